@@ -1,0 +1,47 @@
+"""Errors that name the cause and the way out."""
+
+import difflib
+import importlib
+from collections.abc import Collection
+from types import ModuleType
+from typing import Any
+
+import jax.numpy as jnp
+
+_MOST_LISTED = 12
+
+
+def unknown(what: str, value: object, valid: Collection[Any]) -> ValueError:
+    """The error for a value outside `valid`, naming the nearest one and, if few, all of them."""
+    names = [str(name) for name in valid]
+    few = len(names) <= _MOST_LISTED
+    nearest = difflib.get_close_matches(str(value), names, n=1, cutoff=0.6 if few else 0.0)
+    message = f"Unknown {what} {value!r}."
+    if nearest:
+        message += f" Did you mean {nearest[0]!r}?"
+    if few:
+        message += f" Valid values: {', '.join(map(repr, valid))}."
+    return ValueError(message)
+
+
+def check_choice(what: str, value: object, valid: Collection[Any]) -> None:
+    if value not in list(valid):
+        raise unknown(what, value, valid)
+
+
+def check_shape(what: str, value: Any, shape: tuple[int, ...]) -> None:
+    found = jnp.asarray(value).shape
+    if found != shape:
+        hint = " Use jax.vmap for a batch." if len(found) > len(shape) else ""
+        raise ValueError(f"The {what} must have shape {shape}, not {found}.{hint}")
+
+
+def import_extra(module: str, extra: str) -> ModuleType:
+    """Import an optional dependency, or say how to install it."""
+    try:
+        return importlib.import_module(module)
+    except ImportError as error:
+        raise ImportError(
+            f"This needs {module!r}, from the {extra!r} extra. In a clone of jaxenvs, run"
+            f' `pip install ".[{extra}]"` or `uv sync --extra {extra}`.'
+        ) from error

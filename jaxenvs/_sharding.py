@@ -1,0 +1,33 @@
+"""Spreading worlds over the devices of a mesh."""
+
+from collections.abc import Callable
+from typing import Any
+
+import jax
+from jax.sharding import Mesh, PartitionSpec
+
+
+def world_spec(mesh: Mesh, axis: int = 0) -> PartitionSpec:
+    """Split array axis `axis` over every device of the mesh."""
+    return PartitionSpec(*[None] * axis, mesh.axis_names)
+
+
+def shard(function: Callable[..., Any], mesh: Mesh, in_specs: Any, out_specs: Any) -> Any:
+    # Environments start loops from constants, which the varying-axes check would refuse.
+    return jax.shard_map(
+        function, mesh=mesh, in_specs=in_specs, out_specs=out_specs, check_vma=False
+    )
+
+
+def on_host(env: Any) -> bool:
+    """Whether the worlds live in a simulator outside JAX, and so cannot be copied or moved."""
+    return getattr(env, "on_host", False)
+
+
+def check_worlds(env: Any, num_envs: int, devices: int) -> None:
+    if on_host(env) and devices > 1:
+        raise ValueError(f"{env.name} runs on the host, so it cannot be sharded over devices.")
+    if on_host(env) and num_envs != env.num_envs:
+        raise ValueError(f"{env.name} was made with num_envs={env.num_envs}, not {num_envs}.")
+    if num_envs % devices:
+        raise ValueError(f"num_envs={num_envs} must be a multiple of the {devices} devices.")

@@ -73,6 +73,16 @@ def rollout(
     return _rollout(env, params, policy, key, start, num_envs, num_steps, keep_states, mesh)
 
 
+def staggered_reset(env: Any, params: Any, key: jax.Array, num_envs: int) -> tuple[Any, Any]:
+    """Reset a batch with its clocks at random times, so that episodes do not all end together."""
+    reset_key, time_key = jax.random.split(key)
+    obs, state = jax.vmap(env.reset, (0, None))(jax.random.split(reset_key, num_envs), params)
+    if on_host(env) or not hasattr(state, "time"):
+        return obs, state
+    limit = params.max_steps_in_episode
+    return obs, state.replace(time=jax.random.randint(time_key, (num_envs,), 0, limit, "int32"))
+
+
 @partial(jax.jit, static_argnames=("env", "num_envs", "num_steps", "keep_states", "mesh"))
 def _rollout(
     env: Any,

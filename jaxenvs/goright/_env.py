@@ -86,7 +86,11 @@ class GoRight(AutoresetEnv):
         check_shape("action", action, ())
         right = jnp.equal(action, 1)
         state, reward = move(state, right, self.env_length - 1)
-        info = {"diverged": ~(right | jnp.equal(action, 0)), "overflow": jnp.zeros((), bool)}
+        info = {
+            "success": (reward > 0).astype(jnp.float32),
+            "diverged": ~(right | jnp.equal(action, 0)),
+            "overflow": jnp.zeros((), bool),
+        }
         return self.get_obs(state), state, reward, self.is_terminated(state, params), info
 
     def get_obs(self, state: GoRightState, params: Any = None, key: Any = None) -> _Observation:

@@ -1,0 +1,3 @@
+from jaxenvs._cli import main
+
+main()

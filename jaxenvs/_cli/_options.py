@@ -1,0 +1,30 @@
+"""Options that several commands share."""
+
+import json
+from collections.abc import Sequence
+from typing import Annotated, Any
+
+import typer
+
+Backend = Annotated[str | None, typer.Option(help="Physics: auto, native, mjx or warp.")]
+Options = Annotated[
+    list[str] | None,
+    typer.Option("--option", metavar="KEY=VALUE", help="An option of the environment. Repeatable."),
+]
+
+
+def parse_pairs(pairs: Sequence[str] | None, **flags: Any) -> dict[str, Any]:
+    """`KEY=VALUE` strings as a dict, together with those `flags` that were given.
+
+    A value is read as JSON, or as True, False or None, and is otherwise a string.
+    """
+    parsed = {}
+    for pair in pairs or ():
+        key, equals, text = pair.partition("=")
+        if not (key and equals):
+            raise ValueError(f"Expected KEY=VALUE, not {pair!r}.")
+        try:
+            parsed[key] = json.loads(text)
+        except json.JSONDecodeError:
+            parsed[key] = {"True": True, "False": False, "None": None}.get(text, text)
+    return parsed | {key: value for key, value in flags.items() if value is not None}

@@ -1,0 +1,58 @@
+"""PPO's settings."""
+
+from collections.abc import Mapping
+from typing import Annotated, Any
+
+from pydantic import BaseModel, Field, NonNegativeFloat, PositiveFloat, PositiveInt, ValidationError
+
+from jaxenvs._checks import check_choice
+from jaxenvs.train._environment import THOR
+
+_Fraction = Annotated[float, Field(ge=0, le=1)]
+
+# Unity gives a few hundred pictures a second where physics gives tens of thousands of vectors.
+_THOR_DEFAULTS = {
+    "total_steps": 100_000,
+    "num_envs": 2,
+    "num_steps": 128,
+    "epochs": 4,
+    "num_minibatches": 4,
+    "learning_rate": 2.5e-4,
+    "entropy_weight": 0.01,
+    "eval_episodes": 10,
+}
+
+
+class PPOConfig(BaseModel, frozen=True, extra="forbid", allow_inf_nan=False):
+    """PPO's settings. The defaults suit Meta-World on a CPU; docs/training.md explains each."""
+
+    seed: int = Field(0, ge=0, lt=2**31)
+    total_steps: PositiveInt = 2_000_000
+    num_envs: PositiveInt = 128
+    num_steps: PositiveInt = 64
+    epochs: PositiveInt = 5
+    num_minibatches: PositiveInt = 16
+    learning_rate: PositiveFloat = 1e-3
+    discount: _Fraction = 0.99
+    gae_lambda: _Fraction = 0.95
+    clip_range: PositiveFloat = 0.2
+    entropy_weight: NonNegativeFloat = 0.003
+    max_grad_norm: PositiveFloat = 1.0
+    hidden_sizes: tuple[PositiveInt, ...] = (128, 128)
+    initial_std: PositiveFloat = 0.7
+    eval_episodes: PositiveInt | None = None
+
+    @property
+    def batch_size(self) -> int:
+        return self.num_envs * self.num_steps
+
+
+def configure(env_id: str, settings: Mapping[str, Any]) -> PPOConfig:
+    """The defaults for an environment with `settings` laid over them, or a one-line error."""
+    for name in settings:
+        check_choice("PPO setting", name, PPOConfig.model_fields)
+    try:
+        return PPOConfig(**{**(_THOR_DEFAULTS if env_id == THOR else {}), **settings})
+    except ValidationError as error:
+        first = error.errors()[0]
+        raise ValueError(f"Bad {first['loc'][0]} {first['input']!r}: {first['msg']}.") from None

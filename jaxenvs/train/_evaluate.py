@@ -1,0 +1,80 @@
+"""A policy's return and success on fresh starts."""
+
+from collections.abc import Mapping, Sequence
+from functools import partial
+from typing import Any
+
+import jax
+import numpy as np
+from jax.tree_util import Partial
+
+from jaxenvs._counts import check_count
+from jaxenvs._rollout import rollout
+from jaxenvs._sharding import on_host
+from jaxenvs.train._environment import task_names
+from jaxenvs.train._episodes import Episodes, tally
+
+_EPISODES = 200
+_EPISODES_PER_TASK = 50
+_MOST_WORLDS = 1024
+_STEPS_PER_CALL = 25
+
+
+def evaluate(
+    env: Any, params: Any, policy: Any, key: jax.Array, episodes: int | None = None
+) -> dict[str, Any]:
+    """Run `policy(key, obs)` for whole episodes, and give `success_rate`, `return`, `episodes`.
+
+    An episode succeeds if its flag is set at any step; with no flag the rate is `None`. Where
+    the environment mixes tasks, `tasks` has the same figures for each task that was drawn, and
+    every such task weighs the same in the overall ones.
+
+    Args:
+        episodes: How many to run. By default 200, or 50 for each task if that is more.
+    """
+    names = task_names(env)
+    if episodes is None:
+        episodes = max(_EPISODES, _EPISODES_PER_TASK * len(names))
+    check_count("episodes", episodes)
+    num_envs = env.num_envs if on_host(env) else min(episodes, _MOST_WORLDS)
+    # Fixed shares, since taking the first episodes to end would favour the short ones.
+    shares = np.bincount(np.arange(episodes) % num_envs, minlength=num_envs)
+    policy = Partial(policy) if jax.tree_util.all_leaves([policy]) else policy
+
+    key, reset_key = jax.random.split(key)
+    worlds = jax.jit(jax.vmap(env.reset, (0, None)))(jax.random.split(reset_key, num_envs), params)
+    running, parts = Episodes.initial(num_envs), []
+    while (np.asarray(running.finished) < shares).any():
+        key, worlds, running, sums = _advance(env, params, policy, key, worlds, running, shares)
+        parts.append(jax.device_get(sums))
+    return summarise(parts, names)
+
+
+@partial(jax.jit, static_argnames="env")
+def _advance(
+    env: Any, params: Any, policy: Any, key: jax.Array, worlds: Any, running: Episodes, shares: Any
+) -> tuple[Any, ...]:
+    key, rollout_key = jax.random.split(key)
+    steps = rollout(env, params, policy, rollout_key, len(shares), _STEPS_PER_CALL, start=worlds)
+    return key, steps.end, *tally(running, steps, len(task_names(env)), limit=shares)
+
+
+def summarise(parts: Sequence[Mapping[str, Any]], names: Sequence[str]) -> dict[str, Any]:
+    """Turn sums from `tally`, of at least one episode in all, into means."""
+    counts, returns, wins = (
+        np.sum([part[name] for part in parts], axis=0, dtype=float)
+        for name in ("episodes", "return", "success")
+    )
+
+    def figures(tasks: Any) -> dict[str, Any]:
+        success_rate = float(np.mean(wins[tasks] / counts[tasks]))
+        return {
+            "success_rate": None if np.isnan(success_rate) else success_rate,
+            "return": float(np.mean(returns[tasks] / counts[tasks])),
+            "episodes": int(counts[tasks].sum()),
+        }
+
+    seen = np.flatnonzero(counts)
+    if len(names) == 1:
+        return figures(seen)
+    return {**figures(seen), "tasks": {names[task]: figures(task) for task in seen}}

@@ -1,6 +1,32 @@
 """The built-in ids. Factories are named, not imported, so that importing jaxenvs stays light."""
 
+from jaxenvs._metaworld_names import BENCHMARKS, MT10, MT50
 from jaxenvs._registry import register
 
 register("GoRight-v0", "jaxenvs.goright:GoRight")
 register("GoRight10-v0", "jaxenvs.goright:GoRight", num_prize_indicators=10)
+
+
+def _register_metaworld() -> None:
+    def add(name: str, factory: str, **presets: object) -> None:
+        env_id = f"MetaWorld/{name}"
+        register(env_id, f"jaxenvs.metaworld._benchmarks:{factory}", name=env_id, **presets)
+
+    for task in MT50:
+        add(task, "mix", tasks=(task,))
+    for name, tasks in BENCHMARKS.items():
+        multi_task = name.startswith("MT")
+        add(
+            name,
+            "mix",
+            tasks=tasks,
+            goals="set",
+            goal_observable=multi_task,
+            use_one_hot=multi_task,
+        )
+    for name in ("MT1", "ML1-train", "ML1-test"):
+        add(name, "one_task", goals="set", goal_observable=name == "MT1")
+    add("custom", "mix", tasks=MT10, goals="set")
+
+
+_register_metaworld()

@@ -20,7 +20,8 @@ class Scene:
         substeps: Physics steps in one environment step.
         object_bodies: Bodies that `Inputs.mass_scale` applies to.
         object_pairs: Contact pairs that `Inputs.friction_scale` applies to.
-        touch_pairs: For each entry of `Report.touch`, the contact pairs that it watches.
+        touch_pairs: For each entry of `Report.touch`, the contact pairs that it watches. The
+            model has one contact-force sensor for each, in this order.
         max_pairs: The most pairs that are ever in, or within a step of, contact at once.
         max_contacts: The most contact points that are ever active at once.
     """

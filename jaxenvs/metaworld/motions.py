@@ -1,0 +1,77 @@
+"""Motion primitives that scripted experts are built from."""
+
+from typing import Any, NamedTuple
+
+import jax
+import jax.numpy as jnp
+
+from jaxenvs.metaworld.rewards import distance, planar_distance
+
+__all__ = ["CLOSE", "OPEN", "Observation", "carry", "come_down", "first_of", "move", "offset"]
+
+OPEN, CLOSE = -1.0, 1.0
+
+
+class Observation(NamedTuple):
+    """The parts of an observation, by name."""
+
+    hand: jax.Array
+    opening: jax.Array
+    obj: jax.Array
+    obj_quat: jax.Array
+    obj2: jax.Array
+    previous_hand: jax.Array
+    previous_opening: jax.Array
+    previous_obj: jax.Array
+    goal: jax.Array
+
+    @classmethod
+    def of(cls, obs: jax.Array) -> "Observation":
+        now = (obs[:3], obs[3], obs[4:7], obs[7:11], obs[11:14])
+        return cls(*now, obs[18:21], obs[21], obs[22:25], obs[36:39])
+
+
+def offset(point: Any, x: Any = 0.0, y: Any = 0.0, z: Any = 0.0) -> jax.Array:
+    return point + jnp.array([x, y, z])
+
+
+def move(o: Observation, target: Any, grip: Any, gain: float = 10.0) -> jax.Array:
+    """Head straight for `target`, slowing down within 1 / `gain` metres of it."""
+    velocity = gain * (jnp.asarray(target) - o.hand)
+    return jnp.append(velocity / jnp.maximum(jnp.abs(velocity).max(), 1), grip)
+
+
+def first_of(*cases: tuple[Any, jax.Array], otherwise: jax.Array) -> jax.Array:
+    """The action of the first (condition, action) case whose condition holds."""
+    for condition, action in reversed(cases):
+        otherwise = jnp.where(condition, action, otherwise)
+    return otherwise
+
+
+def come_down(
+    o: Observation, spot: Any, grip: Any, clearance: float = 0.1, within: float = 0.02
+) -> jax.Array:
+    """Reach `spot` from above, staying `clearance` over it until `within` of it in the plane."""
+    off_centre = planar_distance(o.hand, spot)
+    too_low = (off_centre > 3 * within) & (o.hand[2] < spot[2] + clearance - 0.03)
+    return first_of(
+        (too_low, move(o, o.hand.at[2].set(spot[2] + clearance + 0.05), grip)),
+        (off_centre > within, move(o, offset(spot, z=clearance), grip)),
+        otherwise=move(o, spot, grip),
+    )
+
+
+def carry(
+    o: Observation,
+    grasp: Any,
+    then: jax.Array,
+    closed: float = 0.7,
+    clearance: float = 0.08,
+    reach: float = 0.03,
+) -> jax.Array:
+    """Bring the hand to `grasp`, close it until its opening is below `closed`, and do `then`."""
+    return first_of(
+        (distance(o.hand, grasp) > reach, come_down(o, grasp, OPEN, clearance)),
+        (o.opening > closed, move(o, grasp, CLOSE)),
+        otherwise=then,
+    )

@@ -1,0 +1,25 @@
+"""Scene parts and materials that several tasks share."""
+
+from jaxenvs.physics import Body, Cylinder, Free, Inertia, Surface
+
+__all__ = ["GRIPPY", "HARD", "RED", "STEEL", "WHITE", "WOOD", "puck"]
+
+HARD = Surface(solref=(0.01, 1.0), solimp=(0.99, 0.99, 0.01))
+GRIPPY = Surface(friction=(1.0, 0.1, 0.002), condim=4, solref=HARD.solref, solimp=HARD.solimp)
+
+RED = (0.8, 0.1, 0.1, 1.0)
+STEEL = (0.45, 0.46, 0.5, 1.0)
+WHITE = (0.9, 0.9, 0.88, 1.0)
+WOOD = (0.55, 0.36, 0.2, 1.0)
+
+
+def puck() -> Body:
+    """A free red cylinder, 4 cm wide and tall, named "puck"."""
+    return Body(
+        "puck",
+        [Free(), Cylinder(0.02, (0, 0, -0.02), (0, 0, 0.02))],
+        pos=(0, 0.6, 0.02),
+        inertia=Inertia(0.75, (8.80012e-4, 8.80012e-4, 8.80012e-4)),
+        surface=GRIPPY,
+        rgba=RED,
+    )

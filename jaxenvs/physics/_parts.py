@@ -1,0 +1,209 @@
+"""The vocabulary that scenes are written in. Lengths are metres, quaternions scalar-first."""
+
+from dataclasses import KW_ONLY, dataclass
+from math import cos, sin
+from typing import Literal
+
+Vec3 = tuple[float, float, float]
+Quat = tuple[float, float, float, float]
+Rgba = tuple[float, float, float, float]
+
+ORIGIN: Vec3 = (0.0, 0.0, 0.0)
+UPRIGHT: Quat = (1.0, 0.0, 0.0, 0.0)
+
+
+def turn(axis: Literal["x", "y", "z"], angle: float) -> Quat:
+    """The rotation by `angle` radians about a coordinate axis."""
+    x, y, z = (sin(angle / 2) * (axis == name) for name in "xyz")
+    return (cos(angle / 2), x, y, z)
+
+
+@dataclass(frozen=True)
+class Surface:
+    """MuJoCo's contact settings, with its defaults.
+
+    Two surfaces mix as they do there: the larger `condim` and `friction`, and the mean of
+    `solref` and `solimp`.
+    """
+
+    friction: Vec3 = (1.0, 0.005, 0.0001)
+    condim: Literal[3, 4] = 3
+    solref: tuple[float, float] = (0.02, 1.0)
+    solimp: Vec3 = (0.9, 0.95, 0.001)
+
+
+@dataclass(frozen=True, kw_only=True)
+class Shape:
+    """What all shapes have.
+
+    Attributes:
+        name: Lets contacts and tasks refer to the shape.
+        surface: Contact settings, or None to take its body's.
+        layer: The contact layer, or None to take its body's.
+        rgba: Colour, or None to take its body's. Shapes of zero alpha are not drawn.
+        solid: False for a shape that is only drawn.
+    """
+
+    name: str = ""
+    surface: Surface | None = None
+    layer: str | None = None
+    rgba: Rgba | None = None
+    solid: bool = True
+
+
+@dataclass(frozen=True)
+class Box(Shape):
+    half_size: Vec3
+    pos: Vec3 = ORIGIN
+    quat: Quat = UPRIGHT
+
+
+@dataclass(frozen=True)
+class Sphere(Shape):
+    radius: float
+    pos: Vec3 = ORIGIN
+
+
+@dataclass(frozen=True)
+class Capsule(Shape):
+    """The points within `radius` of the segment from `start` to `end`."""
+
+    radius: float
+    start: Vec3
+    end: Vec3
+
+
+@dataclass(frozen=True)
+class Cylinder(Shape):
+    """Drawn as a cylinder, but collides as a box or capsule of the same width and length.
+
+    MJX has no contact between a cylinder and a box. The default stand-in is a capsule where the
+    cylinder is at least twice as long as it is wide.
+    """
+
+    radius: float
+    start: Vec3
+    end: Vec3
+    _: KW_ONLY
+    collides_as: Literal["box", "capsule"] | None = None
+
+
+@dataclass(frozen=True)
+class Plane(Shape):
+    """The half-space below the local xy plane."""
+
+    pos: Vec3 = ORIGIN
+    quat: Quat = UPRIGHT
+
+
+@dataclass(frozen=True)
+class Site:
+    """A named frame on a body."""
+
+    name: str
+    pos: Vec3 = ORIGIN
+    quat: Quat = UPRIGHT
+
+
+@dataclass(frozen=True)
+class Camera:
+    """Looks along its -z axis. A `tracking` one follows its body's position but does not turn."""
+
+    name: str
+    pos: Vec3
+    quat: Quat = UPRIGHT
+    fovy: float = 45.0
+    tracking: bool = False
+
+
+@dataclass(frozen=True)
+class Joint:
+    """What hinges and slides have. `rest` is where the spring of `stiffness` is relaxed."""
+
+    name: str
+    axis: Vec3
+    range: tuple[float, float] | None = None
+    _: KW_ONLY
+    pos: Vec3 = ORIGIN
+    damping: float = 0.0
+    armature: float = 0.0
+    stiffness: float = 0.0
+    rest: float = 0.0
+
+
+class Hinge(Joint):
+    """A joint that turns about `axis` through `pos`."""
+
+
+class Slide(Joint):
+    """A joint that moves along `axis`."""
+
+
+@dataclass(frozen=True)
+class Free:
+    """Lets a top-level body move in all six ways."""
+
+    damping: float = 0.0
+    armature: float = 0.0
+
+
+@dataclass(frozen=True)
+class Inertia:
+    """Mass, principal moments, and the frame that they are about."""
+
+    mass: float
+    moments: Vec3
+    pos: Vec3 = ORIGIN
+    quat: Quat = UPRIGHT
+
+
+@dataclass(frozen=True)
+class Body:
+    """A rigid body: its joints, shapes, sites, cameras and child bodies, in one list.
+
+    Attributes:
+        inertia: Required of a body with joints.
+        movable: A top-level body without joints whose pose is an input of each step.
+        invweight: MuJoCo's `body_invweight0`, which scales the softness of the body's contacts,
+            where it should differ from the value that follows from the inertia.
+        surface, layer, rgba: Defaults for the shapes of this body and its descendants.
+    """
+
+    name: str
+    parts: "list[Part]"
+    _: KW_ONLY
+    pos: Vec3 = ORIGIN
+    quat: Quat = UPRIGHT
+    inertia: Inertia | None = None
+    movable: bool = False
+    invweight: tuple[float, float] | None = None
+    surface: Surface | None = None
+    layer: str | None = None
+    rgba: Rgba | None = None
+
+
+Part = Shape | Site | Camera | Joint | Free | Body
+
+
+@dataclass(frozen=True)
+class Servo:
+    """A position actuator on a joint."""
+
+    joint: str
+    gain: float
+    range: tuple[float, float]
+
+
+@dataclass(frozen=True)
+class Weld:
+    """A soft constraint that pulls `body` onto the pose of the movable body `target`.
+
+    The sign of `relative_quat` decides which way round the body turns to get there.
+    """
+
+    target: str
+    body: str
+    solref: tuple[float, float] = (0.02, 1.0)
+    solimp: Vec3 = (0.9, 0.95, 0.001)
+    torque_scale: float = 1.0
+    relative_quat: Quat = UPRIGHT

@@ -1,0 +1,55 @@
+import subprocess
+import sys
+
+import pytest
+
+import jaxenvs
+from jaxenvs import _registry
+from jaxenvs.goright import GoRight
+
+
+@pytest.fixture(autouse=True)
+def private_registry(monkeypatch):
+    monkeypatch.setattr(_registry, "_entries", dict(_registry._entries))
+
+
+def test_options_override_presets():
+    jaxenvs.register("Short-v0", GoRight, env_length=3, num_prize_indicators=4)
+    env, params = jaxenvs.make("Short-v0", env_length=5)
+    assert (env.env_length, env.num_prize_indicators) == (5, 4)
+    assert params == env.default_params
+    assert "Short-v0" in jaxenvs.ids()
+
+
+def test_a_named_factory_is_imported_only_when_made():
+    jaxenvs.register("Lazy-v0", "no_such_module:Env")
+    with pytest.raises(ModuleNotFoundError, match="no_such_module"):
+        jaxenvs.make("Lazy-v0")
+
+
+def test_an_id_cannot_be_taken_twice():
+    with pytest.raises(ValueError, match="already registered"):
+        jaxenvs.register("GoRight-v0", GoRight)
+
+
+@pytest.mark.parametrize("typo", ["GoRight", "goright-v0", "GoRight-v1"])
+def test_a_wrong_id_names_the_nearest(typo):
+    with pytest.raises(ValueError, match="Did you mean 'GoRight-v0'"):
+        jaxenvs.make(typo)
+
+
+def test_a_wrong_option_names_the_nearest():
+    with pytest.raises(ValueError, match="Did you mean 'env_length'"):
+        jaxenvs.make("GoRight-v0", length=5)
+
+
+def test_importing_is_light_silent_and_changes_no_setting():
+    script = """
+import sys, jax
+before = dict(jax.config.values)
+import jaxenvs
+assert {name: jax.config.values[name] for name in before} == before
+assert not {"mujoco", "jaxenvs.train", "envs_thor_bridge", "typer"} & sys.modules.keys()
+"""
+    result = subprocess.run([sys.executable, "-c", script], capture_output=True, text=True)
+    assert (result.returncode, result.stdout, result.stderr) == (0, "", "")

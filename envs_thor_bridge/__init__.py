@@ -1,0 +1,55 @@
+"""AI2-THOR household tasks, after RL-THOR, for jitted JAX loops and for Gymnasium."""
+
+import gymnasium
+from gymnasium.envs.registration import WrapperSpec
+
+from envs_thor_bridge._env import ENV_ID as _ENV_ID
+from envs_thor_bridge._env import ITHOREnv
+from envs_thor_bridge._errors import (
+    ConfigError,
+    IncompatibleSceneError,
+    NoCompatibleSceneError,
+    NoTaskBlueprintError,
+    SimulatorError,
+)
+from envs_thor_bridge._graph import Scorer, Task
+from envs_thor_bridge._jax import make
+from envs_thor_bridge._presets import PRESETS
+from envs_thor_bridge._tasks import TASK_TYPES, make_task
+from envs_thor_bridge._wrappers import (
+    ChannelFirstObservationWrapper,
+    NormalizeActionWrapper,
+    SimpleActionSpaceWrapper,
+    SingleTaskWrapper,
+)
+
+__all__ = [
+    "PRESETS",
+    "TASK_TYPES",
+    "ChannelFirstObservationWrapper",
+    "ConfigError",
+    "ITHOREnv",
+    "IncompatibleSceneError",
+    "NoCompatibleSceneError",
+    "NoTaskBlueprintError",
+    "NormalizeActionWrapper",
+    "Scorer",
+    "SimpleActionSpaceWrapper",
+    "SimulatorError",
+    "SingleTaskWrapper",
+    "Task",
+    "make",
+    "make_task",
+]
+
+_channels_first = WrapperSpec(
+    "ChannelFirstObservationWrapper", f"{__name__}:ChannelFirstObservationWrapper", {}
+)
+# Unity's physics, its clock and its randomised materials do not follow the seed.
+gymnasium.register(_ENV_ID, f"{__name__}:ITHOREnv", nondeterministic=True)
+gymnasium.register(
+    f"{_ENV_ID}_sb3_ready",
+    f"{__name__}:ITHOREnv",
+    nondeterministic=True,
+    additional_wrappers=(_channels_first,),
+)

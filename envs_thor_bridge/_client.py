@@ -1,0 +1,98 @@
+"""The `ai2thor` client, with pipes that notice a dead or silent Unity.
+
+Left to itself the client waits for ever on a process that exits before opening its pipes, and
+spins a core until the timeout on one that exits later. Only the waiting is replaced here: the
+handshake, the messages and the launch are the client's own.
+"""
+
+import os
+import selectors
+import threading
+import time
+import warnings
+from typing import IO, Any
+
+from jaxenvs._checks import import_extra
+
+with warnings.catch_warnings():
+    # Its source has invalid escapes, which warn when it is first compiled.
+    warnings.simplefilter("ignore", SyntaxWarning)
+    warnings.simplefilter("ignore", DeprecationWarning)
+    import_extra("ai2thor.controller", "thor")
+    from ai2thor.controller import Controller
+    from ai2thor.fifo_server import FifoServer
+
+# How often a wait checks that the process is still there.
+_CHECK_SECONDS = 0.05
+# The client's file locks keep out other processes, but not other threads.
+_FILES_LOCK = threading.Lock()
+
+
+class WatchedPipes(FifoServer):
+    def __init__(self, width: int, height: int, timeout: float) -> None:
+        super().__init__(width, height, timeout)
+        # Why the exchange broke down, which the Controller hides behind errors of its own.
+        self.fault: str | None = None
+        self.abandoned = False
+        self._selector = selectors.DefaultSelector()
+
+    def start(self) -> None:
+        super().start()
+        # Opened for both reading and writing, a pipe does not wait for the other end.
+        self.server_pipe = os.fdopen(os.open(self.server_pipe_path, os.O_RDWR), "rb", buffering=0)
+        self.client_pipe = os.fdopen(os.open(self.client_pipe_path, os.O_RDWR), "wb")
+        os.set_blocking(self.server_pipe.fileno(), False)
+        self._selector.register(self.server_pipe, selectors.EVENT_READ)
+
+    def receive(self, timeout: float | None = None) -> Any:
+        try:
+            return super().receive(timeout)
+        except Exception as error:
+            self.fault = self.fault or f"sent a reply that makes no sense ({error!r})"
+            raise
+
+    def stop(self) -> None:
+        super().stop()
+        if self.unity_proc is not None:
+            self.unity_proc.wait()
+        self._selector.close()
+        self.tmp_dir.cleanup()
+
+    def _read_with_timeout(
+        self, server_pipe: IO[bytes], message_size: int, timeout: float
+    ) -> bytes:
+        deadline = time.monotonic() + timeout
+        parts = []
+        while message_size:
+            if part := server_pipe.read(message_size):
+                parts.append(part)
+                message_size -= len(part)
+            elif not self._selector.select(_CHECK_SECONDS):
+                if self.abandoned:
+                    self.fault = "was closed"
+                elif (code := self.unity_proc.poll()) is not None:
+                    self.fault = f"exited with code {code}"
+                elif time.monotonic() > deadline:
+                    self.fault = f"did not answer within {timeout:g} s"
+                if self.fault:
+                    raise ConnectionError(self.fault)
+        return b"".join(parts)
+
+
+class WatchedController(Controller):
+    def __init__(self, pipes: WatchedPipes, **options: Any) -> None:
+        self._pipes = pipes
+        super().__init__(**options)
+
+    def _build_server(self, *_: Any) -> None:
+        self.server = self._pipes
+
+    def unity_command(self, *args: Any) -> list[str]:
+        with _FILES_LOCK:  # It may write the table of GPUs.
+            return super().unity_command(*args)
+
+
+def download_build(**options: Any) -> None:
+    """Fetch Unity unless it is there already."""
+    with _FILES_LOCK:
+        Controller(download_only=True, **options)

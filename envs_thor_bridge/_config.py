@@ -1,0 +1,246 @@
+"""The configuration: its keys and defaults, and how a file and an override become one."""
+
+import os
+import warnings
+from collections.abc import Mapping
+from dataclasses import dataclass
+from pathlib import Path
+from typing import Annotated, Any, Literal
+
+import yaml
+from pydantic import (
+    AfterValidator,
+    BaseModel,
+    BeforeValidator,
+    ConfigDict,
+    Field,
+    NonNegativeInt,
+    PositiveFloat,
+    PositiveInt,
+    ValidationError,
+    model_validator,
+)
+
+from envs_thor_bridge._errors import ConfigError, NoTaskBlueprintError, at
+from envs_thor_bridge._graph import Task
+from envs_thor_bridge._presets import preset_config
+from envs_thor_bridge._scenes import expand_scenes
+from envs_thor_bridge._tasks import make_task
+from jaxenvs._checks import check_choice
+
+ConfigPath = str | os.PathLike[str]
+
+_PACKAGED = Path(__file__).with_name("environment_config.yaml")
+_MOST_BYTES = 1 << 20
+
+
+class _Section(BaseModel):
+    model_config = ConfigDict(frozen=True, allow_inf_nan=False, coerce_numbers_to_str=True)
+
+    @model_validator(mode="before")
+    @classmethod
+    def _check_keys(cls, data: Any) -> Any:
+        if not isinstance(data, Mapping | None):
+            raise ValueError(f"Expected a mapping, not {data!r}.")
+        for key in data or {}:
+            check_choice("key", key, cls.model_fields)
+        return data or {}  # YAML reads a heading with nothing under it as null.
+
+
+def _as_list(value: Any) -> Any:
+    return [value] if isinstance(value, str) else value or []
+
+
+def _check_platform(platform: str) -> str:
+    check_choice("platform", platform, ("CloudRendering", "Linux64", "OSXIntel64"))
+    return platform
+
+
+_Scenes = Annotated[list[str], BeforeValidator(_as_list), AfterValidator(expand_scenes)]
+_Pixels = Annotated[int, Field(ge=1, le=8192)]
+
+
+class ControllerParameters(_Section):
+    platform: Annotated[str, AfterValidator(_check_platform)] | None = None
+    visibility_distance: PositiveFloat = 1.5
+    frame_width: _Pixels = 300
+    frame_height: _Pixels = 300
+    field_of_view: float = Field(90, gt=0, lt=180)
+    x_display: str | None = None
+    gpu_device: NonNegativeInt | None = None
+    local_executable_path: Annotated[Path, AfterValidator(Path.expanduser)] | None = None
+    server_timeout: PositiveFloat = 100
+    server_start_timeout: PositiveFloat = 300
+    max_restarts: NonNegativeInt = 3
+
+
+class SceneRandomization(_Section):
+    random_agent_spawn: bool = False
+    random_object_spawn: bool = False
+    random_object_materials: bool = False
+    random_object_colors: bool = False
+    random_lighting: bool = False
+
+
+class ActionGroups(_Section):
+    movement_actions: bool = True
+    rotation_actions: bool = True
+    head_movement_actions: bool = True
+    pickup_put_actions: bool = True
+    open_close_actions: bool = True
+    toggle_actions: bool = True
+    crouch_actions: bool = False
+    drop_actions: bool = False
+    throw_actions: bool = False
+    push_pull_actions: bool = False
+    hand_control_actions: bool = False
+    slice_actions: bool = False
+    use_up_actions: bool = False
+    liquid_manipulation_actions: bool = False
+    break_actions: bool = False
+
+
+class ActionModifiers(_Section):
+    discrete_actions: bool = True
+    target_closest_object: bool = True
+    force_visible: bool = True
+    simple_movement_actions: bool = False
+    static_pickup: bool = False
+    stationary_placement: bool = False
+    partial_openness: bool = False
+    force_action: bool = False
+
+
+class DiscreteValues(_Section):
+    movement_magnitude: PositiveFloat = 0.25
+    rotation_degrees: PositiveFloat = 45
+    head_movement_degrees: PositiveFloat = 30
+    throw_strength: PositiveFloat = 50
+    push_pull_strength: PositiveFloat = 100
+
+
+class _BlueprintEntry(_Section):
+    task_type: Any
+    args: dict[str, Any] | None = None
+    scenes: _Scenes
+
+
+class _Tasks(_Section):
+    globally_excluded_scenes: _Scenes = Field(default_factory=list)
+    task_blueprints: list[_BlueprintEntry] | None = None
+
+
+class Config(_Section):
+    version: Literal[1] = 1
+    preset: str | None = None
+    preset_num_scenes: PositiveInt = 1
+    seed: NonNegativeInt = 0
+    max_episode_steps: int = Field(1000, ge=1, lt=2**31)
+    no_task_advancement_reward: bool = False
+    controller_parameters: ControllerParameters = ControllerParameters()
+    scene_randomization: SceneRandomization = SceneRandomization()
+    action_groups: ActionGroups = ActionGroups()
+    action_modifiers: ActionModifiers = ActionModifiers()
+    action_discrete_param_values: DiscreteValues = DiscreteValues()
+    tasks: _Tasks = _Tasks()
+
+
+@dataclass(frozen=True)
+class Blueprint:
+    """A task and the scenes that it is played in."""
+
+    task: Task
+    args: Mapping[str, Any]
+    scenes: list[str]
+
+
+def load_config(
+    path: ConfigPath | None = None, override: Mapping[str, Any] | None = None
+) -> Config:
+    """Lay `override` over the file, and both over the preset or the defaults."""
+    if not isinstance(override, Mapping | None):
+        raise ConfigError(f"config_override must be a mapping, not {override!r}.")
+    given = _merge({} if path is None else _read(Path(path).expanduser()), override or {})
+    source = " with ".join(filter(None, [path and str(path), override and "config_override"]))
+    # Validated once on its own, to read the preset's name and size.
+    config = _validate(given, source)
+    if config.preset is not None:
+        with at("preset"):
+            base = preset_config(config.preset, config.preset_num_scenes)
+    else:
+        base = _read(_PACKAGED) if path is None else {}
+    return _drop_handless_actions(_validate(_merge(base, given), source))
+
+
+def make_blueprints(config: Config) -> list[Blueprint]:
+    if not config.tasks.task_blueprints:
+        raise NoTaskBlueprintError("The configuration needs tasks.task_blueprints or a preset.")
+    blueprints = []
+    for index, entry in enumerate(config.tasks.task_blueprints):
+        with at(f"tasks.task_blueprints[{index}]"):
+            scenes = [s for s in entry.scenes if s not in config.tasks.globally_excluded_scenes]
+            if not scenes:
+                raise ValueError("It has no scenes, or globally_excluded_scenes removes them all.")
+            args = entry.args or {}
+            blueprints.append(Blueprint(make_task(entry.task_type, **args), args, scenes))
+    return blueprints
+
+
+class _Loader(yaml.SafeLoader):
+    """Refuses a repeated key, of which PyYAML would silently keep the last."""
+
+    def construct_mapping(self, node: yaml.MappingNode, deep: bool = False) -> Any:
+        keys = [key.value for key, _ in node.value]
+        for index, (key, _) in enumerate(node.value):
+            if keys.index(key.value) < index:
+                raise yaml.MarkedYAMLError(None, None, f"{key.value!r} is repeated", key.start_mark)
+        return super().construct_mapping(node, deep)
+
+
+def _read(path: Path) -> Mapping[str, Any]:
+    if path.is_dir():
+        path /= _PACKAGED.name
+    if path.stat().st_size > _MOST_BYTES:
+        raise ConfigError(f"{path} is over the limit of 1 MiB for a configuration.")
+    try:
+        with path.open("rb") as file:
+            data = yaml.load(file, _Loader)
+    except yaml.YAMLError as error:
+        raise ConfigError(f"{path} is not valid YAML in UTF-8 or UTF-16: {error}") from None
+    if not isinstance(data, Mapping | None):
+        raise ConfigError(f"{path} must hold a mapping of keys to values.")
+    return data or {}
+
+
+def _merge(base: Mapping[str, Any], override: Mapping[str, Any]) -> dict[str, Any]:
+    merged = dict(base)
+    for key, value in override.items():
+        if isinstance(merged.get(key), Mapping) and isinstance(value, Mapping | None):
+            value = _merge(merged[key], value or {})
+        merged[key] = value
+    return merged
+
+
+def _validate(data: Mapping[str, Any], source: str) -> Config:
+    try:
+        return Config.model_validate(data)
+    except ValidationError as error:
+        problems = []
+        for problem in error.errors():
+            steps = (f"[{s}]" if isinstance(s, int) else f".{s}" for s in problem["loc"])
+            message = problem["msg"].removeprefix("Value error, ")
+            if problem["type"] not in ("value_error", "missing"):
+                message += f", not {problem['input']!r}."
+            problems.append(f"{''.join(steps).lstrip('.') or 'top level'}: {message}")
+        raise ConfigError(f"In {source}, " + "\n".join(problems)) from None
+
+
+def _drop_handless_actions(config: Config) -> Config:
+    groups = config.action_groups
+    needing_hand = ("drop_actions", "throw_actions", "hand_control_actions")
+    useless = [name for name in needing_hand if getattr(groups, name)]
+    if groups.pickup_put_actions or not useless:
+        return config
+    warnings.warn(f"Without pickup_put_actions, {', '.join(useless)} are off.", stacklevel=4)
+    groups = groups.model_copy(update=dict.fromkeys(useless, False))
+    return config.model_copy(update={"action_groups": groups})

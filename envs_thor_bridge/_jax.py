@@ -1,0 +1,93 @@
+"""A pool of simulators as one gymnax environment."""
+
+from collections.abc import Mapping
+from typing import Any
+
+import gymnasium
+import jax
+import numpy as np
+
+from envs_thor_bridge._config import ConfigPath
+from envs_thor_bridge._env import ITHOREnv
+from envs_thor_bridge._errors import SimulatorError
+from envs_thor_bridge._wrappers import SimpleActionSpaceWrapper
+from jaxenvs.host import HostEnv, HostParams
+from jaxenvs.host._gymnasium import GymnasiumWorlds
+
+_MOST_SIMULATORS = 256
+_INFO = {
+    "success": False,
+    "is_success": False,
+    "action_success": False,
+    "simulator_restarted": False,
+    "task_advancement": np.int32(0),
+    "max_task_advancement": np.int32(0),
+}
+
+
+class _World(ITHOREnv):
+    """An `ITHOREnv` whose frames, time limit and end are in the pool's hands."""
+
+    _is_closed = False
+
+    def step(self, action: dict[str, Any]) -> Any:
+        *result, info = super().step(action)
+        info["success"] = info["is_success"]
+        info["action_success"] = info["task_advancement"] is not None
+        info["task_advancement"] = self._advancement
+        return *result, info
+
+    def close(self) -> None:
+        self._is_closed = True
+        super().close()
+
+    def _start_simulator(self, scene: str) -> None:
+        if self._is_closed:
+            raise SimulatorError("The simulator was closed while in use.")
+        super()._start_simulator(scene)
+
+    def _is_out_of_time(self) -> bool:
+        return False
+
+    def _exported_frame(self) -> np.ndarray:
+        return self._frame
+
+
+class _ThorEnv(HostEnv):
+    action_names: tuple[str, ...]
+
+    def _action_arrays(self, action: Any) -> list[jax.Array]:
+        """Take a plain index in the Gymnasium environment's form too."""
+        is_plain = isinstance(self.worlds.action_space, gymnasium.spaces.Discrete)
+        if is_plain and isinstance(action, Mapping):
+            action = action["action_index"]
+        return super()._action_arrays(action)
+
+
+def make(
+    config_path: ConfigPath | None = None,
+    config_override: Mapping[str, Any] | None = None,
+    num_envs: int = 1,
+) -> tuple[HostEnv, HostParams]:
+    """Start `num_envs` simulators, and return `(env, params)` as `jaxenvs.make` does."""
+    if num_envs not in range(1, _MOST_SIMULATORS + 1):
+        raise ValueError(f"num_envs must be from 1 to {_MOST_SIMULATORS}, not {num_envs!r}.")
+    # Here and not in the pool's threads, so that Ctrl-C can stop a download.
+    sample = _World(config_path, config_override)
+    sample._simulator.install()
+
+    def build() -> gymnasium.Env:
+        world = _World(config_path, config_override)
+        return SimpleActionSpaceWrapper(world) if len(world._actions.space) == 1 else world
+
+    pool = GymnasiumWorlds(build, num_envs, _INFO, threads=num_envs > 1)
+    pool.max_episode_steps = sample.config.max_episode_steps
+    env = _ThorEnv(pool, "THOR")
+    env.action_names = sample.action_names
+    worlds: list[Any] = [wrapped.unwrapped for wrapped in pool.envs]
+    try:
+        pool.for_each(lambda index: worlds[index]._start_simulator(sample._scene))
+    except BaseException:
+        env.close()
+        raise
+    return env, env.default_params

@@ -1,0 +1,80 @@
+"""The mass matrix and the forces that need no solver.
+
+A body's inertia is the 4x4 matrix of its second moments of mass, and a velocity or acceleration
+is a 3x4 field that maps a point to its motion. Both change frame by plain matrix products.
+"""
+
+from typing import NamedTuple
+
+import jax.numpy as jnp
+import numpy as np
+
+from jaxenvs.physics._tuned._kinematics import Kinematics
+from jaxenvs.physics._tuned._math import LEVI_CIVITA, Array, constant, dot, matmul, matvec, total
+from jaxenvs.physics._tuned._model import Actuators, Tables
+
+# The field of each component of a twist.
+_GENERATORS = np.zeros((6, 3, 4))
+_GENERATORS[:3, :, :3] = -LEVI_CIVITA
+_GENERATORS[3:, :, 3] = np.eye(3)
+# The rate of change of one twist as it is carried along by another: [result, carrier, carried].
+_BRACKET = np.zeros((6, 6, 6))
+_BRACKET[:3, :3, :3] = _BRACKET[3:, :3, 3:] = _BRACKET[3:, 3:, :3] = LEVI_CIVITA
+
+
+class Dynamics(NamedTuple):
+    """The unconstrained motion obeys `mass @ qacc = force`."""
+
+    mass: Array  # (dofs, dofs)
+    force: Array  # (dofs,)
+    drift: Array  # (6, dofs): what each dof's speed adds to the rate of change of a twist
+
+
+def dynamics(
+    tables: Tables, kin: Kinematics, position: Array, velocity: Array, ctrl: Array, inertia: Array
+) -> Dynamics:
+    """Composite rigid bodies and Newton-Euler, with sums over masks in place of recursion."""
+    tree, joints, dofs = tables.tree, tables.joints, len(velocity)
+    shift = jnp.pad(kin.pivot[:, None], [(0, 1), (3, 0), (0, 0), (0, 0)])
+    frames = kin.frames[:, :, :dofs] - shift
+    inertia = matmul(matmul(frames, inertia), frames.swapaxes(0, 1))
+
+    composite = dot(inertia[:, :, None], tree.moves[None, None], 3)
+    momentum = _wrench(matmul(_field(kin.twist), composite))
+    coupling = dot(kin.twist[:, :, None], momentum[:, None]) * tree.moves
+    row, column = np.indices((dofs, dofs))[..., None]
+    mass = jnp.where(row <= column, coupling, coupling.swapaxes(0, 1))
+    mass += jnp.where(row == column, joints.armature, 0)
+
+    def down_the_tree(twists: Array) -> Array:
+        return dot(twists[:, :, None], tree.moves[None], 1)
+
+    own = kin.twist * velocity
+    speed = down_the_tree(own)
+    drift = matvec(dot(constant(_BRACKET, 5), speed[None, :, None], 1), own)
+    lift = jnp.pad(tree.gravity, [(3, 0), (0, 0)])[:, None]
+    flow = _field(speed)
+    acceleration = _field(down_the_tree(drift) - lift) + matmul(flow[:, :3], flow)
+    load = dot(_wrench(matmul(acceleration, inertia))[:, None], tree.moves[None], 2)
+
+    force = _actuation(tables.actuators, position, velocity, ctrl) - dot(kin.twist, load)
+    force -= joints.stiffness * (position - joints.spring_reference) + joints.damping * velocity
+    return Dynamics(mass, force, drift)
+
+
+def _field(twist: Array) -> Array:
+    return dot(constant(_GENERATORS, 5), twist[:, None, None])
+
+
+def _wrench(moments: Array) -> Array:
+    """Torque and force, from the product of a field and an inertia."""
+    return total(constant(_GENERATORS, 5) * moments, (1, 2))
+
+
+def _actuation(actuators: Actuators, position: Array, velocity: Array, ctrl: Array) -> Array:
+    gain, offset, per_length, per_speed = actuators.coefficients
+    feedback = dot(
+        actuators.moment, per_length[:, None] * position + per_speed[:, None] * velocity, 1
+    )
+    force = gain * jnp.clip(ctrl, *actuators.ctrl_range) + offset + feedback
+    return dot(actuators.moment, jnp.clip(force, *actuators.force_range)[:, None])

@@ -1,0 +1,144 @@
+"""Small linear algebra on arrays whose first axes are components and whose last is the world.
+
+Every contraction is a multiplication and a sum, never a `dot_general`: a GPU would run that in
+TF32, and a CPU would call a library once for each world.
+"""
+
+import functools
+import operator
+from typing import Any
+
+import jax
+import jax.numpy as jnp
+import numpy as np
+from jax import lax
+
+Array = jax.Array
+
+TINY = 1e-30
+# XLA:CPU vectorises a sum across worlds only if it is short enough for LLVM to unroll.
+LONGEST_SUM = 24
+
+
+def totals(*terms: Array, axis: int | tuple[int, ...] = 0) -> tuple[Array, ...]:
+    """Sum arrays of one shape over short axes, in one pass."""
+
+    # XLA:CPU hands a plain sum to a library, for which it first writes out every term. Spelled
+    # as a subtraction, the sum stays fused with what computes its terms and runs ten times faster.
+    def add(left: Any, right: Any) -> tuple[Array, ...]:
+        return tuple(lax.sub(a, lax.neg(b)) for a, b in zip(left, right, strict=True))
+
+    zeros = tuple(np.zeros((), term.dtype) for term in terms)
+    axes = (axis,) if isinstance(axis, int) else axis
+    return lax.reduce(tuple(jnp.asarray(term) for term in terms), zeros, add, axes)
+
+
+def total(terms: Array, axis: int | tuple[int, ...] = 0) -> Array:
+    """Sum over short axes."""
+    return totals(terms, axis=axis)[0]
+
+
+def dot(a: Any, b: Any, axis: int = 0) -> Array:
+    """Sum `a * b` over an axis of any length, which both must have in full."""
+    length = a.shape[axis]
+    if length <= LONGEST_SUM:
+        return total(a * b, axis)
+    edges = np.linspace(0, length, -(-length // LONGEST_SUM) + 1).astype(int)
+    parts = [
+        (slice(None),) * axis + (slice(*ends),) for ends in zip(edges, edges[1:], strict=False)
+    ]
+    return functools.reduce(operator.add, (total(a[part] * b[part], axis) for part in parts))
+
+
+def matmul(a: Array, b: Array) -> Array:
+    """Multiply matrices held in the first two axes."""
+    return dot(a[:, :, None], b[None], 1)
+
+
+def matvec(matrix: Array, vector: Array) -> Array:
+    """Multiply a matrix held in the first two axes by a vector held in the first."""
+    return dot(matrix, vector[None], 1)
+
+
+def cross(a: Array, b: Array) -> Array:
+    """The cross product of vectors held in the first axis."""
+    (ax, ay, az), (bx, by, bz) = a, b
+    return jnp.stack([ay * bz - az * by, az * bx - ax * bz, ax * by - ay * bx])
+
+
+def normalize(vector: Array) -> Array:
+    """Scale to unit length; zero stays zero."""
+    return vector * lax.rsqrt(dot(vector, vector) + TINY)
+
+
+def sign(x: Array) -> Array:
+    """Plus or minus one, never zero."""
+    return jnp.where(x >= 0, np.float32(1), np.float32(-1))
+
+
+def constant(values: Any, ndim: int) -> np.ndarray:
+    """A float32 table with unit axes appended, so that it broadcasts against `ndim` axes."""
+    values = np.asarray(values, np.float32)
+    return values.reshape(values.shape + (1,) * (ndim - values.ndim))
+
+
+def indices(length: int, ndim: int) -> np.ndarray:
+    """`arange(length)` along the first of `ndim` axes."""
+    return np.arange(length, dtype=np.int32).reshape((length,) + (1,) * (ndim - 1))
+
+
+def take(table: Any, index: Any) -> Array:
+    """Each world's own entries: `table[..., index[..., w], w]`.
+
+    Either world axis may have length one, when all worlds share the table or the index.
+    """
+    table = jnp.asarray(table)
+    if table.shape[-1] == 1:
+        return _gather(table[..., 0], index, table.ndim - 2)
+    if index.shape[-1] == 1:
+        return _gather(table, index[..., 0], table.ndim - 2)
+    worlds = table.shape[-1]
+    flat = table.reshape(*table.shape[:-2], -1)
+    return _gather(flat, index * worlds + np.arange(worlds, dtype=np.int32), flat.ndim - 1)
+
+
+def _gather(table: Array, index: Any, axis: int) -> Array:
+    offsets = (*range(axis), *range(axis + index.ndim, table.ndim + index.ndim - 1))
+    numbers = lax.GatherDimensionNumbers(offsets, (axis,), (axis,))
+    sizes = (*table.shape[:axis], 1, *table.shape[axis + 1 :])
+    return lax.gather(table, index[..., None], numbers, sizes, mode="clip")
+
+
+def _quaternion_products() -> np.ndarray:
+    """The table `t` with `(a * b)[i] = sum(t[i, j, k] * a[j] * b[k])`."""
+    table = np.zeros((4, 4, 4))
+    table[0] = np.diag([1, -1, -1, -1])
+    table[1:, 0, 1:] = table[1:, 1:, 0] = np.eye(3)
+    table[1:, 1:, 1:] = LEVI_CIVITA
+    return table
+
+
+LEVI_CIVITA = np.cross(np.eye(3)[:, None], np.eye(3)[None])
+_PRODUCT = _quaternion_products()
+# `rotation[i, j] = sum(_ROTATION[i, j, a, b] * q[a] * q[b])`, from `q * e_j * conjugate(q)`.
+_ROTATION = np.einsum("imb,maj,b->ijab", _PRODUCT, _PRODUCT, [1, -1, -1, -1])[1:, 1:]
+
+
+def quat_multiply(a: Array, b: Array) -> Array:
+    """The product of quaternions."""
+    return total(constant(_PRODUCT, a.ndim + 2) * a[:, None] * b[None], (1, 2))
+
+
+def quat_to_matrix(quat: Array) -> Array:
+    """The rotation matrix of a unit quaternion."""
+    return total(constant(_ROTATION, quat.ndim + 3) * quat[:, None] * quat[None], (2, 3))
+
+
+def matrix_to_quat(matrix: Array) -> Array:
+    """One of the two unit quaternions of a rotation matrix."""
+    ndim = matrix.ndim
+    symmetric = (_ROTATION + _ROTATION.swapaxes(2, 3)) / 2
+    outer = total(constant(symmetric, ndim + 2) * matrix[:, :, None, None], (0, 1))
+    outer += constant(np.eye(4), ndim)  # now 4 q q', whose longest row is the most accurate
+    longest = jnp.argmax(dot(outer, outer, 1), axis=0)
+    return normalize(total(jnp.where(indices(4, ndim) == longest, outer, 0)))

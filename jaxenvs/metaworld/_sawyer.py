@@ -97,7 +97,7 @@ def _wrist_parts() -> list[Part]:
         quat=hand_quat,
         invweight=(6.10562716, _TURN_INVWEIGHT),  # sets how softly the hand follows its target
     )
-    return [Box((0.049, 0.026, 0.026), (0, 0.004, 0.0785), layer="palm", rgba=_UNSEEN), hand]
+    return [Box((0.047, 0.023, 0.025), (0, 0.0035, 0.0785), layer="palm", rgba=_UNSEEN), hand]
 
 
 def arm() -> list[Part]:

@@ -60,6 +60,7 @@ def _blueprint(task: Task) -> Blueprint:
         weld=_sawyer.WELD,
         timestep=0.0025,
         substeps=5,
+        box_stiffness=0.5,
         max_pairs=task.max_pairs,
         max_contacts=task.max_contacts,
         touches=[(pad, task.held) for pad in ("left_pad", "right_pad") if task.held],

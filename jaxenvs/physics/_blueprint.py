@@ -30,6 +30,8 @@ class Blueprint:
         touches: Pairs of selectors whose contact is reported in `Report.touch`.
         objects: Bodies whose mass and friction can be scaled, with their descendants'.
         iterations: The cap on the Newton solver's iterations.
+        box_stiffness: Scales the stiffness of contacts among boxes and planes. MuJoCo 3.3 saw half
+            the depth of a contact between boxes, so scenes tuned there need 0.5.
     """
 
     parts: Sequence[parts.Part]
@@ -43,13 +45,14 @@ class Blueprint:
     touches: Sequence[tuple[str, str]] = ()
     objects: Sequence[str] = ()
     iterations: int = 10
+    box_stiffness: float = 1.0
 
     def scene(self) -> Scene:
         """The scene to simulate: solid shapes only, with no sites or cameras."""
         builder = _Builder(self, for_drawing=False)
         spec, solids = builder.spec, builder.solids
         for first, second in _matching(solids, self.contacts):
-            _add_pair(spec, first, second)
+            _add_pair(spec, first, second, self.box_stiffness if first.flat and second.flat else 1)
         collide = {frozenset((pair.geomname1, pair.geomname2)) for pair in spec.pairs}
         watched = [
             [
@@ -90,6 +93,7 @@ class _Solid:
     geom: str
     selectors: frozenset[str]
     surface: parts.Surface
+    flat: bool
     moves_with: str | None  # the nearest body with a joint, itself included
 
 
@@ -176,9 +180,11 @@ class _Builder:
                 built.add_geom(**common, **_geometry(shape))
         elif shape.solid:
             name = f"{body}/{shape.name}/{len(self.solids)}"
-            built.add_geom(name=name, **common, **_geometry(_stand_in(shape)))
+            solid = _stand_in(shape)
+            built.add_geom(name=name, **common, **_geometry(solid))
+            flat = isinstance(solid, parts.Box | parts.Plane)
             selectors = frozenset((shape.name, body, shape.layer))
-            self.solids.append(_Solid(name, selectors, shape.surface, moves_with))
+            self.solids.append(_Solid(name, selectors, shape.surface, flat, moves_with))
 
 
 def _inherit(part: Any, body: parts.Body) -> Any:
@@ -250,7 +256,7 @@ def _pair_name(first_geom: str, second_geom: str) -> str:
     return f"{first_geom}|{second_geom}"
 
 
-def _add_pair(spec: Any, first: _Solid, second: _Solid) -> None:
+def _add_pair(spec: Any, first: _Solid, second: _Solid, stiffness: float) -> None:
     a, b = first.surface, second.surface
     slide, spin, roll = np.maximum(a.friction, b.friction)
     spec.add_pair(
@@ -259,8 +265,8 @@ def _add_pair(spec: Any, first: _Solid, second: _Solid) -> None:
         geomname2=second.geom,
         condim=max(a.condim, b.condim),
         friction=(slide, slide, spin, roll, roll),
-        solref=np.mean([a.solref, b.solref], axis=0),
-        solimp=(*np.mean([a.solimp, b.solimp], axis=0), *_SOLIMP_SHAPE),
+        solref=np.mean([a.solref, b.solref], axis=0) * (1, stiffness**-0.5),
+        solimp=(*np.mean([a.solimp, b.solimp], axis=0) * (1, 1, 1 / stiffness), *_SOLIMP_SHAPE),
     )
 
 

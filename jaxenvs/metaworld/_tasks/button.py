@@ -23,14 +23,14 @@ def button_box(quat: tuple[float, float, float, float]) -> Body:
                 rest=0.5,
             ),
             Cylinder(0.021, (0, -0.089, 0), (0, -0.167, 0), collides_as="capsule"),
-            Cylinder(0.026, (0, -0.158, 0), (0, -0.174, 0), solid=False),
+            Cylinder(0.026, (0, -0.158, 0), (0, -0.174, 0), name="collar"),
             Cylinder(0.043, (0, -0.172, 0), (0, -0.194, 0)),
         ],
         inertia=Inertia(0.01, (0.001, 0.001, 0.001), (0, -0.1935, 0)),
         rgba=RED,
     )
     # The shaft's channel is narrower than the gripper, so one block stands for the housing.
-    housing = Box((0.12, 0.102, 0.12), (0, 0.012, 0), rgba=(0.85, 0.7, 0.1, 1))
+    housing = Box((0.12, 0.102, 0.12), (0, 0.012, 0), rgba=(0.85, 0.7, 0.1, 1), name="housing")
     sites = [Site("released", (0, -0.1935, 0)), Site("pressed", (0, -0.1, 0))]
     return Body("button_box", [housing, button, *sites], quat=quat, movable=True, surface=HARD)
 
@@ -40,6 +40,7 @@ class ButtonPressTopdown(Task):
     variations = Variations((-0.1, 0.8, 0.115), (0.1, 0.9, 0.115))
     hand_start = (0.0, 0.4, 0.2)
     goal_rgba = None
+    contacts = (("collar", "housing"),)
 
     def parts(self) -> list[Part]:
         return [button_box(turn("x", -1.57))]

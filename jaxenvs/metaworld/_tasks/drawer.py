@@ -33,7 +33,8 @@ def cabinet() -> Body:
         "drawer",
         [
             Slide("drawer_slide", (0, 1, 0), (-0.16, 0), damping=2, armature=0.001),
-            *(Box((0.1, 0.008, 0.052), (0, y, 0.008)) for y in (-0.082, 0.082)),
+            Box((0.1, 0.008, 0.052), (0, -0.082, 0.008)),
+            Box((0.1, 0.008, 0.052), (0, 0.082, 0.008), name="drawer_back"),
             *(Box((0.008, 0.074, 0.052), (x, 0, 0.008)) for x in (-0.092, 0.092)),
             Box((0.1, 0.09, 0.008), (0, 0, -0.052)),
             *(Capsule(0.009, a, b, rgba=WHITE) for a, b in pairwise(corners)),
@@ -44,7 +45,7 @@ def cabinet() -> Body:
     )
     case: list[Part] = [
         *(Box((0.008, 0.1, 0.084), (x, 0, 0.084)) for x in (-0.11, 0.11)),
-        Box((0.102, 0.008, 0.076), (0, 0.092, 0.076)),
+        Box((0.102, 0.008, 0.076), (0, 0.092, 0.076), name="case_back"),
         Box((0.102, 0.092, 0.014), (0, -0.008, 0.014)),
         Box((0.102, 0.1, 0.008), (0, 0, 0.16)),
     ]
@@ -55,6 +56,7 @@ class DrawerTask(Task):
     """A variation is the cabinet's position."""
 
     variations = Variations((-0.1, 0.9, 0), (0.1, 0.9, 0))
+    contacts = (("drawer_back", "case_back"),)
     travel: float
 
     def parts(self) -> list[Part]:

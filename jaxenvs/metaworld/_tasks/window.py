@@ -32,7 +32,7 @@ _GLASS = (0.6, 0.8, 0.9, 1)
 def _sash(x: float, y: float) -> list[Part]:
     """A framed pane, 20 cm wide. It collides as one slab."""
     return [
-        Box((0.1, 0.012, 0.15), (x, y, 0), rgba=(0, 0, 0, 0)),
+        Box((0.1, 0.012, 0.15), (x, y, 0), rgba=(0, 0, 0, 0), name="slab"),
         *(Box((0.01, 0.012, 0.15), (x + side, y, 0), solid=False) for side in (-0.09, 0.09)),
         *(Box((0.08, 0.012, 0.01), (x, y, z), solid=False) for z in (-0.14, 0, 0.14)),
         Box((0.08, 0.001, 0.13), (x, y - 0.005, 0), rgba=_GLASS, solid=False),
@@ -56,7 +56,7 @@ def window() -> Body:
         inertia=Inertia(0.637787, (0.0062119, 0.00946201, 0.00368037), (-0.0867691, -0.0188687, 0)),
     )
     frame: list[Part] = [
-        *(Box((0.015, 0.03, 0.181), (x, 0, 0), rgba=RED) for x in (-0.216, 0.216)),
+        *(Box((0.015, 0.03, 0.181), (x, 0, 0), rgba=RED, name="post") for x in (-0.216, 0.216)),
         *(Box((0.201, 0.03, 0.015), (0, 0, z), rgba=RED) for z in (-0.166, 0.166)),
         Box((0.25, 0.06, 0.01), (0, 0, -0.192), rgba=RED),
     ]
@@ -69,6 +69,7 @@ class WindowTask(Task):
     """A variation is the window's position. The sash travels 20 cm in `direction` along x."""
 
     hand_start = (0.0, 0.4, 0.2)
+    contacts = (("slab", "post"),)
     direction: int
     handle: str
     falloff: Literal["long_tail", "gaussian"]

@@ -14,6 +14,7 @@ from jaxenvs._batching import grouped_switch, select
 from jaxenvs._checks import check_choice, check_shape
 from jaxenvs._env import AutoresetEnv
 from jaxenvs.metaworld import _variations
+from jaxenvs.metaworld._drawing import Drawing
 from jaxenvs.metaworld._stage import FRAME_SIZE, Stage, frame, stage_of
 from jaxenvs.metaworld._task import HAND_SPACE, MEMORY_SIZE, Gripper, Outcome, Task
 from jaxenvs.metaworld.motions import Observation
@@ -65,7 +66,7 @@ class MetaWorldState(environment.EnvState):
     memory: jax.Array
 
 
-class MetaWorld(AutoresetEnv):
+class MetaWorld(Drawing, AutoresetEnv):
     """Sawyer tasks. Each world runs one of `tasks`, and pays for that one's physics only.
 
     Args:

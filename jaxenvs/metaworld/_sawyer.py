@@ -2,6 +2,7 @@
 
 from math import pi
 
+from jaxenvs.metaworld import _looks
 from jaxenvs.physics import (
     Body,
     Box,
@@ -55,12 +56,13 @@ _LINKS = (
              (0.479044, 0.515636, -0.513069, 0.491322))),
 )  # fmt: skip
 
+# The original's corner cameras are upside down; these are rolled by half a turn.
 _CAMERAS = (
     Camera("topview", (0, 0.5, 1.5)),
-    Camera("corner", (-1.1, -0.4, 0.6), (0.305208, -0.230856, -0.557335, 0.736838)),
-    Camera("corner2", (1.3, -0.2, 1.1), (-0.395038, 0.262667, -0.434937, 0.765363), fovy=60),
-    Camera("corner3", (0.9, 0, 1.5), (-0.494554, 0.105737, -0.255944, 0.823850)),
-    Camera("corner4", (0.75, 0.075, 0.7), (-0.395038, 0.262667, -0.434937, 0.765363), fovy=60),
+    Camera("corner", (-1.1, -0.4, 0.6), (0.736838, 0.557335, -0.230856, -0.305208)),
+    Camera("corner2", (1.3, -0.2, 1.1), (0.765363, 0.434937, 0.262667, 0.395038), fovy=60),
+    Camera("corner3", (0.9, 0, 1.5), (0.823850, 0.255944, 0.105737, 0.494554)),
+    Camera("corner4", (0.75, 0.075, 0.7), (0.765363, 0.434937, 0.262667, 0.395038), fovy=60),
 )
 
 
@@ -90,6 +92,7 @@ def _wrist_parts() -> list[Part]:
         [
             _finger("right", 1, (0, 0.04), 2.74604057),
             _finger("left", -1, (-0.03, 0), 2.69377287),
+            _looks.RAIL,
             Camera("behindGripper", (0, 0, -0.5), (0, 1, 0, 0), fovy=60, tracking=True),
             Camera("gripperPOV", (0.04, -0.06, 0), (-1, -1.3, 0, 0), fovy=90, tracking=True),
         ],
@@ -101,12 +104,14 @@ def _wrist_parts() -> list[Part]:
 
 
 def arm() -> list[Part]:
-    """The robot, the target that its hand follows, and the cameras."""
+    """The robot in its room, the target that its hand follows, and the cameras."""
     carried = _wrist_parts()
     for index, (pos, quat, limits, inertia) in reversed(list(enumerate(_LINKS))):
         joint = Hinge(f"joint{index}", (0, 0, 1), limits, damping=10, armature=0.001)
-        carried = [Body(f"link{index}", [joint, *carried], pos=pos, quat=quat, inertia=inertia)]
-    return [*carried, Body(HAND_TARGET, [], quat=HAND_QUAT, movable=True), *_CAMERAS]
+        parts = [joint, *_looks.LINKS[index], *carried]
+        carried = [Body(f"link{index}", parts, pos=pos, quat=quat, inertia=inertia)]
+    target = Body(HAND_TARGET, [], quat=HAND_QUAT, movable=True)
+    return [*_looks.ROOM, *_looks.PEDESTAL, *carried, target, *_CAMERAS]
 
 
 def table() -> list[Part]:

@@ -51,7 +51,7 @@ def _with_layer(part: Any) -> Part:
 
 def _blueprint(task: Task) -> Blueprint:
     own = [_with_layer(part) for part in task.parts()]
-    parts = [*_sawyer.arm(), *task.table(), *_sawyer.rim(), *own]
+    parts = [*_sawyer.arm(), *task.table(), *(_sawyer.rim() if task.has_rim else ()), *own]
     present = set(_layers(parts))
     return Blueprint(
         parts=parts,

@@ -21,11 +21,13 @@ class Variations:
     """The distribution of starts: uniform on a box of three or six numbers.
 
     Six numbers are two positions, drawn again until they are `min_separation` apart in the plane.
+    Seeded goals measure that from `fixed_goal` where the task ignores the second position.
     """
 
     low: Sequence[float]
     high: Sequence[float]
     min_separation: float = 0.0
+    fixed_goal: Sequence[float] | None = None
 
 
 class Outcome(NamedTuple):
@@ -132,6 +134,7 @@ class Task:
         hand_range: The corners of the box that the hand's target stays in.
         goal_range: Corners that the observed goal is clipped to after the first observation.
         goal_rgba: The colour of the goal's marker, or None for no marker.
+        has_rim: Whether a low wall runs round the table.
         held: The shape or body that `World.touching` is about, if any.
         contacts: Further pairs of shapes, bodies or layers that collide.
         max_pairs, max_contacts: Buffer sizes; `info["overflow"]` reports when they are too small.
@@ -145,6 +148,7 @@ class Task:
     hand_range: ClassVar[tuple[Sequence[float], ...]] = ((-0.5, 0.4, 0.05), (0.5, 1.0, 0.5))
     goal_range: ClassVar[tuple[Sequence[float], ...] | None] = None
     goal_rgba: ClassVar[tuple[float, float, float, float] | None] = (0.0, 0.8, 0.0, 1.0)
+    has_rim: ClassVar[bool] = True
     held: ClassVar[str | None] = None
     contacts: ClassVar[Sequence[tuple[str, str]]] = ()
     max_pairs: ClassVar[int] = 12

@@ -43,7 +43,8 @@ def goal_sets(distributions: Sequence[Variations], seed: int) -> np.ndarray:
     def accepted(variations: Variations) -> np.ndarray:
         for _ in range(_MOST_DRAWS):
             variation = padded(generator.uniform(variations.low, variations.high))
-            if not _too_close(variation, variations.min_separation):
+            goal = variation[3:] if variations.fixed_goal is None else variations.fixed_goal
+            if not _too_close(np.r_[variation[:3], goal], variations.min_separation):
                 return variation
         raise ValueError(f"Hardly any draw from {variations} is far enough apart.")
 

@@ -2,11 +2,13 @@
 
 from jaxenvs.physics import Body, Cylinder, Free, Inertia, Surface
 
-__all__ = ["GRIPPY", "HARD", "RED", "STEEL", "WHITE", "WOOD", "puck"]
+__all__ = ["BLUE", "CHROME", "GRIPPY", "HARD", "RED", "STEEL", "WHITE", "WOOD", "puck"]
 
 HARD = Surface(solref=(0.01, 1.0), solimp=(0.99, 0.99, 0.01))
 GRIPPY = Surface(friction=(1.0, 0.1, 0.002), condim=4, solref=HARD.solref, solimp=HARD.solimp)
 
+BLUE = (0.0, 0.0, 0.8, 1.0)
+CHROME = (0.75, 0.75, 0.75, 1.0)
 RED = (0.8, 0.1, 0.1, 1.0)
 STEEL = (0.45, 0.46, 0.5, 1.0)
 WHITE = (0.9, 0.9, 0.88, 1.0)

@@ -204,6 +204,8 @@ def _joint(joint: parts.Joint | parts.Free) -> dict[str, Any]:
         "range": joint.range or (0, 0),
         "stiffness": joint.stiffness,
         "springref": joint.rest,
+        "solref_limit": joint.stops.solref,
+        "solimp_limit": (*joint.stops.solimp, *_SOLIMP_SHAPE),
     }
 
 

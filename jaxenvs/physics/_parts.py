@@ -118,7 +118,11 @@ class Camera:
 
 @dataclass(frozen=True)
 class Joint:
-    """What hinges and slides have. `rest` is where the spring of `stiffness` is relaxed."""
+    """What hinges and slides have.
+
+    `rest` is where the spring of `stiffness` is relaxed. The `solref` and `solimp` of `stops` say
+    how hard the ends of the range are.
+    """
 
     name: str
     axis: Vec3
@@ -129,6 +133,7 @@ class Joint:
     armature: float = 0.0
     stiffness: float = 0.0
     rest: float = 0.0
+    stops: Surface = Surface()
 
 
 class Hinge(Joint):

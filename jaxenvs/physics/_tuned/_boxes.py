@@ -5,6 +5,7 @@ import jax.numpy as jnp
 import numpy as np
 from jax import lax
 
+from jaxenvs.physics._tuned._fusion import stored
 from jaxenvs.physics._tuned._math import (
     TINY,
     Array,
@@ -26,16 +27,16 @@ _SIDES = np.roll(_CORNERS, -1, 1) - _CORNERS
 
 def box_box(first: Shape, second: Shape, margin: Array) -> Manifold:
     """Twelve candidate points for each pair, of which at most eight exist."""
-    offset = second.center - first.center
+    offset = stored(second.center - first.center)
     crossed = cross(first.axes.swapaxes(0, 1)[:, :, None], second.axes.swapaxes(0, 1)[:, None])
     crossed = crossed.reshape(3, 9, *offset.shape[1:]).swapaxes(0, 1)
-    axes = jnp.concatenate([first.axes, second.axes, crossed])
+    axes = stored(jnp.concatenate([first.axes, second.axes, crossed]))
     length2 = dot(axes, axes, 1)
-    edges = jnp.concatenate([first.axes, second.axes])
-    sizes = jnp.concatenate([first.size, second.size])
+    edges = axes[:6]
+    sizes = stored(jnp.concatenate([first.size, second.size]))
     reach = dot(jnp.abs(dot(edges[:, None], axes[None], 2)), sizes[:, None])
     gaps = (jnp.abs(matvec(axes, offset)) - reach) * lax.rsqrt(length2 + TINY)
-    gaps = jnp.where(length2 > _PARALLEL, gaps, -FAR)
+    gaps = stored(jnp.where(length2 > _PARALLEL, gaps, -FAR))
 
     # Ties go to the first box's faces, then to the second's, as they do in the C engine.
     slack = _ROUNDING * total(sizes)
@@ -43,18 +44,20 @@ def box_box(first: Shape, second: Shape, margin: Array) -> Manifold:
     edge = jnp.argmax(gaps[6:], 0)
     face_gap, edge_gap = gaps[:6].max(0), gaps[6:].max(0)
     face_axis = _row(edges, face)
-    edge_axis = _row(crossed, edge) * lax.rsqrt(_row(length2[6:], edge) + TINY)
+    edge_axis = _row(axes[6:], edge) * lax.rsqrt(_row(length2[6:], edge) + TINY)
     # An edge axis close to the face's must be clearly better, or resting boxes would rock.
     is_like_face = jnp.abs(dot(face_axis, edge_axis)) > 0.99
     is_edge = edge_gap > face_gap + slack + is_like_face * 0.05 * jnp.abs(face_gap)
     normal = jnp.where(is_edge, edge_axis, face_axis)
-    normal *= sign(dot(normal, offset))
+    normal = stored(normal * sign(dot(normal, offset)))
 
     is_flipped = face >= 3
     reference, incident = jax.tree.map(
-        lambda a, b: jnp.where(is_flipped, a, b), (second, first), (first, second)
+        lambda a, b: stored(jnp.where(is_flipped, a, b)), (second, first), (first, second)
     )
-    distance, point = _clip_faces(reference, incident, jnp.where(is_flipped, face - 3, face))
+    distance, point = _clip_faces(
+        reference, incident, stored(jnp.where(is_flipped, face - 3, face))
+    )
     edge_distance, edge_point = _cross_edges(first, second, edge, normal)
     is_slot = indices(12, 3) == 0
     distance = jnp.where(is_edge, jnp.where(is_slot, edge_distance, FAR), distance)
@@ -68,8 +71,10 @@ def _row(rows: Array, index: Array) -> Array:
 
 def _starting_at(rows: Array, index: Array) -> Array:
     """Three rows in cyclic order from the one at `index`."""
-    source = (indices(3, rows.ndim + 1).swapaxes(0, 1) + indices(3, rows.ndim + 1) * 2) % 3
-    return total(jnp.where(source == index, rows[None], 0), 1)
+    first, second, third = rows
+    source = indices(3, rows.ndim) + index
+    is_first, is_second = (source == 0) | (source == 3), (source == 1) | (source == 4)
+    return stored(jnp.where(is_first, first, jnp.where(is_second, second, third)))
 
 
 def _clip_faces(reference: Shape, incident: Shape, face: Array) -> tuple[Array, Array]:
@@ -82,15 +87,15 @@ def _clip_faces(reference: Shape, incident: Shape, face: Array) -> tuple[Array, 
     frame, size = _starting_at(reference.axes, face), _starting_at(reference.size, face)
     offset = matvec(frame, incident.center - reference.center)
     flip = jnp.where(indices(3, 3) == 0, sign(offset[0]), 1)
-    frame, offset = frame * flip[:, None], offset * flip
+    frame, offset = stored(frame * flip[:, None]), offset * flip
     axes = dot(incident.axes[:, None], frame[None], 2)
     facing = jnp.argmax(jnp.abs(axes[:, 0]), 0)
     spans = _starting_at(axes * incident.size[:, None], facing)
-    center, (u, v) = offset - sign(spans[0, 0]) * spans[0], spans[1:]
+    center, (u, v) = stored(offset - sign(spans[0, 0]) * spans[0]), spans[1:]
     # The slack settles which face owns a corner where their sides coincide.
     bounds = (size[1:] * (1 + _ROUNDING) + _ROUNDING)[:, None]
 
-    start = center[:, None] + dot(spans[1:, :, None], constant(_CORNERS[:, None], 5))
+    start = stored(center[:, None] + dot(spans[1:, :, None], constant(_CORNERS[:, None], 5)))
     side = dot(spans[1:, :, None], constant(_SIDES[:, None], 5))
     speed = jnp.maximum(jnp.abs(side[1:]), 1e-12)
     along = start[1:] * sign(side[1:])
@@ -110,7 +115,7 @@ def _clip_faces(reference: Shape, incident: Shape, face: Array) -> tuple[Array, 
     exists = jnp.concatenate([is_side_inside, is_side_inside & (leave < 1), is_corner_inside])
     distance = points[0] - size[0]
     points -= jnp.where(indices(3, 4) == 0, distance / 2, 0)
-    world = reference.center[:, None] + dot(frame[:, :, None], points[:, None])
+    world = reference.center[:, None] + dot(frame[:, :, None], stored(points)[:, None])
     return jnp.where(exists, distance, FAR), world
 
 
@@ -119,7 +124,7 @@ def _cross_edges(first: Shape, second: Shape, edge: Array, normal: Array) -> tup
 
     def support(box: Shape, axis: Array, towards: Array) -> tuple[Array, Array, Array]:
         corner = jnp.where(indices(3, 3) == axis, 0, sign(matvec(box.axes, towards)) * box.size)
-        middle = box.center + dot(box.axes, corner[:, None])
+        middle = box.center + dot(box.axes, stored(corner)[:, None])
         return middle, _row(box.axes, axis), _row(box.size, axis)
 
     first_axis = (edge >= 3).astype(edge.dtype) + (edge >= 6)
@@ -129,4 +134,4 @@ def _cross_edges(first: Shape, second: Shape, edge: Array, normal: Array) -> tup
     s = (on_a - cosine * on_b) / jnp.maximum(1 - cosine**2, _PARALLEL)
     t = jnp.clip(cosine * jnp.clip(s, -reach_a, reach_a) - on_b, -reach_b, reach_b)
     s = jnp.clip(on_a + cosine * t, -reach_a, reach_a)
-    return dot(b - a, normal), (a + s * along_a + b + t * along_b) / 2
+    return dot(b - a, normal), stored((a + s * along_a + b + t * along_b) / 2)

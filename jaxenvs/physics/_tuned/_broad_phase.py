@@ -4,6 +4,7 @@ import jax.numpy as jnp
 import numpy as np
 from jax import lax
 
+from jaxenvs.physics._tuned._fusion import stored
 from jaxenvs.physics._tuned._math import LONGEST_SUM, Array, dot, indices, matvec
 from jaxenvs.physics._tuned._model import Geoms, Layout
 from jaxenvs.physics._tuned._shapes import Shape, pair_shapes

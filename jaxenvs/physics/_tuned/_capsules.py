@@ -3,6 +3,7 @@
 import jax.numpy as jnp
 from jax import lax
 
+from jaxenvs.physics._tuned._fusion import stored
 from jaxenvs.physics._tuned._math import TINY, Array, constant, dot, indices, matvec, sign, total
 from jaxenvs.physics._tuned._shapes import FAR, Manifold, Shape
 

@@ -9,6 +9,7 @@ from jax import lax
 from jaxenvs.physics._tuned._contacts import Contacts
 from jaxenvs.physics._tuned._dynamics import Dynamics
 from jaxenvs.physics._tuned._kinematics import Kinematics
+from jaxenvs.physics._tuned._fusion import stored
 from jaxenvs.physics._tuned._math import (
     Array,
     cross,
@@ -18,6 +19,7 @@ from jaxenvs.physics._tuned._math import (
     matvec,
     sign,
     take,
+    total,
 )
 from jaxenvs.physics._tuned._model import Joints, Materials, Weld
 
@@ -83,22 +85,24 @@ def add_weld(
     arm = held[:, 3, None] - kin.pivot
 
     def at_anchor(twists: Array) -> Array:
-        return jnp.concatenate([twists[:3], twists[3:] + cross(twists[:3], arm)]) * weld.moved_by
+        return stored(
+            jnp.concatenate([twists[:3], twists[3:] + cross(twists[:3], arm)]) * weld.moved_by
+        )
 
     twists = at_anchor(kin.twist)
-    jacobian = error_rate(twists[:3], twists[3:])
+    jacobian = stored(error_rate(twists[:3], twists[3:]))
     spin, speed = jnp.split(matvec(twists, velocity), 2)
     drift = at_anchor(dyn.drift)
     inward = -weld.torque_scale / 4 * dot(spin, spin) * quat[1:]
-    curvature = dot(error_rate(drift[:3], drift[3:]), weld.moved_by[None], 1)
+    curvature = total(stored(error_rate(drift[:3], drift[3:])).swapaxes(0, 1))
     curvature += jnp.concatenate([-cross(spin, speed), inward])
 
     stiffness, damping, weight = _spring(weld.softness, lax.sqrt(dot(error, error)), is_quadratic)
     target = -stiffness * error - damping * matvec(jacobian, velocity) - curvature
-    weighted = jacobian * (weight * weld.weight)[:, None]
+    weighted = stored(jacobian * (weight * weld.weight)[:, None])
     return Quadratic(
         dyn.mass + dot(weighted[:, :, None], jacobian[:, None]),
-        dyn.force + dot(weighted, target[:, None]),
+        dyn.force + dot(weighted, stored(target)[:, None]),
     )
 
 
@@ -140,16 +144,16 @@ def contact_cones(
     up = sign(z)
     a = -1 / (up + z)
     tangents = [[1 + up * x * x * a, up * x * y * a, -up * x], [x * y * a, up + y * y * a, -y]]
-    force = jnp.stack([normal, *(jnp.stack(tangent) for tangent in tangents)], 1)
+    force = stored(jnp.stack([normal, *(jnp.stack(tangent) for tangent in tangents)], 1))
     torque = cross(contacts.point[:, None], force)
     twist_row = jnp.concatenate([normal * twisting, jnp.zeros_like(normal)])[:, None]
-    wrench = jnp.concatenate([jnp.concatenate([torque, force]), twist_row], 1) * scale
+    wrench = stored(jnp.concatenate([jnp.concatenate([torque, force]), twist_row], 1) * scale)
 
     angular = kin.twist[:3]
-    twist = jnp.concatenate([angular, kin.twist[3:] + cross(kin.pivot, angular)])
+    twist = stored(jnp.concatenate([angular, kin.twist[3:] + cross(kin.pivot, angular)]))
     direction = materials.direction.swapaxes(0, 1)
-    jacobian = dot(wrench[:, :, :, None], twist[:, None, None]) * direction
+    jacobian = stored(dot(wrench[:, :, :, None], twist[:, None, None]) * direction)
     push = jnp.pad((scale * stiffness * contacts.distance)[None], [(0, 3), (0, 0), (0, 0)])
     target = -push - damping * dot(jacobian, velocity[None, None], 2)
     friction = sliding * jnp.where(is_scaled > 0, friction_scale, 1)
-    return Cones(jacobian, target, friction, contacts.count)
+    return Cones(jacobian, stored(target), friction, contacts.count)

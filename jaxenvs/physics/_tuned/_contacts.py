@@ -8,6 +8,7 @@ from jax import lax
 
 from jaxenvs.physics._tuned._boxes import box_box
 from jaxenvs.physics._tuned._capsules import capsule_box, capsule_capsule
+from jaxenvs.physics._tuned._fusion import stored
 from jaxenvs.physics._tuned._math import Array, indices, take, total
 from jaxenvs.physics._tuned._model import Geoms
 from jaxenvs.physics._tuned._shapes import FAR, pair_shapes
@@ -34,15 +35,11 @@ def find_contacts(geoms: Geoms, placed: Array, near: Sequence[Array], slots: int
         if len(pairs):
             margin = take(geoms.margin, pairs)
             found = collide(*pair_shapes(placed, take(geoms.pair, pairs)), margin)
-            columns = [
-                found.distance - margin,
-                pairs.astype(jnp.float32),
-                *found.point,
-                *found.normal,
-            ]
-            columns = jnp.broadcast_arrays(*columns)
-            candidates.append(jnp.stack(columns).reshape(8, -1, placed.shape[-1]))
-    table = jnp.concatenate(candidates, 1)
+            rows = [found.distance[None] - margin, pairs[None, None], found.point, found.normal]
+            shape = found.distance.shape
+            rows = [jnp.broadcast_to(x.astype(jnp.float32), (len(x), *shape)) for x in rows]
+            candidates.append(stored(jnp.concatenate(rows)).reshape(8, -1, shape[-1]))
+    table = stored(jnp.concatenate(candidates, 1))
 
     source, count, overflow = _select(table[0], slots)
     rows = jnp.where(indices(slots, 2) < count, take(table, source), 0)
@@ -52,7 +49,7 @@ def find_contacts(geoms: Geoms, placed: Array, near: Sequence[Array], slots: int
 def _select(distance: Array, slots: int) -> tuple[Array, Array, Array]:
     """The indices of the negative distances, their number, and whether some had to be dropped."""
     distance = jnp.pad(distance, [(0, -len(distance) % _WORD), (0, 0)], constant_values=FAR)
-    words = distance.reshape(-1, _WORD, distance.shape[-1])
+    words = stored(distance).reshape(-1, _WORD, distance.shape[-1])
     bits = 1 << indices(_WORD, 2)
     masks = total(jnp.where(words < 0, bits, 0), 1)
 
@@ -67,7 +64,7 @@ def _select(distance: Array, slots: int) -> tuple[Array, Array, Array]:
     overflow = is_full(masks)
     masks = lax.while_loop(lambda masks: is_full(masks).any(), drop_shallowest, masks)
 
-    counts, slot = lax.population_count(masks), indices(slots, 2)
+    counts, slot = stored(lax.population_count(masks)), indices(slots, 2)
     order = indices(len(masks), 3)
     ends = total(jnp.where(order <= order[:, 0], counts[:, None], 0))
     is_earlier = ends[:, None] <= slot

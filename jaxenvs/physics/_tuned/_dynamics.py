@@ -10,16 +10,14 @@ import jax.numpy as jnp
 import numpy as np
 
 from jaxenvs.physics._tuned._kinematics import Kinematics
-from jaxenvs.physics._tuned._math import LEVI_CIVITA, Array, constant, dot, matmul, matvec, total
+from jaxenvs.physics._tuned._fusion import stored
+from jaxenvs.physics._tuned._math import LEVI_CIVITA, Array, constant, cross, dot, matmul
 from jaxenvs.physics._tuned._model import Actuators, Tables
 
 # The field of each component of a twist.
 _GENERATORS = np.zeros((6, 3, 4))
 _GENERATORS[:3, :, :3] = -LEVI_CIVITA
 _GENERATORS[3:, :, 3] = np.eye(3)
-# The rate of change of one twist as it is carried along by another: [result, carrier, carried].
-_BRACKET = np.zeros((6, 6, 6))
-_BRACKET[:3, :3, :3] = _BRACKET[3:, :3, 3:] = _BRACKET[3:, 3:, :3] = LEVI_CIVITA
 
 
 class Dynamics(NamedTuple):
@@ -36,12 +34,12 @@ def dynamics(
     """Composite rigid bodies and Newton-Euler, with sums over masks in place of recursion."""
     tree, joints, dofs = tables.tree, tables.joints, len(velocity)
     shift = jnp.pad(kin.pivot[:, None], [(0, 1), (3, 0), (0, 0), (0, 0)])
-    frames = kin.frames[:, :, :dofs] - shift
-    inertia = matmul(matmul(frames, inertia), frames.swapaxes(0, 1))
+    frames = stored(kin.frames[:, :, :dofs] - shift)
+    inertia = stored(dot(matmul(frames, inertia)[:, None], frames[None], 2))
 
     composite = dot(inertia[:, :, None], tree.moves[None, None], 3)
     momentum = _wrench(matmul(_field(kin.twist), composite))
-    coupling = dot(kin.twist[:, :, None], momentum[:, None]) * tree.moves
+    coupling = stored(dot(kin.twist[:, :, None], momentum[:, None]) * tree.moves)
     row, column = np.indices((dofs, dofs))[..., None]
     mass = jnp.where(row <= column, coupling, coupling.swapaxes(0, 1))
     mass += jnp.where(row == column, joints.armature, 0)
@@ -49,17 +47,18 @@ def dynamics(
     def down_the_tree(twists: Array) -> Array:
         return dot(twists[:, :, None], tree.moves[None], 1)
 
-    own = kin.twist * velocity
+    own = stored(kin.twist * velocity)
     speed = down_the_tree(own)
-    drift = matvec(dot(constant(_BRACKET, 5), speed[None, :, None], 1), own)
+    carried = cross(speed[:3], own[3:]) + cross(speed[3:], own[:3])
+    drift = stored(jnp.concatenate([cross(speed[:3], own[:3]), carried]))
     lift = jnp.pad(tree.gravity, [(3, 0), (0, 0)])[:, None]
     flow = _field(speed)
-    acceleration = _field(down_the_tree(drift) - lift) + matmul(flow[:, :3], flow)
+    acceleration = stored(_field(stored(down_the_tree(drift) - lift)) + matmul(flow[:, :3], flow))
     load = dot(_wrench(matmul(acceleration, inertia))[:, None], tree.moves[None], 2)
 
     force = _actuation(tables.actuators, position, velocity, ctrl) - dot(kin.twist, load)
     force -= joints.stiffness * (position - joints.spring_reference) + joints.damping * velocity
-    return Dynamics(mass, force, drift)
+    return Dynamics(stored(mass), stored(force), drift)
 
 
 def _field(twist: Array) -> Array:
@@ -68,7 +67,9 @@ def _field(twist: Array) -> Array:
 
 def _wrench(moments: Array) -> Array:
     """Torque and force, from the product of a field and an inertia."""
-    return total(constant(_GENERATORS, 5) * moments, (1, 2))
+    m = stored(moments)
+    torque = [m[2, 1] - m[1, 2], m[0, 2] - m[2, 0], m[1, 0] - m[0, 1]]
+    return stored(jnp.concatenate([jnp.stack(torque), m[:, 3]]))
 
 
 def _actuation(actuators: Actuators, position: Array, velocity: Array, ctrl: Array) -> Array:

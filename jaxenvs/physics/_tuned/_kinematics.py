@@ -6,6 +6,7 @@ import jax.numpy as jnp
 import numpy as np
 from jax import lax
 
+from jaxenvs.physics._tuned._fusion import stored
 from jaxenvs.physics._tuned._math import (
     Array,
     constant,
@@ -59,20 +60,20 @@ def root_frames(mocap_pos: Array, mocap_quat: Array) -> Array:
 def kinematics(tree: Tree, pose: Pose, roots: Array) -> Kinematics:
     """Compose the frames by pointer jumping, in rounds that each double the span."""
     travel = pose.position - tree.reference
-    terms = jnp.stack([jnp.ones_like(travel), jnp.sin(travel), 1 - jnp.cos(travel), travel])
+    terms = stored(jnp.stack([jnp.ones_like(travel), jnp.sin(travel), 1 - jnp.cos(travel), travel]))
     local = dot(tree.motion, terms[:, None, None])
     if pose.quat.size:
-        spin = dot(quat_to_matrix(pose.quat)[:, :, :, None], tree.quat_owner[None, None], 2)
+        spin = dot(stored(quat_to_matrix(pose.quat))[:, :, :, None], tree.quat_owner[None, None], 2)
         local += jnp.pad(spin, [(0, 1), (0, 1), (0, 0), (0, 0)])
-    frames = jnp.concatenate([local, roots], 2)
+    frames = stored(jnp.concatenate([local, roots], 2))
     for ancestor in tree.ancestors:
-        frames = matmul(take(frames, ancestor), frames)
+        frames = stored(matmul(take(frames, ancestor), frames))
 
     moving = frames[:3, :, : len(travel)]
     pivot = take(frames[:3, 3], tree.pivot)
-    angular, linear = dot(moving[None, :, :3], tree.axis[:, None], 2)
+    angular, linear = stored(dot(moving[None, :, :3], tree.axis[:, None], 2))
     twist = jnp.concatenate([angular, linear + cross(moving[:, 3] - pivot, angular)])
-    return Kinematics(frames, pivot, twist)
+    return Kinematics(frames, pivot, stored(twist))
 
 
 def advance(tree: Tree, pose: Pose, velocity: Array) -> Pose:
@@ -83,4 +84,4 @@ def advance(tree: Tree, pose: Pose, velocity: Array) -> Pose:
     half_turn = take(velocity, tree.spin_dofs) * (tree.timestep / 2)
     angle = lax.sqrt(dot(half_turn, half_turn) + 1e-20)
     turn = jnp.concatenate([jnp.cos(angle)[None], half_turn * (jnp.sin(angle) / angle)])
-    return Pose(position, normalize(quat_multiply(pose.quat, turn)))
+    return Pose(position, normalize(quat_multiply(pose.quat, stored(turn))))

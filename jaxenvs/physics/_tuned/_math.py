@@ -5,6 +5,7 @@ TF32, and a CPU would call a library once for each world.
 """
 
 import functools
+import itertools
 import operator
 from typing import Any
 
@@ -12,6 +13,8 @@ import jax
 import jax.numpy as jnp
 import numpy as np
 from jax import lax
+
+from jaxenvs.physics._tuned._fusion import stored
 
 Array = jax.Array
 
@@ -34,8 +37,15 @@ def totals(*terms: Array, axis: int | tuple[int, ...] = 0) -> tuple[Array, ...]:
 
 
 def total(terms: Array, axis: int | tuple[int, ...] = 0) -> Array:
-    """Sum over short axes."""
+    """Sum over short axes, or over a first axis of any length."""
+    if axis == 0 and len(terms) > LONGEST_SUM:
+        return functools.reduce(operator.add, (total(terms[part]) for part in _parts(len(terms))))
     return totals(terms, axis=axis)[0]
+
+
+def _parts(length: int) -> list[slice]:
+    edges = np.linspace(0, length, -(-length // LONGEST_SUM) + 1).astype(int).tolist()
+    return [slice(*ends) for ends in itertools.pairwise(edges)]
 
 
 def dot(a: Any, b: Any, axis: int = 0) -> Array:
@@ -43,10 +53,7 @@ def dot(a: Any, b: Any, axis: int = 0) -> Array:
     length = a.shape[axis]
     if length <= LONGEST_SUM:
         return total(a * b, axis)
-    edges = np.linspace(0, length, -(-length // LONGEST_SUM) + 1).astype(int)
-    parts = [
-        (slice(None),) * axis + (slice(*ends),) for ends in zip(edges, edges[1:], strict=False)
-    ]
+    parts = [(slice(None),) * axis + (part,) for part in _parts(length)]
     return functools.reduce(operator.add, (total(a[part] * b[part], axis) for part in parts))
 
 
@@ -63,7 +70,7 @@ def matvec(matrix: Array, vector: Array) -> Array:
 def cross(a: Array, b: Array) -> Array:
     """The cross product of vectors held in the first axis."""
     (ax, ay, az), (bx, by, bz) = a, b
-    return jnp.stack([ay * bz - az * by, az * bx - ax * bz, ax * by - ay * bx])
+    return stored(jnp.stack([ay * bz - az * by, az * bx - ax * bz, ax * by - ay * bx]))
 
 
 def normalize(vector: Array) -> Array:
@@ -106,7 +113,7 @@ def _gather(table: Array, index: Any, axis: int) -> Array:
     offsets = (*range(axis), *range(axis + index.ndim, table.ndim + index.ndim - 1))
     numbers = lax.GatherDimensionNumbers(offsets, (axis,), (axis,))
     sizes = (*table.shape[:axis], 1, *table.shape[axis + 1 :])
-    return lax.gather(table, index[..., None], numbers, sizes, mode="clip")
+    return stored(lax.gather(stored(table), stored(index)[..., None], numbers, sizes, mode="clip"))
 
 
 def _quaternion_products() -> np.ndarray:

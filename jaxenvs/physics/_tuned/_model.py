@@ -5,6 +5,7 @@ sits on its joint's anchor. A free joint is three slides and three spins that sh
 Every table ends in a scene axis, of length one where all the scenes agree.
 """
 
+import itertools
 from collections.abc import Sequence
 from dataclasses import dataclass
 from typing import Any, NamedTuple
@@ -39,6 +40,7 @@ class Layout:
     geoms: int
     touches: int
     depth: int
+    damped: tuple[tuple[int, int], ...]  # the start and size of the mass matrix's damped blocks
     pairs: tuple[int, ...]  # listed, for each collider
     near_pairs: tuple[int, ...]  # passed to the narrow phase, for each collider
     contacts: int
@@ -174,12 +176,21 @@ def _layout(scenes: Sequence[Scene]) -> Layout:
         geoms=max(len(_paired_geoms(m)) for m in models),
         touches=max(len(scene.touch_pairs) for scene in scenes),
         depth=max(_depth(m) for m in models),
+        damped=_damped_blocks(models),
         pairs=tuple(pairs.max(0).tolist()),
         near_pairs=tuple(near_pairs.max(0).tolist()),
         contacts=max(scene.max_contacts for scene in scenes),
         substeps=scenes[0].substeps,
         quadratic_impedance=bool((np.concatenate(powers) == 2).all()),
     )
+
+
+def _damped_blocks(models: Sequence[mujoco.MjModel]) -> tuple[tuple[int, int], ...]:
+    dofs = max(m.nv for m in models)
+    continues = np.any([_pad(m.dof_parentid >= 0, dofs) for m in models], 0)
+    is_damped = np.any([_pad(m.dof_damping > 0, dofs) for m in models], 0)
+    edges = itertools.pairwise([*np.flatnonzero(~continues).tolist(), dofs])
+    return tuple((start, end - start) for start, end in edges if is_damped[start:end].any())
 
 
 def _paired_geoms(model: mujoco.MjModel) -> np.ndarray:

@@ -4,6 +4,7 @@ from typing import NamedTuple
 
 import jax.numpy as jnp
 
+from jaxenvs.physics._tuned._fusion import stored
 from jaxenvs.physics._tuned._math import Array, dot, take
 from jaxenvs.physics._tuned._model import Geoms
 
@@ -32,7 +33,7 @@ def place_geoms(geoms: Geoms, frames: Array) -> Array:
     """Every geom's three axes and centre, one in each row, each followed by its extent."""
     placed = dot(take(frames[:3], geoms.node)[None], geoms.frame.swapaxes(0, 1)[:, None], 2)
     extent = jnp.broadcast_to(geoms.extent[:, None], (4, 1, *placed.shape[2:]))
-    return jnp.concatenate([placed, extent], 1)
+    return stored(jnp.concatenate([placed, extent], 1))
 
 
 def pair_shapes(placed: Array, pair: Array) -> tuple[Shape, Shape]:

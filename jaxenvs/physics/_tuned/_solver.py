@@ -13,6 +13,7 @@ from jax import lax
 from jaxenvs._batching import select
 from jaxenvs.physics._tuned import _linear
 from jaxenvs.physics._tuned._constraints import Cones, Limits, Quadratic
+from jaxenvs.physics._tuned._fusion import stored
 from jaxenvs.physics._tuned._math import TINY, Array, dot, indices, matvec, total, totals
 
 MAX_ITERATIONS = 20
@@ -89,22 +90,20 @@ def solve(
         return _Point(qacc, matvec(quadratic.matrix, qacc), limits.scale * qacc, rows)
 
     def gradient_at(point: _Point) -> Array:
-        forces = _cone_gradient(point.cones, cones.friction)
-        contact = dot(
-            total(cones.jacobian * forces[:, :, None]),
-            jnp.ones((len(cones.friction), 1, 1), jnp.float32),
-        )
+        forces = stored(_cone_gradient(point.cones, cones.friction))
+        contact = total(stored(dot(cones.jacobian, forces[:, :, None])))
         return point.smooth + limits.scale * jnp.minimum(point.limits, 0) + contact
 
     def newton_step(point: _Point, gradient: Array) -> Array:
-        curvature = _cone_hessian(point.cones, cones.friction)
-
         def add_block(block: Array, hessian: Array) -> Array:
             start = block * CONTACT_BLOCK
-            jacobian = lax.dynamic_slice_in_dim(cones.jacobian, start, CONTACT_BLOCK, 1)
-            weights = lax.dynamic_slice_in_dim(curvature, start, CONTACT_BLOCK, 2)
-            weighted = dot(weights[:, :, :, None], jacobian[None], 1)
-            return hessian + total(weighted[:, :, :, None] * jacobian[:, :, None], (0, 1))
+            jacobian = stored(lax.dynamic_slice_in_dim(cones.jacobian, start, CONTACT_BLOCK, 1))
+            residual = lax.dynamic_slice_in_dim(point.cones, start, CONTACT_BLOCK, 1)
+            friction = lax.dynamic_slice_in_dim(cones.friction, start, CONTACT_BLOCK)
+            weights = stored(_cone_hessian(stored(residual), friction))
+            weighted = stored(dot(weights[:, :, :, None], jacobian[None], 1))
+            left, right = (x.reshape(-1, *x.shape[2:]) for x in (weighted, jacobian))
+            return hessian + dot(left[:, :, None], right[:, None])
 
         hessian = lax.fori_loop(0, blocks, add_block, quadratic.matrix)
         return _linear.solve(hessian, jnp.where(point.limits < 0, limits.scale**2, 0), -gradient)

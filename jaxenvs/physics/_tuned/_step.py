@@ -1,5 +1,6 @@
 """One environment step for a batch of worlds, with the world axis last."""
 
+from collections.abc import Sequence
 from typing import NamedTuple
 
 import jax.numpy as jnp
@@ -25,6 +26,7 @@ from jaxenvs.physics._tuned._kinematics import (
     root_frames,
     split_qpos,
 )
+from jaxenvs.physics._tuned._fusion import stored
 from jaxenvs.physics._tuned._math import Array, matvec, total
 from jaxenvs.physics._tuned._model import Model
 from jaxenvs.physics._tuned._shapes import place_geoms
@@ -82,9 +84,7 @@ def step(
 
         # Joint damping is implicit: it acts on the velocity at the end of the step.
         damping = tree.timestep * tables.joints.damping
-        velocity += tree.timestep * _linear.solve(
-            dyn.mass, damping, matvec(dyn.mass, solution.qacc)
-        )
+        velocity += tree.timestep * _damped(dyn.mass, damping, solution.qacc, layout.damped)
         return _Carry(advance(tree, pose, velocity), velocity, solution.qacc, near, report)
 
     near = [
@@ -95,6 +95,19 @@ def step(
     start = _Carry(split_qpos(tree, state.qpos), state.qvel, state.qacc_warmstart, near, report)
     end = lax.fori_loop(0, layout.substeps, substep, start)
     return PhysicsState(join_qpos(tree, end.pose), end.velocity, end.qacc), end.report
+
+
+def _damped(mass: Array, damping: Array, qacc: Array, trees: Sequence[tuple[int, int]]) -> Array:
+    """Solve `(mass + diag(damping)) @ x = mass @ qacc`, for all trees of one size at once."""
+    damping = jnp.broadcast_to(damping, qacc.shape)
+    for size in {size for _, size in trees}:
+        spans = [slice(start, start + size) for start, length in trees if length == size]
+        blocks = jnp.stack([mass[span, span] for span in spans], 2)
+        diagonal, free = (jnp.stack([x[span] for span in spans], 1) for x in (damping, qacc))
+        solved = _linear.solve(blocks, diagonal, matvec(blocks, free))
+        for index, span in enumerate(spans):
+            qacc = jnp.concatenate([qacc[: span.start], solved[:, index], qacc[span.stop :]])
+    return stored(qacc)
 
 
 def _no_cones(slots: int, dofs: int, worlds: int) -> Cones:

@@ -27,7 +27,7 @@ class PPOConfig(BaseModel, frozen=True, extra="forbid", allow_inf_nan=False):
     """PPO's settings. The defaults suit Meta-World on a CPU; docs/training.md explains each."""
 
     seed: int = Field(0, ge=0, lt=2**31)
-    total_steps: PositiveInt = 2_000_000
+    total_steps: PositiveInt = 1_000_000
     num_envs: PositiveInt = 128
     num_steps: PositiveInt = 64
     epochs: PositiveInt = 5

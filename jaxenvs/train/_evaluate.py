@@ -5,6 +5,7 @@ from functools import partial
 from typing import Any
 
 import jax
+import jax.numpy as jnp
 import numpy as np
 from jax.tree_util import Partial
 
@@ -16,7 +17,7 @@ from jaxenvs.train._episodes import Episodes, tally
 
 _EPISODES = 200
 _EPISODES_PER_TASK = 50
-_MOST_WORLDS = 1024
+_MOST_WORLDS = 4096
 _STEPS_PER_CALL = 25
 
 
@@ -26,8 +27,8 @@ def evaluate(
     """Run `policy(key, obs)` for whole episodes, and give `success_rate`, `return`, `episodes`.
 
     An episode succeeds if its flag is set at any step; with no flag the rate is `None`. Where
-    the environment mixes tasks, `tasks` has the same figures for each task that was drawn, and
-    every such task weighs the same in the overall ones.
+    the environment mixes tasks, `tasks` has the same figures for each task, and
+    every task weighs the same in the overall ones.
 
     Args:
         episodes: How many to run. By default 200, or 50 for each task if that is more.
@@ -42,12 +43,24 @@ def evaluate(
     policy = Partial(policy) if jax.tree_util.all_leaves([policy]) else policy
 
     key, reset_key = jax.random.split(key)
-    worlds = jax.jit(jax.vmap(env.reset, (0, None)))(jax.random.split(reset_key, num_envs), params)
+    worlds = _reset(env, params, jax.random.split(reset_key, num_envs))
     running, parts = Episodes.initial(num_envs), []
     while (np.asarray(running.finished) < shares).any():
         key, worlds, running, sums = _advance(env, params, policy, key, worlds, running, shares)
         parts.append(jax.device_get(sums))
     return summarise(parts, names)
+
+
+@partial(jax.jit, static_argnames="env")
+def _reset(env: Any, params: Any, keys: jax.Array) -> Any:
+    def reset(key: jax.Array, world: jax.Array) -> Any:
+        if not hasattr(params, "task_id"):
+            return env.reset(key, params)
+        # Dealt in turn rather than drawn, tasks get equal numbers of episodes.
+        task_id = jnp.where(params.task_id < 0, world % len(task_names(env)), params.task_id)
+        return env.reset(key, params.replace(task_id=task_id))
+
+    return jax.vmap(reset)(keys, jnp.arange(len(keys)))
 
 
 @partial(jax.jit, static_argnames="env")

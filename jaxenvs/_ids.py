@@ -30,3 +30,17 @@ def _register_metaworld() -> None:
 
 
 _register_metaworld()
+
+
+def _register_fetch() -> None:
+    def add(env_id: str, factory: str, **presets: object) -> None:
+        register(env_id, f"jaxenvs.fetch:{factory}", name=env_id, **presets)
+
+    for suffix, reward_type in (("", "sparse"), ("Dense", "dense")):
+        add(f"FetchPickAndPlace{suffix}-v2", "PickAndPlace", reward_type=reward_type)
+        for count in (1, 2, 3, 4, 6):
+            env_id = f"FetchRearrangement{count}{suffix}-v1"
+            add(env_id, "Rearrangement", n_object=count, reward_type=reward_type)
+
+
+_register_fetch()

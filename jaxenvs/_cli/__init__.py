@@ -7,7 +7,7 @@ from pathlib import Path
 
 import typer
 
-from jaxenvs._cli import bench, evaluate, listing, train
+from jaxenvs._cli import bench, collect, evaluate, listing, play, thor, train
 
 app = typer.Typer(
     help="Reinforcement-learning environments as pure JAX functions.",
@@ -18,7 +18,10 @@ app = typer.Typer(
 app.command("list")(listing.list_ids)
 app.command("train")(train.train)
 app.command("eval")(evaluate.evaluate)
+app.command("play")(play.play)
 app.command("bench")(bench.bench)
+app.add_typer(thor.app, name="thor")
+app.command("collect")(collect.collect)
 
 _USER_ERRORS = (ValueError, TypeError, OSError, ImportError, RuntimeError, FloatingPointError)
 

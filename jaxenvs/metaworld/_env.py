@@ -152,6 +152,12 @@ class MetaWorld(Drawing, AutoresetEnv):
         params = self._checked(params)
         return self._draw(key, self._task_id(params.task_id), params)[: self.variation_size]
 
+    def reset(
+        self, key: jax.Array, params: MetaWorldParams | None = None
+    ) -> tuple[jax.Array, MetaWorldState]:
+        # Checked here because gymnax compiles `reset`, which hides the values.
+        return super().reset(key, self._checked(params))
+
     def reset_env(
         self, key: jax.Array, params: MetaWorldParams
     ) -> tuple[jax.Array, MetaWorldState]:

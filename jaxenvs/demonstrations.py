@@ -1,0 +1,156 @@
+"""Episodes of the scripted experts, and the file that holds them."""
+
+import json
+import zipfile
+from collections.abc import Callable
+from dataclasses import dataclass, fields
+from os import PathLike
+from pathlib import Path
+from typing import Any
+
+import jax
+import jax.numpy as jnp
+import numpy as np
+from flax import traverse_util
+
+from jaxenvs._counts import check_count
+from jaxenvs._files import atomic_writer, check_writable
+from jaxenvs._registry import make
+
+__all__ = ["Demonstrations", "collect", "load"]
+
+_FORMAT = "jaxenvs-demonstrations"
+_FORMAT_VERSION = 1
+_MOST_BYTES = 16 << 30
+_BATCH = 256
+
+
+@dataclass(frozen=True)
+class Demonstrations:
+    """Whole episodes. Every array starts with (episodes, steps), but for the last two.
+
+    Attributes:
+        metadata: `env_id`, `options`, `seed`, `noise`, `backend` and `task_names`.
+        observations: An array or a dict of them, with one step more than `actions`.
+        lengths: How many steps of each episode are real; the rest are zeros.
+        task_ids: Each episode's index into `metadata["task_names"]`.
+    """
+
+    metadata: dict[str, Any]
+    observations: Any
+    actions: np.ndarray
+    rewards: np.ndarray
+    success: np.ndarray
+    terminated: np.ndarray
+    lengths: np.ndarray
+    task_ids: np.ndarray
+
+    def save(self, path: str | PathLike[str], overwrite: bool = False) -> None:
+        check_writable(Path(path), overwrite)
+        header = {"format": _FORMAT, "format_version": _FORMAT_VERSION, **self.metadata}
+        content = {field.name: getattr(self, field.name) for field in fields(self)}
+        content["metadata"] = np.array(json.dumps(header))
+        with atomic_writer(Path(path)) as file:
+            np.savez_compressed(file, **traverse_util.flatten_dict(content, sep="/"))
+
+
+def load(path: str | PathLike[str]) -> Demonstrations:
+    """Read a file that `Demonstrations.save` or `jaxenvs collect` wrote."""
+    try:
+        with np.load(path, allow_pickle=False) as archive:
+            metadata = json.loads(archive["metadata"].item())
+            kind, version = metadata.pop("format"), metadata.pop("format_version")
+            if (kind, version) == (_FORMAT, _FORMAT_VERSION):
+                content = traverse_util.unflatten_dict(dict(archive), sep="/")
+                return Demonstrations(**content | {"metadata": metadata})
+    except (ValueError, KeyError, TypeError, EOFError, zipfile.BadZipFile) as error:
+        raise ValueError(f"{path} is damaged, or holds no jaxenvs demonstrations.") from error
+    raise ValueError(
+        f"{path} is {kind} version {version}; this jaxenvs reads {_FORMAT} {_FORMAT_VERSION}."
+    )
+
+
+def collect(
+    env_id: str,
+    episodes: int,
+    *,
+    seed: int = 0,
+    noise: float = 0.0,
+    options: dict[str, Any] | None = None,
+    on_progress: Callable[[int], Any] = lambda done: None,
+) -> Demonstrations:
+    """Run an environment's scripted expert. The tasks of a mix take turns.
+
+    Args:
+        noise: The standard deviation of Gaussian noise added to the actions.
+        options: Passed to `jaxenvs.make`.
+        on_progress: Called with the number of episodes done so far.
+    """
+    check_count("episodes", episodes)
+    if not 0 <= noise < np.inf:
+        raise ValueError(f"noise must be zero or more, not {noise}.")
+    env, params = make(env_id, **options or {})
+    if not hasattr(env, "expert"):
+        raise ValueError(f"{env_id} has no scripted expert; the robot environments do.")
+    task_names = list(getattr(env, "task_names", [env_id]))
+    root = jax.random.key(seed)
+
+    @jax.jit
+    @jax.vmap
+    def run(index: jax.Array) -> dict[str, Any]:
+        task_id = index % len(task_names)
+        episode = _episode(env, params, task_id, noise, jax.random.fold_in(root, index))
+        return episode | {"task_ids": task_id}
+
+    width = min(episodes, _BATCH)
+    shapes = jax.eval_shape(run, jnp.arange(width))
+    size = sum(x.size * x.dtype.itemsize for x in jax.tree.leaves(shapes)) // width
+    if episodes * size > _MOST_BYTES:
+        raise ValueError(
+            f"One file holds {_MOST_BYTES >> 30} GiB, or {_MOST_BYTES // size:,} episodes of"
+            f" {env_id}. Collect several, each with its own seed."
+        )
+    arrays = jax.tree.map(lambda x: np.empty((episodes, *x.shape[1:]), x.dtype), shapes)
+    for start in range(0, episodes, width):
+        count, batch = min(width, episodes - start), run(start + jnp.arange(width))
+        for whole, part in zip(jax.tree.leaves(arrays), jax.tree.leaves(batch), strict=True):
+            whole[start : start + count] = np.asarray(part)[:count]
+        on_progress(start + count)
+    metadata = {"env_id": env_id, "options": options or {}, "seed": seed, "noise": noise}
+    return Demonstrations(metadata | {"backend": env.backend, "task_names": task_names}, **arrays)
+
+
+def _episode(
+    env: Any, params: Any, task_id: jax.Array, noise: float, key: jax.Array
+) -> dict[str, Any]:
+    task = {"task_id": task_id} if hasattr(params, "task_id") else {}
+    params = params.replace(**task)
+
+    def step(carry: Any, key: jax.Array) -> Any:
+        obs, state, running = carry
+        noise_key, step_key = jax.random.split(key)
+        action = env.expert(obs, **task)
+        action = (action + noise * jax.random.normal(noise_key, action.shape, action.dtype)).clip(
+            -1, 1
+        )
+        obs, state, reward, terminated, info = env.step_env(step_key, state, action, params)
+        record = {
+            "observations": obs,
+            "actions": action,
+            "rewards": reward,
+            "success": info["success"] > 0,
+            "terminated": terminated,
+            "lengths": jnp.int32(1),
+        }
+        running &= ~info["diverged"]
+        record = jax.tree.map(lambda x: jnp.where(running, x, jnp.zeros_like(x)), record)
+        return (obs, state, running & ~terminated), record
+
+    reset_key, key = jax.random.split(key)
+    first, state = env.reset(reset_key, params)
+    keys = jax.random.split(key, params.max_steps_in_episode)
+    _, steps = jax.lax.scan(step, (first, state, jnp.ones((), bool)), keys)
+    observations = jax.tree.map(
+        lambda head, tail: jnp.concatenate([head[None], tail]), first, steps["observations"]
+    )
+    return steps | {"observations": observations, "lengths": steps["lengths"].sum()}

@@ -7,7 +7,17 @@ import jax.numpy as jnp
 
 from jaxenvs.metaworld.rewards import distance, planar_distance
 
-__all__ = ["CLOSE", "OPEN", "Observation", "carry", "come_down", "first_of", "move", "offset"]
+__all__ = [
+    "CLOSE",
+    "OPEN",
+    "Observation",
+    "carry",
+    "come_down",
+    "crank",
+    "first_of",
+    "move",
+    "offset",
+]
 
 OPEN, CLOSE = -1.0, 1.0
 
@@ -74,4 +84,27 @@ def carry(
         (distance(o.hand, grasp) > reach, come_down(o, grasp, OPEN, clearance)),
         (o.opening > closed, move(o, grasp, CLOSE)),
         otherwise=then,
+    )
+
+
+def crank(
+    o: Observation, pivot: Any, arm: Any, axis: Any, grip: Any, gap: float, entry: Any
+) -> jax.Array:
+    """Push a lever round, right-handed about the unit vector `axis`.
+
+    The hand's path is the circle that `arm` sweeps about `pivot`. It joins that path `gap` behind
+    the lever, coming along the axis from a point `entry` away.
+    """
+    axis, entry = jnp.asarray(axis, float), jnp.asarray(entry, float)
+    arm = arm - axis * (arm * axis).sum()
+    ahead = jnp.cross(axis, arm) / distance(arm, 0)
+    spot = pivot + arm - gap * ahead
+    out = ((o.hand - spot) * entry).sum() / (entry**2).sum()  # 0 on the path, 1 at the entry
+    aside = distance(o.hand, spot + out * entry)
+    behind = ((o.hand - pivot) * ahead).sum() < 0
+    return first_of(
+        (behind & (aside < 0.045) & (out < 0.2), move(o, spot + (gap + 0.01) * ahead, grip)),
+        (behind & (aside < 0.02), move(o, spot, grip)),
+        (out < 0.7, move(o, o.hand + entry, grip)),
+        otherwise=move(o, spot + entry, grip),
     )

@@ -10,8 +10,9 @@ import numpy as np
 from jaxenvs.metaworld._task import World
 
 __all__ = [
-    "both", "caging", "clearance", "distance", "grip_effort", "is_lifted", "pick_and_place_v1",
-    "planar_distance", "progress_v1", "reach_and_move_v1", "tolerance", "with_grip", "xz_caging",
+    "approach_v1", "both", "caging", "clearance", "distance", "grip_effort", "is_lifted",
+    "lifting_v1", "pick_and_place_v1", "planar_distance", "progress_v1", "reach_and_move_v1",
+    "tolerance", "with_grip", "xz_caging",
 ]  # fmt: skip
 
 _XZ = np.array([1.0, 0.0, 1.0])
@@ -118,10 +119,34 @@ def progress_v1(
     return jnp.maximum(1000 * (at_start - remaining + peaks), floor)
 
 
-def reach_and_move_v1(w: World, progress: Any) -> jax.Array:
-    """The v1 reward for pushing or pulling: `progress` counts while the fingers are at the object."""
-    reach = distance(w.obj, w.tcp)
+def reach_and_move_v1(w: World, progress: Any, finger: Any = None) -> jax.Array:
+    """The v1 reward for pushing or pulling: `progress` counts while the fingers are at the object.
+
+    They are at `w.tcp`, unless the task measures from one `finger`.
+    """
+    reach = distance(w.obj, w.tcp if finger is None else finger)
     return jnp.where(reach < 0.05, progress, 0) - reach
+
+
+def approach_v1(
+    w: World, height_penalty: float | None = None, within: float = 0.05, height: Any = None
+) -> jax.Array:
+    """The v1 cost of being far from the object, less a little for closing the hand `within` of it.
+
+    With a `height_penalty`, the hand should stay at `height`, or where it began, until over it.
+    """
+    reach, sideways = distance(w.obj, w.tcp), planar_distance(w.obj, w.tcp)
+    cost = reach
+    if height_penalty is not None:
+        strayed = abs(w.tcp[2] - (w.settled.tcp[2] if height is None else height))
+        cost = jnp.where(sideways < within, reach, sideways + height_penalty * strayed)
+    return jnp.where(reach < within, jnp.maximum(w.action[3], 0) / 50, 0) - cost
+
+
+def lifting_v1(height: Any, rest_height: Any, wanted: Any, picked: Any, near: Any) -> jax.Array:
+    """The v1 pay for height: in full once `picked`, and before that only with the hand `near`."""
+    rising = near & (height > rest_height + 0.005)
+    return 100 * jnp.where(picked, wanted, jnp.where(rising, jnp.minimum(wanted, height), 0))
 
 
 def pick_and_place_v1(
@@ -144,16 +169,12 @@ def pick_and_place_v1(
         height_penalty: The cost of leaving the starting height before being over the object.
     """
     start = w.start.obj if start is None else start
-    reach, sideways = distance(w.obj, w.tcp), planar_distance(w.obj, w.tcp)
-    hover = -sideways - height_penalty * abs(w.tcp[2] - w.settled.tcp[2])
-    approach = jnp.where(sideways < 0.05, -reach, hover)
-    approach += jnp.where(reach < 0.05, jnp.maximum(w.action[3], 0) / 50, 0)
+    reach, approach = distance(w.obj, w.tcp), approach_v1(w, height_penalty)
 
     height, wanted, to_goal = w.obj[2], rest_height + lift, distance(w.obj, w.goal)
     dropped = (height < rest_height + 0.005) & (to_goal > 0.02) & (reach > 0.02)
     picked = (height >= wanted - 0.01) & ~dropped
-    rising = (reach < 0.1) & (height > rest_height + 0.005)
-    lifting = 100 * jnp.where(picked, wanted, jnp.where(rising, jnp.minimum(wanted, height), 0))
+    lifting = lifting_v1(height, rest_height, wanted, picked, reach < 0.1)
 
     whole_way = distance(jnp.append(start[:2], wanted), w.goal) + wanted
     placing = progress_v1(to_goal if remaining is None else remaining, whole_way)

@@ -90,7 +90,7 @@ def record(name, seed):
     np.random.seed(seed)
     env._freeze_rand_vec = False
     variations = []
-    settle, env._reset_hand = env._reset_hand, lambda *args, **kwargs: None
+    settle, env._reset_hand = env._reset_hand, lambda: mujoco.mj_forward(env.model, env.data)
     env.init_tcp = env.tcp_center
     for _ in range(50):
         env.reset()
@@ -121,6 +121,8 @@ def record(name, seed):
         key: np.array([episode[key] for episode in episodes], np.float32) for key in episodes[0]
     }
     arrays["settled_qpos"] = np.array([episode["settled_qpos"] for episode in episodes])
+    for key in ("qpos", "rest_qpos", "settled_qpos"):  # the arm first, also in the coffee scene
+        arrays[key] = np.roll(arrays[key], -env.model.joint("right_j0").qposadr[0], axis=-1)
     space = env._random_reset_space
     return arrays | {
         "seed": seed,

@@ -166,7 +166,8 @@ class Task:
     def place(self, variation: Array) -> Mapping[str, Array]:
         """The start: positions of free and movable bodies, and values of joints, by name.
 
-        A free body that is given only x and y stays at the height where it settled.
+        A free body that is given only x and y stays at the height where it settled. It is turned
+        as it settled, unless a quaternion follows its position.
         """
         raise NotImplementedError
 

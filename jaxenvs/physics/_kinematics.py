@@ -48,7 +48,8 @@ class Frames:
         model: A model whose bodies and sites have names.
         qpos: Joint positions; padding at the end is ignored.
         mocap_pos: Positions of the movable bodies, which keep the orientation in the model.
-        moved: Replacements, by name, for a joint's value or a top-level body's position.
+        moved: Replacements, by name, for a joint's value or a top-level body's position. That of
+            a free body may go on with its quaternion.
     """
 
     def __init__(
@@ -105,14 +106,14 @@ class Frames:
         joints = self._joints(body)
         if not joints or joints[0].type[0] != _JOINT.mjJNT_FREE:
             return None
-        start = joints[0].qposadr[0]
-        return self._qpos[start : start + 7]
+        start, moved = joints[0].qposadr[0], self._moved.get(self._model.body(body).name, ())
+        return moved if len(moved) == 7 else self._qpos[start : start + 7]
 
     def _compute_pose(self, body: int) -> tuple[Array, Array]:
         model = self._model
         name, local = model.body(body).name, quat_to_matrix(model.body_quat[body])
         if (free := self._free_qpos(body)) is not None:
-            return self._moved.get(name, free[:3]), quat_to_matrix(self._body_quat(body))
+            return self._moved.get(name, free)[:3], quat_to_matrix(self._body_quat(body))
         if (mocap := model.body_mocapid[body]) >= 0:
             return self._moved.get(name, self._mocap_pos[mocap]), local
         pos, rotation = self.body_pose(int(model.body_parentid[body]))

@@ -29,11 +29,11 @@ _FILES_LOCK = threading.Lock()
 
 
 class WatchedPipes(FifoServer):
-    def __init__(self, width: int, height: int, timeout: float) -> None:
+    def __init__(self, width: int, height: int, timeout: float, stopping: threading.Event) -> None:
         super().__init__(width, height, timeout)
         # Why the exchange broke down, which the Controller hides behind errors of its own.
         self.fault: str | None = None
-        self.abandoned = False
+        self._stopping = stopping
         self._selector = selectors.DefaultSelector()
 
     def start(self) -> None:
@@ -68,7 +68,7 @@ class WatchedPipes(FifoServer):
                 parts.append(part)
                 message_size -= len(part)
             elif not self._selector.select(_CHECK_SECONDS):
-                if self.abandoned:
+                if self._stopping.is_set():
                     self.fault = "was closed"
                 elif (code := self.unity_proc.poll()) is not None:
                     self.fault = f"exited with code {code}"

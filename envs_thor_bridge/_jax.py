@@ -9,7 +9,6 @@ import numpy as np
 
 from envs_thor_bridge._config import ConfigPath
 from envs_thor_bridge._env import ITHOREnv
-from envs_thor_bridge._errors import SimulatorError
 from envs_thor_bridge._wrappers import SimpleActionSpaceWrapper
 from jaxenvs.host import HostEnv, HostParams
 from jaxenvs.host._gymnasium import GymnasiumWorlds
@@ -20,6 +19,7 @@ _INFO = {
     "is_success": False,
     "action_success": False,
     "simulator_restarted": False,
+    "task_id": np.int32(0),
     "task_advancement": np.int32(0),
     "max_task_advancement": np.int32(0),
 }
@@ -28,23 +28,16 @@ _INFO = {
 class _World(ITHOREnv):
     """An `ITHOREnv` whose frames, time limit and end are in the pool's hands."""
 
-    _is_closed = False
-
     def step(self, action: dict[str, Any]) -> Any:
         *result, info = super().step(action)
         info["success"] = info["is_success"]
         info["action_success"] = info["task_advancement"] is not None
         info["task_advancement"] = self._advancement
+        info["task_id"] = self._task_index
         return *result, info
 
     def close(self) -> None:
-        self._is_closed = True
-        super().close()
-
-    def _start_simulator(self, scene: str) -> None:
-        if self._is_closed:
-            raise SimulatorError("The simulator was closed while in use.")
-        super()._start_simulator(scene)
+        self._simulator.retire()
 
     def _is_out_of_time(self) -> bool:
         return False
@@ -55,6 +48,7 @@ class _World(ITHOREnv):
 
 class _ThorEnv(HostEnv):
     action_names: tuple[str, ...]
+    task_names: tuple[str, ...]
 
     def _action_arrays(self, action: Any) -> list[jax.Array]:
         """Take a plain index in the Gymnasium environment's form too."""
@@ -84,6 +78,8 @@ def make(
     pool.max_episode_steps = sample.config.max_episode_steps
     env = _ThorEnv(pool, "THOR")
     env.action_names = sample.action_names
+    names = [blueprint.task.name for blueprint in sample.task_blueprints]
+    env.task_names = tuple(f"{n}-{i}" if names.count(n) > 1 else n for i, n in enumerate(names))
     worlds: list[Any] = [wrapped.unwrapped for wrapped in pool.envs]
     try:
         pool.for_each(lambda index: worlds[index]._start_simulator(sample._scene))

@@ -38,6 +38,8 @@ class Simulator:
         self._config = config
         self._settings = config.controller_parameters
         self._lock = threading.RLock()
+        self._stopping = threading.Event()
+        self._is_retired = False
         self._pipes: Any = None
         self._controller: Any = None
         self._log_start, self._started_at = 0, 0.0
@@ -75,8 +77,10 @@ class Simulator:
         log = Path(_CLIENT_LOG).expanduser()
         self._log_start, self._started_at = log.stat().st_size if log.exists() else 0, time.time()
         with self._exchange():
+            if self._is_retired:
+                raise SimulatorError("The simulator is closed.")
             self._pipes = WatchedPipes(
-                settings.frame_width, settings.frame_height, settings.server_timeout
+                settings.frame_width, settings.frame_height, settings.server_timeout, self._stopping
             )
             self._release = weakref.finalize(self, self._pipes.stop)
             self._controller = WatchedController(
@@ -103,10 +107,15 @@ class Simulator:
         with self._exchange():
             return self._running_controller().step(action, **parameters).metadata
 
+    def retire(self) -> None:
+        """Stop for good, so that a thread that is about to restart it cannot."""
+        self._is_retired = True
+        self.stop()
+
     def stop(self) -> None:
-        if pipes := self._pipes:
-            pipes.abandoned = True  # Ends any wait that holds the lock.
+        self._stopping.set()  # Ends any wait that holds the lock.
         with self._lock:
+            self._stopping.clear()
             controller, pipes = self._controller, self._pipes
             self._controller = self._pipes = None
             if pipes is not None:
@@ -154,7 +163,7 @@ class Simulator:
                 if pipes is None:
                     raise
                 code = pipes.unity_proc and pipes.unity_proc.poll()
-                was_closed = pipes.abandoned
+                was_closed = self._stopping.is_set()
                 self.stop()
                 if not isinstance(error, Exception):
                     raise

@@ -1,0 +1,150 @@
+"""The search against plain enumeration, with the rules written out again from their description."""
+
+import itertools
+import math
+import random
+
+import numpy as np
+import pytest
+
+from envs_thor_bridge import IncompatibleSceneError, make_task
+from envs_thor_bridge._assignment import FORBIDDEN, best_assignment
+from envs_thor_bridge._objects import RECEPTACLES_FOR
+from tests.thor.room import thing
+
+FLAGS = {
+    "Apple": "pickupable",
+    "Pen": "pickupable",
+    "Mug": "pickupable receptacle breakable",
+    "Box": "pickupable receptacle openable",
+    "Drawer": "receptacle openable",
+    "CounterTop": "receptacle",
+}
+NEEDS = {"visible": None, "isOpen": "openable", "isPickedUp": "pickupable", "isBroken": "breakable"}
+
+
+def shuffle_state(rng, objects):
+    holders = [obj["objectId"] for obj in objects if obj["receptacle"]]
+    for obj in objects:
+        obj.update({field: rng.random() < 0.3 for field in NEEDS})
+        obj["position"].update(x=rng.uniform(0, 2), z=rng.uniform(0, 2))
+        obj["parentReceptacles"] = [name for name in holders if rng.random() < 0.25] or None
+    for obj in objects:
+        inside = [
+            o["objectId"] for o in objects if obj["objectId"] in (o["parentReceptacles"] or ())
+        ]
+        obj["receptacleObjectIds"] = [name for name in inside if rng.random() < 0.9]
+
+
+def random_graph(rng):
+    graph = {name: {"properties": {}, "relations": {}} for name in "abcd"[: rng.randint(2, 4)]}
+    for item in graph.values():
+        if rng.random() < 0.4:
+            item["properties"]["objectType"] = rng.sample(sorted(FLAGS), 3)
+        if rng.random() < 0.5:
+            item["properties"][rng.choice(sorted(NEEDS))] = rng.random() < 0.7
+    graph["a"]["properties"]["visible"] = True
+    for pair in itertools.combinations(graph, 2):
+        a, b = rng.sample(pair, 2)
+        relations = {}
+        if rng.random() < 0.35:
+            relations[rng.choice(["contained_in", "receptacle_of"])] = {}
+        if rng.random() < 0.35:
+            relations["close_to"] = {"distance": rng.choice([0.5, 1.0])}
+        if relations:
+            graph[a]["relations"][b] = relations
+    return graph
+
+
+def related(graph, chosen):
+    for name, item in graph.items():
+        for other, relations in item["relations"].items():
+            for kind, parameters in relations.items():
+                a, b = chosen[name], chosen[other]
+                yield (
+                    (b, a, None) if kind == "receptacle_of" else (a, b, parameters.get("distance"))
+                )
+
+
+def is_valid(graph, chosen):
+    for name, item in graph.items():
+        for field, wanted in item["properties"].items():
+            obj = chosen[name]
+            if not (obj[field] in wanted if field == "objectType" else obj.get(NEEDS[field], True)):
+                return False
+    return all(
+        a["pickupable"] or b["pickupable"]
+        if distance
+        else b["objectType"] in RECEPTACLES_FOR.get(a["objectType"], ())
+        for a, b, distance in related(graph, chosen)
+    )
+
+
+def score(graph, chosen):
+    total = 0
+    for name, item in graph.items():
+        obj = chosen[name]
+        for field, wanted in item["properties"].items():
+            if field == "isBroken":
+                total += 2 if obj[field] == wanted else obj["isPickedUp"]
+            elif field != "objectType":
+                total += obj[field] == wanted
+    for a, b, distance in related(graph, chosen):
+        if distance:
+            gap = math.dist(*((obj["position"]["x"], obj["position"]["z"]) for obj in (a, b)))
+            total += 4 if gap <= distance else a["isPickedUp"] + b["isPickedUp"]
+        else:
+            total += 2 if b["objectId"] in (a["parentReceptacles"] or ()) else a["isPickedUp"]
+            total += 2 if a["objectId"] in b["receptacleObjectIds"] else b["isOpen"]
+    return total
+
+
+def test_scoring_agrees_with_brute_force_on_random_graphs():
+    bound = 0
+    for seed in range(300):
+        rng = random.Random(seed)
+        types = rng.choices(sorted(FLAGS), k=7)
+        objects = [thing(f"{kind}|{n}", FLAGS[kind]) for n, kind in enumerate(types)]
+        graph, metadata = random_graph(rng), {"objects": objects}
+        every = [
+            dict(zip(graph, p, strict=True)) for p in itertools.permutations(objects, len(graph))
+        ]
+        usable = {(n, obj["objectId"]) for c in every if is_valid(graph, c) for n, obj in c.items()}
+        if not usable:
+            with pytest.raises(IncompatibleSceneError):
+                make_task(graph).bind(metadata)
+            continue
+        bound += 1
+        scorer = make_task(graph).bind(metadata)
+        every = [c for c in every if all((n, obj["objectId"]) in usable for n, obj in c.items())]
+        for _ in range(3):
+            shuffle_state(rng, objects)
+            assert scorer.advancement(metadata) == max(score(graph, c) for c in every), seed
+    assert 150 < bound < 290
+
+
+@pytest.mark.parametrize("trials", [600, pytest.param(20_000, marks=pytest.mark.slow)])
+def test_the_search_agrees_with_brute_force_where_symmetry_prunes(trials):
+    """Few distinct rows, columns and tables, so that items and objects are often alike."""
+    items, objects = 5, 7
+    every = np.array(list(itertools.permutations(range(objects), items)))
+    for seed in range(trials):
+        rng = np.random.default_rng(seed)
+        kinds = rng.integers(rng.integers(2, 12), size=objects)
+        rows = rng.choice([FORBIDDEN, 0, 0, 0, 0, 1, 3], (2, 12))[:, kinds]
+        own = rows[rng.choice(2, items, p=[0.8, 0.2])]
+        table = rng.choice([0, 0, 0, 1, 4], (12, 12))[np.ix_(kinds, kinds)]
+        tables = [np.maximum(table, table.T) if seed % 2 else table, table.T]
+        density = rng.choice([0.3, 0.6, 1])
+        pairs = {
+            pair: tables[int(rng.random() < 0.1)]
+            for pair in itertools.combinations(range(items), 2)
+            if rng.random() < density
+        }
+        totals = own[range(items), every].sum(axis=1)
+        totals += sum(t[every[:, i], every[:, j]] for (i, j), t in pairs.items())
+        found = best_assignment(own, pairs)
+        if totals.max() < 0:
+            assert found is None, seed
+        else:
+            assert found[0] == totals.max() == totals[(every == found[1]).all(axis=1)], seed

@@ -8,7 +8,7 @@ from jaxenvs.metaworld._task import Array, Outcome, Task, Variations, World
 from jaxenvs.metaworld.motions import CLOSE, OPEN, Observation, carry, move, offset
 from jaxenvs.metaworld.parts import HARD, RED, STEEL, WHITE
 from jaxenvs.metaworld.rewards import both, distance, planar_distance, tolerance
-from jaxenvs.physics import Body, Box, Cylinder, Free, Inertia, Part, Site, Slide, turn
+from jaxenvs.physics import Body, Box, Capsule, Cylinder, Free, Inertia, Part, Site, Slide, turn
 
 _SPOUT = 0.22  # how far in front of the machine's centre a mug is filled
 _TRAVEL = 0.03  # of the button
@@ -29,8 +29,10 @@ def machine() -> Body:
         rgba=WHITE,
     )
     housing: list[Part] = [
-        Box((0.1, 0.098, 0.185), (0, 0, 0.185)),
-        Box((0.1, 0.05, 0.07), (0, -0.133, 0.3)),
+        Box((0.1, 0.098, 0.185), (0, 0, 0.185), name="tank"),
+        # The palm can follow the button into the recess between these four.
+        *(Box((0.031, 0.05, 0.035), (x, -0.133, 0.3), layer="recess") for x in (-0.069, 0.069)),
+        *(Box((0.1, 0.05, 0.018), (0, -0.133, z)) for z in (0.248, 0.352)),
         Cylinder(0.016, (0, -0.141, 0.111), (0, -0.141, 0.193), rgba=STEEL),
         Cylinder(0.009, (0, -0.127, 0.135), (0, -0.091, 0.135), rgba=STEEL, solid=False),
         Cylinder(0.039, (0, -0.19, 0.3), (0, -0.176, 0.3), rgba=STEEL, solid=False),
@@ -43,7 +45,9 @@ def mug() -> Body:
         "mug",
         [
             Free(),
-            Cylinder(0.028, (0, 0, 0.002), (0, 0, 0.068)),
+            # It is flat to stand on and round to hold.
+            Cylinder(0.028, (0, 0, 0.002), (0, 0, 0.068), layer="square"),
+            Capsule(0.028, (0, 0, 0.015), (0, 0, 0.05), layer="round", rgba=(0, 0, 0, 0)),
             Cylinder(0.02, (0.034, -0.005, 0.042), (0.034, 0.005, 0.042)),
             Cylinder(0.024, (0, 0, 0.06), (0, 0, 0.0685), rgba=(0.2, 0.1, 0.05, 1), solid=False),
         ],
@@ -62,6 +66,13 @@ def mug() -> Body:
 
 class CoffeeTask(Task):
     hand_start = (0.0, 0.4, 0.2)
+    contacts = (
+        ("button", "tank"),
+        ("recess", "palm"),
+        ("recess", "finger"),
+        ("round", "finger"),
+        *(("square", other) for other in ("table", "rim", "palm", "fixture")),
+    )
 
     def parts(self) -> list[Part]:
         return [machine(), mug()]

@@ -12,6 +12,8 @@ from jaxenvs.metaworld.parts import HARD, RED, STEEL, WOOD
 from jaxenvs.metaworld.rewards import both, distance, planar_distance, tolerance
 from jaxenvs.physics import Body, Box, Capsule, Free, Inertia, Part, Site, Surface, turn
 
+_UNSEEN = (0, 0, 0, 0)
+
 
 def lid() -> Body:
     """Its origin is 7.5 cm under the point that is observed."""
@@ -22,8 +24,8 @@ def lid() -> Body:
             Free(),
             Box((0.115, 0.115, 0.011), (0, 0, 0.07), rgba=RED),
             # As in the original, nothing passes under the handle.
-            Box((0.008, 0.058, 0.042), (0, 0, 0.123), rgba=(0, 0, 0, 0)),
-            *(Capsule(0.008, *corners[i : i + 2], solid=False) for i in range(3)),
+            Box((0.008, 0.058, 0.038), (0, 0, 0.119), surface=Surface(), layer="web", rgba=_UNSEEN),
+            *(Capsule(0.008, *corners[i : i + 2], solid=i == 1) for i in range(3)),
             Site("top", (0, 0, 0.075)),
             Site("handle", (0, -2.36e-5, 0.1273215)),
         ],
@@ -52,6 +54,7 @@ class BoxClose(Task):
     variations = Variations(
         (-0.05, 0.5, 0.02, -0.1, 0.7, 0.133), (0.05, 0.55, 0.02, 0.1, 0.8, 0.133), 0.25
     )
+    contacts = (("web", "finger"),)
 
     def parts(self) -> list[Part]:
         return [lid(), open_box()]

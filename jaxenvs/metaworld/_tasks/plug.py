@@ -1,5 +1,7 @@
 """Pulling a plug out of its socket."""
 
+from math import pi
+
 import jax.numpy as jnp
 
 from jaxenvs.metaworld import rewards
@@ -7,7 +9,7 @@ from jaxenvs.metaworld._task import Array, Outcome, Task, Variations, World
 from jaxenvs.metaworld.motions import CLOSE, Observation, carry, move, offset
 from jaxenvs.metaworld.parts import HARD, RED, STEEL, WHITE, WOOD
 from jaxenvs.metaworld.rewards import distance, planar_distance, tolerance
-from jaxenvs.physics import Body, Box, Cylinder, Free, Inertia, Part, Site, Sphere
+from jaxenvs.physics import Body, Box, Cylinder, Free, Inertia, Part, Site, Sphere, turn
 
 _UNSEEN = (0, 0, 0, 0)
 
@@ -20,7 +22,9 @@ def plug() -> Body:
             Free(),
             Sphere(0.03, (-0.035, 0, 0), layer="tip", rgba=_UNSEEN),
             Cylinder(0.02, (-0.07, 0, 0), (-0.01, 0, 0), rgba=STEEL, solid=False),
-            Cylinder(0.045, (-0.02, 0, 0), (-0.006, 0, 0)),
+            Cylinder(0.045, (-0.02, 0, 0), (-0.006, 0, 0), solid=False),
+            # A square on its corner is the disc wherever that stands out from the grip.
+            Box((0.007, 0.032, 0.032), (-0.013, 0, 0), turn("x", pi / 4)),
             Cylinder(0.038, (-0.01, 0, 0), (0.06, 0, 0)),
             Sphere(0.04, (0.06, 0, 0)),
             Site("plug_end", (0.04, 0, 0)),

@@ -34,7 +34,7 @@ def box_box(first: Shape, second: Shape, margin: Array) -> Manifold:
     length2 = dot(axes, axes, 1)
     edges = axes[:6]
     sizes = stored(jnp.concatenate([first.size, second.size]))
-    reach = dot(jnp.abs(dot(edges[:, None], axes[None], 2)), sizes[:, None])
+    reach = dot(stored(jnp.abs(dot(edges[:, None], axes[None], 2))), sizes[:, None])
     gaps = (jnp.abs(matvec(axes, offset)) - reach) * lax.rsqrt(length2 + TINY)
     gaps = stored(jnp.where(length2 > _PARALLEL, gaps, -FAR))
 
@@ -62,7 +62,9 @@ def box_box(first: Shape, second: Shape, margin: Array) -> Manifold:
     is_slot = indices(12, 3) == 0
     distance = jnp.where(is_edge, jnp.where(is_slot, edge_distance, FAR), distance)
     distance = jnp.where(jnp.maximum(face_gap, edge_gap) > margin + slack, FAR, distance)
-    return Manifold(distance, jnp.where(is_edge, edge_point[:, None], point), normal[:, None])
+    return Manifold(
+        stored(distance), stored(jnp.where(is_edge, edge_point[:, None], point)), normal[:, None]
+    )
 
 
 def _row(rows: Array, index: Array) -> Array:

@@ -1,11 +1,13 @@
-"""Picks the pairs that are nearest to touching."""
+"""Ranks the pairs by how near they are to touching, once for several substeps."""
+
+from typing import NamedTuple
 
 import jax.numpy as jnp
 import numpy as np
 from jax import lax
 
 from jaxenvs.physics._tuned._fusion import stored
-from jaxenvs.physics._tuned._math import LONGEST_SUM, Array, dot, indices, matvec
+from jaxenvs.physics._tuned._math import LONGEST_SUM, Array, dot, indices, matvec, take, total
 from jaxenvs.physics._tuned._model import Geoms, Layout
 from jaxenvs.physics._tuned._shapes import Shape, pair_shapes
 from jaxenvs.physics._tuned._support import MAX_PAIRS
@@ -15,31 +17,49 @@ _GAP_STEP, _REACH = 1e-5, 2.0
 _LAST_KEY = np.iinfo(np.int32).max
 
 
-def nearest_pairs(layout: Layout, geoms: Geoms, placed: Array) -> tuple[list[Array], Array]:
-    """Each collider's nearest pairs, and whether a pair that was left out may be touching."""
-    worlds = placed.shape[-1]
-    chosen, overflow = [], jnp.zeros(worlds, bool)
-    starts = np.cumsum([0, *layout.pairs]).tolist()
-    for start, listed, wanted in zip(starts, layout.pairs, layout.near_pairs, strict=False):
-        if listed == wanted:
-            chosen.append(indices(listed, 2) + start)
-            continue
-        part = slice(start, start + listed)
-        gap = _least_gap(*pair_shapes(placed, geoms.pair[:, part])) - geoms.margin[part]
-        steps = jnp.floor(jnp.clip(jnp.nan_to_num(gap), -_REACH, _REACH) / _GAP_STEP)
-        keys = _smallest(steps.astype(jnp.int32) * MAX_PAIRS + indices(listed, 2), wanted + 1)
-        chosen.append((keys[:-1] & (MAX_PAIRS - 1)) + start)
-        overflow |= keys[-1] < 0
-    return chosen, overflow
+class Ranking(NamedTuple):
+    """The nearest pairs, nearest first, for one collider after another."""
+
+    pair: Array
+    geoms: Array  # (2, pairs)
+    margin: Array
+    gap: Array  # at most the distance less the margin, with the geoms at `placed`
+    placed: Array
+    overflow: Array  # whether a pair that was left out may be touching
+
+
+def rank_pairs(layout: Layout, geoms: Geoms, placed: Array) -> Ranking:
+    """Each collider's nearest pairs."""
+    gap = _least_gap(*pair_shapes(placed, geoms.pair)) - geoms.margin
+    steps = jnp.floor(jnp.where(gap < _REACH, jnp.maximum(gap, -_REACH), _REACH) / _GAP_STEP)
+    keys = stored(steps.astype(jnp.int32) * MAX_PAIRS + indices(len(gap), 2))
+    groups = [group for group in jnp.split(keys, np.cumsum(layout.pairs)[:-1]) if len(group)]
+    wanted = [count for count in layout.near_pairs if count]
+    ordered = _smallest(groups, max(wanted) + 1)
+    keys = stored(jnp.concatenate([ordered[:count, group] for group, count in enumerate(wanted)]))
+    left_out = jnp.stack([ordered[count, group] for group, count in enumerate(wanted)])
+    pair = keys & (MAX_PAIRS - 1)
+    gap = ((keys - pair) // MAX_PAIRS - 1).astype(jnp.float32) * _GAP_STEP
+    return Ranking(
+        pair, take(geoms.pair, pair), take(geoms.margin, pair), gap, placed, (left_out < 0).any(0)
+    )
+
+
+def may_touch(ranking: Ranking, placed: Array) -> Array:
+    """Whether each ranked pair's geoms have since moved far enough to close their gap."""
+    change = placed[:, :3] - ranking.placed[:, :3]
+    lever = jnp.where(indices(4, 3) == 3, 1, placed[:, 3])
+    travel = take(dot(lax.sqrt(dot(change, change, 1)), lever), ranking.geoms)
+    return ranking.gap < total(travel)
 
 
 def _least_gap(first: Shape, second: Shape) -> Array:
-    """A lower bound on the distance, from each box's distance to the other's bounds in its frame."""
-    overlap = jnp.abs(dot(first.axes[:, None], second.axes[None], 2))
+    """A lower bound on the distance: that of each box from the other's bounds in its frame."""
+    overlap = stored(jnp.abs(dot(first.axes[:, None], second.axes[None], 2)))
     offset = second.center - first.center
 
     def seen_from(own: Shape, other_reach: Array) -> Array:
-        gaps = jnp.abs(matvec(own.axes, offset)) - own.size - other_reach
+        gaps = stored(jnp.abs(matvec(own.axes, offset)) - own.size - other_reach)
         outside = jnp.maximum(gaps, 0)
         return lax.sqrt(dot(outside, outside)) + jnp.minimum(gaps.max(0), 0)
 
@@ -50,15 +70,16 @@ def _least_gap(first: Shape, second: Shape) -> Array:
     return gap - first.radius - second.radius
 
 
-def _smallest(keys: Array, count: int) -> Array:
-    """The `count` smallest of distinct keys, in order."""
-    blocks = -(-len(keys) // LONGEST_SUM)
-    keys = jnp.pad(keys, [(0, -len(keys) % blocks), (0, 0)], constant_values=_LAST_KEY)
-    keys = keys.reshape(blocks, -1, keys.shape[-1])
+def _smallest(groups: list[Array], count: int) -> Array:
+    """The `count` smallest of each group of distinct keys, in order: (count, groups)."""
+    longest = max(len(keys) for keys in groups)
+    blocks = -(-longest // LONGEST_SUM)
+    length = longest + -longest % blocks
+    padded = [jnp.pad(k, [(0, length - len(k)), (0, 0)], constant_values=_LAST_KEY) for k in groups]
+    keys = stored(jnp.stack(padded, 1)).reshape(blocks, -1, len(groups), groups[0].shape[-1])
 
     def following(previous: Array, _: None) -> tuple[Array, Array]:
-        larger = jnp.where(keys > previous, keys, _LAST_KEY).min(1)
-        key = lax.reduce(larger, np.int32(_LAST_KEY), lambda a, b: lax.min(b, a), (0,))
+        key = stored(jnp.where(keys > previous, keys, _LAST_KEY).min(1)).min(0)
         return key, key
 
     return lax.scan(following, jnp.full_like(keys[0, 0], -_LAST_KEY), length=count)[1]

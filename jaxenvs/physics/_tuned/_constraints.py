@@ -6,14 +6,16 @@ import jax.numpy as jnp
 import numpy as np
 from jax import lax
 
-from jaxenvs.physics._tuned._contacts import Contacts
+from jaxenvs.physics._tuned._blocks import Block, fold_blocks
+from jaxenvs.physics._tuned._contacts import Contact, Contacts
 from jaxenvs.physics._tuned._dynamics import Dynamics
-from jaxenvs.physics._tuned._kinematics import Kinematics
 from jaxenvs.physics._tuned._fusion import stored
+from jaxenvs.physics._tuned._kinematics import Kinematics
 from jaxenvs.physics._tuned._math import (
     Array,
     cross,
     dot,
+    indices,
     matmul,
     matrix_to_quat,
     matvec,
@@ -21,7 +23,8 @@ from jaxenvs.physics._tuned._math import (
     take,
     total,
 )
-from jaxenvs.physics._tuned._model import Joints, Materials, Weld
+from jaxenvs.physics._tuned._model import Joints, Layout, Materials, Model, Weld
+from jaxenvs.physics._types import Inputs
 
 
 class Quadratic(NamedTuple):
@@ -48,6 +51,7 @@ class Cones(NamedTuple):
     jacobian: Array  # (4, contacts, dofs)
     target: Array  # (4, contacts)
     friction: Array  # (contacts,)
+    watched: Array  # (touches, contacts)
     count: Array
 
 
@@ -118,42 +122,72 @@ def joint_limits(
     return Limits(scale * inwards, scale * (-stiffness * distance - damping * inwards * velocity))
 
 
-def look_up(materials: Materials, pair: Array) -> Materials:
-    """The materials of the given pairs, in one gather."""
+def no_cones(layout: Layout, worlds: int) -> Cones:
+    """Cones for slots that are all unused."""
+    slots = (layout.slots, worlds)
+    return Cones(
+        jacobian=jnp.zeros((4, layout.slots, layout.dofs, worlds), jnp.float32),
+        target=jnp.zeros((4, *slots), jnp.float32),
+        friction=jnp.zeros(slots, jnp.float32),
+        watched=jnp.zeros((layout.touches, *slots), bool),
+        count=jnp.zeros(worlds, jnp.int32),
+    )
+
+
+def contact_cones(
+    model: Model,
+    scene_index: Array,
+    contacts: Contacts,
+    kin: Kinematics,
+    velocity: Array,
+    inputs: Inputs,
+    block_size: int | None,
+) -> Cones:
+    """The rows of the active contacts."""
+    layout, angular = model.layout, kin.twist[:3]
+    twist = stored(jnp.concatenate([angular, kin.twist[3:] + cross(kin.pivot, angular)]))
+
+    def fill(block: Block, cones: Cones) -> Cones:
+        contact = contacts.read(block)
+        materials = _look_up(model.materials, scene_index * sum(layout.pairs) + contact.pair)
+        sliding, twisting, is_scaled = materials.friction
+        stiffness, damping, weight = _spring(
+            materials.softness, contact.distance, layout.quadratic_impedance
+        )
+        weight /= _inverse_weight(materials.inverse_weight, inputs.mass_scale)
+        scale = stored(jnp.where(contact.distance < 0, lax.sqrt(weight), 0))
+        wrench = stored(_unit_wrenches(contact, twisting) * scale)
+        direction = materials.direction.swapaxes(0, 1)
+        jacobian = stored(dot(wrench[:, :, :, None], twist[:, None, None]) * direction)
+        push = jnp.where(indices(4, 3) == 0, stored(scale * stiffness * contact.distance), 0)
+        target = stored(-push - damping * dot(jacobian, velocity[None, None], 2))
+        return Cones(
+            block.write(cones.jacobian, jacobian, 1),
+            block.write(cones.target, target, 1),
+            block.write(
+                cones.friction, sliding * jnp.where(is_scaled > 0, inputs.friction_scale, 1)
+            ),
+            block.write(cones.watched, materials.watched > 0, 1),
+            cones.count,
+        )
+
+    empty = no_cones(layout, len(scene_index))._replace(count=contacts.count)
+    return fold_blocks(fill, empty, contacts.count, layout.slots, block_size)
+
+
+def _look_up(materials: Materials, pair: Array) -> Materials:
     rows = take(np.concatenate(materials), pair)
     return Materials(*jnp.split(rows, np.cumsum([len(table) for table in materials])[:-1]))
 
 
-def contact_cones(
-    contacts: Contacts,
-    materials: Materials,
-    kin: Kinematics,
-    velocity: Array,
-    scales: tuple[Array, Array],
-    is_quadratic: bool,
-) -> Cones:
-    """The contacts' rows, given their materials and each world's mass and friction scales."""
-    mass_scale, friction_scale = scales
-    sliding, twisting, is_scaled = materials.friction
-    stiffness, damping, weight = _spring(materials.softness, contacts.distance, is_quadratic)
-    weight /= _inverse_weight(materials.inverse_weight, mass_scale)
-    scale = jnp.where(contacts.distance < 0, lax.sqrt(weight), 0)
-
-    # Any tangents will do, as friction is the same in all directions (Duff et al., 2017).
-    x, y, z = normal = contacts.normal
+def _unit_wrenches(contact: Contact, twisting: Array) -> Array:
+    """Torque about the origin and force, for each of a contact's four rows."""
+    # Any tangents will do, as friction is the same in all directions.
+    x, y, z = normal = contact.normal
     up = sign(z)
-    a = -1 / (up + z)
-    tangents = [[1 + up * x * x * a, up * x * y * a, -up * x], [x * y * a, up + y * y * a, -y]]
-    force = stored(jnp.stack([normal, *(jnp.stack(tangent) for tangent in tangents)], 1))
-    torque = cross(contacts.point[:, None], force)
-    twist_row = jnp.concatenate([normal * twisting, jnp.zeros_like(normal)])[:, None]
-    wrench = stored(jnp.concatenate([jnp.concatenate([torque, force]), twist_row], 1) * scale)
-
-    angular = kin.twist[:3]
-    twist = stored(jnp.concatenate([angular, kin.twist[3:] + cross(kin.pivot, angular)]))
-    direction = materials.direction.swapaxes(0, 1)
-    jacobian = stored(dot(wrench[:, :, :, None], twist[:, None, None]) * direction)
-    push = jnp.pad((scale * stiffness * contacts.distance)[None], [(0, 3), (0, 0), (0, 0)])
-    target = -push - damping * dot(jacobian, velocity[None, None], 2)
-    friction = sliding * jnp.where(is_scaled > 0, friction_scale, 1)
-    return Cones(jacobian, stored(target), friction, contacts.count)
+    a = stored(-1 / (up + z))
+    tangents = [1 + up * x * x * a, up * x * y * a, -up * x, x * y * a, up + y * y * a, -y]
+    rows = jnp.concatenate([normal, jnp.stack(tangents), jnp.zeros_like(normal)])
+    force = stored(rows).reshape(4, *normal.shape).swapaxes(0, 1)
+    twist = jnp.where(indices(4, 3) == 3, (normal * twisting)[:, None], 0)
+    return jnp.concatenate([cross(contact.point[:, None], force) + twist, force])

@@ -1,54 +1,89 @@
 """Runs the colliders on the nearest pairs and packs the active points into a short list."""
 
-from collections.abc import Sequence
+import functools
+from collections.abc import Callable
 from typing import NamedTuple
 
 import jax.numpy as jnp
+import numpy as np
 from jax import lax
 
+from jaxenvs.physics._tuned._blocks import Block, fold_blocks
 from jaxenvs.physics._tuned._boxes import box_box
+from jaxenvs.physics._tuned._broad_phase import Ranking, may_touch
 from jaxenvs.physics._tuned._capsules import capsule_box, capsule_capsule
 from jaxenvs.physics._tuned._fusion import stored
 from jaxenvs.physics._tuned._math import Array, indices, take, total
-from jaxenvs.physics._tuned._model import Geoms
-from jaxenvs.physics._tuned._shapes import FAR, pair_shapes
+from jaxenvs.physics._tuned._model import Layout
+from jaxenvs.physics._tuned._shapes import FAR, Manifold, pair_shapes
 
 _COLLIDERS = (box_box, capsule_box, capsule_capsule)
+_POINTS = (12, 2, 2)  # the candidates that each collider gives for a pair
 _WORD = 16  # candidates whose activity is packed in one integer
 
 
-class Contacts(NamedTuple):
-    """The active contacts first, then unused slots, which hold zeros."""
+class Contact(NamedTuple):
+    """Contacts in a block of slots. An unused slot holds zeros."""
 
-    count: Array
     pair: Array
     distance: Array  # less the margin, so negative
     point: Array
     normal: Array
+
+
+class Contacts(NamedTuple):
+    """All candidate points, and which of them fill the first `count` slots."""
+
+    candidates: Array  # (8, candidates): distance, pair, point and normal
+    source: Array
+    count: Array
     overflow: Array
 
+    def read(self, block: Block) -> Contact:
+        """The contacts in a block of slots."""
+        is_used = block.start + indices(block.size, 2) < self.count
+        rows = stored(jnp.where(is_used, take(self.candidates, block.read(self.source)), 0))
+        return Contact(rows[1].astype(jnp.int32), rows[0], rows[2:5], rows[5:])
 
-def find_contacts(geoms: Geoms, placed: Array, near: Sequence[Array], slots: int) -> Contacts:
-    """The contacts among each collider's near pairs; the deepest, if there are too many."""
-    candidates = []
-    for collide, pairs in zip(_COLLIDERS, near, strict=True):
-        if len(pairs):
-            margin = take(geoms.margin, pairs)
-            found = collide(*pair_shapes(placed, take(geoms.pair, pairs)), margin)
-            rows = [found.distance[None] - margin, pairs[None, None], found.point, found.normal]
-            shape = found.distance.shape
-            rows = [jnp.broadcast_to(x.astype(jnp.float32), (len(x), *shape)) for x in rows]
-            candidates.append(stored(jnp.concatenate(rows)).reshape(8, -1, shape[-1]))
-    table = stored(jnp.concatenate(candidates, 1))
 
-    source, count, overflow = _select(table[0], slots)
-    rows = jnp.where(indices(slots, 2) < count, take(table, source), 0)
-    return Contacts(count, rows[1].astype(jnp.int32), rows[0], rows[2:5], rows[5:], overflow)
+def find_contacts(
+    layout: Layout, ranking: Ranking, placed: Array, block_size: int | None
+) -> Contacts:
+    """The contacts among the ranked pairs; the deepest, if there are more than slots."""
+    worlds, is_near = placed.shape[-1], stored(may_touch(ranking, placed))
+
+    def collide(
+        collider: Callable[..., Manifold],
+        first_pair: int,
+        first_point: int,
+        block: Block,
+        table: Array,
+    ) -> Array:
+        pairs = Block(first_pair + block.start, block.size)
+        margin = pairs.read(ranking.margin)
+        found = collider(*pair_shapes(placed, pairs.read(ranking.geoms, 1)), margin)
+        shape = found.distance.shape
+        rows = found.distance[None] - margin, pairs.read(ranking.pair)[None, None], *found[1:]
+        rows = [jnp.broadcast_to(x.astype(jnp.float32), (len(x), *shape)) for x in rows]
+        entries = stored(jnp.concatenate(rows)).swapaxes(1, 2).reshape(8, -1, worlds)
+        points = Block(first_point + block.start * shape[0], block.size * shape[0])
+        return points.write(table, entries, 1)
+
+    candidates = int(np.dot(_POINTS, layout.near_pairs))
+    table = jnp.full((8, candidates + -candidates % _WORD, worlds), FAR, jnp.float32)
+    first_pair = first_point = 0
+    for collider, points, length in zip(_COLLIDERS, _POINTS, layout.near_pairs, strict=True):
+        if length:
+            own = is_near[first_pair : first_pair + length]
+            used = jnp.where(own, indices(length, 2) + 1, 0).max(0)
+            body = functools.partial(collide, collider, first_pair, first_point)
+            table = fold_blocks(body, table, used, length, block_size)
+        first_pair, first_point = first_pair + length, first_point + length * points
+    return Contacts(table, *_select(table[0], layout.slots))
 
 
 def _select(distance: Array, slots: int) -> tuple[Array, Array, Array]:
     """The indices of the negative distances, their number, and whether some had to be dropped."""
-    distance = jnp.pad(distance, [(0, -len(distance) % _WORD), (0, 0)], constant_values=FAR)
     words = stored(distance).reshape(-1, _WORD, distance.shape[-1])
     bits = 1 << indices(_WORD, 2)
     masks = total(jnp.where(words < 0, bits, 0), 1)

@@ -9,8 +9,8 @@ from typing import NamedTuple
 import jax.numpy as jnp
 import numpy as np
 
-from jaxenvs.physics._tuned._kinematics import Kinematics
 from jaxenvs.physics._tuned._fusion import stored
+from jaxenvs.physics._tuned._kinematics import Kinematics
 from jaxenvs.physics._tuned._math import LEVI_CIVITA, Array, constant, cross, dot, matmul
 from jaxenvs.physics._tuned._model import Actuators, Tables
 
@@ -56,7 +56,7 @@ def dynamics(
     acceleration = stored(_field(stored(down_the_tree(drift) - lift)) + matmul(flow[:, :3], flow))
     load = dot(_wrench(matmul(acceleration, inertia))[:, None], tree.moves[None], 2)
 
-    force = _actuation(tables.actuators, position, velocity, ctrl) - dot(kin.twist, load)
+    force = _actuation(tables.actuators, position, velocity, ctrl) - dot(kin.twist, stored(load))
     force -= joints.stiffness * (position - joints.spring_reference) + joints.damping * velocity
     return Dynamics(stored(mass), stored(force), drift)
 
@@ -78,4 +78,4 @@ def _actuation(actuators: Actuators, position: Array, velocity: Array, ctrl: Arr
         actuators.moment, per_length[:, None] * position + per_speed[:, None] * velocity, 1
     )
     force = gain * jnp.clip(ctrl, *actuators.ctrl_range) + offset + feedback
-    return dot(actuators.moment, jnp.clip(force, *actuators.force_range)[:, None])
+    return dot(actuators.moment, stored(jnp.clip(force, *actuators.force_range))[:, None])

@@ -12,6 +12,7 @@ from jax import lax
 
 from jaxenvs._batching import select
 from jaxenvs.physics._tuned import _linear
+from jaxenvs.physics._tuned._blocks import Block, fold_blocks
 from jaxenvs.physics._tuned._constraints import Cones, Limits, Quadratic
 from jaxenvs.physics._tuned._fusion import stored
 from jaxenvs.physics._tuned._math import TINY, Array, dot, indices, matvec, total, totals
@@ -23,15 +24,6 @@ TOLERANCE = 1e-2
 # or, as float32 cannot always get there, when a step changes no acceleration by more than this.
 STALL = 1e-4
 SEARCH_TOLERANCE = 1e-2  # of the cost's slope, relative to that at the start of the line
-CONTACT_BLOCK = 4
-
-
-class Solution(NamedTuple):
-    """The accelerations, whether each contact carries a force, and the iterations needed."""
-
-    qacc: Array
-    is_loaded: Array
-    iterations: Array
 
 
 class _Point(NamedTuple):
@@ -69,21 +61,27 @@ def _cone_gradient(residual: Array, friction: Array) -> Array:
 def _cone_hessian(residual: Array, friction: Array) -> Array:
     zones = _zones(residual[0], dot(residual[1:], residual[1:]), friction)
     is_normal = indices(4, 3) == 0
-    heading = jnp.where(is_normal, 0, residual / zones.slip)
+    heading = stored(jnp.where(is_normal, 0, residual / zones.slip))
+    bend = stored(jnp.where(zones.sticks, -1, -zones.depth * friction / zones.slip))
     outward = jnp.where(is_normal, 1, -friction * heading)
     identity = np.eye(4, dtype=np.float32)[..., None, None]
     sideways = identity * ~is_normal - heading[:, None] * heading
-    sliding = zones.softening * outward[:, None] * outward
-    return jnp.where(
-        zones.sticks, identity, sliding - zones.depth * friction / zones.slip * sideways
-    )
+    sliding = stored(zones.softening) * outward[:, None] * outward
+    return jnp.where(bend < 0, identity, sliding + bend * sideways)
 
 
 def solve(
-    quadratic: Quadratic, limits: Limits, cones: Cones, inertia: Array, warmstart: Array
-) -> Solution:
-    """Minimise the sum of the three costs. `inertia` is the diagonal of the mass matrix."""
-    blocks = (cones.count.max() + CONTACT_BLOCK - 1) // CONTACT_BLOCK
+    quadratic: Quadratic,
+    limits: Limits,
+    cones: Cones,
+    inertia: Array,
+    warmstart: Array,
+    block_size: int | None,
+) -> tuple[Array, Array]:
+    """The accelerations that minimise the three costs, and which contacts then carry a force.
+
+    `inertia` is the diagonal of the mass matrix.
+    """
 
     def along(qacc: Array) -> _Point:
         rows = dot(cones.jacobian, qacc[None, None], 2)
@@ -95,17 +93,17 @@ def solve(
         return point.smooth + limits.scale * jnp.minimum(point.limits, 0) + contact
 
     def newton_step(point: _Point, gradient: Array) -> Array:
-        def add_block(block: Array, hessian: Array) -> Array:
-            start = block * CONTACT_BLOCK
-            jacobian = stored(lax.dynamic_slice_in_dim(cones.jacobian, start, CONTACT_BLOCK, 1))
-            residual = lax.dynamic_slice_in_dim(point.cones, start, CONTACT_BLOCK, 1)
-            friction = lax.dynamic_slice_in_dim(cones.friction, start, CONTACT_BLOCK)
-            weights = stored(_cone_hessian(stored(residual), friction))
+        curvature = stored(_cone_hessian(point.cones, cones.friction))
+
+        def add_block(block: Block, hessian: Array) -> Array:
+            jacobian, weights = block.read(cones.jacobian, 1), block.read(curvature, 2)
             weighted = stored(dot(weights[:, :, :, None], jacobian[None], 1))
             left, right = (x.reshape(-1, *x.shape[2:]) for x in (weighted, jacobian))
             return hessian + dot(left[:, :, None], right[:, None])
 
-        hessian = lax.fori_loop(0, blocks, add_block, quadratic.matrix)
+        hessian = fold_blocks(
+            add_block, quadratic.matrix, cones.count, len(cones.friction), block_size
+        )
         return _linear.solve(hessian, jnp.where(point.limits < 0, limits.scale**2, 0), -gradient)
 
     def iterate(carry: tuple[_Point, Array, Array, Array]) -> tuple[_Point, Array, Array, Array]:
@@ -126,8 +124,8 @@ def solve(
         qacc, smooth - quadratic.force, limit_rows - limits.target, cone_rows - cones.target
     )
     carry = start, gradient_at(start), jnp.ones_like(cones.count, bool), jnp.zeros_like(cones.count)
-    point, _, _, iterations = lax.while_loop(lambda carry: carry[2].any(), iterate, carry)
-    return Solution(point.qacc, _cone_gradient(point.cones, cones.friction)[0] < 0, iterations)
+    point = lax.while_loop(lambda carry: carry[2].any(), iterate, carry)[0]
+    return point.qacc, _cone_gradient(point.cones, cones.friction)[0] < 0
 
 
 def _search(point: _Point, line: _Point, friction: Array, slope: Array, is_open: Array) -> Array:

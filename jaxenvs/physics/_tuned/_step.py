@@ -3,21 +3,18 @@
 from collections.abc import Sequence
 from typing import NamedTuple
 
+import jax
 import jax.numpy as jnp
 import numpy as np
 from jax import lax
 
 from jaxenvs.physics._tuned import _linear, _solver
-from jaxenvs.physics._tuned._broad_phase import nearest_pairs
-from jaxenvs.physics._tuned._constraints import (
-    Cones,
-    add_weld,
-    contact_cones,
-    joint_limits,
-    look_up,
-)
+from jaxenvs.physics._tuned._blocks import Blocking
+from jaxenvs.physics._tuned._broad_phase import Ranking, rank_pairs
+from jaxenvs.physics._tuned._constraints import add_weld, contact_cones, joint_limits, no_cones
 from jaxenvs.physics._tuned._contacts import find_contacts
 from jaxenvs.physics._tuned._dynamics import dynamics
+from jaxenvs.physics._tuned._fusion import stored
 from jaxenvs.physics._tuned._kinematics import (
     Pose,
     advance,
@@ -26,9 +23,8 @@ from jaxenvs.physics._tuned._kinematics import (
     root_frames,
     split_qpos,
 )
-from jaxenvs.physics._tuned._fusion import stored
-from jaxenvs.physics._tuned._math import Array, matvec, total
-from jaxenvs.physics._tuned._model import Model
+from jaxenvs.physics._tuned._math import Array, dot, matvec
+from jaxenvs.physics._tuned._model import Layout, Model
 from jaxenvs.physics._tuned._shapes import place_geoms
 from jaxenvs.physics._types import Inputs, PhysicsState, Report
 
@@ -39,62 +35,70 @@ class _Carry(NamedTuple):
     pose: Pose
     velocity: Array
     qacc: Array
-    near: list[Array]
+    ranking: Ranking
     report: Report
 
 
 def step(
-    model: Model, scene_index: Array, state: PhysicsState, inputs: Inputs
+    model: Model, blocking: Blocking, scene_index: Array, state: PhysicsState, inputs: Inputs
 ) -> tuple[PhysicsState, Report]:
     """Advance every world. The arrays are those of the seam, transposed."""
-    layout, tables, worlds = model.layout, model.tables_for(scene_index), len(scene_index)
+    layout, worlds = model.layout, len(scene_index)
+    tables = model.tables_for(scene_index)
     tree, is_quadratic = tables.tree, layout.quadratic_impedance
-    slots = -(-max(layout.contacts, 1) // _solver.CONTACT_BLOCK) * _solver.CONTACT_BLOCK
     roots = root_frames(inputs.mocap_pos, inputs.mocap_quat)
     inertia = tree.inertia[0] + inputs.mass_scale * tree.inertia[1]
-    scales = inputs.mass_scale, inputs.friction_scale
 
     def substep(index: Array, carry: _Carry) -> _Carry:
-        pose, velocity = carry.pose, carry.velocity
-        kin = kinematics(tree, pose, roots)
-        dyn = dynamics(tables, kin, pose.position, velocity, inputs.ctrl, inertia)
-        near, report = carry.near, carry.report
+        pose, velocity, qacc, ranking, report = carry
+        with jax.named_scope("kinematics"):
+            kin = kinematics(tree, pose, roots)
+        with jax.named_scope("dynamics"):
+            dyn = dynamics(tables, kin, pose.position, velocity, inputs.ctrl, inertia)
+        cones = no_cones(layout, worlds)
         if sum(layout.near_pairs):
-            placed = place_geoms(tables.geoms, kin.frames)
-            near, left_out = lax.cond(
-                index % BROAD_PHASE_INTERVAL == 0,
-                lambda: nearest_pairs(layout, tables.geoms, placed),
-                lambda: (carry.near, carry.report.overflow),
+            with jax.named_scope("broad_phase"):
+                placed = place_geoms(tables.geoms, kin.frames)
+                ranking = lax.cond(
+                    index % BROAD_PHASE_INTERVAL == 0,
+                    lambda: rank_pairs(layout, tables.geoms, placed),
+                    lambda: carry.ranking,
+                )
+            with jax.named_scope("narrow_phase"):
+                contacts = find_contacts(layout, ranking, placed, blocking.pairs)
+            with jax.named_scope("constraints"):
+                cones = contact_cones(
+                    model, scene_index, contacts, kin, velocity, inputs, blocking.contacts
+                )
+            report = Report(report.touch, report.overflow | ranking.overflow | contacts.overflow)
+        with jax.named_scope("constraints"):
+            quadratic = add_weld(tables.weld, kin, dyn, velocity, is_quadratic)
+            limits = joint_limits(
+                tables.joints, pose.position, velocity, inputs.mass_scale, is_quadratic
             )
-            contacts = find_contacts(tables.geoms, placed, near, slots)
-            materials = look_up(model.materials, scene_index * sum(layout.pairs) + contacts.pair)
-            cones = contact_cones(contacts, materials, kin, velocity, scales, is_quadratic)
-        else:
-            cones = _no_cones(slots, layout.dofs, worlds)
-        solution = _solver.solve(
-            add_weld(tables.weld, kin, dyn, velocity, is_quadratic),
-            joint_limits(tables.joints, pose.position, velocity, inputs.mass_scale, is_quadratic),
-            cones,
-            total(dyn.mass * np.eye(layout.dofs, dtype=np.float32)[..., None]),
-            carry.qacc,
-        )
-        if sum(layout.near_pairs):
-            touch = ((materials.watched > 0) & solution.is_loaded).any(1)
-            report = Report(touch, report.overflow | left_out | contacts.overflow)
+        with jax.named_scope("solver"):
+            diagonal = dot(dyn.mass, np.eye(layout.dofs, dtype=np.float32)[..., None])
+            qacc, is_loaded = _solver.solve(
+                quadratic, limits, cones, diagonal, qacc, blocking.contacts
+            )
+            report = Report((cones.watched & is_loaded).any(1), report.overflow)
+        with jax.named_scope("integration"):
+            # Joint damping is implicit: it acts on the velocity at the end of the step.
+            damping = tree.timestep * tables.joints.damping
+            velocity += tree.timestep * _damped(dyn.mass, damping, qacc, layout.damped)
+            return _Carry(advance(tree, pose, velocity), velocity, qacc, ranking, report)
 
-        # Joint damping is implicit: it acts on the velocity at the end of the step.
-        damping = tree.timestep * tables.joints.damping
-        velocity += tree.timestep * _damped(dyn.mass, damping, solution.qacc, layout.damped)
-        return _Carry(advance(tree, pose, velocity), velocity, solution.qacc, near, report)
-
-    near = [
-        jnp.zeros((wanted, 1 if wanted == listed else worlds), jnp.int32)
-        for listed, wanted in zip(layout.pairs, layout.near_pairs, strict=True)
-    ]
     report = Report(jnp.zeros((layout.touches, worlds), bool), jnp.zeros(worlds, bool))
-    start = _Carry(split_qpos(tree, state.qpos), state.qvel, state.qacc_warmstart, near, report)
+    pose = split_qpos(tree, state.qpos)
+    start = _Carry(pose, state.qvel, state.qacc_warmstart, _no_ranking(layout, worlds), report)
     end = lax.fori_loop(0, layout.substeps, substep, start)
     return PhysicsState(join_qpos(tree, end.pose), end.velocity, end.qacc), end.report
+
+
+def _no_ranking(layout: Layout, worlds: int) -> Ranking:
+    pair = jnp.zeros((sum(layout.near_pairs), worlds), jnp.int32)
+    gap, placed = pair.astype(jnp.float32), jnp.zeros((4, 4, layout.geoms, worlds), jnp.float32)
+    return Ranking(pair, jnp.stack([pair, pair]), gap, gap, placed, jnp.zeros(worlds, bool))
 
 
 def _damped(mass: Array, damping: Array, qacc: Array, trees: Sequence[tuple[int, int]]) -> Array:
@@ -108,9 +112,3 @@ def _damped(mass: Array, damping: Array, qacc: Array, trees: Sequence[tuple[int,
         for index, span in enumerate(spans):
             qacc = jnp.concatenate([qacc[: span.start], solved[:, index], qacc[span.stop :]])
     return stored(qacc)
-
-
-def _no_cones(slots: int, dofs: int, worlds: int) -> Cones:
-    shapes = (4, slots, dofs, worlds), (4, slots, worlds), (slots, worlds)
-    jacobian, target, friction = (jnp.zeros(shape, jnp.float32) for shape in shapes)
-    return Cones(jacobian, target, friction, jnp.zeros(worlds, jnp.int32))

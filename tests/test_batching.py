@@ -5,6 +5,8 @@ import pytest
 
 from jaxenvs._batching import any_world, grouped_switch, per_world, select
 
+pytestmark = pytest.mark.usefixtures("quick_compiles")
+
 
 def test_select_takes_whole_trees():
     first, second = {"a": jnp.ones(2), "b": 1}, {"a": jnp.zeros(2), "b": 0}

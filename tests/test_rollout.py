@@ -8,6 +8,8 @@ from jax.tree_util import Partial
 import jaxenvs
 from jaxenvs._rollout import staggered_reset
 
+pytestmark = pytest.mark.usefixtures("quick_compiles")
+
 KEY = jax.random.key(0)
 ENV, DEFAULTS = jaxenvs.make("GoRight-v0")
 PARAMS = DEFAULTS.replace(max_steps_in_episode=5)

@@ -7,12 +7,14 @@ from typing import Any
 
 import jax
 
+from jaxenvs.render._video import can_film, write_video
 from jaxenvs.train._agent import Policy
 from jaxenvs.train._checkpoint import Run, write_atomically
 from jaxenvs.train._evaluate import evaluate
 
 METRICS = "metrics.json"
 CURVE = "learning_curve.png"
+VIDEO = "video.gif"
 _FORMAT_VERSION = 1
 
 
@@ -37,6 +39,8 @@ def write_results(
     if jax.process_index() == 0:
         write_atomically(folder / METRICS, json.dumps(metrics, indent=2).encode() + b"\n")
         write_atomically(folder / CURVE, _plot(metrics))
+        if can_film(env):
+            write_video(folder / VIDEO, env, params, policy, key)
     return metrics
 
 

@@ -6,6 +6,8 @@ import pytest
 import jaxenvs
 from jaxenvs.goright import GoRightState, _render
 
+pytestmark = pytest.mark.usefixtures("quick_compiles")
+
 
 def offsets_seen(**options):
     """Observation minus truth, over two episodes of 20 steps."""

@@ -10,6 +10,8 @@ import pytest
 import jaxenvs
 from jaxenvs.goright import GoRightState
 
+pytestmark = pytest.mark.usefixtures("quick_compiles")
+
 LEFT, RIGHT = 0, 1
 CYCLE = [0, 0, 5, 0, 10, 5, 5, 10, 10]
 PAIRS = [(CYCLE[i - 1], CYCLE[i]) for i in range(9)]

@@ -1,0 +1,95 @@
+import jax
+import jax.numpy as jnp
+import numpy as np
+import pytest
+from gymnax.environments import spaces
+from scipy import stats
+
+import jaxenvs
+from jaxenvs.train import evaluate
+from jaxenvs.train._distributions import Categorical, Gaussian, to_action
+from jaxenvs.train._episodes import Episodes, tally
+from jaxenvs.train._moments import Moments
+from jaxenvs.train._ppo import advantages
+from jaxenvs.train._spaces import Leaf, leaves
+from tests.train.toy import Copy
+
+pytestmark = pytest.mark.usefixtures("quick_compiles")
+
+
+def one_world(reward, terminated, truncated, **info):
+    reward, terminated, truncated, info = jax.tree.map(
+        lambda x: jnp.array(x)[:, None],
+        (reward, terminated, truncated, {**info, "truncated": truncated}),
+        is_leaf=lambda x: isinstance(x, list),
+    )
+    return jaxenvs.Trajectory(None, None, reward, terminated > 0, truncated > 0, info, None, None)
+
+
+def test_advantages_bootstrap_through_truncation_only():
+    steps = one_world([1.0] * 5, terminated=[0, 0, 0, 1, 0], truncated=[0, 1, 0, 0, 0])
+    found = advantages(steps, jnp.full((5, 1), 2.0), jnp.full((5, 1), 10.0), 0.5, 0.5)
+    assert found[:, 0].tolist() == [4 + 4 / 4, 4, 4 - 1 / 4, -1, 4]
+
+
+def test_an_episode_succeeds_if_any_step_does_and_spans_rollouts():
+    first = one_world([1.0, 2.0], [0, 0], [0, 0], success=[1, 0], task_id=[1, 1])
+    second = one_world([4.0, 8.0, 16.0], [1, 0, 0], [0, 1, 0], success=[0, 0, 1], task_id=[1, 0, 0])
+    running, _ = tally(Episodes.initial(1), first, 2)
+
+    def sums(**window):
+        return {name: x.tolist() for name, x in tally(running, second, 2, **window)[1].items()}
+
+    assert sums() == {"episodes": [1, 1], "return": [8, 7], "success": [0, 1]}
+    assert sums(first=1)["return"] == [8, 0]
+    assert sums(limit=1)["return"] == [0, 7]
+
+
+def test_moments_equal_those_of_all_the_data():
+    rng = np.random.default_rng(0)
+    values, tasks = rng.normal(500, 3, 90), rng.integers(2, size=90)
+    moments = Moments.initial(3)
+    for rows in np.split(np.arange(90), [10, 50]):
+        moments = moments.update(values[rows, None], np.eye(3)[tasks[rows]], lambda x: x)
+    groups = [values[tasks == task] for task in (0, 1)]
+    np.testing.assert_allclose(moments.mean, [*map(np.mean, groups), 0], rtol=1e-5)
+    np.testing.assert_allclose(moments.variance, [*map(np.var, groups), 1], rtol=1e-3)
+
+
+def test_distributions_match_scipy():
+    gaussian, draw = Gaussian(jnp.array([1.0, -2.0]), jnp.log(jnp.array([0.5, 3.0]))), jnp.ones(2)
+    reference = stats.multivariate_normal([1, -2], np.diag([0.25, 9]))
+    assert gaussian.log_prob(draw) == pytest.approx(reference.logpdf(draw))
+    assert gaussian.entropy() == pytest.approx(reference.entropy())
+    categorical = Categorical(jnp.log(jnp.array([1.0, 3.0])))
+    assert categorical.log_prob(jnp.array(1)) == pytest.approx(np.log(0.75))
+    assert categorical.entropy() == pytest.approx(stats.entropy([1, 3]))
+
+
+def test_draws_are_scaled_into_bounds_that_survive_json():
+    low, high = np.array([0, 0, -np.inf, 0]), np.array([10, 10, np.inf, np.inf])
+    (leaf,) = leaves(spaces.Box(low, high, (4,)), bounds=True)
+    leaf = Leaf.model_validate_json(leaf.model_dump_json())
+    assert to_action(leaf, jnp.array([0.5, 7, -7, -7])).tolist() == [7.5, 10, -7, 0]
+
+
+def test_other_spaces_are_refused():
+    with pytest.raises(ValueError, match="not Tuple"):
+        leaves(spaces.Tuple([spaces.Discrete(2)]), bounds=False)
+
+
+def test_evaluation_weighs_tasks_alike():
+    def right_half_of_the_time(key, obs):
+        half = (obs["picture"][0, 0, 0] == 0) ^ (obs["more"]["task"] == 1)
+        return {"half": half.astype(int), "dial": obs["more"]["target"][None]}
+
+    env = Copy()
+    assert evaluate(env, env.default_params, right_half_of_the_time, jax.random.key(0), 7) == {
+        "success_rate": 0.5,
+        "return": 1.25,
+        "episodes": 7,
+        "tasks": {
+            "endless": {"success_rate": 1, "return": 2, "episodes": 4},
+            "one-shot": {"success_rate": 0, "return": 0.5, "episodes": 3},
+        },
+    }

@@ -1,0 +1,70 @@
+"""A small environment with every kind of space, two tasks, and known best actions and values."""
+
+import jax
+import jax.numpy as jnp
+from flax import struct
+from gymnax.environments import environment, spaces
+
+from jaxenvs._env import AutoresetEnv
+
+
+@struct.dataclass
+class Params(environment.EnvParams):
+    max_steps_in_episode: int = 2
+    task_id: int = -1
+
+
+@struct.dataclass
+class State(environment.EnvState):
+    task_id: jax.Array
+    lamp: jax.Array
+    target: jax.Array
+
+
+class Copy(AutoresetEnv):
+    """Pays up to 1 a step for naming the lit half of a picture and for matching a number.
+
+    The first task only truncates, and the second terminates at once.
+    """
+
+    task_names = ("endless", "one-shot")
+    default_params = Params()
+
+    def __init__(self, pay=1.0):
+        self.pay = pay
+
+    def observation_space(self, params):
+        return spaces.Dict(
+            {
+                "picture": spaces.Box(0, 255, (8, 8, 3), jnp.uint8),
+                "more": spaces.Dict({"task": spaces.Discrete(2), "target": spaces.Box(0, 1e3, ())}),
+            }
+        )
+
+    def action_space(self, params):
+        return spaces.Dict({"half": spaces.Discrete(2), "dial": spaces.Box(100.0, 300.0, (1,))})
+
+    def reset_env(self, key, params):
+        task, lamp, target = jax.random.uniform(key, (3,))
+        task_id = jnp.where(params.task_id < 0, (task < 0.5).astype(int), params.task_id)
+        state = State(jnp.int32(0), task_id, (lamp < 0.5).astype(int), 150 + 100 * target)
+        return self.get_obs(state), state
+
+    def get_obs(self, state):
+        picture = jnp.where(jnp.arange(8)[:, None, None] // 4 == state.lamp, 255, 0)
+        return {
+            "picture": jnp.broadcast_to(picture, (8, 8, 3)).astype(jnp.uint8),
+            "more": {"task": state.task_id, "target": state.target},
+        }
+
+    def step_env(self, key, state, action, params):
+        named, miss = action["half"] == state.lamp, abs(action["dial"][0] - state.target)
+        reward = self.pay * (named + 1 - miss / 100) / 2
+        info = {
+            "success": named & (miss < 15),
+            "task_id": state.task_id,
+            "diverged": jnp.zeros((), bool),
+            "overflow": jnp.zeros((), bool),
+        }
+        state = state.replace(time=state.time + 1)
+        return self.get_obs(state), state, reward, state.task_id == 1, info

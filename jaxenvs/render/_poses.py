@@ -1,45 +1,48 @@
-"""Rigid poses, many at a time. Components come first, so that the long axis is vectorised."""
+"""Rigid poses, many at a time, as 4 x 4 matrices along the first two axes.
 
-from typing import Any, NamedTuple
+With the long axis last XLA vectorises them, and sums spelt out fuse into one kernel that no GPU
+runs in reduced precision.
+"""
 
-import jax.numpy as jnp
+from typing import Any
+
+import mujoco
+import numpy as np
+
+IDENTITY = np.eye(4)
 
 
 def dot(a: Any, b: Any) -> Any:
-    return a[0] * b[0] + a[1] * b[1] + a[2] * b[2]
+    """The sum of products along the first axis."""
+    return sum((a[i] * b[i] for i in range(1, len(a))), a[0] * b[0])
 
 
-def _cross(a: Any, b: Any) -> list[Any]:
-    return [a[i - 2] * b[i - 1] - a[i - 1] * b[i - 2] for i in range(3)]
+def product(a: Any, b: Any) -> Any:
+    """Matrix products, of shapes (i, k, ...) and (k, j, ...)."""
+    return dot(a.swapaxes(0, 1)[:, :, None], b[:, None])
 
 
-class Pose(NamedTuple):
-    """Positions of shape (3, ...) and scalar-first unit quaternions of shape (4, ...)."""
+def pose(pos: Any = (0, 0, 0), quat: Any = (1, 0, 0, 0)) -> np.ndarray:
+    """One pose that is known before tracing."""
+    rotation = np.zeros(9)
+    mujoco.mju_quat2Mat(rotation, np.array(quat, float))
+    return np.block([[rotation.reshape(3, 3), np.reshape(pos, (3, 1))], [IDENTITY[3]]])
 
-    pos: Any
-    quat: Any
 
-    def take(self, index: Any) -> "Pose":
-        return Pose(self.pos[:, index], self.quat[:, index])
+def _quadratic_form() -> np.ndarray:
+    """The rotation matrix of a unit quaternion, as coefficients of its 16 pairwise products."""
+    units = [pose(quat=unit) for unit in IDENTITY]
+    form = np.zeros((4, 4, 4, 4), np.float32)
+    for i, j in np.ndindex(4, 4):
+        mixed = pose(quat=(IDENTITY[i] + IDENTITY[j]) / 2**0.5) - (units[i] + units[j]) / 2
+        form[i, j, :3, :3] = (units[i] if i == j else mixed)[:3, :3]
+    return form.reshape(16, 4, 4, 1)
 
-    def then(self, local: "Pose") -> "Pose":
-        """The pose that is `local` in this frame."""
-        (w, *u), (s, *v) = self.quat, local.quat
-        pos = [dot(row, local.pos) + at for row, at in zip(self.matrix(), self.pos, strict=True)]
-        vector = [w * b + s * a + c for a, b, c in zip(u, v, _cross(u, v), strict=True)]
-        return Pose(jnp.stack(pos), jnp.stack([w * s - dot(u, v), *vector]))
 
-    def inverse(self) -> "Pose":
-        w, x, y, z = self.quat
-        return Pose(-jnp.stack(self.to_local(self.pos)), jnp.stack([w, -x, -y, -z]))
+_ROTATION = _quadratic_form()
 
-    def to_local(self, direction: Any) -> list[Any]:
-        return [dot(column, direction) for column in zip(*self.matrix(), strict=True)]
 
-    def matrix(self) -> list[list[Any]]:
-        w, x, y, z = self.quat
-        return [
-            [1 - 2 * (y * y + z * z), 2 * (x * y - w * z), 2 * (x * z + w * y)],
-            [2 * (x * y + w * z), 1 - 2 * (x * x + z * z), 2 * (y * z - w * x)],
-            [2 * (x * z - w * y), 2 * (y * z + w * x), 1 - 2 * (x * x + y * y)],
-        ]
+def rotations(quat: Any) -> Any:
+    """From quaternions (4, n) of any length to poses (4, 4, n) that are zero outside the turn."""
+    pairs = (quat[:, None] * quat).reshape(16, 1, 1, -1)
+    return (_ROTATION * pairs).sum(0) / (dot(quat, quat) + 1e-30)

@@ -56,14 +56,10 @@ def _slab(half: Any, origin: Any, direction: Any) -> tuple[Any, Any]:
 
 def _round(radius: Any, origin: Any, direction: Any) -> tuple[Any, Any, Any]:
     """Entry to and exit from a circle or a ball, and whether the ray meets it at all."""
-
-    def inner(a: Any, b: Any) -> Any:
-        return dot(a, b) if len(a) == 3 else a[0] * b[0] + a[1] * b[1]
-
-    inverse = 1 / jnp.maximum(inner(direction, direction), _TINY**2)
-    middle = -inner(origin, direction) * inverse
+    inverse = 1 / jnp.maximum(dot(direction, direction), _TINY**2)
+    middle = -dot(origin, direction) * inverse
     # Going by the closest point avoids the usual discriminant, which float32 loses on thin shapes.
     closest = [o + middle * d for o, d in zip(origin, direction, strict=True)]
-    room = radius * radius - inner(closest, closest)
+    room = radius * radius - dot(closest, closest)
     reach = jnp.sqrt(jnp.maximum(room, 0) * inverse)
     return middle - reach, middle + reach, room >= 0

@@ -11,17 +11,18 @@ import numpy as np
 from jaxenvs._batching import per_world
 from jaxenvs._checks import check_choice
 from jaxenvs._counts import check_count
-from jaxenvs.render._poses import Pose
+from jaxenvs.render._poses import product
 from jaxenvs.render._scenery import (
     BACKGROUND,
-    Lens,
     Link,
     Marker,
     Scenery,
     Snapshot,
     Solid,
+    camera_pose,
     link_poses,
     pack_colour,
+    pick,
     tabulate,
 )
 from jaxenvs.render._tiles import Canvas, Targets, aim, cast
@@ -29,7 +30,8 @@ from jaxenvs.render._tiles import Canvas, Targets, aim, cast
 FAR = 50.0
 LARGEST_SIDE = 4096
 _SKY = pack_colour((0.80, 0.84, 0.89))
-_DARKEST, _BRIGHTEST = 0.3, 1.15
+_CHANNELS = np.array([0, 8, 16], np.int32)
+_DARKEST, _BRIGHTEST = 77, 295  # gains, in 256ths
 
 # A pixel is one word of depth, shape and brightness, so that a minimum keeps the nearest of each.
 _SHAPE_BITS, _LIGHT_BITS = 9, 7
@@ -150,9 +152,10 @@ class Renderer:
                 (self._links, solids, lenses),
             )
             frames = link_poses(own_links, self._depth, world)
-            poses = frames.take(own_solids.link).then(Pose(own_solids.pos, own_solids.quat))
-            poses, eye = jax.lax.optimization_barrier((poses, _camera_pose(frames, lens)))
-            return aim(own_solids.kind, own_solids.size, poses, eye, lens.fovy, canvas), own_solids
+            poses = product(pick(frames, own_solids.link), own_solids.offset)
+            poses, eye = jax.lax.optimization_barrier((poses, camera_pose(frames, lens)))
+            kind, size = own_solids.kind, own_solids.size
+            return aim(kind, size, poses, eye, lens.half_height, canvas), own_solids
 
         targets, looks = jax.vmap(prepare)(worlds)
         # The shared solids, as the first world sees them, make one more picture after the others.
@@ -165,45 +168,43 @@ class Renderer:
         )
         picture = np.repeat(np.arange(count + 1, dtype=np.int32), [own] * count + [len(shared)])
         slots = np.r_[np.tile(np.arange(own) + len(shared), count), np.arange(len(shared))]
+        labels = (_LAST_SLOT - 1 - slots).astype(np.int32)
 
         def draw(encode: Callable[..., jax.Array], nothing: Any) -> jax.Array:
-            pixels = cast(targets, picture, count + 1, canvas, chunk, encode, nothing)
-            return canvas.untile(jnp.minimum(pixels[:count], pixels[count]))
+            pixels = cast(targets, labels, picture, count + 1, canvas, chunk, encode, nothing)
+            return jnp.minimum(pixels[:count], pixels[count])
 
         if mode == "depth":
-            return draw(lambda depth, *_: depth, np.float32(FAR))
-        words = draw(partial(_pack, jnp.asarray(slots, jnp.uint32)), _NOTHING)
+            return canvas.untile(draw(lambda depth, *_: depth, np.float32(FAR)))
+        words = draw(_pack, _NOTHING)
         if mode == "segmentation":
-            return _look_up(looks.segment, 0, words)
-        return _shade(_look_up(looks.colour, _SKY, words), words)
+            return canvas.untile(_look_up(looks.segment, 0, words))
+        colours = jax.lax.optimization_barrier(_shade(_look_up(looks.colour, _SKY, words), words))
+        return (canvas.untile(colours)[..., None] >> _CHANNELS).astype(jnp.uint8)
 
 
-def _camera_pose(frames: Pose, lens: Lens) -> Pose:
-    mount = frames.take(lens.link)
-    quat = jnp.where(lens.tracking, np.eye(4, 1, dtype=np.float32), mount.quat)
-    return mount._replace(quat=quat).then(Pose(lens.pos, lens.quat))
-
-
-def _pack(slots: jax.Array, depth: jax.Array, brightness: jax.Array, target: jax.Array) -> Any:
+def _pack(depth: jax.Array, brightness: jax.Array, label: jax.Array) -> jax.Array:
     # Steps of 0.06 mm at 1 m and 0.25 mm at 3 m. Within one, the shape listed later is in front.
     rank = (depth / (depth + 1) * (2 ** (32 - _SHAPE_BITS - _LIGHT_BITS) - 1)).astype(jnp.int32)
     light = (brightness * _FULL_LIGHT + 0.5).astype(jnp.int32)
-    slot = jax.lax.optimization_barrier(_LAST_SLOT - 1 - slots[target])
-    word = (rank.astype(jnp.uint32) << _SHAPE_BITS | slot) << _LIGHT_BITS | light.astype(jnp.uint32)
+    word = ((rank << _SHAPE_BITS | label) << _LIGHT_BITS | light).astype(jnp.uint32)
     return jnp.where(depth < FAR, word, _NOTHING)
 
 
 def _look_up(values: jax.Array, background: int, words: jax.Array) -> jax.Array:
     """For each pixel, the entry of its world's `values` for the shape that it shows."""
     table = jnp.pad(values, ((0, 0), (1, 0)), constant_values=background)
-    index = (_LAST_SLOT - (words >> _LIGHT_BITS & _LAST_SLOT)).astype(jnp.int32)
-    return jax.vmap(lambda row, at: row.at[at].get(mode="promise_in_bounds"))(table, index)
+    first = jnp.arange(len(table), dtype=jnp.int32)[:, None, None] * table.shape[1]
+    index = first + (~words >> _LIGHT_BITS & _LAST_SLOT).astype(jnp.int32)
+    # Fused with its neighbours, the gather would keep them from being vectorised.
+    index = jax.lax.optimization_barrier(index.ravel())
+    return jax.lax.optimization_barrier(pick(table.ravel(), index)).reshape(words.shape)
 
 
 def _shade(colours: jax.Array, words: jax.Array) -> jax.Array:
-    light = (words & _FULL_LIGHT).astype(jnp.int32).astype(jnp.float32)
-    gain = jnp.where(
-        words == _NOTHING, 1, _DARKEST + light * ((_BRIGHTEST - _DARKEST) / _FULL_LIGHT)
-    )
-    channels = colours[..., None] >> np.array([0, 8, 16], np.int32) & 255
-    return jnp.minimum(channels * gain[..., None] + 0.5, 255).astype(jnp.uint8)
+    """Packed colours, each lit as its word says."""
+    light = (words & _FULL_LIGHT).astype(jnp.int32)
+    gain = _DARKEST + light * (_BRIGHTEST - _DARKEST) // _FULL_LIGHT
+    gain = jnp.where(words == _NOTHING, 256, gain)
+    lit = (jnp.minimum((colours >> at & 255) * gain >> 8, 255) << at for at in _CHANNELS)
+    return sum(lit, jnp.int32(0))

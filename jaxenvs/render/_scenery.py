@@ -10,14 +10,14 @@ import mujoco
 import numpy as np
 
 from jaxenvs._checks import check_choice
-from jaxenvs.render._poses import Pose
+from jaxenvs.render._poses import IDENTITY, dot, pose, product, rotations
 from jaxenvs.render._rays import ABSENT, BOX, CAPSULE, CYLINDER
 
 BACKGROUND = "background"
 _GEOM, _JOINT = mujoco.mjtGeom, mujoco.mjtJoint
-_ORIGIN, _UPRIGHT = (0.0, 0.0, 0.0), (1.0, 0.0, 0.0, 0.0)
 _PLANE_HALF_WIDTH = 100.0
-_FIXED, _HINGE, _SLIDE, _FREE, _CARRIED = range(5)
+_NO_TERM = np.zeros((4, 4))
+_JOINTED, _FREE, _CARRIED = range(3)
 
 
 @dataclass(frozen=True)
@@ -52,15 +52,17 @@ class Snapshot(NamedTuple):
 
 
 class Link(NamedTuple):
-    """A frame that is offset from its parent's, and then moved by at most one joint."""
+    """A frame on a parent's, moved by at most one joint.
+
+    Attributes:
+        terms: Its pose in the parent, as coefficients of 1, q, cos q and sin q.
+        address: Where q is in `qpos`, or where a carried link's position is in the snapshot.
+    """
 
     parent: Any = 0
-    pos: Any = _ORIGIN
-    quat: Any = _UPRIGHT
-    motion: Any = _FIXED
-    address: Any = 0  # in `qpos`, or among the carried positions
-    axis: Any = _ORIGIN
-    zero: Any = 0.0
+    terms: Any = (IDENTITY, _NO_TERM, _NO_TERM, _NO_TERM)
+    motion: Any = _JOINTED
+    address: Any = 0
 
 
 class Solid(NamedTuple):
@@ -69,8 +71,7 @@ class Solid(NamedTuple):
     kind: Any = ABSENT
     size: Any = (1.0, 1.0, 1.0)
     link: Any = 0
-    pos: Any = _ORIGIN
-    quat: Any = _UPRIGHT
+    offset: Any = IDENTITY.tolist()
     colour: Any = 0
     segment: Any = 0
 
@@ -79,10 +80,9 @@ class Lens(NamedTuple):
     """A camera on a link. A tracking one takes the link's position but not its turn."""
 
     link: Any
-    pos: Any
-    quat: Any
+    offset: Any
     tracking: Any
-    fovy: Any
+    half_height: Any  # of the picture, a metre away
 
 
 class Scenery:
@@ -116,23 +116,19 @@ class Scenery:
         return len(self.links) - 1
 
     def _add_body(self, model: Any, body: int, first_mocap: int) -> int:
-        parent = self._body_links[model.body_parentid[body]]
-        pos, quat = model.body_pos[body], model.body_quat[body]
+        link = self._body_links[model.body_parentid[body]]
+        offset = pose(model.body_pos[body], model.body_quat[body])
         if (mocap := model.body_mocapid[body]) >= 0:
-            return self._add(Link(quat=quat, motion=_CARRIED, address=first_mocap + mocap))
+            turned = pose(quat=model.body_quat[body])
+            return self._add(Link(0, _still(turned), _CARRIED, first_mocap + mocap))
+        if not model.body_jntnum[body]:
+            return self._add(Link(link, _still(offset)))
         for joint in map(model.joint, np.flatnonzero(model.jnt_bodyid == body)):
-            address, kind = joint.qposadr[0], joint.type[0]
-            if kind == _JOINT.mjJNT_FREE:
-                return self._add(Link(motion=_FREE, address=address))
-            if kind == _JOINT.mjJNT_BALL:
-                raise ValueError(f"The renderer cannot pose the ball joint {joint.name!r}.")
-            motion = _HINGE if kind == _JOINT.mjJNT_HINGE else _SLIDE
-            anchor = np.zeros(3)
-            mujoco.mju_rotVecQuat(anchor, joint.pos, np.array(quat))
-            link = Link(parent, pos + anchor, quat, motion, address, joint.axis, joint.qpos0[0])
-            parent, pos, quat = self._add(link), -joint.pos, _UPRIGHT
-        in_place = not pos.any() and tuple(quat) == _UPRIGHT
-        return parent if in_place else self._add(Link(parent, pos, quat))
+            if joint.type[0] == _JOINT.mjJNT_FREE:
+                return self._add(Link(0, _still(np.diag([0.0, 0, 0, 1])), _FREE, joint.qposadr[0]))
+            link = self._add(Link(link, offset @ _joint_terms(joint), address=joint.qposadr[0]))
+            offset = IDENTITY
+        return link
 
     def _segment(self, name: str) -> int:
         if name not in self._segments:
@@ -155,7 +151,8 @@ class Scenery:
                 f" {kind.name} on the body {model.body(body).name!r}."
             )
         looks = pack_colour(geom.rgba), self._segment(model.body(body).name)
-        return Solid(*forms[kind], self._body_links[body], (*geom.pos,), (*geom.quat,), *looks)
+        offset = pose(geom.pos, geom.quat).tolist()
+        return Solid(*forms[kind], self._body_links[body], offset, *looks)
 
     def _marker_solid(self, marker: Marker, link: int) -> Solid:
         kinds = {"sphere": CAPSULE, "box": BOX, "cylinder": CYLINDER}
@@ -163,19 +160,35 @@ class Scenery:
         height = 0.0 if marker.shape == "sphere" else marker.half_height or marker.size
         looks = pack_colour(marker.rgba), self._segment(marker.name)
         size = (marker.size, marker.size, height)
-        return Solid(kinds[marker.shape], size, link, _ORIGIN, _UPRIGHT, *looks)
+        return Solid(kinds[marker.shape], size, link, IDENTITY.tolist(), *looks)
 
     def _lens(self, model: Any, index: int) -> Lens:
         camera, modes = model.camera(index), mujoco.mjtCamLight
         mode = modes(camera.mode[0])
         if mode not in (modes.mjCAMLIGHT_FIXED, modes.mjCAMLIGHT_TRACK):
             raise ValueError(f"The camera {camera.name!r} must be fixed or track its body.")
-        pos, quat = camera.pos, camera.quat.copy()
+        offset = pose(camera.pos, camera.quat)
         if tracking := mode == modes.mjCAMLIGHT_TRACK:
-            pos = camera.pos0
-            mujoco.mju_mat2Quat(quat, camera.mat0)
+            offset[:3] = np.c_[camera.mat0.reshape(3, 3), camera.pos0]
         link = self._body_links[camera.bodyid[0]]
-        return Lens(link, (*pos,), (*quat,), int(tracking), camera.fovy[0])
+        return Lens(link, offset.tolist(), int(tracking), np.tan(np.radians(camera.fovy[0]) / 2))
+
+
+def _still(offset: np.ndarray) -> np.ndarray:
+    return np.array([offset, _NO_TERM, _NO_TERM, _NO_TERM])
+
+
+def _joint_terms(joint: Any) -> np.ndarray:
+    terms, zero = _still(IDENTITY), joint.qpos0[0]
+    if joint.type[0] == _JOINT.mjJNT_SLIDE:
+        terms[:2, :3, 3] = -zero * joint.axis, joint.axis
+        return terms
+    if joint.type[0] != _JOINT.mjJNT_HINGE:
+        raise ValueError(f"The renderer cannot pose the ball joint {joint.name!r}.")
+    along, across = np.outer(joint.axis, joint.axis), np.cross(np.eye(3), joint.axis)
+    terms[[0, 2, 3], :3, :3] = along, np.eye(3) - along, across  # Rodrigues' formula
+    unturn = pose(quat=(np.cos(zero / 2), *-np.sin(zero / 2) * joint.axis))
+    return pose(joint.pos) @ unturn @ terms @ pose(-joint.pos)
 
 
 def pack_colour(rgba: Sequence[float]) -> int:
@@ -195,28 +208,35 @@ def tabulate(scenes: Sequence[Sequence[Any]], blank: Any) -> Any:
     return type(blank)(*map(column, range(len(blank))))
 
 
-def link_poses(links: Link, depth: int, snapshot: Snapshot) -> Pose:
+def link_poses(links: Link, depth: int, snapshot: Snapshot) -> jax.Array:
     """The world poses of one scene's links, whose longest chain has `depth` of them."""
-    qpos = jnp.append(snapshot.qpos, 0).astype(jnp.float32)
-    carried = jnp.vstack([snapshot.marker_pos, snapshot.mocap_pos, jnp.zeros(3)]).astype(qpos.dtype)
-    values = qpos.at[links.address + np.arange(7)[:, None]].get(mode="clip")
-    travel = values[0] - links.zero
-    half_turn = jnp.where(links.motion == _HINGE, travel / 2, 0)
-    turned = jnp.vstack([jnp.cos(half_turn), links.axis * jnp.sin(half_turn)])
-    moved = Pose(jnp.where(links.motion == _SLIDE, links.axis * travel, 0), turned)
-    local = Pose(links.pos, links.quat).then(moved)
-    pos = jnp.where(
-        links.motion == _CARRIED, carried.at[links.address].get(mode="clip").T, local.pos
-    )
-    free = Pose(values[:3], values[3:] / jnp.linalg.norm(values[3:], axis=0))
-    local = jax.tree.map(
-        lambda a, b: jnp.where(links.motion == _FREE, a, b), free, local._replace(pos=pos)
-    )
+    parts = (snapshot.qpos, snapshot.marker_pos, snapshot.mocap_pos, np.zeros(7))
+    numbers = jnp.concatenate([part.ravel() for part in parts], dtype=jnp.float32)
+    free, carried = links.motion == _FREE, links.motion == _CARRIED
+    start = jnp.where(carried, len(snapshot.qpos) + 3 * links.address, links.address)
+    # Each link reads only its own numbers, as a hidden marker's are NaN.
+    wanted = jnp.where(free, 7, jnp.where(carried, 3, links.terms[1:].any((0, 1, 2))))
+    entry = np.arange(7)[:, None]
+    values = numbers.at[jnp.where(entry < wanted, start + entry, -1)].get(mode="clip")
+    q = values[0]
+    local = dot(links.terms, [1, q, jnp.cos(q), jnp.sin(q)]) + rotations(values[3:])
+    local += jnp.pad(jnp.where(free | carried, values[:3], 0)[:, None], ((0, 1), (3, 0), (0, 0)))
 
-    def skip_parents(_: Any, carry: tuple[Pose, Any]) -> tuple[Pose, Any]:
+    def skip_parents(_: Any, carry: tuple[jax.Array, Any]) -> tuple[jax.Array, Any]:
         poses, parent = carry
-        return poses.take(parent).then(poses), parent[parent]
+        return product(pick(poses, parent), poses), pick(parent, parent)
 
     # Each round halves every chain.
     rounds = max(depth - 1, 0).bit_length()
     return jax.lax.fori_loop(0, rounds, skip_parents, (local, jnp.asarray(links.parent)))[0]
+
+
+def camera_pose(frames: jax.Array, lens: Lens) -> jax.Array:
+    turn = np.pad(np.ones((3, 3, 1), bool), ((0, 1), (0, 1), (0, 0))) & (lens.tracking == 1)
+    mount = jnp.where(turn, np.float32(IDENTITY[..., None]), pick(frames, lens.link))
+    return product(mount, lens.offset)
+
+
+def pick(array: jax.Array, index: Any) -> jax.Array:
+    """`array[..., index]`, without the kernels that check bounds."""
+    return array.at[..., index].get(mode="promise_in_bounds", wrap_negative_indices=False)

@@ -11,12 +11,14 @@ import jax
 import jax.numpy as jnp
 import numpy as np
 
-from jaxenvs.render._poses import Pose, dot
+from jaxenvs.render._poses import dot, product
 from jaxenvs.render._rays import ABSENT, CAPSULE, NEAR, intersect
 
 _TILE = 8
 _SUN = np.array([0.25, -0.45, 0.857], np.float32)
 _CORNERS = np.array(np.meshgrid(*[[-1, 1]] * 3), np.float32).reshape(3, 8, 1)
+# To the left, up, to the right and down, in a camera's frame.
+_OUTWARD = np.array([[-1, 0], [0, 1], [1, 0], [0, -1]], np.float32)[..., None]
 
 
 class Canvas(NamedTuple):
@@ -53,51 +55,44 @@ class Targets(NamedTuple):
     window: jax.Array
 
 
-def aim(kind: Any, size: Any, poses: Pose, camera: Pose, fovy: Any, canvas: Canvas) -> Targets:
+def aim(
+    kind: Any, size: Any, poses: jax.Array, camera: jax.Array, half_height: Any, canvas: Canvas
+) -> Targets:
     """Prepare shapes at world `poses` for a camera that looks along its -z axis."""
-    pixel = jnp.tan(jnp.radians(fovy) / 2) * 2 / canvas.height
-    seen = camera.inverse().then(poses)
-    right, up, back = seen.matrix()
-    geometry = [
-        kind,
-        *size,
-        *seen.inverse().pos,
-        *poses.to_local(_SUN),
-        *(-x for x in back),
-        *(x * pixel for x in right),
-        *(-x * pixel for x in up),
-        pixel,
-    ]
-    extent = [size[0], size[1], size[2] + jnp.where(kind == CAPSULE, size[0], 0)]
-    corners = [sign * half for sign, half in zip(_CORNERS, extent, strict=True)]
-    x, y, z = (dot(row, corners) + at for row, at in zip((right, up, back), seen.pos, strict=True))
-    column, columns = _span(x / pixel, -z, canvas.width)
-    row, rows = _span(-y / pixel, -z, canvas.height)
-    shown = (kind != ABSENT) & (-z > NEAR).any(0) & jnp.isfinite(x + y + z).all(0)
+    pixel = half_height * (2 / canvas.height)
+    turns, apart = poses[:3, :3], poses[:3, 3:] - camera[:3, 3:]
+    right, up, back = camera[:3, :3].swapaxes(0, 1)
+    directions = jnp.stack([_SUN[:, None], -back, right * pixel, -up * pixel], axis=1)
+    origin = -product(apart.swapaxes(0, 1), turns)[0]
+    directions = product(directions.swapaxes(0, 1), turns).reshape(12, -1)
+    geometry = [kind[None], size, origin, directions, jnp.broadcast_to(pixel, (1, len(kind)))]
+
+    extent = size + np.float32([[0], [0], [1]]) * jnp.where(kind == CAPSULE, size[0], 0)
+    corners = jax.lax.optimization_barrier(product(turns, _CORNERS * extent[:, None]) + apart)
+    seen = jax.lax.optimization_barrier(product(camera[:3, :3].swapaxes(0, 1), corners))
+    window = _window(product(_OUTWARD / pixel, seen[:2]), -seen[2], canvas)
     return Targets(
-        jnp.stack(jnp.broadcast_arrays(*geometry), axis=-1, dtype=jnp.float32),
-        jnp.stack([column, row, columns, jnp.where(shown, rows, 0)], axis=-1),
+        jnp.vstack(geometry, dtype=jnp.float32).T, jnp.where(kind == ABSENT, 0, window).T
     )
 
 
-def _span(across: jax.Array, depth: jax.Array, pixels: int) -> tuple[jax.Array, jax.Array]:
-    """The first tile and the number of tiles that a box's corners span along one axis."""
+def _window(outward: jax.Array, depth: jax.Array, canvas: Canvas) -> jax.Array:
+    """The tiles that a box may cover, from its corners' offsets towards each side and depths."""
     ahead = depth > 0
-    straddles = ~ahead.all(0)
-
-    def furthest(across: jax.Array) -> jax.Array:
-        # What passes beside the camera runs off the picture on that side.
-        projected = jnp.where(ahead, across / depth, -jnp.inf).max(0)
-        return jnp.where(straddles & (across > 0).any(0), jnp.inf, projected)
-
-    centre = (pixels - 1) / 2
-    first = jnp.ceil(centre - furthest(-across)).clip(0, pixels).astype(jnp.int32)
-    last = jnp.floor(centre + furthest(across)).clip(-1, pixels - 1).astype(jnp.int32)
-    return first // _TILE, jnp.where(first <= last, last // _TILE - first // _TILE + 1, 0)
+    # What passes beside the camera runs off the picture on that side.
+    runs_off = (outward > 0) & (depth.min(0) <= 0) & (depth.max(0) > NEAR)
+    reach = jnp.where(runs_off, jnp.inf, jnp.where(ahead, outward / depth, -jnp.inf)).max(1)
+    reach = jnp.where(jnp.isnan(reach), -jnp.inf, reach)
+    pixels = np.float32([[canvas.width], [canvas.height]])
+    first = jnp.ceil((pixels - 1) / 2 - reach[:2]).clip(0, pixels).astype(jnp.int32)
+    last = jnp.floor((pixels - 1) / 2 + reach[2:]).clip(-1, pixels - 1).astype(jnp.int32)
+    count = jnp.where(first <= last, last // _TILE - first // _TILE + 1, 0)
+    return jnp.vstack([first // _TILE, count])
 
 
 def cast(
     targets: Targets,
+    labels: np.ndarray,
     picture: np.ndarray,
     pictures: int,
     canvas: Canvas,
@@ -105,38 +100,47 @@ def cast(
     encode: Callable[[jax.Array, jax.Array, jax.Array], jax.Array],
     nothing: Any,
 ) -> jax.Array:
-    """The least of `encode(depth, brightness, target)` at each pixel, by tile.
+    """The least of `encode(depth, brightness, label)` at each pixel, by tile.
 
     Args:
+        labels: A whole number for each target.
         picture: Which of the `pictures` each target is drawn in.
         chunk: How many (shape, tile) pairs to work on at once.
         nothing: The value of a pixel whose ray meets no shape.
     """
     counts = targets.window[:, 2] * targets.window[:, 3]
     ends = jnp.cumsum(counts, dtype=jnp.int32)
+    plan = jnp.column_stack([targets.window, ends, picture * canvas.tiles, labels])
     down, along = np.divmod(np.arange(_TILE**2, dtype=np.float32), _TILE)
 
     def draw_chunk(carry: tuple[jax.Array, jax.Array]) -> tuple[jax.Array, jax.Array]:
         start, pixels = carry
-        # Padding repeats the last pair, which changes no minimum.
-        pair = jnp.minimum(start + jnp.arange(chunk, dtype=jnp.int32), ends[-1] - 1)
-        target = jnp.searchsorted(ends, pair, side="right")
-        column, row, columns, _ = targets.window[target].T
-        within = ends[target] - 1 - pair
+        pair = start + jnp.arange(chunk, dtype=jnp.int32)
+        passed = jnp.zeros(chunk, jnp.int32).at[jnp.maximum(ends - start, 0)].add(1, mode="drop")
+        # Past the end of the list, pairs fall to the last target and are never written.
+        target = jnp.minimum(jnp.cumsum(passed, dtype=jnp.int32), len(ends) - 1)
+        column, row, columns, _, end, first_tile, label = _rows(plan, target).T
+        within = end - 1 - pair
         column, row = column + jax.lax.rem(within, columns), row + jax.lax.div(within, columns)
-        tile = jnp.asarray(picture)[target] * canvas.tiles + row * canvas.columns + column
+        tile = jnp.where(within >= 0, first_tile + row * canvas.columns + column, len(pixels))
         corner = jnp.stack([column, row]).astype(jnp.float32) * _TILE
-        geometry, (left, top) = jax.lax.optimization_barrier((targets.geometry[target], corner))
+        geometry, (left, top), label = jax.lax.optimization_barrier(
+            (_rows(targets.geometry, target), corner, label)
+        )
         u = left[:, None] + (along - (canvas.width - 1) / 2)
         v = top[:, None] + (down - (canvas.height - 1) / 2)
         depth, brightness = _shoot([geometry[:, i, None] for i in range(geometry.shape[1])], u, v)
-        values = jnp.where(depth < jnp.inf, encode(depth, brightness, target[:, None]), nothing)
+        values = jnp.where(depth < jnp.inf, encode(depth, brightness, label[:, None]), nothing)
         values = jax.lax.optimization_barrier(values)
-        return start + chunk, pixels.at[tile].min(values, mode="promise_in_bounds")
+        return start + chunk, pixels.at[tile].min(values, mode="drop")
 
     blank = jnp.full((pictures * canvas.tiles, _TILE**2), nothing)
     _, pixels = jax.lax.while_loop(lambda c: c[0] < ends[-1], draw_chunk, (jnp.int32(0), blank))
     return pixels.reshape(pictures, canvas.tiles, -1)
+
+
+def _rows(table: jax.Array, index: jax.Array) -> jax.Array:
+    return table.at[index].get(mode="promise_in_bounds", wrap_negative_indices=False)
 
 
 def _shoot(geometry: list[jax.Array], u: jax.Array, v: jax.Array) -> tuple[jax.Array, jax.Array]:

@@ -1,0 +1,79 @@
+"""`jaxenvs play`, and the video that training leaves."""
+
+import numpy as np
+import pytest
+from PIL import Image, ImageSequence
+
+from jaxenvs import train
+from jaxenvs._cli import main
+
+
+def run(capsys, *args):
+    with pytest.raises(SystemExit) as stop:
+        main(["play", *map(str, args)])
+    printed = capsys.readouterr()
+    return stop.value.code, printed.out + printed.err
+
+
+def read(path):
+    """The frames of a video, and its length in seconds."""
+    with Image.open(path) as video:
+        shown = [
+            (np.array(frame.convert("RGB")), frame.info["duration"])
+            for frame in ImageSequence.Iterator(video)
+        ]
+    frames, milliseconds = zip(*shown, strict=True)
+    return np.array(frames), sum(milliseconds) / 1000
+
+
+def test_the_expert_is_filmed_in_real_time(tmp_path, capsys):
+    out = tmp_path / "new folder" / "reach.gif"
+    view = ["--width", 64, "--height", 48, "--camera", "corner2"]
+    code, printed = run(capsys, "MetaWorld/reach-v3", "--out", out, "--steps", 80, *view)
+    assert code == 0
+    assert "80 steps" in printed and ", success" in printed
+    frames, seconds = read(out)
+    assert frames.shape[1:] == (48, 64, 3)
+    assert seconds == pytest.approx(80 * 0.0125, rel=0.1)
+    assert (frames[0] != frames[-1]).any(-1).mean() > 0.01
+
+
+@pytest.mark.parametrize("suffix", [".gif", ".webp", ".PNG"])
+def test_episodes_follow_one_another(tmp_path, capsys, suffix):
+    out = tmp_path / f"random{suffix}"
+    code, printed = run(capsys, "GoRight-v0", "--out", out, "--steps", 6, "--episodes", 2)
+    assert code == 0
+    assert "Episode 2: 6 steps" in printed and "12 frames" in printed
+    assert read(out)[1] == pytest.approx(12 * 0.12)
+
+
+def test_training_leaves_a_video_and_its_policy_can_be_played(tmp_path, capsys):
+    folder, options = tmp_path / "run", {"env_length": 5}
+    settings = {"total_steps": 64, "num_envs": 4, "num_steps": 16, "eval_episodes": 1}
+    train.train("GoRight-v0", folder, env_options=options, quiet=True, **settings)
+    assert read(folder / "video.gif")[1] == pytest.approx(500 * 0.12)
+    args = ["--policy", folder, "--out", tmp_path / "trained.gif", "--overwrite"]
+    assert run(capsys, "GoRight-v0", *args, "--steps", 600)[1].startswith("Episode 1: 500 steps")
+    code, printed = run(capsys, "GoRight10-v0", *args)
+    assert code == 1 and "trained on GoRight-v0, with other observations" in printed
+
+
+@pytest.mark.parametrize(
+    ("args", "message"),
+    [
+        (["--policy", "expert"], "has no scripted expert"),
+        (["--policy", "exprt"], "expert, random or a run's folder"),
+        (["--policy", "."], "not the folder of a run"),
+        (["--out", "x.mp4"], "Valid values: '.gif'"),
+        (["--out", "kept.gif"], "--overwrite"),
+        (["--camera", "corner"], "Unknown camera"),
+        (["--width", 0], "width must be"),
+        (["--episodes", 1000], "pixels in all"),
+    ],
+)
+def test_a_mistake_is_named_and_nothing_is_written(tmp_path, capsys, monkeypatch, args, message):
+    monkeypatch.chdir(tmp_path)
+    (tmp_path / "kept.gif").write_text("mine")
+    code, printed = run(capsys, "GoRight-v0", *args)
+    assert code == 1 and message in printed
+    assert {path.name: path.read_text() for path in tmp_path.iterdir()} == {"kept.gif": "mine"}

@@ -14,6 +14,7 @@ __all__ = [
     "carry",
     "come_down",
     "crank",
+    "ease",
     "first_of",
     "move",
     "offset",
@@ -87,10 +88,15 @@ def carry(
     )
 
 
+def ease(action: jax.Array, remaining: Any, within: float) -> jax.Array:
+    """Slow `action` to a halt as `remaining` falls from `within` to nothing."""
+    return action.at[:3].multiply(jnp.clip(remaining / within, 0, 1))
+
+
 def crank(
-    o: Observation, pivot: Any, arm: Any, axis: Any, grip: Any, gap: float, entry: Any
+    o: Observation, pivot: Any, arm: Any, end: Any, axis: Any, gap: float, entry: Any
 ) -> jax.Array:
-    """Push a lever round, right-handed about the unit vector `axis`.
+    """Push a lever round `axis`, right-handed, until it points along `end` (both unit vectors).
 
     The hand's path is the circle that `arm` sweeps about `pivot`. It joins that path `gap` behind
     the lever, coming along the axis from a point `entry` away.
@@ -102,9 +108,10 @@ def crank(
     out = ((o.hand - spot) * entry).sum() / (entry**2).sum()  # 0 on the path, 1 at the entry
     aside = distance(o.hand, spot + out * entry)
     behind = ((o.hand - pivot) * ahead).sum() < 0
+    push = ease(move(o, pivot + arm + 0.01 * ahead, CLOSE), (ahead * jnp.array(end)).sum(), 0.6)
     return first_of(
-        (behind & (aside < 0.045) & (out < 0.2), move(o, spot + (gap + 0.01) * ahead, grip)),
-        (behind & (aside < 0.02), move(o, spot, grip)),
-        (out < 0.7, move(o, o.hand + entry, grip)),
-        otherwise=move(o, spot + entry, grip),
+        (behind & (aside < 0.045) & (out < 0.2), push),
+        (behind & (aside < 0.02), move(o, spot, CLOSE)),
+        (out < 0.7, move(o, o.hand + entry, CLOSE)),
+        otherwise=move(o, spot + entry, CLOSE),
     )

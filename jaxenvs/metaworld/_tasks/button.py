@@ -7,7 +7,7 @@ from jaxenvs.metaworld._task import Array, Outcome, Task, Variations, World
 from jaxenvs.metaworld.motions import CLOSE, OPEN, Observation, come_down, move, offset
 from jaxenvs.metaworld.parts import HARD, RED, WOOD
 from jaxenvs.metaworld.rewards import both, distance, tolerance
-from jaxenvs.physics import Body, Box, Cylinder, Inertia, Part, Site, Slide, turn
+from jaxenvs.physics import Body, Box, Cylinder, Inertia, Part, Site, Slide, Sphere, turn
 
 
 def button_box(tilt: float) -> Body:
@@ -25,8 +25,9 @@ def button_box(tilt: float) -> Body:
                 rest=0.5,
             ),
             Cylinder(0.021, (0, -0.089, 0), (0, -0.167, 0), collides_as="capsule"),
-            Cylinder(0.026, (0, -0.158, 0), (0, -0.174, 0), name="collar"),
-            Cylinder(0.043, (0, -0.172, 0), (0, -0.194, 0)),
+            Cylinder(0.026, (0, -0.158, 0), (0, -0.174, 0), solid=False),
+            Cylinder(0.043, (0, -0.172, 0), (0, -0.194, 0), name="head"),
+            Sphere(0.016, (0, -0.174, 0), layer="collar"),  # the collar meets the box at one point
         ],
         inertia=Inertia(0.01, (0.001, 0.001, 0.001), (0, -0.1935, 0)),
         rgba=RED,
@@ -47,7 +48,7 @@ class ButtonTask(Task):
 
     hand_start = (0.0, 0.4, 0.2)
     goal_rgba = None
-    contacts = (("collar", "housing"),)
+    contacts = (("collar", "housing"), ("head", "housing"))
     axis: int
     near_within: float = 0.01
     pressed_within: float
@@ -100,7 +101,7 @@ class ButtonPressTopdown(ButtonTask):
         return rewards.reach_and_move_v1(w, self.progress_v1(w))
 
     def expert(self, o: Observation) -> Array:
-        return come_down(o, offset(o.obj, z=-0.04), CLOSE, clearance=0.14, within=0.03)
+        return come_down(o, offset(o.goal, z=0.05), CLOSE, clearance=0.14, within=0.03)
 
 
 class ButtonPressTopdownWall(ButtonPressTopdown):
@@ -137,7 +138,7 @@ class ButtonPress(ButtonTask):
         # Shut, the fingers fit behind a wall; open, one reaches further than the palm.
         in_front = offset(o.obj, y=-0.025, z=0.03)
         lined_up = distance(o.hand, in_front, (1, 0.4, 1)) < 0.025
-        push = move(o, offset(in_front, y=0.05), OPEN)
+        push = move(o, offset(o.goal, y=-0.053, z=0.03), OPEN)
         return jnp.where(lined_up, push, come_down(o, in_front, CLOSE, within=0.015))
 
 

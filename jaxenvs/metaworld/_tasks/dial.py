@@ -4,7 +4,7 @@ from math import pi
 
 from jaxenvs.metaworld import rewards
 from jaxenvs.metaworld._task import Array, Outcome, Task, Variations, World
-from jaxenvs.metaworld.motions import CLOSE, Observation, crank, offset
+from jaxenvs.metaworld.motions import Observation, crank, offset
 from jaxenvs.metaworld.parts import HARD, RED
 from jaxenvs.metaworld.rewards import both, distance, tolerance
 from jaxenvs.physics import Body, Box, Cylinder, Hinge, Inertia, Part, Site, turn
@@ -73,4 +73,5 @@ class DialTurn(Task):
 
     def expert(self, o: Observation) -> Array:
         centre = offset(o.goal, y=-0.03, z=0.06)
-        return crank(o, centre, 0.8 * (o.obj - centre), (0, 0, -1), CLOSE, 0.045, (0, 0, 0.06))
+        arm = 0.8 * (o.obj - centre)
+        return crank(o, centre, arm, end=(-1, 0, 0), axis=(0, 0, -1), gap=0.045, entry=(0, 0, 0.06))

@@ -6,7 +6,7 @@ import jax.numpy as jnp
 
 from jaxenvs.metaworld import rewards
 from jaxenvs.metaworld._task import Array, Outcome, Task, Variations, World
-from jaxenvs.metaworld.motions import CLOSE, Observation, come_down, move, offset
+from jaxenvs.metaworld.motions import CLOSE, Observation, come_down, ease, move, offset
 from jaxenvs.metaworld.parts import CHROME, HARD
 from jaxenvs.metaworld.rewards import both, distance, planar_distance, tolerance
 from jaxenvs.physics import Body, Box, Capsule, Cylinder, Hinge, Inertia, Part, Site
@@ -92,7 +92,7 @@ class DoorOpen(DoorTask):
     def expert(self, o: Observation) -> Array:
         behind_handle = offset(o.obj, 0.01, 0.03)
         hooked = (planar_distance(o.hand, o.obj) < 0.1) & (o.hand[2] < o.obj[2] + 0.04)
-        pull = move(o, offset(o.obj, -0.06, -0.02), CLOSE, gain=25)
+        pull = ease(move(o, offset(o.obj, -0.06, -0.02), CLOSE, gain=25), o.obj[0] - o.goal[0], 0.2)
         return jnp.where(hooked, pull, come_down(o, behind_handle, CLOSE, 0.15, within=0.03))
 
 
@@ -128,4 +128,5 @@ class DoorClose(DoorTask):
         # Head for a point just inside the leaf, nearer to the hinge than the handle is.
         hinge = offset(o.goal, -0.385, 0.1)
         x, y, _ = o.obj - hinge
-        return move(o, offset(hinge, 0.55 * x - 0.2 * y, 0.55 * y + 0.2 * x, 0.05), CLOSE)
+        push = move(o, offset(hinge, 0.55 * x - 0.2 * y, 0.55 * y + 0.2 * x, 0.05), CLOSE)
+        return ease(push, distance(o.obj, o.goal) - 0.025, 0.1)

@@ -7,24 +7,10 @@ import numpy as np
 
 from jaxenvs.metaworld import rewards
 from jaxenvs.metaworld._task import Array, Outcome, Task, Variations, World
-from jaxenvs.metaworld.motions import (
-    CLOSE,
-    OPEN,
-    Observation,
-    come_down,
-    move,
-    offset,
-)
+from jaxenvs.metaworld.motions import CLOSE, OPEN, Observation, come_down, ease, move, offset
 from jaxenvs.metaworld.parts import HARD, WHITE
 from jaxenvs.metaworld.rewards import both, distance, planar_distance, tolerance
-from jaxenvs.physics import (
-    Body,
-    Box,
-    Capsule,
-    Inertia,
-    Part,
-    Slide,
-)
+from jaxenvs.physics import Body, Box, Capsule, Inertia, Part, Slide
 
 
 def cabinet() -> Body:
@@ -102,6 +88,7 @@ class DrawerOpen(DrawerTask):
     def expert(self, o: Observation) -> Array:
         hooked = (planar_distance(o.hand, o.obj) < 0.06) & (o.hand[2] < o.obj[2] + 0.025)
         pull = move(o, offset(o.obj, y=-0.07, z=-0.01), OPEN, gain=25)
+        pull = ease(pull, o.obj[1] - o.goal[1] - 0.01, 0.1)
         return jnp.where(hooked, pull, come_down(o, offset(o.obj, z=-0.01), OPEN, 0.12))
 
 
@@ -139,5 +126,5 @@ class DrawerClose(DrawerTask):
     def expert(self, o: Observation) -> Array:
         in_front = offset(o.obj, y=-0.06, z=-0.03)
         lined_up = (o.hand[1] < o.obj[1] + 0.01) & (o.hand[2] < in_front[2] + 0.03)
-        push = move(o, offset(o.obj, y=0.05, z=-0.03), CLOSE)
+        push = ease(move(o, offset(o.obj, y=0.05, z=-0.03), CLOSE), o.goal[1] - o.obj[1], 0.08)
         return jnp.where(lined_up, push, come_down(o, in_front, CLOSE, 0.11))

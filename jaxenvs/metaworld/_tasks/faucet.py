@@ -4,8 +4,8 @@ import jax.numpy as jnp
 
 from jaxenvs.metaworld import rewards
 from jaxenvs.metaworld._task import Array, Outcome, Task, Variations, World
-from jaxenvs.metaworld.motions import CLOSE, Observation, crank, offset
-from jaxenvs.metaworld.parts import CHROME, HARD, RED
+from jaxenvs.metaworld.motions import Observation, crank, offset
+from jaxenvs.metaworld.parts import BLUE, CHROME, HARD, RED
 from jaxenvs.metaworld.rewards import distance, tolerance
 from jaxenvs.physics import Body, Capsule, Cylinder, Hinge, Inertia, Part, Site
 
@@ -73,8 +73,8 @@ class FaucetTask(Task):
 
     def expert(self, o: Observation) -> Array:
         pivot = offset(o.goal, x=-0.175 * self.direction, z=0.02)
-        axis = (0, 0, self.direction)
-        return crank(o, pivot, 0.85 * (o.obj - pivot), axis, CLOSE, 0.04, (0, 0, 0.07))
+        end, axis = (self.direction, 0, 0), (0, 0, self.direction)
+        return crank(o, pivot, 0.85 * (o.obj - pivot), end, axis, gap=0.04, entry=(0, 0, 0.07))
 
 
 class FaucetOpen(FaucetTask):
@@ -86,5 +86,5 @@ class FaucetOpen(FaucetTask):
 class FaucetClose(FaucetTask):
     name = "faucet-close-v3"
     variations = Variations((-0.1, 0.8, 0), (0.1, 0.85, 0))
-    goal_rgba = (0.0, 0.0, 0.8, 1.0)
+    goal_rgba = BLUE
     direction = -1

@@ -27,6 +27,8 @@ def handle_stand(facing: float) -> Body:
         ],
         pos=(0, -0.05, 0.15),
         inertia=Inertia(0.002, (5.77e-6, 2.136e-6, 7.583e-6), (0, -0.1235, 0)),
+        # Half the true value, or the fingers sink in further than they overlap and are shed.
+        invweight=(55.6, 0.0),
     )
     stand: list[Part] = [
         Box((0.0865, 0.072, 0.11), (0, 0.038, 0.11)),
@@ -94,7 +96,7 @@ class HandlePress(HandleTask):
         )
 
     def expert(self, o: Observation) -> Array:
-        return come_down(o, offset(o.obj, z=-0.01), CLOSE, clearance=0.08)
+        return come_down(o, o.obj.at[2].set(o.goal[2] + 0.04), CLOSE, clearance=0.14)
 
 
 class HandlePressSide(HandlePress):
@@ -137,9 +139,9 @@ class HandlePull(HandleTask):
         )
 
     def expert(self, o: Observation) -> Array:
-        grasp = offset(o.obj, z=0.005)
-        lift = move(o, grasp.at[2].set(o.goal[2] + 0.02), CLOSE, gain=4)
-        return carry(o, grasp, lift, closed=0.8, reach=0.035)
+        # The handle is slow to follow, so the hand leads it by only a little.
+        lift = move(o, offset(o.obj, z=jnp.minimum(o.goal[2] - o.obj[2], 0.025)), CLOSE)
+        return carry(o, o.obj, lift, closed=0.85, reach=0.035)
 
 
 class HandlePullSide(HandlePull):

@@ -4,7 +4,7 @@ from math import pi
 
 from jaxenvs.metaworld import rewards
 from jaxenvs.metaworld._task import Array, Outcome, Task, Variations, World
-from jaxenvs.metaworld.motions import CLOSE, Observation, crank, offset
+from jaxenvs.metaworld.motions import Observation, crank, offset
 from jaxenvs.metaworld.parts import CHROME, HARD, STEEL
 from jaxenvs.metaworld.rewards import both, distance, tolerance
 from jaxenvs.physics import Body, Box, Capsule, Cylinder, Hinge, Inertia, Part, Site, Sphere, turn
@@ -91,7 +91,7 @@ class LeverPull(Task):
         return distance(w.obj, w.goal) <= pi / 24  # the original holds metres to its angle's limit
 
     def expert(self, o: Observation) -> Array:
-        # The palm goes under the ball and carries it round.
+        # The palm goes under the rod and carries it round.
         pivot = offset(o.goal, z=-0.2)
-        below = offset(pivot, y=-0.02, z=-0.066)
-        return crank(o, below, o.obj - pivot, (-1, 0, 0), CLOSE, 0.075, (-0.07, 0, 0))
+        below, arm = offset(pivot, y=-0.02, z=-0.066), 0.8 * (o.obj - pivot)
+        return crank(o, below, arm, end=(0, 0, 1), axis=(-1, 0, 0), gap=0.075, entry=(-0.07, 0, 0))

@@ -3,12 +3,14 @@
 from jaxenvs.metaworld import rewards
 from jaxenvs.metaworld._task import Array, Outcome, Task, Variations, World
 from jaxenvs.metaworld._tasks.door import safe
-from jaxenvs.metaworld.motions import CLOSE, Observation, crank, offset
-from jaxenvs.metaworld.parts import CHROME
+from jaxenvs.metaworld.motions import Observation, crank, offset
+from jaxenvs.metaworld.parts import BLUE, CHROME, HARD
 from jaxenvs.metaworld.rewards import both, distance, tolerance
-from jaxenvs.physics import Body, Box, Hinge, Inertia, Part, Site
+from jaxenvs.physics import Body, Box, Hinge, Inertia, Part, Site, Surface
 
 _MOSTLY_DEPTH = (0.25, 1, 0.5)
+# Twice as stiff as HARD against a finger, which otherwise sinks in and hooks behind the latch.
+_FIRM = Surface(solref=(0.01, 0.414), solimp=HARD.solimp)
 
 
 def latched_safe() -> Body:
@@ -16,7 +18,7 @@ def latched_safe() -> Body:
         "latch",
         [
             Hinge("latch_hinge", (0, 1, 0), (0, 1.57), damping=2, armature=0.001),
-            Box((0.05, 0.019, 0.01), (0.042, -0.024, 0)),
+            Box((0.05, 0.019, 0.01), (0.042, -0.024, 0), surface=_FIRM),
             Site("above_tip", (0.09, -0.04, 0.01)),
             Site("below_tip", (0.09, -0.04, -0.01)),
         ],
@@ -82,7 +84,8 @@ class LockTask(Task):
         # The edge of the palm does the pushing, and the fingers hang clear of the door.
         pivot = offset(o.goal, x=-self.from_pivot[0], z=-self.from_pivot[2])
         below, arm = offset(pivot, y=-0.025, z=-0.066), 0.7 * (o.obj - pivot)
-        return crank(o, below, arm, (0, self.sense, 0), CLOSE, gap=0.055, entry=(0, -0.06, 0))
+        end = (o.goal - pivot) / 0.1
+        return crank(o, below, arm, end, (0, self.sense, 0), gap=0.055, entry=(0, -0.06, 0))
 
 
 class DoorLock(LockTask):
@@ -100,7 +103,7 @@ class DoorLock(LockTask):
 
 class DoorUnlock(LockTask):
     name = "door-unlock-v3"
-    goal_rgba = (0.0, 0.0, 0.8, 1.0)
+    goal_rgba = BLUE
     tip, axis, from_pivot, sense = "below_tip", 0, (0.1, -0.04, 0), -1
 
     def place(self, variation: Array) -> dict[str, Array]:

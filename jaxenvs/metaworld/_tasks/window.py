@@ -8,23 +8,10 @@ import numpy as np
 
 from jaxenvs.metaworld import rewards
 from jaxenvs.metaworld._task import Array, Outcome, Task, Variations, World
-from jaxenvs.metaworld.motions import (
-    CLOSE,
-    Observation,
-    move,
-    offset,
-)
+from jaxenvs.metaworld.motions import CLOSE, Observation, ease, move, offset
 from jaxenvs.metaworld.parts import HARD, RED, STEEL, WHITE
 from jaxenvs.metaworld.rewards import both, distance, tolerance
-from jaxenvs.physics import (
-    Body,
-    Box,
-    Capsule,
-    Inertia,
-    Part,
-    Site,
-    Slide,
-)
+from jaxenvs.physics import Body, Box, Capsule, Inertia, Part, Site, Slide
 
 _GLASS = (0.6, 0.8, 0.9, 1)
 
@@ -104,7 +91,8 @@ class WindowTask(Task):
 
     def expert(self, o: Observation) -> Array:
         beside = offset(o.obj, x=-0.03 * self.direction, y=-0.02, z=0.03)
-        push = move(o, offset(beside, x=0.12 * self.direction), CLOSE)
+        remaining = abs(o.goal[0] - o.obj[0])
+        push = ease(move(o, offset(beside, x=0.12 * self.direction), CLOSE), remaining - 0.04, 0.1)
         lined_up = (distance(o.hand[1:], beside[1:]) < 0.025) & (abs(o.hand[0] - beside[0]) < 0.05)
         return jnp.where(lined_up, push, move(o, beside, CLOSE))
 

@@ -34,15 +34,18 @@ class AutoresetEnv(Environment):
         truncated = self.is_truncated(state, params) | info["diverged"]
         done = terminated | truncated
         info = {**info, "terminated": terminated, "truncated": truncated, "final_observation": obs}
+        carried = self._restart_if(done, reset_key, obs, state, params)
+        return *carried, reward, terminated, truncated, info
 
+    def _restart_if(
+        self, done: jax.Array, key: jax.Array, obs: Any, state: Any, params: Any
+    ) -> tuple[Any, Any]:
         def restart_ended() -> tuple[Any, Any]:
-            return select(done, self.restart(reset_key, state, params), (obs, state))
+            return select(done, self.restart(key, state, params), (obs, state))
 
         if self._reset_is_costly:
-            carried = jax.lax.cond(any_world(done), restart_ended, lambda: (obs, state))
-        else:
-            carried = restart_ended()
-        return *carried, reward, terminated, truncated, info
+            return jax.lax.cond(any_world(done), restart_ended, lambda: (obs, state))
+        return restart_ended()
 
     def restart(self, key: jax.Array, state: Any, params: Any) -> tuple[Any, Any]:
         """Start the episode that follows the one in `state`: a reset, unless a start is pinned."""

@@ -7,7 +7,7 @@ from pathlib import Path
 
 import typer
 
-from jaxenvs._cli import bench, collect, evaluate, listing, play, thor, train
+from jaxenvs._cli import bench, collect, evaluate, listing, play, thor, train, vqa
 
 app = typer.Typer(
     help="Reinforcement-learning environments as pure JAX functions.",
@@ -22,6 +22,7 @@ app.command("play")(play.play)
 app.command("bench")(bench.bench)
 app.add_typer(thor.app, name="thor")
 app.command("collect")(collect.collect)
+app.command("vqa")(vqa.vqa)
 
 _USER_ERRORS = (ValueError, TypeError, OSError, ImportError, RuntimeError, FloatingPointError)
 

@@ -16,6 +16,7 @@ from jaxenvs.fetch import _observation, _robot, _scene
 from jaxenvs.fetch._assist import assist
 from jaxenvs.fetch._observation import Observation
 from jaxenvs.physics import Inputs, PhysicsState, make_stepper, resolve_backend
+from jaxenvs.render import Marker, Renderable, Renderer, Snapshot
 
 Obs = dict[str, jax.Array]
 RewardFunction = Callable[[jax.Array, jax.Array, Any], jax.Array]
@@ -63,7 +64,7 @@ class FetchState(environment.EnvState):
         return self.variation.reshape(*self.variation.shape[:-1], 2, -1, 3)[..., 1, :, :]
 
 
-class FetchEnv(AutoresetEnv):
+class FetchEnv(Renderable, AutoresetEnv):
     """A Fetch robot that must bring objects to their goals.
 
     A task says where objects and goals are drawn, how far an object is from its goal, and what
@@ -74,6 +75,7 @@ class FetchEnv(AutoresetEnv):
         distance_threshold: How near its goal an object counts as placed.
     """
 
+    default_camera = "external_camera_0"
     distance_threshold: ClassVar[float]
     _episode_steps: ClassVar[int]
 
@@ -85,18 +87,21 @@ class FetchEnv(AutoresetEnv):
         reward_fn: RewardFunction | None,
         fix_goal: Any,
         assist_reach: bool,
+        visual_targets: bool,
         backend: str,
         tuned: bool,
         threads: int | None,
     ) -> None:
         check_choice("reward_type", reward_type, ("sparse", "dense"))
         check_choice("value of `assist_reach`", assist_reach, (True, False))
+        check_choice("value of `visual_targets`", visual_targets, (True, False))
         if not (reward_fn is None or callable(reward_fn)):
             raise TypeError(
                 f"reward_fn must be a function (achieved, desired, info), not {reward_fn!r}."
             )
         self._name, self.objects, self.assist_reach = name, objects, assist_reach
         self.reward_type, self._reward_fn = reward_type, reward_fn
+        self.visual_targets = visual_targets
         self.variation_size = 6 * len(objects)
         self._fixed_goals = self._goals_to_fix(fix_goal)
         self.backend = resolve_backend(backend)
@@ -218,7 +223,7 @@ class FetchEnv(AutoresetEnv):
         return self._expert(seen, goals).astype(jnp.float32)
 
     def at_goal(self, state: FetchState) -> FetchState:
-        """`state` as it should look once solved: the objects at their goals, the arm at its start."""
+        """`state` for a picture of its goal: the objects are there, and the arm at its start."""
         solved = self._start(jnp.tile(state.goals.ravel(), 2), state.queue, state.pinned)[1]
         return state.replace(physics=solved.physics, observation=solved.observation)
 
@@ -237,6 +242,17 @@ class FetchEnv(AutoresetEnv):
 
     def _expert(self, seen: Observation, goals: jax.Array) -> jax.Array:
         raise NotImplementedError
+
+    def _marker(self, name: str, item: _scene.Item) -> Marker:
+        raise NotImplementedError
+
+    def _make_renderer(self) -> Renderer:
+        markers = [self._marker(f"goal{i}", item) for i, item in enumerate(self.objects)]
+        return Renderer([self._model], [markers if self.visual_targets else []])
+
+    def _snapshot(self, state: FetchState, params: Any) -> Snapshot:
+        marked = state.goals if self.visual_targets else state.goals[:0]
+        return Snapshot(state.physics.qpos, np.zeros((1, 3), np.float32), marked)
 
     def _as_goal(self, goal: Any) -> jax.Array:
         goal, size = jnp.asarray(goal, jnp.float32), 3 * len(self.objects)

@@ -70,18 +70,20 @@ def _object(index: int, item: Item) -> Body:
     )
 
 
-def _facing_robot(name: str, pos: Vec3, tilt: float, fovy: float) -> Camera:
-    """A camera across the table from the robot, `tilt` radians from looking straight down."""
-    quat = quat_multiply(np.array(turn("y", tilt)), np.array(turn("z", pi / 2)))
+def _camera(name: str, pos: Vec3, heading: float, tilt: float, fovy: float) -> Camera:
+    """An upright camera, turned `heading` from the y axis and `tilt` from looking straight down."""
+    quat = quat_multiply(np.array(turn("z", heading)), np.array(turn("x", tilt)))
     return Camera(name, pos, tuple(quat), fovy)
 
 
 def _room() -> list[Part]:
-    table = Box((0.25, 0.35, TABLE_HEIGHT / 2), rgba=(0.93, 0.93, 0.93, 1), layer="table")
+    table = Box((0.25, 0.35, TABLE_HEIGHT / 2), rgba=(0.72, 0.72, 0.72, 1), layer="table")
     return [
         Plane(layer="floor", rgba=(0.15, 0.25, 0.35, 1)),
         Body("table", [table], pos=(1.3, 0.75, TABLE_HEIGHT / 2)),
-        _facing_robot("external_camera_0", (1.9919, 0.7441, 1.2), 0.85, fovy=43.3),
+        _camera("external_camera_0", (1.9919, 0.7441, 1.2), pi / 2, 0.85, fovy=43.3),
+        _camera("question_camera", (1.6915, 0.75, 1.2351), pi / 2, 0.45, fovy=40),
+        _camera("overview", (2.2, -0.53, 1.25), 0.733, 1.2, fovy=42),
         Camera("table_camera", (1.3, 0.75, 0.9), fovy=80),
     ]
 

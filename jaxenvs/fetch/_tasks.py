@@ -10,7 +10,8 @@ from jaxenvs._checks import check_choice
 from jaxenvs.fetch import _expert, _grid
 from jaxenvs.fetch._env import FetchEnv, FetchParams, FetchState, RewardFunction
 from jaxenvs.fetch._observation import Observation
-from jaxenvs.fetch._scene import RESTING_HEIGHT, TABLE_HEIGHT, Item
+from jaxenvs.fetch._scene import COLOURS, RESTING_HEIGHT, TABLE_HEIGHT, Item
+from jaxenvs.render import Marker
 
 _RED, _CYAN, _GREEN = (Item(colour, "cube") for colour in ("red", "cyan", "green"))
 _BLUE, _MAGENTA, _YELLOW = (Item(colour, "sphere") for colour in ("blue", "magenta", "yellow"))
@@ -37,6 +38,7 @@ class Rearrangement(FetchEnv):
         reward_fn: A JAX function `(achieved_goal, desired_goal, info)` to use in their place.
         fix_goal: True for the same goal in every episode, or that goal itself.
         assist_reach: Whether a script steers the gripper while it is far from the next object.
+        visual_targets: Whether pictures show the goals.
         end_outside_workspace: Whether the episode ends, with a reward of -50, when the gripper
             leaves the workspace or an object falls off the table.
         backend: "auto", "mjx", "native" or "warp".
@@ -55,6 +57,7 @@ class Rearrangement(FetchEnv):
         reward_fn: RewardFunction | None = None,
         fix_goal: Any = False,
         assist_reach: bool = False,
+        visual_targets: bool = True,
         end_outside_workspace: bool = True,
         backend: str = "auto",
         tuned: bool = True,
@@ -65,9 +68,8 @@ class Rearrangement(FetchEnv):
         check_choice("value of `end_outside_workspace`", end_outside_workspace, (True, False))
         self.end_outside_workspace = end_outside_workspace
         objects = _OBJECT_SETS[n_object]
-        super().__init__(
-            name, objects, reward_type, reward_fn, fix_goal, assist_reach, backend, tuned, threads
-        )
+        options = (reward_type, reward_fn, fix_goal, assist_reach, visual_targets)
+        super().__init__(name, objects, *options, backend, tuned, threads)
 
     def is_terminated(self, state: FetchState, params: FetchParams | None) -> jax.Array:
         seen = Observation.of(state.observation)
@@ -91,6 +93,10 @@ class Rearrangement(FetchEnv):
     def _expert(self, seen: Observation, goals: jax.Array) -> jax.Array:
         return _expert.rearrange(seen, goals)
 
+    def _marker(self, name: str, item: Item) -> Marker:
+        pale = tuple(0.65 * channel + 0.35 for channel in COLOURS[item.colour])
+        return Marker(name, pale, 0.01, "box" if item.shape == "cube" else "sphere")
+
 
 class PickAndPlace(FetchEnv):
     """Bring a cube to a point on the table or in the air, as in `FetchPickAndPlace-v4`.
@@ -108,15 +114,15 @@ class PickAndPlace(FetchEnv):
         reward_fn: RewardFunction | None = None,
         fix_goal: Any = False,
         assist_reach: bool = False,
+        visual_targets: bool = True,
         backend: str = "auto",
         tuned: bool = True,
         threads: int | None = None,
         name: str = "FetchPickAndPlace",
     ) -> None:
         objects = (Item("black", "cube"),)
-        super().__init__(
-            name, objects, reward_type, reward_fn, fix_goal, assist_reach, backend, tuned, threads
-        )
+        options = (reward_type, reward_fn, fix_goal, assist_reach, visual_targets)
+        super().__init__(name, objects, *options, backend, tuned, threads)
 
     def _draw_goals(self, key: jax.Array) -> jax.Array:
         x, y, z = jax.random.uniform(key, (3,), minval=-1)
@@ -136,3 +142,6 @@ class PickAndPlace(FetchEnv):
 
     def _expert(self, seen: Observation, goals: jax.Array) -> jax.Array:
         return _expert.pick_and_place(seen, goals)
+
+    def _marker(self, name: str, item: Item) -> Marker:
+        return Marker(name, (1.0, 0.0, 0.0, 1.0), 0.02)

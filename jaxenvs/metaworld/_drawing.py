@@ -4,6 +4,8 @@ from collections.abc import Callable, Sequence
 from typing import Any
 
 import jax
+import mujoco
+import numpy as np
 
 from jaxenvs.metaworld._stage import Stage
 from jaxenvs.render import Marker, Renderable, Renderer, Snapshot
@@ -17,6 +19,12 @@ class Drawing(Renderable):
     default_camera = "corner4"
     _stages: Sequence[Stage]
     _for_task: Callable[..., Any]
+
+    def at_goal(self, state: Any) -> Any:
+        """`state` for a picture of its goal: the first object is there, if it is a free one."""
+        qpos = state.physics.qpos
+        qpos = self._for_task(state.task_id, _qpos_at_goal, state.variation, qpos, state.mocap_pos)
+        return state.replace(physics=state.physics.replace(qpos=qpos))
 
     def _make_renderer(self) -> Renderer:
         markers = [[Marker("goal", stage.task.goal_rgba or _NO_MARKER)] for stage in self._stages]
@@ -32,3 +40,13 @@ def _marked_goal(stage: Stage, variation: Any, qpos: Any, mocap_pos: Any) -> jax
     if stage.task.goal_rgba is None:
         return variation[:3]  # never seen, and spares tracing the task
     return stage.world(variation, qpos, mocap_pos).goal.astype(variation.dtype)
+
+
+def _qpos_at_goal(stage: Stage, variation: Any, qpos: Any, mocap_pos: Any) -> jax.Array:
+    model = stage.model
+    free = model.jnt_qposadr[model.jnt_type == mujoco.mjtJoint.mjJNT_FREE]
+    # In these the goal is for the hand or a fixture, and the loose object is a tool or a bystander.
+    if not len(free) or stage.task.name.startswith(("reach", "coffee-button", "hammer", "stick")):
+        return qpos
+    goal = stage.world(variation, qpos, mocap_pos).goal
+    return qpos.at[free[0] + np.arange(3)].set(goal.astype(qpos.dtype))

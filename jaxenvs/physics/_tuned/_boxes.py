@@ -47,7 +47,7 @@ def box_box(first: Shape, second: Shape, margin: Array) -> Manifold:
     edge_axis = _row(axes[6:], edge) * lax.rsqrt(_row(length2[6:], edge) + TINY)
     # An edge axis close to the face's must be clearly better, or resting boxes would rock.
     is_like_face = jnp.abs(dot(face_axis, edge_axis)) > 0.99
-    is_edge = edge_gap > face_gap + slack + is_like_face * 0.05 * jnp.abs(face_gap)
+    is_edge = edge_gap > face_gap + slack + jnp.where(is_like_face, 0.05 * jnp.abs(face_gap), 0)
     normal = jnp.where(is_edge, edge_axis, face_axis)
     normal = stored(normal * sign(dot(normal, offset)))
 

@@ -1,0 +1,110 @@
+"""Where the tuned MJX engine spends a step, by stage, on the CPU.
+
+    uv run python bench/profile_stages.py [ID] [--worlds 256] [--actions expert] [--plain]
+
+The engine alone is timed, on states recorded from the native backend. The shares come from
+XLA's profiler, which adds a little to every kernel and so overstates the small ones.
+"""
+
+import collections
+import re
+import statistics
+import tempfile
+import time
+from pathlib import Path
+from typing import Any
+
+import jax
+import numpy as np
+import typer
+
+import jaxenvs
+from jaxenvs._checks import check_choice
+from jaxenvs.physics import make_stepper
+
+STAGES = (
+    "kinematics", "dynamics", "broad_phase", "narrow_phase", "constraints", "solver", "integration"
+)  # fmt: skip
+STEPS, EVERY = 120, 12
+
+
+def record(env: Any, params: Any, worlds: int, actions: str) -> list[Any]:
+    """What the environment passes to its stepper, at a few times in an episode."""
+    seen, native = [], env._stepper
+
+    def spy(*operands: Any) -> Any:
+        seen.append(operands)
+        return native(*operands)
+
+    def act(carry: Any, key: jax.Array) -> Any:
+        obs, state = carry
+        action = env.action_space(params).sample(key)
+        if actions == "expert":
+            action = (env.expert(obs) + 0.2 * action).clip(-1, 1)
+        return env.step_env(key, state, action, params)[:2], seen[-1]
+
+    def episode(key: jax.Array) -> Any:
+        return jax.lax.scan(act, env.reset(key, params), jax.random.split(key, STEPS))[1]
+
+    env._stepper = spy
+    keys = jax.random.split(jax.random.key(0), worlds)
+    recorded = jax.jit(jax.vmap(episode, out_axes=1))(keys)
+    return [jax.tree.map(lambda x, t=t: x[t], recorded) for t in range(EVERY - 1, STEPS, EVERY)]
+
+
+def measure(name: str, stepper: Any, samples: list[Any]) -> tuple[Any, float]:
+    """Compile a stepper and print its cost; return the program and its seconds a step."""
+    start = time.process_time()
+    program = jax.jit(jax.vmap(stepper)).lower(*samples[0]).compile()
+    compiling, laps = time.process_time() - start, []
+    for _ in range(4):
+        wall, cpu = time.perf_counter(), time.process_time()
+        jax.block_until_ready([program(*operands) for operands in samples])
+        laps.append((time.perf_counter() - wall, time.process_time() - cpu))
+    wall, cpu = np.median(laps[1:], 0) / (len(samples) * len(samples[0][0]))
+    print(
+        f"{name}: {1e6 * wall:.1f} us a step ({1e6 * cpu:.1f} us of CPU time),"
+        f" compiled in {compiling:.0f} s of CPU time"
+    )
+    return program, wall
+
+
+def stage_times(program: Any, samples: list[Any]) -> collections.Counter[str]:
+    """Nanoseconds in each stage's kernels."""
+    with tempfile.TemporaryDirectory() as folder:
+        with jax.profiler.trace(folder):
+            jax.block_until_ready([program(*operands) for operands in samples[::3]])
+        trace = jax.profiler.ProfileData.from_file(str(next(Path(folder).rglob("*.xplane.pb"))))
+    durations = collections.defaultdict(list)
+    for plane in trace.planes:
+        for line in plane.lines:
+            for event in line.events:
+                durations[event.name].append(event.duration_ns)
+    times: collections.Counter[str] = collections.Counter()
+    for kernel, rest in re.findall(r"%(\S+) = .*? (?:fusion|copy)\((.*)", program.as_text()):
+        if runs := durations.get(kernel):
+            stage = next((stage for stage in STAGES if f"/{stage}/" in rest), "other")
+            times[stage] += round(statistics.median(runs) * len(runs))
+    return times
+
+
+def main(
+    env_id: str = typer.Argument("MetaWorld/pick-place-v3"),
+    worlds: int = 256,
+    actions: str = typer.Option("expert", help="expert or random"),
+    plain: bool = typer.Option(False, help="Also time tuned=False on the same states."),
+) -> None:
+    check_choice("kind of actions", actions, ("expert", "random"))
+    env, params = jaxenvs.make(env_id, backend="native")
+    samples = record(env, params, worlds, actions)
+    program, seconds = measure("tuned", make_stepper(env.scenes, "mjx"), samples)
+    times = stage_times(program, samples)
+    for stage, spent in times.most_common():
+        print(f"  {stage:13}{spent / times.total():4.0%}")
+    if plain:
+        _, baseline = measure("plain", make_stepper(env.scenes, "mjx", tuned=False), samples)
+        print(f"tuned is {baseline / seconds:.1f} times as fast")
+
+
+if __name__ == "__main__":
+    typer.run(main)

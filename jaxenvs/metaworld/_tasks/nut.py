@@ -42,6 +42,7 @@ def nut() -> Body:
 
 
 class NutTask(Task):
+    max_pairs, max_contacts = 14, 32
     contacts = (("neck", "finger"), ("neck", "peg"))
 
     def parts(self) -> list[Part]:

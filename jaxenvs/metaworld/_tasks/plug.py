@@ -61,6 +61,7 @@ class PegUnplugSide(Task):
     name = "peg-unplug-side-v3"
     variations = Variations((-0.25, 0.6, -0.001), (-0.15, 0.8, 0.001))
     goal_rgba = RED
+    max_pairs, max_contacts = 16, 36
     contacts = (("tip", "hole"), ("tip", "table"), ("tip", "finger"))
 
     def parts(self) -> list[Part]:
@@ -101,5 +102,8 @@ class PegUnplugSide(Task):
         return planar_distance(w.obj, w.goal) <= 0.07
 
     def expert(self, o: Observation) -> Array:
-        pull = move(o, o.hand + o.goal - o.obj, CLOSE)
-        return carry(o, offset(o.obj, x=-0.005, z=0.025), pull, closed=0.93, clearance=0.09)
+        # Gently, or the plug flies out of the hand as it comes free.
+        pull = move(o, o.hand + (o.goal - o.obj).clip(-0.02, 0.02), CLOSE)
+        return carry(
+            o, offset(o.obj, x=-0.005, z=0.025), pull, closed=0.93, clearance=0.09, reach=0.04
+        )

@@ -5,12 +5,13 @@ import numpy as np
 
 from jaxenvs.metaworld import rewards
 from jaxenvs.metaworld._task import Array, Outcome, Task, Variations, World
-from jaxenvs.metaworld.motions import CLOSE, Observation, carry, first_of, move, offset
+from jaxenvs.metaworld.motions import Observation, carry, first_of, move, offset
 from jaxenvs.metaworld.parts import HARD, STEEL
 from jaxenvs.metaworld.rewards import both, distance, planar_distance, progress_v1, tolerance
 from jaxenvs.physics import Body, Box, Capsule, Cylinder, Free, Inertia, Part, Site, Slide, Surface
 
 _HOME = (0.2, 0.6, 0.0)  # the middle of the thermos's range, which rewards take for its start
+_GRIP = 0.5  # at full effort the pads sink deep into so light a stick
 
 
 def stick() -> Body:
@@ -30,7 +31,7 @@ def thermos() -> Body:
         [
             Slide("thermos_x", (1, 0, 0), (-0.2, 0.2), damping=1, armature=0.001),
             Slide("thermos_y", (0, 1, 0), (-0.2, 0.2), damping=1, armature=0.001),
-            Capsule(0.06, (0, 0, 0), (0, 0, 0.26), rgba=(0, 0, 0, 0), name="flask"),
+            Capsule(0.06, (0, 0, 0), (0, 0, 0.26), rgba=(0, 0, 0, 0)),
             Cylinder(0.062, (0, 0, 0), (0, 0, 0.04), solid=False),
             Cylinder(0.06, (0, 0, 0.04), (0, 0, 0.24), rgba=(0.2, 0.45, 0.3, 1), solid=False),
             Cylinder(0.047, (0, 0, 0.24), (0, 0, 0.33), solid=False),
@@ -90,6 +91,7 @@ class StickPush(StickTask):
     variations = Variations(
         (-0.08, 0.58, 0, 0.399, 0.55, 0.1319), (-0.03, 0.62, 0.001, 0.401, 0.6, 0.1321), 0.1
     )
+    max_pairs, max_contacts = 12, 32
     thermos_y, goal_height, peak_widths = 0.0, 0.132, (0.001, 0.0001)
 
     def score(self, w: World) -> Outcome:
@@ -118,7 +120,7 @@ class StickPush(StickTask):
     def expert(self, o: Observation) -> Array:
         lined_up = distance(o.obj, o.obj2, (0, 1, 1)) < 0.03
         wanted = jnp.where(lined_up, o.goal.at[1].set(o.obj2[1]), o.obj2) - jnp.array([0.13, 0, 0])
-        push = move(o, o.hand + wanted - o.obj, CLOSE)
+        push = move(o, o.hand + wanted - o.obj, _GRIP)
         return carry(o, offset(o.obj, x=0.005, z=0.03), push, closed=0.6)
 
 
@@ -128,6 +130,7 @@ class StickPull(StickTask):
         (-0.1, 0.55, 0, 0.35, 0.45, 0.0199), (0, 0.65, 0.001, 0.45, 0.55, 0.0201), 0.1
     )
     hand_range = ((-0.5, 0.35, 0.05), (0.5, 1.0, 0.5))
+    max_pairs, max_contacts = 16, 56
     thermos_y, goal_height, peak_widths = 0.09, 0.02, (0.01, 0.001)
 
     def score(self, w: World) -> Outcome:
@@ -158,10 +161,11 @@ class StickPull(StickTask):
 
     def expert(self, o: Observation) -> Array:
         def bring(wanted: Array) -> Array:
-            return move(o, o.hand + wanted - o.obj, CLOSE)
+            return move(o, o.hand + wanted - o.obj, _GRIP)
 
+        towed = offset(o.obj + o.goal - o.obj2, x=jnp.maximum(o.obj2[0] - o.obj[0] - 0.025, 0))
         pull = first_of(
-            (o.obj[0] > o.obj2[0] - 0.045, bring(offset(o.goal, x=-0.03).at[2].set(o.obj2[2]))),
+            (o.obj[0] > o.obj2[0] - 0.045, bring(towed.at[2].set(o.obj2[2]))),
             (distance(o.obj, o.obj2, (0, 1, 1)) < 0.012, bring(o.obj2)),
             otherwise=bring(offset(o.obj2, x=-0.09)),
         )

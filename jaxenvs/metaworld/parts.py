@@ -2,9 +2,11 @@
 
 from jaxenvs.physics import Body, Cylinder, Free, Inertia, Surface
 
-__all__ = ["BLUE", "CHROME", "GRIPPY", "HARD", "RED", "STEEL", "WHITE", "WOOD", "puck"]
+__all__ = ["BLUE", "CHROME", "FIRM", "GRIPPY", "HARD", "RED", "STEEL", "WHITE", "WOOD", "puck"]
 
 HARD = Surface(solref=(0.01, 1.0), solimp=(0.99, 0.99, 0.01))
+# Twice as stiff as HARD against a pad. For thin boxes, which a finger would otherwise sink through.
+FIRM = Surface(solref=(0.01, 0.414), solimp=HARD.solimp)
 GRIPPY = Surface(friction=(1.0, 0.1, 0.002), condim=4, solref=HARD.solref, solimp=HARD.solimp)
 
 BLUE = (0.0, 0.0, 0.8, 1.0)

@@ -20,7 +20,8 @@ import jaxenvs
 
 DISCOUNT = 0.9
 OPTIMAL_RETURN = 3.423  # tests/goright/test_rules.py finds it by value iteration
-STEP_SIZE = 0.05
+# Label, whether the previous status shows, and step size. With it, transitions are deterministic.
+LEARNERS = [("sees the previous status", True, 1.0), ("default observation", False, 0.05)]
 TEST_STEPS = 100  # Later rewards add under 0.001 to the discounted return.
 TABLE_SHAPE = (11, 3, 3, 2, 2)
 
@@ -31,13 +32,13 @@ def row(obs: dict[str, jax.Array]) -> jax.Array:
     return jnp.ravel_multi_index(tuple(jnp.hstack(parts).round().astype(int)), TABLE_SHAPE, "clip")
 
 
-def learn(env: Any, params: Any, episodes: int, key: jax.Array) -> jax.Array:
+def learn(env: Any, params: Any, step_size: float, episodes: int, key: jax.Array) -> jax.Array:
     """One seed's discounted greedy return after each episode."""
 
     def update(table: jax.Array, step: Any) -> tuple[jax.Array, None]:
         here, action, reward, there = step
         error = reward + DISCOUNT * table[there].max() - table[here, action]
-        return table.at[here, action].add(STEP_SIZE * error), None
+        return table.at[here, action].add(step_size * error), None
 
     def episode(table: jax.Array, key: jax.Array) -> tuple[jax.Array, jax.Array]:
         explore_key, test_key = jax.random.split(key)
@@ -58,7 +59,7 @@ def learn(env: Any, params: Any, episodes: int, key: jax.Array) -> jax.Array:
 
 def main(
     seeds: int = 100,
-    episodes: int = 600,
+    episodes: int = 400,
     seed: int = 0,
     plot: Path = Path("docs/images/goright_q_learning.png"),
 ) -> None:
@@ -66,11 +67,13 @@ def main(
     axes = figure.subplots()
     axes.axhline(OPTIMAL_RETURN, color="black", linestyle="--", linewidth=1, label="optimal")
     print(f"{seeds} seeds from {seed}, on {jax.devices()[0].device_kind} ({platform.machine()})")
-    for label, markov in [("sees the previous status", True), ("default observation", False)]:
+    for label, markov, step_size in LEARNERS:
         env, params = jaxenvs.make("GoRight-v0", show_prev_status_ind=markov)
         keys = jax.random.split(jax.random.key(seed), seeds)
         started = time.perf_counter()
-        returns = np.asarray(jax.jit(jax.vmap(partial(learn, env, params, episodes)))(keys))
+        returns = np.asarray(
+            jax.jit(jax.vmap(partial(learn, env, params, step_size, episodes)))(keys)
+        )
         seconds = time.perf_counter() - started
 
         steps = params.max_steps_in_episode * np.arange(1, episodes + 1)
@@ -82,7 +85,7 @@ def main(
         )
         axes.plot(steps / 1000, returns.mean(0), linewidth=1, label=label)
     axes.set(xlabel="thousand steps", ylabel=f"discounted return, mean of {seeds} seeds")
-    axes.legend(loc="lower right")
+    axes.legend(loc="center")
     plot.parent.mkdir(parents=True, exist_ok=True)
     figure.savefig(plot, dpi=100)
 

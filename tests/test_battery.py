@@ -1,7 +1,7 @@
 """The seven properties that every on-device environment has, over the whole registry.
 
-Checks that compile nothing run on every id. The rest run on one id of each kind, and on every
-id with `-m slow`. Each case compiles the step twice: for one world, and for a grid of them.
+Checks that compile nothing run on every id. The rest run on a few of them, and on every id and
+backend with `-m slow`. Each case compiles the step twice: for one world, and for a grid of them.
 """
 
 import functools
@@ -31,6 +31,7 @@ REPRESENTATIVES = {
     ("FetchPickAndPlace-v2", "native"),
     ("FetchPickAndPlace-v2", "mjx"),
 }
+IN_A_NEW_PROCESS = ("MetaWorld/pick-place-v3", "native")
 WITHOUT_PHYSICS = ("GoRight",)
 GRID, STEPS = (2, 2), 5
 TIME_LIMITS = np.array([[3, 4], [4, 3]], np.int32)
@@ -228,6 +229,7 @@ def continue_saved(env_id, backend, folder):
 
 
 @pytest.mark.skipif(jax.default_backend() != "cpu", reason="only the CPU repeats bit for bit")
+@pytest.mark.parametrize("case", cases(lambda *spec: spec == IN_A_NEW_PROCESS), indirect=True)
 def test_a_saved_state_continues_in_a_new_process(case, tmp_path):
     state = jax.tree.map(lambda x: x[:, :, 0], case.baseline["state"])
     (tmp_path / "state").write_bytes(serialization.to_bytes(state))

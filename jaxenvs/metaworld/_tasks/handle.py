@@ -8,9 +8,13 @@ import numpy as np
 from jaxenvs.metaworld import rewards
 from jaxenvs.metaworld._task import Array, Outcome, Task, Variations, World
 from jaxenvs.metaworld.motions import CLOSE, Observation, carry, come_down, move, offset
-from jaxenvs.metaworld.parts import HARD, RED, STEEL
+from jaxenvs.metaworld.parts import FIRM, HARD, RED, STEEL
 from jaxenvs.metaworld.rewards import both, distance, tolerance
-from jaxenvs.physics import Body, Box, Cylinder, Inertia, Part, Site, Slide, turn
+from jaxenvs.physics import Body, Box, Cylinder, Inertia, Part, Site, Slide, Surface, turn
+
+# The handle is so light that its contacts are soft. Fingers that pinch the neck would sink in
+# further than they overlap it, and be shed.
+_NECK = Surface(solref=FIRM.solref, solimp=(0.999, 0.999, 0.01))
 
 
 def handle_stand(facing: float) -> Body:
@@ -19,7 +23,7 @@ def handle_stand(facing: float) -> Body:
         "handle",
         [
             Slide("handle_slide", (0, 0, 1), (-0.1, 0), damping=30, armature=0.001),
-            Box((0.032, 0.075, 0.011), (0, -0.081, 0), rgba=(0.15, 0.15, 0.15, 1)),
+            Box((0.032, 0.075, 0.011), (0, -0.081, 0), surface=_NECK, rgba=(0.15, 0.15, 0.15, 1)),
             Cylinder(0.022, (-0.07, -0.166, 0), (0.07, -0.166, 0), rgba=RED),
             Site("top", (0, -0.166, 0.022)),
             Site("end", (0.05, -0.166, 0.014)),
@@ -27,8 +31,6 @@ def handle_stand(facing: float) -> Body:
         ],
         pos=(0, -0.05, 0.15),
         inertia=Inertia(0.002, (5.77e-6, 2.136e-6, 7.583e-6), (0, -0.1235, 0)),
-        # Half the true value, or the fingers sink in further than they overlap and are shed.
-        invweight=(55.6, 0.0),
     )
     stand: list[Part] = [
         Box((0.0865, 0.072, 0.11), (0, 0.038, 0.11)),

@@ -4,13 +4,11 @@ from jaxenvs.metaworld import rewards
 from jaxenvs.metaworld._task import Array, Outcome, Task, Variations, World
 from jaxenvs.metaworld._tasks.door import safe
 from jaxenvs.metaworld.motions import Observation, crank, offset
-from jaxenvs.metaworld.parts import BLUE, CHROME, HARD
+from jaxenvs.metaworld.parts import BLUE, CHROME, FIRM
 from jaxenvs.metaworld.rewards import both, distance, tolerance
-from jaxenvs.physics import Body, Box, Hinge, Inertia, Part, Site, Surface
+from jaxenvs.physics import Body, Box, Hinge, Inertia, Part, Site
 
 _MOSTLY_DEPTH = (0.25, 1, 0.5)
-# Twice as stiff as HARD against a finger, which otherwise sinks in and hooks behind the latch.
-_FIRM = Surface(solref=(0.01, 0.414), solimp=HARD.solimp)
 
 
 def latched_safe() -> Body:
@@ -18,7 +16,7 @@ def latched_safe() -> Body:
         "latch",
         [
             Hinge("latch_hinge", (0, 1, 0), (0, 1.57), damping=2, armature=0.001),
-            Box((0.05, 0.019, 0.01), (0.042, -0.024, 0), surface=_FIRM),
+            Box((0.05, 0.019, 0.01), (0.042, -0.024, 0), surface=FIRM),
             Site("above_tip", (0.09, -0.04, 0.01)),
             Site("below_tip", (0.09, -0.04, -0.01)),
         ],

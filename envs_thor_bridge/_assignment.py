@@ -22,7 +22,7 @@ def best_assignment(
     """The highest score and each item's object, or None if no assignment reaches `at_least`.
 
     Args:
-        own: `own[i, x]` is the whole-number score of giving object `x` to item `i`.
+        own: `own[i, x]` is the score, a small whole number, of giving object `x` to item `i`.
         pairs: `pairs[i, j][x, y]`, for `i < j`, is added if `i` has `x` and `j` has `y`.
         at_least: The lowest score of interest.
         guess: An assignment that is probably good, which shortens the search.
@@ -33,7 +33,7 @@ def best_assignment(
     if guess is not None:
         search.offer(list(guess))
     search.explore(own, list(range(len(own))), {}, 0.0)
-    return None if search.best is None else (int(search.to_beat) - 1, search.best)
+    return None if search.best is None else (int(search.to_beat) - search.unit, search.best)
 
 
 class _Search:
@@ -44,9 +44,13 @@ class _Search:
         # links[i][j][x, y] for both directions, with an object never paired with itself.
         self.links: list[dict[int, np.ndarray]] = [{} for _ in own]
         for (i, j), table in pairs.items():
-            table = table.astype(float)
+            table = table.astype(np.int16)
             np.fill_diagonal(table, 0)
-            self.links[i][j], self.links[j][i] = table, table.T
+            self.links[i][j], self.links[j][i] = table, table.T.copy()
+        # Every score is a multiple of this, so a better one is better by at least as much.
+        values = [own[own > FORBIDDEN / 2], *(table.ravel() for table in pairs.values())]
+        distinct = np.flatnonzero(np.bincount(np.concatenate(values).astype(int)))
+        self.unit = int(np.gcd.reduce(distinct)) or 1
         self._twins: dict[int, list[int]] = {}
         self._kinds: list[int] | None = None
 
@@ -54,37 +58,42 @@ class _Search:
         score = sum(self.own[item, obj] for item, obj in enumerate(objects))
         score += sum(table[objects[i], objects[j]] for (i, j), table in self.pairs.items())
         if score >= self.to_beat:
-            self.to_beat, self.best = score + 1, objects
+            self.to_beat, self.best = score + self.unit, objects
 
     def explore(
         self, scores: np.ndarray, items: list[int], chosen: dict[int, int], banked: float
     ) -> None:
         """Search below `chosen`. `scores` already includes the relations to chosen items."""
-        allowed = scores > FORBIDDEN / 2
-        hopes = scores[items]
-        degrees = []
-        for row, item in enumerate(items):
-            tables = [t * allowed[j] for j, t in self.links[item].items() if j not in chosen]
-            degrees.append(len(tables))
-            if tables:
-                hopes[row] += _most_from_distinct_partners(tables) / 2
-        rows, columns = linear_sum_assignment(hopes, maximize=True)
-        bound = banked + hopes[rows, columns].sum()
-        if bound < self.to_beat:
-            return
-        assignment = chosen | dict(zip(items, columns.tolist(), strict=True))
-        self.offer([assignment[item] for item in range(len(scores))])
-        if bound < self.to_beat:
-            return
-
-        # What each choice could reach even if every other item had its favourite.
-        favourites = hopes.max(axis=1, keepdims=True)
-        reach = banked + favourites.sum() - favourites + hopes
-        alive = reach >= self.to_beat
+        partners = [[j for j in self.links[item] if j not in chosen] for item in items]
         scores = scores.copy()
-        scores[items] = np.where(alive, scores[items], FORBIDDEN)
+        while True:
+            allowed = scores > FORBIDDEN / 2
+            hopes = scores[items]
+            for row, item in enumerate(items):
+                if partners[row]:
+                    own = np.flatnonzero(allowed[item])
+                    tables = [self.links[item][j][own] * allowed[j] for j in partners[row]]
+                    hopes[row, own] += _most_from_distinct_partners(tables) / 2
+            rows, columns = linear_sum_assignment(hopes, maximize=True)
+            bound = banked + hopes[rows, columns].sum()
+            if bound < self.to_beat:
+                return
+            assignment = chosen | dict(zip(items, columns.tolist(), strict=True))
+            self.offer([assignment[item] for item in range(len(scores))])
+            if bound < self.to_beat:
+                return
+            # What each choice could reach even if every other item had its favourite.
+            favourites = hopes.max(axis=1, keepdims=True)
+            reach = banked + favourites.sum() - favourites + hopes
+            alive = reach >= self.to_beat
+            scores[items] = np.where(alive, scores[items], FORBIDDEN)
+            # Ruling out many choices lowers the partners' hopes, so bound again.
+            if alive.sum() > 0.8 * allowed[items].sum():
+                break
+
+        degrees = [len(row) for row in partners]
         widths = alive.sum(axis=1)
-        row = min(np.flatnonzero(degrees), key=lambda r: widths[r] / degrees[r] ** 2)
+        row = min(np.flatnonzero(degrees).tolist(), key=lambda r: widths[r] / degrees[r] ** 2)
         item = items[row]
         others = [other for other in items if other != item]
         twins = [

@@ -46,10 +46,13 @@ class WatchedPipes(FifoServer):
 
     def receive(self, timeout: float | None = None) -> Any:
         try:
-            return super().receive(timeout)
+            event = super().receive(timeout)
         except Exception as error:
             self.fault = self.fault or f"sent a reply that makes no sense ({error!r})"
             raise
+        # An event lists itself, which would leave its metadata and frame to the cycle collector.
+        event.events = []
+        return event
 
     def stop(self) -> None:
         super().stop()

@@ -65,7 +65,7 @@ class ControllerParameters(_Section):
     visibility_distance: PositiveFloat = 1.5
     frame_width: _Pixels = 300
     frame_height: _Pixels = 300
-    field_of_view: float = Field(90, gt=0, lt=180)
+    field_of_view: float = Field(default=90, gt=0, lt=180)
     x_display: str | None = None
     gpu_device: NonNegativeInt | None = None
     local_executable_path: Annotated[Path, AfterValidator(Path.expanduser)] | None = None
@@ -135,7 +135,7 @@ class Config(_Section):
     preset: str | None = None
     preset_num_scenes: PositiveInt = 1
     seed: NonNegativeInt = 0
-    max_episode_steps: int = Field(1000, ge=1, lt=2**31)
+    max_episode_steps: int = Field(default=1000, ge=1, lt=2**31)
     no_task_advancement_reward: bool = False
     controller_parameters: ControllerParameters = ControllerParameters()
     scene_randomization: SceneRandomization = SceneRandomization()
@@ -161,7 +161,7 @@ def load_config(
     if not isinstance(override, Mapping | None):
         raise ConfigError(f"config_override must be a mapping, not {override!r}.")
     given = _merge({} if path is None else _read(Path(path).expanduser()), override or {})
-    source = " with ".join(filter(None, [path and str(path), override and "config_override"]))
+    source = " with ".join([str(path)] * (path is not None) + ["config_override"] * bool(override))
     # Validated once on its own, to read the preset's name and size.
     config = _validate(given, source)
     if config.preset is not None:
@@ -197,7 +197,7 @@ class _Loader(yaml.SafeLoader):
         return super().construct_mapping(node, deep)
 
 
-def _read(path: Path) -> Mapping[str, Any]:
+def _read(path: Path) -> dict[str, Any]:
     if path.is_dir():
         path /= _PACKAGED.name
     if path.stat().st_size > _MOST_BYTES:
@@ -207,7 +207,7 @@ def _read(path: Path) -> Mapping[str, Any]:
             data = yaml.load(file, _Loader)
     except yaml.YAMLError as error:
         raise ConfigError(f"{path} is not valid YAML in UTF-8 or UTF-16: {error}") from None
-    if not isinstance(data, Mapping | None):
+    if not isinstance(data, dict | None):
         raise ConfigError(f"{path} must hold a mapping of keys to values.")
     return data or {}
 

@@ -186,9 +186,8 @@ class Scorer:
         for item, (row, properties) in enumerate(zip(candidates, self._scored, strict=True)):
             for object_id in row:
                 obj = scene.objects.get(object_id)
-                own[item, column[object_id]] = obj is not None and sum(
-                    prop.score(obj, scene) for prop in properties
-                )
+                scores = [prop.score(obj, scene) for prop in properties] if obj else []
+                own[item, column[object_id]] = sum(scores)
         pool = [scene.objects.get(obj) or {**_GONE, "objectId": obj} for obj in ids]
         pairs = _pair_tables(self._task._edges, lambda relation: relation.scores(pool), np.add)
         problem = (ids, [table.tobytes() for table in (own, *pairs.values())])

@@ -1,5 +1,6 @@
 """A pool of simulators as one gymnax environment."""
 
+import gc
 from collections.abc import Mapping
 from typing import Any
 
@@ -10,7 +11,7 @@ import numpy as np
 from envs_thor_bridge._config import ConfigPath
 from envs_thor_bridge._env import ITHOREnv
 from envs_thor_bridge._wrappers import SimpleActionSpaceWrapper
-from jaxenvs.host import HostEnv, HostParams
+from jaxenvs.host import HostEnv, HostParams, HostStep
 from jaxenvs.host._gymnasium import GymnasiumWorlds
 
 _MOST_SIMULATORS = 256
@@ -46,6 +47,19 @@ class _World(ITHOREnv):
         return self._frame
 
 
+class _Pool(GymnasiumWorlds):
+    def step(self, *args: Any, **kwargs: Any) -> HostStep:
+        # Each reply is thousands of containers, which the next reply frees. Collections that
+        # they set off would find nothing, and walk all of JAX's objects to do so.
+        was_collecting = gc.isenabled()
+        gc.disable()
+        try:
+            return super().step(*args, **kwargs)
+        finally:
+            if was_collecting:
+                gc.enable()
+
+
 class _ThorEnv(HostEnv):
     action_names: tuple[str, ...]
     task_names: tuple[str, ...]
@@ -74,7 +88,7 @@ def make(
         world = _World(config_path, config_override)
         return SimpleActionSpaceWrapper(world) if len(world._actions.space) == 1 else world
 
-    pool = GymnasiumWorlds(build, num_envs, _INFO, threads=num_envs > 1)
+    pool = _Pool(build, num_envs, _INFO, threads=num_envs > 1)
     pool.max_episode_steps = sample.config.max_episode_steps
     env = _ThorEnv(pool, "THOR")
     env.action_names = sample.action_names

@@ -19,6 +19,7 @@ from jax.interpreters import mlir
 
 from jaxenvs._batching import per_world, select
 from jaxenvs._checks import check_shape
+from jaxenvs.host._interrupts import InterruptWatch
 from jaxenvs.host._spaces import Layout, to_gymnax
 from jaxenvs.host._worlds import Worlds
 
@@ -70,6 +71,7 @@ class HostEnv(environment.Environment):
         self._actions = Layout(worlds.action_space)
         self._info = {key: np.asarray(jnp.asarray(value)) for key, value in worlds.info.items()}
         self._lock = threading.Lock()
+        self._interrupts = InterruptWatch()
         self._serial = -1
         self._indices = np.arange(self.num_envs, dtype=np.int32)
         self._error: BaseException | None = None
@@ -214,6 +216,7 @@ class HostEnv(environment.Environment):
         if not self._closer.alive:
             raise RuntimeError(f"{self.name} is closed, by close() or by an earlier error.")
         try:
+            self._interrupts.check()
             return function(*args)
         except StaleStateError:
             raise

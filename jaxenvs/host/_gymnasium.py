@@ -4,7 +4,6 @@ from collections.abc import Callable, Mapping
 from concurrent.futures import FIRST_EXCEPTION, ThreadPoolExecutor, wait
 from contextlib import ExitStack
 from functools import partial
-from numbers import Integral
 from typing import Any
 
 import gymnasium
@@ -27,7 +26,7 @@ class GymnasiumWorlds(Worlds):
         info: Mapping[str, Any],
         threads: bool,
     ) -> None:
-        if not isinstance(num_envs, Integral) or not 1 <= num_envs <= _MOST_WORLDS:
+        if not isinstance(num_envs, int | np.integer) or not 1 <= num_envs <= _MOST_WORLDS:
             raise ValueError(f"num_envs must be from 1 to {_MOST_WORLDS}, not {num_envs!r}.")
         self.num_envs = int(num_envs)
         self.info = {key: np.asarray(value) for key, value in info.items()}

@@ -99,12 +99,14 @@ def to_gymnax(space: Any) -> spaces.Space:
         return spaces.Dict({key: to_gymnax(child) for key, child in space.spaces.items()})
     if isinstance(space, gym_spaces.Tuple):
         return spaces.Tuple([to_gymnax(child) for child in space.spaces])
+    low: Any
+    high: Any
     if isinstance(space, gym_spaces.Discrete):
         if space.start == 0:
             return spaces.Discrete(int(space.n))
-        low, high = space.start, space.start + space.n - 1
+        low, high = space.start, np.add(space.start, space.n) - 1
     elif isinstance(space, gym_spaces.MultiDiscrete):
-        low, high = space.start, space.start + space.nvec - 1
+        low, high = space.start, np.add(space.start, space.nvec) - 1
     elif isinstance(space, gym_spaces.MultiBinary):
         low, high = 0, 1
     else:

@@ -1,3 +1,4 @@
+import signal
 import threading
 import time
 
@@ -187,7 +188,7 @@ def test_cartpole_follows_gymnasium_and_its_start_follows_the_key():
 def test_nested_spaces_make_the_round_trip():
     env, params = from_gymnasium(Echo, 32, threads=False)
     with env:
-        actions = jax.vmap(env.action_space(params).sample)(keys(32))
+        actions = jax.jit(jax.vmap(env.action_space(params).sample))(keys(32))
         _, state = jax.vmap(env.reset)(keys(32))
         obs = jax.vmap(env.step)(keys(32), state, actions)[0]
         with pytest.raises(ValueError, match=r"needs an entry \['a'\]"):
@@ -195,7 +196,7 @@ def test_nested_spaces_make_the_round_trip():
     jax.tree.map(np.testing.assert_array_equal, obs, dict(actions))
     assert set(obs["z"][0].tolist()) == {-1, 0, 1}
     assert set(obs["a"][:, 1].tolist()) == {0, 1, 2}
-    assert jax.vmap(env.observation_space(params).contains)(obs).all()
+    assert jax.jit(jax.vmap(env.observation_space(params).contains))(obs).all()
 
 
 def test_a_step_can_sit_inside_a_differentiated_function():
@@ -249,3 +250,32 @@ def test_bad_arguments():
         from_gymnasium(lambda: shared, 2)
     with pytest.raises(ValueError, match="num_envs must be"):
         from_gymnasium(Tally, 0)
+
+
+def test_ctrl_c_stops_a_scan_but_one_that_was_handled_earlier_does_not():
+    previous = signal.signal(signal.SIGINT, signal.default_int_handler)
+    env, _ = from_gymnasium(Tally, before_step=lambda a: a and signal.raise_signal(signal.SIGINT))
+    (tally,) = env.worlds.envs
+
+    @jax.jit
+    def run(actions):
+        def advance(carry, action):
+            # Work of this size makes XLA move the loop off the main thread.
+            weights = jnp.tanh(carry[1] @ carry[1])
+            return (env.step(KEY, carry[0], action * (weights.sum() > 0))[1], weights), None
+
+        return jax.lax.scan(advance, (env.reset(KEY)[1], jnp.ones((256, 256))), actions)[0]
+
+    try:
+        quiet = jnp.zeros(40, int)
+        jax.block_until_ready(run(quiet))
+        with pytest.raises(KeyboardInterrupt):
+            signal.raise_signal(signal.SIGINT)
+        jax.block_until_ready(run(quiet))
+        tally.calls.clear()
+        with pytest.raises((KeyboardInterrupt, jax.errors.JaxRuntimeError)):
+            jax.block_until_ready(run(quiet.at[10].set(1)))
+        assert len(tally.calls) <= 12
+        assert tally.closed
+    finally:
+        signal.signal(signal.SIGINT, previous)

@@ -1,3 +1,6 @@
+import re
+from pathlib import Path
+
 import pytest
 
 from envs_thor_bridge import ConfigError, ITHOREnv, NoTaskBlueprintError
@@ -118,3 +121,9 @@ def test_presets(preset, blueprints, extra_actions):
     assert [len(b.scenes) for b in env.task_blueprints] == [1] * blueprints
     assert set(env.action_names[8:]) == {"PickupObject", "PutDownObject", *extra_actions.split()}
     assert (env.config.max_episode_steps, env.config.seed) == (256, 0)
+
+
+def test_the_manuals_example(tmp_path):
+    manual = (Path(__file__).parents[2] / "docs" / "thor.md").read_text(encoding="utf-8")
+    (tmp_path / "example.yaml").write_text(re.search("(?s)```yaml(.*?)```", manual)[1])
+    assert [len(b.scenes) for b in ITHOREnv(tmp_path / "example.yaml").task_blueprints] == [29, 31]

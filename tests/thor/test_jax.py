@@ -86,8 +86,8 @@ def test_repeated_failures_end_the_whole_pool(stand_in):
 def test_the_train_command_learns_from_frames(stand_in, tmp_path):
     config = stand_in.config({"frame_width": 36, "frame_height": 36}, tasks=OPEN_FRIDGE)
     (tmp_path / "thor.yaml").write_text(yaml.safe_dump(config | {"max_episode_steps": 2}))
-    arguments = f"train THOR --config {tmp_path}/thor.yaml --out {tmp_path}/run --steps 1024"
-    settings = "--set num_steps=32 --set learning_rate=0.003 --set eval_episodes=20"
+    arguments = f"train THOR --config {tmp_path}/thor.yaml --out {tmp_path}/run --steps 512"
+    settings = "--set num_steps=32 --set learning_rate=0.003 --set eval_episodes=20 --set epochs=2"
     with pytest.raises(SystemExit) as ending:
         main([*arguments.split(), *settings.split()])
     assert ending.value.code == 0

@@ -1,9 +1,10 @@
 import json
+from unittest.mock import Mock
 
 import numpy as np
 import pytest
 
-from envs_thor_bridge import PRESETS, IncompatibleSceneError, ITHOREnv, make_task
+from envs_thor_bridge import PRESETS, IncompatibleSceneError, ITHOREnv, _assignment, make_task
 from envs_thor_bridge._objects import OBJECT_TYPES, RECEPTACLES_FOR
 from envs_thor_bridge._presets import BENCHMARK
 from envs_thor_bridge._scenes import SCENES
@@ -113,3 +114,27 @@ def test_eight_loose_items_in_the_largest_scene():
     graph = {f"thing_{n}": {"relations": {"basin": ["contained_in"]}} for n in range(7)}
     graph["basin"] = {"properties": {"objectType": "SinkBasin"}}
     assert make_task(graph).bind(metadata).advancement(metadata) == 4 * most_held == 8
+
+
+@pytest.mark.parametrize(
+    ("relation", "partner"),
+    [
+        ("contained_in", lambda n: 0),
+        ({"close_to": {"distance": 0.2}}, lambda n: 0),
+        ({"close_to": {"distance": 0.3}}, lambda n: n - 1),
+        ("close_to", lambda n: n // 2),
+    ],
+    ids=["containment", "star", "chain", "tree"],
+)
+def test_the_search_stays_small_for_eight_untyped_items(relation, partner, monkeypatch):
+    """There are over 10**11 assignments."""
+    metadata = scene("FloorPlan30")
+    graph = {"0": {}} | {str(n): {"relations": {str(partner(n)): relation}} for n in range(1, 8)}
+    scorer = make_task(graph).bind(metadata)
+    solve = Mock(wraps=_assignment.linear_sum_assignment)
+    monkeypatch.setattr(_assignment, "linear_sum_assignment", solve)
+    assert scorer.advancement(metadata) > 0
+    assert solve.call_count < 2000
+    solve.reset_mock()
+    scorer.advancement(metadata)
+    solve.assert_not_called()

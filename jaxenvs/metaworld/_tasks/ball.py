@@ -39,7 +39,7 @@ class Soccer(PushingTask):
     name = "soccer-v3"
     item = held = "ball"
     variations = Variations((-0.1, 0.6, 0.03, -0.1, 0.8, 0), (0.1, 0.7, 0.03, 0.1, 0.9, 0), 0.15)
-    max_pairs, max_contacts = 8, 20
+    max_pairs, max_contacts = 14, 40
     _WIDE = (3, 1, 1)  # missing to the side costs triple
 
     def parts(self) -> list[Part]:
@@ -87,7 +87,7 @@ class Basketball(LooseObjectTask):
         (-0.1, 0.6, 0.0299, -0.1, 0.85, 0), (0.1, 0.7, 0.0301, 0.1, 0.9000001, 0), 0.15
     )
     goal_rgba = RED
-    max_pairs, max_contacts = 8, 20
+    max_pairs, max_contacts = 14, 40
     _TALL = (1, 1, 2)  # missing in height costs double
 
     def parts(self) -> list[Part]:

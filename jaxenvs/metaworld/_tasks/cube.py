@@ -44,7 +44,7 @@ def _tumbling_cube(pos: Vec3, centre: Vec3, rgba: Rgba) -> Body:
 
 class CubeTask(LooseObjectTask):
     item = held = "cube"
-    max_pairs, max_contacts = 8, 20
+    max_pairs, max_contacts = 12, 44
 
 
 class PushBack(PushingTask, CubeTask):
@@ -110,6 +110,7 @@ class HoleTask(CubeTask):
     """The table top is raised and rimless, with a square hole in it."""
 
     has_rim = False
+    max_pairs, max_contacts = 16, 56
     goal_rgba = BLUE
     success_radius = 0.05
 
@@ -181,6 +182,7 @@ class ShelfPlace(CubeTask):
     """The goal is 30 cm above the foot of the bookcase, just over its middle shelf."""
 
     name = "shelf-place-v3"
+    max_pairs, max_contacts = 14, 52
     variations = Variations(
         (-0.1, 0.5, 0.019, -0.1, 0.8, 0.299), (0.1, 0.6, 0.021, 0.1, 0.9, 0.301), 0.1
     )
@@ -231,6 +233,7 @@ class BinPicking(CubeTask):
     """Only the first two numbers of a variation are used: where the cube lies in its bin."""
 
     name = "bin-picking-v3"
+    max_pairs, max_contacts = 16, 56
     variations = Variations(
         (-0.21, 0.65, 0.02, 0.1199, 0.699, -0.001), (-0.03, 0.75, 0.02, 0.1201, 0.701, 0.001)
     )

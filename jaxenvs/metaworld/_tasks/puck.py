@@ -40,7 +40,7 @@ class PuckTask(LooseObjectTask):
     variations = Variations(
         (-0.1, 0.6, 0.02, -0.1, 0.8, 0.05), (0.1, 0.7, 0.02, 0.1, 0.9, 0.3), 0.15
     )
-    max_pairs, max_contacts = 8, 20
+    max_pairs, max_contacts = 10, 32
 
     def parts(self) -> list[Part]:
         return [puck()]
@@ -158,6 +158,7 @@ class PickPlaceWall(PickPlace):
 
 class PickOutOfHole(PuckTask):
     name = "pick-out-of-hole-v3"
+    max_pairs, max_contacts = 16, 56
     variations = Variations((0, 0.75, 0.02, -0.1, 0.5, 0.15), (0, 0.75, 0.02, 0.1, 0.6, 0.3), 0.15)
     hand_range = ((-0.5, 0.4, -0.05), (0.5, 1.0, 0.5))
     goal_rgba = BLUE

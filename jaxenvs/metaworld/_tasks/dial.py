@@ -35,6 +35,7 @@ class DialTurn(Task):
     name = "dial-turn-v3"
     variations = Variations((-0.1, 0.7, 0), (0.1, 0.8, 0))
     goal_rgba = (0.8, 0.0, 0.0, 1.0)
+    max_pairs, max_contacts = 16, 44
 
     def parts(self) -> list[Part]:
         return [dial()]

@@ -15,6 +15,7 @@ from jaxenvs._checks import check_choice
 from jaxenvs.metaworld import _sawyer
 from jaxenvs.metaworld._task import Array, Gripper, Outcome, Task, World
 from jaxenvs.physics import Blueprint, Body, Frames, Free, Part, PhysicsState
+from jaxenvs.physics._kinematics import quat_multiply
 from jaxenvs.physics._parts import Joint, Shape
 
 FRAME_SIZE = 18
@@ -118,12 +119,17 @@ class Stage:
         return rest, settled_qpos
 
     def _placed(self, variation: Array) -> dict[str, Array]:
-        placed = {}
-        for name, value in self.task.place(variation[: len(self.task.variations.low)]).items():
+        placed, variation = {}, variation[: len(self.task.variations.low)]
+        for name, value in self.task.place(variation).items():
             value = jnp.asarray(value, variation.dtype)
             if value.shape == (2,):
                 value = jnp.append(value, self.settled_qpos[self._addresses[name][0] + 2])
             placed[name] = value
+        for name, turn in self.task.disturbance(variation).items():
+            at = self._addresses[name][0] + 3
+            placed[name] = jnp.append(
+                placed[name], quat_multiply(turn, self.rest.qpos[at : at + 4])
+            )
         return placed
 
     def initial_state(self, variation: Array) -> tuple[PhysicsState, jax.Array]:

@@ -171,6 +171,10 @@ class Task:
         """
         raise NotImplementedError
 
+    def disturbance(self, variation: Array) -> Mapping[str, Array]:
+        """Quaternions by which placed free bodies start turned from how they settled, by name."""
+        return {}
+
     def goal(self, w: World) -> Array:
         raise NotImplementedError
 

@@ -63,6 +63,14 @@ class BoxClose(Task):
     def place(self, variation: Array) -> dict[str, Array]:
         return {"lid": variation[:3], "box": jnp.append(variation[3:5], 0)}
 
+    def disturbance(self, variation: Array) -> dict[str, Array]:
+        # The original first lays the lid at (0, 0.8), on the box. With its middle over the very
+        # edge it begins to topple, by 16 to 34 degrees, and it keeps that tilt when it is placed.
+        overhang = jnp.array([0, 0.8]) - variation[3:5]
+        x, y = jnp.sign(overhang) * (abs(overhang) > 0.0985)
+        tilt = jnp.array([1, -0.21 * y, 0.21 * x, 0])
+        return {"lid": tilt / distance(tilt, 0)}
+
     def goal(self, w: World) -> Array:
         return w.variation[3:]
 

@@ -35,7 +35,7 @@ def button_box(tilt: float) -> Body:
     # The shaft's channel is narrower than the gripper, so one block stands for the housing.
     housing = Box((0.12, 0.102, 0.12), (0, 0.012, 0), rgba=(0.85, 0.7, 0.1, 1), name="housing")
     sites = [Site("released", (0, -0.1935, 0)), Site("pressed", (0, -0.1, 0))]
-    parts = [housing, button, *sites]
+    parts: list[Part] = [housing, button, *sites]
     return Body("button_box", parts, quat=turn("x", tilt), movable=True, surface=HARD)
 
 

@@ -60,7 +60,7 @@ def first_of(*cases: tuple[Any, jax.Array], otherwise: jax.Array) -> jax.Array:
 
 
 def come_down(
-    o: Observation, spot: Any, grip: Any, clearance: float = 0.1, within: float = 0.02
+    o: Observation, spot: Any, grip: Any, clearance: Any = 0.1, within: float = 0.02
 ) -> jax.Array:
     """Reach `spot` from above, staying `clearance` over it until `within` of it in the plane."""
     off_centre = planar_distance(o.hand, spot)

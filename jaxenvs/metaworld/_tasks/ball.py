@@ -87,7 +87,7 @@ class Basketball(LooseObjectTask):
         (-0.1, 0.6, 0.0299, -0.1, 0.85, 0), (0.1, 0.7, 0.0301, 0.1, 0.9000001, 0), 0.15
     )
     goal_rgba = RED
-    max_pairs, max_contacts = 14, 40
+    max_pairs, max_contacts = 16, 28
     _TALL = (1, 1, 2)  # missing in height costs double
 
     def parts(self) -> list[Part]:

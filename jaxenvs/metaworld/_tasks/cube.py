@@ -1,6 +1,7 @@
 """Sliding a cube across the table, and carrying it to a hole, a shelf or a bin."""
 
 from dataclasses import replace
+from typing import ClassVar
 
 import jax.numpy as jnp
 
@@ -43,7 +44,8 @@ def _tumbling_cube(pos: Vec3, centre: Vec3, rgba: Rgba) -> Body:
 
 
 class CubeTask(LooseObjectTask):
-    item = held = "cube"
+    item = "cube"
+    held: ClassVar[str | None] = "cube"
     max_pairs, max_contacts = 12, 44
 
 
@@ -233,7 +235,7 @@ class BinPicking(CubeTask):
     """Only the first two numbers of a variation are used: where the cube lies in its bin."""
 
     name = "bin-picking-v3"
-    max_pairs, max_contacts = 16, 56
+    max_pairs, max_contacts = 12, 44
     variations = Variations(
         (-0.21, 0.65, 0.02, 0.1199, 0.699, -0.001), (-0.03, 0.75, 0.02, 0.1201, 0.701, 0.001)
     )

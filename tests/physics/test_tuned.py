@@ -42,7 +42,7 @@ def test_a_step_follows_the_c_engine(stepped):
     expected, expected_report = c_steps(scenes.workbench(), *rummage(scenes.workbench(), WORLDS))
     assert_follows(state, expected)
     assert (report.touch == expected_report.touch).mean() > 0.98
-    assert (0.05 < report.touch.mean(0)).all() and (report.touch.mean(0) < 0.98).all()
+    assert (report.touch.mean(0) > 0.05).all() and (report.touch.mean(0) < 0.98).all()
     assert not report.overflow.any()
 
 

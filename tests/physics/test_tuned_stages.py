@@ -12,8 +12,8 @@ from jaxenvs.physics._tuned import _linear, _solver
 from jaxenvs.physics._tuned._boxes import box_box
 from jaxenvs.physics._tuned._broad_phase import may_touch, rank_pairs
 from jaxenvs.physics._tuned._capsules import capsule_box, capsule_capsule
-from jaxenvs.physics._tuned._constraints import add_weld, contact_cones, joint_limits
-from jaxenvs.physics._tuned._contacts import _select, find_contacts
+from jaxenvs.physics._tuned._constraints import add_weld, contact_cones, joint_limits, no_cones
+from jaxenvs.physics._tuned._contacts import find_contacts, no_candidates, select
 from jaxenvs.physics._tuned._dynamics import dynamics
 from jaxenvs.physics._tuned._kinematics import kinematics, root_frames, split_qpos
 from jaxenvs.physics._tuned._reader import make_model
@@ -40,13 +40,16 @@ def forward(scene, states, inputs, with_constraints=False):
         found |= {"weld_force": quadratic.force - dyn.force}
         if with_constraints:
             ranking = rank_pairs(model.layout, tables.geoms, placed)
-            contacts = find_contacts(model.layout, ranking, placed, None)
-            index = jnp.zeros_like(contacts.count)
-            cones = contact_cones(model, index, contacts, kin, state.qvel, inputs, None)
+            contacts = find_contacts(
+                model.layout, ranking, placed, no_candidates(model.layout, WORLDS), None
+            )
+            index = jnp.zeros_like(contacts.used)
+            room = no_cones(model.layout, WORLDS)
+            cones = contact_cones(model, index, contacts, kin, state.qvel, inputs, room, None)
             limits = joint_limits(tables.joints, pose.position, state.qvel, inputs.mass_scale, True)
             inertia = jnp.diagonal(dyn.mass).T
             qacc, _ = _solver.solve(quadratic, limits, cones, inertia, state.qacc_warmstart, None)
-            found |= {"qacc": qacc, "contacts": contacts.count}
+            found |= {"qacc": qacc, "contacts": contacts.used}
         return jax.tree.map(lambda x: jnp.moveaxis(x, -1, 0), found)
 
     return jax.jit(run)(*jax.tree.map(np.transpose, (states, inputs)))
@@ -230,7 +233,13 @@ def test_the_broad_phase_keeps_every_pair_that_touches_now_or_later():
 
 def test_a_full_contact_list_keeps_the_deepest():
     distance = np.random.default_rng(0).normal(1, 1, (48, 40)).astype(np.float32)
-    source, count, overflow = map(np.array, jax.jit(_select, static_argnums=1)(distance, 8))
+
+    @jax.jit
+    def run(distance):
+        chosen = select(distance, 8)
+        return chosen.sources(np.arange(8)[:, None]), chosen.ends[-1], chosen.overflow
+
+    source, count, overflow = map(np.array, run(distance))
     active = (distance < 0).sum(0)
     assert 0 < overflow.mean() < 1
     np.testing.assert_array_equal(overflow, active > 8)

@@ -35,13 +35,15 @@ class Block(NamedTuple):
     start: Any
     size: int
 
-    def read(self, array: Array, axis: int = 0) -> Array:
-        """These entries of an array."""
-        return stored(
-            lax.dynamic_slice_in_dim(
-                array, self.start, self.size, axis, allow_negative_indices=False
-            )
+    def view(self, array: Array, axis: int = 0) -> Array:
+        """These entries of an array, for a small loop that reads them once."""
+        return lax.dynamic_slice_in_dim(
+            array, self.start, self.size, axis, allow_negative_indices=False
         )
+
+    def read(self, array: Array, axis: int = 0) -> Array:
+        """A copy of these entries of an array."""
+        return stored(self.view(array, axis))
 
     def write(self, array: Array, entries: Array, axis: int = 0) -> Array:
         """The array with these entries replaced."""
@@ -61,7 +63,9 @@ def fold_blocks(
         return body(Block(0, length), start)
     size = min(size, length)
 
-    def visit(index: Array, carry: T) -> T:
-        return body(Block(jnp.minimum(index * size, length - size), size), carry)
+    def visit(carry: tuple[Array, T]) -> tuple[Array, T]:
+        first, value = carry
+        return first + size, body(Block(jnp.minimum(first, length - size), size), value)
 
-    return lax.fori_loop(0, lax.div(used.max() + size - 1, used.dtype.type(size)), visit, start)
+    most = used.max()
+    return lax.while_loop(lambda carry: carry[0] < most, visit, (jnp.int32(0), start))[1]

@@ -1,5 +1,6 @@
 """Ranks the pairs by how near they are to touching, once for several substeps."""
 
+import functools
 from typing import NamedTuple
 
 import jax.numpy as jnp
@@ -49,7 +50,7 @@ def may_touch(ranking: Ranking, placed: Array) -> Array:
     """Whether each ranked pair's geoms have since moved far enough to close their gap."""
     change = placed[:, :3] - ranking.placed[:, :3]
     lever = jnp.where(indices(4, 3) == 3, 1, placed[:, 3])
-    travel = take(dot(lax.sqrt(dot(change, change, 1)), lever), ranking.geoms)
+    travel = take(dot(stored(lax.sqrt(dot(change, change, 1))), lever), ranking.geoms)
     return ranking.gap < total(travel)
 
 
@@ -61,7 +62,7 @@ def _least_gap(first: Shape, second: Shape) -> Array:
     def seen_from(own: Shape, other_reach: Array) -> Array:
         gaps = stored(jnp.abs(matvec(own.axes, offset)) - own.size - other_reach)
         outside = jnp.maximum(gaps, 0)
-        return lax.sqrt(dot(outside, outside)) + jnp.minimum(gaps.max(0), 0)
+        return lax.sqrt(dot(outside, outside)) + jnp.minimum(functools.reduce(jnp.maximum, gaps), 0)
 
     gap = jnp.maximum(
         seen_from(first, matvec(overlap, second.size)),

@@ -52,7 +52,7 @@ class Cones(NamedTuple):
     target: Array  # (4, contacts)
     friction: Array  # (contacts,)
     watched: Array  # (touches, contacts)
-    count: Array
+    used: Array  # the number of slots; later ones hold zeros or stale rows
 
 
 def _spring(softness: Array, violation: Array, is_quadratic: bool) -> tuple[Array, Array, Array]:
@@ -130,7 +130,7 @@ def no_cones(layout: Layout, worlds: int) -> Cones:
         target=jnp.zeros((4, *slots), jnp.float32),
         friction=jnp.zeros(slots, jnp.float32),
         watched=jnp.zeros((layout.touches, *slots), bool),
-        count=jnp.zeros(worlds, jnp.int32),
+        used=jnp.zeros(worlds, jnp.int32),
     )
 
 
@@ -141,9 +141,10 @@ def contact_cones(
     kin: Kinematics,
     velocity: Array,
     inputs: Inputs,
+    room: Cones,
     block_size: int | None,
 ) -> Cones:
-    """The rows of the active contacts."""
+    """The rows of the active contacts, written over the earlier ones in `room`."""
     layout, angular = model.layout, kin.twist[:3]
     twist = stored(jnp.concatenate([angular, kin.twist[3:] + cross(kin.pivot, angular)]))
 
@@ -168,11 +169,12 @@ def contact_cones(
                 cones.friction, sliding * jnp.where(is_scaled > 0, inputs.friction_scale, 1)
             ),
             block.write(cones.watched, materials.watched > 0, 1),
-            cones.count,
+            cones.used,
         )
 
-    empty = no_cones(layout, len(scene_index))._replace(count=contacts.count)
-    return fold_blocks(fill, empty, contacts.count, layout.slots, block_size)
+    return fold_blocks(
+        fill, room._replace(used=contacts.used), contacts.used, layout.slots, block_size
+    )
 
 
 def _look_up(materials: Materials, pair: Array) -> Materials:

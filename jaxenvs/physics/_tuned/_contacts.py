@@ -1,7 +1,6 @@
 """Runs the colliders on the nearest pairs and packs the active points into a short list."""
 
 import functools
-from collections.abc import Callable
 from typing import NamedTuple
 
 import jax.numpy as jnp
@@ -15,7 +14,7 @@ from jaxenvs.physics._tuned._capsules import capsule_box, capsule_capsule
 from jaxenvs.physics._tuned._fusion import stored
 from jaxenvs.physics._tuned._math import Array, indices, take, total
 from jaxenvs.physics._tuned._model import Layout
-from jaxenvs.physics._tuned._shapes import FAR, Manifold, pair_shapes
+from jaxenvs.physics._tuned._shapes import FAR, pair_shapes
 
 _COLLIDERS = (box_box, capsule_box, capsule_capsule)
 _POINTS = (12, 2, 2)  # the candidates that each collider gives for a pair
@@ -31,65 +30,86 @@ class Contact(NamedTuple):
     normal: Array
 
 
+class Selection(NamedTuple):
+    """Which candidates are contacts. The contacts fill the slots in the candidates' order."""
+
+    masks: Array  # (words,): a bit for each candidate
+    ends: Array  # (words,): the number of contacts up to the end of each word
+    overflow: Array
+
+    def sources(self, slots: Array) -> Array:
+        """The candidate in each slot."""
+        is_earlier, masks = self.ends[:, None] <= slots, self.masks[:, None]
+        word = stored(total(is_earlier.astype(jnp.int32)))
+        rank = stored(slots - jnp.where(is_earlier, self.ends[:, None], 0).max(0))
+        mask = stored(total(jnp.where(indices(len(masks), 3) == word, masks, 0)))
+        is_below = lax.population_count(mask & ((2 << indices(_WORD, 3)) - 1)) <= rank
+        return word * _WORD + total(stored(is_below.astype(jnp.int32)))
+
+
 class Contacts(NamedTuple):
-    """All candidate points, and which of them fill the first `count` slots."""
+    """All candidate points, and which of them are contacts."""
 
     candidates: Array  # (8, candidates): distance, pair, point and normal
-    source: Array
-    count: Array
-    overflow: Array
+    selection: Selection
+
+    @property
+    def used(self) -> Array:
+        """The number of slots in use."""
+        return self.selection.ends[-1]
 
     def read(self, block: Block) -> Contact:
         """The contacts in a block of slots."""
-        is_used = block.start + indices(block.size, 2) < self.count
-        rows = stored(jnp.where(is_used, take(self.candidates, block.read(self.source)), 0))
+        slots = block.start + indices(block.size, 2)
+        rows = take(self.candidates, self.selection.sources(slots))
+        rows = stored(jnp.where(slots < self.used, rows, 0))
         return Contact(rows[1].astype(jnp.int32), rows[0], rows[2:5], rows[5:])
 
 
+def no_candidates(layout: Layout, worlds: int) -> Array:
+    """Room for the candidates."""
+    candidates = int(np.dot(_POINTS, layout.near_pairs))
+    return jnp.zeros((8, candidates + -candidates % _WORD, worlds), jnp.float32)
+
+
 def find_contacts(
-    layout: Layout, ranking: Ranking, placed: Array, block_size: int | None
+    layout: Layout, ranking: Ranking, placed: Array, room: Array, block_size: int | None
 ) -> Contacts:
-    """The contacts among the ranked pairs; the deepest, if there are more than slots."""
+    """The contacts among the ranked pairs; the deepest, if there are more than slots.
+
+    `room` is any earlier table of candidates. Reusing it spares a CPU from clearing a new one.
+    """
     worlds, is_near = placed.shape[-1], stored(may_touch(ranking, placed))
 
-    def collide(
-        collider: Callable[..., Manifold],
-        first_pair: int,
-        first_point: int,
-        block: Block,
-        table: Array,
-    ) -> Array:
-        pairs = Block(first_pair + block.start, block.size)
+    def collide(collider: int, block: Block, carry: tuple[Array, Array]) -> tuple[Array, Array]:
+        pairs = Block(sum(layout.near_pairs[:collider]) + block.start, block.size)
         margin = pairs.read(ranking.margin)
-        found = collider(*pair_shapes(placed, pairs.read(ranking.geoms, 1)), margin)
+        found = _COLLIDERS[collider](*pair_shapes(placed, pairs.read(ranking.geoms, 1)), margin)
         shape = found.distance.shape
-        rows = found.distance[None] - margin, pairs.read(ranking.pair)[None, None], *found[1:]
+        rows = [found.distance[None] - margin, pairs.view(ranking.pair)[None, None], *found[1:]]
         rows = [jnp.broadcast_to(x.astype(jnp.float32), (len(x), *shape)) for x in rows]
         entries = stored(jnp.concatenate(rows)).swapaxes(1, 2).reshape(8, -1, worlds)
-        points = Block(first_point + block.start * shape[0], block.size * shape[0])
-        return points.write(table, entries, 1)
+        earlier = int(np.dot(_POINTS[:collider], layout.near_pairs[:collider]))
+        points = Block(earlier + block.start * shape[0], block.size * shape[0])
+        return points.write(carry[0], entries, 1), points.write(carry[1], entries[0])
 
-    candidates = int(np.dot(_POINTS, layout.near_pairs))
-    table = jnp.full((8, candidates + -candidates % _WORD, worlds), FAR, jnp.float32)
-    first_pair = first_point = 0
-    for collider, points, length in zip(_COLLIDERS, _POINTS, layout.near_pairs, strict=True):
-        if length:
-            own = is_near[first_pair : first_pair + length]
-            used = jnp.where(own, indices(length, 2) + 1, 0).max(0)
-            body = functools.partial(collide, collider, first_pair, first_point)
-            table = fold_blocks(body, table, used, length, block_size)
-        first_pair, first_point = first_pair + length, first_point + length * points
-    return Contacts(table, *_select(table[0], layout.slots))
+    carry = room, jnp.zeros_like(room[0])
+    for collider, own in enumerate(jnp.split(is_near, np.cumsum(layout.near_pairs)[:-1])):
+        if len(own):
+            used = jnp.where(own, indices(len(own), 2) + 1, 0).max(0)
+            body = functools.partial(collide, collider)
+            carry = fold_blocks(body, carry, used, len(own), block_size)
+    return Contacts(carry[0], select(carry[1], layout.slots))
 
 
-def _select(distance: Array, slots: int) -> tuple[Array, Array, Array]:
-    """The indices of the negative distances, their number, and whether some had to be dropped."""
-    words = stored(distance).reshape(-1, _WORD, distance.shape[-1])
+def select(distance: Array, slots: int) -> Selection:
+    """Choose the negative distances, dropping the shallowest until they fit the slots."""
+    words = distance.reshape(-1, _WORD, distance.shape[-1])
     bits = 1 << indices(_WORD, 2)
     masks = total(jnp.where(words < 0, bits, 0), 1)
 
     def is_full(masks: Array) -> Array:
-        return total(lax.population_count(masks)) > slots
+        return total(stored(lax.population_count(masks))) > slots
 
     def drop_shallowest(masks: Array) -> Array:
         kept = jnp.where(masks[:, None] & bits, words, -FAR).reshape(distance.shape)
@@ -98,13 +118,6 @@ def _select(distance: Array, slots: int) -> tuple[Array, Array, Array]:
 
     overflow = is_full(masks)
     masks = lax.while_loop(lambda masks: is_full(masks).any(), drop_shallowest, masks)
-
-    counts, slot = stored(lax.population_count(masks)), indices(slots, 2)
-    order = indices(len(masks), 3)
+    counts, order = stored(lax.population_count(masks)), indices(len(masks), 3)
     ends = total(jnp.where(order <= order[:, 0], counts[:, None], 0))
-    is_earlier = ends[:, None] <= slot
-    word = total(is_earlier.astype(jnp.int32))
-    rank = slot - total(jnp.where(is_earlier, counts[:, None], 0))
-    mask = total(jnp.where(order == word, masks[:, None], 0))
-    bit = total((lax.population_count(mask & (2 * bits[:, None] - 1)) <= rank).astype(jnp.int32))
-    return word * _WORD + bit, ends[-1], overflow
+    return Selection(masks, stored(ends), overflow)

@@ -99,7 +99,7 @@ def take(table: Any, index: Any) -> Array:
 
     Either world axis may have length one, when all worlds share the table or the index.
     """
-    table = jnp.asarray(table)
+    table = stored(jnp.asarray(table))
     if table.shape[-1] == 1:
         return _gather(table[..., 0], index, table.ndim - 2)
     if index.shape[-1] == 1:
@@ -113,7 +113,7 @@ def _gather(table: Array, index: Any, axis: int) -> Array:
     offsets = (*range(axis), *range(axis + index.ndim, table.ndim + index.ndim - 1))
     numbers = lax.GatherDimensionNumbers(offsets, (axis,), (axis,))
     sizes = (*table.shape[:axis], 1, *table.shape[axis + 1 :])
-    return stored(lax.gather(stored(table), stored(index)[..., None], numbers, sizes, mode="clip"))
+    return stored(lax.gather(table, stored(index)[..., None], numbers, sizes, mode="clip"))
 
 
 def _quaternion_products() -> np.ndarray:

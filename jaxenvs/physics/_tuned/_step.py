@@ -11,8 +11,14 @@ from jax import lax
 from jaxenvs.physics._tuned import _linear, _solver
 from jaxenvs.physics._tuned._blocks import Blocking
 from jaxenvs.physics._tuned._broad_phase import Ranking, rank_pairs
-from jaxenvs.physics._tuned._constraints import add_weld, contact_cones, joint_limits, no_cones
-from jaxenvs.physics._tuned._contacts import find_contacts
+from jaxenvs.physics._tuned._constraints import (
+    Cones,
+    add_weld,
+    contact_cones,
+    joint_limits,
+    no_cones,
+)
+from jaxenvs.physics._tuned._contacts import find_contacts, no_candidates
 from jaxenvs.physics._tuned._dynamics import dynamics
 from jaxenvs.physics._tuned._fusion import stored
 from jaxenvs.physics._tuned._kinematics import (
@@ -36,7 +42,10 @@ class _Carry(NamedTuple):
     velocity: Array
     qacc: Array
     ranking: Ranking
-    report: Report
+    candidates: Array
+    cones: Cones
+    residual: Array
+    overflow: Array
 
 
 def step(
@@ -50,12 +59,11 @@ def step(
     inertia = tree.inertia[0] + inputs.mass_scale * tree.inertia[1]
 
     def substep(index: Array, carry: _Carry) -> _Carry:
-        pose, velocity, qacc, ranking, report = carry
+        pose, velocity, qacc, ranking, candidates, cones, _, overflow = carry
         with jax.named_scope("kinematics"):
             kin = kinematics(tree, pose, roots)
         with jax.named_scope("dynamics"):
             dyn = dynamics(tables, kin, pose.position, velocity, inputs.ctrl, inertia)
-        cones = no_cones(layout, worlds)
         if sum(layout.near_pairs):
             with jax.named_scope("broad_phase"):
                 placed = place_geoms(tables.geoms, kin.frames)
@@ -65,12 +73,13 @@ def step(
                     lambda: carry.ranking,
                 )
             with jax.named_scope("narrow_phase"):
-                contacts = find_contacts(layout, ranking, placed, blocking.pairs)
+                contacts = find_contacts(layout, ranking, placed, candidates, blocking.pairs)
             with jax.named_scope("constraints"):
                 cones = contact_cones(
-                    model, scene_index, contacts, kin, velocity, inputs, blocking.contacts
+                    model, scene_index, contacts, kin, velocity, inputs, cones, blocking.contacts
                 )
-            report = Report(report.touch, report.overflow | ranking.overflow | contacts.overflow)
+            candidates = contacts.candidates
+            overflow |= ranking.overflow | contacts.selection.overflow
         with jax.named_scope("constraints"):
             quadratic = add_weld(tables.weld, kin, dyn, velocity, is_quadratic)
             limits = joint_limits(
@@ -78,21 +87,31 @@ def step(
             )
         with jax.named_scope("solver"):
             diagonal = dot(dyn.mass, np.eye(layout.dofs, dtype=np.float32)[..., None])
-            qacc, is_loaded = _solver.solve(
+            qacc, residual = _solver.solve(
                 quadratic, limits, cones, diagonal, qacc, blocking.contacts
             )
-            report = Report((cones.watched & is_loaded).any(1), report.overflow)
         with jax.named_scope("integration"):
             # Joint damping is implicit: it acts on the velocity at the end of the step.
             damping = tree.timestep * tables.joints.damping
             velocity += tree.timestep * _damped(dyn.mass, damping, qacc, layout.damped)
-            return _Carry(advance(tree, pose, velocity), velocity, qacc, ranking, report)
+            pose = advance(tree, pose, velocity)
+        return _Carry(pose, velocity, qacc, ranking, candidates, cones, residual, overflow)
 
-    report = Report(jnp.zeros((layout.touches, worlds), bool), jnp.zeros(worlds, bool))
-    pose = split_qpos(tree, state.qpos)
-    start = _Carry(pose, state.qvel, state.qacc_warmstart, _no_ranking(layout, worlds), report)
+    cones = no_cones(layout, worlds)
+    start = _Carry(
+        pose=split_qpos(tree, state.qpos),
+        velocity=state.qvel,
+        qacc=state.qacc_warmstart,
+        ranking=_no_ranking(layout, worlds),
+        candidates=no_candidates(layout, worlds),
+        cones=cones,
+        residual=cones.target,
+        overflow=jnp.zeros(worlds, bool),
+    )
     end = lax.fori_loop(0, layout.substeps, substep, start)
-    return PhysicsState(join_qpos(tree, end.pose), end.velocity, end.qacc), end.report
+    touch = (end.cones.watched & _solver.is_loaded(end.cones, end.residual)).any(1)
+    state = PhysicsState(join_qpos(tree, end.pose), end.velocity, end.qacc)
+    return state, Report(touch, end.overflow)
 
 
 def _no_ranking(layout: Layout, worlds: int) -> Ranking:

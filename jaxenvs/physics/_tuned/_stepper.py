@@ -21,7 +21,7 @@ from jaxenvs.physics._types import Inputs, PhysicsState, Report, Scene, Stepper
 
 # The largest scene in a bucket has at most this many times the dofs of the smallest. Padding
 # costs a CPU its arithmetic, while a second bucket costs an accelerator a second run of kernels.
-_CPU_SPREAD, _ACCELERATOR_SPREAD = 1.15, 2.0
+_CPU_SPREAD, _ACCELERATOR_SPREAD = 17 / 16, 2.0
 _OPERANDS = jax.tree.structure((0, PhysicsState(0, 0, 0), Inputs(0, 0, 0, 0, 0)))  # type: ignore[arg-type]
 
 

@@ -58,7 +58,7 @@ class Renderer:
             raise ValueError("Give one list of markers for each model, all of the same length.")
         segments = [BACKGROUND]
         scenes = [Scenery(*each, segments) for each in zip(models, markers, strict=True)]
-        self._scenes, self.segment_names = scenes, tuple(segments)
+        self.models, self._scenes, self.segment_names = tuple(models), scenes, tuple(segments)
         self.cameras = tuple(n for n in scenes[0].lenses if all(n in s.lenses for s in scenes))
         if (most := max(len(scene.solids) for scene in scenes)) > MOST_SHAPES:
             raise ValueError(f"The renderer draws up to {MOST_SHAPES} shapes, not {most}.")

@@ -15,7 +15,7 @@ from jaxenvs.render._poses import dot, product
 from jaxenvs.render._rays import ABSENT, CAPSULE, NEAR, intersect
 
 _TILE = 8
-_SUN = np.array([0.25, -0.45, 0.857], np.float32)
+_SUN = np.array([-0.1, -0.5, 0.86], np.float32)
 _CORNERS = np.array(np.meshgrid(*[[-1, 1]] * 3), np.float32).reshape(3, 8, 1)
 # To the left, up, to the right and down, in a camera's frame.
 _OUTWARD = np.array([[-1, 0], [0, 1], [1, 0], [0, -1]], np.float32)[..., None]

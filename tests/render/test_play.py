@@ -53,7 +53,8 @@ def test_training_leaves_a_video_and_its_policy_can_be_played(tmp_path, capsys):
     train.train("GoRight-v0", folder, env_options=options, quiet=True, **settings)
     assert read(folder / "video.gif")[1] == pytest.approx(500 * 0.12)
     args = ["--policy", folder, "--out", tmp_path / "trained.gif", "--overwrite"]
-    assert run(capsys, "GoRight-v0", *args, "--steps", 600)[1].startswith("Episode 1: 500 steps")
+    _, printed = run(capsys, "GoRight-v0", *args, "--steps", 600, "--width", 16, "--height", 8)
+    assert printed.startswith("Episode 1: 500 steps")
     code, printed = run(capsys, "GoRight10-v0", *args)
     assert code == 1 and "trained on GoRight-v0, with other observations" in printed
 

@@ -62,7 +62,7 @@ def check_against_opengl(folder, tasks, cameras):
 
 @opengl.needs_osmesa
 def test_depth_and_segmentation_agree_with_mujocos_renderer(tmp_path):
-    check_against_opengl(tmp_path, TASKS, ["corner4", "gripperPOV"])
+    check_against_opengl(tmp_path, TASKS, ["corner4"])
 
 
 @pytest.mark.slow

@@ -10,7 +10,7 @@ import numpy as np
 from jaxenvs.metaworld._task import World
 
 __all__ = [
-    "approach_v1", "both", "caging", "clearance", "distance", "grip_effort", "is_lifted",
+    "approach_v1", "both", "caging", "clearance", "distance", "funnel", "grip_effort", "is_lifted",
     "lifting_v1", "pick_and_place_v1", "planar_distance", "progress_v1", "reach_and_move_v1",
     "tolerance", "with_grip", "xz_caging",
 ]  # fmt: skip
@@ -51,6 +51,11 @@ def clearance(point: Any, worst: Any, best: Any) -> jax.Array:
     """1 outside the box with these opposite corners; inside, rises from 0 at `worst` to 1."""
     fraction = (jnp.asarray(point) - worst) / (jnp.asarray(best) - worst)
     return jnp.where(((fraction >= 0) & (fraction <= 1)).all(), fraction.prod(), 1.0)
+
+
+def funnel(beyond: Any, flare: float, height: float) -> jax.Array:
+    """The height of a floor that rises with the logarithm of the distance `beyond` its mouth."""
+    return jnp.where(beyond > 0, height + flare * jnp.log(jnp.where(beyond > 0, beyond, 1)), 0)
 
 
 def grip_effort(w: World, full: float = 1.0) -> jax.Array:

@@ -73,7 +73,7 @@ class DoorOpen(DoorTask):
     def score(self, w: World) -> Outcome:
         # The hand should stay above a funnel that narrows down onto the handle.
         beyond = planar_distance(w.hand, offset(w.obj, x=-0.05)) - 0.12
-        floor = jnp.where(beyond > 0, 0.04 * jnp.log(jnp.maximum(beyond, 1e-12)) + 0.4, 0)
+        floor = rewards.funnel(beyond, 0.04, 0.4)
         above = tolerance(jnp.maximum(floor - w.hand[2], 0), 0.01, floor / 2)
         ready = both(above, tolerance(distance(w.hand, offset(w.obj, 0, 0.03, -0.01)), 0.06, 0.5))
         angle = -w.joint("door_hinge")

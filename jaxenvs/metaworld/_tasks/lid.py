@@ -81,7 +81,7 @@ class BoxClose(Task):
         grip_point, success = offset(w.obj, z=0.02), distance(w.obj, w.goal) < 0.08
         # The hand should stay above a funnel that opens over the handle.
         outside = planar_distance(w.hand, grip_point) - 0.02
-        floor = jnp.where(outside > 0, 0.04 * jnp.log(jnp.where(outside > 0, outside, 1)) + 0.4, 0)
+        floor = rewards.funnel(outside, 0.04, 0.4)
         above = tolerance(jnp.maximum(floor - w.hand[2], 0), 0.01, floor / 2)
         ready = both(above, tolerance(distance(w.hand, grip_point), 0.02, 0.5))
         nearness = tolerance(distance(grip_point, w.goal, (1, 1, 3)), 0.05, 0.25)

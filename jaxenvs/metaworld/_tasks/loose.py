@@ -5,6 +5,7 @@ from typing import ClassVar
 import jax.numpy as jnp
 
 from jaxenvs.metaworld import _sawyer, rewards
+from jaxenvs.metaworld import rewards
 from jaxenvs.metaworld._task import Array, Outcome, Task, World
 from jaxenvs.metaworld.motions import CLOSE, Observation, carry, come_down, move, offset
 from jaxenvs.metaworld.rewards import both, distance, planar_distance, tolerance
@@ -93,7 +94,7 @@ def above_funnel(
 ) -> Array:
     """How well `point` stays over a floor that drops away to the table above each of `mouths`."""
     beyond = jnp.stack([planar_distance(point, mouth) for mouth in mouths]) - 0.03
-    floor = jnp.where(beyond > 0, height + flare * jnp.log(jnp.where(beyond > 0, beyond, 1)), 0)
+    floor = rewards.funnel(beyond, flare, height)
     return tolerance(jnp.maximum(floor.min() - point[2], 0), 0.01, margin)
 
 

@@ -74,7 +74,7 @@ class Assembly(NutTask):
         success = (radius < 0.02) & (ring[2] < w.goal[2])
         # The ring is drawn along a funnel that is high away from the peg and drops round it.
         outside = radius - jnp.where(success, 0.02, 0.01)
-        funnel = jnp.where(outside > 0, 0.02 * jnp.log(jnp.where(outside > 0, outside, 1)) + 0.2, 0)
+        funnel = rewards.funnel(outside, 0.02, 0.2)
         nearness = tolerance(jnp.hypot(radius, 3 * (funnel - ring[2])), 0.02, 0.4)
         in_place = 0.1 * ((ring[2] > 0.02) | (outside < 0)) + 0.9 * nearness
         grasp = handle_grasp(w, 0.02, w.variation[:3], "reach")

@@ -22,10 +22,13 @@ ARM_JOINTS = 7
 DOFS = ARM_JOINTS + len(SERVOS)
 # Where the original's arm comes to rest, with the fingers closed and pointing down.
 START_POSE = (0.009951, -0.825639, -0.003624, 1.443894, 0.003061, 0.95322, 0.005518, 0.0, 0.0)
+# The original's friction cone is a pyramid of coefficient 1. For fingers dragged over the table,
+# the round cone inside it is the nearer match.
+SLIDING_FRICTION = 0.5**0.5
 
 _X, _Y, _Z = (1, 0, 0), (0, 1, 0), (0, 0, 1)
 _METAL = Surface(solref=(0.01, 1.0), solimp=(0.99, 0.99, 0.01))
-_RUBBER = Surface((1.0, 0.05, 0.01), 4, _METAL.solref, _METAL.solimp)
+_RUBBER = Surface((SLIDING_FRICTION, 0.05, 0.01), 4, _METAL.solref, _METAL.solimp)
 _FINGER_STOPS = Surface(solref=(0.01, 1.0), solimp=(0.99, 0.999, 0.01))
 _FORWARD = (0.5, 0.5, -0.5, -0.5)  # a camera that looks along x, with z up
 # The original's base and torso are joints, damped to a standstill, which soften its hand.
@@ -37,8 +40,9 @@ def _hinge(name: str, axis: tuple[int, int, int], limits: tuple[float, float] | 
 
 
 # Shoulder to wrist: the joint, its position on the last link, and the inertia of what it turns.
+# The shoulder pans only as far as the original's does before it meets the torso.
 _LINKS = (
-    (_hinge("shoulder_pan", _Z, (-1.6056, 1.6056)), (0.1195, 0, 0.3486),
+    (_hinge("shoulder_pan", _Z, (-1.385, 0.965)), (0.1195, 0, 0.3486),
      Inertia(2.5587, (0.009, 0.0086, 0.0041), (0.0927, -0.0056, 0.0564),
              (-0.1364, 0.7624, -0.1562, 0.613))),
     (_hinge("shoulder_lift", _Y, (-1.221, 1.518)), (0.117, 0, 0.06),
@@ -107,5 +111,7 @@ def robot() -> list[Part]:
     head_camera = Camera("head_camera_rgb", (0.2506, 0.02, 0.6835), _FORWARD, fovy=50)
     torso = Body("torso", [*_looks.TORSO, head_camera, carried], pos=(-0.0869, 0, 0.378656))
     lidar = Camera("lidar", (0.235, 0, 0.2678), (0.499494, 0.490009, -0.510007, -0.50029), fovy=25)
-    base = Body("base", [*_looks.BASE, lidar, torso], pos=(0.6919, 0.7441, 0), surface=_METAL)
+    hull = Box((0.25, 0.25, 0.18), (0, 0, 0.18), name="hull", rgba=_looks.UNSEEN)
+    parts = [*_looks.BASE, hull, lidar, torso]
+    base = Body("base", parts, pos=(0.6919, 0.7441, 0), surface=_METAL)
     return [base, Body(HAND_TARGET, [], movable=True)]

@@ -20,6 +20,7 @@ from jaxenvs.physics import (
     Plane,
     Scene,
     Sphere,
+    Surface,
     turn,
 )
 from jaxenvs.physics._kinematics import quat_multiply
@@ -28,7 +29,7 @@ from jaxenvs.physics._parts import Rgba, Vec3
 TIMESTEP, SUBSTEPS = 0.002, 20
 TABLE_HEIGHT = 0.4
 OBJECT_RADIUS = 0.025
-RESTING_HEIGHT = 0.4247  # of an object's centre, sunk a little into the table's soft contact
+RESTING_HEIGHT = 0.42489  # of an object's centre, sunk a little into the table's soft contact
 COLOURS: dict[str, Rgba] = {
     "blue": (0.0, 0.0, 0.82, 1.0),
     "green": (0.0, 0.82, 0.0, 1.0),
@@ -40,7 +41,7 @@ COLOURS: dict[str, Rgba] = {
 }
 _MASS = 2.0
 _CONTACTS = (
-    *((part, other) for part in ("finger", "palm") for other in ("table", "object")),
+    *((part, other) for part in ("finger", "palm") for other in ("table", "hull", "object")),
     *(("object", other) for other in ("table", "floor", "object")),
     ("finger", "floor"),
 )
@@ -78,9 +79,10 @@ def _camera(name: str, pos: Vec3, heading: float, tilt: float, fovy: float) -> C
 
 def _room() -> list[Part]:
     table = Box((0.25, 0.35, TABLE_HEIGHT / 2), rgba=(0.72, 0.72, 0.72, 1), layer="table")
+    top = Surface(friction=(_robot.SLIDING_FRICTION, 0.005, 0.0001))  # objects keep their own 1
     return [
         Plane(layer="floor", rgba=(0.15, 0.25, 0.35, 1)),
-        Body("table", [table], pos=(1.3, 0.75, TABLE_HEIGHT / 2)),
+        Body("table", [table], pos=(1.3, 0.75, TABLE_HEIGHT / 2), surface=top),
         _camera("external_camera_0", (1.9919, 0.7441, 1.2), pi / 2, 0.85, fovy=43.3),
         _camera("question_camera", (1.6915, 0.75, 1.2351), pi / 2, 0.45, fovy=40),
         _camera("overview", (2.2, -0.53, 1.25), 0.733, 1.2, fovy=42),

@@ -15,8 +15,7 @@ from jaxenvs._sharding import check_worlds, on_host, shard, world_spec
 _Policy = Callable[[jax.Array, Any], Any]
 
 
-@struct.dataclass
-class Trajectory:
+class Trajectory(struct.PyTreeNode):
     """What `rollout` saw. Every array but those in `end` starts with `(num_steps, num_envs)`.
 
     Attributes:

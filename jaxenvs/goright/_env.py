@@ -49,6 +49,8 @@ class GoRight(AutoresetEnv):
         check_choice("show_prev_status_ind", show_prev_status_ind, (True, False))
         self.num_prize_indicators = num_prize_indicators
         self.env_length = env_length
+        # On an accelerator a branch waits for the host, which costs more than this reset.
+        self._reset_is_costly = jax.default_backend() == "cpu"
         self._shown = {
             "position": True,
             "status_indicator": show_status_ind,
@@ -68,14 +70,16 @@ class GoRight(AutoresetEnv):
         return 2
 
     def reset_env(self, key: jax.Array, params: GoRightParams) -> tuple[Any, GoRightState]:
-        # One draw serves everything, since `step` pays for a reset every time.
-        draws = jax.random.uniform(key, (1 + len(self._offset_limits),), jnp.float32)
+        # Random words are most of the cost of a step, so each one serves two offsets.
+        count = len(self._offset_limits)
+        words = jax.random.bits(key, (1 + (count + 1) // 2,), jnp.uint32)
+        halves = jnp.append(words[1:] >> 16, words[1:] & 0xFFFF)[:count].astype(jnp.float32)
         state = GoRightState(
             time=jnp.int32(0),
             position=jnp.int32(0),
-            phase=(draws[0] * len(STATUS_CYCLE)).astype(jnp.int32),
+            phase=((words[0] >> 9) * len(STATUS_CYCLE) >> 23).astype(jnp.int32),
             lights=jnp.zeros(self.num_prize_indicators, bool),
-            offsets=(2 * draws[1:] - 1) * self._offset_limits,
+            offsets=((halves + 0.5) / 2**15 - 1) * self._offset_limits,
         )
         return self.get_obs(state), state
 

@@ -86,8 +86,7 @@ class ActorCritic(nn.Module):
         return Policy(self.init(key, obs, moments), moments, self)
 
 
-@struct.dataclass
-class Policy:
+class Policy(struct.PyTreeNode):
     """`policy(key, obs)` gives one world's action. It is a pytree, and suits `rollout` as it is.
 
     A deterministic policy takes the likeliest action and ignores its key.

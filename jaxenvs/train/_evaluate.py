@@ -87,7 +87,7 @@ def summarise(parts: Sequence[Mapping[str, Any]], names: Sequence[str]) -> dict[
             "episodes": int(counts[tasks].sum()),
         }
 
-    seen = np.flatnonzero(counts)
+    seen = np.flatnonzero(counts).tolist()
     if len(names) == 1:
         return figures(seen)
     return {**figures(seen), "tasks": {names[task]: figures(task) for task in seen}}

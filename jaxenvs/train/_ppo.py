@@ -21,8 +21,7 @@ from jaxenvs.train._episodes import Episodes, tally
 from jaxenvs.train._moments import Moments
 
 
-@struct.dataclass
-class Learner:
+class Learner(struct.PyTreeNode):
     """What every device holds a copy of. `return_moments` has an entry for each task."""
 
     policy: Policy

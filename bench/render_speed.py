@@ -38,7 +38,7 @@ def open_peer(model: Any, poses: list[Any], camera: str, size: int) -> None:
     data, renderer = mujoco.MjData(model), mujoco.Renderer(model, size, size)
 
     def draw() -> int:
-        for data.qpos, data.mocap_pos in poses:  # noqa: B020
+        for data.qpos, data.mocap_pos in poses:
             mujoco.mj_kinematics(model, data)
             mujoco.mj_camlight(model, data)
             renderer.update_scene(data, camera)

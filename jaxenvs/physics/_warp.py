@@ -85,7 +85,7 @@ def _scene_step(scene: Scene) -> SceneStep:
         (data, sound), _ = jax.lax.scan(substep, (data, sound), length=scene.substeps)
         raised = data._impl.overflow
         sound &= raised & int(flags.BADQACC) == 0
-        state = _state_of(data).replace(qpos=jnp.where(sound, data.qpos, jnp.nan))
+        state = _state_of(data.replace(qpos=jnp.where(sound, data.qpos, jnp.nan)))
         touch = (sensors_by_touch(scene) & (data.sensordata > 0)).any(1)
         return state, Report(touch=touch, overflow=sound & (raised & dropped != 0))
 
@@ -104,7 +104,8 @@ def _state_of(data: Any) -> PhysicsState:
 
 def _idle_world(model: mujoco.MjModel) -> tuple[PhysicsState, Inputs]:
     """What is simulated in place of a world that has diverged."""
-    data, one = mujoco.MjData(model), np.ones(())
+    data = mujoco.MjData(model)
+    one: Any = np.ones(())
     inputs = Inputs(data.ctrl, data.mocap_pos, data.mocap_quat, one, one)
     return _float32((_state_of(data), inputs))
 

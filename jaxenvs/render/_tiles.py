@@ -67,7 +67,7 @@ def aim(
     directions = product(directions.swapaxes(0, 1), turns).reshape(12, -1)
     geometry = [kind[None], size, origin, directions, jnp.broadcast_to(pixel, (1, len(kind)))]
 
-    extent = size + np.float32([[0], [0], [1]]) * jnp.where(kind == CAPSULE, size[0], 0)
+    extent = size + np.array([[0], [0], [1]], np.float32) * jnp.where(kind == CAPSULE, size[0], 0)
     corners = jax.lax.optimization_barrier(product(turns, _CORNERS * extent[:, None]) + apart)
     seen = jax.lax.optimization_barrier(product(camera[:3, :3].swapaxes(0, 1), corners))
     window = _window(product(_OUTWARD / pixel, seen[:2]), -seen[2], canvas)
@@ -83,7 +83,7 @@ def _window(outward: jax.Array, depth: jax.Array, canvas: Canvas) -> jax.Array:
     runs_off = (outward > 0) & (depth.min(0) <= 0) & (depth.max(0) > NEAR)
     reach = jnp.where(runs_off, jnp.inf, jnp.where(ahead, outward / depth, -jnp.inf)).max(1)
     reach = jnp.where(jnp.isnan(reach), -jnp.inf, reach)
-    pixels = np.float32([[canvas.width], [canvas.height]])
+    pixels = np.array([[canvas.width], [canvas.height]], np.float32)
     first = jnp.ceil((pixels - 1) / 2 - reach[:2]).clip(0, pixels).astype(jnp.int32)
     last = jnp.floor((pixels - 1) / 2 + reach[2:]).clip(-1, pixels - 1).astype(jnp.int32)
     count = jnp.where(first <= last, last // _TILE - first // _TILE + 1, 0)

@@ -109,6 +109,12 @@ def _save(path: Path, frames: Iterator[Image.Image], milliseconds: int) -> None:
 
 def _with_shared_palette(frames: list[Image.Image]) -> list[Image.Image]:
     """With a palette for each frame, still things would flicker and the file would be large."""
-    samples = np.vstack([np.asarray(frame) for frame in frames[:: -(-len(frames) // 8)]])
-    palette = Image.fromarray(samples).quantize(255, Image.Quantize.MAXCOVERAGE)
+    some = [np.asarray(frame) for frame in frames[:: -(-len(frames) // 8)]]
+    samples = Image.fromarray(np.vstack(some))
+    # One method keeps wide surfaces smooth, and the other keeps the colours of small things.
+    methods = (Image.Quantize.MEDIANCUT, Image.Quantize.MAXCOVERAGE)
+    palette = Image.new("P", (1, 1))
+    palette.putpalette(
+        [x for how in methods for x in samples.quantize(127, how).getpalette() or ()]
+    )
     return [frame.quantize(palette=palette, dither=Image.Dither.NONE) for frame in frames]

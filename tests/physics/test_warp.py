@@ -140,9 +140,10 @@ def test_buffers_grow_with_the_batch_and_report_overflow(capfd):
     worlds = 4 * buffer_sizes(scene, 1)["naconmax"]
     targets = np.array([stage.task.hand_start])
     inputs = Inputs(np.array([-1.0, 1.0]), targets, stage.mocap_quat, 1.0, 1.0)
-    qpos = np.tile(stage.rest.qpos, (worlds, 1))
+    rest = jax.tree.map(np.float32, stage.rest)
+    qpos = np.tile(rest.qpos, (worlds, 1))
     stepper = make_stepper([scene], "warp")
-    step = jax.jit(jax.vmap(lambda qpos: stepper(0, stage.rest.replace(qpos=qpos), inputs)))
+    step = jax.jit(jax.vmap(lambda qpos: stepper(0, rest.replace(qpos=qpos), inputs)))
     stepped, report = step(qpos)
     assert not report.overflow.any()
     # A puck without its contacts would have fallen 0.9 mm.

@@ -3,12 +3,11 @@
     uv run python bench/profile_stages.py [ID] [--worlds 256] [--actions expert] [--plain]
 
 The engine alone is timed, on states recorded from the native backend. The shares come from
-XLA's profiler, which adds a little to every kernel and so overstates the small ones.
+XLA's profiler and are of wall time, so run nothing else meanwhile.
 """
 
 import collections
 import re
-import statistics
 import tempfile
 import time
 from pathlib import Path
@@ -22,9 +21,7 @@ import jaxenvs
 from jaxenvs._checks import check_choice
 from jaxenvs.physics import make_stepper
 
-STAGES = (
-    "kinematics", "dynamics", "broad_phase", "narrow_phase", "constraints", "solver", "integration"
-)  # fmt: skip
+STAGES = ("smooth", "broad_phase", "narrow_phase", "contact_rows", "solver", "integration")
 STEPS, EVERY = 120, 12
 
 
@@ -81,10 +78,10 @@ def stage_times(program: Any, samples: list[Any]) -> collections.Counter[str]:
             for event in line.events:
                 durations[event.name].append(event.duration_ns)
     times: collections.Counter[str] = collections.Counter()
-    for kernel, rest in re.findall(r"%(\S+) = .*? (?:fusion|copy)\((.*)", program.as_text()):
+    for kernel, rest in re.findall(r"%(\S+) = .*? (?:fusion|copy|call)\((.*)", program.as_text()):
         if runs := durations.get(kernel):
             stage = next((stage for stage in STAGES if f"/{stage}/" in rest), "other")
-            times[stage] += round(statistics.median(runs) * len(runs))
+            times[stage] += round(sum(runs))
     return times
 
 

@@ -12,8 +12,8 @@ from jaxenvs.physics._tuned import _linear, _solver
 from jaxenvs.physics._tuned._boxes import box_box
 from jaxenvs.physics._tuned._broad_phase import may_touch, rank_pairs
 from jaxenvs.physics._tuned._capsules import capsule_box, capsule_capsule
-from jaxenvs.physics._tuned._constraints import add_weld, contact_cones, joint_limits, no_cones
-from jaxenvs.physics._tuned._contacts import find_contacts, no_candidates, select
+from jaxenvs.physics._tuned._constraints import add_weld, contact_cones, joint_limits
+from jaxenvs.physics._tuned._contacts import find_contacts, select
 from jaxenvs.physics._tuned._dynamics import dynamics
 from jaxenvs.physics._tuned._kinematics import kinematics, root_frames, split_qpos
 from jaxenvs.physics._tuned._reader import make_model
@@ -40,12 +40,9 @@ def forward(scene, states, inputs, with_constraints=False):
         found |= {"weld_force": quadratic.force - dyn.force}
         if with_constraints:
             ranking = rank_pairs(model.layout, tables.geoms, placed)
-            contacts = find_contacts(
-                model.layout, ranking, placed, no_candidates(model.layout, WORLDS), None
-            )
+            contacts = find_contacts(model.layout, ranking, placed, None)
             index = jnp.zeros_like(contacts.used)
-            room = no_cones(model.layout, WORLDS)
-            cones = contact_cones(model, index, contacts, kin, state.qvel, inputs, room, None)
+            cones = contact_cones(model, index, contacts, kin, state.qvel, inputs, None)
             limits = joint_limits(tables.joints, pose.position, state.qvel, inputs.mass_scale, True)
             inertia = jnp.diagonal(dyn.mass).T
             qacc, _ = _solver.solve(quadratic, limits, cones, inertia, state.qacc_warmstart, None)

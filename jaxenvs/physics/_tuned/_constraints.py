@@ -52,7 +52,7 @@ class Cones(NamedTuple):
     target: Array  # (4, contacts)
     friction: Array  # (contacts,)
     watched: Array  # (touches, contacts)
-    used: Array  # the number of slots; later ones hold zeros or stale rows
+    used: Array  # the number of slots; later ones hold zeros
 
 
 def _spring(softness: Array, violation: Array, is_quadratic: bool) -> tuple[Array, Array, Array]:
@@ -141,10 +141,9 @@ def contact_cones(
     kin: Kinematics,
     velocity: Array,
     inputs: Inputs,
-    room: Cones,
     block_size: int | None,
 ) -> Cones:
-    """The rows of the active contacts, written over the earlier ones in `room`."""
+    """The rows of the active contacts."""
     layout, angular = model.layout, kin.twist[:3]
     twist = stored(jnp.concatenate([angular, kin.twist[3:] + cross(kin.pivot, angular)]))
 
@@ -172,9 +171,8 @@ def contact_cones(
             cones.used,
         )
 
-    return fold_blocks(
-        fill, room._replace(used=contacts.used), contacts.used, layout.slots, block_size
-    )
+    empty = no_cones(layout, len(scene_index))._replace(used=contacts.used)
+    return fold_blocks(fill, empty, contacts.used, layout.slots, block_size)
 
 
 def _look_up(materials: Materials, pair: Array) -> Materials:

@@ -66,22 +66,13 @@ class Contacts(NamedTuple):
         return Contact(rows[1].astype(jnp.int32), rows[0], rows[2:5], rows[5:])
 
 
-def no_candidates(layout: Layout, worlds: int) -> Array:
-    """Room for the candidates."""
-    candidates = int(np.dot(_POINTS, layout.near_pairs))
-    return jnp.zeros((8, candidates + -candidates % _WORD, worlds), jnp.float32)
-
-
 def find_contacts(
-    layout: Layout, ranking: Ranking, placed: Array, room: Array, block_size: int | None
+    layout: Layout, ranking: Ranking, placed: Array, block_size: int | None
 ) -> Contacts:
-    """The contacts among the ranked pairs; the deepest, if there are more than slots.
-
-    `room` is any earlier table of candidates. Reusing it spares a CPU from clearing a new one.
-    """
+    """The contacts among the ranked pairs; the deepest, if there are more than slots."""
     worlds, is_near = placed.shape[-1], stored(may_touch(ranking, placed))
 
-    def collide(collider: int, block: Block, carry: tuple[Array, Array]) -> tuple[Array, Array]:
+    def collide(collider: int, block: Block, table: Array) -> Array:
         pairs = Block(sum(layout.near_pairs[:collider]) + block.start, block.size)
         margin = pairs.read(ranking.margin)
         found = _COLLIDERS[collider](*pair_shapes(placed, pairs.read(ranking.geoms, 1)), margin)
@@ -91,15 +82,16 @@ def find_contacts(
         entries = stored(jnp.concatenate(rows)).swapaxes(1, 2).reshape(8, -1, worlds)
         earlier = int(np.dot(_POINTS[:collider], layout.near_pairs[:collider]))
         points = Block(earlier + block.start * shape[0], block.size * shape[0])
-        return points.write(carry[0], entries, 1), points.write(carry[1], entries[0])
+        return points.write(table, entries, 1)
 
-    carry = room, jnp.zeros_like(room[0])
+    candidates = int(np.dot(_POINTS, layout.near_pairs))
+    table = jnp.zeros((8, candidates + -candidates % _WORD, worlds), jnp.float32)
     for collider, own in enumerate(jnp.split(is_near, np.cumsum(layout.near_pairs)[:-1])):
         if len(own):
             used = jnp.where(own, indices(len(own), 2) + 1, 0).max(0)
             body = functools.partial(collide, collider)
-            carry = fold_blocks(body, carry, used, len(own), block_size)
-    return Contacts(carry[0], select(carry[1], layout.slots))
+            table = fold_blocks(body, table, used, len(own), block_size)
+    return Contacts(table, select(stored(table[0]), layout.slots))
 
 
 def select(distance: Array, slots: int) -> Selection:

@@ -88,12 +88,6 @@ def _cone_derivatives(residual: Array, rate: Array, friction: Array) -> Array:
     return jnp.stack([slope, curve], 1)
 
 
-def is_loaded(cones: Cones, residual: Array) -> Array:
-    """Whether each slot holds a contact that carries a force."""
-    is_used = indices(len(cones.friction), 2) < cones.used
-    return is_used & (_cone_gradient(residual, cones.friction)[0] < 0)
-
-
 def solve(
     quadratic: Quadratic,
     limits: Limits,
@@ -102,7 +96,7 @@ def solve(
     warmstart: Array,
     block_size: int | None,
 ) -> tuple[Array, Array]:
-    """The accelerations that minimise the three costs, and the cones' residuals there.
+    """The accelerations that minimise the three costs, and which contacts then carry a force.
 
     `inertia` is the diagonal of the mass matrix.
     """
@@ -178,7 +172,9 @@ def solve(
     everywhere = jnp.ones_like(cones.used, bool)
     start = *move(origin, along(warmstart), jnp.float32(1), everywhere), everywhere, jnp.int32(0)
     point = lax.while_loop(lambda c: c[2].any() & (c[3] < MAX_ITERATIONS), iterate, start)[0]
-    return point.qacc, point.cones
+    zones = _zones(point.cones, cones.friction)
+    is_used = indices(len(cones.friction), 2) < cones.used
+    return point.qacc, is_used & (zones.sticks | (zones.depth < 0))
 
 
 def _search(derivatives: Callable[[Array], Array], slope: Array, is_open: Array) -> Array:

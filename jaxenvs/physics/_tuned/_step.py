@@ -1,7 +1,7 @@
 """One environment step for a batch of worlds, with the world axis last."""
 
-from collections.abc import Sequence
-from typing import NamedTuple
+from collections.abc import Callable, Sequence
+from typing import Any, NamedTuple, TypeVar
 
 import jax
 import jax.numpy as jnp
@@ -13,15 +13,18 @@ from jaxenvs.physics._tuned._blocks import Blocking
 from jaxenvs.physics._tuned._broad_phase import Ranking, rank_pairs
 from jaxenvs.physics._tuned._constraints import (
     Cones,
+    Limits,
+    Quadratic,
     add_weld,
     contact_cones,
     joint_limits,
     no_cones,
 )
-from jaxenvs.physics._tuned._contacts import find_contacts, no_candidates
+from jaxenvs.physics._tuned._contacts import Contacts, find_contacts
 from jaxenvs.physics._tuned._dynamics import dynamics
-from jaxenvs.physics._tuned._fusion import stored
+from jaxenvs.physics._tuned._fusion import in_one_kernel, stored
 from jaxenvs.physics._tuned._kinematics import (
+    Kinematics,
     Pose,
     advance,
     join_qpos,
@@ -34,6 +37,8 @@ from jaxenvs.physics._tuned._model import Layout, Model
 from jaxenvs.physics._tuned._shapes import place_geoms
 from jaxenvs.physics._types import Inputs, PhysicsState, Report
 
+T = TypeVar("T")
+
 BROAD_PHASE_INTERVAL = 5  # substeps
 
 
@@ -42,10 +47,7 @@ class _Carry(NamedTuple):
     velocity: Array
     qacc: Array
     ranking: Ranking
-    candidates: Array
-    cones: Cones
-    residual: Array
-    overflow: Array
+    report: Report
 
 
 def step(
@@ -58,60 +60,69 @@ def step(
     roots = root_frames(inputs.mocap_pos, inputs.mocap_quat)
     inertia = tree.inertia[0] + inputs.mass_scale * tree.inertia[1]
 
-    def substep(index: Array, carry: _Carry) -> _Carry:
-        pose, velocity, qacc, ranking, candidates, cones, _, overflow = carry
-        with jax.named_scope("kinematics"):
-            kin = kinematics(tree, pose, roots)
-        with jax.named_scope("dynamics"):
-            dyn = dynamics(tables, kin, pose.position, velocity, inputs.ctrl, inertia)
-        if sum(layout.near_pairs):
-            with jax.named_scope("broad_phase"):
-                placed = place_geoms(tables.geoms, kin.frames)
-                ranking = lax.cond(
-                    index % BROAD_PHASE_INTERVAL == 0,
-                    lambda: rank_pairs(layout, tables.geoms, placed),
-                    lambda: carry.ranking,
-                )
-            with jax.named_scope("narrow_phase"):
-                contacts = find_contacts(layout, ranking, placed, candidates, blocking.pairs)
-            with jax.named_scope("constraints"):
-                cones = contact_cones(
-                    model, scene_index, contacts, kin, velocity, inputs, cones, blocking.contacts
-                )
-            candidates = contacts.candidates
-            overflow |= ranking.overflow | contacts.selection.overflow
-        with jax.named_scope("constraints"):
-            quadratic = add_weld(tables.weld, kin, dyn, velocity, is_quadratic)
-            limits = joint_limits(
-                tables.joints, pose.position, velocity, inputs.mass_scale, is_quadratic
-            )
-        with jax.named_scope("solver"):
-            diagonal = dot(dyn.mass, np.eye(layout.dofs, dtype=np.float32)[..., None])
-            qacc, residual = _solver.solve(
-                quadratic, limits, cones, diagonal, qacc, blocking.contacts
-            )
-        with jax.named_scope("integration"):
-            # Joint damping is implicit: it acts on the velocity at the end of the step.
-            damping = tree.timestep * tables.joints.damping
-            velocity += tree.timestep * _damped(dyn.mass, damping, qacc, layout.damped)
-            pose = advance(tree, pose, velocity)
-        return _Carry(pose, velocity, qacc, ranking, candidates, cones, residual, overflow)
+    def stage(function: Callable[..., T], *operands: Any) -> T:
+        with jax.named_scope(function.__name__):
+            return in_one_kernel(function, *operands) if blocking.worlds else function(*operands)
 
-    cones = no_cones(layout, worlds)
+    def smooth(pose: Pose, velocity: Array) -> tuple[Kinematics, Array, Quadratic, Limits]:
+        kin = kinematics(tree, pose, roots)
+        dyn = dynamics(tables, kin, pose.position, velocity, inputs.ctrl, inertia)
+        quadratic = add_weld(tables.weld, kin, dyn, velocity, is_quadratic)
+        limits = joint_limits(
+            tables.joints, pose.position, velocity, inputs.mass_scale, is_quadratic
+        )
+        return kin, dyn.mass, quadratic, limits
+
+    def broad_phase(index: Array, frames: Array, ranking: Ranking) -> tuple[Array, Ranking]:
+        placed = place_geoms(tables.geoms, frames)
+        is_due = index % BROAD_PHASE_INTERVAL == 0
+        return placed, lax.cond(
+            is_due, lambda: rank_pairs(layout, tables.geoms, placed), lambda: ranking
+        )
+
+    def narrow_phase(ranking: Ranking, placed: Array) -> Contacts:
+        return find_contacts(layout, ranking, placed, blocking.pairs)
+
+    def contact_rows(contacts: Contacts, kin: Kinematics, velocity: Array) -> Cones:
+        return contact_cones(model, scene_index, contacts, kin, velocity, inputs, blocking.contacts)
+
+    def solver(
+        quadratic: Quadratic, limits: Limits, cones: Cones, mass: Array, warmstart: Array
+    ) -> tuple[Array, Array]:
+        diagonal = dot(mass, np.eye(layout.dofs, dtype=np.float32)[..., None])
+        qacc, is_loaded = _solver.solve(
+            quadratic, limits, cones, diagonal, warmstart, blocking.contacts
+        )
+        return qacc, (cones.watched & is_loaded).any(1)
+
+    def integration(pose: Pose, velocity: Array, mass: Array, qacc: Array) -> tuple[Pose, Array]:
+        # Joint damping is implicit: it acts on the velocity at the end of the step.
+        damping = tree.timestep * tables.joints.damping
+        velocity += tree.timestep * _damped(mass, damping, qacc, layout.damped)
+        return advance(tree, pose, velocity), velocity
+
+    def substep(index: Array, carry: _Carry) -> _Carry:
+        pose, velocity, qacc, ranking, report = carry
+        cones, overflow = no_cones(layout, worlds), report.overflow
+        kin, mass, quadratic, limits = stage(smooth, pose, velocity)
+        if sum(layout.near_pairs):
+            placed, ranking = stage(broad_phase, index, kin.frames, ranking)
+            contacts = stage(narrow_phase, ranking, placed)
+            cones = stage(contact_rows, contacts, kin, velocity)
+            overflow |= ranking.overflow | contacts.selection.overflow
+        qacc, touch = stage(solver, quadratic, limits, cones, mass, qacc)
+        pose, velocity = stage(integration, pose, velocity, mass, qacc)
+        return _Carry(pose, velocity, qacc, ranking, Report(touch, overflow))
+
     start = _Carry(
         pose=split_qpos(tree, state.qpos),
         velocity=state.qvel,
         qacc=state.qacc_warmstart,
         ranking=_no_ranking(layout, worlds),
-        candidates=no_candidates(layout, worlds),
-        cones=cones,
-        residual=cones.target,
-        overflow=jnp.zeros(worlds, bool),
+        report=Report(jnp.zeros((layout.touches, worlds), bool), jnp.zeros(worlds, bool)),
     )
     end = lax.fori_loop(0, layout.substeps, substep, start)
-    touch = (end.cones.watched & _solver.is_loaded(end.cones, end.residual)).any(1)
-    state = PhysicsState(join_qpos(tree, end.pose), end.velocity, end.qacc)
-    return state, Report(touch, end.overflow)
+    return PhysicsState(join_qpos(tree, end.pose), end.velocity, end.qacc), end.report
 
 
 def _no_ranking(layout: Layout, worlds: int) -> Ranking:

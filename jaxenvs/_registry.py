@@ -5,11 +5,10 @@ import pkgutil
 from collections.abc import Callable
 from typing import Any
 
-from gymnax.environments.environment import Environment
-
 from jaxenvs._checks import check_choice, unknown
 
-_Factory = Callable[..., Environment]
+# gymnax is not imported here: that takes seconds and starts JAX's backend.
+_Factory = Callable[..., Any]
 _entries: dict[str, tuple[_Factory | str, dict[str, Any]]] = {}
 
 

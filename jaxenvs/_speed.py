@@ -9,11 +9,12 @@ import jax
 
 from jaxenvs._rollout import rollout, staggered_reset
 
-_STEPS_PER_ROUND = 10
-
 
 class Stopwatch:
-    """Compiles a batch of worlds, then times them in laps of about `lap_seconds`."""
+    """Compiles a batch of worlds, then times them in laps of about `lap_seconds`.
+
+    `policy` and `start` are as in `rollout`; by default, random actions from staggered resets.
+    """
 
     def __init__(
         self,
@@ -22,12 +23,16 @@ class Stopwatch:
         num_envs: int,
         lap_seconds: float,
         clock: Callable[[], float] = time.perf_counter,
+        *,
+        policy: Any = None,
+        start: Any = None,
+        steps_per_round: int = 10,
     ) -> None:
         def play_round(_: Any, carry: Any) -> Any:
             key, worlds, total = carry
             key, rollout_key = jax.random.split(key)
             steps = rollout(
-                env, params, None, rollout_key, num_envs, _STEPS_PER_ROUND, start=worlds
+                env, params, policy, rollout_key, num_envs, steps_per_round, start=worlds
             )
             # Whatever is not used would be compiled away.
             outputs = jax.tree.leaves((steps.obs, steps.reward))
@@ -37,9 +42,11 @@ class Stopwatch:
             return jax.lax.fori_loop(0, rounds, play_round, carry)
 
         key, reset_key = jax.random.split(jax.random.key(0))
-        worlds = jax.jit(lambda key: staggered_reset(env, params, key, num_envs))(reset_key)
+        worlds = start or jax.jit(lambda key: staggered_reset(env, params, key, num_envs))(
+            reset_key
+        )
         self._carry = jax.block_until_ready((key, worlds, jax.numpy.float32(0)))
-        self._num_envs, self._clock, self._rounds = num_envs, clock, 1
+        self._round_size, self._clock, self._rounds = steps_per_round * num_envs, clock, 1
 
         started = clock()
         self._play = jax.jit(play).lower(1, self._carry).compile()
@@ -51,7 +58,7 @@ class Stopwatch:
 
     def lap(self) -> float:
         """Steps a second over one lap."""
-        return self._rounds * _STEPS_PER_ROUND * self._num_envs / self._time_lap()
+        return self._rounds * self._round_size / self._time_lap()
 
     def median(self, laps: int) -> float:
         return statistics.median(self.lap() for _ in range(laps))

@@ -1,6 +1,7 @@
 """The `jaxenvs` command. Each subcommand has a module, which imports heavy things when run."""
 
 import os
+import re
 import sys
 from collections.abc import Sequence
 from pathlib import Path
@@ -43,7 +44,8 @@ def _one_line(error: Exception) -> str:
     lines = str(error).strip().splitlines() or [type(error).__name__]
     # An error from inside a host callback arrives as the text of its traceback.
     if any("Traceback (most recent call last)" in line for line in lines):
-        return lines[-1]
+        starts = [i for i, line in enumerate(lines) if re.match(r"[\w.]*Error: ", line)]
+        lines = lines[starts[-1] if starts else -1 :]
     return " ".join(line.strip() for line in lines)
 
 

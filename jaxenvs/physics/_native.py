@@ -28,6 +28,7 @@ _UNSTABLE = [
 _STATE = ("qpos", "qvel", "qacc_warmstart")
 _CONTROLS = ("ctrl", "mocap_pos", "mocap_quat")
 _KEPT_BATCHES = 4
+_SMALL_SCENE_DOFS = 17
 # MuJoCo prints a warning and writes a log file when it meets a value this large.
 _LARGEST_VALUE = mujoco.mjMAXVAL
 
@@ -124,6 +125,9 @@ class _ScenePool:
         self.touch_sensors = sensors_by_touch(scene).T
         self.lock = threading.Lock()
         self._model = copy.copy(scene.model)
+        # Scenes this small cost more to split into islands than to solve whole.
+        if scene.model.nv <= _SMALL_SCENE_DOFS:
+            self._model.opt.disableflags |= int(mujoco.mjtDisableBit.mjDSBL_ISLAND)
         self._batches: OrderedDict[tuple[int, bool], Any] = OrderedDict()
 
     def batch(self, worlds: int, scaled: bool) -> tuple[Batch, dict[str, np.ndarray]]:

@@ -10,6 +10,7 @@ import jax
 from flax import serialization
 from pydantic import BaseModel
 
+from jaxenvs._files import atomic_writer
 from jaxenvs.train._agent import ActorCritic, Policy
 from jaxenvs.train._config import PPOConfig
 from jaxenvs.train._environment import make_env, open_env
@@ -51,19 +52,10 @@ def spaces_of(env: Any, params: Any) -> dict[str, Any]:
     }
 
 
-def write_atomically(path: Path, content: bytes) -> None:
-    """Leave either the old file or the new one, whenever the process dies."""
-    partial = path.with_name(f".{path.name}.partial")
-    with partial.open("wb") as file:
-        file.write(content)
-        file.flush()
-        os.fsync(file.fileno())
-    partial.replace(path)
-
-
 def save(folder: Path, run: Run, arrays: dict[str, Any]) -> None:
     content = {"format_version": FORMAT_VERSION, "run": run.model_dump_json(), "arrays": arrays}
-    write_atomically(folder / CHECKPOINT, serialization.to_bytes(content))
+    with atomic_writer(folder / CHECKPOINT) as file:
+        file.write(serialization.to_bytes(content))
 
 
 def load(folder: PathLike) -> tuple[Run, dict[str, Any]]:

@@ -7,9 +7,10 @@ from typing import Any
 
 import jax
 
+from jaxenvs._files import atomic_writer
 from jaxenvs.render._video import can_film, write_video
 from jaxenvs.train._agent import Policy
-from jaxenvs.train._checkpoint import Run, write_atomically
+from jaxenvs.train._checkpoint import Run
 from jaxenvs.train._evaluate import evaluate
 
 METRICS = "metrics.json"
@@ -37,8 +38,10 @@ def write_results(
         "curve": run.curve,
     }
     if jax.process_index() == 0:
-        write_atomically(folder / METRICS, json.dumps(metrics, indent=2).encode() + b"\n")
-        write_atomically(folder / CURVE, _plot(metrics))
+        with atomic_writer(folder / METRICS) as file:
+            file.write(json.dumps(metrics, indent=2).encode() + b"\n")
+        with atomic_writer(folder / CURVE) as file:
+            file.write(_plot(metrics))
         if can_film(env):
             write_video(folder / VIDEO, env, params, policy, key)
     return metrics

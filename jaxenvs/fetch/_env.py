@@ -287,7 +287,7 @@ class FetchEnv(Renderable, AutoresetEnv):
     def _start(self, variation: jax.Array, queue: jax.Array, pinned: Any) -> tuple[Obs, FetchState]:
         starts = variation.reshape(2, -1, 3)[0]
         upright = jnp.zeros((len(starts), 4), jnp.float32).at[:, 0].set(1)
-        qpos = jnp.append(np.float32(_robot.START_POSE), jnp.hstack([starts, upright]))
+        qpos = jnp.append(np.array(_robot.START_POSE, np.float32), jnp.hstack([starts, upright]))
         still = jnp.zeros(self._model.nv, jnp.float32)
         state = FetchState(
             time=jnp.zeros((), jnp.int32),

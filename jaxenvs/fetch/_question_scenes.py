@@ -1,5 +1,6 @@
 """Pictures of scenes in which every question has one plain answer."""
 
+from dataclasses import replace
 from functools import partial
 
 import jax
@@ -56,7 +57,7 @@ def _scattered(env: FetchEnv, key: jax.Array) -> FetchState:
     pan = jnp.copysign(_ARM_ASIDE[0], side) + side * (_ARM_ASIDE[1] - _ARM_ASIDE[0])
     qpos = qpos.at[0].set(pan).at[_robot.DOFS :].set(jnp.hstack([pos, quat]).ravel())
     return state.replace(
-        physics=state.physics.replace(qpos=qpos), variation=state.variation * np.nan
+        physics=replace(state.physics, qpos=qpos), variation=state.variation * np.nan
     )
 
 

@@ -127,12 +127,12 @@ class PickAndPlace(FetchEnv):
     def _draw_goals(self, key: jax.Array) -> jax.Array:
         x, y, z = jax.random.uniform(key, (3,), minval=-1)
         offset = jnp.stack([_SPREAD * x, _SPREAD * y, _HIGHEST_GOAL * jnp.maximum(z, 0)])
-        return (_UNDER_GRIPPER + offset)[None]
+        return (offset + _UNDER_GRIPPER)[None]
 
     def _draw_starts(self, key: jax.Array, goals: jax.Array) -> jax.Array:
         offsets = _SPREAD * jax.random.uniform(key, (_START_CANDIDATES, 2), minval=-1)
         first_clear = (jnp.linalg.norm(offsets, axis=1) >= _CLEARANCE).argmax()
-        return (_UNDER_GRIPPER + jnp.append(offsets[first_clear], 0))[None]
+        return (jnp.append(offsets[first_clear], 0) + _UNDER_GRIPPER)[None]
 
     def _distances(self, achieved: jax.Array, desired: jax.Array) -> jax.Array:
         return jnp.linalg.norm(achieved - desired, axis=-1, keepdims=True)

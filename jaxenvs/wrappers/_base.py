@@ -79,20 +79,21 @@ class Wrapper(AutoresetEnv):
         return self.env.action_space(params)
 
     def reset_env(self, key: jax.Array, params: Any) -> tuple[Any, WrapperState]:
-        return self._begin(*self.env.reset_env(key, params), params)
+        return self._begin(self.env.reset_env(key, params), params)
 
     def reset_to(self, variation: Any, params: Any = None) -> tuple[Any, WrapperState]:
-        return self._begin(*self.env.reset_to(variation, params), params)
+        return self._begin(self.env.reset_to(variation, params), params)
 
     def restart(self, key: jax.Array, state: WrapperState, params: Any) -> tuple[Any, WrapperState]:
-        return self._begin(*self.env.restart(key, state.env_state, params), params)
+        return self._begin(self.env.restart(key, state.env_state, params), params)
 
     def step_env(
         self, key: jax.Array, state: WrapperState, action: Any, params: Any
     ) -> tuple[Any, WrapperState, jax.Array, jax.Array, dict[str, Any]]:
-        obs, inner, *outcome = self.env.step_env(key, self._inner_state(state), action, params)
+        inner = self._inner_state(state)
+        obs, inner, reward, terminated, info = self.env.step_env(key, inner, action, params)
         state = WrapperState(inner.time, inner, self._next_memory(obs, state.memory))
-        return self._present(obs, state, params), state, *outcome
+        return self._present(obs, state, params), state, reward, terminated, info
 
     def get_obs(self, state: WrapperState, params: Any = None, key: Any = None) -> Any:
         return self._present(self.env.get_obs(state.env_state, params), state, params)
@@ -152,7 +153,8 @@ class Wrapper(AutoresetEnv):
             check_choice("observation key", key, present)
         return keys
 
-    def _begin(self, obs: Any, env_state: Any, params: Any) -> tuple[Any, WrapperState]:
+    def _begin(self, start: tuple[Any, Any], params: Any) -> tuple[Any, WrapperState]:
+        obs, env_state = start
         state = WrapperState(env_state.time, env_state, self._first_memory(obs, env_state, params))
         return self._present(obs, state, params), state
 

@@ -41,9 +41,8 @@ class FlattenObservation(Wrapper):
         self._spaces = [self._inner_spaces()[key] for key in self.keys]
         first = self._spaces[0]
         pictures = all(len(space.shape) == 3 for space in self._spaces)
-        self._leading, self._dtype = (
-            (first.shape[:2], first.dtype) if pictures else ((), jnp.float32)
-        )
+        self._leading: tuple[int, ...] = first.shape[:2] if pictures else ()
+        self._dtype = first.dtype if pictures else jnp.float32
 
     def observation_space(self, params: Any = None) -> spaces.Box:
         low, high = (

@@ -1,7 +1,5 @@
 """Pictures of the scene and of its goal, as observations and as rewards."""
 
-import math
-import numbers
 from typing import Any
 
 import jax
@@ -55,7 +53,7 @@ class ImageObservation(Wrapper):
         check_choice("value of `grayscale`", grayscale, (True, False))
         check_choice("value of `normalize`", normalize, (True, False))
         check_choice("reward_type", reward_type, ("wrapped_env", "img_distance", "img_sparse"))
-        if not (isinstance(img_threshold, numbers.Real) and 0 <= float(img_threshold) < math.inf):
+        if not (isinstance(img_threshold, int | float | np.number) and 0 <= img_threshold < np.inf):
             raise ValueError(f"img_threshold must be a number, 0 or more, not {img_threshold!r}.")
         self.img_size, self.grayscale, self.normalize = img_size, grayscale, normalize
         self.reward_type, self.img_threshold = reward_type, img_threshold

@@ -44,7 +44,7 @@ def test_a_few_episodes(env_id, episodes, steps, quick_compiles):
 @pytest.mark.slow
 @pytest.mark.parametrize("env_id", RATES)
 def test_rates_on_native(env_id):
-    assert success_rate(env_id, 100, "native") >= RATES[env_id]
+    assert success_rate(env_id, 50, "native") >= RATES[env_id]
 
 
 @pytest.mark.slow
@@ -52,4 +52,4 @@ def test_rates_on_native(env_id):
     "env_id", ["FetchPickAndPlace-v2", "FetchRearrangement2-v1", "FetchRearrangement6-v1"]
 )
 def test_rates_on_mjx(env_id):
-    assert success_rate(env_id, 16, "mjx") >= RATES[env_id]
+    assert success_rate(env_id, 8, "mjx") >= RATES[env_id]

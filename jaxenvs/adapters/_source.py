@@ -1,0 +1,66 @@
+"""Finding the JAX environment that an adapter is asked to run."""
+
+import pkgutil
+from collections.abc import Hashable, Mapping
+from functools import lru_cache
+from typing import Any, Self
+
+from gymnax.environments.environment import Environment
+
+from jaxenvs._registry import make
+from jaxenvs.wrappers import FlattenObservation
+
+# JAX keeps compiled programs by environment object, so equal requests share one object.
+_make_once = lru_cache(maxsize=32, typed=True)(make)
+
+
+class Source:
+    """An environment and its params. It is pickled as the request that built it.
+
+    Args:
+        request: An id, a `"module:callable"` path, an environment, or `(env, params)`.
+        options: For `jaxenvs.make` or for the callable.
+    """
+
+    def __init__(self, request: Any, options: Mapping[str, Any]) -> None:
+        self._arguments = request, dict(options)
+        built = _build(request, options)
+        is_pair = isinstance(built, tuple) and len(built) == 2
+        self.env: Any = built[0] if is_pair else built
+        if not isinstance(getattr(self.env, "_env", self.env), Environment):
+            raise TypeError(
+                "Expected an id from jaxenvs.ids(), a 'module:callable' path or an environment"
+                f" from jaxenvs.make, not a {type(self.env).__name__}."
+            )
+        self.params: Any = built[1] if is_pair else self.env.default_params
+
+    def __reduce__(self) -> tuple[Any, ...]:
+        return Source, self._arguments
+
+    def __deepcopy__(self, memo: Any) -> Self:
+        return self
+
+
+def _build(request: Any, options: Mapping[str, Any]) -> Any:
+    if not isinstance(request, str):
+        if options:
+            raise ValueError(f"An environment that is already built takes no {sorted(options)}.")
+        return request
+    if ":" in request:
+        return pkgutil.resolve_name(request)(**options)
+    if all(isinstance(value, Hashable) for value in options.values()):
+        return _make_once(request, **dict(sorted(options.items())))
+    return make(request, **options)
+
+
+def with_goal_seed(request: Any, seed: int | None, options: dict[str, Any]) -> dict[str, Any]:
+    """An adapter's `seed` hides the option of that name, which picks Meta-World's 50 goals."""
+    has_goal_sets = isinstance(request, str) and request.startswith("MetaWorld/")
+    uses_them = has_goal_sets and (not request.endswith("-v3") or "goals" in options)
+    return options | {"seed": seed} if uses_them and seed is not None else options
+
+
+def flattened(env: Any, params: Any) -> Any:
+    """`env`, with the entries of a dict observation joined in the order of their names."""
+    entries = getattr(env.observation_space(params), "spaces", None)
+    return FlattenObservation(env, sorted(entries)) if isinstance(entries, Mapping) else env

@@ -1,0 +1,42 @@
+"""gymnax spaces as Gymnasium spaces, and the check of actions against them."""
+
+from typing import Any
+
+import gymnasium
+import numpy as np
+from gymnax.environments import spaces
+
+
+def to_gymnasium(space: Any) -> gymnasium.Space:
+    if isinstance(space, spaces.Dict):
+        entries = {key: to_gymnasium(space.spaces[key]) for key in sorted(space.spaces)}
+        return gymnasium.spaces.Dict(entries)
+    if isinstance(space, spaces.Tuple):
+        return gymnasium.spaces.Tuple(map(to_gymnasium, space.spaces))
+    if isinstance(space, spaces.Discrete):
+        return gymnasium.spaces.Discrete(int(space.n))
+    dtype: Any = np.dtype(space.dtype)
+    low, high = (np.full(space.shape, bound, dtype) for bound in (space.low, space.high))
+    return gymnasium.spaces.Box(low, high, dtype=dtype)
+
+
+def checked_action(space: gymnasium.Space, action: Any, leading: tuple[int, ...]) -> Any:
+    """`action` in the dtype that is compiled for, if it has the space's shape after `leading`."""
+    if isinstance(space, gymnasium.spaces.Dict):
+        return {key: checked_action(part, action[key], leading) for key, part in space.items()}
+    if isinstance(space, gymnasium.spaces.Tuple):
+        return tuple(checked_action(*pair, leading) for pair in zip(space, action, strict=True))
+    array, shape = np.asarray(action), (*leading, *(space.shape or ()))
+    if array.shape != shape:
+        what = f"actions of {leading[0]} worlds" if leading else "action"
+        raise ValueError(f"The {what} must have shape {shape}, not {array.shape}.")
+    if array.dtype.kind not in "biuf":
+        raise ValueError(f"An action must be made of numbers, not {action!r}.")
+    if not isinstance(space, gymnasium.spaces.Discrete):
+        return array.astype(space.dtype)
+    valid = (array >= 0) & (array < space.n) & (array % 1 == 0)
+    if not valid.all():
+        raise ValueError(
+            f"An action must be a whole number from 0 to {space.n - 1}, not {array[~valid][0]}."
+        )
+    return array.astype(np.int32)

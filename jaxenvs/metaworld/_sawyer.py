@@ -127,8 +127,12 @@ def rim() -> list[Part]:
     metal = (0.62, 0.63, 0.65, 1)
     return [
         Box((0.7, 0.01, 0.06), (0, 0.99, 0.06), rgba=metal, layer="rim", name="far_rim"),
-        Box((0.7, 0.01, 0.06), (0, 0.21, 0.06), rgba=metal, solid=False),
-        *(Box((0.01, 0.38, 0.06), (x, 0.6, 0.06), rgba=metal, solid=False) for x in (-0.69, 0.69)),
+        # Drawn 1 mm proud of the table's edge, so as not to share a face with a raised top.
+        Box((0.701, 0.0105, 0.06), (0, 0.2095, 0.06), rgba=metal, solid=False),
+        *(
+            Box((0.0105, 0.38, 0.06), (x, 0.6, 0.06), rgba=metal, solid=False)
+            for x in (-0.6905, 0.6905)
+        ),
         Plane((0, 0.22, 0), turn("x", -pi / 2), layer="rim", rgba=_UNSEEN),
         Plane((-0.68, 0, 0), turn("y", pi / 2), layer="rim", rgba=_UNSEEN),
         Plane((0.68, 0, 0), turn("y", -pi / 2), layer="rim", rgba=_UNSEEN),

@@ -30,11 +30,11 @@ def answers_from_pixels(image, segmentation, count):
     colours = (hues[:, None] == PALETTE).all(-1).argmax(1)
     answers = []
     for mask, centre in zip(masks, centres, strict=True):
-        # A sphere is shaded smoothly; a cube shows up to three flat faces.
-        shades = np.sort(np.bincount(image[mask].max(1) // 8))[::-1]
+        # A sphere changes shade from pixel to pixel; a cube's faces are flat.
+        steps = np.diff(image.max(-1).astype(int), axis=1)[mask[:, 1:] & mask[:, :-1]]
         order = np.linalg.norm(centres - centre, axis=1).argsort()
         bottom, right = centre > len(image) / 2
-        answers += [RECTANGLE if shades[:3].sum() > 0.8 * mask.sum() else CIRCLE]
+        answers += [RECTANGLE if np.median(np.abs(steps)) < 3 else CIRCLE]
         answers += [YES if bottom else NO, NO if right else YES]
         answers += [colours[order[min(1, count - 1)]], colours[order[-1]]]
     return colours, answers

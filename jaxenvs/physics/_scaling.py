@@ -25,6 +25,9 @@ def scaled_fields(scene: Scene, mass_scale: Any, friction_scale: Any) -> dict[st
         fields[name] = value * ~mask + scale.reshape(scale.shape + (1,) * mask.ndim) * (
             value * mask
         )
+    # The C engine reads a lone body's inertia from here, not from its mass.
+    own_inertia = (model.dof_M0 - model.dof_armature) * bodies[model.dof_bodyid]
+    fields["dof_M0"] = model.dof_M0 + (mass_scale[..., None] - 1) * own_inertia
     # A body's subtree is an object or holds none, except for the world's, which nothing reads.
     subtree = np.isin(model.body_rootid, model.body_rootid[list(scene.object_bodies)])
     mass = model.body_subtreemass

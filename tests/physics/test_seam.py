@@ -133,6 +133,15 @@ def test_native_is_the_c_engine_with_each_worlds_own_mass(step):
     assert report.touch.all()
 
 
+def test_heavy_and_light_objects_fall_alike(step):
+    worlds = [start(mass_scale=scale) for scale in (0.1, 1.0, 10.0)]
+    for state, _ in worlds:
+        state.qpos[5] = 1.0
+    state, report = step(*batch(*worlds))
+    np.testing.assert_allclose(state.qvel[:, 5], -9.81 * 0.008, rtol=1e-5)
+    assert not report.touch.any()
+
+
 def test_a_broken_world_is_marked_quietly_and_alone(step, capfd, tmp_path, monkeypatch):
     monkeypatch.chdir(tmp_path)
     sound, (state, inputs) = start(), start()

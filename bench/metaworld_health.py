@@ -2,11 +2,13 @@
 
     uv run python bench/metaworld_health.py [--backend mjx] [--tasks reach-v3,push-v3] [--out FILE]
 
-Half of the random worlds add their noise to the expert's action, which is what finds contacts.
-The most pairs and contacts seen at once are what a task's `max_pairs` and `max_contacts` must hold.
+`--together` runs the tasks in one environment, which on `mjx` saves compiling each. `--noisy` adds
+episodes of a noisy expert, which is what finds the most pairs and contacts that a task's
+`max_pairs` and `max_contacts` must hold.
 """
 
 import json
+from collections.abc import Callable
 from pathlib import Path
 from typing import Any
 
@@ -18,78 +20,95 @@ import typer
 
 import jaxenvs
 from jaxenvs.metaworld import BENCHMARKS
+from jaxenvs.physics import Scene
 
-EXPERT_WORLDS, RANDOM_WORLDS, NOISY_WORLDS, STEPS = 50, 64, 30, 500
+WORLDS, STEPS, STEPS_PER_CALL = 64, 500, 25
+Seen = dict[str, np.ndarray]
 
 
-def run(env: Any, params: Any, seed: int) -> dict[str, np.ndarray]:
-    """One episode in each world: the expert's, then the random ones, then the noisy expert's."""
-    counts = [EXPERT_WORLDS, RANDOM_WORLDS, NOISY_WORLDS]
-    expert_share = np.repeat([1.0, 0.0, 1.0], counts)[:, None]
-    noise_share = np.repeat([0.0, 1.0, 0.8], counts)[:, None]
-    # Noise held for 20 steps carries the hand across the table; fresh noise would only jitter it.
-    held_for = np.where(np.arange(sum(counts)) % 2, 1, 20)
+def player(env: Any, params: Any, seed: int) -> Callable[[int, float, float], Seen]:
+    """A function that plays one episode in each world, under a mix of the expert and noise."""
+    keys = jax.random.split(jax.random.key(seed), WORLDS)
+    # Noise held for 20 steps carries the hand across the table; fresh noise only jitters it.
+    held_for = np.where(np.arange(WORLDS) % 2, 1, 20)
 
-    def step(carry: Any, key: jax.Array) -> Any:
-        obs, state, noise = carry
-        fresh = jax.random.uniform(key, noise.shape, minval=-1)
-        noise = jnp.where((state.time % held_for == 0)[:, None], fresh, noise)
-        action = (expert_share * jax.vmap(env.expert)(obs) + noise_share * noise).clip(-1, 1)
-        obs, state, _, _, info = jax.vmap(env.step_env, (None, 0, 0, None))(
-            key, state, action, params
-        )
+    def step(key: jax.Array, hold: jax.Array, obs: jax.Array, state: Any, shares: Any) -> Any:
+        noise = jax.random.uniform(jax.random.fold_in(key, state.time // hold), (4,), minval=-1)
+        action = (shares[0] * env.expert(obs, state.task_id) + shares[1] * noise).clip(-1, 1)
+        obs, state, _, _, info = env.step_env(key, state, action, params)
         seen = {name: info[name] for name in ("success", "diverged", "overflow")}
-        seen |= {"qpos": state.physics.qpos, "mocap_pos": state.mocap_pos}
-        return (obs, state, noise), seen
+        return (obs, state), seen | {"qpos": state.physics.qpos, "mocap_pos": state.mocap_pos}
 
     @jax.jit
-    def episode(key: jax.Array) -> Any:
-        obs, state = jax.vmap(env.reset, (0, None))(jax.random.split(key, sum(counts)), params)
-        keys = jax.random.split(jax.random.fold_in(key, 1), STEPS)
-        return jax.lax.scan(step, (obs, state, jnp.zeros((sum(counts), 4))), keys)[1]
+    def reset(task_id: int) -> Any:
+        return jax.vmap(env.reset, (0, None))(keys, params.replace(task_id=task_id))
 
-    return jax.device_get(episode(jax.random.key(seed)))
+    @jax.jit
+    def advance(worlds: Any, shares: jax.Array) -> Any:
+        batched = jax.vmap(step, (0, 0, 0, 0, None))
+        return jax.lax.scan(
+            lambda worlds, _: batched(keys, held_for, *worlds, shares),
+            worlds,
+            length=STEPS_PER_CALL,
+        )
+
+    def play(task_id: int, expert: float, noise: float) -> Seen:
+        worlds, parts, solved = reset(task_id), [], np.zeros(WORLDS, bool)
+        while len(parts) * STEPS_PER_CALL < STEPS and (noise or not solved.all()):
+            worlds, seen = advance(worlds, jnp.array([expert, noise]))
+            parts.append(jax.device_get(seen))
+            solved |= parts[-1]["success"].any(0)
+        return jax.tree.map(lambda *arrays: np.concatenate(arrays), *parts)
+
+    return play
 
 
-def most_contacts(model: mujoco.MjModel, seen: dict[str, np.ndarray]) -> tuple[int, int]:
-    data, pairs, contacts = mujoco.MjData(model), 0, 0
+def inspect(scene: Scene, seen: Seen) -> dict[str, Any]:
+    """The fullest that the contact buffers were, and the lowest centre of a free body's mass."""
+    model = scene.model
+    data, pairs, contacts, lowest = mujoco.MjData(model), 0, 0, np.inf
+    free = model.jnt_bodyid[model.jnt_type == mujoco.mjtJoint.mjJNT_FREE]
     qpos, mocap_pos = (np.concatenate(seen[name][::2]) for name in ("qpos", "mocap_pos"))
-    for data.qpos, data.mocap_pos in zip(qpos, mocap_pos, strict=True):
+    for data.qpos, data.mocap_pos in zip(
+        qpos[:, : model.nq], mocap_pos[:, : model.nmocap], strict=True
+    ):
         mujoco.mj_kinematics(model, data)
         mujoco.mj_collision(model, data)
-        contacts = max(contacts, data.ncon)
+        contacts, lowest = max(contacts, data.ncon), data.xipos[free, 2].min(initial=lowest)
         if data.ncon > pairs:
             pairs = max(pairs, len(set(map(tuple, data.contact.geom.tolist()))))
-    return pairs, contacts
-
-
-def measure(task: str, backend: str, seed: int) -> dict[str, Any]:
-    env, params = jaxenvs.make(f"MetaWorld/{task}", backend=backend)
-    seen, scene = run(env, params, seed), env.scenes[0]
-    model = scene.model
-    free = model.jnt_qposadr[model.jnt_type == mujoco.mjtJoint.mjJNT_FREE]
-    random = slice(EXPERT_WORLDS, EXPERT_WORLDS + RANDOM_WORLDS)
-    pairs, contacts = most_contacts(model, seen)
     return {
-        "expert_success": float(seen["success"][:, :EXPERT_WORLDS].max(0).mean()),
-        "diverged_worlds": int(seen["diverged"].any(0).sum()),
-        "overflowed_random_worlds": int(seen["overflow"][:, random].any(0).sum()),
-        "overflowed_worlds": int(seen["overflow"].any(0).sum()),
-        "lowest_object": round(float(seen["qpos"][..., free + 2].min()), 3) if len(free) else None,
-        "pairs": f"{pairs} of {scene.max_pairs} ({model.npair} listed)",
-        "contacts": f"{contacts} of {scene.max_contacts}",
+        "lowest_object": round(lowest, 3) if len(free) else None,
+        "pairs": f"{pairs}/{scene.max_pairs}",
+        "contacts": f"{contacts}/{scene.max_contacts}",
     }
 
 
 def main(
-    backend: str = "native", tasks: str = "MT50", seed: int = 0, out: Path | None = None
+    backend: str = "native",
+    tasks: str = "MT50",
+    seed: int = 0,
+    together: bool = False,
+    noisy: bool = False,
+    out: Path | None = None,
 ) -> None:
-    rows = {}
-    for task in BENCHMARKS.get(tasks) or tasks.split(","):
-        rows[task] = measure(task, backend, seed)
-        print(f"{task:29}", *(f"{name}={value}" for name, value in rows[task].items()), flush=True)
-        if out:
-            out.write_text(json.dumps(rows, indent=1))
+    names, rows = BENCHMARKS.get(tasks) or tasks.split(","), {}
+    for group in [names] if together else [[name] for name in names]:
+        env, params = jaxenvs.make("MetaWorld/custom", tasks=group, goals="fresh", backend=backend)
+        play = player(env, params, seed)
+        for task_id, task in enumerate(group):
+            runs = [play(task_id, 1.0, 0.0), play(task_id, 0.0, 1.0)]
+            runs += [play(task_id, 1.0, 0.8)] if noisy else []
+            seen = jax.tree.map(lambda *arrays: np.concatenate(arrays), *runs)
+            rows[task] = {
+                "expert_success": float(runs[0]["success"].any(0).mean()),
+                "diverged": sum(int(run["diverged"].any(0).sum()) for run in runs),
+                "overflowed": sum(int(run["overflow"].any(0).sum()) for run in runs),
+                **inspect(env.scenes[task_id], seen),
+            }
+            print(f"{task:29}", *(f"{k}={v}" for k, v in rows[task].items()), flush=True)
+            if out:
+                out.write_text(json.dumps(rows, indent=1))
 
 
 if __name__ == "__main__":

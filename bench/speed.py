@@ -1,0 +1,182 @@
+"""Meta-World's speed here beside the `metaworld` package, EnvPool and plain MJX.
+
+    uv run python bench/speed.py [SECTION ...]
+
+Sections are peers, mt10, tuned, sweep, mix-native and mix-mjx; all by default. Every figure is
+the median of five laps after a warm-up. Run nothing else meanwhile.
+"""
+
+import json
+import os
+import platform
+import statistics
+import subprocess
+import sys
+from collections.abc import Callable
+from functools import partial
+from importlib.metadata import version
+from pathlib import Path
+from typing import Annotated, Any
+
+import typer
+from matplotlib.figure import Figure
+
+from jaxenvs._checks import check_choice
+from jaxenvs._metaworld_names import MT10, MT50
+
+HERE = Path(__file__).parent
+PICK_PLACE = "MetaWorld/pick-place-v3"
+RATE = "steps_per_second"
+THREADS = len(os.sched_getaffinity(0))
+SWEEP = (1, 16, 64, 256, 1024, 4096, 16384)
+Row = dict[str, Any]
+
+
+def run(*command: Any) -> list[Row]:
+    """The rows of JSON that a command prints, shown as they come."""
+    rows = []
+    with subprocess.Popen(list(map(str, command)), stdout=subprocess.PIPE, text=True) as process:
+        for line in process.stdout:
+            rows.append(json.loads(line))
+            print({name: round(value, 3) for name, value in rows[-1].items()}, flush=True)
+    if process.returncode:
+        raise subprocess.CalledProcessError(process.returncode, command)
+    return rows
+
+
+def ours_each(
+    env_ids: list[str], backend: str, worlds: int, seconds: float, **options: Any
+) -> list[Row]:
+    """Several ids in one process, so only the first row's peak memory is its own."""
+    print(*env_ids, backend, worlds, options, flush=True)
+    common = {"backend": backend, "worlds": worlds, "seconds": seconds, **options}
+    requests = [json.dumps({"env_id": env_id, **common}) for env_id in env_ids]
+    return run(sys.executable, HERE / "measure.py", *requests)
+
+
+def ours(env_id: str, backend: str, worlds: int, seconds: float, **options: Any) -> Row:
+    return ours_each([env_id], backend, worlds, seconds, **options)[0]
+
+
+def peer(script: str, *args: Any) -> Row:
+    print(script, *args, flush=True)
+    return run("uv", "run", "-q", "--script", HERE / "peers" / script, *args)[0]
+
+
+def envpool(task: str, worlds: int, seconds: float) -> Row:
+    name = task.removesuffix("-v3").title().replace("-", "")
+    return peer("envpool_speed.py", f"MetaWorld/{name}-v3", worlds, THREADS, seconds)
+
+
+def peers(seconds: float) -> Row:
+    """Pick-place. EnvPool is also run on few worlds, and compared at its better rate."""
+    native = ours(PICK_PLACE, "native", 1024, seconds, autoreset_cost=True)
+    pools = {worlds: envpool("pick-place-v3", worlds, seconds) for worlds in (32, 1024)}
+    original = peer("original_metaworld.py", "speed", "pick-place-v3", seconds)
+    ratio = native[RATE] / max(row[RATE] for row in pools.values())
+    return {"native": native, "envpool": pools, "metaworld": original, "times_envpool": ratio}
+
+
+def mt10(seconds: float) -> Row:
+    """Ours on 1,024 worlds, and EnvPool on 32, since it gains nothing from more."""
+    rows = {
+        task: {
+            "native": ours(f"MetaWorld/{task}", "native", 1024, seconds),
+            "envpool": envpool(task, 32, seconds),
+        }
+        for task in MT10
+    }
+    ratios = [row["native"][RATE] / row["envpool"][RATE] for row in rows.values()]
+    return {"tasks": rows, "times_envpool": statistics.geometric_mean(ratios)}
+
+
+def tuned(seconds: float) -> Row:
+    results = {}
+    for actions in ("random", "grasping"):
+        fast, plain = (
+            ours(PICK_PLACE, "mjx", 256, seconds, grasp=actions == "grasping", **options)
+            # Plain MJX takes seconds for one step of the batch.
+            for options in ({}, {"tuned": False, "steps_per_round": 1})
+        )
+        results[actions] = {"tuned": fast, "plain": plain, "times_plain": fast[RATE] / plain[RATE]}
+    return results
+
+
+def sweep(seconds: float) -> Row:
+    return {
+        backend: {
+            worlds: ours(
+                PICK_PLACE, backend, worlds, seconds, steps_per_round=10 if worlds < 4096 else 2
+            )
+            for worlds in SWEEP
+        }
+        for backend in ("native", "mjx")
+    }
+
+
+def mix(backend: str, seconds: float) -> Row:
+    """MT50 against the harmonic mean of its tasks' own rates, on as many worlds."""
+    env_ids, laps = [f"MetaWorld/{task}" for task in MT50], {"steps_per_round": 2}
+    rows = dict(zip(MT50, ours_each(env_ids, backend, 1024, seconds / 4, **laps), strict=True))
+    mixed = ours("MetaWorld/MT50", backend, 1024, seconds, **laps)
+    apart = statistics.harmonic_mean(row[RATE] for row in rows.values())
+    return {"tasks": rows, "MT50": mixed, "harmonic_mean": apart, "share": mixed[RATE] / apart}
+
+
+SECTIONS: dict[str, Callable[[float], Row]] = {
+    "peers": peers,
+    "mt10": mt10,
+    "tuned": tuned,
+    "sweep": sweep,
+    "mix-native": partial(mix, "native"),
+    "mix-mjx": partial(mix, "mjx"),
+}
+
+
+def plot(results: Row, path: Path) -> None:
+    figure = Figure(figsize=(8, 3.2), layout="constrained")
+    rates, memory = figure.subplots(1, 2)
+    for backend, rows in results["sweep"].items():
+        for axes, name in ((rates, RATE), (memory, "peak_mib")):
+            axes.loglog(
+                list(map(int, rows)), [row[name] for row in rows.values()], "o-", label=backend
+            )
+    levels = {}
+    if "peers" in results:
+        levels["EnvPool"] = max(row[RATE] for row in results["peers"]["envpool"].values())
+        levels["metaworld"] = results["peers"]["metaworld"][RATE]
+    if "tuned" in results:
+        levels["plain MJX"] = results["tuned"]["random"]["plain"][RATE]
+    for (name, level), style in zip(levels.items(), ("--", ":", "-."), strict=False):
+        rates.axhline(level, color="grey", linestyle=style, label=name)
+    rates.set(xlabel="worlds", ylabel="pick-place steps a second")
+    memory.set(xlabel="worlds", ylabel="peak host memory, MiB")
+    rates.legend(fontsize="small")
+    figure.savefig(path, dpi=90)
+
+
+def main(
+    sections: Annotated[list[str] | None, typer.Argument()] = None,
+    seconds: float = 4.0,
+    out: Path = HERE / "results",
+) -> None:
+    for name in sections or ():
+        check_choice("section", name, SECTIONS)
+    out.mkdir(parents=True, exist_ok=True)
+    path = out / "speed.json"
+    results = json.loads(path.read_text()) if path.exists() else {}
+    results["machine"] = {
+        "platform": platform.platform(),
+        "threads": THREADS,
+        **{package: version(package) for package in ("jax", "mujoco-mjx")},
+    }
+    for name in sections or SECTIONS:
+        results[name] = SECTIONS[name](seconds)
+        path.write_text(json.dumps(results, indent=1))
+    if "sweep" in results:
+        plot(results, out / "speed.png")
+    print(f"Wrote {path}")
+
+
+if __name__ == "__main__":
+    typer.run(main)

@@ -1,10 +1,12 @@
 """An environment with Brax's interface."""
 
+from collections.abc import Sequence
 from typing import TYPE_CHECKING, Any
 
 import jax
 import jax.numpy as jnp
 from gymnax.environments import spaces
+from jax.sharding import Mesh, NamedSharding, PartitionSpec
 
 from jaxenvs._batching import any_world, select
 from jaxenvs._checks import check_shape, import_extra
@@ -19,6 +21,12 @@ else:
 
 # Where Brax's `AutoResetWrapper` keeps the start that it returns to.
 _NEXT_START = ("first_obs", "first_pipeline_state")
+_PMAP_AXIS = "i"  # the name in Brax's trainers; one program cannot mix two meshes
+
+
+def _device_put_replicated(tree: Any, devices: Sequence[Any]) -> Any:
+    sharding = NamedSharding(Mesh(list(devices), _PMAP_AXIS), PartitionSpec(_PMAP_AXIS))
+    return jax.tree.map(lambda x: jax.device_put(jnp.stack([x] * len(devices)), sharding), tree)
 
 
 class BraxEnv(Env):
@@ -27,6 +35,9 @@ class BraxEnv(Env):
     A dict observation becomes one vector. A discrete action is given as one score for each
     choice, and the highest is taken. Under Brax's `AutoResetWrapper`, which would repeat one
     start for ever, every episode has a new one.
+
+    Brax 0.14's trainers call `jax.device_put_replicated`, which JAX 0.10 removed. Making this
+    environment supplies that function where it is missing.
 
     Args:
         env: An id, a `"module:callable"` path, an environment, or `(env, params)`.
@@ -40,6 +51,8 @@ class BraxEnv(Env):
         source = Source(env, options)
         if on_host(source.env):
             raise ValueError(f"Brax copies states, and {source.env.name} runs on the host.")
+        if not hasattr(jax, "device_put_replicated"):
+            jax.device_put_replicated = _device_put_replicated  # type: ignore[attr-defined]
         self.jax_env, self.params = flattened(source.env, source.params), source.params
         self.episode_length = int(self.params.max_steps_in_episode)
         self._action_space = self.jax_env.action_space(self.params)

@@ -117,6 +117,7 @@ class GymnasiumVectorEnv(VectorEnv):
         self._batch.close()
 
     def _step_or_restart(self, actions: Any) -> tuple[Any, Outcome, dict[str, Any]]:
+        self._batch.check_open()
         ended, running = self._ended, ~self._ended
         if ended.any() and self.autoreset_mode == AutoresetMode.DISABLED:
             raise ResetNeeded(

@@ -1,0 +1,119 @@
+"""The vector environment, held to Gymnasium's own."""
+
+import pickle
+
+import gymnasium as gym
+import numpy as np
+import pytest
+from gymnasium.error import ClosedEnvironmentError, ResetNeeded
+from gymnasium.vector import AutoresetMode
+
+from jaxenvs.adapters import GymnasiumVectorEnv
+from jaxenvs.host import from_gymnasium
+from tests.adapters.support import assert_same
+
+
+def pair(mode):
+    options = {"num_envs": 3, "max_episode_steps": 4}
+    theirs = {"vectorization_mode": "sync", "vector_kwargs": {"autoreset_mode": mode}}
+    return (
+        gym.make_vec("GoRight-v0", autoreset_mode=mode, **options),
+        gym.make_vec("GoRight-v0", **theirs, **options),
+    )
+
+
+@pytest.mark.parametrize("mode", AutoresetMode)
+def test_it_matches_sync_vector_env_step_for_step(mode):
+    ours, theirs = pair(mode)
+    assert type(ours) is GymnasiumVectorEnv and ours.metadata["autoreset_mode"] == mode
+    for name in ("observation_space", "action_space", "single_observation_space"):
+        assert getattr(ours, name) == getattr(theirs, name)
+
+    def reset(mask):
+        assert_same(*(envs.reset(options={"reset_mask": mask}) for envs in (ours, theirs)))
+
+    assert_same(ours.reset(seed=7), theirs.reset(seed=7))
+    endings = set()
+    for time, actions in enumerate(np.random.default_rng(0).integers(2, size=(24, 3))):
+        result = ours.step(actions)
+        assert_same(result, theirs.step(actions))
+        endings.add(int(result[3].sum()))
+        if mode == AutoresetMode.DISABLED and result[3].any():
+            reset(result[3])
+        if time == 10:
+            reset(np.array([False, True, False]))
+    assert endings == {0, 1, 2, 3}
+    assert_same(ours.reset(seed=[1, None, 2]), theirs.reset(seed=[1, None, 2]))
+
+
+def test_call_get_attr_and_set_attr():
+    envs = gym.make_vec("GoRight-v0", 3, render_mode="ansi")
+    envs.reset(seed=10)
+    assert envs.np_random_seed == (10, 11, 12)
+    envs.set_attr("label", ["a", "b", "c"])
+    envs.set_attr("max_steps_in_episode", [1, 2, 3])
+    assert envs.get_attr("label") == ("a", "b", "c")
+    assert envs.get_attr("max_steps_in_episode") == (1, 2, 3)
+    assert envs.get_attr("env_length") == (11, 11, 11)
+    assert envs.step([1, 0, 1])[3].tolist() == [True, False, False]
+    envs.envs[2].step(1)
+    assert [text.index("A") for text in envs.call("render")] == [2, 1, 3]
+    with pytest.raises(AttributeError, match="missing"):
+        envs.get_attr("missing")
+    with pytest.raises(ValueError, match="3 worlds, but 2 values"):
+        envs.set_attr("label", [1, 2])
+
+
+def test_gymnasiums_vector_wrappers_run_on_it():
+    envs = gym.make_vec("GoRight-v0", 3, max_episode_steps=2)
+    envs = gym.wrappers.vector.RecordEpisodeStatistics(gym.wrappers.vector.FlattenObservation(envs))
+    envs.reset(seed=0)
+    envs.step(np.array([1, 1, 0]))
+    obs, *_, info = envs.step(np.array([1, 0, 0]))
+    assert obs.shape == (3, 4) and info["episode"]["r"].tolist() == [-2, -1, 0]
+
+
+def test_results_are_the_callers_own_and_a_pickle_continues():
+    envs = gym.make_vec("GoRight-v0", 3, max_episode_steps=2)
+    envs.reset(seed=0)
+    twin = pickle.loads(pickle.dumps(envs))
+    for _ in range(5):
+        result = envs.step([1, 1, 1])
+        assert_same(result, twin.step([1, 1, 1]))
+        for array in (*result[0].values(), *result[1:4]):
+            array[:] = 0
+
+
+def test_misuse_raises_plain_errors():
+    envs, _ = pair(AutoresetMode.DISABLED)
+    with pytest.raises(ResetNeeded):
+        envs.step([0, 0, 0])
+    with pytest.raises(ValueError, match="list of 3"):
+        envs.reset(seed=[1, 2])
+    with pytest.raises(ValueError, match="reset_mask"):
+        envs.reset(options={"reset_mask": np.ones(2, bool)})
+    envs.reset()
+    with pytest.raises(ValueError, match=r"shape \(3,\), not \(2,\)"):
+        envs.step([0, 0])
+    for _ in range(4):
+        envs.step([0, 0, 0])
+    with pytest.raises(ResetNeeded, match="reset_mask"):
+        envs.step([0, 0, 0])
+    envs.close()
+    with pytest.raises(ClosedEnvironmentError):
+        envs.step([0, 0, 0])
+    with pytest.raises(ValueError, match="number of worlds"):
+        gym.make_vec("GoRight-v0", 0)
+    with pytest.raises(ValueError, match="SameStep"):
+        gym.make_vec("GoRight-v0", autoreset_mode="same_step")
+
+
+def test_a_host_environment_restarts_in_the_same_step():
+    host = from_gymnasium("CartPole-v1", 2, threads=False)
+    envs = GymnasiumVectorEnv(host, 2, autoreset_mode=AutoresetMode.SAME_STEP)
+    envs.reset(seed=0)
+    steps = [envs.step([1, 1]) for _ in range(15)]
+    obs, _, terminated, _, info = next(step for step in steps if step[2].any())
+    world = terminated.argmax()
+    assert abs(info["final_obs"][world][2]) > 0.2 and abs(obs[world]).max() <= 0.05
+    envs.close()

@@ -21,7 +21,7 @@ import jaxenvs
 from jaxenvs._checks import check_choice
 from jaxenvs.physics import make_stepper
 
-STAGES = ("smooth", "broad_phase", "narrow_phase", "contact_rows", "solver", "integration")
+STAGES = ("setup", "smooth", "broad_phase", "narrow_phase", "contact_rows", "solver", "integration")
 STEPS, EVERY = 120, 12
 
 

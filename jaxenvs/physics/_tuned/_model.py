@@ -9,6 +9,7 @@ from dataclasses import dataclass
 from typing import Any, NamedTuple
 
 import jax
+import numpy as np
 
 from jaxenvs.physics._tuned._blocks import CONTACT_BLOCK
 from jaxenvs.physics._tuned._math import take
@@ -131,6 +132,18 @@ class Model(NamedTuple):
 
     def tables_for(self, scene_index: jax.Array) -> Tables:
         """The tables with a world axis in place of the scene axis."""
-        return jax.tree.map(
-            lambda x: x if x.shape[-1] == 1 else take(x[..., None], scene_index), self.tables
-        )
+        leaves, structure = jax.tree.flatten(self.tables)
+        for dtype in (np.float32, np.int32):
+            # Most rows repeat, so each world looks up the distinct ones only.
+            own = [i for i, x in enumerate(leaves) if x.shape[-1] > 1 and x.dtype == dtype]
+            if not own:
+                continue
+            rows = np.concatenate([leaves[i].reshape(-1, leaves[i].shape[-1]) for i in own])
+            distinct, source = np.unique(rows, axis=0, return_inverse=True)
+            found = take(distinct[..., None], scene_index)
+            ends = np.cumsum([leaves[i][..., 0].size for i in own])
+            for i, part in zip(
+                own, np.split(source.ravel().astype(np.int32), ends[:-1]), strict=True
+            ):
+                leaves[i] = take(found, part.reshape(*leaves[i].shape[:-1], 1))
+        return structure.unflatten(leaves)

@@ -33,7 +33,7 @@ from jaxenvs.physics._tuned._kinematics import (
     split_qpos,
 )
 from jaxenvs.physics._tuned._math import Array, dot, matvec
-from jaxenvs.physics._tuned._model import Layout, Model
+from jaxenvs.physics._tuned._model import Layout, Model, Tables
 from jaxenvs.physics._tuned._shapes import place_geoms
 from jaxenvs.physics._types import Inputs, PhysicsState, Report
 
@@ -55,14 +55,21 @@ def step(
 ) -> tuple[PhysicsState, Report]:
     """Advance every world. The arrays are those of the seam, transposed."""
     layout, worlds = model.layout, len(scene_index)
-    tables = model.tables_for(scene_index)
-    tree, is_quadratic = tables.tree, layout.quadratic_impedance
-    roots = root_frames(inputs.mocap_pos, inputs.mocap_quat)
-    inertia = tree.inertia[0] + inputs.mass_scale * tree.inertia[1]
 
     def stage(function: Callable[..., T], *operands: Any) -> T:
         with jax.named_scope(function.__name__):
             return in_one_kernel(function, *operands) if blocking.worlds else function(*operands)
+
+    def setup() -> tuple[Tables, Array, Array, Pose]:
+        tables = model.tables_for(scene_index)
+        inertia = tables.tree.inertia[0] + inputs.mass_scale * tables.tree.inertia[1]
+        roots = root_frames(inputs.mocap_pos, inputs.mocap_quat)
+        own = jax.tree.map(lambda x: x if isinstance(x, jax.Array) else None, tables)
+        return own, inertia, roots, split_qpos(tables.tree, state.qpos)
+
+    own, inertia, roots, pose = stage(setup)
+    tables = jax.tree.map(lambda shared, x: shared if x is None else x, model.tables, own)
+    tree, is_quadratic = tables.tree, layout.quadratic_impedance
 
     def smooth(pose: Pose, velocity: Array) -> tuple[Kinematics, Array, Quadratic, Limits]:
         kin = kinematics(tree, pose, roots)
@@ -115,7 +122,7 @@ def step(
         return _Carry(pose, velocity, qacc, ranking, Report(touch, overflow))
 
     start = _Carry(
-        pose=split_qpos(tree, state.qpos),
+        pose=pose,
         velocity=state.qvel,
         qacc=state.qacc_warmstart,
         ranking=_no_ranking(layout, worlds),

@@ -6,7 +6,6 @@ end episodes in its own ecosystem's way.
 
 import json
 from collections.abc import Mapping, Sequence
-from functools import partial
 from typing import Any, NamedTuple
 
 import jax
@@ -15,16 +14,15 @@ import numpy as np
 from flax import serialization
 from gymnasium.error import ClosedEnvironmentError, ResetNeeded
 
-from jaxenvs._batching import select
 from jaxenvs._counts import check_count
 from jaxenvs._sharding import on_host
+from jaxenvs.adapters import _programs
 from jaxenvs.adapters._source import Source
 from jaxenvs.adapters._spaces import checked_action, to_gymnasium
 
 NO_LIMIT = -1  # as in `gymnasium.make`
 _MOST_WORLDS = 1 << 20
 _STATE_VERSION = 1
-_WIDE = {"f": np.float64, "i": np.int64}
 
 
 class Outcome(NamedTuple):
@@ -52,7 +50,7 @@ class Outcome(NamedTuple):
             self.info_of(world) | {"TimeLimit.truncated": cut_short}
             for world, cut_short in enumerate((self.truncated > self.terminated).tolist())
         ]
-        for world in np.flatnonzero(self.done):
+        for world in np.flatnonzero(self.done).tolist():
             infos[world]["terminal_observation"] = row(self.observation, world)
         return infos
 
@@ -75,45 +73,6 @@ def where(mask: np.ndarray, chosen: Any, others: Any) -> Any:
     return jax.tree.map(lambda a, b: np.where(mask, np.asarray(a).T, b.T).T.copy(), chosen, others)
 
 
-def _key(words: jax.Array) -> jax.Array:
-    return jax.random.wrap_key_data(words, impl="threefry2x32")
-
-
-@partial(jax.jit, static_argnums=0)
-def _reset(env: Any, keys: Any, params: Any) -> Any:
-    return jax.vmap(env.reset)(_key(keys[:, 0]), params)
-
-
-@partial(jax.jit, static_argnums=0)
-def _reset_to(env: Any, variations: Any, params: Any) -> Any:
-    return jax.vmap(env.reset_to)(variations, params)
-
-
-@partial(jax.jit, static_argnums=0)
-def _step(env: Any, keys: Any, states: Any, actions: Any, params: Any) -> Any:
-    def step_world(key: jax.Array, state: Any, action: Any, params: Any) -> Any:
-        key = jax.random.fold_in(key, state.time)
-        if on_host(env):
-            following, state, *results, info = env.step(key, state, action, params)
-            return state, info.pop("final_observation"), *results, info, following
-        obs, state, reward, terminated, info = env.step_env(key, state, action, params)
-        truncated = env.is_truncated(state, params) | info.get("diverged", False)
-        return state, obs, reward, jnp.asarray(terminated, bool), truncated, info, None
-
-    return jax.vmap(step_world)(_key(keys[:, 1]), states, actions, params)
-
-
-_merge = jax.jit(jax.vmap(select))
-
-
-def _widened(value: Any) -> np.ndarray:
-    """Scalars get the dtypes that Gymnasium's own vectorisers give to Python's numbers."""
-    array = np.asarray(value)
-    return array.astype(
-        _WIDE.get(array.dtype.kind, array.dtype) if array.ndim == 1 else array.dtype
-    )
-
-
 class Batch:
     """`size` worlds of one environment, each with its own params and random generator.
 
@@ -126,6 +85,7 @@ class Batch:
         check_count("The number of worlds", size)
         if size > _MOST_WORLDS:
             raise ValueError(f"A batch can have {_MOST_WORLDS:,} worlds, not {size:,}.")
+        source.check_can_step_without_reset()
         self.source, self.size = source, int(size)
         env, params = source.env, source.params
         if on_host(env) and size != env.num_envs:
@@ -182,7 +142,7 @@ class Batch:
         self.check_open()
         self._check_divisible(mask)
         variations = {}
-        for index in np.flatnonzero(mask):
+        for index in np.flatnonzero(mask).tolist():
             world = self.worlds[index]
             if seeds is not None and seeds[index] is not None:
                 world._seed(seeds[index])
@@ -193,27 +153,27 @@ class Batch:
         drawn = mask.copy()
         drawn[list(variations)] = False
         if drawn.any():
-            self._begin(drawn, *_reset(self.env, self.ledger["keys"], self.params))
+            self._begin(drawn, *_programs.reset(self.env, self.ledger["keys"], self.params))
         if variations:
             table = np.zeros((self.size, self.env.variation_size), np.float32)
             table[list(variations)] = list(variations.values())
-            self._begin(mask > drawn, *_reset_to(self.env, table, self.params))
+            self._begin(mask > drawn, *_programs.reset_to(self.env, table, self.params))
         return self.observation()
 
     def step(self, actions: Any, mask: np.ndarray | None = None) -> Outcome:
         """Step the worlds of `mask`, or all. The other rows of the outcome mean nothing."""
+        return self.step_checked(checked_action(self.action_space, actions, (self.size,)), mask)
+
+    def step_checked(self, actions: Any, mask: np.ndarray | None) -> Outcome:
         everyone = mask is None or mask.all()
         mask = self.everyone if mask is None else mask
         self.check_started(mask)
         self._check_divisible(mask)
-        actions = checked_action(self.action_space, actions, (self.size,))
-        states, obs, reward, terminated, truncated, info, self._following = _step(
+        states, obs, self._following, results = _programs.step(
             self.env, self.ledger["keys"], self.states, actions, self.params
         )
-        self.states = states if everyone else _merge(mask, states, self.states)
-        flags = np.array(terminated), np.array(truncated)
-        info = jax.tree.map(_widened, info)
-        outcome = Outcome(jax.tree.map(np.array, obs), _widened(reward), *flags, info)
+        self.states = states if everyone else _programs.merge(mask, states, self.states)
+        outcome = Outcome(jax.tree.map(np.array, obs), *_programs.unpack(results))
         outcome = self._after_step(mask, actions, outcome)
         self.ledger["observation"] = where(mask, outcome.observation, self.ledger["observation"])
         return outcome
@@ -258,7 +218,7 @@ class Batch:
         leaves, structure = jax.tree.flatten(self._contents())
         records = [self._parsed(blob, leaves) for blob in saved]
         leaves = _with_rows(leaves, worlds, [record["arrays"] for record in records])
-        self.states, self.params, self.ledger = structure.unflatten(leaves)
+        self.states, self.params, self.ledger = jax.tree.unflatten(structure, leaves)
         for world, record in zip(worlds, records, strict=True):
             self.worlds[world]._set_own_state(json.loads(record["own"]))
 
@@ -285,7 +245,7 @@ class Batch:
 
     def _begin(self, mask: np.ndarray, obs: Any, states: Any) -> None:
         whole = self.states is None or mask.all()
-        self.states = states if whole else _merge(mask, states, self.states)
+        self.states = states if whole else _programs.merge(mask, states, self.states)
         obs = self._after_reset(mask, jax.tree.map(np.asarray, obs))
         self.ledger["observation"] = where(mask, obs, self.ledger.get("observation", obs))
         self._started |= mask

@@ -49,10 +49,11 @@ class BraxEnv(Env):
 
     def __init__(self, env: Any, **options: Any) -> None:
         source = Source(env, options)
+        source.check_can_step_without_reset()
         if on_host(source.env):
             raise ValueError(f"Brax copies states, and {source.env.name} runs on the host.")
         if not hasattr(jax, "device_put_replicated"):
-            jax.device_put_replicated = _device_put_replicated  # type: ignore[attr-defined]
+            jax.device_put_replicated = _device_put_replicated  # type: ignore[assignment]
         self.jax_env, self.params = flattened(source.env, source.params), source.params
         self.episode_length = int(self.params.max_steps_in_episode)
         self._action_space = self.jax_env.action_space(self.params)

@@ -185,7 +185,7 @@ class GymnasiumEnv(gymnasium.Env):
         batch, index = self._batch, self._index
         action = checked_action(self.action_space, action, ())
         actions = jax.tree.map(lambda x: x[None].repeat(batch.size, 0), action)
-        outcome = batch.step(actions, None if batch.size == 1 else batch.only(index))
+        outcome = batch.step_checked(actions, None if batch.size == 1 else batch.only(index))
         if self.render_mode == "human":
             self.render()
         return (

@@ -141,7 +141,8 @@ class MetaWorldBatch(Batch):
             returns[mask] = (returns * _DISCOUNT * ~terminated + reward)[mask]
             return reward / np.sqrt(_observe(moments, mask, returns[:, None])[1][:, 0] + _EPSILON)
         if method == "exponential":
-            rate, mean, variance = self.protocol.reward_alpha * mask, *moments[:, :2, 0].T
+            rate = self.protocol.reward_alpha * mask
+            mean, variance = moments[:, 0, 0], moments[:, 1, 0]
             for _ in range(2):  # the original counts each reward twice
                 mean += rate * (reward - mean)
                 variance += rate * ((reward - mean) ** 2 - variance)

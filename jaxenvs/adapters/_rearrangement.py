@@ -153,13 +153,21 @@ class ImageEnv(_Relayed):
             raise ValueError(f"ImageEnv needs a robot environment of jaxenvs, not {env}.")
         if init_camera is not None:
             raise ValueError("Cameras cannot be moved by init_camera. Name one in default_camera.")
-        pictures = {"img_size": img_size, "grayscale": grayscale, "normalize": normalize}
-        rewards = {"reward_type": reward_type, "img_threshold": img_threshold}
-        own = {"recompute_reward": recompute_reward, "save_img": save_img, "img_path": img_path}
+        pictures: dict[str, Any] = {
+            "img_size": img_size,
+            "grayscale": grayscale,
+            "normalize": normalize,
+        }
+        rewards: dict[str, Any] = {"reward_type": reward_type, "img_threshold": img_threshold}
+        own: dict[str, Any] = {
+            "recompute_reward": recompute_reward,
+            "save_img": save_img,
+            "img_path": img_path,
+        }
         RecordConstructorArgs.__init__(
             self, **pictures, **rewards, **own, default_camera=default_camera
         )
-        options: dict[str, Any] = pictures | rewards | {"camera": default_camera}
+        options = pictures | rewards | {"camera": default_camera}
         functional = wrappers.ImageObservation(_RobotRelay(env), **options)
         if not recompute_reward:
             functional.reward_type = "wrapped_env"

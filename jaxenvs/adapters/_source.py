@@ -6,6 +6,7 @@ from functools import lru_cache
 from typing import Any, Self
 
 from gymnax.environments.environment import Environment
+from gymnax.wrappers.purerl import GymnaxWrapper
 
 from jaxenvs._registry import make
 from jaxenvs.wrappers import FlattenObservation
@@ -27,12 +28,19 @@ class Source:
         built = _build(request, options)
         is_pair = isinstance(built, tuple) and len(built) == 2
         self.env: Any = built[0] if is_pair else built
-        if not isinstance(getattr(self.env, "_env", self.env), Environment):
+        if not isinstance(self.env, Environment | GymnaxWrapper):
             raise TypeError(
                 "Expected an id from jaxenvs.ids(), a 'module:callable' path or an environment"
                 f" from jaxenvs.make, not a {type(self.env).__name__}."
             )
         self.params: Any = built[1] if is_pair else self.env.default_params
+
+    def check_can_step_without_reset(self) -> None:
+        if isinstance(self.env, GymnaxWrapper):
+            raise TypeError(
+                f"This adapter calls step_env, which {type(self.env).__name__} does not wrap. Use"
+                " one of jaxenvs.wrappers, or put a wrapper around the adapter."
+            )
 
     def __reduce__(self) -> tuple[Any, ...]:
         return Source, self._arguments

@@ -34,9 +34,10 @@ def checked_action(space: gymnasium.Space, action: Any, leading: tuple[int, ...]
         raise ValueError(f"An action must be made of numbers, not {action!r}.")
     if not isinstance(space, gymnasium.spaces.Discrete):
         return array.astype(space.dtype)
-    valid = (array >= 0) & (array < space.n) & (array % 1 == 0)
+    last = int(space.n) - 1
+    valid = (array >= 0) & (array <= last) & (array % 1 == 0)
     if not valid.all():
         raise ValueError(
-            f"An action must be a whole number from 0 to {space.n - 1}, not {array[~valid][0]}."
+            f"An action must be a whole number from 0 to {last}, not {array[~valid][0]}."
         )
     return array.astype(np.int32)

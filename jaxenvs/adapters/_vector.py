@@ -136,7 +136,7 @@ class GymnasiumVectorEnv(VectorEnv):
         if not done.any():
             return {}
         final = np.full(self.num_envs, None, object)
-        for world in np.flatnonzero(done):
+        for world in np.flatnonzero(done).tolist():
             final[world] = row(outcome.observation, world)
         return {
             "final_obs": final,

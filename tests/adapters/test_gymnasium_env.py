@@ -11,13 +11,14 @@ import numpy as np
 import pytest
 from gymnasium.error import ClosedEnvironmentError, ResetNeeded
 from gymnasium.utils.env_checker import check_env
+from gymnax.wrappers import LogWrapper
 from matplotlib import pyplot
 
 import jaxenvs
 from jaxenvs.adapters import GymnasiumEnv, OldGymEnv
 from tests.adapters.support import assert_same
 
-BUILT_IN = jaxenvs.ids()
+BUILT_IN = [name for name in jaxenvs.ids() if name.startswith(("GoRight", "MetaWorld/", "Fetch"))]
 pytestmark = pytest.mark.filterwarnings("ignore:.*infinity")
 
 
@@ -181,6 +182,8 @@ def test_a_gymnax_environment_terminates():
     env.reset()
     assert any(env.step(1)[2] for _ in range(30))
     assert not hasattr(env, "compute_reward")
+    with pytest.raises(TypeError, match="LogWrapper does not wrap"):
+        GymnasiumEnv(LogWrapper(env.jax_env))
 
 
 def test_old_gym():

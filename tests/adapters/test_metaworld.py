@@ -13,7 +13,7 @@ from jaxenvs.adapters import Gym3Env
 from jaxenvs.metaworld import BENCHMARKS
 from tests.adapters.support import assert_same, client
 
-pytestmark = pytest.mark.filterwarnings("ignore:.*(infinity|precision|Constant)")
+pytestmark = pytest.mark.filterwarnings("ignore:.*(infinity|precision|Constant|values are equal)")
 ACTIONS = np.random.default_rng(0).uniform(-1, 1, (12, 4)).astype(np.float32)
 
 

@@ -8,6 +8,7 @@ import jax.numpy as jnp
 import numpy as np
 import pytest
 from gymnasium.error import ClosedEnvironmentError, ResetNeeded
+from gymnax.wrappers import LogWrapper
 
 import jaxenvs
 from jaxenvs import adapters
@@ -142,6 +143,8 @@ def test_five_values():
     obs, state, reward, done, info = old.step(key, state, 1)
     assert (reward, done, info["truncated"], info["terminated"]) == (-1, True, True, False)
     assert not old.step(key, state, 1, params)[3]
+    logged = adapters.FiveValueEnv(LogWrapper(env), flatten=False)
+    assert "returned_episode" in logged.step(key, logged.reset(key)[1], 1)[4]
     assert copy.deepcopy(adapters.FiveValueEnv("MetaWorld/reach-v3")).name == "MetaWorld/reach-v3"
 
 

@@ -1,6 +1,6 @@
 # /// script
 # requires-python = ">=3.11,<3.13"
-# dependencies = ["envpool==1.2.9"]
+# dependencies = ["envpool>=1.2.5"]
 # ///
 """EnvPool's steps a second under random actions, as JSON: ID WORLDS THREADS SECONDS."""
 

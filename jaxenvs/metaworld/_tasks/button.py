@@ -147,7 +147,7 @@ class ButtonPressWall(ButtonPress):
     name = "button-press-wall-v3"
     variations = Variations((-0.05, 0.85, 0.1149), (0.05, 0.9, 0.1151))
     near_within, pressed_within = 0.01, 0.03
-    max_pairs, max_contacts = 10, 28
+    max_pairs, max_contacts = 12, 36
 
     def parts(self) -> list[Part]:
         return [*super().parts(), wall(0.6)]

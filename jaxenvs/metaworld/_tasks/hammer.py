@@ -61,7 +61,7 @@ class Hammer(Task):
     name = "hammer-v3"
     variations = Variations((-0.1, 0.4, 0), (0.1, 0.5, 0))
     hand_start = (0.0, 0.4, 0.2)
-    max_pairs, max_contacts = 12, 28
+    max_pairs, max_contacts = 14, 36
     contacts = (
         ("nail_head", "block"),
         *(("striker", other) for other in ("finger", "palm", "fixture")),

@@ -50,7 +50,7 @@ class HandleTask(Task):
 
     variations = Variations((-0.1, 0.8, -0.001), (0.1, 0.9, 0.001))
     goal_rgba = None
-    max_pairs, max_contacts = 13, 36
+    max_pairs, max_contacts = 17, 68
     facing = 0.0
     observed: str
     target: str

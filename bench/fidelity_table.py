@@ -1,0 +1,52 @@
+"""Rewrite the table of docs/fidelity.md from the outputs of the parity check and the health check.
+
+    uv run python bench/fidelity_table.py DIR
+
+DIR holds check-BACKEND.txt and health-BACKEND.json for `native` and `mjx`; the page has the commands.
+"""
+
+import json
+import re
+import statistics
+from pathlib import Path
+
+import typer
+
+from jaxenvs._metaworld_names import MT50
+
+PAGE = Path(__file__).parents[1] / "docs" / "fidelity.md"
+BACKENDS = ("native", "mjx")
+# Heading, figure, scale, format, and how the last row sums the tasks up.
+COLUMNS = (
+    ("Our expert, %", "expert_success", 100, ".0f", statistics.mean),
+    ("Their expert's loss, points", "expert_drop", 100, ".0f", statistics.mean),
+    ("Hand drift, mm", "hand_mm", 1, ".1f", statistics.median),
+    ("Object drift, mm", "object_mm", 1, ".1f", statistics.median),
+    ("Return error, %", "return_pct", 1, ".1f", statistics.median),
+)
+
+
+def figures(folder: Path, backend: str) -> dict[str, dict[str, float]]:
+    rows = json.loads((folder / f"health-{backend}.json").read_text())
+    for line in (folder / f"check-{backend}.txt").read_text().splitlines():
+        task, *pairs = line.split() or [""]
+        if task in rows:
+            rows[task] |= {name: float(value) for name, value in (p.split("=") for p in pairs)}
+    return rows
+
+
+def main(folder: Path) -> None:
+    results = [figures(folder, backend) for backend in BACKENDS]
+    table = [["Task"], ["---"], *([task] for task in MT50), ["**Mean or median**"]]
+    for heading, name, scale, style, summary in COLUMNS:
+        values = [[scale * rows[task][name] for task in MT50] for rows in results]
+        cells = [" / ".join(f"{v:z{style}}" for v in both) for both in zip(*values, strict=True)]
+        total = " / ".join(f"{summary(each):z.1f}" for each in values)
+        for row, cell in zip(table, [heading, "---", *cells, total], strict=True):
+            row.append(cell)
+    text = "".join(f"| {' | '.join(row)} |\n" for row in table)
+    PAGE.write_text(re.sub(r"(?m)^\| Task .*\n(\|.*\n)*", text, PAGE.read_text(), count=1))
+
+
+if __name__ == "__main__":
+    typer.run(main)

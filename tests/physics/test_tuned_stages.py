@@ -92,9 +92,13 @@ def test_kinematics_dynamics_and_the_weld_match_the_c_engine():
 def test_the_stages_match_those_of_mjx():
     from mujoco import mjx
 
-    scene = scenes.from_xml(scenes.workbench_xml().replace('margin="0.002" gap="0.001"', ""))
+    # MJX has no margins on boxes, and no frictionless contacts with the elliptic cone.
+    xml = scenes.workbench_xml().replace('margin="0.002" gap="0.001"', "")
+    scene = scenes.from_xml(xml.replace('condim="1"', 'condim="3"'))
     states, inputs = scenes.rummage(scene, WORLDS)
     inputs = inputs.replace(mass_scale=np.ones(WORLDS, "f"), friction_scale=np.ones(WORLDS, "f"))
+    inputs = inputs.replace(mocap_quat=inputs.mocap_quat.copy())
+    inputs.mocap_quat[:, 1] = 1, 0, 0, 0  # MJX does not carry a mocap body's children along
     model, blank = mjx.put_model(scene.model), mjx.make_data(scene.model)
 
     def run(state, inputs):

@@ -63,4 +63,4 @@ def in_one_kernel(function: Callable[..., T], *operands: Any) -> T:
         xla_cpu_small_call="true",
         inlineable="false",
     )
-    return jax.tree.structure(shapes).unflatten(results)
+    return jax.tree.unflatten(jax.tree.structure(shapes), results)

@@ -146,4 +146,4 @@ class Model(NamedTuple):
                 own, np.split(source.ravel().astype(np.int32), ends[:-1]), strict=True
             ):
                 leaves[i] = take(found, part.reshape(*leaves[i].shape[:-1], 1))
-        return structure.unflatten(leaves)
+        return jax.tree.unflatten(structure, leaves)

@@ -173,7 +173,7 @@ def solve(
     start = *move(origin, along(warmstart), jnp.float32(1), everywhere), everywhere, jnp.int32(0)
     point = lax.while_loop(lambda c: c[2].any() & (c[3] < MAX_ITERATIONS), iterate, start)[0]
     zones = _zones(point.cones, cones.friction)
-    is_used = indices(len(cones.friction), 2) < cones.used
+    is_used = cones.used > indices(len(cones.friction), 2)
     return point.qacc, is_used & (zones.sticks | (zones.depth < 0))
 
 

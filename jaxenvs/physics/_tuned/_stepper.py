@@ -40,7 +40,9 @@ def make_stepper(scenes: Sequence[Scene]) -> Stepper:
         blank, structure = jax.tree.flatten((state, cpu.blank_report(len(scene_index))))
         shapes = tuple(jax.ShapeDtypeStruct(x.shape, x.dtype) for x in blank)
         operands = jax.tree.leaves((scene_index, state, inputs))
-        return structure.unflatten(by_platform(*operands, cpu=cpu, default=default, shapes=shapes))
+        return jax.tree.unflatten(
+            structure, by_platform(*operands, cpu=cpu, default=default, shapes=shapes)
+        )
 
     return per_world(step_worlds)
 
@@ -76,7 +78,7 @@ class _Program:
         return Report(jnp.zeros((worlds, touches), bool), jnp.zeros(worlds, bool))
 
     def __call__(self, *leaves: Array) -> list[Array]:
-        scene_index, state, inputs = _OPERANDS.unflatten(leaves)
+        scene_index, state, inputs = jax.tree.unflatten(_OPERANDS, leaves)
         worlds = len(scene_index)
         rank = jnp.asarray(np.argsort(np.concatenate(self.buckets)), jnp.int32)[scene_index]
         width = min(self.blocking.worlds or -(-worlds // len(self.buckets)), worlds)

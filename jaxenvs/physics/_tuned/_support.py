@@ -1,5 +1,7 @@
 """Which models the tuned engine can step. It refuses the rest rather than step them wrongly."""
 
+from typing import Any
+
 import mujoco
 import numpy as np
 
@@ -51,7 +53,7 @@ def check_supported(scene: Scene) -> None:
         )
 
 
-def _features(scene: Scene) -> dict[str, object]:
+def _features(scene: Scene) -> dict[str, Any]:
     model, option = scene.model, scene.model.opt
     paired = model.geom_type[np.stack([model.pair_geom1, model.pair_geom2])]
     is_free = model.jnt_type == mujoco.mjtJoint.mjJNT_FREE

@@ -99,6 +99,8 @@ def test_the_stages_match_those_of_mjx():
     inputs = inputs.replace(mass_scale=np.ones(WORLDS, "f"), friction_scale=np.ones(WORLDS, "f"))
     inputs = inputs.replace(mocap_quat=inputs.mocap_quat.copy())
     inputs.mocap_quat[:, 1] = 1, 0, 0, 0  # MJX does not carry a mocap body's children along
+    # MJX's weld lacks the C engine's centripetal term, so the arm is compared at rest.
+    states = states.replace(qvel=states.qvel * (scene.model.dof_treeid > 0))
     model, blank = mjx.put_model(scene.model), mjx.make_data(scene.model)
 
     def run(state, inputs):

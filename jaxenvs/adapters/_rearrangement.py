@@ -167,7 +167,7 @@ class ImageEnv(_Relayed):
         RecordConstructorArgs.__init__(
             self, **pictures, **rewards, **own, default_camera=default_camera
         )
-        options = pictures | rewards | {"camera": default_camera}
+        options: dict[str, Any] = pictures | rewards | {"camera": default_camera}
         functional = wrappers.ImageObservation(_RobotRelay(env), **options)
         if not recompute_reward:
             functional.reward_type = "wrapped_env"

@@ -100,13 +100,13 @@ def test_braxs_wrappers_start_each_episode_anew():
         step(state, jnp.zeros((3, 4)))
 
 
-def brax_ppo(env_id, **options):
+def brax_ppo(env_id, episode_length, **options):
     """The evaluation's return before and after training."""
     train = client("brax.training.agents.ppo.train").train
     returns = []
     train(
         adapters.BraxEnv(env_id),
-        episode_length=SHORT,
+        episode_length=episode_length,
         num_envs=32,
         num_eval_envs=32,
         num_evals=2,
@@ -122,14 +122,14 @@ def brax_ppo(env_id, **options):
 
 @pytest.mark.slow
 def test_brax_ppo_learns():
-    before, after = brax_ppo("GoRight-v0", num_timesteps=10_000)
+    before, after = brax_ppo("GoRight-v0", SHORT, num_timesteps=10_000)
     assert before < -7 and after > -3
 
 
 @pytest.mark.slow
 def test_brax_ppo_learns_on_a_robot():
     before, after = brax_ppo(
-        "MetaWorld/reach-v3", num_timesteps=20_000, normalize_observations=True
+        "MetaWorld/reach-v3", 100, num_timesteps=80_000, normalize_observations=True
     )
     assert after > 1.2 * before
 

@@ -2,7 +2,7 @@
 
     uv run python bench/fidelity_table.py DIR
 
-DIR holds check-BACKEND.txt and health-BACKEND.json for `native` and `mjx`; the page has the commands.
+DIR holds check-BACKEND.txt and health-BACKEND.json for both backends, as the page makes them.
 """
 
 import json

@@ -10,6 +10,7 @@ import numpy as np
 
 from jaxenvs._checks import check_choice
 from jaxenvs.physics import _parts as parts
+from jaxenvs.physics._parts import Part, Servo, Weld
 from jaxenvs.physics._types import Scene
 
 _GEOM = mujoco.mjtGeom
@@ -34,10 +35,10 @@ class Blueprint:
             the depth of a contact between boxes, so scenes tuned there need 0.5.
     """
 
-    parts: Sequence[parts.Part]
+    parts: Sequence[Part]
     contacts: Sequence[tuple[str, str]]
-    servos: Sequence[parts.Servo]
-    weld: parts.Weld
+    servos: Sequence[Servo]
+    weld: Weld
     timestep: float
     substeps: int
     max_pairs: int
@@ -220,7 +221,7 @@ def _stand_in(shape: parts.Shape) -> parts.Shape:
         return parts.Capsule(radius, tuple(start + inset), tuple(end - inset))
     quat = np.zeros(4)
     mujoco.mju_quatZ2Vec(quat, (end - start) / length)
-    return parts.Box((radius, radius, length / 2), tuple((start + end) / 2), tuple(quat))
+    return parts.Box((radius, radius, length / 2), tuple((start + end) / 2), tuple(quat.tolist()))
 
 
 def _geometry(shape: parts.Shape) -> dict[str, Any]:

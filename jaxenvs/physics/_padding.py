@@ -1,6 +1,7 @@
 """Sizes that several scenes share, and moving arrays between those and one scene's own."""
 
 from collections.abc import Callable, Sequence
+from dataclasses import replace
 from typing import Any
 
 import jax
@@ -40,7 +41,8 @@ def switch_scenes(scenes: Sequence[Scene], build: Callable[[Scene], SceneStep]) 
             own_state = PhysicsState(
                 state.qpos[: model.nq], state.qvel[: model.nv], state.qacc_warmstart[: model.nv]
             )
-            own_inputs = inputs.replace(
+            own_inputs = replace(
+                inputs,
                 ctrl=inputs.ctrl[: model.nu],
                 mocap_pos=inputs.mocap_pos[: model.nmocap],
                 mocap_quat=inputs.mocap_quat[: model.nmocap],
@@ -49,7 +51,7 @@ def switch_scenes(scenes: Sequence[Scene], build: Callable[[Scene], SceneStep]) 
             stepped = jax.tree.map(
                 lambda new, old: pad_to(new, len(old)).astype(old.dtype), stepped, state
             )
-            return stepped, report.replace(touch=pad_to(report.touch, touch_count(scenes)))
+            return stepped, replace(report, touch=pad_to(report.touch, touch_count(scenes)))
 
         return step_padded
 

@@ -162,10 +162,17 @@ def test_native_may_be_called_from_several_threads(step):
     assert len(np.unique(expected, axis=0)) == len(jobs)
 
 
-def test_plain_mjx_pins_its_precision_and_stays_on_the_device():
+def test_plain_mjx_follows_the_c_engine_on_the_device_at_full_precision(step, quick_compiles):
     stepper = make_stepper([SCENE], "mjx", tuned=False)
-    program = jax.jit(lambda *world: stepper(0, *world)).lower(*start()).as_text()
-    products = [line for line in program.splitlines() if "dot_general" in line]
+    state, inputs = start(0.5, mass_scale=2.0)
+    inputs.mocap_pos[1] += 0.05  # the arm's base, which its links must follow
+    lowered = jax.jit(lambda *world: stepper(0, *world)).lower(state, inputs)
+    products = [line for line in lowered.as_text().splitlines() if "dot_general" in line]
     assert products
     assert all("HIGHEST" in line for line in products)
-    assert "callback" not in program
+    assert "callback" not in lowered.as_text()
+    ours, report = lowered.compile()(state, inputs)
+    expected = step(*batch((state, inputs)))[0].qvel[0]
+    # MJX's weld leaves out a term in the velocities, hence the slack.
+    np.testing.assert_allclose(ours.qvel, expected, atol=0.03 * abs(expected).max())
+    assert report.touch.all()

@@ -5,7 +5,6 @@ from typing import ClassVar
 import jax.numpy as jnp
 
 from jaxenvs.metaworld import _sawyer, rewards
-from jaxenvs.metaworld import rewards
 from jaxenvs.metaworld._task import Array, Outcome, Task, World
 from jaxenvs.metaworld.motions import CLOSE, Observation, carry, come_down, move, offset
 from jaxenvs.metaworld.rewards import both, distance, planar_distance, tolerance

@@ -57,7 +57,7 @@ class WindowTask(Task):
 
     hand_start = (0.0, 0.4, 0.2)
     contacts = (("slab", "post"),)
-    max_pairs, max_contacts = 15, 42
+    max_pairs, max_contacts = 19, 52
     direction: int
     handle: str
     falloff: Literal["long_tail", "gaussian"]

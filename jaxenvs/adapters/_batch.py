@@ -5,7 +5,7 @@ end episodes in its own ecosystem's way.
 """
 
 import json
-from collections.abc import Mapping, Sequence
+from collections.abc import Callable, Mapping, Sequence
 from typing import Any, NamedTuple
 
 import jax
@@ -61,9 +61,14 @@ def _entry(value: Any, world: int) -> Any:
     return value.item(world) if value.ndim == 1 else value[world].copy()
 
 
+def each_array(function: Callable[[Any], Any], tree: Any) -> Any:
+    """`jax.tree.map`, without its cost where there is one array, as in most steps."""
+    return function(tree) if hasattr(tree, "shape") else jax.tree.map(function, tree)
+
+
 def row(tree: Any, world: int) -> Any:
     """A copy of one world's part of batched arrays."""
-    return jax.tree.map(lambda x: np.asarray(x)[world].copy(), tree)
+    return each_array(lambda x: np.asarray(x)[world].copy(), tree)
 
 
 def where(mask: np.ndarray, chosen: Any, others: Any) -> Any:
@@ -105,7 +110,7 @@ class Batch:
         self.everyone = np.ones(size, bool)
         self.states: Any = None
         self.closed = False
-        self._started = np.zeros(size, bool)
+        self._started, self._all_started = np.zeros(size, bool), False
         # A host simulator restarts within its step, which then gives the next observation too.
         self._following: Any = None
 
@@ -129,7 +134,7 @@ class Batch:
 
     def check_started(self, mask: np.ndarray) -> None:
         self.check_open()
-        if (mask > self._started).any():
+        if not self._all_started and (mask > self._started).any():
             raise ResetNeeded(f"Call reset() before anything else is asked of {self.env.name}.")
 
     def reset(
@@ -168,14 +173,18 @@ class Batch:
         everyone = mask is None or mask.all()
         mask = self.everyone if mask is None else mask
         self.check_started(mask)
-        self._check_divisible(mask)
+        if not everyone:
+            self._check_divisible(mask)
         states, obs, self._following, results = _programs.step(
             self.env, self.ledger["keys"], self.states, actions, self.params
         )
         self.states = states if everyone else _programs.merge(mask, states, self.states)
-        outcome = Outcome(jax.tree.map(np.array, obs), *_programs.unpack(results))
+        outcome = Outcome(each_array(np.array, obs), *_programs.unpack(results))
         outcome = self._after_step(mask, actions, outcome)
-        self.ledger["observation"] = where(mask, outcome.observation, self.ledger["observation"])
+        obs, before = outcome.observation, self.ledger["observation"]
+        self.ledger["observation"] = (
+            each_array(np.array, obs) if everyone else where(mask, obs, before)
+        )
         return outcome
 
     def step_and_restart(self, actions: Any) -> tuple[Any, Outcome]:
@@ -249,6 +258,7 @@ class Batch:
         obs = self._after_reset(mask, jax.tree.map(np.asarray, obs))
         self.ledger["observation"] = where(mask, obs, self.ledger.get("observation", obs))
         self._started |= mask
+        self._all_started = bool(self._started.all())
 
     def _after_reset(self, mask: np.ndarray, observation: Any) -> Any:
         return observation

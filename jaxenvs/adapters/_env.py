@@ -11,7 +11,7 @@ from gymnasium.utils import seeding
 
 from jaxenvs._checks import check_choice
 from jaxenvs._counts import check_count
-from jaxenvs.adapters._batch import Batch, row
+from jaxenvs.adapters._batch import Batch, each_array, row
 from jaxenvs.adapters._source import Source, with_goal_seed
 from jaxenvs.adapters._spaces import checked_action
 from jaxenvs.adapters._window import Window
@@ -184,7 +184,7 @@ class GymnasiumEnv(gymnasium.Env):
     def step(self, action: Any) -> tuple[Any, float, bool, bool, dict[str, Any]]:
         batch, index = self._batch, self._index
         action = checked_action(self.action_space, action, ())
-        actions = jax.tree.map(lambda x: x[None].repeat(batch.size, 0), action)
+        actions = each_array(lambda x: x[None].repeat(batch.size, 0), action)
         outcome = batch.step_checked(actions, None if batch.size == 1 else batch.only(index))
         if self.render_mode == "human":
             self.render()

@@ -107,7 +107,7 @@ class MetaWorld(Drawing, AutoresetEnv):
         self.goal_observable, self.goals, self.use_one_hot = goal_observable, goals, use_one_hot
         self.task_names = tuple(task.name for task in tasks)
         self._name = name
-        self._stages = list(map(stage_of, tasks))
+        self._stages = [stage_of(task) for task in tasks]  # type: ignore[arg-type]
         self.scenes = tuple(stage.scene for stage in self._stages)
         self._stepper = make_stepper(self.scenes, self.backend, tuned, threads)
         self._nq, self._nv, self._nmocap = (

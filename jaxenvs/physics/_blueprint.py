@@ -221,7 +221,8 @@ def _stand_in(shape: parts.Shape) -> parts.Shape:
         return parts.Capsule(radius, tuple(start + inset), tuple(end - inset))
     quat = np.zeros(4)
     mujoco.mju_quatZ2Vec(quat, (end - start) / length)
-    return parts.Box((radius, radius, length / 2), tuple((start + end) / 2), tuple(quat.tolist()))
+    w, x, y, z = quat
+    return parts.Box((radius, radius, length / 2), tuple((start + end) / 2), (w, x, y, z))
 
 
 def _geometry(shape: parts.Shape) -> dict[str, Any]:

@@ -76,7 +76,10 @@ def train(
 
 def _join_job(coordinator: str | None, num_processes: int | None, process_id: int | None) -> None:
     import jax
+    import jax.extend.backend
 
+    # Importing gymnax starts a backend of this process alone, which JAX would refuse to extend.
+    jax.extend.backend.clear_backends()
     jax.distributed.initialize(coordinator, num_processes, process_id)
 
 

@@ -1,7 +1,9 @@
 """Observations, rewards and starts against states that record_states.py took from the original."""
 
 import copy
+import multiprocessing
 import os
+from concurrent.futures import ProcessPoolExecutor
 from functools import cache
 from pathlib import Path
 
@@ -49,14 +51,29 @@ def replay(stage, episode):
     ]
 
 
-@every_task
-def test_observations_rewards_and_success_match_the_original(name):
-    data, stage = recorded(name), stage_of(built_in_tasks()[name])
+def replay_all(name):
+    jax.config.update("jax_enable_x64", True)
+    jax.config.update("jax_disable_most_optimizations", True)
+    stage = stage_of(built_in_tasks()[name])
     keys = ("variation", "rest_qpos", "settled_qpos", "qpos", "action", "touching")
-    # Double precision, because v1 multiplies distances by 1,000 and this is a test of formulas.
-    with jax.enable_x64():
-        episodes = {key: jnp.asarray(data[key], float) for key in keys}
-        first_obs, obs, v1, v2 = jax.jit(jax.vmap(lambda e: replay(stage, e)))(episodes)
+    episodes = {key: jnp.asarray(recorded(name)[key], float) for key in keys}
+    return jax.device_get(jax.jit(jax.vmap(lambda episode: replay(stage, episode)))(episodes))
+
+
+@pytest.fixture(scope="module")
+def double_precision():
+    """A process for float64: v1 multiplies distances by 1,000, and this is a test of formulas.
+
+    JAX remembers the type that it first gave a NumPy constant, so one process cannot do both.
+    """
+    with ProcessPoolExecutor(1, multiprocessing.get_context("spawn")) as pool:
+        yield pool
+
+
+@every_task
+def test_observations_rewards_and_success_match_the_original(name, double_precision):
+    data = recorded(name)
+    first_obs, obs, v1, v2 = double_precision.submit(replay_all, name).result()
     np.testing.assert_allclose(obs, data["obs"], atol=1e-5, err_msg="observation")
     np.testing.assert_allclose(first_obs, data["first_obs"], atol=1e-3, err_msg="first observation")
     for version, ours in (("v2", np.array(v2)), ("v1", np.array(v1))):

@@ -68,12 +68,13 @@ def test_eval_loads_the_run(folder, capsys):
 
 
 def test_ctrl_c_then_resume_equals_an_unbroken_run(finished, tmp_path, monkeypatch, capsys):
+    handler = signal.getsignal(signal.SIGINT)
     with monkeypatch.context() as patch:
         patch.setattr(_progress.Monitor, "record", lambda *_: signal.raise_signal(signal.SIGINT))
         assert run(f"{TRAIN} --out", tmp_path) == 130
     assert "--resume" in capsys.readouterr().err
     assert _checkpoint.load(tmp_path)[0].steps == 512
-    assert signal.getsignal(signal.SIGINT) is signal.default_int_handler
+    assert signal.getsignal(signal.SIGINT) is handler
 
     assert run(f"{TRAIN} --resume --out", tmp_path) == 0
     assert "steps" in capsys.readouterr().err

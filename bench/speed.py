@@ -28,7 +28,7 @@ HERE = Path(__file__).parent
 PICK_PLACE = "MetaWorld/pick-place-v3"
 RATE = "steps_per_second"
 THREADS = len(os.sched_getaffinity(0))
-SWEEP = (1, 16, 64, 256, 1024, 4096, 16384)
+SWEEP = (1, 16, 256, 4096, 16384)
 Row = dict[str, Any]
 
 
@@ -78,11 +78,11 @@ def peers(seconds: float) -> Row:
 
 
 def mt10(seconds: float) -> Row:
-    """Ours on 1,024 worlds, and EnvPool on 32, since it gains nothing from more."""
+    """Both on 256 worlds, since EnvPool needs 14 GB and half a minute to start 1,024."""
     rows = {
         task: {
-            "native": ours(f"MetaWorld/{task}", "native", 1024, seconds),
-            "envpool": envpool(task, 32, seconds),
+            "native": ours(f"MetaWorld/{task}", "native", 256, seconds),
+            "envpool": envpool(task, 256, seconds),
         }
         for task in MT10
     }

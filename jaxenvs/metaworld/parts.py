@@ -2,7 +2,19 @@
 
 from jaxenvs.physics import Body, Cylinder, Free, Inertia, Surface
 
-__all__ = ["BLUE", "CHROME", "FIRM", "GRIPPY", "HARD", "RED", "STEEL", "WHITE", "WOOD", "puck"]
+__all__ = [
+    "BLUE",
+    "CHROME",
+    "FIRM",
+    "GRIPPY",
+    "HARD",
+    "RED",
+    "STEEL",
+    "UNSEEN",
+    "WHITE",
+    "WOOD",
+    "puck",
+]
 
 HARD = Surface(solref=(0.01, 1.0), solimp=(0.99, 0.99, 0.01))
 # Twice as stiff as HARD against a pad. For thin boxes, which a finger would otherwise sink through.
@@ -13,6 +25,7 @@ BLUE = (0.0, 0.0, 0.8, 1.0)
 CHROME = (0.75, 0.75, 0.75, 1.0)
 RED = (0.8, 0.1, 0.1, 1.0)
 STEEL = (0.45, 0.46, 0.5, 1.0)
+UNSEEN = (0.0, 0.0, 0.0, 0.0)
 WHITE = (0.9, 0.9, 0.88, 1.0)
 WOOD = (0.55, 0.36, 0.2, 1.0)
 

@@ -146,3 +146,24 @@ def test_wrong_params_and_shapes_are_named():
         env.reset_to(jnp.zeros(3), params)
     with pytest.raises(ValueError, match="goal_id must be -1 or from 0 to 49"):
         env.reset(KEY, params.replace(goal_id=50))
+
+
+def test_disassembles_ring_starts_turned_as_the_original_does():
+    # The peg's position, and the turn in degrees that the original's first observation shows.
+    originals = np.array([
+        (0.08277, 0.63683, 248), (0.07535, 0.64843, -17), (0.09617, 0.66523, 24),
+        (0.05412, 0.62492, 25), (0.04593, 0.60561, -58), (0.05929, 0.62341, -116),
+        (0.08765, 0.64247, -202), (0.08356, 0.62537, 66), (0.08947, 0.63804, -173),
+        (0.05895, 0.60220, 23), (0.06604, 0.62210, -148), (0.07685, 0.61905, -22),
+        (0.06913, 0.61607, -172), (0.08673, 0.65689, 36), (0.08103, 0.63076, 151),
+        (0.07265, 0.63285, 47), (0.05256, 0.61341, -16), (0.09650, 0.63615, -50),
+        (0.05215, 0.62781, 21), (0.07583, 0.63238, 88), (0.05, 0.74, 0),
+        (0.05, 0.5, 0),
+    ])  # fmt: skip
+    env, params = make("disassemble-v3")
+    starts = np.c_[originals[:, :2], np.tile([0.025, -0.1, 0.75, 0.17], (len(originals), 1))]
+    obs = jax.vmap(lambda start: env.reset_to(start, params)[0])(starts)
+    errors = abs(np.degrees(2 * np.arctan2(obs[:, 10], obs[:, 7])) - 90 - originals[:, 2])
+    # Some throws are chaotic, which no grid can follow.
+    assert np.median(errors) < 4
+    assert errors[-2:].max() < 0.5

@@ -30,6 +30,9 @@ def recorded(name):
 def replay(stage, episode):
     """Our observations and outcomes on one episode's states."""
     stage = copy.copy(stage)
+    # The original's settled state has whatever a disturbance stands for.
+    stage.task = copy.copy(stage.task)
+    stage.task.disturbance = lambda variation: {}
     stage.rest = stage.rest.replace(qpos=episode["rest_qpos"])
     stage.settled_qpos = episode["settled_qpos"]
     variation = episode["variation"]

@@ -1,8 +1,11 @@
 """Putting a ring with a handle onto a peg, and taking it off."""
 
+from functools import cache
 from math import pi
+from pathlib import Path
 
 import jax.numpy as jnp
+import numpy as np
 
 from jaxenvs.metaworld import rewards
 from jaxenvs.metaworld._task import Array, Outcome, Task, Variations, World
@@ -13,6 +16,13 @@ from jaxenvs.metaworld.rewards import distance, planar_distance, progress_v1, to
 from jaxenvs.physics import Body, Box, Capsule, Cylinder, Free, Inertia, Part, Site, turn
 
 _HANDLE = 0.13  # from the ring's centre
+
+
+@cache
+def _ring_turns() -> tuple[np.ndarray, ...]:
+    """How far disassemble's ring starts turned, on a grid of positions; see bench/ring_turns.py."""
+    with np.load(Path(__file__).with_name("ring_turns.npz")) as table:
+        return table["corner"], table["spacing"], table["degrees"]
 
 
 def nut() -> Body:
@@ -124,6 +134,17 @@ class Disassemble(NutTask):
 
     def place(self, variation: Array) -> dict[str, Array]:
         return {"nut": variation[:3], "peg": offset(variation[:3], z=0.03)}
+
+    def disturbance(self, variation: Array) -> dict[str, Array]:
+        corner, spacing, degrees = _ring_turns()
+        column, row = jnp.round((variation[:2] - corner) / spacing).astype(int)
+        turned = (
+            jnp.asarray(degrees)
+            .at[column, row]
+            .get(mode="fill", fill_value=0, wrap_negative_indices=False)
+        )
+        half = jnp.radians(turned.astype(variation.dtype)) / 2
+        return {"nut": jnp.array([jnp.cos(half), 0, 0, jnp.sin(half)])}
 
     def goal(self, w: World) -> Array:
         return offset(w.variation[:3], z=0.15)

@@ -11,9 +11,9 @@ import numpy as np
 from gymnasium import spaces
 
 from envs_thor_bridge._actions import Actions
-from envs_thor_bridge._config import ConfigPath, load_config, make_blueprints
 from envs_thor_bridge._errors import IncompatibleSceneError, NoCompatibleSceneError, SimulatorError
 from envs_thor_bridge._graph import Scorer, Task
+from envs_thor_bridge._loading import ConfigPath, load_config, make_blueprints
 from envs_thor_bridge._objects import Metadata
 from envs_thor_bridge._randomization import randomize
 from envs_thor_bridge._scenes import SCENES

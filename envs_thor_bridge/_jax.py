@@ -8,8 +8,8 @@ import gymnasium
 import jax
 import numpy as np
 
-from envs_thor_bridge._config import ConfigPath
 from envs_thor_bridge._env import ITHOREnv
+from envs_thor_bridge._loading import ConfigPath
 from envs_thor_bridge._wrappers import SimpleActionSpaceWrapper
 from jaxenvs.host import HostEnv, HostParams, HostStep
 from jaxenvs.host._gymnasium import GymnasiumWorlds

@@ -20,15 +20,8 @@ from jaxenvs._checks import check_choice
 
 _FLAGS = (
     *("receptacle", "toggleable", "breakable", "canFillWithLiquid", "dirtyable", "canBeUsedUp"),
-    *(
-        "cookable",
-        "isHeatSource",
-        "isColdSource",
-        "sliceable",
-        "openable",
-        "pickupable",
-        "moveable",
-    ),
+    *("cookable", "isHeatSource", "isColdSource", "sliceable", "openable"),
+    *("pickupable", "moveable"),
 )
 _CHOICES: dict[str, tuple[str, Collection[str]]] = {
     "objectType": ("object type", OBJECT_TYPES),

@@ -59,11 +59,13 @@ def grouped_switch(
     branches: Sequence[Callable[..., T]],
     *operands: Any,
     chunks_per_branch: int = 4,
+    needed: Any = True,
 ) -> T:
     """`lax.switch` in which, under `vmap`, a world pays for its own branch only.
 
     Worlds are sorted by branch and run in equal chunks, each within one branch. A branch's last
-    chunk is padded, so more `chunks_per_branch` waste less but run narrower batches.
+    chunk is padded, so more `chunks_per_branch` waste less but run narrower batches. A world
+    whose result is not `needed` may be skipped, and then gets zeros.
     """
     if len(branches) == 1:
         return branches[0](*operands)
@@ -93,6 +95,9 @@ def grouped_switch(
         empty = jax.tree.map(
             lambda x: jnp.zeros(x.shape, x.dtype), jax.eval_shape(vmapped[0], *operands)
         )
-        return jax.lax.while_loop(lambda c: c[0] < worlds, advance, (jnp.int32(0), empty))[1]
+        count = (index < len(branches)).sum()
+        return jax.lax.while_loop(lambda c: c[0] < count, advance, (jnp.int32(0), empty))[1]
 
-    return per_world(run_groups)(jnp.clip(index, 0, len(branches) - 1), *operands)
+    # Skipped worlds sort last.
+    index = jnp.where(needed, jnp.clip(index, 0, len(branches) - 1), len(branches))
+    return per_world(run_groups)(index, *operands)

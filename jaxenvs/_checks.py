@@ -2,6 +2,7 @@
 
 import difflib
 import importlib
+import numbers
 from collections.abc import Collection
 from types import ModuleType
 from typing import Any
@@ -27,6 +28,11 @@ def unknown(what: str, value: object, valid: Collection[Any]) -> ValueError:
 def check_choice(what: str, value: object, valid: Collection[Any]) -> None:
     if value not in list(valid):
         raise unknown(what, value, valid)
+
+
+def check_count(what: str, value: object, least: int = 1) -> None:
+    if isinstance(value, bool) or not isinstance(value, numbers.Integral) or int(value) < least:
+        raise ValueError(f"{what} must be a whole number, {least} or more, not {value!r}.")
 
 
 def check_shape(what: str, value: Any, shape: tuple[int, ...]) -> None:

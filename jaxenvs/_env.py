@@ -41,14 +41,17 @@ class AutoresetEnv(Environment):
         self, done: jax.Array, key: jax.Array, obs: Any, state: Any, params: Any
     ) -> tuple[Any, Any]:
         def restart_ended() -> tuple[Any, Any]:
-            return select(done, self.restart(key, state, params), (obs, state))
+            return select(done, self._restart(key, state, params, done), (obs, state))
 
         if self._reset_is_costly:
             return jax.lax.cond(any_world(done), restart_ended, lambda: (obs, state))
         return restart_ended()
 
-    def restart(self, key: jax.Array, state: Any, params: Any) -> tuple[Any, Any]:
-        """Start the episode that follows the one in `state`: a reset, unless a start is pinned."""
+    def _restart(self, key: jax.Array, state: Any, params: Any, ended: Any) -> tuple[Any, Any]:
+        """Start the episode that follows the one in `state`: a reset, unless a start is pinned.
+
+        The result is not used in a world that has not `ended`.
+        """
         return self.reset_env(key, params)
 
     def is_terminated(self, state: Any, params: Any) -> jax.Array:

@@ -9,7 +9,7 @@ from flax import struct
 from jax.sharding import AxisType, Mesh, PartitionSpec
 from jax.tree_util import Partial
 
-from jaxenvs._counts import check_count
+from jaxenvs._checks import check_count
 from jaxenvs._sharding import check_worlds, on_host, shard, world_spec
 
 _Policy = Callable[[jax.Array, Any], Any]

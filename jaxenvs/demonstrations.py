@@ -13,7 +13,7 @@ import jax.numpy as jnp
 import numpy as np
 from flax import traverse_util
 
-from jaxenvs._counts import check_count
+from jaxenvs._checks import check_count
 from jaxenvs._files import atomic_writer, check_writable
 from jaxenvs._registry import make
 

@@ -82,3 +82,12 @@ def test_a_world_pays_for_its_own_branch_only():
     jax.block_until_ready(jax.vmap(lambda i: grouped_switch(i, branches, i))(index))
     assert [set(operands) for operands in seen] == [{0}, {1}, {2}, set()]
     assert sum(map(len, seen)) <= 1.25 * len(index)
+
+
+def test_grouped_switch_skips_worlds_that_are_not_needed():
+    def pick(index, needed):
+        return grouped_switch(index, BRANCHES, jnp.float32(10), needed=needed)["sum"]
+
+    index = jnp.array([4, 0, 2, 2, 1])
+    assert jax.vmap(pick)(index, index == 2).tolist() == [0, 0, 12, 12, 0]
+    assert not jax.vmap(pick, (0, None))(index, False).any()

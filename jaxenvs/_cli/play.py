@@ -72,16 +72,12 @@ def _player(env_id: str, policy: str | None, options: dict[str, Any]) -> tuple[A
 
 def _trained_player(env_id: str, folder: Path, options: dict[str, Any]) -> tuple[Any, Any, Any]:
     from jaxenvs import make, train
-    from jaxenvs.train._checkpoint import load, spaces_of
+    from jaxenvs.train._checkpoint import check_fits, load
 
     if not folder.is_dir():
         raise ValueError(f"--policy must be expert, random or a run's folder, not {str(folder)!r}.")
     run, _ = load(folder)
     inherited = run.env_options if env_id == run.env_id else {}
     env, params = make(env_id, **inherited | options)
-    for name, space in spaces_of(env, params).items():
-        if space != getattr(run, name):
-            raise ValueError(
-                f"{folder} trained on {run.env_id}, with other {name} than this {env_id}."
-            )
+    check_fits(run, env, params)
     return env, params, train.load_policy(folder)

@@ -14,7 +14,7 @@ import numpy as np
 from flax import serialization
 from gymnasium.error import ClosedEnvironmentError, ResetNeeded
 
-from jaxenvs._counts import check_count
+from jaxenvs._checks import check_count
 from jaxenvs._sharding import on_host
 from jaxenvs.adapters import _programs
 from jaxenvs.adapters._source import Source

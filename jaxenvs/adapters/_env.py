@@ -9,8 +9,7 @@ import jax
 import numpy as np
 from gymnasium.utils import seeding
 
-from jaxenvs._checks import check_choice
-from jaxenvs._counts import check_count
+from jaxenvs._checks import check_choice, check_count
 from jaxenvs.adapters._batch import Batch, each_array, row
 from jaxenvs.adapters._source import Source, with_goal_seed
 from jaxenvs.adapters._spaces import checked_action

@@ -6,12 +6,12 @@ from typing import Any
 
 from gymnasium.vector import AutoresetMode
 
-from jaxenvs._checks import check_choice
-from jaxenvs._counts import check_count
+from jaxenvs._checks import check_choice, check_count
 from jaxenvs._metaworld_names import BENCHMARKS
 from jaxenvs.adapters._entry_points import respell_reward_version, with_render_modes
 from jaxenvs.adapters._env import take_rendering
-from jaxenvs.adapters._metaworld import Goal, MetaWorldBatch, MetaWorldEnv, Protocol
+from jaxenvs.adapters._metaworld_batch import MetaWorldBatch, Protocol
+from jaxenvs.adapters._metaworld_env import Goal, MetaWorldEnv
 from jaxenvs.adapters._source import Source
 from jaxenvs.adapters._vector import GymnasiumVectorEnv
 from jaxenvs.metaworld._variations import GOALS_PER_TASK, goal_sets

@@ -9,8 +9,7 @@ from typing import Any
 import jax
 import numpy as np
 
-from jaxenvs._checks import import_extra
-from jaxenvs._counts import check_count
+from jaxenvs._checks import check_count, import_extra
 from jaxenvs._files import atomic_writer, check_writable
 from jaxenvs.fetch import questions
 from jaxenvs.fetch._question_scenes import draw_sample

@@ -150,8 +150,8 @@ class FetchEnv(Renderable, AutoresetEnv):
         check_shape("variation", variation, (self.variation_size,))
         return self._start(jnp.asarray(variation, jnp.float32), self._in_order(), pinned=True)
 
-    def restart(
-        self, key: jax.Array, state: FetchState, params: FetchParams
+    def _restart(
+        self, key: jax.Array, state: FetchState, params: FetchParams, ended: Any
     ) -> tuple[Obs, FetchState]:
         repeated = (state.variation, self._in_order())
         return self._start(*select(state.pinned, repeated, self._draw_episode(key)), state.pinned)

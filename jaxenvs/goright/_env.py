@@ -7,8 +7,7 @@ import jax.numpy as jnp
 import numpy as np
 from gymnax.environments import spaces
 
-from jaxenvs._checks import check_choice, check_shape
-from jaxenvs._counts import check_count
+from jaxenvs._checks import check_choice, check_count, check_shape
 from jaxenvs._env import AutoresetEnv
 from jaxenvs.goright import _render
 from jaxenvs.goright._rules import STATUS_CYCLE, TOP_STATUS, GoRightParams, GoRightState, move

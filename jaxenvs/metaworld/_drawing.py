@@ -45,8 +45,7 @@ def _marked_goal(stage: Stage, variation: Any, qpos: Any, mocap_pos: Any) -> jax
 def _qpos_at_goal(stage: Stage, variation: Any, qpos: Any, mocap_pos: Any) -> jax.Array:
     model = stage.model
     free = model.jnt_qposadr[model.jnt_type == mujoco.mjtJoint.mjJNT_FREE]
-    # In these the goal is for the hand or a fixture, and the loose object is a tool or a bystander.
-    if not len(free) or stage.task.name.startswith(("reach", "coffee-button", "hammer", "stick")):
+    if not (len(free) and stage.task.goal_is_for_loose_object):
         return qpos
     goal = stage.world(variation, qpos, mocap_pos).goal
     return qpos.at[free[0] + np.arange(3)].set(goal.astype(qpos.dtype))

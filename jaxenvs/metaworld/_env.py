@@ -174,12 +174,12 @@ class MetaWorld(Drawing, AutoresetEnv):
         variation = pad_to(jnp.asarray(variation, jnp.float32), _variations.LARGEST_SIZE)
         return self._start(self._task_id(self._checked(params).task_id), variation, pinned=True)
 
-    def restart(
-        self, key: jax.Array, state: MetaWorldState, params: MetaWorldParams
+    def _restart(
+        self, key: jax.Array, state: MetaWorldState, params: MetaWorldParams, ended: Any
     ) -> tuple[jax.Array, MetaWorldState]:
         repeated = (state.task_id, state.variation)
         episode = select(state.pinned, repeated, self._draw_episode(key, params))
-        return self._start(*episode, pinned=state.pinned)
+        return self._start(*episode, pinned=state.pinned, needed=ended)
 
     def step_env(
         self, key: jax.Array, state: MetaWorldState, action: Any, params: MetaWorldParams
@@ -230,9 +230,11 @@ class MetaWorld(Drawing, AutoresetEnv):
 
         return self._for_task(self._task_id(task_id), act, obs)
 
-    def _for_task(self, task_id: jax.Array, function: Callable[..., T], *operands: Any) -> T:
+    def _for_task(
+        self, task_id: jax.Array, function: Callable[..., T], *operands: Any, needed: Any = True
+    ) -> T:
         branches = [partial(function, stage) for stage in self._stages]
-        return grouped_switch(task_id, branches, *operands, chunks_per_branch=1)
+        return grouped_switch(task_id, branches, *operands, chunks_per_branch=1, needed=needed)
 
     def _per_task(self, task_id: jax.Array, value: Callable[[Stage], Any]) -> jax.Array:
         table = jnp.asarray(np.array([value(stage) for stage in self._stages], np.float32))
@@ -275,7 +277,7 @@ class MetaWorld(Drawing, AutoresetEnv):
         return jnp.where(params.goal_id < 0, drawn, goal_set[task_id, params.goal_id])
 
     def _start(
-        self, task_id: jax.Array, variation: jax.Array, pinned: Any
+        self, task_id: jax.Array, variation: jax.Array, pinned: Any, needed: Any = True
     ) -> tuple[jax.Array, MetaWorldState]:
         def start(stage: Stage, variation: jax.Array) -> Any:
             physics, mocap_pos = stage.initial_state(variation)
@@ -283,7 +285,7 @@ class MetaWorld(Drawing, AutoresetEnv):
             observation = stage.first_observation(variation).astype(jnp.float32)
             return physics, pad_to(mocap_pos, self._nmocap), observation
 
-        physics, mocap_pos, observation = self._for_task(task_id, start, variation)
+        physics, mocap_pos, observation = self._for_task(task_id, start, variation, needed=needed)
         state = MetaWorldState(
             time=jnp.zeros((), jnp.int32),
             task_id=task_id,

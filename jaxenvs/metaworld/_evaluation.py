@@ -9,7 +9,7 @@ import jax.numpy as jnp
 from flax import struct
 from jax.tree_util import Partial
 
-from jaxenvs._counts import check_count
+from jaxenvs._checks import check_count
 from jaxenvs.metaworld._variations import GOALS_PER_TASK
 
 _StatefulPolicy = Callable[[jax.Array, Any, Any], tuple[Any, Any]]

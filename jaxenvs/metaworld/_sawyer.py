@@ -3,6 +3,7 @@
 from math import pi
 
 from jaxenvs.metaworld import _looks
+from jaxenvs.metaworld.parts import UNSEEN
 from jaxenvs.physics import (
     Body,
     Box,
@@ -24,7 +25,6 @@ HAND_QUAT = turn("y", pi / 2)  # fingers down
 WELD = Weld(HAND_TARGET, "hand", torque_scale=5.0, relative_quat=(-1.0, 0.0, 0.0, 0.0))
 SERVOS = (Servo("right_finger", 400.0, (-1.0, 1.0)), Servo("left_finger", 400.0, (-1.0, 1.0)))
 
-_UNSEEN = (0.0, 0.0, 0.0, 0.0)
 _CLAW = Surface(condim=4, solimp=(0.8, 0.9, 0.01))
 _PAD = Surface(friction=(2.0, 0.1, 0.002), condim=4, solref=(0.01, 1.0), solimp=(0.95, 0.99, 0.01))
 # The original's fingers have a 1 mm contact margin, which MJX lacks; ours are 1 mm larger.
@@ -100,7 +100,7 @@ def _wrist_parts() -> list[Part]:
         quat=hand_quat,
         invweight=(6.10562716, _TURN_INVWEIGHT),  # sets how softly the hand follows its target
     )
-    return [Box((0.047, 0.023, 0.025), (0, 0.0035, 0.0785), layer="palm", rgba=_UNSEEN), hand]
+    return [Box((0.047, 0.023, 0.025), (0, 0.0035, 0.0785), layer="palm", rgba=UNSEEN), hand]
 
 
 def arm() -> list[Part]:
@@ -117,7 +117,7 @@ def arm() -> list[Part]:
 def table() -> list[Part]:
     """A flat table top at height zero."""
     return [
-        Plane(layer="table", rgba=_UNSEEN),
+        Plane(layer="table", rgba=UNSEEN),
         Box((0.7, 0.4, 0.027), (0, 0.6, -0.027), rgba=(0.72, 0.55, 0.38, 1), solid=False),
     ]
 
@@ -133,7 +133,7 @@ def rim() -> list[Part]:
             Box((0.0105, 0.38, 0.06), (x, 0.6, 0.06), rgba=metal, solid=False)
             for x in (-0.6905, 0.6905)
         ),
-        Plane((0, 0.22, 0), turn("x", -pi / 2), layer="rim", rgba=_UNSEEN),
-        Plane((-0.68, 0, 0), turn("y", pi / 2), layer="rim", rgba=_UNSEEN),
-        Plane((0.68, 0, 0), turn("y", -pi / 2), layer="rim", rgba=_UNSEEN),
+        Plane((0, 0.22, 0), turn("x", -pi / 2), layer="rim", rgba=UNSEEN),
+        Plane((-0.68, 0, 0), turn("y", pi / 2), layer="rim", rgba=UNSEEN),
+        Plane((0.68, 0, 0), turn("y", -pi / 2), layer="rim", rgba=UNSEEN),
     ]

@@ -134,6 +134,8 @@ class Task:
         hand_range: The corners of the box that the hand's target stays in.
         goal_range: Corners that the observed goal is clipped to after the first observation.
         goal_rgba: The colour of the goal's marker, or None for no marker.
+        goal_is_for_loose_object: Whether a picture of the goal shows the first free body there.
+            False where that body is a tool or a bystander.
         has_rim: Whether a low wall runs round the table.
         held: The shape or body that `World.touching` is about, if any.
         contacts: Further pairs of shapes, bodies or layers that collide.
@@ -148,6 +150,7 @@ class Task:
     hand_range: ClassVar[tuple[Sequence[float], ...]] = ((-0.5, 0.4, 0.05), (0.5, 1.0, 0.5))
     goal_range: ClassVar[tuple[Sequence[float], ...] | None] = None
     goal_rgba: ClassVar[tuple[float, float, float, float] | None] = (0.0, 0.8, 0.0, 1.0)
+    goal_is_for_loose_object: ClassVar[bool] = True
     has_rim: ClassVar[bool] = True
     held: ClassVar[str | None] = None
     contacts: ClassVar[Sequence[tuple[str, str]]] = ()

@@ -9,8 +9,7 @@ import jax.numpy as jnp
 import numpy as np
 
 from jaxenvs._batching import per_world
-from jaxenvs._checks import check_choice
-from jaxenvs._counts import check_count
+from jaxenvs._checks import check_choice, check_count
 from jaxenvs.render._poses import product
 from jaxenvs.render._scenery import (
     BACKGROUND,

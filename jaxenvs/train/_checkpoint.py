@@ -52,6 +52,14 @@ def spaces_of(env: Any, params: Any) -> dict[str, Any]:
     }
 
 
+def check_fits(run: Run, env: Any, params: Any) -> None:
+    for name, space in spaces_of(env, params).items():
+        if space != getattr(run, name):
+            raise ValueError(
+                f"This {env.name} has other {name} than the {run.env_id} that the run trained on."
+            )
+
+
 def save(folder: Path, run: Run, arrays: dict[str, Any]) -> None:
     content = {"format_version": FORMAT_VERSION, "run": run.model_dump_json(), "arrays": arrays}
     with atomic_writer(folder / CHECKPOINT) as file:
@@ -89,9 +97,7 @@ def open_run(folder: PathLike, options: dict[str, Any]) -> Iterator[tuple[Run, A
     """A run with its `env` and `params`, provided that its network still fits them."""
     run, _ = load(folder)
     with open_env(run.env_id, run.env_options | options, run.config.num_envs) as (env, params):
-        for name, space in spaces_of(env, params).items():
-            if space != getattr(run, name):
-                raise ValueError(f"This {run.env_id} has other {name} than the run was trained on.")
+        check_fits(run, env, params)
         yield run, env, params
 
 

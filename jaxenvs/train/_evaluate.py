@@ -9,7 +9,7 @@ import jax.numpy as jnp
 import numpy as np
 from jax.tree_util import Partial
 
-from jaxenvs._counts import check_count
+from jaxenvs._checks import check_count
 from jaxenvs._rollout import rollout
 from jaxenvs._sharding import on_host
 from jaxenvs.train._environment import task_names

@@ -84,9 +84,6 @@ class Wrapper(AutoresetEnv):
     def reset_to(self, variation: Any, params: Any = None) -> tuple[Any, WrapperState]:
         return self._begin(self.env.reset_to(variation, params), params)
 
-    def restart(self, key: jax.Array, state: WrapperState, params: Any) -> tuple[Any, WrapperState]:
-        return self._begin(self.env.restart(key, state.env_state, params), params)
-
     def step_env(
         self, key: jax.Array, state: WrapperState, action: Any, params: Any
     ) -> tuple[Any, WrapperState, jax.Array, jax.Array, dict[str, Any]]:
@@ -158,13 +155,18 @@ class Wrapper(AutoresetEnv):
         state = WrapperState(env_state.time, env_state, self._first_memory(obs, env_state, params))
         return self._present(obs, state, params), state
 
+    def _restart(
+        self, key: jax.Array, state: WrapperState, params: Any, ended: Any
+    ) -> tuple[Any, WrapperState]:
+        return self._begin(self.env._restart(key, state.env_state, params, ended), params)
+
     def _restart_if(
         self, done: jax.Array, key: jax.Array, obs: Any, state: Any, params: Any
     ) -> tuple[Any, Any]:
         if not hasattr(self, "img_size"):
             return super()._restart_if(done, key, obs, state, params)
         # A restart draws two pictures, and in a large batch some world ends at every step.
-        return replace_ended(done, (obs, state), self.restart, key, state, params)
+        return replace_ended(done, (obs, state), self._restart, key, state, params, done)
 
 
 def by_key(obs: Any) -> dict[str, jax.Array]:

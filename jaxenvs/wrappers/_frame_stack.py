@@ -8,7 +8,7 @@ import jax.numpy as jnp
 import numpy as np
 from gymnax.environments import spaces
 
-from jaxenvs._counts import check_count
+from jaxenvs._checks import check_count
 from jaxenvs.wrappers._base import Wrapper, WrapperState, by_key
 
 

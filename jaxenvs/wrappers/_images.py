@@ -7,8 +7,7 @@ import jax.numpy as jnp
 import numpy as np
 from gymnax.environments import spaces
 
-from jaxenvs._checks import check_choice
-from jaxenvs._counts import check_count
+from jaxenvs._checks import check_choice, check_count
 from jaxenvs.wrappers._base import Wrapper, WrapperState, by_key
 
 _KEYS = ("img_obs", "img_achieved_goal", "img_desired_goal")

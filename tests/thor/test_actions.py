@@ -3,7 +3,8 @@ import pytest
 
 from envs_thor_bridge import ConfigError
 from envs_thor_bridge._actions import Actions
-from envs_thor_bridge._config import ActionGroups, load_config
+from envs_thor_bridge._config import ActionGroups
+from envs_thor_bridge._loading import load_config
 from tests.thor.room import Room
 
 FORCE = {"forceAction": False}

@@ -6,7 +6,7 @@ import numpy as np
 from jaxenvs.metaworld import rewards
 from jaxenvs.metaworld._task import Array, Outcome, Task, Variations, World
 from jaxenvs.metaworld.motions import CLOSE, OPEN, Observation, carry, move, offset
-from jaxenvs.metaworld.parts import HARD, RED, STEEL, WHITE
+from jaxenvs.metaworld.parts import HARD, RED, STEEL, UNSEEN, WHITE
 from jaxenvs.metaworld.rewards import both, distance, planar_distance, tolerance
 from jaxenvs.physics import Body, Box, Capsule, Cylinder, Free, Inertia, Part, Site, Slide, turn
 
@@ -47,7 +47,7 @@ def mug() -> Body:
             Free(),
             # It is flat to stand on and round to hold.
             Cylinder(0.028, (0, 0, 0.002), (0, 0, 0.068), layer="square"),
-            Capsule(0.028, (0, 0, 0.015), (0, 0, 0.05), layer="round", rgba=(0, 0, 0, 0)),
+            Capsule(0.028, (0, 0, 0.015), (0, 0, 0.05), layer="round", rgba=UNSEEN),
             Cylinder(0.02, (0.034, -0.005, 0.042), (0.034, 0.005, 0.042)),
             Cylinder(0.024, (0, 0, 0.06), (0, 0, 0.0685), rgba=(0.2, 0.1, 0.05, 1), solid=False),
         ],
@@ -83,6 +83,7 @@ class CoffeeButton(CoffeeTask):
     """A variation is the machine's position."""
 
     name = "coffee-button-v3"
+    goal_is_for_loose_object = False
     variations = Variations((-0.1, 0.8, -0.001), (0.1, 0.9, 0.001))
     goal_rgba = RED
 

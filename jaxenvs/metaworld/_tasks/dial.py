@@ -5,7 +5,7 @@ from math import pi
 from jaxenvs.metaworld import rewards
 from jaxenvs.metaworld._task import Array, Outcome, Task, Variations, World
 from jaxenvs.metaworld.motions import Observation, crank, offset
-from jaxenvs.metaworld.parts import HARD, RED
+from jaxenvs.metaworld.parts import HARD, RED, UNSEEN
 from jaxenvs.metaworld.rewards import both, distance, tolerance
 from jaxenvs.physics import Body, Box, Cylinder, Hinge, Inertia, Part, Site, turn
 
@@ -13,7 +13,7 @@ from jaxenvs.physics import Body, Box, Cylinder, Hinge, Inertia, Part, Site, tur
 def dial() -> Body:
     # The disc collides as a hexagon: a square's corners would give the fingers a lever.
     hexagon = [
-        Box((0.0476, 0.0275, 0.018), (0, 0, 0.018), turn("z", side * pi / 3), rgba=(0, 0, 0, 0))
+        Box((0.0476, 0.0275, 0.018), (0, 0, 0.018), turn("z", side * pi / 3), rgba=UNSEEN)
         for side in range(3)
     ]
     knob = Body(

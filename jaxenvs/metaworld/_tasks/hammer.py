@@ -6,11 +6,9 @@ from jaxenvs.metaworld import rewards
 from jaxenvs.metaworld._task import Array, Outcome, Task, Variations, World
 from jaxenvs.metaworld._tasks._tools import handle_grasp, staged, steadiness
 from jaxenvs.metaworld.motions import CLOSE, Observation, carry, move, offset
-from jaxenvs.metaworld.parts import HARD, STEEL, WOOD
+from jaxenvs.metaworld.parts import HARD, STEEL, UNSEEN, WOOD
 from jaxenvs.metaworld.rewards import distance, tolerance
 from jaxenvs.physics import Body, Box, Capsule, Cylinder, Free, Inertia, Part, Site, Slide
-
-_UNSEEN = (0, 0, 0, 0)
 
 
 def hammer() -> Body:
@@ -20,8 +18,8 @@ def hammer() -> Body:
             Free(),
             Capsule(0.02, (-0.14, 0, 0), (0.14, 0, 0), rgba=(0.2, 0.5, 0.25, 1)),
             # The head is flat where it strikes and round where it lies on the table.
-            Box((0.038, 0.072, 0.038), (0.16, 0, 0), layer="striker", rgba=_UNSEEN),
-            Capsule(0.038, (0.16, -0.056, 0), (0.16, 0.056, 0), layer="roller", rgba=_UNSEEN),
+            Box((0.038, 0.072, 0.038), (0.16, 0, 0), layer="striker", rgba=UNSEEN),
+            Capsule(0.038, (0.16, -0.056, 0), (0.16, 0.056, 0), layer="roller", rgba=UNSEEN),
             Cylinder(0.026, (0.135, 0, 0), (0.185, 0, 0), solid=False),
             Cylinder(0.02, (0.16, -0.04, 0), (0.16, 0.04, 0), solid=False),
             *(
@@ -59,6 +57,7 @@ class Hammer(Task):
     """A variation is the hammer's position, sunk in the table, out of which it rises."""
 
     name = "hammer-v3"
+    goal_is_for_loose_object = False
     variations = Variations((-0.1, 0.4, 0), (0.1, 0.5, 0))
     hand_start = (0.0, 0.4, 0.2)
     max_pairs, max_contacts = 14, 36

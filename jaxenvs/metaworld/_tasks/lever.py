@@ -5,7 +5,7 @@ from math import pi
 from jaxenvs.metaworld import rewards
 from jaxenvs.metaworld._task import Array, Outcome, Task, Variations, World
 from jaxenvs.metaworld.motions import Observation, crank, offset
-from jaxenvs.metaworld.parts import CHROME, HARD, STEEL
+from jaxenvs.metaworld.parts import CHROME, HARD, STEEL, UNSEEN
 from jaxenvs.metaworld.rewards import both, distance, tolerance
 from jaxenvs.physics import Body, Box, Capsule, Cylinder, Hinge, Inertia, Part, Site, Sphere, turn
 
@@ -31,14 +31,13 @@ def lever() -> Body:
         ),
         rgba=STEEL,
     )
-    unseen = (0, 0, 0, 0)
     post: list[Part] = [
         Box((0.05, 0.092, 0.013), (0, 0, 0.013)),
         Box((0.041, 0.083, 0.125), (0, 0, 0.125)),
         Cylinder(0.083, (-0.041, 0, 0.25), (0.041, 0, 0.25), solid=False),
         # The round top collides as three chords of it.
         *(
-            Box((0.041, 0.0456, 0.079), (0, 0, 0.25), turn("x", side * pi / 3), rgba=unseen)
+            Box((0.041, 0.0456, 0.079), (0, 0, 0.25), turn("x", side * pi / 3), rgba=UNSEEN)
             for side in (-1, 0, 1)
         ),
     ]

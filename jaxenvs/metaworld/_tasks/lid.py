@@ -8,11 +8,9 @@ from jaxenvs.metaworld import rewards
 from jaxenvs.metaworld._task import Array, Outcome, Task, Variations, World
 from jaxenvs.metaworld._tasks._tools import QUARTER_TURN, staged, steadiness
 from jaxenvs.metaworld.motions import CLOSE, Observation, carry, first_of, move, offset
-from jaxenvs.metaworld.parts import HARD, RED, STEEL, WOOD
+from jaxenvs.metaworld.parts import HARD, RED, STEEL, UNSEEN, WOOD
 from jaxenvs.metaworld.rewards import both, distance, planar_distance, tolerance
 from jaxenvs.physics import Body, Box, Capsule, Free, Inertia, Part, Site, Surface, turn
-
-_UNSEEN = (0, 0, 0, 0)
 
 
 def lid() -> Body:
@@ -24,7 +22,7 @@ def lid() -> Body:
             Free(),
             Box((0.115, 0.115, 0.011), (0, 0, 0.07), rgba=RED),
             # As in the original, nothing passes under the handle.
-            Box((0.008, 0.058, 0.038), (0, 0, 0.119), surface=Surface(), layer="web", rgba=_UNSEEN),
+            Box((0.008, 0.058, 0.038), (0, 0, 0.119), surface=Surface(), layer="web", rgba=UNSEEN),
             *(Capsule(0.008, *corners[i : i + 2], solid=i == 1) for i in range(3)),
             Site("top", (0, 0, 0.075)),
             Site("handle", (0, -2.36e-5, 0.1273215)),

@@ -16,9 +16,8 @@ def plate() -> Body:
         [
             Slide("plate_x", (1, 0, 0), (-0.2, 0.2), damping=1, armature=0.001),
             Slide("plate_y", (0, 1, 0), (0, 0.3), damping=1, armature=0.001),
-            Cylinder(
-                0.05, (0, 0, -0.015), (0, 0, 0.015)
-            ),  # square to the touch in the original too
+            # Square to the touch in the original too.
+            Cylinder(0.05, (0, 0, -0.015), (0, 0, 0.015)),
         ],
         pos=(0, 0.6, 0.015),
         inertia=Inertia(0.05, (4.5417e-5, 4.5417e-5, 8.3333e-5)),

@@ -7,11 +7,9 @@ import jax.numpy as jnp
 from jaxenvs.metaworld import rewards
 from jaxenvs.metaworld._task import Array, Outcome, Task, Variations, World
 from jaxenvs.metaworld.motions import CLOSE, Observation, carry, move, offset
-from jaxenvs.metaworld.parts import HARD, RED, STEEL, WHITE, WOOD
+from jaxenvs.metaworld.parts import HARD, RED, STEEL, UNSEEN, WHITE, WOOD
 from jaxenvs.metaworld.rewards import distance, planar_distance, tolerance
 from jaxenvs.physics import Body, Box, Cylinder, Free, Inertia, Part, Site, Sphere, turn
-
-_UNSEEN = (0, 0, 0, 0)
 
 
 def plug() -> Body:
@@ -20,7 +18,7 @@ def plug() -> Body:
         "plug",
         [
             Free(),
-            Sphere(0.03, (-0.035, 0, 0), layer="tip", rgba=_UNSEEN),
+            Sphere(0.03, (-0.035, 0, 0), layer="tip", rgba=UNSEEN),
             Cylinder(0.02, (-0.07, 0, 0), (-0.01, 0, 0), rgba=STEEL, solid=False),
             Cylinder(0.045, (-0.02, 0, 0), (-0.006, 0, 0), solid=False),
             # A square on its corner is the disc wherever that stands out from the grip.
@@ -48,7 +46,7 @@ def socket() -> Body:
             Box((0.025, 0.1, 0.1), (0, 0, 0.099), rgba=WOOD),
             Box((0.002, 0.05, 0.06), (0.024, 0, 0.125), rgba=WHITE, solid=False),
             Box((0.002, 0.022, 0.022), (0.0245, 0, 0.131), rgba=(0, 0, 0, 1), solid=False),
-            *(Box(size, pos, layer="hole", rgba=_UNSEEN) for size, pos in round_the_hole),
+            *(Box(size, pos, layer="hole", rgba=UNSEEN) for size, pos in round_the_hole),
         ],
         movable=True,
         surface=HARD,

@@ -48,6 +48,7 @@ class PuckTask(LooseObjectTask):
 
 class Reach(PuckTask):
     name = "reach-v3"
+    goal_is_for_loose_object = False
     goal_rgba = RED
 
     def score(self, w: World) -> Outcome:

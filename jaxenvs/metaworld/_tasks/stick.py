@@ -6,7 +6,7 @@ import numpy as np
 from jaxenvs.metaworld import rewards
 from jaxenvs.metaworld._task import Array, Outcome, Task, Variations, World
 from jaxenvs.metaworld.motions import Observation, carry, first_of, move, offset
-from jaxenvs.metaworld.parts import HARD, STEEL
+from jaxenvs.metaworld.parts import HARD, STEEL, UNSEEN
 from jaxenvs.metaworld.rewards import both, distance, planar_distance, progress_v1, tolerance
 from jaxenvs.physics import Body, Box, Capsule, Cylinder, Free, Inertia, Part, Site, Slide, Surface
 
@@ -31,7 +31,7 @@ def thermos() -> Body:
         [
             Slide("thermos_x", (1, 0, 0), (-0.2, 0.2), damping=1, armature=0.001),
             Slide("thermos_y", (0, 1, 0), (-0.2, 0.2), damping=1, armature=0.001),
-            Capsule(0.06, (0, 0, 0), (0, 0, 0.26), rgba=(0, 0, 0, 0)),
+            Capsule(0.06, (0, 0, 0), (0, 0, 0.26), rgba=UNSEEN),
             Cylinder(0.062, (0, 0, 0), (0, 0, 0.04), solid=False),
             Cylinder(0.06, (0, 0, 0.04), (0, 0, 0.24), rgba=(0.2, 0.45, 0.3, 1), solid=False),
             Cylinder(0.047, (0, 0, 0.24), (0, 0, 0.33), solid=False),
@@ -88,6 +88,7 @@ class StickTask(Task):
 
 class StickPush(StickTask):
     name = "stick-push-v3"
+    goal_is_for_loose_object = False
     variations = Variations(
         (-0.08, 0.58, 0, 0.399, 0.55, 0.1319), (-0.03, 0.62, 0.001, 0.401, 0.6, 0.1321), 0.1
     )
@@ -126,6 +127,7 @@ class StickPush(StickTask):
 
 class StickPull(StickTask):
     name = "stick-pull-v3"
+    goal_is_for_loose_object = False
     variations = Variations(
         (-0.1, 0.55, 0, 0.35, 0.45, 0.0199), (0, 0.65, 0.001, 0.45, 0.55, 0.0201), 0.1
     )

@@ -9,7 +9,7 @@ import numpy as np
 from jaxenvs.metaworld import rewards
 from jaxenvs.metaworld._task import Array, Outcome, Task, Variations, World
 from jaxenvs.metaworld.motions import CLOSE, Observation, ease, move, offset
-from jaxenvs.metaworld.parts import HARD, RED, STEEL, WHITE
+from jaxenvs.metaworld.parts import HARD, RED, STEEL, UNSEEN, WHITE
 from jaxenvs.metaworld.rewards import both, distance, tolerance
 from jaxenvs.physics import Body, Box, Capsule, Inertia, Part, Site, Slide
 
@@ -19,7 +19,7 @@ _GLASS = (0.6, 0.8, 0.9, 1)
 def _sash(x: float, y: float) -> list[Part]:
     """A framed pane, 20 cm wide. It collides as one slab."""
     return [
-        Box((0.1, 0.012, 0.15), (x, y, 0), rgba=(0, 0, 0, 0), name="slab"),
+        Box((0.1, 0.012, 0.15), (x, y, 0), rgba=UNSEEN, name="slab"),
         *(Box((0.01, 0.012, 0.15), (x + side, y, 0), solid=False) for side in (-0.09, 0.09)),
         *(Box((0.08, 0.012, 0.01), (x, y, z), solid=False) for z in (-0.14, 0, 0.14)),
         Box((0.08, 0.001, 0.13), (x, y - 0.005, 0), rgba=_GLASS, solid=False),

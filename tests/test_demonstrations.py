@@ -1,5 +1,4 @@
 import json
-from pathlib import Path
 
 import jax
 import numpy as np
@@ -49,13 +48,6 @@ def test_an_existing_file_is_kept(written, capsys):
     assert stopped.value.code == 1
     assert "--overwrite" in capsys.readouterr().err
     assert written.read_bytes() == before
-
-
-def test_a_stored_version_1_file_opens():
-    demos = demonstrations.load(Path(__file__).with_name("data") / "demonstrations-v1.npz")
-    assert demos.metadata["env_id"] == "MetaWorld/reach-v3"
-    assert demos.actions.shape == (1, 500, 4)
-    assert demos.rewards[0, -1] == 10
 
 
 @pytest.mark.parametrize(

@@ -1,18 +1,20 @@
 """Train PPO on Meta-World, then run each policy unchanged in the original and on `mjx`.
 
     uv run python bench/learning.py train [--tasks reach-v3,push-v3,MT10] [--steps 3000000]
-    uv run python bench/learning.py transfer
+    uv run python bench/learning.py transfer [--tasks ...]
 
-A run that exists is continued. Transfer uses 50 goals that training never saw, the same ones in
-every simulator, and the policy's mean action.
+A run that exists is continued. Transfer uses 50 goals a task that training never saw, the same
+ones in every simulator, and the policy's mean action.
 """
 
 import json
 import subprocess
+from collections import defaultdict
 from pathlib import Path
 from typing import Any
 
 import jax
+import jax.numpy as jnp
 import numpy as np
 import typer
 
@@ -45,9 +47,10 @@ def train(tasks: str = MT10, steps: int = 3_000_000, seed: int = 0, runs: Path =
         print(task, {k: v for k, v in metrics.items() if isinstance(v, int | float)}, flush=True)
 
 
-def success_in_original(task: str, policy: Any, variations: np.ndarray) -> float:
+def success_in_original(task: str, policy: Any, variations: np.ndarray, suffix: Any) -> float:
+    """`suffix` is appended to each observation."""
     command = ["uv", "run", "-q", "--script", str(HERE / "peers" / "original_metaworld.py")]
-    act = jax.jit(lambda obs: policy(KEY, obs))
+    act = jax.jit(lambda obs: policy(KEY, jnp.append(obs, suffix)))
     with subprocess.Popen(
         [*command, "serve", task], stdin=subprocess.PIPE, stdout=subprocess.PIPE, text=True
     ) as original:
@@ -72,15 +75,19 @@ def transfer(tasks: str = MT10, backends: str = "native,mjx", runs: Path = RUNS)
     path = runs / "transfer.json"
     rows = json.loads(path.read_text()) if path.exists() else {}
     for task in tasks.split(","):
-        policy, row = trainer.load_policy(runs / task), {}
+        policy, row = trainer.load_policy(runs / task), defaultdict(dict)
         for backend in backends.split(","):
             env, params = trainer.load_env(runs / task, backend=backend, seed=GOAL_SEED)
-            row[backend] = round(
-                float(metaworld.evaluate(env, params, policy, KEY).success_rate), 2
-            )
-        row["original"] = success_in_original(task, policy, env.goal_sets[0])
+            for name, rate in metaworld.evaluate(env, params, policy, KEY).success_per_task.items():
+                row[name][backend] = round(float(rate), 2)
+        tasks_shown = len(env.task_names) * env.use_one_hot
+        for index, name in enumerate(env.task_names):
+            size = len(env._stages[index].task.variations.low)
+            one_hot = np.float32(np.arange(tasks_shown) == index)
+            goals = env.goal_sets[index, :, :size]
+            row[name]["original"] = success_in_original(name, policy, goals, one_hot)
         rows[task] = row
-        print(task, row, flush=True)
+        print(task, dict(row), flush=True)
         path.write_text(json.dumps(rows, indent=1))
 
 

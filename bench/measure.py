@@ -63,17 +63,21 @@ def measure(
     steps_per_round: int = 10,
     grasp: bool = False,
     autoreset_cost: bool = False,
+    cache: str | None = None,
     **options: Any,
 ) -> dict[str, float]:
+    jax.config.update("jax_compilation_cache_dir", cache)
     started = time.perf_counter()
     env, params = jaxenvs.make(env_id, **options)
     build_seconds = time.perf_counter() - started
     setup = grasping(env_id, env, params, worlds) if grasp else {}
     watch = Stopwatch(env, params, worlds, seconds / LAPS, steps_per_round=steps_per_round, **setup)
+    start_seconds = time.perf_counter() - started  # to the end of the warm-up
     row = {
         "steps_per_second": watch.median(LAPS),
         "build_seconds": build_seconds,
         "compile_seconds": watch.compile_seconds,
+        "start_seconds": start_seconds,
         "peak_mib": resource.getrusage(resource.RUSAGE_SELF).ru_maxrss / 1024,
     }
     if memory := jax.devices()[0].memory_stats():

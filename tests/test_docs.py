@@ -1,33 +1,109 @@
-"""Every Python block of the README and of docs/ runs, a page's blocks in order."""
+"""The code blocks of the README and of docs/ run, a page's blocks in order and at reduced size."""
 
+import importlib.util
 import re
+import shlex
 from pathlib import Path
 
 import pytest
+import typer
 
-from jaxenvs import _registry
+from envs_thor_bridge import _env
+from envs_thor_bridge._loading import load_config
+from jaxenvs import _cli, _registry
 from jaxenvs.metaworld import _benchmarks
+from tests.thor.launcher import StandIn
 
 ROOT = Path(__file__).parents[1]
 PAGES = [ROOT / "README.md", *sorted((ROOT / "docs").glob("*.md"))]
+NEEDS = {
+    "stable_baselines3": "stable_baselines3",
+    "from brax": "brax",
+    "num_envs=8)\nwith env": "ai2thor",
+    "ITHOREnv": "ai2thor",
+}
+SMALL = {
+    "train": "--steps 256 --num-envs 4 --set eval_episodes=2",
+    "eval": "--episodes 2",
+    "play": "--steps 10 --width 64 --height 64",
+    "collect": "--episodes 10",
+    "vqa": "--samples 8",
+}
+# These need other machines, or a display. tests/train and tests/thor run them their own way.
+NOT_HERE = ("--distributed", "--coordinator", "doctor")
 
 
-def blocks(page):
-    return re.findall(r"^```python\n(.*?)^```", page.read_text(encoding="utf-8"), re.S | re.M)
+def blocks(page, language):
+    text = page.read_text(encoding="utf-8")
+    return re.findall(rf"^```{language}\n(.*?)^```", text, re.S | re.M)
 
 
-@pytest.mark.parametrize("page", list(filter(blocks, PAGES)), ids=lambda page: page.name)
-def test_code_blocks_run(page, tmp_path, monkeypatch, quick_compiles):
+def commands(page):
+    lines = "".join(blocks(page, "sh")).splitlines()
+    words = [shlex.split(line.removeprefix("uv run "), comments=True) for line in lines]
+    return [rest for program, *rest in words if program == "jaxenvs"]
+
+
+def pages_with(find):
+    return pytest.mark.parametrize("page", list(filter(find, PAGES)), ids=lambda page: page.name)
+
+
+@pytest.fixture
+def sandbox(tmp_path, monkeypatch, quick_compiles):
+    """An empty folder with the manual's YAML file, where the stand-in takes Unity's place."""
     monkeypatch.chdir(tmp_path)
+    monkeypatch.setenv("HOME", str(tmp_path))
+    monkeypatch.delenv("CUDA_VISIBLE_DEVICES", raising=False)
+    Path("my_tasks.yaml").write_text(*blocks(ROOT / "docs" / "thor.md", "yaml"))
+    controller = {"controller_parameters": StandIn(tmp_path).config()["controller_parameters"]}
+
+    def with_stand_in(path, override):
+        return load_config(path, controller | (override or {}))
+
+    monkeypatch.setattr(_env, "load_config", with_stand_in)
     # What a page registers must not reach other tests.
     monkeypatch.setattr(_registry, "_entries", dict(_registry._entries))
     monkeypatch.setattr(_benchmarks, "_registered", {})
-    namespace = {"__name__": "docs"}
-    for number, block in enumerate(blocks(page), 1):
+
+
+@pages_with(lambda page: blocks(page, "python"))
+def test_python_blocks_run(page, sandbox):
+    namespace, absent = {"__name__": "docs"}, set()
+    for number, block in enumerate(blocks(page, "python"), 1):
+        needed = {module for sign, module in NEEDS.items() if sign in block}
+        if missing := {module for module in needed if not importlib.util.find_spec(module)}:
+            absent |= missing
+            continue
+        block = re.sub(r"\b[\d_]+_000\b", "1100", block)
         exec(compile(block, f"{page.name}, block {number}", "exec"), namespace)
+    if absent:
+        pytest.skip(f"the blocks that need {sorted(absent)} were not run")
 
 
-@pytest.mark.parametrize("page", PAGES, ids=lambda page: page.name)
+@pages_with(commands)
+def test_commands_parse(page, sandbox):
+    for arguments in commands(page):
+        command = typer.main.get_command(_cli.app)
+        while hasattr(command, "commands"):
+            command = command.commands[arguments.pop(0)]
+        command.make_context(command.name, arguments)
+
+
+@pytest.mark.slow
+@pages_with(commands)
+def test_commands_run(page, sandbox):
+    for number, arguments in enumerate(commands(page)):
+        if set(arguments) & set(NOT_HERE):
+            continue
+        small = SMALL.get(arguments[0], "").split()
+        if arguments[0] == "train" and "--out" not in arguments:
+            small += ["--out", f"run{number}"]
+        with pytest.raises(SystemExit) as stop:
+            _cli.main(arguments + small)
+        assert stop.value.code == 0, arguments
+
+
+@pages_with(None)
 def test_links_lead_somewhere(page):
     targets = re.findall(r"\]\((?!https?:)([^)#]+)", page.read_text(encoding="utf-8"))
     assert [target for target in targets if not (page.parent / target).exists()] == []

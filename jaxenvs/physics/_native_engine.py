@@ -15,6 +15,7 @@ import numpy as np
 from mujoco.batch import Batch
 
 from jaxenvs.physics._padding import sensors_by_touch, touch_count
+from jaxenvs.physics._profiler import profiler_paused
 from jaxenvs.physics._scaling import scaled_fields
 from jaxenvs.physics._types import Scene
 
@@ -64,6 +65,7 @@ class Engine:
             {**state, "touch": touch_count(scenes), "overflow": 1}
         )
 
+    @profiler_paused()
     def step(self, rows: Any) -> np.ndarray:
         rows = np.asarray(rows)
         out = np.zeros((len(rows), self.output_width), np.float32)

@@ -1,16 +1,19 @@
 """The `ai2thor` client, with pipes that notice a dead or silent Unity.
 
 Left to itself the client waits for ever on a process that exits before opening its pipes, and
-spins a core until the timeout on one that exits later. Only the waiting is replaced here: the
-handshake, the messages and the launch are the client's own.
+spins a core until the timeout on one that exits later. The reading is replaced here, but the
+handshake, the framing and the launch are the client's own.
 """
 
+import fcntl
 import os
 import selectors
 import threading
 import time
 import warnings
-from typing import IO, Any
+from contextlib import suppress
+from io import RawIOBase
+from typing import Any
 
 from jaxenvs._checks import import_extra
 
@@ -20,10 +23,14 @@ with warnings.catch_warnings():
     warnings.simplefilter("ignore", DeprecationWarning)
     import_extra("ai2thor.controller", "thor")
     from ai2thor.controller import Controller
-    from ai2thor.fifo_server import FifoServer
+    from ai2thor.fifo_server import FieldType, FifoServer
+
+from envs_thor_bridge._brief import open_objects, seal_objects
 
 # How often a wait checks that the process is still there.
 _CHECK_SECONDS = 0.05
+# A whole reply with a frame of the default size, which is then read in one go.
+_PIPE_BYTES = 1 << 19
 # The client's file locks keep out other processes, but not other threads.
 _FILES_LOCK = threading.Lock()
 
@@ -42,6 +49,8 @@ class WatchedPipes(FifoServer):
         self.server_pipe = os.fdopen(os.open(self.server_pipe_path, os.O_RDWR), "rb", buffering=0)
         self.client_pipe = os.fdopen(os.open(self.client_pipe_path, os.O_RDWR), "wb")
         os.set_blocking(self.server_pipe.fileno(), False)
+        with suppress(AttributeError, PermissionError):  # Only Linux can, within a user's quota.
+            fcntl.fcntl(self.server_pipe, fcntl.F_SETPIPE_SZ, _PIPE_BYTES)
         self._selector.register(self.server_pipe, selectors.EVENT_READ)
 
     def receive(self, timeout: float | None = None) -> Any:
@@ -62,14 +71,14 @@ class WatchedPipes(FifoServer):
         self.tmp_dir.cleanup()
 
     def _read_with_timeout(
-        self, server_pipe: IO[bytes], message_size: int, timeout: float
-    ) -> bytes:
+        self, server_pipe: RawIOBase, message_size: int, timeout: float
+    ) -> bytes | bytearray:
         deadline = time.monotonic() + timeout
-        parts = []
-        while message_size:
-            if part := server_pipe.read(message_size):
-                parts.append(part)
-                message_size -= len(part)
+        data = bytearray(message_size)
+        unfilled = memoryview(data)
+        while unfilled:
+            if count := server_pipe.readinto(unfilled):
+                unfilled = unfilled[count:]
             elif not self._selector.select(_CHECK_SECONDS):
                 if self._stopping.is_set():
                     self.fault = "was closed"
@@ -79,7 +88,25 @@ class WatchedPipes(FifoServer):
                     self.fault = f"did not answer within {timeout:g} s"
                 if self.fault:
                     raise ConnectionError(self.fault)
-        return b"".join(parts)
+        return data
+
+
+class BriefPipes(WatchedPipes):
+    """For callers that never see the metadata: objects have only the fields that we read."""
+
+    _next_body: int | None = None
+
+    def create_event(self, *parts: Any) -> Any:
+        event = super().create_event(*parts)
+        event.metadata["objects"] = open_objects(event.metadata["objects"])
+        return event
+
+    def _read_with_timeout(self, *args: Any, **kwargs: Any) -> bytes | bytearray:
+        data = super()._read_with_timeout(*args, **kwargs)
+        body, self._next_body = self._next_body, None
+        if body is None and data[0] != FieldType.END_OF_MESSAGE:  # A header, led by its type.
+            self._next_body = data[0]
+        return seal_objects(data) if body == FieldType.METADATA else data
 
 
 class WatchedController(Controller):

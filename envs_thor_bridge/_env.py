@@ -40,6 +40,7 @@ class ITHOREnv(gymnasium.Env[dict[str, Any], dict[str, Any]]):
     """
 
     metadata = {"render_modes": ["rgb_array"], "render_fps": 15}  # noqa: RUF012
+    _shows_metadata = True
 
     def __init__(
         self,
@@ -69,7 +70,7 @@ class ITHOREnv(gymnasium.Env[dict[str, Any], dict[str, Any]]):
         arguments = {"config_path": path, "config_override": config_override}
         self.spec = dataclasses.replace(gymnasium.spec(ENV_ID), kwargs=arguments)
 
-        self._simulator = Simulator(self.config)
+        self._simulator = Simulator(self.config, brief=not self._shows_metadata)
         self._has_started = False
         self._failures_in_a_row = 0
         # For each blueprint, why each of its dropped scenes was dropped.

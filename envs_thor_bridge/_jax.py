@@ -29,6 +29,8 @@ _INFO = {
 class _World(ITHOREnv):
     """An `ITHOREnv` whose frames, time limit and end are in the pool's hands."""
 
+    _shows_metadata = False
+
     def step(self, action: dict[str, Any]) -> Any:
         *result, info = super().step(action)
         info["success"] = info["is_success"]

@@ -92,14 +92,14 @@ _TEMPERATURE_RULES = {
     "Cold": _Rule(5, None, lambda obj, scene: _brought_to(_FRIDGES, obj, scene), _FRIDGES),
 }
 _FIXED = ("objectType", *_FLAGS)
-_NAMES = (*_FIXED, *_RULES, "maxObjects")
+PROPERTY_NAMES = (*_FIXED, *_RULES, "maxObjects")
 
 
 class Property:
     """A test of one object. Fixed properties choose candidates; the others are scored."""
 
     def __init__(self, name: str, wanted: Any) -> None:
-        check_choice("property", name, _NAMES)
+        check_choice("property", name, PROPERTY_NAMES)
         self.name = name
         self.is_fixed = name in _FIXED
         if isinstance(wanted, list | tuple | set | frozenset) and len(wanted) == 1:

@@ -34,7 +34,8 @@ def is_executable(path: Path) -> bool:
 class Simulator:
     """One thread at a time may use it, but any thread may `stop` it at any time."""
 
-    def __init__(self, config: Config) -> None:
+    def __init__(self, config: Config, brief: bool) -> None:
+        self._is_brief = brief
         self._config = config
         self._settings = config.controller_parameters
         self._lock = threading.RLock()
@@ -50,7 +51,7 @@ class Simulator:
 
     @property
     def frame(self) -> np.ndarray:
-        """The latest frame: a read-only view, with its rows backwards in memory."""
+        """The latest frame: a view, with its rows backwards in memory."""
         return self._controller.last_event.frame
 
     def install(self) -> None:
@@ -70,7 +71,7 @@ class Simulator:
             raise SimulatorError(f"local_executable_path: {executable} is not an executable file.")
 
     def start(self, scene: str) -> None:
-        from envs_thor_bridge._client import WatchedController, WatchedPipes
+        from envs_thor_bridge._client import BriefPipes, WatchedController, WatchedPipes
 
         self.install()
         settings, values = self._settings, self._config.action_discrete_param_values
@@ -79,7 +80,7 @@ class Simulator:
         with self._exchange():
             if self._is_retired:
                 raise SimulatorError("The simulator is closed.")
-            self._pipes = WatchedPipes(
+            self._pipes = (BriefPipes if self._is_brief else WatchedPipes)(
                 settings.frame_width, settings.frame_height, settings.server_timeout, self._stopping
             )
             self._release = weakref.finalize(self, self._pipes.stop)

@@ -30,6 +30,7 @@ class StandIn:
 
         replay: a recording to play. seconds_per_step: how long each reply takes.
         objects: pad the room to this many. alpha: send four channels.
+        patched: commands that are answered by a patch to the last reply.
         faults: a command's name, "launch" or "greeting", mapped to crash, exit, stall or garble.
         """
         (self.folder / "settings.json").write_text(json.dumps(settings))

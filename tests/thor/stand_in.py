@@ -17,7 +17,7 @@ import msgpack
 from room import Room, kitchen, thing
 
 HEADER = struct.Struct("!BI")
-METADATA, RGB, END = 1, 4, 255
+METADATA, RGB, PATCH, END = 1, 4, 11, 255
 SCENES = [f"FloorPlan{base + n}_physics" for base in (0, 200, 300, 400) for n in range(1, 31)]
 
 
@@ -68,17 +68,22 @@ class Player:
         return dict(self.recording["events"][self.position])
 
     def message(self, metadata, sequence):
+        if metadata.get("lastAction") in self.settings.get("patched", ()):
+            return framed((PATCH, msgpack.dumps({**self.room.outcome, "agentId": 0})))
         event = {**metadata, "sceneName": self.scene, "thirdPartyCameras": [], "colors": None}
         event |= {"screenWidth": self.width, "screenHeight": self.height}
         body = {"agents": [event], "sequenceId": sequence, "activeAgentId": 0}
+        body["thirdPartyCameras"] = None
         # Rows go bottom first. The top one is white, and the rest show where the agent is.
         colour = [int(128 + 60 * self.room.x), int(128 + 60 * self.room.z), 0]
         pixel = bytes(colour + [255] * self.settings.get("alpha", False))
         frame = pixel * (self.width * (self.height - 1)) + b"\xff" * (len(pixel) * self.width)
-        fields = [(METADATA, msgpack.dumps(body)), (RGB, frame), (END, b"")]
-        return b"".join(
-            part for kind, data in fields for part in (HEADER.pack(kind, len(data)), data)
-        )
+        return framed((METADATA, msgpack.dumps(body)), (RGB, frame))
+
+
+def framed(*fields):
+    fields = [*fields, (END, b"")]
+    return b"".join(part for kind, data in fields for part in (HEADER.pack(kind, len(data)), data))
 
 
 def read_command(pipe):

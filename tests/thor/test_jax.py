@@ -94,3 +94,27 @@ def test_the_train_command_learns_from_frames(stand_in, tmp_path):
     metrics = json.loads((tmp_path / "run" / "metrics.json").read_text())
     # Random play opens the fridge within two steps about one time in seven.
     assert metrics["success_rate"] > 0.8
+
+
+def test_a_random_walk_is_the_same_as_in_gymnasium(stand_in):
+    """The bridge decodes less of each reply, and Unity answers some commands with a patch."""
+    stand_in.set(patched=["Done", "LookUp"])
+    groups = ("slice", "break", "use_up", "liquid_manipulation", "push_pull", "drop")
+    config = stand_in.config(
+        tasks=tasks("PlaceCleanedIn", placed_object_type="Mug", receptacle_type="CounterTop"),
+        action_groups={f"{group}_actions": True for group in groups},
+    )
+    env, params = envs_thor_bridge.make(None, config)
+    with env, envs_thor_bridge.ITHOREnv(None, config) as plain:
+        _, state = env.reset(KEYS[0])
+        plain.reset()
+        rewards = set()
+        for action in np.random.default_rng(0).integers(len(env.action_names), size=300):
+            obs, state, reward, _, info = env.step_env(KEYS[0], state, action, params)
+            expected_obs, expected_reward, *_, expected = plain.step({"action_index": action})
+            assert reward == expected_reward
+            assert info["action_success"] == expected["metadata"]["lastActionSuccess"]
+            np.testing.assert_array_equal(obs["env_obs"], expected_obs["env_obs"])
+            rewards.add(expected_reward)
+    assert len(rewards) > 2
+    assert stand_in.commands(stand_in.pids[0]) == stand_in.commands(stand_in.pids[1])

@@ -28,7 +28,9 @@ def test_the_scorer_reproduces_the_episode(path):
 
 
 @each_episode
-def test_the_environment_reproduces_the_episode_through_the_client(path, stand_in, monkeypatch):
+@pytest.mark.parametrize("whole", [True, False], ids=["gymnasium", "as-for-jax"])
+def test_the_environment_reproduces_the_episode(path, whole, stand_in, monkeypatch):
+    monkeypatch.setattr(ITHOREnv, "_shows_metadata", whole)
     episode = load(path)
     stand_in.set(replay=str(path))
     blueprint = tasks(episode["task"]["task_type"], episode["scene"], **episode["task"]["args"])

@@ -69,10 +69,15 @@ def grouped_switch(
     """
     if len(branches) == 1:
         return branches[0](*operands)
+    # `per_world` traces for one world and again for the batch. This runs their Python only once.
+    branches = [jax.jit(branch, inline=True) for branch in branches]
     vmapped = [jax.vmap(branch) for branch in branches]
 
     def run_groups(index: jax.Array, *operands: Any) -> T:
         worlds = len(index)
+        if worlds == 1:
+            out = jax.lax.switch(index[0], branches, *jax.tree.map(lambda x: x[0], operands))
+            return jax.tree.map(lambda x: x[None], out)
         width = -(-worlds // (chunks_per_branch * len(branches)))
         order = jnp.argsort(index)
         sorted_index = index[order]

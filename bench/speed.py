@@ -116,26 +116,22 @@ def sweep(seconds: float) -> Row:
 
 
 def mix(backend: str, seconds: float) -> Row:
-    """MT50 against the harmonic mean of its tasks' own rates on 4,096 worlds.
+    """MT50 against the harmonic mean of its tasks' own rates, all on 4,096 worlds.
 
     Contacts grow through an episode, so every measurement lasts as long. The mix is timed between
     groups of tasks, since a machine's speed drifts over the minutes that they take.
     """
     laps = {"seconds": seconds / 2, "steps_per_round": 1}
-    rows, mixed = {}, {1024: [], 4096: []}
+    rows, mixed = {}, []
     with tempfile.TemporaryDirectory() as cache:
         for group in (MT50[:17], MT50[17:34], MT50[34:]):
             env_ids = [f"MetaWorld/{task}" for task in group]
             rows |= zip(group, ours_each(env_ids, backend, 4096, **laps), strict=True)
-            for worlds, runs in mixed.items():
-                # On `mjx`, the first run compiles and the others start from the cache.
-                runs.append(ours("MetaWorld/MT50", backend, worlds, cache=cache, **laps))
+            # On `mjx`, the first run compiles and the others start from the cache.
+            mixed.append(ours("MetaWorld/MT50", backend, 4096, cache=cache, **laps))
     apart = statistics.harmonic_mean(row[RATE] for row in rows.values())
-    shares = {
-        worlds: statistics.median(row[RATE] for row in runs) / apart
-        for worlds, runs in mixed.items()
-    }
-    return {"tasks": rows, "MT50": mixed, "harmonic_mean": apart, "share": shares}
+    share = statistics.median(row[RATE] for row in mixed) / apart
+    return {"tasks": rows, "MT50": mixed, "harmonic_mean": apart, "share": share}
 
 
 SECTIONS: dict[str, Callable[[float], Row]] = {

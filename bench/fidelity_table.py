@@ -1,4 +1,4 @@
-"""Rewrite the table of docs/fidelity.md from the outputs of the parity check and the health check.
+"""Rewrite the table of docs/metaworld.md from the outputs of the parity and health checks.
 
     uv run python bench/fidelity_table.py DIR
 
@@ -14,7 +14,7 @@ import typer
 
 from jaxenvs._metaworld_names import MT50
 
-PAGE = Path(__file__).parents[1] / "docs" / "fidelity.md"
+PAGE = Path(__file__).parents[1] / "docs" / "metaworld.md"
 BACKENDS = ("native", "mjx")
 # Heading, figure, scale, format, and how the last row sums the tasks up.
 COLUMNS = (

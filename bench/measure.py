@@ -82,7 +82,7 @@ def measure(
     }
     if memory := jax.devices()[0].memory_stats():
         row["peak_device_mib"] = memory["peak_bytes_in_use"] / 2**20
-    if env.backend == "native":
+    if env.backend == "native" and len(env.scenes) == 1:  # A mix's engine calls overlap.
         row["share_outside_engine"] = share_outside_engine(watch)
     if autoreset_cost:
         full, bare = (

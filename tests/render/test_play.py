@@ -56,7 +56,7 @@ def test_training_leaves_a_video_and_its_policy_can_be_played(tmp_path, capsys):
     _, printed = run(capsys, "GoRight-v0", *args, "--steps", 600, "--width", 16, "--height", 8)
     assert printed.startswith("Episode 1: 500 steps")
     code, printed = run(capsys, "GoRight10-v0", *args)
-    assert code == 1 and "trained on GoRight-v0, with other observations" in printed
+    assert code == 1 and "other observations than the GoRight-v0" in printed
 
 
 @pytest.mark.parametrize(

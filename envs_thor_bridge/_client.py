@@ -11,6 +11,7 @@ import selectors
 import threading
 import time
 import warnings
+from collections.abc import Sequence
 from contextlib import suppress
 from io import RawIOBase
 from typing import Any
@@ -25,7 +26,8 @@ with warnings.catch_warnings():
     from ai2thor.controller import Controller
     from ai2thor.fifo_server import FieldType, FifoServer
 
-from envs_thor_bridge._brief import open_objects, seal_objects
+from envs_thor_bridge._brief import take_objects
+from envs_thor_bridge._objects import Object
 
 # How often a wait checks that the process is still there.
 _CHECK_SECONDS = 0.05
@@ -95,10 +97,11 @@ class BriefPipes(WatchedPipes):
     """For callers that never see the metadata: objects have only the fields that we read."""
 
     _next_body: int | None = None
+    _objects: Sequence[Object] = ()
 
     def create_event(self, *parts: Any) -> Any:
         event = super().create_event(*parts)
-        event.metadata["objects"] = open_objects(event.metadata["objects"])
+        event.metadata["objects"] = self._objects  # A patch leaves them as they were.
         return event
 
     def _read_with_timeout(self, *args: Any, **kwargs: Any) -> bytes | bytearray:
@@ -106,7 +109,9 @@ class BriefPipes(WatchedPipes):
         body, self._next_body = self._next_body, None
         if body is None and data[0] != FieldType.END_OF_MESSAGE:  # A header, led by its type.
             self._next_body = data[0]
-        return seal_objects(data) if body == FieldType.METADATA else data
+        if body == FieldType.METADATA:
+            self._objects, data = take_objects(data)
+        return data
 
 
 class WatchedController(Controller):

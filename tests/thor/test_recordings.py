@@ -1,12 +1,15 @@
 import json
 from unittest.mock import Mock
 
+import msgpack
 import numpy as np
 import pytest
 
 from envs_thor_bridge import PRESETS, IncompatibleSceneError, ITHOREnv, _assignment, make_task
+from envs_thor_bridge._brief import take_objects
 from envs_thor_bridge._objects import OBJECT_TYPES, RECEPTACLES_FOR
 from envs_thor_bridge._presets import BENCHMARK
+from envs_thor_bridge._properties import PROPERTY_NAMES
 from envs_thor_bridge._scenes import SCENES
 from tests.thor.launcher import tasks
 from tests.thor.recorded import EPISODES, FOLDER, load, needs_recordings, scene
@@ -140,3 +143,13 @@ def test_the_search_stays_small_for_eight_untyped_items(relation, partner, monke
     solve.reset_mock()
     scorer.advancement(metadata)
     solve.assert_not_called()
+
+
+@each_episode
+def test_a_brief_reply_keeps_every_field_that_a_task_can_ask_for(path):
+    event = load(path)["events"][-1]
+    objects, rest = take_objects(msgpack.dumps({"agents": [event], "sequenceId": 3}))
+    for brief, whole in zip(objects, event["objects"], strict=True):
+        assert all(brief[name] == whole[name] for name in whole.keys() & set(PROPERTY_NAMES))
+        assert all(brief["position"][axis] == whole["position"][axis] for axis in "xz")
+    assert msgpack.loads(rest)["agents"][0]["lastAction"] == event["lastAction"]

@@ -12,8 +12,6 @@ from pathlib import Path
 
 import typer
 
-from jaxenvs._metaworld_names import MT50
-
 PAGE = Path(__file__).parents[1] / "docs" / "metaworld.md"
 BACKENDS = ("native", "mjx")
 # Heading, figure, scale, format, and how the last row sums the tasks up.
@@ -35,17 +33,19 @@ def figures(folder: Path, backend: str) -> dict[str, dict[str, float]]:
     return rows
 
 
-def main(folder: Path) -> None:
+def main(folder: Path, page: Path = PAGE) -> None:
     results = [figures(folder, backend) for backend in BACKENDS]
-    table = [["Task"], ["---"], *([task] for task in MT50), ["**Mean or median**"]]
+    tasks = list(results[0])
+    table = [["Task"], ["---"], *([task] for task in tasks), ["**Mean or median**"]]
     for heading, name, scale, style, summary in COLUMNS:
-        values = [[scale * rows[task][name] for task in MT50] for rows in results]
+        values = [[scale * rows[task][name] for task in tasks] for rows in results]
         cells = [" / ".join(f"{v:z{style}}" for v in both) for both in zip(*values, strict=True)]
         total = " / ".join(f"{summary(each):z.1f}" for each in values)
         for row, cell in zip(table, [heading, "---", *cells, total], strict=True):
             row.append(cell)
     text = "".join(f"| {' | '.join(row)} |\n" for row in table)
-    PAGE.write_text(re.sub(r"(?m)^\| Task .*\n(\|.*\n)*", text, PAGE.read_text(), count=1))
+    rewritten = re.sub(r"(?m)^\| Task .*\n(\|.*\n)*", text, page.read_text("utf-8"), count=1)
+    page.write_text(rewritten, "utf-8")
 
 
 if __name__ == "__main__":

@@ -2,9 +2,9 @@
 
     uv run python bench/metaworld_health.py [--backend mjx] [--tasks reach-v3,push-v3] [--out FILE]
 
-`--together` runs the tasks in one environment, which on `mjx` saves compiling each. `--noisy` adds
-episodes of a noisy expert, which is what finds the most pairs and contacts that a task's
-`max_pairs` and `max_contacts` must hold.
+`--noisy` adds episodes of a noisy expert, which is what finds the most pairs and contacts that a
+task's `max_pairs` and `max_contacts` must hold. `--together` runs the tasks in one environment,
+which on `mjx` saves compiling each, but lends some of them another's larger buffers.
 """
 
 import json

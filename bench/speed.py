@@ -118,8 +118,8 @@ def sweep(seconds: float) -> Row:
 def mix(backend: str, seconds: float) -> Row:
     """MT50 against the harmonic mean of its tasks' own rates, all on 4,096 worlds.
 
-    Contacts grow through an episode, so every measurement lasts as long. The mix is timed between
-    groups of tasks, since a machine's speed drifts over the minutes that they take.
+    Every measurement lasts as long: at this size, the first dozen or so steps of an episode.
+    The mix is timed between groups of tasks, since a machine's speed drifts over the minutes.
     """
     laps = {"seconds": seconds / 2, "steps_per_round": 1}
     rows, mixed = {}, []

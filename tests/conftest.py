@@ -5,6 +5,8 @@ import os
 import jax
 import pytest
 
+from jaxenvs import _registry
+
 
 @pytest.fixture(scope="session", autouse=True)
 def compilation_cache(tmp_path_factory):
@@ -13,6 +15,14 @@ def compilation_cache(tmp_path_factory):
     jax.config.update("jax_compilation_cache_dir", folder)
     with pytest.MonkeyPatch.context() as patch:
         patch.setenv("JAX_COMPILATION_CACHE_DIR", folder)
+        yield
+
+
+@pytest.fixture(scope="module", autouse=True)
+def private_registry():
+    """What one module registers must not reach another."""
+    with pytest.MonkeyPatch.context() as patch:
+        patch.setattr(_registry, "_entries", dict(_registry._entries))
         yield
 
 

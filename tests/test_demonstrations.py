@@ -6,7 +6,7 @@ import pytest
 
 import jaxenvs
 from jaxenvs import demonstrations
-from jaxenvs._cli import main
+from tests.command_line import exit_code
 
 TASKS = ["reach-v3", "drawer-open-v3"]
 
@@ -14,10 +14,8 @@ TASKS = ["reach-v3", "drawer-open-v3"]
 @pytest.fixture(scope="module")
 def written(tmp_path_factory):
     path = tmp_path_factory.mktemp("demos") / "new folder" / "demos.npz"
-    with pytest.raises(SystemExit) as stopped:
-        options = ["--option", f"tasks={json.dumps(TASKS)}", "--option", "goals=fixed"]
-        main(["collect", "MetaWorld/custom", "--episodes", "3", "--out", str(path), *options])
-    assert stopped.value.code == 0
+    options = ["--option", f"tasks={json.dumps(TASKS)}", "--option", "goals=fixed"]
+    assert exit_code("collect", "MetaWorld/custom", "--episodes", 3, "--out", path, *options) == 0
     return path
 
 
@@ -43,9 +41,7 @@ def test_replaying_the_actions_gives_the_stored_steps(written):
 
 def test_an_existing_file_is_kept(written, capsys):
     before = written.read_bytes()
-    with pytest.raises(SystemExit) as stopped:
-        main(["collect", "MetaWorld/reach-v3", "--out", str(written)])
-    assert stopped.value.code == 1
+    assert exit_code("collect", "MetaWorld/reach-v3", "--out", written) == 1
     assert "--overwrite" in capsys.readouterr().err
     assert written.read_bytes() == before
 

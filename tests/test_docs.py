@@ -3,6 +3,9 @@
 import importlib.util
 import re
 import shlex
+import shutil
+import subprocess
+import sys
 from pathlib import Path
 
 import pytest
@@ -10,11 +13,13 @@ import typer
 
 from envs_thor_bridge import _env
 from envs_thor_bridge._loading import load_config
-from jaxenvs import _cli, _registry
+from jaxenvs import _cli
 from jaxenvs.metaworld import _benchmarks
+from tests.command_line import exit_code
 from tests.thor.launcher import StandIn
 
 ROOT = Path(__file__).parents[1]
+REAL_HOME = Path.home()
 PAGES = [ROOT / "README.md", *sorted((ROOT / "docs").glob("*.md"))]
 NEEDS = {
     "stable_baselines3": "stable_baselines3",
@@ -29,6 +34,13 @@ SMALL = {
     "collect": "--episodes 10",
     "vqa": "--samples 8",
 }
+SMALL_SCRIPTS = {
+    "check.py": "--tasks reach-v3 --variations 2",
+    "metaworld_health.py": "--tasks reach-v3",
+    "fidelity_table.py": "--page page.md",
+    "learning.py": "--tasks reach-v3 --runs runs",
+    "profile_stages.py": "--worlds 4",
+}
 # These need other machines, or a display. tests/train and tests/thor run them their own way.
 NOT_HERE = ("--distributed", "--coordinator", "doctor")
 
@@ -42,6 +54,10 @@ def commands(page):
     lines = "".join(blocks(page, "sh")).splitlines()
     words = [shlex.split(line.removeprefix("uv run "), comments=True) for line in lines]
     return [rest for program, *rest in words if program == "jaxenvs"]
+
+
+def scripts(page):
+    return re.findall(r"(?m)^uv run python (\S+) (.*)", "".join(blocks(page, "sh")))
 
 
 def pages_with(find):
@@ -61,8 +77,6 @@ def sandbox(tmp_path, monkeypatch, quick_compiles):
         return load_config(path, controller | (override or {}))
 
     monkeypatch.setattr(_env, "load_config", with_stand_in)
-    # What a page registers must not reach other tests.
-    monkeypatch.setattr(_registry, "_entries", dict(_registry._entries))
     monkeypatch.setattr(_benchmarks, "_registered", {})
 
 
@@ -98,9 +112,25 @@ def test_commands_run(page, sandbox):
         small = SMALL.get(arguments[0], "").split()
         if arguments[0] == "train" and "--out" not in arguments:
             small += ["--out", f"run{number}"]
-        with pytest.raises(SystemExit) as stop:
-            _cli.main(arguments + small)
-        assert stop.value.code == 0, arguments
+        assert exit_code(*arguments, *small) == 0, arguments
+
+
+@pytest.mark.slow
+@pages_with(scripts)
+def test_scripts_run(page, sandbox, monkeypatch):
+    monkeypatch.setenv("HOME", str(REAL_HOME))  # uv keeps the peers' environments there.
+    Path("DIR").mkdir()
+    copy = Path(shutil.copy(page, "page.md"))
+    for script, arguments in scripts(page):
+        if not (ROOT / script).exists():
+            pytest.skip(f"{script} is absent")
+        program = shlex.join([sys.executable, str(ROOT / script)])
+        small = SMALL_SCRIPTS[Path(script).name]
+        if arguments.startswith("train"):
+            small += " --steps 8192"
+        subprocess.run(f"{program} {arguments} {small}", shell=True, check=True)
+    if "fidelity_table" in str(scripts(page)):
+        assert re.findall(r"(?m)^\| (\S+-v3) \| \d", copy.read_text("utf-8")) == ["reach-v3"]
 
 
 @pages_with(None)

@@ -4,13 +4,7 @@ import sys
 import pytest
 
 import jaxenvs
-from jaxenvs import _registry
 from jaxenvs.goright import GoRight
-
-
-@pytest.fixture(autouse=True)
-def private_registry(monkeypatch):
-    monkeypatch.setattr(_registry, "_entries", dict(_registry._entries))
 
 
 def test_options_override_presets():

@@ -6,8 +6,8 @@ import pytest
 from PIL import Image
 
 import jaxenvs
-from jaxenvs._cli import main
 from jaxenvs.fetch import questions, write_contact_sheet, write_question_dataset
+from tests.command_line import exit_code
 
 h5py = pytest.importorskip("h5py")
 SAMPLES = 70  # more than one batch
@@ -53,8 +53,7 @@ def assert_true_of_the_pictures(data, count):
 @pytest.fixture(scope="module")
 def dataset(tmp_path_factory, quick_compiles):
     path = tmp_path_factory.mktemp("vqa") / "new folder" / "six.h5"
-    with pytest.raises(SystemExit, match="0"):
-        main(["vqa", "FetchRearrangement6-v1", "--samples", str(SAMPLES), "--out", str(path)])
+    assert exit_code("vqa", "FetchRearrangement6-v1", "--samples", SAMPLES, "--out", path) == 0
     return path
 
 
@@ -113,8 +112,7 @@ def test_answers_follow_objects_that_have_moved():
 @pytest.mark.parametrize("name", ["old.h5", "old-sheet.png"])
 def test_nothing_is_overwritten_unasked(name, tmp_path, capsys):
     (tmp_path / name).write_text("precious")
-    with pytest.raises(SystemExit, match="1"):
-        main(["vqa", "FetchRearrangement1-v1", "--out", str(tmp_path / "old.h5")])
+    assert exit_code("vqa", "FetchRearrangement1-v1", "--out", tmp_path / "old.h5") == 1
     assert "--overwrite" in capsys.readouterr().err
     assert [path.read_text() for path in tmp_path.iterdir()] == ["precious"]
 
@@ -140,8 +138,7 @@ def test_an_interrupted_overwrite_keeps_the_old_file(dataset):
     ],
 )
 def test_bad_requests_are_refused(args, message, tmp_path, capsys):
-    with pytest.raises(SystemExit, match="1"):
-        main(["vqa", *args, "--out", str(tmp_path / "a.h5")])
+    assert exit_code("vqa", *args, "--out", tmp_path / "a.h5") == 1
     assert message in capsys.readouterr().err and not list(tmp_path.iterdir())
 
 

@@ -5,14 +5,13 @@ import pytest
 from PIL import Image, ImageSequence
 
 from jaxenvs import train
-from jaxenvs._cli import main
+from tests.command_line import exit_code
 
 
 def run(capsys, *args):
-    with pytest.raises(SystemExit) as stop:
-        main(["play", *map(str, args)])
+    code = exit_code("play", *args)
     printed = capsys.readouterr()
-    return stop.value.code, printed.out + printed.err
+    return code, printed.out + printed.err
 
 
 def read(path):

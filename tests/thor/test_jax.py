@@ -9,8 +9,8 @@ import pytest
 import yaml
 
 import envs_thor_bridge
-from jaxenvs._cli import main
 from jaxenvs.host import StaleStateError
+from tests.command_line import exit_code
 from tests.thor.launcher import tasks
 
 OPEN_FRIDGE = tasks("Open", opened_object_type="Fridge")
@@ -88,9 +88,7 @@ def test_the_train_command_learns_from_frames(stand_in, tmp_path):
     (tmp_path / "thor.yaml").write_text(yaml.safe_dump(config | {"max_episode_steps": 2}))
     arguments = f"train THOR --config {tmp_path}/thor.yaml --out {tmp_path}/run --steps 512"
     settings = "--set num_steps=32 --set learning_rate=0.003 --set eval_episodes=20 --set epochs=2"
-    with pytest.raises(SystemExit) as ending:
-        main([*arguments.split(), *settings.split()])
-    assert ending.value.code == 0
+    assert exit_code(*arguments.split(), *settings.split()) == 0
     metrics = json.loads((tmp_path / "run" / "metrics.json").read_text())
     # Random play opens the fridge within two steps about one time in seven.
     assert metrics["success_rate"] > 0.8

@@ -8,9 +8,10 @@ import pytest
 from flax import serialization
 
 import jaxenvs
-from jaxenvs._cli import _one_line, main
+from jaxenvs._cli import _one_line
 from jaxenvs._cli._options import parse_pairs
 from jaxenvs.train import _checkpoint, _progress
+from tests.command_line import exit_code
 
 pytestmark = pytest.mark.usefixtures("quick_compiles")
 
@@ -19,9 +20,7 @@ CHECKPOINT = _checkpoint.CHECKPOINT
 
 
 def run(command, *paths):
-    with pytest.raises(SystemExit) as stopped:
-        main([*command.split(), *map(str, paths)])
-    return stopped.value.code
+    return exit_code(*command.split(), *paths)
 
 
 @pytest.fixture

@@ -6,6 +6,7 @@ import socket
 import subprocess
 import sys
 from contextlib import ExitStack
+from pathlib import Path
 
 import jax
 import numpy as np
@@ -13,8 +14,8 @@ import pytest
 from jax.experimental import multihost_utils
 
 import jaxenvs
-from jaxenvs._cli import main
 from jaxenvs.train import _checkpoint, _run, load_policy
+from tests.command_line import exit_code
 
 pytestmark = pytest.mark.usefixtures("quick_compiles")
 
@@ -26,7 +27,8 @@ def run_children(*commands):
     with ExitStack() as stack:
         children = []
         for arguments, variables in commands:
-            child = subprocess.Popen([sys.executable, __file__, *arguments], env=env | variables)
+            command = [sys.executable, "-m", "tests.train.test_devices", *arguments]
+            child = subprocess.Popen(command, env=env | variables, cwd=Path(__file__).parents[2])
             children.append(stack.enter_context(child))
             stack.callback(child.kill)
         assert [child.wait(timeout=600) for child in children] == [0] * len(children)
@@ -60,8 +62,7 @@ def train_with_equal_copies(arguments):
         save(session)
 
     _run._Session._save = checked_save
-    with pytest.raises(SystemExit, match="0"):
-        main(["train", *arguments, *SMALL.split()])
+    assert exit_code("train", *arguments, *SMALL.split()) == 0
 
 
 @pytest.mark.slow

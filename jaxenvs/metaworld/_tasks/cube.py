@@ -120,7 +120,9 @@ class HoleTask(CubeTask):
         return [_upright_cube(0.01, (0, 0.6, 0.07))]
 
     def table(self) -> list[Part]:
-        return deck(0.05, 0.08, near=0.76, far=0.92)
+        # The seams matter: they push aside a cube that starts sunk across one.
+        strip = [(-0.08, 0.08, 0.2, 0.76), (-0.08, 0.08, 0.92, 1.0)]
+        return deck(0.05, [*strip, (-0.7, -0.08, 0.2, 1.0), (0.08, 0.7, 0.2, 1.0)])
 
 
 class SweepInto(HoleTask, SweepingTask):

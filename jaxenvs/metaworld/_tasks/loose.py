@@ -98,15 +98,9 @@ def above_funnel(
 
 
 def deck(
-    height: float, half_width: float, near: float, far: float, surface: Surface | None = None
+    height: float, spans: list[tuple[float, float, float, float]], surface: Surface | None = None
 ) -> list[Part]:
-    """The table under a raised top, which has a hole on its centre line from `near` to `far`."""
-    spans = [
-        (-0.7, 0.7, 0.2, near),
-        (-0.7, 0.7, far, 1.0),
-        (-0.7, -half_width, near, far),
-        (half_width, 0.7, near, far),
-    ]
+    """The table under a raised top of slabs, each spanning x from and to, then y from and to."""
     slabs: list[Part] = [
         Box(((x1 - x0) / 2, (y1 - y0) / 2, 0.05), ((x0 + x1) / 2, (y0 + y1) / 2, height - 0.05))
         for x0, x1, y0, y1 in spans

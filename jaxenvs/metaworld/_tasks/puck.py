@@ -168,7 +168,9 @@ class PickOutOfHole(PuckTask):
         return [replace(puck(), pos=(0, 0.75, 0.02), inertia=Inertia(0.01, (1e5, 1e5, 1e5)))]
 
     def table(self) -> list[Part]:
-        return deck(0.054, 0.15, near=0.65, far=0.95, surface=Surface(solref=(0.005, 0.1)))
+        ends = [(-0.7, 0.7, 0.2, 0.65), (-0.7, 0.7, 0.95, 1.0)]
+        sides = [(-0.7, -0.15, 0.65, 0.95), (0.15, 0.7, 0.65, 0.95)]
+        return deck(0.054, ends + sides, Surface(solref=(0.005, 0.1)))
 
     def objects(self, w: World) -> list[Array]:
         return [w.pos("puck"), w.quat("puck")]

@@ -167,3 +167,14 @@ def test_disassembles_ring_starts_turned_as_the_original_does():
     # Some throws are chaotic, which no grid can follow.
     assert np.median(errors) < 4
     assert errors[-2:].max() < 0.5
+
+
+def test_the_holed_tables_seams_push_aside_a_cube_that_starts_across_one():
+    env, params = make("hand-insert-v3")
+
+    def settled_x(x):
+        start = jnp.array([x, 0.65, 0.05, 0, 0.85, -0.02])
+        return play(env, params, start, 16)[0][-1, 4]
+
+    found = jax.jit(jax.vmap(settled_x))(jnp.array([0.0373, 0.0753, -0.0795, 0.0807]))
+    np.testing.assert_allclose(found, [0.0373, 0.0624, -0.0635, 0.0965], atol=2e-3)  # the original

@@ -112,7 +112,7 @@ class HoleTask(CubeTask):
     """The table top is raised and rimless, with a square hole in it."""
 
     has_rim = False
-    max_pairs, max_contacts = 16, 56
+    max_pairs, max_contacts = 20, 72
     goal_rgba = BLUE
     success_radius = 0.05
 

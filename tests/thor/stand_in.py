@@ -44,7 +44,7 @@ class Player:
     def load(self, scene):
         self.scene, self.position = scene, 0
         # Only the scenes numbered as kitchens have a kitchen in them.
-        objects = kitchen() if scene in SCENES[:30] else [thing("Floor")]
+        objects = kitchen() if scene in SCENES[:30] else [thing("Laptop", "openable isOpen")]
         padding = range(len(objects), self.settings.get("objects", 0))
         self.room = Room(objects + [thing(f"Shelf|{n}", "receptacle", 9, 9) for n in padding])
 

@@ -11,11 +11,11 @@ import jaxenvs
 from jaxenvs.fetch._observation import Observation
 
 ORIGINAL = dict(np.load(Path(__file__).with_name("original.npz")))
-BACKENDS = [
-    {"backend": "native"},
-    pytest.param({"backend": "mjx"}, marks=pytest.mark.slow),
-    pytest.param({"backend": "mjx", "tuned": False}, marks=pytest.mark.slow),
-]
+BACKENDS = [{"backend": "native"}, pytest.param({"backend": "mjx"}, marks=pytest.mark.slow)]
+PLAIN = {"backend": "mjx", "tuned": False}
+OLDER_WELD = pytest.mark.xfail(
+    reason="MJX's weld lacks a term in the velocities: 13 mm", raises=AssertionError, strict=True
+)
 
 
 def replay(episodes, **options):
@@ -41,7 +41,9 @@ def replayed(**options):
     return replay(ORIGINAL, **options)
 
 
-@pytest.mark.parametrize("options", BACKENDS, ids=str)
+@pytest.mark.parametrize(
+    "options", [*BACKENDS, pytest.param(PLAIN, marks=[pytest.mark.slow, OLDER_WELD])], ids=str
+)
 def test_the_gripper_follows_the_original(options):
     errors = np.linalg.norm((replayed(**options)[0] - ORIGINAL["observation"])[..., :3], axis=-1)
     print(f"{1000 * errors.mean():.2f} mm; {1000 * errors[:, :51].mean():.2f} mm in 50 steps")
@@ -50,7 +52,9 @@ def test_the_gripper_follows_the_original(options):
         assert errors[ORIGINAL["policy"] == policy, :51].mean() < 0.005, policy
 
 
-@pytest.mark.parametrize("options", BACKENDS, ids=str)
+@pytest.mark.parametrize(
+    "options", [*BACKENDS, pytest.param(PLAIN, marks=pytest.mark.slow)], ids=str
+)
 def test_the_same_actions_carry_the_cube_to_its_goal(options):
     observations, rewards = replayed(**options)
     carried = ORIGINAL["policy"] == "carry"

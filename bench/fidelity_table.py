@@ -12,6 +12,8 @@ from pathlib import Path
 
 import typer
 
+from jaxenvs.metaworld import BENCHMARKS
+
 PAGE = Path(__file__).parents[1] / "docs" / "metaworld.md"
 BACKENDS = ("native", "mjx")
 # Heading, figure, scale, format, and how the last row sums the tasks up.
@@ -33,12 +35,12 @@ def figures(folder: Path, backend: str) -> dict[str, dict[str, float]]:
     return rows
 
 
-def main(folder: Path, page: Path = PAGE) -> None:
+def main(folder: Path, tasks: str = "MT50", page: Path = PAGE) -> None:
     results = [figures(folder, backend) for backend in BACKENDS]
-    tasks = list(results[0])
-    table = [["Task"], ["---"], *([task] for task in tasks), ["**Mean or median**"]]
+    names = BENCHMARKS.get(tasks) or tasks.split(",")
+    table = [["Task"], ["---"], *([task] for task in names), ["**Mean or median**"]]
     for heading, name, scale, style, summary in COLUMNS:
-        values = [[scale * rows[task][name] for task in tasks] for rows in results]
+        values = [[scale * rows[task][name] for task in names] for rows in results]
         cells = [" / ".join(f"{v:z{style}}" for v in both) for both in zip(*values, strict=True)]
         total = " / ".join(f"{summary(each):z.1f}" for each in values)
         for row, cell in zip(table, [heading, "---", *cells, total], strict=True):

@@ -37,7 +37,7 @@ SMALL = {
 SMALL_SCRIPTS = {
     "check.py": "--tasks reach-v3 --variations 2",
     "metaworld_health.py": "--tasks reach-v3",
-    "fidelity_table.py": "--page page.md",
+    "fidelity_table.py": "--tasks reach-v3 --page page.md",
     "learning.py": "--tasks reach-v3 --runs runs",
     "profile_stages.py": "--worlds 4",
 }

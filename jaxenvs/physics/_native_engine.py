@@ -15,7 +15,6 @@ import numpy as np
 from mujoco.batch import Batch
 
 from jaxenvs.physics._padding import sensors_by_touch, touch_count
-from jaxenvs.physics._profiler import profiler_paused
 from jaxenvs.physics._scaling import scaled_fields
 from jaxenvs.physics._types import Scene
 
@@ -65,7 +64,6 @@ class Engine:
             {**state, "touch": touch_count(scenes), "overflow": 1}
         )
 
-    @profiler_paused()
     def step(self, rows: Any) -> np.ndarray:
         rows = np.asarray(rows)
         out = np.zeros((len(rows), self.output_width), np.float32)

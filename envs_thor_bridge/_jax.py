@@ -11,6 +11,7 @@ import numpy as np
 from envs_thor_bridge._env import ITHOREnv
 from envs_thor_bridge._loading import ConfigPath
 from envs_thor_bridge._wrappers import SimpleActionSpaceWrapper
+from jaxenvs._checks import check_host_callbacks
 from jaxenvs.host import HostEnv, HostParams, HostStep
 from jaxenvs.host._gymnasium import GymnasiumWorlds
 
@@ -82,6 +83,7 @@ def make(
     """Start `num_envs` simulators, and return `(env, params)` as `jaxenvs.make` does."""
     if num_envs not in range(1, _MOST_SIMULATORS + 1):
         raise ValueError(f"num_envs must be from 1 to {_MOST_SIMULATORS}, not {num_envs!r}.")
+    check_host_callbacks("THOR")  # before Unity is downloaded or started
     # Here and not in the pool's threads, so that Ctrl-C can stop a download.
     sample = _World(config_path, config_override)
     sample._simulator.install()

@@ -7,6 +7,7 @@ from collections.abc import Collection
 from types import ModuleType
 from typing import Any
 
+import jax
 import jax.numpy as jnp
 
 _MOST_LISTED = 12
@@ -40,6 +41,17 @@ def check_shape(what: str, value: Any, shape: tuple[int, ...]) -> None:
     if found != shape:
         hint = " Use jax.vmap for a batch." if len(found) > len(shape) else ""
         raise ValueError(f"The {what} must have shape {shape}, not {found}.{hint}")
+
+
+def check_host_callbacks(user: str) -> None:
+    """JAX puts a callback's operands on a CPU device, and misses it only once the program runs."""
+    platforms = jax.config.values["jax_platforms"]
+    if platforms and "cpu" not in platforms.split(","):
+        raise RuntimeError(
+            f"{user} runs through host callbacks, which need JAX's CPU backend, and"
+            f" JAX_PLATFORMS={platforms} leaves it out. Set JAX_PLATFORMS={platforms},cpu:"
+            " the first one named stays the default."
+        )
 
 
 def import_extra(module: str, extra: str) -> ModuleType:

@@ -8,6 +8,7 @@ from typing import Any
 import jax
 import numpy as np
 
+from jaxenvs._checks import check_host_callbacks
 from jaxenvs.adapters import _gym3_types
 from jaxenvs.host import HostEnv, HostParams, HostStep, Worlds
 
@@ -89,6 +90,7 @@ def from_gym3(
         info: The `info` entries to pass on, each with the value for steps that lack it.
         **options: Passed to the function.
     """
+    check_host_callbacks("from_gym3")  # before any simulator starts
     env = pkgutil.resolve_name(env) if isinstance(env, str) else env
     factory = partial(env, **options) if callable(env) else None
     if options and factory is None:

@@ -18,7 +18,7 @@ from jax.extend.core import Primitive
 from jax.interpreters import mlir
 
 from jaxenvs._batching import per_world, select
-from jaxenvs._checks import check_shape
+from jaxenvs._checks import check_host_callbacks, check_shape
 from jaxenvs.host._interrupts import InterruptWatch
 from jaxenvs.host._spaces import Layout, to_gymnax
 from jaxenvs.host._worlds import Worlds
@@ -63,6 +63,7 @@ class HostEnv(environment.Environment):
     on_host = True
 
     def __init__(self, worlds: Worlds, name: str = "HostEnv") -> None:
+        check_host_callbacks(name)
         self.worlds = worlds
         self.num_envs = worlds.num_envs
         self._name = name

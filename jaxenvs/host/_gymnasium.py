@@ -9,6 +9,7 @@ from typing import Any
 import gymnasium
 import numpy as np
 
+from jaxenvs._checks import check_host_callbacks
 from jaxenvs.host._env import HostEnv, HostParams
 from jaxenvs.host._spaces import Layout
 from jaxenvs.host._worlds import HostStep, Worlds
@@ -163,6 +164,7 @@ def from_gymnasium(
         threads: Step the environments at once. Turn it off for ones that take microseconds.
         **options: Passed to `gymnasium.make` or to the function.
     """
+    check_host_callbacks("from_gymnasium")  # before any simulator starts
     limit = None
     factory: Callable[[], gymnasium.Env]
     if isinstance(env, gymnasium.Env):

@@ -9,11 +9,13 @@ import numpy as np
 from jax.experimental.buffer_callback import buffer_callback
 
 from jaxenvs._batching import per_world
+from jaxenvs._checks import check_host_callbacks
 from jaxenvs.physics._native_engine import STATE_FIELDS, Engine
 from jaxenvs.physics._types import Inputs, PhysicsState, Report, Scene, Stepper
 
 
 def make_stepper(scenes: Sequence[Scene], threads: int | None) -> Stepper:
+    check_host_callbacks('The backend "native"')
     engine = Engine(scenes, threads)
 
     def step_in_place(_: Any, out: Any, rows: Any) -> None:

@@ -1,28 +1,30 @@
-"""Where the tuned MJX engine spends a step, by stage, on the CPU.
+"""Where the tuned MJX engine spends a step, by stage, on JAX's default device.
 
     uv run python bench/profile_stages.py [ID] [--worlds 256] [--actions expert] [--plain]
 
 The engine alone is timed, on states recorded from the native backend. The shares come from
-XLA's profiler and are of wall time, so run nothing else meanwhile.
+XLA's profiler and are of the wall time in kernels, so run nothing else meanwhile.
 """
 
-import collections
-import re
 import tempfile
 import time
+from collections import Counter
 from pathlib import Path
 from typing import Any
 
 import jax
 import numpy as np
 import typer
+from kernel_stages import launches, stage_times
 
 import jaxenvs
 from jaxenvs._checks import check_choice
 from jaxenvs.physics import make_stepper
 
+# The names of the engine's `jax.named_scope`s.
 STAGES = ("setup", "smooth", "broad_phase", "narrow_phase", "contact_rows", "solver", "integration")
 STEPS, EVERY = 120, 12
+WITHOUT_CUDA_GRAPHS = {"xla_gpu_enable_command_buffer": ""}
 
 
 def record(env: Any, params: Any, worlds: int, actions: str) -> list[Any]:
@@ -60,29 +62,20 @@ def measure(name: str, stepper: Any, samples: list[Any]) -> tuple[Any, float]:
         laps.append((time.perf_counter() - wall, time.process_time() - cpu))
     wall, cpu = np.median(laps[1:], 0) / (len(samples) * len(samples[0][0]))
     print(
-        f"{name}: {1e6 * wall:.1f} us a step ({1e6 * cpu:.1f} us of CPU time),"
+        f"{name}: {1e6 * wall:.3f} us a step ({1e6 * cpu:.3f} us of CPU time),"
         f" compiled in {compiling:.0f} s of CPU time"
     )
     return program, wall
 
 
-def stage_times(program: Any, samples: list[Any]) -> collections.Counter[str]:
-    """Nanoseconds in each stage's kernels."""
+def profile(program: Any, samples: list[Any]) -> Counter[str]:
+    """Nanoseconds in each stage's kernels, over all the samples."""
+    jax.block_until_ready(program(*samples[0]))
     with tempfile.TemporaryDirectory() as folder:
         with jax.profiler.trace(folder):
-            jax.block_until_ready([program(*operands) for operands in samples[::3]])
+            jax.block_until_ready([program(*operands) for operands in samples])
         trace = jax.profiler.ProfileData.from_file(str(next(Path(folder).rglob("*.xplane.pb"))))
-    durations = collections.defaultdict(list)
-    for plane in trace.planes:
-        for line in plane.lines:
-            for event in line.events:
-                durations[event.name].append(event.duration_ns)
-    times: collections.Counter[str] = collections.Counter()
-    for kernel, rest in re.findall(r"%(\S+) = .*? (?:fusion|copy|call)\((.*)", program.as_text()):
-        if runs := durations.get(kernel):
-            stage = next((stage for stage in STAGES if f"/{stage}/" in rest), "other")
-            times[stage] += round(sum(runs))
-    return times
+    return stage_times(program.as_text(), launches(trace), STAGES)
 
 
 def main(
@@ -94,10 +87,18 @@ def main(
     check_choice("kind of actions", actions, ("expert", "random"))
     env, params = jaxenvs.make(env_id, backend="native")
     samples = record(env, params, worlds, actions)
-    program, seconds = measure("tuned", make_stepper(env.scenes, "mjx"), samples)
-    times = stage_times(program, samples)
+    stepper = make_stepper(env.scenes, "mjx")
+    program, seconds = measure("tuned", stepper, samples)
+    if jax.default_backend() == "gpu":
+        # Equal fusions share a kernel, and only outside a graph does the trace tell them apart.
+        program = jax.jit(jax.vmap(stepper)).lower(*samples[0]).compile(WITHOUT_CUDA_GRAPHS)
+    traced = samples[::3]
+    times = profile(program, traced)
+    print(f"in kernels: {times.total() / 1e3 / len(traced) / worlds:.3f} us a step")
     for stage, spent in times.most_common():
         print(f"  {stage:13}{spent / times.total():4.0%}")
+    if idle := [stage for stage in STAGES if stage not in times]:
+        print(f"  no kernel of their own: {', '.join(idle)}")
     if plain:
         _, baseline = measure("plain", make_stepper(env.scenes, "mjx", tuned=False), samples)
         print(f"tuned is {baseline / seconds:.1f} times as fast")

@@ -1,6 +1,6 @@
 """One measurement of jaxenvs, in a process of its own so that its peak memory is its own.
 
-speed.py runs this with one or more sets of `measure`'s arguments as JSON, and reads JSON back.
+speed.py and accelerator.py run this with sets of `measure`'s arguments as JSON, and read JSON back.
 """
 
 import json
@@ -15,6 +15,7 @@ from mujoco.batch import Batch
 
 import jaxenvs
 from jaxenvs._speed import Stopwatch
+from jaxenvs.wrappers import ImageObservation
 
 LAPS = 5
 STEPS_TO_GRASP = 60
@@ -62,6 +63,7 @@ def measure(
     seconds: float,
     steps_per_round: int = 10,
     grasp: bool = False,
+    pixels: int | None = None,
     autoreset_cost: bool = False,
     cache: str | None = None,
     **options: Any,
@@ -69,6 +71,8 @@ def measure(
     jax.config.update("jax_compilation_cache_dir", cache)
     started = time.perf_counter()
     env, params = jaxenvs.make(env_id, **options)
+    if pixels:
+        env = ImageObservation(env, pixels)
     build_seconds = time.perf_counter() - started
     setup = grasping(env_id, env, params, worlds) if grasp else {}
     watch = Stopwatch(env, params, worlds, seconds / LAPS, steps_per_round=steps_per_round, **setup)

@@ -57,7 +57,9 @@ def commands(page):
 
 
 def scripts(page):
-    return re.findall(r"(?m)^uv run python (\S+) (.*)", "".join(blocks(page, "sh")))
+    found = re.findall(r"(?m)^uv run python (\S+) (.*)", "".join(blocks(page, "sh")))
+    # The packer would replace the checkout's own pack. tests/bench runs it elsewhere.
+    return [(script, rest) for script, rest in found if script != "bench/accelerator_pack.py"]
 
 
 def pages_with(find):

@@ -60,7 +60,7 @@ def plan(scratch: Path, small: bool) -> dict[str, list[Job]]:
         options = ["--backend", "mjx", "--no-v1", "--variations", "2" if small else "20"]
         return Job(tasks, [sys.executable, check, "--tasks", tasks, *options], needs=check)
 
-    profile = [BENCH / "profile_stages.py", "--worlds", str(SMALL_WORLDS if small else 4096)]
+    profile = [str(BENCH / "profile_stages.py"), "--worlds", str(SMALL_WORLDS if small else 4096)]
     train = ["train", "MetaWorld/reach-v3", "--backend", "mjx", "--out", str(scratch / "run")]
     if small:
         train += ["--steps", "1024", "--num-envs", str(SMALL_WORLDS), "--set", "eval_episodes=2"]

@@ -29,7 +29,7 @@ def lacking(project: Path, installed: str, scratch: Path) -> list[str]:
     excluded = scratch / "installed.txt"
     excluded.write_text("\n".join(re.findall(r"(?m)^[A-Za-z0-9][\w.-]*", installed)))
     return output(
-        *("uv", "pip", "compile", "-q", project, "--excludes", excluded),
+        *("uv", "pip", "compile", "-q", str(project), "--excludes", str(excluded)),
         *("--python-version", PYTHON, "--python-platform", f"x86_64-manylinux_2_{GLIBC_MINOR}"),
         *("--python", sys.executable, "--only-binary", ":all:", "--no-header", "--no-annotate"),
     ).split()
@@ -41,7 +41,7 @@ def download(pins: list[str], folder: Path) -> None:
     output(
         *("uv", "tool", "run", "-q", "pip", "download", "-q", "--no-deps", "--only-binary=:all:"),
         *(f"--platform={tag}_x86_64" for tag in reversed(tags)),
-        *("--python-version", PYTHON, "--dest", folder, *pins),
+        *("--python-version", PYTHON, "--dest", str(folder), *pins),
     )
 
 
@@ -49,7 +49,7 @@ def extract_policies(wheel: Path, folder: Path) -> None:
     """The original's scripted policies and their licence, without its many meshes."""
     with zipfile.ZipFile(wheel) as archive:
         wanted = re.compile(r"metaworld/policies/|.*\.dist-info/.*LICENSE")
-        archive.extractall(folder, filter(wanted.match, archive.namelist()))
+        archive.extractall(folder, [name for name in archive.namelist() if wanted.match(name)])
 
 
 def checkout_bytes(root: Path) -> int:

@@ -67,7 +67,7 @@ class Runner:
             print(f"== {label['part']}: {job.name}", file=log, flush=True)
             log_start = log.tell()
             process = subprocess.Popen(
-                list(map(os.fspath, job.command)),
+                job.command,
                 env={**self._environment, "PYTHONUNBUFFERED": "1"},
                 stdout=subprocess.PIPE,
                 stderr=subprocess.STDOUT if job.reports_on_stderr else log,

@@ -1,11 +1,16 @@
 """Plain `mjx.step`, on MJX's JAX implementation: the baseline and the fallback."""
 
+import copy
 from collections.abc import Sequence
+from contextlib import AbstractContextManager, nullcontext
+from dataclasses import replace
 from typing import Any
 
 import jax
 import jax.numpy as jnp
+import mujoco
 import numpy as np
+from jax.experimental.xla_metadata import set_xla_metadata
 from mujoco import mjx
 
 from jaxenvs.physics._padding import SceneStep, sensors_by_touch, switch_scenes
@@ -18,6 +23,7 @@ def make_stepper(scenes: Sequence[Scene]) -> Stepper:
 
 
 def _scene_step(scene: Scene) -> SceneStep:
+    scene = replace(scene, model=_with_one_contact_buffer(scene.model))
     with jax.ensure_compile_time_eval():
         model = mjx.put_model(scene.model, impl="jax")
         blank = mjx.make_data(scene.model, impl="jax")
@@ -35,7 +41,8 @@ def _scene_step(scene: Scene) -> SceneStep:
         )
 
         def substep(state: PhysicsState, _: None) -> tuple[PhysicsState, Report]:
-            data = mjx.step(own, held.replace(**vars(state)))
+            with _links_computed_once():
+                data = mjx.step(own, held.replace(**vars(state)))
             stepped = PhysicsState(data.qpos, data.qvel, data.qacc_warmstart)
             stepped = jax.tree.map(lambda new, old: new.astype(old.dtype), stepped, state)
             touch = (sensors_by_touch(scene) & (data.sensordata > 0)).any(1)
@@ -47,6 +54,34 @@ def _scene_step(scene: Scene) -> SceneStep:
         return state, Report(reports.touch[-1], reports.overflow.any())
 
     return step
+
+
+def _with_one_contact_buffer(source: mujoco.MjModel) -> mujoco.MjModel:
+    """The same model, with every frictional pair raised to the largest `condim` among them.
+
+    MJX gives each `condim` its own `max_contact_points` slots, and its solver's cost grows with
+    the cube of their number. The added directions get the least friction that MuJoCo allows.
+
+    `max_geom_pairs` stays unset: it culls by bounding spheres, and may drop a pair that touches.
+    """
+    model = copy.copy(source)
+    frictional = model.pair_dim > 1
+    unused = np.arange(1, 6) >= model.pair_dim[:, None]
+    model.pair_friction[unused & frictional[:, None]] = mujoco.mjMINMU
+    model.pair_dim[frictional] = model.pair_dim.max(initial=1)
+    return model
+
+
+def _links_computed_once() -> AbstractContextManager[Any]:
+    """Keeps XLA:CPU from fusing an arm's whole chain of links into one loop.
+
+    In JAX 0.10 that loop computes a link's pose anew for each use, at a cost exponential in the
+    chain's length: 99% of a step for seven links. MJX fetches a parent's pose with a jitted call,
+    and XLA fuses nothing across a call that it may not inline.
+    """
+    if jax.default_backend() == "cpu" and jax.__version_info__ < (0, 11, 2):
+        return set_xla_metadata(inlineable="false")
+    return nullcontext()
 
 
 def _is_full(contact: Any, capacity: int) -> jax.Array:

@@ -1,7 +1,6 @@
 """Runs commands one after another against a deadline, and writes their results as they come."""
 
 import json
-import os
 import subprocess
 import threading
 import time

@@ -3,7 +3,8 @@
     uv run python bench/profile_stages.py [ID] [--worlds 256] [--actions expert] [--plain]
 
 The engine alone is timed, on states recorded from the native backend. The shares come from
-XLA's profiler and are of the wall time in kernels, so run nothing else meanwhile.
+XLA's profiler and are of the wall time in kernels, so run nothing else meanwhile. On a CPU they
+are those of the exported program, since the profiler cannot see into the one that threads run.
 """
 
 import tempfile
@@ -68,6 +69,12 @@ def measure(name: str, stepper: Any, samples: list[Any]) -> tuple[Any, float]:
     return program, wall
 
 
+def exported(stepper: Any, operands: Any) -> Any:
+    """The stepper compiled by way of `jax.export`, which keeps each stage in view."""
+    call = jax.export.export(jax.jit(jax.vmap(stepper)))(*operands).call
+    return jax.jit(call).lower(*operands).compile()
+
+
 def profile(program: Any, samples: list[Any]) -> Counter[str]:
     """Nanoseconds in each stage's kernels, over all the samples."""
     jax.block_until_ready(program(*samples[0]))
@@ -92,6 +99,8 @@ def main(
     if jax.default_backend() == "gpu":
         # Equal fusions share a kernel, and only outside a graph does the trace tell them apart.
         program = jax.jit(jax.vmap(stepper)).lower(*samples[0]).compile(WITHOUT_CUDA_GRAPHS)
+    elif jax.default_backend() == "cpu":
+        program = exported(stepper, samples[0])
     traced = samples[::3]
     times = profile(program, traced)
     print(f"in kernels: {times.total() / 1e3 / len(traced) / worlds:.3f} us a step")

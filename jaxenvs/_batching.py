@@ -1,13 +1,17 @@
 """Per-world functions that see the whole batch once they are under `jax.vmap`."""
 
 from collections.abc import Callable, Sequence
-from typing import Any, TypeVar
+from typing import Any, NamedTuple, TypeVar
 
 import jax
 import jax.numpy as jnp
 from jax.custom_batching import custom_vmap
 
+from jaxenvs._xla import by_platform, for_cpu
+
 T = TypeVar("T")
+
+_CHUNKS_PER_COSTLY_BRANCH = 4
 
 
 def select(condition: jax.Array, if_true: T, if_false: T) -> T:
@@ -58,14 +62,14 @@ def grouped_switch(
     index: jax.Array,
     branches: Sequence[Callable[..., T]],
     *operands: Any,
-    chunks_per_branch: int = 4,
+    are_cheap: bool = False,
     needed: Any = True,
 ) -> T:
     """`lax.switch` in which, under `vmap`, a world pays for its own branch only.
 
-    Worlds are sorted by branch and run in equal chunks, each within one branch. A branch's last
-    chunk is padded, so more `chunks_per_branch` waste less but run narrower batches. A world
-    whose result is not `needed` may be skipped, and then gets zeros.
+    If the branches `are_cheap`, an accelerator runs them all in every world, which costs it less
+    than waiting for one after another. A world whose result is not `needed` may be skipped, and
+    then gets zeros.
     """
     if len(branches) == 1:
         return branches[0](*operands)
@@ -73,36 +77,63 @@ def grouped_switch(
     branches = [jax.jit(branch, inline=True) for branch in branches]
     vmapped = [jax.vmap(branch) for branch in branches]
 
-    def run_groups(index: jax.Array, *operands: Any) -> T:
-        worlds = len(index)
-        if worlds == 1:
+    def run_cheap(index: jax.Array, *operands: Any) -> T:
+        if for_cpu():
+            return _run_in_chunks(index, vmapped, operands, chunks_per_branch=1)
+        return _run_all(index, vmapped, operands)
+
+    def run_batch(index: jax.Array, *operands: Any) -> T:
+        if len(index) == 1:
             out = jax.lax.switch(index[0], branches, *jax.tree.map(lambda x: x[0], operands))
             return jax.tree.map(lambda x: x[None], out)
-        width = -(-worlds // (chunks_per_branch * len(branches)))
-        order = jnp.argsort(index)
-        sorted_index = index[order]
-
-        def run_chunk(start: jax.Array) -> tuple[jax.Array, jax.Array, Any]:
-            slots = start + jnp.arange(width)
-            branch = sorted_index[start]
-            in_group = sorted_index.at[slots].get(mode="fill", fill_value=-1) == branch
-            # Padding repeats the first world, so that no branch sees another's operands.
-            members = order[jnp.where(in_group, slots, start)]
-            out = jax.lax.switch(branch, vmapped, *jax.tree.map(lambda x: x[members], operands))
-            return in_group.sum(dtype=jnp.int32), jnp.where(in_group, members, worlds), out
-
-        def advance(carry: tuple[jax.Array, Any]) -> tuple[jax.Array, Any]:
-            start, results = carry
-            count, targets, out = run_chunk(start)
-            results = jax.tree.map(lambda x, y: x.at[targets].set(y, mode="drop"), results, out)
-            return start + count, results
-
-        empty = jax.tree.map(
-            lambda x: jnp.zeros(x.shape, x.dtype), jax.eval_shape(vmapped[0], *operands)
-        )
-        count = (index < len(branches)).sum()
-        return jax.lax.while_loop(lambda c: c[0] < count, advance, (jnp.int32(0), empty))[1]
+        if are_cheap:
+            return by_platform(run_cheap, jax.eval_shape(vmapped[0], *operands), index, *operands)
+        return _run_in_chunks(index, vmapped, operands, _CHUNKS_PER_COSTLY_BRANCH)
 
     # Skipped worlds sort last.
     index = jnp.where(needed, jnp.clip(index, 0, len(branches) - 1), len(branches))
-    return per_world(run_groups)(index, *operands)
+    return per_world(run_batch)(index, *operands)
+
+
+def _run_all(index: jax.Array, branches: Sequence[Callable[..., T]], operands: Sequence[Any]) -> T:
+    def own(*results: jax.Array) -> jax.Array:
+        return jax.vmap(jax.lax.select_n)(index, *results, jnp.zeros_like(results[0]))
+
+    return jax.tree.map(own, *(branch(*operands) for branch in branches))
+
+
+class _Progress(NamedTuple):
+    worlds_done: jax.Array
+    results: Any
+
+
+def _run_in_chunks(
+    index: jax.Array,
+    branches: Sequence[Callable[..., T]],
+    operands: Sequence[Any],
+    chunks_per_branch: int,
+) -> T:
+    """Sort the worlds by branch, and run them in equal chunks, each within one branch.
+
+    A branch's last chunk is padded, so more chunks waste less but run narrower batches.
+    """
+    worlds, order = len(index), jnp.argsort(index)
+    width = -(-worlds // (chunks_per_branch * len(branches)))
+    sorted_index, wanted = index[order], (index < len(branches)).sum()
+
+    def run_chunk(progress: _Progress) -> _Progress:
+        start = progress.worlds_done
+        slots, branch = start + jnp.arange(width), sorted_index[start]
+        in_group = sorted_index.at[slots].get(mode="fill", fill_value=-1) == branch
+        # Padding repeats the first world, so that no branch sees another's operands.
+        members = order[jnp.where(in_group, slots, start)]
+        out = jax.lax.switch(branch, branches, *jax.tree.map(lambda x: x[members], operands))
+        targets = jnp.where(in_group, members, worlds)
+        results = jax.tree.map(
+            lambda x, y: x.at[targets].set(y, mode="drop"), progress.results, out
+        )
+        return _Progress(start + in_group.sum(dtype=jnp.int32), results)
+
+    shapes = jax.eval_shape(branches[0], *operands)
+    empty = _Progress(jnp.int32(0), jax.tree.map(lambda x: jnp.zeros(x.shape, x.dtype), shapes))
+    return jax.lax.while_loop(lambda done: done.worlds_done < wanted, run_chunk, empty).results

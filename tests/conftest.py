@@ -6,6 +6,9 @@ import jax
 import pytest
 
 from jaxenvs import _registry
+from jaxenvs.physics import _backends
+
+MOST_CPU_DOFS = _backends._MOST_CPU_DOFS
 
 
 @pytest.fixture(scope="session", autouse=True)
@@ -16,6 +19,20 @@ def compilation_cache(tmp_path_factory):
     with pytest.MonkeyPatch.context() as patch:
         patch.setenv("JAX_COMPILATION_CACHE_DIR", folder)
         yield
+
+
+@pytest.fixture(scope="session", autouse=True)
+def native_by_default():
+    """`auto` means `native` here, as the tuned engine takes ten seconds to compile each scene."""
+    with pytest.MonkeyPatch.context() as patch:
+        patch.setattr(_backends, "_MOST_CPU_DOFS", 0)
+        yield
+
+
+@pytest.fixture
+def real_auto(monkeypatch):
+    """Let `auto` choose as it does for users."""
+    monkeypatch.setattr(_backends, "_MOST_CPU_DOFS", MOST_CPU_DOFS)
 
 
 @pytest.fixture(scope="module", autouse=True)

@@ -47,9 +47,16 @@ def test_any_world_keeps_a_cond_a_real_branch(flagged):
 BRANCHES = [lambda x, n=n: {"sum": x.sum() + n, "scaled": x * n} for n in range(5)]
 
 
+@pytest.fixture(params=["costly", "cheap", "cheap, on an accelerator"])
+def are_cheap(request, monkeypatch):
+    if "accelerator" in request.param:
+        monkeypatch.setenv("JAXENVS_PLAIN_XLA", "1")
+    return request.param != "costly"
+
+
 @pytest.mark.parametrize("worlds", [1, 7, 64])
-def test_grouped_switch_equals_switch(worlds):
-    grouped = jax.jit(jax.vmap(lambda i, x: grouped_switch(i, BRANCHES, x)))
+def test_grouped_switch_equals_switch(worlds, are_cheap):
+    grouped = jax.jit(jax.vmap(lambda i, x: grouped_switch(i, BRANCHES, x, are_cheap=are_cheap)))
     plain = jax.jit(jax.vmap(lambda i, x: jax.lax.switch(i, BRANCHES, x)))
     rng = np.random.default_rng(worlds)
     x = rng.integers(100, size=(worlds, 3))
@@ -84,10 +91,18 @@ def test_a_world_pays_for_its_own_branch_only():
     assert sum(map(len, seen)) <= 1.25 * len(index)
 
 
-def test_grouped_switch_skips_worlds_that_are_not_needed():
+def test_grouped_switch_skips_worlds_that_are_not_needed(are_cheap):
     def pick(index, needed):
-        return grouped_switch(index, BRANCHES, jnp.float32(10), needed=needed)["sum"]
+        x = jnp.float32(10)
+        return grouped_switch(index, BRANCHES, x, are_cheap=are_cheap, needed=needed)["sum"]
 
     index = jnp.array([4, 0, 2, 2, 1])
     assert jax.vmap(pick)(index, index == 2).tolist() == [0, 0, 12, 12, 0]
     assert not jax.vmap(pick, (0, None))(index, False).any()
+
+
+@pytest.mark.parametrize(("platform", "loops"), [("cpu", True), ("cuda", False), ("tpu", False)])
+def test_an_accelerator_takes_cheap_branches_without_a_loop(platform, loops):
+    switch = jax.jit(jax.vmap(lambda i, x: grouped_switch(i, BRANCHES, x, are_cheap=True)))
+    exported = jax.export.export(switch, platforms=[platform])(jnp.arange(8), jnp.ones(8))
+    assert ("stablehlo.while" in exported.mlir_module()) == loops

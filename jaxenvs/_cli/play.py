@@ -34,11 +34,13 @@ def play(
     import jax
 
     from jaxenvs._files import check_writable
+    from jaxenvs.physics._backends import SMALL_BATCH, for_small_batch
     from jaxenvs.render._video import write_video
 
     out = out or Path(f"{env_id.replace('/', '-')}.gif")
     check_writable(out, overwrite)
-    env, params, act = _player(env_id, policy, parse_pairs(options, backend=backend))
+    with for_small_batch(episodes < SMALL_BATCH):
+        env, params, act = _player(env_id, policy, parse_pairs(options, backend=backend))
     view = parse_pairs(None, camera=camera, width=width, height=height)
     result = write_video(out, env, params, act, jax.random.key(seed), episodes, steps, **view)
     for index in range(episodes):

@@ -73,7 +73,7 @@ def build_batch(
     env: Any, size: int, max_episode_steps: int | None, seed: int | None, options: dict[str, Any]
 ) -> Batch:
     rendering = take_rendering(options)
-    batch = Batch(Source(env, with_goal_seed(env, seed, options)), size, max_episode_steps)
+    batch = Batch(Source(env, with_goal_seed(env, seed, options), size), size, max_episode_steps)
     seeds = [None if seed is None else seed + index for index in range(size)]
     GymnasiumEnv._populate(batch, seeds, rendering)
     return batch

@@ -2,6 +2,7 @@
 
 import secrets
 from collections.abc import Sequence
+from functools import partial
 from typing import Any
 
 from gymnasium.vector import AutoresetMode
@@ -83,7 +84,7 @@ class _Request:
         self.tasks = self._task_names()
         engine = {name: options.pop(name) for name in _ENGINE_OPTIONS if name in options}
         engine["goal_observable"] = not (self.is_meta or benchmark == "goal_hidden")
-        self._source = Source("MetaWorld/custom", {"tasks": self.tasks, **engine})
+        self._source = partial(Source, "MetaWorld/custom", {"tasks": self.tasks, **engine})
         self.goals = self._draw_goals()
 
     def build(self, goals: Sequence[list[Goal]], seed_offsets: Sequence[int]) -> MetaWorldBatch:
@@ -94,7 +95,7 @@ class _Request:
         if self._benchmark.startswith("ML"):
             options.setdefault("task_select", "pseudorandom")
             options.setdefault("terminate_on_success", self._benchmark.endswith("-test"))
-        batch = MetaWorldBatch(self._source, len(goals), limit, Protocol(**options))
+        batch = MetaWorldBatch(self._source(len(goals)), len(goals), limit, Protocol(**options))
         seeds = [None if self._seed is None else self._seed + offset for offset in seed_offsets]
         worlds = MetaWorldEnv._populate(batch, seeds, self._rendering)
         for world, own in zip(worlds, goals, strict=True):
@@ -139,7 +140,7 @@ class _Request:
             check_count("total_tasks_per_cls", kept)
         seed = secrets.randbits(31) if self._seed is None else self._seed
         seed += self._benchmark == "ML1-test"
-        env, sets_per_task = self._source.env, -(-count // GOALS_PER_TASK)
+        env, sets_per_task = self._source(worlds=1).env, -(-count // GOALS_PER_TASK)
         draws = [[stage.task.variations] * sets_per_task for stage in env._stages]
         if self._benchmark == "custom-mt-envs":
             tables = [goal_sets(own, seed + task) for task, own in enumerate(draws)]

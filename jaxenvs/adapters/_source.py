@@ -9,10 +9,8 @@ from gymnax.environments.environment import Environment
 from gymnax.wrappers.purerl import GymnaxWrapper
 
 from jaxenvs._registry import make
+from jaxenvs.physics._backends import SMALL_BATCH, for_small_batch
 from jaxenvs.wrappers import FlattenObservation
-
-# JAX keeps compiled programs by environment object, so equal requests share one object.
-_make_once = lru_cache(maxsize=32, typed=True)(make)
 
 
 class Source:
@@ -21,11 +19,12 @@ class Source:
     Args:
         request: An id, a `"module:callable"` path, an environment, or `(env, params)`.
         options: For `jaxenvs.make` or for the callable.
+        worlds: How many will be stepped at once, if that is known. It bears on the backend.
     """
 
-    def __init__(self, request: Any, options: Mapping[str, Any]) -> None:
-        self._arguments = request, dict(options)
-        built = _build(request, options)
+    def __init__(self, request: Any, options: Mapping[str, Any], worlds: int | None = None) -> None:
+        self._arguments = request, dict(options), worlds
+        built = _build(request, options, worlds is not None and worlds < SMALL_BATCH)
         is_pair = isinstance(built, tuple) and len(built) == 2
         self.env: Any = built[0] if is_pair else built
         if not isinstance(self.env, Environment | GymnaxWrapper):
@@ -49,16 +48,23 @@ class Source:
         return self
 
 
-def _build(request: Any, options: Mapping[str, Any]) -> Any:
+def _build(request: Any, options: Mapping[str, Any], is_batch_small: bool) -> Any:
     if not isinstance(request, str):
         if options:
             raise ValueError(f"An environment that is already built takes no {sorted(options)}.")
         return request
-    if ":" in request:
-        return pkgutil.resolve_name(request)(**options)
-    if all(isinstance(value, Hashable) for value in options.values()):
-        return _make_once(request, **dict(sorted(options.items())))
-    return make(request, **options)
+    with for_small_batch(is_batch_small):
+        if ":" in request:
+            return pkgutil.resolve_name(request)(**options)
+        if all(isinstance(value, Hashable) for value in options.values()):
+            return _make_once(request, is_batch_small, **dict(sorted(options.items())))
+        return make(request, **options)
+
+
+@lru_cache(maxsize=32, typed=True)
+def _make_once(env_id: str, is_batch_small: bool, /, **options: Any) -> Any:
+    """JAX keeps compiled programs by environment object, so equal requests share one object."""
+    return make(env_id, **options)
 
 
 def with_goal_seed(request: Any, seed: int | None, options: dict[str, Any]) -> dict[str, Any]:

@@ -104,9 +104,9 @@ class FetchEnv(Renderable, AutoresetEnv):
         self.visual_targets = visual_targets
         self.variation_size = 6 * len(objects)
         self._fixed_goals = self._goals_to_fix(fix_goal)
-        self.backend = resolve_backend(backend)
         scene, self._model = _scene.build(objects)
         self.scenes = (scene,)
+        self.backend = resolve_backend(backend, self.scenes, tuned)
         self._stepper = make_stepper(self.scenes, self.backend, tuned, threads)
 
     @property

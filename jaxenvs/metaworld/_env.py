@@ -74,7 +74,7 @@ class MetaWorld(Drawing, AutoresetEnv):
         name: The environment's name.
         backend: "auto", "mjx", "native" or "warp".
         tuned: On "mjx", False selects plain `mjx.step`.
-        threads: On "native", the number of threads; every usable core by default.
+        threads: The CPU threads that step the physics; every usable core by default.
         reward_function_version: "v2" or "v1".
         goal_observable: False puts zeros in place of the goal.
         goals: "fresh" draws anew for each episode, "set" draws one of 50 seeded goals, and
@@ -102,13 +102,13 @@ class MetaWorld(Drawing, AutoresetEnv):
         check_choice("value of `goals`", goals, ("fresh", "set", "fixed"))
         check_choice("value of `goal_observable`", goal_observable, (True, False))
         check_choice("value of `use_one_hot`", use_one_hot, (True, False))
-        self.backend = resolve_backend(backend)
         self.reward_function_version = reward_function_version
         self.goal_observable, self.goals, self.use_one_hot = goal_observable, goals, use_one_hot
         self.task_names = tuple(task.name for task in tasks)
         self._name = name
         self._stages = [stage_of(task) for task in tasks]  # type: ignore[arg-type]
         self.scenes = tuple(stage.scene for stage in self._stages)
+        self.backend = resolve_backend(backend, self.scenes, tuned)
         self._stepper = make_stepper(self.scenes, self.backend, tuned, threads)
         self._nq, self._nv, self._nmocap = (
             max(getattr(scene.model, size) for scene in self.scenes)
@@ -234,7 +234,7 @@ class MetaWorld(Drawing, AutoresetEnv):
         self, task_id: jax.Array, function: Callable[..., T], *operands: Any, needed: Any = True
     ) -> T:
         branches = [partial(function, stage) for stage in self._stages]
-        return grouped_switch(task_id, branches, *operands, chunks_per_branch=1, needed=needed)
+        return grouped_switch(task_id, branches, *operands, are_cheap=True, needed=needed)
 
     def _per_task(self, task_id: jax.Array, value: Callable[[Stage], Any]) -> jax.Array:
         table = jnp.asarray(np.array([value(stage) for stage in self._stages], np.float32))

@@ -154,8 +154,8 @@ class Task:
     has_rim: ClassVar[bool] = True
     held: ClassVar[str | None] = None
     contacts: ClassVar[Sequence[tuple[str, str]]] = ()
-    max_pairs: ClassVar[int] = 16
-    max_contacts: ClassVar[int] = 48
+    max_pairs: ClassVar[int] = 32
+    max_contacts: ClassVar[int] = 128
     first_observation_is_settled: ClassVar[bool] = False
 
     def parts(self) -> Sequence[Part]:

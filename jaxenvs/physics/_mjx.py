@@ -2,7 +2,6 @@
 
 import copy
 from collections.abc import Sequence
-from contextlib import AbstractContextManager, nullcontext
 from dataclasses import replace
 from typing import Any
 
@@ -10,9 +9,9 @@ import jax
 import jax.numpy as jnp
 import mujoco
 import numpy as np
-from jax.experimental.xla_metadata import set_xla_metadata
 from mujoco import mjx
 
+from jaxenvs._xla import links_computed_once
 from jaxenvs.physics._padding import SceneStep, sensors_by_touch, switch_scenes
 from jaxenvs.physics._scaling import scaled_fields
 from jaxenvs.physics._types import Inputs, PhysicsState, Report, Scene, Stepper
@@ -41,7 +40,7 @@ def _scene_step(scene: Scene) -> SceneStep:
         )
 
         def substep(state: PhysicsState, _: None) -> tuple[PhysicsState, Report]:
-            with _links_computed_once():
+            with links_computed_once():
                 data = mjx.step(own, held.replace(**vars(state)))
             stepped = PhysicsState(data.qpos, data.qvel, data.qacc_warmstart)
             stepped = jax.tree.map(lambda new, old: new.astype(old.dtype), stepped, state)
@@ -70,18 +69,6 @@ def _with_one_contact_buffer(source: mujoco.MjModel) -> mujoco.MjModel:
     model.pair_friction[unused & frictional[:, None]] = mujoco.mjMINMU
     model.pair_dim[frictional] = model.pair_dim.max(initial=1)
     return model
-
-
-def _links_computed_once() -> AbstractContextManager[Any]:
-    """Keeps XLA:CPU from fusing an arm's whole chain of links into one loop.
-
-    In JAX 0.10 that loop computes a link's pose anew for each use, at a cost exponential in the
-    chain's length: 99% of a step for seven links. MJX fetches a parent's pose with a jitted call,
-    and XLA fuses nothing across a call that it may not inline.
-    """
-    if jax.default_backend() == "cpu" and jax.__version_info__ < (0, 11, 2):
-        return set_xla_metadata(inlineable="false")
-    return nullcontext()
 
 
 def _is_full(contact: Any, capacity: int) -> jax.Array:

@@ -1,12 +1,9 @@
 """The host's side of the native backend: rows of numbers through `mujoco.batch`."""
 
 import copy
-import os
 import threading
 from collections import OrderedDict
 from collections.abc import Sequence
-from concurrent.futures import ThreadPoolExecutor
-from contextlib import suppress
 from itertools import pairwise
 from typing import Any
 
@@ -14,6 +11,7 @@ import mujoco
 import numpy as np
 from mujoco.batch import Batch
 
+from jaxenvs.physics._host import side_by_side
 from jaxenvs.physics._padding import sensors_by_touch, touch_count
 from jaxenvs.physics._scaling import scaled_fields
 from jaxenvs.physics._types import Scene
@@ -46,12 +44,8 @@ def _columns(widths: dict[str, int]) -> tuple[dict[str, slice], int]:
 class Engine:
     """Steps rows of numbers, one for each world. It keeps buffers between calls, but no state."""
 
-    def __init__(self, scenes: Sequence[Scene], threads: int | None) -> None:
-        if threads is not None and (not isinstance(threads, int) or threads < 1):
-            raise ValueError(f"`threads` must be a positive integer or None, not {threads!r}.")
-        usable = os.sched_getaffinity(0) if hasattr(os, "sched_getaffinity") else ()
-        self._threads = threads or len(usable) or os.cpu_count() or 1
-        self._helpers = ThreadPoolExecutor(self._threads, "jaxenvs-scene")
+    def __init__(self, scenes: Sequence[Scene], threads: int) -> None:
+        self._threads = threads
         self._pools = [_ScenePool(scene) for scene in scenes]
         nq, nv, nu, nmocap = (
             max(getattr(scene.model, size) for scene in scenes)
@@ -64,8 +58,7 @@ class Engine:
             {**state, "touch": touch_count(scenes), "overflow": 1}
         )
 
-    def step(self, rows: Any) -> np.ndarray:
-        rows = np.asarray(rows)
+    def step(self, rows: np.ndarray) -> np.ndarray:
         out = np.zeros((len(rows), self.output_width), np.float32)
         sound = (np.abs(rows) < _LARGEST_VALUE).all(1) & (rows[:, self.inputs["scales"]] > 0).all(1)
         if len(self._pools) == 1 and sound.all():
@@ -81,22 +74,15 @@ class Engine:
     def _step_scenes(self, rows: np.ndarray, out: np.ndarray, spans: list[slice]) -> None:
         """Step scenes side by side, since a few worlds cannot keep every thread busy."""
         jobs = [job for job in zip(self._pools, spans, strict=True) if job[1].stop > job[1].start]
-        queue = iter(sorted(jobs, key=lambda job: job[1].start - job[1].stop))
+        jobs.sort(key=lambda job: job[1].start - job[1].stop)
 
-        def work() -> None:
-            for pool, span in queue:
-                share = round(self._threads * (span.stop - span.start) / len(rows))
-                threads = min(_power_of_two(max(share, 1)), self._threads)
-                self._step_scene(pool, rows[span], out[span], threads)
+        def work(job: tuple[_ScenePool, slice]) -> None:
+            pool, span = job
+            share = round(self._threads * (span.stop - span.start) / len(rows))
+            threads = min(_power_of_two(max(share, 1)), self._threads)
+            self._step_scene(pool, rows[span], out[span], threads)
 
-        helpers = []
-        with suppress(RuntimeError):  # No thread starts once Python is exiting.
-            helpers = [self._helpers.submit(work) for _ in jobs[1 : self._threads]]
-        try:
-            work()
-        finally:
-            for helper in helpers:
-                helper.result()
+        side_by_side(work, jobs, self._threads)
 
     def _step_scene(
         self, pool: "_ScenePool", rows: np.ndarray, out: np.ndarray, threads: int

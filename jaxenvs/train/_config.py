@@ -3,6 +3,7 @@
 from collections.abc import Mapping
 from typing import Annotated, Any
 
+import jax
 from pydantic import BaseModel, Field, NonNegativeFloat, PositiveFloat, PositiveInt, ValidationError
 
 from jaxenvs._checks import check_choice
@@ -21,6 +22,7 @@ _THOR_DEFAULTS = {
     "entropy_weight": 0.01,
     "eval_episodes": 10,
 }
+_WORLDS_PER_ACCELERATOR, _WARP = 4096, 32
 
 
 class PPOConfig(BaseModel, frozen=True, extra="forbid", allow_inf_nan=False):
@@ -56,3 +58,25 @@ def configure(env_id: str, settings: Mapping[str, Any]) -> PPOConfig:
     except ValidationError as error:
         first = error.errors()[0]
         raise ValueError(f"Bad {first['loc'][0]} {first['input']!r}: {first['msg']}.") from None
+
+
+def fit_to_machine(
+    env_id: str, env_options: Mapping[str, Any], settings: Mapping[str, Any]
+) -> PPOConfig:
+    """Like `configure`, but with the worlds to keep accelerators busy, unless `num_envs` is given.
+
+    A wider batch never leaves a run fewer updates than the defaults make. So the default number
+    of steps grows with it, and a smaller `total_steps` narrows it.
+    """
+    config = configure(env_id, settings)
+    on_cpu = jax.default_backend() == "cpu" or env_options.get("backend") == "native"
+    if on_cpu or env_id == THOR or "num_envs" in settings:
+        return config
+    defaults, devices = configure(env_id, {}), jax.device_count()
+    widest, total_steps = _WORLDS_PER_ACCELERATOR * devices, config.total_steps
+    if "total_steps" not in settings:
+        total_steps *= widest // defaults.num_envs
+    fewest_updates = defaults.total_steps // defaults.batch_size
+    worlds = min(widest, total_steps // (fewest_updates * config.num_steps))
+    num_envs = max(worlds - worlds % (_WARP * devices), defaults.num_envs)
+    return config.model_copy(update={"num_envs": num_envs, "total_steps": total_steps})

@@ -10,6 +10,7 @@ from flax.traverse_util import unflatten_dict
 
 from jaxenvs._registry import make
 from jaxenvs._sharding import on_host
+from jaxenvs.physics._backends import SMALL_BATCH, for_small_batch
 
 THOR = "THOR"
 
@@ -17,7 +18,8 @@ THOR = "THOR"
 def make_env(env_id: str, options: Mapping[str, Any], num_envs: int) -> tuple[Any, Any]:
     """`jaxenvs.make`, or the bridge for `THOR`, whose options are dotted keys of its config."""
     if env_id != THOR:
-        return make(env_id, **options)
+        with for_small_batch(num_envs < SMALL_BATCH):
+            return make(env_id, **options)
     import envs_thor_bridge
 
     override = dict(options)

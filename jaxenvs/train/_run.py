@@ -17,7 +17,7 @@ from jax.sharding import Mesh, NamedSharding, PartitionSpec
 from jaxenvs._sharding import check_worlds, on_host, world_spec
 from jaxenvs.train import _checkpoint
 from jaxenvs.train._checkpoint import PathLike, Run, spaces_of
-from jaxenvs.train._config import configure
+from jaxenvs.train._config import configure, fit_to_machine
 from jaxenvs.train._environment import open_env, task_names
 from jaxenvs.train._ppo import PPO, Learner, Worlds
 from jaxenvs.train._progress import Monitor
@@ -42,7 +42,7 @@ def train(
         settings: Any fields of `PPOConfig`.
     """
     folder, options = Path(out), dict(env_options or {})
-    config = configure(env_id, settings)
+    config = fit_to_machine(env_id, options, settings)
     _check_unused(folder)
     with open_env(env_id, options, config.num_envs) as (env, params):
         run = Run(env_id=env_id, env_options=options, config=config, **spaces_of(env, params))

@@ -9,7 +9,8 @@ import numpy as np
 import pytest
 from mujoco import mjx
 
-from jaxenvs.physics._mjx import _is_full, _links_computed_once, _with_one_contact_buffer
+from jaxenvs._xla import links_computed_once
+from jaxenvs.physics._mjx import _is_full, _with_one_contact_buffer
 
 
 def two_blocks(slots):
@@ -75,4 +76,4 @@ def test_an_arm_is_not_fused_into_one_loop(quick_compiles):
         hlo = jax.jit(jax.vmap(poses)).lower(np.zeros((2, 4), np.float32)).compile().as_text()
         return max(loop.count("\n") for loop in re.findall(r"(?ms)^%fused.*?^}", hlo))
 
-    assert largest_loop(_links_computed_once) < largest_loop(nullcontext) / 2
+    assert largest_loop(links_computed_once) < largest_loop(nullcontext) / 2

@@ -2,6 +2,7 @@
 
 import dataclasses
 import functools
+import threading
 
 import jax
 import jax.numpy as jnp
@@ -11,7 +12,9 @@ import pytest
 from jax.sharding import Mesh, PartitionSpec
 
 import jaxenvs
-from jaxenvs.physics._tuned import _blocks, _stepper, make_stepper
+from jaxenvs import _xla
+from jaxenvs.physics import make_stepper
+from jaxenvs.physics._tuned import _solver, _threads
 from tests.physics import tuned_scenes as scenes
 from tests.physics.tuned_scenes import c_steps, rummage, world
 
@@ -19,9 +22,13 @@ WORLDS = 120  # not a whole number of blocks
 FIRST = np.zeros(WORLDS, np.int32)
 
 
+def tuned(*mix, threads=2):
+    return make_stepper(mix, "mjx", threads=threads)
+
+
 @functools.cache
 def batched(*mix):
-    return jax.jit(jax.vmap(make_stepper(mix)))
+    return jax.jit(jax.vmap(tuned(*mix)))
 
 
 def assert_follows(state, expected):
@@ -119,15 +126,77 @@ def test_a_mix_of_scenes_steps_each_as_it_is_stepped_alone(stepped):
     check_mix(lambda mix, *operands: batched(*mix)(*operands), stepped)
 
 
-@pytest.mark.slow
-def test_the_program_for_accelerators_gives_the_same_results(stepped, monkeypatch):
-    monkeypatch.setattr(_stepper, "CPU", _blocks.ACCELERATOR)
-    check_mix(lambda mix, *operands: jax.jit(jax.vmap(make_stepper(mix)))(*operands), stepped)
+def test_without_hints_a_cpu_runs_the_program_for_accelerators(stepped, monkeypatch):
+    monkeypatch.setenv("JAXENVS_PLAIN_XLA", "1")
+    # So narrow that the worlds which need more iterations must wait their turn.
+    monkeypatch.setattr(_solver, "NARROWEST_QUEUE", 8)
+
+    def step(mix, *operands):
+        lowered = jax.jit(jax.vmap(tuned(*mix))).lower(*operands)
+        assert "custom_call" not in lowered.as_text()
+        return lowered.compile()(*operands)
+
+    check_mix(step, stepped)
+
+
+def test_threads_step_side_by_side_and_change_no_result(stepped, monkeypatch):
+    program, together = _threads._program, threading.Barrier(4, timeout=60)
+
+    def meeting(*arguments):
+        def run(rows, own=program(*arguments)):  # noqa: B008
+            together.wait()
+            return own(rows)
+
+        return run
+
+    monkeypatch.setattr(_threads, "_program", meeting)
+    step = jax.jit(jax.vmap(tuned(scenes.workbench(), threads=4)))
+    for _ in range(2):  # The second time, the worlds are sorted by their workload.
+        result = step(FIRST, *rummage(scenes.workbench(), WORLDS))
+        jax.tree.map(np.testing.assert_array_equal, result, stepped)
+
+
+def test_a_second_program_or_batch_size_compiles_no_physics_again(stepped, monkeypatch):
+    monkeypatch.setattr(_threads, "compile_apart", lambda *_: pytest.fail("compiled again"))
+    some = world((FIRST, *rummage(scenes.workbench(), WORLDS)), slice(100))
+    result = jax.jit(jax.vmap(tuned(scenes.workbench())))(*some)
+    jax.tree.map(np.testing.assert_array_equal, result, world(stepped, slice(100)))
+
+
+def check_pendulum(step):
+    operands = rummage(scenes.pendulum(), 40)
+    state, _ = step(FIRST[:40], *operands)
+    np.testing.assert_allclose(state.qvel, c_steps(scenes.pendulum(), *operands)[0].qvel, atol=1e-5)
+
+
+def test_an_exported_program_runs_without_this_process():
+    def step(*operands):
+        exported = jax.export.export(jax.jit(jax.vmap(tuned(scenes.pendulum()))))(*operands)
+        assert "callback" not in exported.mlir_module()
+        return exported.call(*operands)
+
+    check_pendulum(step)
+
+
+def test_it_runs_on_one_core_if_a_private_function_of_jax_changes(monkeypatch):
+    monkeypatch.setattr(_xla, "compile_or_get_cached", lambda: None)
+    monkeypatch.setattr(_xla, "_can_compile_apart", _xla._can_compile_apart.__wrapped__)
+    with pytest.warns(UserWarning, match="only one core"):
+        check_pendulum(jax.jit(jax.vmap(tuned(scenes.pendulum()))))
+
+
+@pytest.mark.parametrize("backend", ["mjx", "native"])
+def test_it_runs_if_jax_lacks_an_interface(backend, monkeypatch):
+    monkeypatch.setattr(_xla, "_missing_interface", ImportError("no buffer_callback"))
+    for name in ("buffer_callback", "set_xla_metadata", "Primitive", "compile_or_get_cached"):
+        monkeypatch.delattr(_xla, name)
+    with pytest.warns(UserWarning, match="runs slowly.*no buffer_callback"):
+        check_pendulum(jax.jit(jax.vmap(make_stepper([scenes.pendulum()], backend))))
 
 
 def test_it_runs_unbatched_nested_scanned_and_sharded():
     scene = scenes.pendulum()
-    step, (states, inputs) = make_stepper([scene]), rummage(scene, 6)
+    step, (states, inputs) = tuned(scene), rummage(scene, 6)
 
     def twice(state, inputs):
         return jax.lax.scan(lambda s, _: (step(0, s, inputs)[0], None), state, length=2)[0]
@@ -147,14 +216,25 @@ def test_it_runs_unbatched_nested_scanned_and_sharded():
 def test_it_stays_in_float32_when_x64_is_on():
     operands = FIRST, *rummage(scenes.workbench(), WORLDS)
     with jax.enable_x64():
-        lowered = jax.jit(jax.vmap(make_stepper([scenes.workbench()]))).lower(*operands)
-    assert "xf64>" not in lowered.as_text()
+        step = jax.jit(jax.vmap(tuned(scenes.workbench())))
+        for platform in ("cpu", "cuda"):
+            exported = jax.export.export(step, platforms=[platform])(*operands)
+            assert "xf64>" not in exported.mlir_module()
+
+
+def test_it_runs_when_x64_is_on_in_every_thread():
+    jax.config.update("jax_enable_x64", True)
+    _threads._program.cache_clear()
+    try:
+        check_pendulum(jax.jit(jax.vmap(tuned(scenes.pendulum()))))
+    finally:
+        jax.config.update("jax_enable_x64", False)
 
 
 @pytest.mark.parametrize("platform", ["cuda", "tpu"])
 def test_it_lowers_for_accelerators_without_libraries_or_matrix_units(platform):
     mix = [scenes.workbench(), scenes.other_workbench()]
-    step = jax.jit(jax.vmap(make_stepper(mix)))
+    step = jax.jit(jax.vmap(tuned(*mix)))
     exported = jax.export.export(step, platforms=[platform])(FIRST, *rummage(mix[0], WORLDS))
     text = exported.mlir_module()
     assert "stablehlo.while" in text

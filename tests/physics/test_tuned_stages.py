@@ -12,7 +12,8 @@ from jaxenvs.physics._tuned import _linear, _solver
 from jaxenvs.physics._tuned._boxes import box_box
 from jaxenvs.physics._tuned._broad_phase import may_touch, rank_pairs
 from jaxenvs.physics._tuned._capsules import capsule_box, capsule_capsule
-from jaxenvs.physics._tuned._constraints import add_weld, contact_cones, joint_limits
+from jaxenvs.physics._tuned._constraints import add_weld, joint_limits
+from jaxenvs.physics._tuned._contact_rows import contact_terms
 from jaxenvs.physics._tuned._contacts import find_contacts, select
 from jaxenvs.physics._tuned._dynamics import dynamics
 from jaxenvs.physics._tuned._kinematics import kinematics, root_frames, split_qpos
@@ -40,12 +41,12 @@ def forward(scene, states, inputs, with_constraints=False):
         found |= {"weld_force": quadratic.force - dyn.force}
         if with_constraints:
             ranking = rank_pairs(model.layout, tables.geoms, placed)
-            contacts = find_contacts(model.layout, ranking, placed, None)
+            contacts = find_contacts(model.layout, ranking, placed)
             index = jnp.zeros_like(contacts.used)
-            cones = contact_cones(model, index, contacts, kin, state.qvel, inputs, None)
+            terms = contact_terms(model, tables.couplings, index, contacts, kin, state.qvel, inputs)
             limits = joint_limits(tables.joints, pose.position, state.qvel, inputs.mass_scale, True)
             inertia = jnp.diagonal(dyn.mass).T
-            qacc, _ = _solver.solve(quadratic, limits, cones, inertia, state.qacc_warmstart, None)
+            qacc = _solver.solve(quadratic, limits, terms, inertia, state.qacc_warmstart).qacc
             found |= {"qacc": qacc, "contacts": contacts.used}
         return jax.tree.map(lambda x: jnp.moveaxis(x, -1, 0), found)
 
@@ -234,21 +235,19 @@ def test_the_broad_phase_keeps_every_pair_that_touches_now_or_later():
     assert is_near.mean() < 0.7
 
 
-def test_a_full_contact_list_keeps_the_deepest():
+def test_the_contacts_fill_the_slots_in_order():
     distance = np.random.default_rng(0).normal(1, 1, (48, 40)).astype(np.float32)
 
     @jax.jit
     def run(distance):
-        chosen = select(distance, 8)
-        return chosen.sources(np.arange(8)[:, None]), chosen.ends[-1], chosen.overflow
+        chosen = select(distance)
+        return chosen.sources(np.arange(8)[:, None]), chosen.ends[-1]
 
-    source, count, overflow = map(np.array, run(distance))
-    active = (distance < 0).sum(0)
-    assert 0 < overflow.mean() < 1
-    np.testing.assert_array_equal(overflow, active > 8)
-    np.testing.assert_array_equal(count, np.minimum(active, 8))
+    source, count = map(np.array, run(distance))
+    np.testing.assert_array_equal(count, (distance < 0).sum(0))
+    assert count.min() < 8 < count.max()
     for index, column in enumerate(distance.T):
-        assert set(source[: count[index], index]) == set(column.argsort()[: count[index]])
+        np.testing.assert_array_equal(source[: count[index], index], np.flatnonzero(column < 0)[:8])
 
 
 def test_a_badly_scaled_system_is_solved_accurately():

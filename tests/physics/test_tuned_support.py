@@ -4,8 +4,8 @@ import dataclasses
 
 import pytest
 
-from jaxenvs.physics._tuned import make_stepper
-from jaxenvs.physics._tuned._stepper import make_buckets
+from jaxenvs.physics import make_stepper
+from jaxenvs.physics._tuned._buckets import group_scenes
 from tests.physics import tuned_scenes as scenes
 
 
@@ -33,11 +33,12 @@ def test_an_unsupported_feature_is_named(old, new, named):
     xml = scenes.workbench_xml()
     assert old in xml
     with pytest.raises(ValueError, match=f"{named}.*tuned=False"):
-        make_stepper([scenes.from_xml(xml.replace(old, new))])
+        make_stepper([scenes.from_xml(xml.replace(old, new))], "mjx")
 
 
 def test_only_scenes_of_similar_size_and_equal_substeps_share_a_program():
     bench = scenes.workbench()
     slower = dataclasses.replace(bench, substeps=7)
     mix = [bench, scenes.pendulum(), slower, scenes.other_workbench()]
-    assert make_buckets(mix, 1.15) == [[1], [3, 0], [2]]
+    groups = [[mix.index(scene) for scene in own.scenes] for own in group_scenes(mix).buckets]
+    assert groups == [[1], [3, 0], [2]]

@@ -6,6 +6,8 @@ from tests.command_line import exit_code
 
 
 @pytest.mark.slow
-def test_the_defaults_solve_reach(tmp_path):
+def test_the_defaults_solve_reach(tmp_path, real_auto):
     assert exit_code("train", "MetaWorld/reach-v3", "--out", tmp_path) == 0
-    assert json.loads((tmp_path / "metrics.json").read_text())["success_rate"] >= 0.9
+    metrics = json.loads((tmp_path / "metrics.json").read_text())
+    assert metrics["backend"] == "mjx"
+    assert metrics["success_rate"] >= 0.9

@@ -7,6 +7,7 @@ from scipy import stats
 
 import jaxenvs
 from jaxenvs.train import evaluate
+from jaxenvs.train._config import fit_to_machine
 from jaxenvs.train._distributions import Categorical, Gaussian, to_action
 from jaxenvs.train._episodes import Episodes, tally
 from jaxenvs.train._moments import Moments
@@ -93,3 +94,27 @@ def test_evaluation_weighs_tasks_alike():
             "one-shot": {"success_rate": 0, "return": 0.5, "episodes": 3},
         },
     }
+
+
+@pytest.mark.parametrize(
+    ("platform", "devices", "options", "settings", "num_envs", "total_steps"),
+    [
+        ("cpu", 1, {}, {}, 128, 1_000_000),
+        ("cpu", 1, {}, {"total_steps": 10**8}, 128, 10**8),
+        ("gpu", 1, {}, {}, 4096, 32_000_000),
+        ("tpu", 3, {}, {}, 3 * 4096, 96_000_000),
+        ("gpu", 1, {}, {"total_steps": 10**9}, 4096, 10**9),
+        ("gpu", 2, {}, {"total_steps": 5_000_000}, 640, 5_000_000),
+        ("gpu", 1, {}, {"total_steps": 1000}, 128, 1000),
+        ("gpu", 1, {}, {"num_envs": 64}, 64, 1_000_000),
+        ("gpu", 1, {"backend": "native"}, {}, 128, 1_000_000),
+    ],
+)
+def test_the_batch_suits_the_machine(
+    platform, devices, options, settings, num_envs, total_steps, monkeypatch
+):
+    monkeypatch.setattr(jax, "default_backend", lambda: platform)
+    monkeypatch.setattr(jax, "device_count", lambda: devices)
+    config = fit_to_machine("MetaWorld/reach-v3", options, settings)
+    assert (config.num_envs, config.total_steps) == (num_envs, total_steps)
+    assert fit_to_machine("THOR", {}, {}).num_envs == 2

@@ -39,7 +39,7 @@ class Soccer(PushingTask):
     name = "soccer-v3"
     item = held = "ball"
     variations = Variations((-0.1, 0.6, 0.03, -0.1, 0.8, 0), (0.1, 0.7, 0.03, 0.1, 0.9, 0), 0.15)
-    max_pairs, max_contacts = 14, 44
+    max_pairs, max_contacts = 15, 44
     _WIDE = (3, 1, 1)  # missing to the side costs triple
 
     def parts(self) -> list[Part]:

@@ -49,7 +49,7 @@ class ButtonTask(Task):
     hand_start = (0.0, 0.4, 0.2)
     goal_rgba = None
     contacts = (("collar", "housing"), ("head", "housing"))
-    max_pairs, max_contacts = 12, 44
+    max_pairs, max_contacts = 14, 56
     axis: int
     near_within: float = 0.01
     pressed_within: float
@@ -147,7 +147,7 @@ class ButtonPressWall(ButtonPress):
     name = "button-press-wall-v3"
     variations = Variations((-0.05, 0.85, 0.1149), (0.05, 0.9, 0.1151))
     near_within, pressed_within = 0.01, 0.03
-    max_pairs, max_contacts = 12, 36
+    max_pairs, max_contacts = 13, 44
 
     def parts(self) -> list[Part]:
         return [*super().parts(), wall(0.6)]

@@ -66,7 +66,7 @@ def mug() -> Body:
 
 class CoffeeTask(Task):
     hand_start = (0.0, 0.4, 0.2)
-    max_pairs, max_contacts = 16, 52
+    max_pairs, max_contacts = 19, 68
     contacts = (
         ("button", "tank"),
         ("recess", "palm"),

@@ -112,7 +112,7 @@ class HoleTask(CubeTask):
     """The table top is raised and rimless, with a square hole in it."""
 
     has_rim = False
-    max_pairs, max_contacts = 20, 72
+    max_pairs, max_contacts = 20, 80
     goal_rgba = BLUE
     success_radius = 0.05
 
@@ -237,7 +237,7 @@ class BinPicking(CubeTask):
     """Only the first two numbers of a variation are used: where the cube lies in its bin."""
 
     name = "bin-picking-v3"
-    max_pairs, max_contacts = 12, 44
+    max_pairs, max_contacts = 17, 64
     variations = Variations(
         (-0.21, 0.65, 0.02, 0.1199, 0.699, -0.001), (-0.03, 0.75, 0.02, 0.1201, 0.701, 0.001)
     )

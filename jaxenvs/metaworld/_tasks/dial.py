@@ -35,7 +35,7 @@ class DialTurn(Task):
     name = "dial-turn-v3"
     variations = Variations((-0.1, 0.7, 0), (0.1, 0.8, 0))
     goal_rgba = (0.8, 0.0, 0.0, 1.0)
-    max_pairs, max_contacts = 16, 44
+    max_pairs, max_contacts = 20, 72
 
     def parts(self) -> list[Part]:
         return [dial()]

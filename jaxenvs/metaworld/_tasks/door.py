@@ -48,7 +48,7 @@ class DoorTask(Task):
 
     variations = Variations((0, 0.85, 0.15), (0.1, 0.95, 0.15))
     contacts = (("door_leaf", "jamb"),)
-    max_pairs, max_contacts = 12, 40
+    max_pairs, max_contacts = 15, 40
 
     def parts(self) -> list[Part]:
         return [swinging_safe()]

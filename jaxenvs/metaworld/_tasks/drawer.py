@@ -43,7 +43,7 @@ class DrawerTask(Task):
 
     variations = Variations((-0.1, 0.9, 0), (0.1, 0.9, 0))
     contacts = (("drawer_back", "case_back"),)
-    max_pairs, max_contacts = 17, 60
+    max_pairs, max_contacts = 19, 60
     travel: float
 
     def parts(self) -> list[Part]:

@@ -33,7 +33,7 @@ class FaucetTask(Task):
 
     hand_start = (0.0, 0.4, 0.2)
     hand_range = ((-0.5, 0.4, -0.15), (0.5, 1.0, 0.5))
-    max_pairs, max_contacts = 12, 44
+    max_pairs, max_contacts = 14, 52
     direction: int
     scored_offset = (0.0, 0.0, 0.0)  # from the observed point to the one that v2 is about
 

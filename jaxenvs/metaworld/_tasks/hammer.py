@@ -60,7 +60,7 @@ class Hammer(Task):
     goal_is_for_loose_object = False
     variations = Variations((-0.1, 0.4, 0), (0.1, 0.5, 0))
     hand_start = (0.0, 0.4, 0.2)
-    max_pairs, max_contacts = 14, 36
+    max_pairs, max_contacts = 18, 48
     contacts = (
         ("nail_head", "block"),
         *(("striker", other) for other in ("finger", "palm", "fixture")),

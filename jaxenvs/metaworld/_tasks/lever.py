@@ -50,7 +50,7 @@ class LeverPull(Task):
     hand_start = (0.0, 0.4, 0.2)
     hand_range = ((-0.5, 0.4, -0.15), (0.5, 1.0, 0.5))
     goal_rgba = (0.8, 0.0, 0.0, 1.0)
-    max_pairs, max_contacts = 21, 76
+    max_pairs, max_contacts = 25, 96
 
     def parts(self) -> list[Part]:
         return [lever()]

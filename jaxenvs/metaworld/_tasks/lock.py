@@ -39,7 +39,7 @@ class LockTask(Task):
 
     variations = Variations((-0.1, 0.8, 0.15), (0.1, 0.85, 0.15))
     hand_range = ((-0.5, 0.4, -0.15), (0.5, 1.0, 0.5))
-    max_pairs, max_contacts = 15, 56
+    max_pairs, max_contacts = 18, 68
     tip: str
     axis: int
     from_pivot: tuple[float, float, float]

@@ -52,7 +52,7 @@ def nut() -> Body:
 
 
 class NutTask(Task):
-    max_pairs, max_contacts = 16, 40
+    max_pairs, max_contacts = 24, 52
     contacts = (("neck", "finger"), ("neck", "peg"))
 
     def parts(self) -> list[Part]:

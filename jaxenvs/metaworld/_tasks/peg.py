@@ -18,7 +18,7 @@ class PegInsertSide(Task):
         (0, 0.5, 0.02, -0.35, 0.4, -0.001), (0.2, 0.7, 0.02, -0.25, 0.7, 0.001), 0.1
     )
     goal_rgba = None
-    max_pairs, max_contacts = 16, 44
+    max_pairs, max_contacts = 20, 76
     _SIDEWAYS = (1, 2, 2)  # missing the hole's axis costs double
 
     def parts(self) -> list[Part]:

@@ -48,7 +48,7 @@ class PlateTask(Task):
     """A variation is the spot that the reward takes for the plate's start, and then the goal."""
 
     goal_rgba = RED
-    max_pairs, max_contacts = 14, 44
+    max_pairs, max_contacts = 22, 64
     contacts = (("plate", "rail"), ("plate", "post"))
     heading = 0.0
     margin_cut = 0.05  # taken off the starting distances that scale the reward

@@ -59,7 +59,7 @@ class PegUnplugSide(Task):
     name = "peg-unplug-side-v3"
     variations = Variations((-0.25, 0.6, -0.001), (-0.15, 0.8, 0.001))
     goal_rgba = RED
-    max_pairs, max_contacts = 25, 60
+    max_pairs, max_contacts = 28, 68
     contacts = (("tip", "hole"), ("tip", "table"), ("tip", "finger"))
 
     def parts(self) -> list[Part]:

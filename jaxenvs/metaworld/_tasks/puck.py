@@ -40,7 +40,7 @@ class PuckTask(LooseObjectTask):
     variations = Variations(
         (-0.1, 0.6, 0.02, -0.1, 0.8, 0.05), (0.1, 0.7, 0.02, 0.1, 0.9, 0.3), 0.15
     )
-    max_pairs, max_contacts = 10, 32
+    max_pairs, max_contacts = 10, 36
 
     def parts(self) -> list[Part]:
         return [puck()]
@@ -73,6 +73,7 @@ class Reach(PuckTask):
 
 class ReachWall(Reach):
     name = "reach-wall-v3"
+    max_pairs, max_contacts = 13, 40
     variations = _beyond_the_wall(0.05, 0.3)
 
     def parts(self) -> list[Part]:
@@ -103,6 +104,7 @@ class Push(PushingTask, PuckTask):
 
 class PushWall(PushingTask, PuckTask):
     name = "push-wall-v3"
+    max_pairs, max_contacts = 13, 40
     variations = _beyond_the_wall(0.01, 0.02)
     held = "puck"
 
@@ -142,6 +144,7 @@ class PickPlace(PuckTask):
 
 class PickPlaceWall(PickPlace):
     name = "pick-place-wall-v3"
+    max_pairs, max_contacts = 13, 40
     variations = _beyond_the_wall(0.05, 0.3)
 
     def parts(self) -> list[Part]:
@@ -159,7 +162,7 @@ class PickPlaceWall(PickPlace):
 
 class PickOutOfHole(PuckTask):
     name = "pick-out-of-hole-v3"
-    max_pairs, max_contacts = 16, 56
+    max_pairs, max_contacts = 22, 88
     variations = Variations((0, 0.75, 0.02, -0.1, 0.5, 0.15), (0, 0.75, 0.02, 0.1, 0.6, 0.3), 0.15)
     hand_range = ((-0.5, 0.4, -0.05), (0.5, 1.0, 0.5))
     goal_rgba = BLUE

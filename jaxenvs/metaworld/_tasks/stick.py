@@ -92,7 +92,7 @@ class StickPush(StickTask):
     variations = Variations(
         (-0.08, 0.58, 0, 0.399, 0.55, 0.1319), (-0.03, 0.62, 0.001, 0.401, 0.6, 0.1321), 0.1
     )
-    max_pairs, max_contacts = 16, 40
+    max_pairs, max_contacts = 16, 52
     thermos_y, goal_height, peak_widths = 0.0, 0.132, (0.001, 0.0001)
 
     def score(self, w: World) -> Outcome:

@@ -1,4 +1,7 @@
-"""Loops over padded lists that stop at the last entry that any world uses."""
+"""Loops over padded lists that, on a CPU, skip the entries that no world uses.
+
+An accelerator takes each list whole: it would pay more for the extra launches than it saved.
+"""
 
 from collections.abc import Callable
 from typing import Any, NamedTuple, TypeVar
@@ -6,27 +9,12 @@ from typing import Any, NamedTuple, TypeVar
 import jax.numpy as jnp
 from jax import lax
 
-from jaxenvs.physics._tuned._fusion import stored
+from jaxenvs._xla import for_cpu, stored
 from jaxenvs.physics._tuned._math import Array
 
 T = TypeVar("T")
 
-
-class Blocking(NamedTuple):
-    """How many entries of each list are worked on at once; None means all of them.
-
-    A CPU gains from skipping unused entries and from staying in its cache. An accelerator would
-    pay more for the extra kernel launches than it saved.
-    """
-
-    worlds: int | None
-    pairs: int | None
-    contacts: int | None
-
-
-CONTACT_BLOCK = 4
-CPU = Blocking(worlds=32, pairs=2, contacts=CONTACT_BLOCK)
-ACCELERATOR = Blocking(worlds=None, pairs=None, contacts=None)
+CONTACT_BLOCK = 4  # a box at rest has this many contacts
 
 
 class Block(NamedTuple):
@@ -52,20 +40,28 @@ class Block(NamedTuple):
         )
 
 
-def fold_blocks(
-    body: Callable[[Block, T], T], start: T, used: Array, length: int, size: int | None
-) -> T:
-    """Fold over the blocks that cover each world's first `used` entries.
+def in_any_world(is_used: Array) -> Array:
+    """For `fold_blocks`: which of a list's entries some world uses, from (entries, worlds)."""
+    return stored(is_used.any(1))
 
-    The last block overlaps the one before it unless `size` divides `length`.
-    """
-    if size is None:
+
+def fold_blocks(body: Callable[[Block, T], T], start: T, is_used: Array, size: int = 1) -> T:
+    """Fold over the blocks of a list that begin with an entry in use. `size` divides its length."""
+    length = len(is_used)
+    if not for_cpu():
         return body(Block(0, length), start)
-    size = min(size, length)
+    entries = jnp.arange(length, dtype=jnp.int32)
+
+    def next_used(first: Any) -> Array:
+        return jnp.where(is_used & (entries >= first), entries, length).min()
 
     def visit(carry: tuple[Array, T]) -> tuple[Array, T]:
         first, value = carry
-        return first + size, body(Block(jnp.minimum(first, length - size), size), value)
+        return next_used(first + size), body(Block(first, size), value)
 
-    most = used.max()
-    return lax.while_loop(lambda carry: carry[0] < most, visit, (jnp.int32(0), start))[1]
+    def is_within(carry: tuple[Array, T]) -> Array:
+        first, _ = carry
+        return first < length
+
+    _, value = lax.while_loop(is_within, visit, (next_used(0), start))
+    return value

@@ -1,11 +1,14 @@
-"""Box against box: a separating-axis test, then a clipped face or a pair of crossing edges."""
+"""Box against box: a separating-axis test, then a clipped face or a pair of crossing edges.
+
+MuJoCo: `mjc_BoxBox`.
+"""
 
 import jax
 import jax.numpy as jnp
 import numpy as np
 from jax import lax
 
-from jaxenvs.physics._tuned._fusion import stored
+from jaxenvs._xla import stored
 from jaxenvs.physics._tuned._math import (
     TINY,
     Array,

@@ -1,4 +1,7 @@
-"""Ranks the pairs by how near they are to touching, once for several substeps."""
+"""Ranks the pairs by how near they are to touching, once for several substeps.
+
+MuJoCo: `mj_broadphase` and its midphase.
+"""
 
 import functools
 from typing import NamedTuple
@@ -7,13 +10,14 @@ import jax.numpy as jnp
 import numpy as np
 from jax import lax
 
-from jaxenvs.physics._tuned._fusion import stored
-from jaxenvs.physics._tuned._math import LONGEST_SUM, Array, dot, indices, matvec, take, total
+from jaxenvs._xla import LONGEST_CPU_SUM, for_cpu, stored
+from jaxenvs.physics._tuned._math import Array, dot, indices, matvec, take, total
 from jaxenvs.physics._tuned._model import Geoms, Layout
 from jaxenvs.physics._tuned._shapes import Shape, pair_shapes
 from jaxenvs.physics._tuned._support import MAX_PAIRS
 
-# A sort key holds a gap, counted in these steps within this reach, above the pair's index.
+# A pair's sort key is one integer: its gap in the high bits, counted in these steps within this
+# reach, and its index in the low ones. Sorting the keys then sorts both, and no two are equal.
 _GAP_STEP, _REACH = 1e-5, 2.0
 _LAST_KEY = np.iinfo(np.int32).max
 
@@ -21,11 +25,11 @@ _LAST_KEY = np.iinfo(np.int32).max
 class Ranking(NamedTuple):
     """The nearest pairs, nearest first, for one collider after another."""
 
-    pair: Array
+    pair: Array  # (pairs,)
     geoms: Array  # (2, pairs)
-    margin: Array
-    gap: Array  # at most the distance less the margin, with the geoms at `placed`
-    placed: Array
+    margin: Array  # (pairs,)
+    gap: Array  # (pairs,): at most the distance less the margin, with the geoms at `placed`
+    placed: Array  # (4, 4, geoms)
     overflow: Array  # whether a pair that was left out may be touching
 
 
@@ -73,10 +77,13 @@ def _least_gap(first: Shape, second: Shape) -> Array:
 
 def _smallest(groups: list[Array], count: int) -> Array:
     """The `count` smallest of each group of distinct keys, in order: (count, groups)."""
-    longest = max(len(keys) for keys in groups)
-    blocks = -(-longest // LONGEST_SUM)
+    longest = max(count, *map(len, groups))
+    blocks = -(-longest // LONGEST_CPU_SUM)
     length = longest + -longest % blocks
     padded = [jnp.pad(k, [(0, length - len(k)), (0, 0)], constant_values=_LAST_KEY) for k in groups]
+    if not for_cpu():
+        return jnp.sort(jnp.stack(padded, 1), 0, stable=False)[:count]
+    # XLA:CPU sorts one world at a time. It finds minima for all the worlds at once.
     keys = stored(jnp.stack(padded, 1)).reshape(blocks, -1, len(groups), groups[0].shape[-1])
 
     def following(previous: Array, _: None) -> tuple[Array, Array]:

@@ -1,9 +1,12 @@
-"""Capsules against boxes and against each other. A sphere is a capsule of no length."""
+"""Capsules against boxes and against each other. A sphere is a capsule of no length.
+
+MuJoCo: `mjc_CapsuleBox`, `mjc_CapsuleCapsule` and their kin for spheres.
+"""
 
 import jax.numpy as jnp
 from jax import lax
 
-from jaxenvs.physics._tuned._fusion import stored
+from jaxenvs._xla import stored
 from jaxenvs.physics._tuned._math import TINY, Array, constant, dot, indices, matvec, sign, total
 from jaxenvs.physics._tuned._shapes import FAR, Manifold, Shape
 

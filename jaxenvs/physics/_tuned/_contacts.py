@@ -1,4 +1,7 @@
-"""Runs the colliders on the nearest pairs and packs the active points into a short list."""
+"""Runs the colliders on the nearest pairs and packs the active points into a short list.
+
+MuJoCo: `mj_collision`, after its broad phase.
+"""
 
 import functools
 from typing import NamedTuple
@@ -7,14 +10,14 @@ import jax.numpy as jnp
 import numpy as np
 from jax import lax
 
-from jaxenvs.physics._tuned._blocks import Block, fold_blocks
+from jaxenvs._xla import stored, stored_everywhere
+from jaxenvs.physics._tuned._blocks import Block, fold_blocks, in_any_world
 from jaxenvs.physics._tuned._boxes import box_box
 from jaxenvs.physics._tuned._broad_phase import Ranking, may_touch
 from jaxenvs.physics._tuned._capsules import capsule_box, capsule_capsule
-from jaxenvs.physics._tuned._fusion import stored
 from jaxenvs.physics._tuned._math import Array, indices, take, total
 from jaxenvs.physics._tuned._model import Layout
-from jaxenvs.physics._tuned._shapes import FAR, pair_shapes
+from jaxenvs.physics._tuned._shapes import pair_shapes
 
 _COLLIDERS = (box_box, capsule_box, capsule_capsule)
 _POINTS = (12, 2, 2)  # the candidates that each collider gives for a pair
@@ -24,18 +27,21 @@ _WORD = 16  # candidates whose activity is packed in one integer
 class Contact(NamedTuple):
     """Contacts in a block of slots. An unused slot holds zeros."""
 
-    pair: Array
-    distance: Array  # less the margin, so negative
-    point: Array
-    normal: Array
+    pair: Array  # (slots,)
+    distance: Array  # (slots,), less the margin, so negative
+    point: Array  # (3, slots)
+    normal: Array  # (3, slots)
 
 
 class Selection(NamedTuple):
-    """Which candidates are contacts. The contacts fill the slots in the candidates' order."""
+    """Which candidates are contacts. The contacts fill the slots in the candidates' order.
+
+    A slot finds its candidate in two short searches, first for the word and then for the bit,
+    where a list of flags would take a sort or one long search.
+    """
 
     masks: Array  # (words,): a bit for each candidate
     ends: Array  # (words,): the number of contacts up to the end of each word
-    overflow: Array
 
     def sources(self, slots: Array) -> Array:
         """The candidate in each slot."""
@@ -43,7 +49,9 @@ class Selection(NamedTuple):
         word = stored(total(is_earlier.astype(jnp.int32)))
         rank = stored(slots - jnp.where(is_earlier, self.ends[:, None], 0).max(0))
         mask = stored(total(jnp.where(indices(len(masks), 3) == word, masks, 0)))
-        is_below = lax.population_count(mask & ((2 << indices(_WORD, 3)) - 1)) <= rank
+        # The set bit with `rank` others below it comes after every prefix with at most that many.
+        prefixes = (2 << indices(_WORD, 3)) - 1
+        is_below = lax.population_count(mask & prefixes) <= rank
         return word * _WORD + total(stored(is_below.astype(jnp.int32)))
 
 
@@ -55,21 +63,19 @@ class Contacts(NamedTuple):
 
     @property
     def used(self) -> Array:
-        """The number of slots in use."""
+        """The number of contacts. Any past the last slot are dropped."""
         return self.selection.ends[-1]
 
     def read(self, block: Block) -> Contact:
         """The contacts in a block of slots."""
         slots = block.start + indices(block.size, 2)
         rows = take(self.candidates, self.selection.sources(slots))
-        rows = stored(jnp.where(slots < self.used, rows, 0))
+        rows = stored_everywhere(jnp.where(slots < self.used, rows, 0))
         return Contact(rows[1].astype(jnp.int32), rows[0], rows[2:5], rows[5:])
 
 
-def find_contacts(
-    layout: Layout, ranking: Ranking, placed: Array, block_size: int | None
-) -> Contacts:
-    """The contacts among the ranked pairs; the deepest, if there are more than slots."""
+def find_contacts(layout: Layout, ranking: Ranking, placed: Array) -> Contacts:
+    """The contacts among the ranked pairs."""
     worlds, is_near = placed.shape[-1], stored(may_touch(ranking, placed))
 
     def collide(collider: int, block: Block, table: Array) -> Array:
@@ -88,28 +94,14 @@ def find_contacts(
     table = jnp.zeros((8, candidates + -candidates % _WORD, worlds), jnp.float32)
     for collider, own in enumerate(jnp.split(is_near, np.cumsum(layout.near_pairs)[:-1])):
         if len(own):
-            used = jnp.where(own, indices(len(own), 2) + 1, 0).max(0)
-            body = functools.partial(collide, collider)
-            table = fold_blocks(body, table, used, len(own), block_size)
-    return Contacts(table, select(stored(table[0]), layout.slots))
+            table = fold_blocks(functools.partial(collide, collider), table, in_any_world(own))
+    return Contacts(table, select(stored(table[0])))
 
 
-def select(distance: Array, slots: int) -> Selection:
-    """Choose the negative distances, dropping the shallowest until they fit the slots."""
+def select(distance: Array) -> Selection:
+    """Choose the negative distances, of (candidates,)."""
     words = distance.reshape(-1, _WORD, distance.shape[-1])
-    bits = 1 << indices(_WORD, 2)
-    masks = total(jnp.where(words < 0, bits, 0), 1)
-
-    def is_full(masks: Array) -> Array:
-        return total(stored(lax.population_count(masks))) > slots
-
-    def drop_shallowest(masks: Array) -> Array:
-        kept = jnp.where(masks[:, None] & bits, words, -FAR).reshape(distance.shape)
-        is_dropped = (indices(len(kept), 2) == jnp.argmax(kept, 0)) & is_full(masks)
-        return masks - total(jnp.where(is_dropped.reshape(words.shape), bits, 0), 1)
-
-    overflow = is_full(masks)
-    masks = lax.while_loop(lambda masks: is_full(masks).any(), drop_shallowest, masks)
+    masks = stored(total(jnp.where(words < 0, 1 << indices(_WORD, 2), 0), 1))
     counts, order = stored(lax.population_count(masks)), indices(len(masks), 3)
     ends = total(jnp.where(order <= order[:, 0], counts[:, None], 0))
-    return Selection(masks, stored(ends), overflow)
+    return Selection(masks, stored(ends))

@@ -1,4 +1,7 @@
-"""From joint positions to the frames of all nodes and the motion that each dof causes."""
+"""From joint positions to the frames of all nodes and the motion that each dof causes.
+
+MuJoCo: `mj_kinematics` and `mj_comPos`.
+"""
 
 from typing import NamedTuple
 
@@ -6,12 +9,13 @@ import jax.numpy as jnp
 import numpy as np
 from jax import lax
 
-from jaxenvs.physics._tuned._fusion import stored
+from jaxenvs._xla import stored, stored_everywhere
 from jaxenvs.physics._tuned._math import (
     Array,
     constant,
     cross,
     dot,
+    indices,
     matmul,
     normalize,
     quat_multiply,
@@ -31,7 +35,7 @@ class Pose(NamedTuple):
 class Kinematics(NamedTuple):
     """Where everything is."""
 
-    frames: Array  # (4, 4, nodes)
+    frames: Array  # (3, 4, nodes): three axes and the origin, in columns
     pivot: Array  # (3, dofs): the point about which each dof's tree is computed
     twist: Array  # (6, dofs): angular, then linear velocity at the pivot, for unit joint speed
 
@@ -51,10 +55,9 @@ def join_qpos(tree: Tree, pose: Pose) -> Array:
 
 def root_frames(mocap_pos: Array, mocap_quat: Array) -> Array:
     """The frames of the mocap bodies and then of the world."""
-    top = jnp.concatenate([quat_to_matrix(normalize(mocap_quat)), mocap_pos[:, None]], 1)
-    bottom = jnp.broadcast_to(constant([[0, 0, 0, 1]], 4), (1, *top.shape[1:]))
-    world = jnp.broadcast_to(constant(np.eye(4), 4), (4, 4, 1, top.shape[-1]))
-    return jnp.concatenate([jnp.concatenate([top, bottom]), world], 2)
+    mocap = jnp.concatenate([quat_to_matrix(normalize(mocap_quat)), mocap_pos[:, None]], 1)
+    world = jnp.broadcast_to(constant(np.eye(3, 4), 4), (3, 4, 1, mocap.shape[-1]))
+    return jnp.concatenate([mocap, world], 2)
 
 
 def kinematics(tree: Tree, pose: Pose, roots: Array) -> Kinematics:
@@ -64,20 +67,21 @@ def kinematics(tree: Tree, pose: Pose, roots: Array) -> Kinematics:
     local = dot(tree.motion, terms[:, None, None])
     if pose.quat.size:
         spin = dot(stored(quat_to_matrix(pose.quat))[:, :, :, None], tree.quat_owner[None, None], 2)
-        local += jnp.pad(spin, [(0, 1), (0, 1), (0, 0), (0, 0)])
+        local += jnp.pad(spin, [(0, 0), (0, 1), (0, 0), (0, 0)])
     frames = stored(jnp.concatenate([local, roots], 2))
     for ancestor in tree.ancestors:
-        frames = stored(matmul(take(frames, ancestor), frames))
+        outer = take(frames, ancestor)
+        frames = stored(matmul(outer[:, :3], frames) + jnp.where(indices(4, 3) == 3, outer, 0))
 
-    moving = frames[:3, :, : len(travel)]
-    pivot = take(frames[:3, 3], tree.pivot)
+    moving = frames[:, :, : len(travel)]
+    pivot = stored_everywhere(take(frames[:, 3], tree.pivot))
     angular, linear = stored(dot(moving[None, :, :3], tree.axis[:, None], 2))
     twist = jnp.concatenate([angular, linear + cross(moving[:, 3] - pivot, angular)])
-    return Kinematics(frames, pivot, stored(twist))
+    return Kinematics(frames, pivot, stored_everywhere(twist))
 
 
 def advance(tree: Tree, pose: Pose, velocity: Array) -> Pose:
-    """Move at a constant velocity for one timestep."""
+    """Move at a constant velocity for one timestep (MuJoCo: `mj_integratePos`)."""
     position = pose.position + tree.timestep * velocity
     if not pose.quat.size:
         return Pose(position, pose.quat)

@@ -1,8 +1,8 @@
-"""Solves many small positive definite systems side by side."""
+"""Solves many small positive definite systems side by side (MuJoCo: `mju_cholSolve`)."""
 
 import jax.numpy as jnp
 
-from jaxenvs.physics._tuned._fusion import stored
+from jaxenvs._xla import for_cpu, stored, stored_everywhere
 from jaxenvs.physics._tuned._math import Array, indices
 
 _PANEL = 3  # unknowns eliminated in one pass over the matrix
@@ -11,34 +11,37 @@ _PANEL = 3  # unknowns eliminated in one pass over the matrix
 def solve(matrix: Array, diagonal: Array, vector: Array) -> Array:
     """`x` with `(matrix + diag(diagonal)) @ x = vector`, by blocked Gauss-Jordan elimination."""
     size = len(vector)
-    rows = indices(size, matrix.ndim)
-    matrix += jnp.where(rows == indices(size, vector.ndim), diagonal, 0)
-    system = stored(jnp.concatenate([matrix, vector[:, None]], 1))
+    rows, columns = indices(size, matrix.ndim), indices(size + 1, vector.ndim)
+    system = jnp.concatenate([matrix, vector[:, None]], 1)
+    system += jnp.where(rows == columns, diagonal[:, None], 0)
     for start in range(0, size, _PANEL):
+        system = stored_everywhere(system)  # (size, size - start + 1): spent columns are dropped
         width = min(_PANEL, size - start)
-        pivots = system[start : start + width]
-        solved = _solve_panel(pivots[:, :width], pivots[:, width:])
-        rest = system[:, width:]
+        pivots, rest = system[start : start + width], system[:, width:]
+        block, right = pivots[:, :width], pivots[:, width:]
+        if not for_cpu():
+            # Each entry solves the panel for itself, which costs less than two more launches.
+            block = jnp.broadcast_to(block[:, :, None, None], (width, width, *rest.shape))
+        solved = _solve_panel(block, right)
         for k in range(width):
             rest -= system[:, k : k + 1] * solved[k]
         for k in range(width):
             rest = jnp.where(rows == start + k, solved[k], rest)
-        system = stored(rest)
-    return system[:, 0]
+        system = rest
+    return stored_everywhere(system[:, 0])
 
 
-def _solve_panel(block: Array, right: Array) -> Array:
+def _solve_panel(block: Array, right: Array) -> list[Array]:
     """Solve for all columns of `right` by an LDL' factorisation that is written out in full."""
     width = len(block)
-    entries = {(i, j): block[i, j] for i in range(width) for j in range(i + 1)}
+    factor = {(i, j): block[i, j] for i in range(width) for j in range(i + 1)}
     for k in range(width):
-        entries[k, k] = 1 / entries[k, k]
+        factor[k, k] = stored(1 / factor[k, k])
         for i in reversed(range(k + 1, width)):
-            multiplier = entries[i, k] * entries[k, k]
+            multiplier = factor[i, k] * factor[k, k]
             for j in range(k + 1, i + 1):
-                entries[i, j] -= multiplier * entries[j, k]
-            entries[i, k] = multiplier
-    factor = dict(zip(entries, stored(jnp.stack(list(entries.values()))), strict=True))
+                factor[i, j] -= multiplier * factor[j, k]
+            factor[i, k] = multiplier
 
     x = list(right)
     for i in range(width):
@@ -48,4 +51,5 @@ def _solve_panel(block: Array, right: Array) -> Array:
         x[i] *= factor[i, i]
         for j in range(i + 1, width):
             x[i] -= factor[j, i] * x[j]
-    return stored(jnp.stack(x))
+        x[i] = stored(x[i])
+    return x

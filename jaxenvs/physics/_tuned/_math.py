@@ -6,6 +6,7 @@ TF32, and a CPU would call a library once for each world.
 
 import functools
 import itertools
+import math
 import operator
 from typing import Any
 
@@ -14,47 +15,35 @@ import jax.numpy as jnp
 import numpy as np
 from jax import lax
 
-from jaxenvs.physics._tuned._fusion import stored
+from jaxenvs._xla import LONGEST_CPU_SUM, for_cpu, fused_sum, stored
 
 Array = jax.Array
 
 TINY = 1e-30
-# XLA:CPU vectorises a sum across worlds only if it is short enough for LLVM to unroll.
-LONGEST_SUM = 24
-
-
-def totals(*terms: Array, axis: int | tuple[int, ...] = 0) -> tuple[Array, ...]:
-    """Sum arrays of one shape over short axes, in one pass."""
-
-    # XLA:CPU hands a plain sum to a library, for which it first writes out every term. Spelled
-    # as a subtraction, the sum stays fused with what computes its terms and runs ten times faster.
-    def add(left: Any, right: Any) -> tuple[Array, ...]:
-        return tuple(lax.sub(a, lax.neg(b)) for a, b in zip(left, right, strict=True))
-
-    zeros = tuple(np.zeros((), term.dtype) for term in terms)
-    axes = (axis,) if isinstance(axis, int) else axis
-    return lax.reduce(tuple(jnp.asarray(term) for term in terms), zeros, add, axes)
+# A CPU compares an index with this many entries sooner than it gathers one for each world.
+_LONGEST_SCAN = 16
+_LARGEST_INDEX = np.iinfo(np.int32).max
 
 
 def total(terms: Array, axis: int | tuple[int, ...] = 0) -> Array:
-    """Sum over short axes, or over a first axis of any length."""
-    if axis == 0 and len(terms) > LONGEST_SUM:
-        return functools.reduce(operator.add, (total(terms[part]) for part in _parts(len(terms))))
-    return totals(terms, axis=axis)[0]
-
-
-def _parts(length: int) -> list[slice]:
-    edges = np.linspace(0, length, -(-length // LONGEST_SUM) + 1).astype(int).tolist()
-    return [slice(*ends) for ends in itertools.pairwise(edges)]
+    """Sum over an axis of any length, or over several short ones."""
+    if isinstance(axis, tuple):
+        return fused_sum(terms, axis)
+    sums = (fused_sum(terms[part], (axis,)) for part in _parts(terms.shape[axis], axis))
+    return functools.reduce(operator.add, sums)
 
 
 def dot(a: Any, b: Any, axis: int = 0) -> Array:
     """Sum `a * b` over an axis of any length, which both must have in full."""
-    length = a.shape[axis]
-    if length <= LONGEST_SUM:
-        return total(a * b, axis)
-    parts = [(slice(None),) * axis + (part,) for part in _parts(length)]
-    return functools.reduce(operator.add, (total(a[part] * b[part], axis) for part in parts))
+    sums = (fused_sum(a[part] * b[part], (axis,)) for part in _parts(a.shape[axis], axis))
+    return functools.reduce(operator.add, sums)
+
+
+def _parts(length: int, axis: int) -> list[tuple[slice, ...]]:
+    """Indices that cut an axis into the runs that are summed in one go."""
+    count = max(-(-length // LONGEST_CPU_SUM), 1) if for_cpu() else 1
+    edges = np.linspace(0, length, count + 1).astype(int).tolist()
+    return [(*[slice(None)] * axis, slice(*ends)) for ends in itertools.pairwise(edges)]
 
 
 def matmul(a: Array, b: Array) -> Array:
@@ -100,11 +89,20 @@ def take(table: Any, index: Any) -> Array:
     Either world axis may have length one, when all worlds share the table or the index.
     """
     table = stored(jnp.asarray(table))
+    if not table.size or not index.size:
+        worlds = max(table.shape[-1], index.shape[-1])
+        return jnp.zeros((*table.shape[:-2], *index.shape[:-1], worlds), table.dtype)
+    if not for_cpu() and table.size <= _LARGEST_INDEX:
+        return _gather_in_order(table, index)
     if table.shape[-1] == 1:
         return _gather(table[..., 0], index, table.ndim - 2)
     if index.shape[-1] == 1:
         return _gather(table, index[..., 0], table.ndim - 2)
-    worlds = table.shape[-1]
+    entries, worlds = table.shape[-2:]
+    if for_cpu() and entries <= _LONGEST_SCAN:
+        choices = table.reshape(*table.shape[:-1], *[1] * (index.ndim - 1), worlds)
+        is_chosen = indices(entries, index.ndim + 1) == stored(index)
+        return stored(total(jnp.where(is_chosen, choices, 0), table.ndim - 2))
     flat = table.reshape(*table.shape[:-2], -1)
     return _gather(flat, index * worlds + np.arange(worlds, dtype=np.int32), flat.ndim - 1)
 
@@ -114,6 +112,36 @@ def _gather(table: Array, index: Any, axis: int) -> Array:
     numbers = lax.GatherDimensionNumbers(offsets, (axis,), (axis,))
     sizes = (*table.shape[:axis], 1, *table.shape[axis + 1 :])
     return stored(lax.gather(table, stored(index)[..., None], numbers, sizes, mode="clip"))
+
+
+def _gather_in_order(table: Array, index: Any) -> Array:
+    """`take`, with an index for each row of the result.
+
+    XLA:GPU moves a gather's indexed axes to the front. Unless they are there already, the new
+    order spreads to the kernels round it, and costs a transposition wherever it ends.
+    """
+    *components, entries, worlds = table.shape
+    starts = entries * np.arange(math.prod(components), dtype=np.int32)
+    rows = starts.reshape(*components, *[1] * index.ndim) + jnp.clip(index, 0, entries - 1)
+    flat = table.reshape(-1, worlds)
+    if worlds == 1:
+        return _within(flat[:, 0], rows)
+    if index.shape[-1] == 1:
+        return _within(flat, rows[..., 0])
+    return _within(flat.ravel(), rows * worlds + jnp.arange(worlds, dtype=jnp.int32))
+
+
+def take_worlds(array: Array, index: Array) -> Array:
+    """`array[..., index]`, indexed in the manner of `_gather_in_order`."""
+    *components, worlds = array.shape
+    if array.size > _LARGEST_INDEX:
+        return jnp.take(array, index, axis=-1, mode="clip")
+    starts = worlds * np.arange(math.prod(components), dtype=np.int32).reshape(*components, 1)
+    return _within(array.ravel(), starts + jnp.clip(index, 0, worlds - 1))
+
+
+def _within(array: Array, index: Any) -> Array:
+    return array.at[index].get(mode="promise_in_bounds", wrap_negative_indices=False)
 
 
 def _quaternion_products() -> np.ndarray:

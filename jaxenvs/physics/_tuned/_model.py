@@ -27,6 +27,7 @@ class Layout:
     mocaps: int
     actuators: int
     geoms: int
+    couplings: int
     touches: int
     depth: int
     damped: tuple[tuple[int, int], ...]  # the start and size of the mass matrix's damped blocks
@@ -51,7 +52,7 @@ class Tree(NamedTuple):
     spin_dofs: Table  # (3, free joints)
     quat_owner: Table  # (free joints, dofs), one-hot
     reference: Table  # qpos0
-    motion: Table  # (4, 4, 4, dofs): the frame in its parent's is linear in 1, sin, 1 - cos and q
+    motion: Table  # (4, 3, 4, dofs): the frame in its parent's is linear in 1, sin, 1 - cos and q
     ancestors: Table  # (rounds, nodes): the parent, the grandparent, the fourth ancestor, ...
     axis: Table  # (2, 3, dofs): angular and linear, in the node's frame
     moves: Table  # (dofs, dofs): whether the first moves the second's node
@@ -103,6 +104,13 @@ class Geoms(NamedTuple):
     margin: Table  # (pairs,)
 
 
+class Couplings(NamedTuple):
+    """The pairs of rigid bodies that can touch. All that no dof moves counts as one body."""
+
+    anchor: Table  # (couplings,): the node about whose origin twists and wrenches are taken
+    direction: Table  # (couplings, dofs): +1 if the dof moves the second only, -1 the first only
+
+
 class Tables(NamedTuple):
     """All that each world needs in full."""
 
@@ -111,6 +119,7 @@ class Tables(NamedTuple):
     actuators: Actuators
     weld: Weld
     geoms: Geoms
+    couplings: Couplings
 
 
 class Materials(NamedTuple):
@@ -119,7 +128,7 @@ class Materials(NamedTuple):
     softness: Table  # (7, pairs)
     friction: Table  # (3, pairs): sliding, twisting over sliding, whether friction_scale applies
     inverse_weight: Table  # (2, pairs)
-    direction: Table  # (dofs, pairs): +1 if the dof moves the second geom only, -1 the first only
+    coupling: Table  # (2, pairs): its index, and -1 if its bodies are in the other order, else 1
     watched: Table  # (touches, pairs)
 
 

@@ -11,6 +11,7 @@ import numpy as np
 from jaxenvs.physics._tuned._math import LEVI_CIVITA
 from jaxenvs.physics._tuned._model import (
     Actuators,
+    Couplings,
     Geoms,
     Joints,
     Layout,
@@ -60,6 +61,7 @@ def _layout(scenes: Sequence[Scene]) -> Layout:
         mocaps=max(m.nmocap for m in models),
         actuators=max(m.nu for m in models),
         geoms=max(len(_paired_geoms(m)) for m in models),
+        couplings=max(1, *(len(_couplings(m)) for m in models)),
         touches=max(len(scene.touch_pairs) for scene in scenes),
         depth=max(_depth(m) for m in models),
         damped=_damped_blocks(models),
@@ -90,6 +92,21 @@ def _is_round(model: mujoco.MjModel) -> np.ndarray:
 
 def _colliders(model: mujoco.MjModel) -> np.ndarray:
     return _is_round(model)[model.pair_geom1] + _is_round(model)[model.pair_geom2]
+
+
+def _carriers(model: mujoco.MjModel, geoms: np.ndarray) -> np.ndarray:
+    """The last dof that moves each geom, or -1."""
+    last_dof = np.full(model.nbody, -1)
+    for body in range(1, model.nbody):
+        own = model.body_dofadr[body] + model.body_dofnum[body] - 1
+        last_dof[body] = own if model.body_dofnum[body] else last_dof[model.body_parentid[body]]
+    return last_dof[model.geom_bodyid[geoms]]
+
+
+def _couplings(model: mujoco.MjModel) -> list[tuple[int, int]]:
+    """The distinct pairs of carriers among the model's pairs, each in rising order."""
+    carriers = _carriers(model, np.stack([model.pair_geom1, model.pair_geom2], 1))
+    return sorted({(min(pair), max(pair)) for pair in carriers.tolist()})
 
 
 def _depth(model: mujoco.MjModel) -> int:
@@ -162,8 +179,8 @@ class _Reader:
 
     def read(self) -> tuple[Tables, Materials]:
         geoms, materials = self._contacts()
-        tables = Tables(self._tree(), self._joints(), self._actuators(), self._weld(), geoms)
-        return tables, materials
+        smooth = self._tree(), self._joints(), self._actuators(), self._weld()
+        return Tables(*smooth, geoms, self._couplings()), materials
 
     def _tree(self) -> Tree:
         model, layout = self.model, self.layout
@@ -206,7 +223,7 @@ class _Reader:
             spin_dofs=_pad(spin_dofs, frees),
             quat_owner=_pad(np.eye(dofs)[:, spin_dofs[0]], frees).T,
             reference=reference,
-            motion=motion,
+            motion=motion[:, :3],
             ancestors=np.stack(ancestors),
             axis=axis,
             moves=self.moves[:, :dofs],
@@ -296,6 +313,17 @@ class _Reader:
             softness=self._softness(model.eq_solref, model.eq_solimp)[:, 0],
         )
 
+    def _couplings(self) -> Couplings:
+        count = self.layout.couplings
+        # The carrier -1 is then the last node, which is the world.
+        first, second = np.array(_couplings(self.model), int).reshape(-1, 2).T
+        # An anchor on a loose object keeps its small inertia clear of the contacts' rounding.
+        is_loose = (first >= 0) & np.isin(self.model.dof_jntid[first], self.free)
+        return Couplings(
+            anchor=_pad(np.where(is_loose, first, second.clip(0)), count),
+            direction=_pad(self.moves[:, second] - self.moves[:, first], count).T,
+        )
+
     def _shape(self, geom: int) -> tuple[np.ndarray, np.ndarray]:
         model, kind = self.model, mujoco.mjtGeom(self.model.geom_type[geom])
         size, frame = model.geom_size[geom], _frame(model.geom_pos[geom], model.geom_quat[geom])
@@ -336,7 +364,8 @@ class _Reader:
         for row, pairs in enumerate(scene.touch_pairs):
             watched[row, list(pairs)] = 1
         inverse_weight = self._split_weight(model.body_invweight0[bodies, 0], bodies).sum(1)
-        first, second = self.body_node[bodies]
+        carriers, couplings = _carriers(model, pair), _couplings(model)
+        coupling = [couplings.index((min(both), max(both))) for both in carriers.T.tolist()]
         return Geoms(
             node=_pad(self.body_node[model.geom_bodyid[geoms]], layout.geoms),
             frame=_pad(frames, layout.geoms, np.eye(4)),
@@ -349,6 +378,6 @@ class _Reader:
             ),
             friction=by_collider(friction),
             inverse_weight=by_collider(inverse_weight, [1, 0]),
-            direction=by_collider(self.moves[:, second] - self.moves[:, first]),
+            coupling=by_collider([coupling, np.where(carriers[0] > carriers[1], -1.0, 1.0)]),
             watched=by_collider(watched),
         )

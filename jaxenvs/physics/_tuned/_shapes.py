@@ -4,7 +4,7 @@ from typing import NamedTuple
 
 import jax.numpy as jnp
 
-from jaxenvs.physics._tuned._fusion import stored
+from jaxenvs._xla import stored
 from jaxenvs.physics._tuned._math import Array, dot, take
 from jaxenvs.physics._tuned._model import Geoms
 
@@ -31,7 +31,7 @@ FAR = 1e3
 
 def place_geoms(geoms: Geoms, frames: Array) -> Array:
     """Every geom's three axes and centre, one in each row, each followed by its extent."""
-    placed = dot(take(frames[:3], geoms.node)[None], geoms.frame.swapaxes(0, 1)[:, None], 2)
+    placed = dot(take(frames, geoms.node)[None], geoms.frame.swapaxes(0, 1)[:, None], 2)
     extent = jnp.broadcast_to(geoms.extent[:, None], (4, 1, *placed.shape[2:]))
     return stored(jnp.concatenate([placed, extent], 1))
 

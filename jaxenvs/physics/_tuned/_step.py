@@ -1,4 +1,7 @@
-"""One environment step for a batch of worlds, with the world axis last."""
+"""One environment step for a batch of worlds, with the world axis last (MuJoCo: `mj_step`).
+
+Shapes in this package's comments leave that axis out.
+"""
 
 from collections.abc import Callable, Sequence
 from typing import Any, NamedTuple, TypeVar
@@ -8,21 +11,13 @@ import jax.numpy as jnp
 import numpy as np
 from jax import lax
 
+from jaxenvs._xla import in_one_kernel, stored
 from jaxenvs.physics._tuned import _linear, _solver
-from jaxenvs.physics._tuned._blocks import Blocking
 from jaxenvs.physics._tuned._broad_phase import Ranking, rank_pairs
-from jaxenvs.physics._tuned._constraints import (
-    Cones,
-    Limits,
-    Quadratic,
-    add_weld,
-    contact_cones,
-    joint_limits,
-    no_cones,
-)
+from jaxenvs.physics._tuned._constraints import Limits, Quadratic, add_weld, joint_limits
+from jaxenvs.physics._tuned._contact_rows import ContactTerms, contact_terms, no_contacts
 from jaxenvs.physics._tuned._contacts import Contacts, find_contacts
 from jaxenvs.physics._tuned._dynamics import dynamics
-from jaxenvs.physics._tuned._fusion import in_one_kernel, stored
 from jaxenvs.physics._tuned._kinematics import (
     Kinematics,
     Pose,
@@ -42,23 +37,30 @@ T = TypeVar("T")
 BROAD_PHASE_INTERVAL = 5  # substeps
 
 
+class Effort(NamedTuple):
+    """What each substep of a world took."""
+
+    contacts: Array  # (substeps,)
+    iterations: Array  # (substeps,), of the solver
+
+
 class _Carry(NamedTuple):
     pose: Pose
-    velocity: Array
-    qacc: Array
+    velocity: Array  # (dofs,)
+    qacc: Array  # (dofs,)
     ranking: Ranking
     report: Report
 
 
 def step(
-    model: Model, blocking: Blocking, scene_index: Array, state: PhysicsState, inputs: Inputs
-) -> tuple[PhysicsState, Report]:
+    model: Model, scene_index: Array, state: PhysicsState, inputs: Inputs
+) -> tuple[PhysicsState, Report, Effort]:
     """Advance every world. The arrays are those of the seam, transposed."""
     layout, worlds = model.layout, len(scene_index)
 
     def stage(function: Callable[..., T], *operands: Any) -> T:
         with jax.named_scope(function.__name__):
-            return in_one_kernel(function, *operands) if blocking.worlds else function(*operands)
+            return in_one_kernel(function, *operands)
 
     def setup() -> tuple[Tables, Array, Array, Pose]:
         tables = model.tables_for(scene_index)
@@ -88,38 +90,36 @@ def step(
         )
 
     def narrow_phase(ranking: Ranking, placed: Array) -> Contacts:
-        return find_contacts(layout, ranking, placed, blocking.pairs)
+        return find_contacts(layout, ranking, placed)
 
-    def contact_rows(contacts: Contacts, kin: Kinematics, velocity: Array) -> Cones:
-        return contact_cones(model, scene_index, contacts, kin, velocity, inputs, blocking.contacts)
+    def contact_rows(contacts: Contacts, kin: Kinematics, velocity: Array) -> ContactTerms:
+        return contact_terms(model, tables.couplings, scene_index, contacts, kin, velocity, inputs)
 
     def solver(
-        quadratic: Quadratic, limits: Limits, cones: Cones, mass: Array, warmstart: Array
-    ) -> tuple[Array, Array]:
+        quadratic: Quadratic, limits: Limits, terms: ContactTerms, mass: Array, warmstart: Array
+    ) -> tuple[Array, Array, Array]:
         diagonal = dot(mass, np.eye(layout.dofs, dtype=np.float32)[..., None])
-        qacc, is_loaded = _solver.solve(
-            quadratic, limits, cones, diagonal, warmstart, blocking.contacts
-        )
-        return qacc, (cones.watched & is_loaded).any(1)
+        solution = _solver.solve(quadratic, limits, terms, diagonal, warmstart)
+        return solution.qacc, (terms.watched & solution.is_loaded).any(1), solution.iterations
 
     def integration(pose: Pose, velocity: Array, mass: Array, qacc: Array) -> tuple[Pose, Array]:
-        # Joint damping is implicit: it acts on the velocity at the end of the step.
+        # As in `mj_Euler`, joint damping is implicit: it acts on the step's final velocity.
         damping = tree.timestep * tables.joints.damping
         velocity += tree.timestep * _damped(mass, damping, qacc, layout.damped)
         return advance(tree, pose, velocity), velocity
 
-    def substep(index: Array, carry: _Carry) -> _Carry:
+    def substep(carry: _Carry, index: Any) -> tuple[_Carry, Effort]:
         pose, velocity, qacc, ranking, report = carry
-        cones, overflow = no_cones(layout, worlds), report.overflow
+        terms, used = no_contacts(model, worlds), jnp.zeros(worlds, jnp.int32)
         kin, mass, quadratic, limits = stage(smooth, pose, velocity)
         if sum(layout.near_pairs):
             placed, ranking = stage(broad_phase, index, kin.frames, ranking)
             contacts = stage(narrow_phase, ranking, placed)
-            cones = stage(contact_rows, contacts, kin, velocity)
-            overflow |= ranking.overflow | contacts.selection.overflow
-        qacc, touch = stage(solver, quadratic, limits, cones, mass, qacc)
+            terms, used = stage(contact_rows, contacts, kin, velocity), contacts.used
+        qacc, touch, iterations = stage(solver, quadratic, limits, terms, mass, qacc)
         pose, velocity = stage(integration, pose, velocity, mass, qacc)
-        return _Carry(pose, velocity, qacc, ranking, Report(touch, overflow))
+        report = Report(touch, report.overflow | ranking.overflow | (used > layout.slots))
+        return _Carry(pose, velocity, qacc, ranking, report), Effort(used, iterations)
 
     start = _Carry(
         pose=pose,
@@ -128,8 +128,8 @@ def step(
         ranking=_no_ranking(layout, worlds),
         report=Report(jnp.zeros((layout.touches, worlds), bool), jnp.zeros(worlds, bool)),
     )
-    end = lax.fori_loop(0, layout.substeps, substep, start)
-    return PhysicsState(join_qpos(tree, end.pose), end.velocity, end.qacc), end.report
+    end, effort = lax.scan(substep, start, np.arange(layout.substeps, dtype=np.int32))
+    return PhysicsState(join_qpos(tree, end.pose), end.velocity, end.qacc), end.report, effort
 
 
 def _no_ranking(layout: Layout, worlds: int) -> Ranking:

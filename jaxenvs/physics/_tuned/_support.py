@@ -45,12 +45,15 @@ MAX_PAIRS = 4096
 
 def check_supported(scene: Scene) -> None:
     """Raise a `ValueError` that names everything in the scene that the engine lacks."""
-    found = [name for name, is_present in _features(scene).items() if np.any(is_present)]
-    if found:
+    if found := unsupported_features(scene):
         raise ValueError(
             f"The tuned MJX engine does not support this scene's {'; '.join(found)}. "
             "Pass tuned=False, or choose another backend."
         )
+
+
+def unsupported_features(scene: Scene) -> list[str]:
+    return [name for name, is_present in _features(scene).items() if np.any(is_present)]
 
 
 def _features(scene: Scene) -> dict[str, Any]:

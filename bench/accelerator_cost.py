@@ -127,7 +127,7 @@ def count(
 def queue_trips(iterations: np.ndarray) -> int:
     """How often the solver's loop runs in a substep, given the iterations of each world."""
     width = max(len(iterations) // _solver.QUEUE_SHARE, _solver.NARROWEST_QUEUE)
-    left, trips = iterations - (width < len(iterations)), 0
+    left, trips = iterations - 1, 0
     while left.any():
         left[np.flatnonzero(left)[:width]] -= 1
         trips += 1

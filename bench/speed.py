@@ -2,8 +2,8 @@
 
     uv run python bench/speed.py [SECTION ...]
 
-Sections are peers, mt10, tuned, sweep, mix-native and mix-mjx; all by default. Every figure is
-the median of five laps after a warm-up. Run nothing else meanwhile.
+Sections are peers, mt50, mt10, tuned, sweep, mix-native and mix-mjx; all by default. Every figure
+is the median of several laps after a warm-up. Run nothing else meanwhile.
 """
 
 import json
@@ -13,6 +13,7 @@ import statistics
 import subprocess
 import sys
 import tempfile
+from collections import defaultdict
 from collections.abc import Callable
 from functools import partial
 from importlib.metadata import version
@@ -22,14 +23,18 @@ from typing import Annotated, Any
 import typer
 from matplotlib.figure import Figure
 
+import jaxenvs
 from jaxenvs._checks import check_choice
 from jaxenvs._metaworld_names import MT10, MT50
+from jaxenvs._speed import Stopwatch
 
 HERE = Path(__file__).parent
 PICK_PLACE = "MetaWorld/pick-place-v3"
 RATE = "steps_per_second"
 THREADS = len(os.sched_getaffinity(0))
 SWEEP = (1, 16, 256, 4096, 16384)
+BACKENDS = ("native", "mjx")
+TURNS = 3  # that rivals take, since a machine's speed drifts over the minutes
 Row = dict[str, Any]
 
 
@@ -70,12 +75,36 @@ def envpool(task: str, worlds: int, seconds: float) -> Row:
 
 
 def peers(seconds: float) -> Row:
-    """Pick-place. EnvPool is also run on few worlds, and compared at its better rate."""
-    native = ours(PICK_PLACE, "native", 1024, seconds, autoreset_cost=True)
-    pools = {worlds: envpool("pick-place-v3", worlds, seconds) for worlds in (32, 1024)}
-    original = peer("original_metaworld.py", "speed", "pick-place-v3", seconds)
-    ratio = native[RATE] / max(row[RATE] for row in pools.values())
-    return {"native": native, "envpool": pools, "metaworld": original, "times_envpool": ratio}
+    """Pick-place, over at least 500 steps. EnvPool is compared at the better of two sizes."""
+    turns: dict[str, list[Row]] = defaultdict(list)
+    with tempfile.TemporaryDirectory() as cache:
+        for _ in range(TURNS):
+            for backend in BACKENDS:
+                row = ours(PICK_PLACE, backend, 1024, seconds, steps_per_round=100, cache=cache)
+                turns[backend].append(row)
+            turns["envpool-32"].append(envpool("pick-place-v3", 32, seconds))
+    turns["envpool-1024"].append(envpool("pick-place-v3", 1024, seconds))
+    turns["metaworld"].append(peer("original_metaworld.py", "speed", "pick-place-v3", seconds))
+    rates = {name: statistics.median(row[RATE] for row in rows) for name, rows in turns.items()}
+    rates["envpool"] = max(rates["envpool-32"], rates["envpool-1024"])
+    ratios = {backend: rates[backend] / rates["envpool"] for backend in BACKENDS}
+    return {"turns": turns, "rates": rates, "times_envpool": ratios}
+
+
+def mt50(seconds: float) -> Row:
+    """Both backends at 1,024 worlds, in alternate laps of whole episodes."""
+    watches = {
+        backend: Stopwatch(
+            *jaxenvs.make("MetaWorld/MT50", backend=backend), 1024, seconds, steps_per_round=500
+        )
+        for backend in BACKENDS
+    }
+    laps = [{name: watch.lap() for name, watch in watches.items()} for _ in range(TURNS)]
+    return {
+        "laps": laps,
+        "compile_seconds": {name: watch.compile_seconds for name, watch in watches.items()},
+        "times_native": statistics.median(lap["mjx"] / lap["native"] for lap in laps),
+    }
 
 
 def mt10(seconds: float) -> Row:
@@ -111,7 +140,7 @@ def sweep(seconds: float) -> Row:
             )
             for worlds in SWEEP
         }
-        for backend in ("native", "mjx")
+        for backend in BACKENDS
     }
 
 
@@ -136,6 +165,7 @@ def mix(backend: str, seconds: float) -> Row:
 
 SECTIONS: dict[str, Callable[[float], Row]] = {
     "peers": peers,
+    "mt50": mt50,
     "mt10": mt10,
     "tuned": tuned,
     "sweep": sweep,
@@ -154,8 +184,8 @@ def plot(results: Row, path: Path) -> None:
             )
     levels = {}
     if "peers" in results:
-        levels["EnvPool"] = max(row[RATE] for row in results["peers"]["envpool"].values())
-        levels["metaworld"] = results["peers"]["metaworld"][RATE]
+        rates_of = results["peers"]["rates"]
+        levels = {"EnvPool": rates_of["envpool"], "metaworld": rates_of["metaworld"]}
     if "tuned" in results:
         levels["plain MJX"] = results["tuned"]["random"]["plain"][RATE]
     for (name, level), style in zip(levels.items(), ("--", ":", "-."), strict=False):

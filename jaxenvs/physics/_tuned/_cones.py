@@ -12,6 +12,7 @@ from jax import lax
 from jaxenvs._xla import stored
 from jaxenvs.physics._tuned._math import TINY, Array, dot, indices
 
+Residual = Array | list[Array]
 _IS_NORMAL = indices(4, 3) == 0
 
 
@@ -24,11 +25,11 @@ class _Zones(NamedTuple):
     softening: Array  # while sliding, 1 / (1 + friction ** 2); otherwise zero
 
 
-def _sideways_dot(a: Array, b: Array) -> Array:
+def _sideways_dot(a: Residual, b: Residual) -> Array:
     return a[1] * b[1] + a[2] * b[2] + a[3] * b[3]
 
 
-def _zones(residual: Array, friction: Array) -> _Zones:
+def _zones(residual: Residual, friction: Array) -> _Zones:
     normal, slip = residual[0], stored(lax.sqrt(_sideways_dot(residual, residual) + TINY))
     sticks = friction * normal + slip <= 0
     excess = normal - friction * slip
@@ -69,7 +70,7 @@ def stiff_wrenches(residual: Array, friction: Array, wrench: Array) -> Array:
     return of_row * wrench + of_heading * stored(dot(wrench, heading[None], 1))[:, None]
 
 
-def along_line(residual: Array, rate: Array, friction: Array) -> tuple[Array, Array]:
+def along_line(residual: Residual, rate: Array, friction: Array) -> tuple[Array, Array]:
     """Each contact's slope and curvature while its residual changes at `rate`."""
     zones = _zones(residual, friction)
     outward, speed2 = _sideways_dot(residual, rate), _sideways_dot(rate, rate)

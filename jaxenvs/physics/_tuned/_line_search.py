@@ -15,6 +15,7 @@ from jaxenvs.physics._tuned._math import TINY, Array, constant
 
 # From lengths, (probes, worlds), to the cost's slopes and curvatures there.
 Derivatives = Callable[[Array], tuple[Array, Array]]
+Search = Callable[[Derivatives, Array, Array], Array]
 
 MAX_REFINEMENTS = 12
 TOLERANCE = 1e-2  # of the cost's slope, relative to that at the start of the line
@@ -32,6 +33,11 @@ def search(derivatives: Derivatives, first_slope: Array, is_open: Array) -> Arra
     coarse = _Bracket.on_grid(derivatives, _COARSE_GRID)
     fine = _Bracket.on_grid(derivatives, coarse.low + (coarse.high - coarse.low) * _FINE_GRID)
     return stored_everywhere(fine.crossing())
+
+
+def search_roughly(derivatives: Derivatives, first_slope: Array, is_open: Array) -> Array:
+    """Half of an accelerator's `search`: as good wherever the full step is exact."""
+    return stored_everywhere(_Bracket.on_grid(derivatives, _COARSE_GRID).crossing())
 
 
 class _Bracket(NamedTuple):

@@ -77,8 +77,8 @@ def solve(
             return _iterate(cost, progress)
         return _iterate_first_open(cost, progress, width)
 
-    if not for_cpu() and width < worlds:
-        progress = _iterate(cost, progress)
+    if not for_cpu():
+        progress = _iterate(cost, progress, _line_search.search_roughly)
     progress = lax.while_loop(lambda progress: progress.is_open.any(), iterate, progress)
     is_loaded = _cones.is_loaded(progress.point.residual, cost.rows.friction)
     return Solution(progress.point.qacc, is_loaded, progress.iterations)
@@ -101,11 +101,13 @@ def _iterate_first_open(cost: _Cost, progress: _Progress, width: int) -> _Progre
     )
 
 
-def _iterate(cost: _Cost, progress: _Progress) -> _Progress:
+def _iterate(
+    cost: _Cost, progress: _Progress, search: _line_search.Search = _line_search.search
+) -> _Progress:
     point, gradient, iterations, is_open = progress
     cost = cost._replace(rows=cost.rows.of_worlds(is_open))
     line = stored_everywhere(_line(cost, _newton_step(cost, point, gradient)))
-    length = _line_search.search(
+    length = search(
         functools.partial(_derivatives, cost, point, line), dot(gradient, line.qacc), is_open
     )
     point = jax.tree.map(
@@ -150,7 +152,13 @@ def _derivatives(cost: _Cost, point: _Point, line: _Point, lengths: Array) -> tu
 
     def add_contacts(block: Block, sums: tuple[Array, Array]) -> tuple[Array, Array]:
         rate = block.read(line.residual, 1)[:, :, None]
-        residual = stored(block.view(point.residual, 1)[:, :, None] + lengths * rate)
+        start = block.view(point.residual, 1)[:, :, None]
+        # XLA:GPU would write the rows out for every probe if they were one array.
+        residual = (
+            stored(start + lengths * rate)
+            if for_cpu()
+            else [start[row] + lengths * rate[row] for row in range(len(rate))]
+        )
         terms = _cones.along_line(residual, rate, block.view(cost.rows.friction)[:, None])
         return jax.tree.map(lambda earlier, own: earlier + total(stored(own)), sums, terms)
 

@@ -52,7 +52,7 @@ class BoxClose(Task):
     variations = Variations(
         (-0.05, 0.5, 0.02, -0.1, 0.7, 0.133), (0.05, 0.55, 0.02, 0.1, 0.8, 0.133), 0.25
     )
-    max_pairs, max_contacts = 18, 52
+    max_pairs, max_contacts = 20, 72
     contacts = (("web", "finger"),)
 
     def parts(self) -> list[Part]:

@@ -75,7 +75,7 @@ def plan(scratch: Path, small: bool) -> dict[str, list[Job]]:
         "train": [
             Job(
                 "MetaWorld/reach-v3",
-                [sys.executable, "-m", "jaxenvs._cli", *train],
+                [sys.executable, "-m", "jaxenvs.cli", *train],
                 leaves=scratch / "run" / "metrics.json",
                 reports_on_stderr=True,
             )

@@ -23,13 +23,13 @@ from kernel_counts import Work, list_work
 from profile_stages import STAGES, record
 
 import jaxenvs
-from jaxenvs._checks import check_choice
-from jaxenvs.physics._tuned import _solver
-from jaxenvs.physics._tuned._buckets import group_scenes
-from jaxenvs.physics._tuned._step import BROAD_PHASE_INTERVAL
-from jaxenvs.train._checkpoint import Run, spaces_of
-from jaxenvs.train._config import configure
-from jaxenvs.train._ppo import PPO
+from jaxenvs.core.checks import check_choice
+from jaxenvs.physics.engine.buckets import group_scenes
+from jaxenvs.physics.engine.solver import newton
+from jaxenvs.physics.engine.step import BROAD_PHASE_INTERVAL
+from jaxenvs.train.checkpoint import Run, spaces_of
+from jaxenvs.train.config import configure
+from jaxenvs.train.ppo import PPO
 
 WORLDS, PICTURE_SIDE = 4096, 84
 H100 = {
@@ -126,7 +126,7 @@ def count(
 
 def queue_trips(iterations: np.ndarray) -> int:
     """How often the solver's loop runs in a substep, given the iterations of each world."""
-    width = max(len(iterations) // _solver.QUEUE_SHARE, _solver.NARROWEST_QUEUE)
+    width = max(len(iterations) // newton.QUEUE_SHARE, newton.NARROWEST_QUEUE)
     left, trips = iterations - 1, 0
     while left.any():
         left[np.flatnonzero(left)[:width]] -= 1

@@ -8,7 +8,7 @@ import jax
 import typer
 
 import jaxenvs
-from jaxenvs._speed import Stopwatch
+from jaxenvs.core.stopwatch import Stopwatch
 
 PEER = "CartPole-v1"
 

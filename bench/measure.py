@@ -14,7 +14,7 @@ import jax
 from mujoco.batch import Batch
 
 import jaxenvs
-from jaxenvs._speed import Stopwatch
+from jaxenvs.core.stopwatch import Stopwatch
 from jaxenvs.wrappers import ImageObservation
 
 LAPS = 5

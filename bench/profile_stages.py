@@ -19,7 +19,7 @@ import typer
 from kernel_stages import launches, stage_times
 
 import jaxenvs
-from jaxenvs._checks import check_choice
+from jaxenvs.core.checks import check_choice
 from jaxenvs.physics import make_stepper
 
 # The names of the engine's `jax.named_scope`s.

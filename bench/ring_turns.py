@@ -15,7 +15,7 @@ from pathlib import Path
 import mujoco
 import numpy as np
 
-TABLE = Path(__file__).parents[1] / "jaxenvs" / "metaworld" / "_tasks" / "ring_turns.npz"
+TABLE = Path(__file__).parents[1] / "jaxenvs" / "metaworld" / "tasks" / "ring_turns.npz"
 CORNER, SPACING, SHAPE = np.array([0.0, 0.6]), 0.0005, (201, 185)  # a peg further off misses
 SETTLING_SUBSTEPS = 250
 # Rounded as in the original: the throw is sensitive even to this.

@@ -24,9 +24,9 @@ import typer
 from matplotlib.figure import Figure
 
 import jaxenvs
-from jaxenvs._checks import check_choice
-from jaxenvs._metaworld_names import MT10, MT50
-from jaxenvs._speed import Stopwatch
+from jaxenvs.core.checks import check_choice
+from jaxenvs.core.stopwatch import Stopwatch
+from jaxenvs.metaworld.names import MT10, MT50
 
 HERE = Path(__file__).parent
 PICK_PLACE = "MetaWorld/pick-place-v3"

@@ -3,20 +3,20 @@
 import gymnasium
 from gymnasium.envs.registration import WrapperSpec
 
-from envs_thor_bridge._env import ENV_ID as _ENV_ID
-from envs_thor_bridge._env import ITHOREnv
-from envs_thor_bridge._errors import (
+from envs_thor_bridge.config.presets import PRESETS
+from envs_thor_bridge.errors import (
     ConfigError,
     IncompatibleSceneError,
     NoCompatibleSceneError,
     NoTaskBlueprintError,
     SimulatorError,
 )
-from envs_thor_bridge._graph import Scorer, Task
-from envs_thor_bridge._jax import make
-from envs_thor_bridge._presets import PRESETS
-from envs_thor_bridge._tasks import TASK_TYPES, make_task
-from envs_thor_bridge._wrappers import (
+from envs_thor_bridge.gymnasium_env import ENV_ID as _ENV_ID
+from envs_thor_bridge.gymnasium_env import ITHOREnv
+from envs_thor_bridge.jax_env import make
+from envs_thor_bridge.tasks.graph import Scorer, Task
+from envs_thor_bridge.tasks.predefined import TASK_TYPES, make_task
+from envs_thor_bridge.wrappers import (
     ChannelFirstObservationWrapper,
     NormalizeActionWrapper,
     SimpleActionSpaceWrapper,

@@ -2,11 +2,19 @@
 
 from typing import Any
 
-from jaxenvs import _gymnasium_ids, _ids  # noqa: F401  (these register the built-in ids)
-from jaxenvs._registry import ids, make, register
-from jaxenvs._rollout import Trajectory, rollout
+from jaxenvs import moved
+from jaxenvs.core.registry import ids, make, register
+from jaxenvs.core.rollout import Trajectory, rollout
+from jaxenvs.fetch.ids import register_fetch
+from jaxenvs.goright.ids import register_goright
+from jaxenvs.metaworld.ids import register_metaworld
 
 __all__ = ["Trajectory", "from_gymnasium", "ids", "make", "register", "rollout"]
+
+register_goright()
+register_metaworld()
+register_fetch()
+moved.forward_old_modules()
 
 
 def from_gymnasium(*args: Any, **kwargs: Any) -> tuple[Any, Any]:

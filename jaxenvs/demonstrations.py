@@ -13,9 +13,9 @@ import jax.numpy as jnp
 import numpy as np
 from flax import traverse_util
 
-from jaxenvs._checks import check_count
-from jaxenvs._files import atomic_writer, check_writable
-from jaxenvs._registry import make
+from jaxenvs.core.checks import check_count
+from jaxenvs.core.files import atomic_writer, check_writable
+from jaxenvs.core.registry import make
 
 __all__ = ["Demonstrations", "collect", "load"]
 

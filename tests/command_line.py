@@ -2,7 +2,7 @@
 
 import pytest
 
-from jaxenvs._cli import main
+from jaxenvs.cli import main
 
 
 def exit_code(*arguments):

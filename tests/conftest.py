@@ -5,10 +5,10 @@ import os
 import jax
 import pytest
 
-from jaxenvs import _registry
-from jaxenvs.physics import _backends
+from jaxenvs.core import registry
+from jaxenvs.physics.backends import choice
 
-MOST_CPU_DOFS = _backends._MOST_CPU_DOFS
+MOST_CPU_DOFS = choice._MOST_CPU_DOFS
 
 
 @pytest.fixture(scope="session", autouse=True)
@@ -25,21 +25,21 @@ def compilation_cache(tmp_path_factory):
 def native_by_default():
     """`auto` means `native` here, as the tuned engine takes ten seconds to compile each scene."""
     with pytest.MonkeyPatch.context() as patch:
-        patch.setattr(_backends, "_MOST_CPU_DOFS", 0)
+        patch.setattr(choice, "_MOST_CPU_DOFS", 0)
         yield
 
 
 @pytest.fixture
 def real_auto(monkeypatch):
     """Let `auto` choose as it does for users."""
-    monkeypatch.setattr(_backends, "_MOST_CPU_DOFS", MOST_CPU_DOFS)
+    monkeypatch.setattr(choice, "_MOST_CPU_DOFS", MOST_CPU_DOFS)
 
 
 @pytest.fixture(scope="module", autouse=True)
 def private_registry():
     """What one module registers must not reach another."""
     with pytest.MonkeyPatch.context() as patch:
-        patch.setattr(_registry, "_entries", dict(_registry._entries))
+        patch.setattr(registry, "_entries", dict(registry._entries))
         yield
 
 

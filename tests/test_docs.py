@@ -11,10 +11,10 @@ from pathlib import Path
 import pytest
 import typer
 
-from envs_thor_bridge import _env
-from envs_thor_bridge._loading import load_config
-from jaxenvs import _cli
-from jaxenvs.metaworld import _benchmarks
+from envs_thor_bridge import gymnasium_env
+from envs_thor_bridge.config.loading import load_config
+from jaxenvs import cli
+from jaxenvs.metaworld import benchmarks
 from tests.command_line import exit_code
 from tests.thor.launcher import StandIn
 
@@ -78,8 +78,8 @@ def sandbox(tmp_path, monkeypatch, quick_compiles):
     def with_stand_in(path, override):
         return load_config(path, controller | (override or {}))
 
-    monkeypatch.setattr(_env, "load_config", with_stand_in)
-    monkeypatch.setattr(_benchmarks, "_registered", {})
+    monkeypatch.setattr(gymnasium_env, "load_config", with_stand_in)
+    monkeypatch.setattr(benchmarks, "_registered", {})
 
 
 @pages_with(lambda page: blocks(page, "python"))
@@ -99,7 +99,7 @@ def test_python_blocks_run(page, sandbox):
 @pages_with(commands)
 def test_commands_parse(page, sandbox):
     for arguments in commands(page):
-        command = typer.main.get_command(_cli.app)
+        command = typer.main.get_command(cli.app)
         while hasattr(command, "commands"):
             command = command.commands[arguments.pop(0)]
         command.make_context(command.name, arguments)

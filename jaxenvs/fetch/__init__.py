@@ -1,16 +1,6 @@
 """Goal-conditioned tasks for the Fetch robot: pick-and-place and rearrangement."""
 
-from jaxenvs.fetch import questions
-from jaxenvs.fetch._dataset import write_contact_sheet, write_question_dataset
-from jaxenvs.fetch._env import FetchParams, FetchState
-from jaxenvs.fetch._tasks import PickAndPlace, Rearrangement
+import lazy_loader
 
-__all__ = [
-    "FetchParams",
-    "FetchState",
-    "PickAndPlace",
-    "Rearrangement",
-    "questions",
-    "write_contact_sheet",
-    "write_question_dataset",
-]
+# The public names are in __init__.pyi. They load on first use, so that `import jaxenvs` is quick.
+__getattr__, __dir__, __all__ = lazy_loader.attach_stub(__name__, __file__)

@@ -11,7 +11,7 @@ import jax
 import jax.numpy as jnp
 import numpy as np
 
-from jaxenvs.fetch._view import project
+from jaxenvs.fetch.view import project
 
 __all__ = ["ANSWERS", "COLOURS", "QUESTIONS", "answer", "answer_text", "ask", "question_text"]
 

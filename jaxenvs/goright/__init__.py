@@ -1,6 +1,6 @@
 """GoRight, the corridor of Talvitie et al. (2024)."""
 
-from jaxenvs.goright._env import GoRight
-from jaxenvs.goright._rules import GoRightParams, GoRightState
+import lazy_loader
 
-__all__ = ["GoRight", "GoRightParams", "GoRightState"]
+# The public names are in __init__.pyi. They load on first use, so that `import jaxenvs` is quick.
+__getattr__, __dir__, __all__ = lazy_loader.attach_stub(__name__, __file__)

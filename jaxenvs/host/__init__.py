@@ -1,8 +1,8 @@
 """Simulators that run on the host, driven from jitted JAX code."""
 
-from jaxenvs.host._env import HostEnv, HostParams, HostState, StaleStateError
-from jaxenvs.host._gymnasium import from_gymnasium
-from jaxenvs.host._worlds import HostStep, Worlds
+from jaxenvs.host.gymnasium_worlds import from_gymnasium
+from jaxenvs.host.host_env import HostEnv, HostParams, HostState, StaleStateError
+from jaxenvs.host.worlds import HostStep, Worlds
 
 __all__ = [
     "HostEnv",

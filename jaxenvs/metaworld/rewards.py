@@ -7,7 +7,7 @@ import jax
 import jax.numpy as jnp
 import numpy as np
 
-from jaxenvs.metaworld._task import World
+from jaxenvs.metaworld.task import World
 
 __all__ = [
     "approach_v1", "both", "caging", "clearance", "distance", "funnel", "grip_effort", "is_lifted",

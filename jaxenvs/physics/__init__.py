@@ -1,9 +1,10 @@
 """Scenes built from primitives, and the backends that simulate them."""
 
-from jaxenvs.physics._backends import BACKENDS, make_stepper, resolve_backend
-from jaxenvs.physics._blueprint import Blueprint
-from jaxenvs.physics._kinematics import Frames
-from jaxenvs.physics._parts import (
+from jaxenvs.physics.backends.choice import BACKENDS, make_stepper, resolve_backend
+from jaxenvs.physics.interface import Inputs, PhysicsState, Report, Scene, Stepper
+from jaxenvs.physics.scene.blueprint import Blueprint
+from jaxenvs.physics.scene.kinematics import Frames
+from jaxenvs.physics.scene.parts import (
     Body,
     Box,
     Camera,
@@ -22,7 +23,6 @@ from jaxenvs.physics._parts import (
     Weld,
     turn,
 )
-from jaxenvs.physics._types import Inputs, PhysicsState, Report, Scene, Stepper
 
 __all__ = [
     "BACKENDS", "Blueprint", "Body", "Box", "Camera", "Capsule", "Cylinder", "Frames", "Free",

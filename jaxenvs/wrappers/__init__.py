@@ -3,11 +3,11 @@
 `ImageObservation`, `QuestionObservation`, `FrameStack`, `FlattenObservation`.
 """
 
-from jaxenvs.wrappers._base import WrapperState
-from jaxenvs.wrappers._flatten import FlattenObservation
-from jaxenvs.wrappers._frame_stack import FrameStack
-from jaxenvs.wrappers._images import ImageObservation
-from jaxenvs.wrappers._questions import QuestionObservation
+from jaxenvs.wrappers.base import WrapperState
+from jaxenvs.wrappers.flatten import FlattenObservation
+from jaxenvs.wrappers.frame_stack import FrameStack
+from jaxenvs.wrappers.images import ImageObservation
+from jaxenvs.wrappers.questions import QuestionObservation
 
 __all__ = [
     "FlattenObservation",

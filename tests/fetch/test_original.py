@@ -8,7 +8,7 @@ import numpy as np
 import pytest
 
 import jaxenvs
-from jaxenvs.fetch._observation import Observation
+from jaxenvs.fetch.observation import Observation
 
 ORIGINAL = dict(np.load(Path(__file__).with_name("original.npz")))
 BACKENDS = [{"backend": "native"}, pytest.param({"backend": "mjx"}, marks=pytest.mark.slow)]

@@ -10,9 +10,9 @@ import pytest
 
 import jaxenvs
 from jaxenvs.fetch import Rearrangement
-from jaxenvs.fetch._assist import assist
-from jaxenvs.fetch._observation import Observation, observe
-from jaxenvs.fetch._scene import TIMESTEP, build
+from jaxenvs.fetch.assist import assist
+from jaxenvs.fetch.observation import Observation, observe
+from jaxenvs.fetch.scene import TIMESTEP, build
 
 KEY = jax.random.key(0)
 HEIGHT = 0.4249

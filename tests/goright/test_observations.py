@@ -4,7 +4,7 @@ import numpy as np
 import pytest
 
 import jaxenvs
-from jaxenvs.goright import GoRightState, _render
+from jaxenvs.goright import GoRightState, drawing
 
 pytestmark = pytest.mark.usefixtures("quick_compiles")
 
@@ -96,8 +96,8 @@ def test_picture_shows_position_status_and_lights():
         return np.flatnonzero((picture == colour).all(-1).any(0))
 
     for position in (0, 4, 10):
-        assert columns(state_at(position, 0, [0, 0]), _render.AGENT).mean() // 50 == position
-    bars = [len(columns(state_at(0, phase, [0, 0]), _render.STATUS)) for phase in (0, 2, 4)]
-    lamps = [len(columns(state_at(10, 0, on), _render.LIGHT)) for on in ([0, 0], [0, 1], [1, 1])]
+        assert columns(state_at(position, 0, [0, 0]), drawing.AGENT).mean() // 50 == position
+    bars = [len(columns(state_at(0, phase, [0, 0]), drawing.STATUS)) for phase in (0, 2, 4)]
+    lamps = [len(columns(state_at(10, 0, on), drawing.LIGHT)) for on in ([0, 0], [0, 1], [1, 1])]
     for none, half, full in (bars, lamps):
         assert none == 0 and half / full == pytest.approx(0.5, abs=0.03)

@@ -13,10 +13,10 @@ import numpy as np
 import pytest
 
 from jaxenvs.metaworld import BENCHMARKS, Outcome
-from jaxenvs.metaworld._stage import frame, stage_of
-from jaxenvs.metaworld._task import MEMORY_SIZE
-from jaxenvs.metaworld._tasks import built_in_tasks
-from jaxenvs.metaworld._variations import goal_sets
+from jaxenvs.metaworld.stage import frame, stage_of
+from jaxenvs.metaworld.task import MEMORY_SIZE
+from jaxenvs.metaworld.tasks import built_in_tasks
+from jaxenvs.metaworld.variations import goal_sets
 
 STATES = Path(os.environ.get("JAXENVS_RECORDED_STATES", Path(__file__).with_name("states")))
 every_task = pytest.mark.parametrize("name", BENCHMARKS["MT50"])

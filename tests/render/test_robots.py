@@ -8,7 +8,7 @@ import pytest
 
 import jaxenvs
 from jaxenvs.metaworld import BENCHMARKS
-from jaxenvs.metaworld._benchmarks import mix
+from jaxenvs.metaworld.benchmarks import mix
 from tests.render import opengl
 
 WIDTH, HEIGHT = 160, 120

@@ -2,9 +2,9 @@ import numpy as np
 import pytest
 
 from envs_thor_bridge import ConfigError
-from envs_thor_bridge._actions import Actions
-from envs_thor_bridge._config import ActionGroups
-from envs_thor_bridge._loading import load_config
+from envs_thor_bridge.actions import Actions
+from envs_thor_bridge.config.loading import load_config
+from envs_thor_bridge.config.schema import ActionGroups
 from tests.thor.room import Room
 
 FORCE = {"forceAction": False}

@@ -8,8 +8,8 @@ import numpy as np
 import pytest
 
 from envs_thor_bridge import IncompatibleSceneError, make_task
-from envs_thor_bridge._assignment import FORBIDDEN, best_assignment
-from envs_thor_bridge._objects import RECEPTACLES_FOR
+from envs_thor_bridge.objects import RECEPTACLES_FOR
+from envs_thor_bridge.tasks.assignment import FORBIDDEN, best_assignment
 from tests.thor.room import thing
 
 FLAGS = {

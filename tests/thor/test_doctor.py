@@ -4,7 +4,7 @@ import pytest
 import yaml
 from typer.testing import CliRunner
 
-from jaxenvs._cli.thor import app
+from jaxenvs.cli.thor import app
 
 
 @pytest.fixture
@@ -44,7 +44,7 @@ def test_no_graphics_and_no_build(machine, tmp_path, platform, advice):
 
 
 def test_a_missing_package(tmp_path, monkeypatch):
-    monkeypatch.delitem(sys.modules, "envs_thor_bridge._client", raising=False)
+    monkeypatch.delitem(sys.modules, "envs_thor_bridge.unity.client", raising=False)
     monkeypatch.setitem(sys.modules, "ai2thor.controller", None)
     code, output = doctor(tmp_path, {})
     assert code == 1 and ".[thor]" in output

@@ -165,7 +165,7 @@ def test_the_sb3_id_is_channel_first(stand_in):
 
 @pytest.mark.parametrize("platform", ["CloudRendering", "Linux64"])
 def test_the_platform_and_display_reach_the_client(monkeypatch, platform):
-    client = pytest.importorskip("envs_thor_bridge._client", exc_type=ImportError)
+    client = pytest.importorskip("envs_thor_bridge.unity.client", exc_type=ImportError)
     seen = {}
 
     def offline(**options):

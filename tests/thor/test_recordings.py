@@ -5,12 +5,13 @@ import msgpack
 import numpy as np
 import pytest
 
-from envs_thor_bridge import PRESETS, IncompatibleSceneError, ITHOREnv, _assignment, make_task
-from envs_thor_bridge._brief import take_objects
-from envs_thor_bridge._objects import OBJECT_TYPES, RECEPTACLES_FOR
-from envs_thor_bridge._presets import BENCHMARK
-from envs_thor_bridge._properties import PROPERTY_NAMES
-from envs_thor_bridge._scenes import SCENES
+from envs_thor_bridge import PRESETS, IncompatibleSceneError, ITHOREnv, make_task
+from envs_thor_bridge.config.presets import BENCHMARK
+from envs_thor_bridge.config.scenes import SCENES
+from envs_thor_bridge.objects import OBJECT_TYPES, RECEPTACLES_FOR
+from envs_thor_bridge.tasks import assignment
+from envs_thor_bridge.tasks.properties import PROPERTY_NAMES
+from envs_thor_bridge.unity.brief import take_objects
 from tests.thor.launcher import tasks
 from tests.thor.recorded import EPISODES, FOLDER, load, needs_recordings, scene
 from tests.thor.room import Room
@@ -136,8 +137,8 @@ def test_the_search_stays_small_for_eight_untyped_items(relation, partner, monke
     metadata = scene("FloorPlan30")
     graph = {"0": {}} | {str(n): {"relations": {str(partner(n)): relation}} for n in range(1, 8)}
     scorer = make_task(graph).bind(metadata)
-    solve = Mock(wraps=_assignment.linear_sum_assignment)
-    monkeypatch.setattr(_assignment, "linear_sum_assignment", solve)
+    solve = Mock(wraps=assignment.linear_sum_assignment)
+    monkeypatch.setattr(assignment, "linear_sum_assignment", solve)
     assert scorer.advancement(metadata) > 0
     assert solve.call_count < 2000
     solve.reset_mock()

@@ -14,7 +14,8 @@ import pytest
 from jax.experimental import multihost_utils
 
 import jaxenvs
-from jaxenvs.train import _checkpoint, _run, load_policy
+from jaxenvs.train import checkpoint, load_policy
+from jaxenvs.train import run as _run
 from tests.command_line import exit_code
 
 pytestmark = pytest.mark.usefixtures("quick_compiles")
@@ -68,7 +69,7 @@ def train_with_equal_copies(arguments):
 @pytest.mark.slow
 def test_native_physics_on_four_devices(tmp_path):
     run_children((["MetaWorld/reach-v3", "--out", str(tmp_path), "--steps", "256"], {}))
-    run, arrays = _checkpoint.load(tmp_path)
+    run, arrays = checkpoint.load(tmp_path)
     assert run.steps == 256
     assert load_policy(tmp_path).obs_moments.count[0] == 256
     assert len(np.unique(arrays["worlds"]["obs"], axis=0)) == 8

@@ -7,10 +7,10 @@ import pytest
 from PIL import Image
 
 import jaxenvs
-from jaxenvs._cli.evaluate import describe
+from jaxenvs.cli.evaluate import describe
 from jaxenvs.host import from_gymnasium
-from jaxenvs.train import _checkpoint, load_env, load_policy, resume, train
-from jaxenvs.train._agent import forward
+from jaxenvs.train import checkpoint, load_env, load_policy, resume, train
+from jaxenvs.train.agent import forward
 from tests.train.toy import Copy
 
 pytestmark = pytest.mark.usefixtures("quick_compiles")
@@ -44,7 +44,7 @@ def test_it_learns_from_pictures_and_reports_each_task(folder):
 def test_values_run_on_through_truncation_and_stop_at_termination(folder):
     env, _ = load_env(folder)
     obs, state = jax.vmap(env.reset)(jax.random.split(KEY, 50))
-    moments = _checkpoint.load(folder)[1]["learner"]["return_moments"]
+    moments = checkpoint.load(folder)[1]["learner"]["return_moments"]
     scores = jax.jit(forward)(load_policy(folder), obs)[1]
     values = moments["mean"][state.task_id] + np.sqrt(moments["variance"])[state.task_id] * scores
     np.testing.assert_allclose(values, np.array([100 / (1 - 0.8), 100])[state.task_id], rtol=0.15)

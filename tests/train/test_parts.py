@@ -7,12 +7,12 @@ from scipy import stats
 
 import jaxenvs
 from jaxenvs.train import evaluate
-from jaxenvs.train._config import fit_to_machine
-from jaxenvs.train._distributions import Categorical, Gaussian, to_action
-from jaxenvs.train._episodes import Episodes, tally
-from jaxenvs.train._moments import Moments
-from jaxenvs.train._ppo import advantages
-from jaxenvs.train._spaces import Leaf, leaves
+from jaxenvs.train.config import fit_to_machine
+from jaxenvs.train.distributions import Categorical, Gaussian, to_action
+from jaxenvs.train.episodes import Episodes, tally
+from jaxenvs.train.moments import Moments
+from jaxenvs.train.ppo import advantages
+from jaxenvs.train.spaces import Leaf, leaves
 from tests.train.toy import Copy
 
 pytestmark = pytest.mark.usefixtures("quick_compiles")

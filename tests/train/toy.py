@@ -5,7 +5,7 @@ import jax.numpy as jnp
 from flax import struct
 from gymnax.environments import environment, spaces
 
-from jaxenvs._env import AutoresetEnv
+from jaxenvs.core.autoreset import AutoresetEnv
 
 
 @struct.dataclass

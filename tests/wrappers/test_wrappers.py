@@ -12,10 +12,10 @@ from gymnax.wrappers import LogWrapper
 from PIL import Image
 
 import jaxenvs
-from jaxenvs._rollout import staggered_reset
+from jaxenvs.core.rollout import staggered_reset
 from jaxenvs.fetch import questions
 from jaxenvs.wrappers import FlattenObservation, FrameStack, ImageObservation, QuestionObservation
-from jaxenvs.wrappers._ended import replace_ended
+from jaxenvs.wrappers.ended import replace_ended
 
 KEY = jax.random.key(0)
 FETCH, SAWYER = "FetchRearrangement2-v1", "MetaWorld/pick-place-v3"

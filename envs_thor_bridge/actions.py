@@ -1,0 +1,231 @@
+"""The agent's actions, and the AI2-THOR commands that they become."""
+
+import math
+import warnings
+from collections.abc import Callable, Mapping
+from dataclasses import dataclass, field
+from typing import Any
+
+import numpy as np
+from gymnasium import spaces
+
+from envs_thor_bridge.config.schema import Config
+from envs_thor_bridge.errors import ConfigError
+from envs_thor_bridge.objects import OPENABLE, WATER_SOURCES, Metadata, Object
+
+
+@dataclass(frozen=True)
+class _Parameter:
+    name: str
+    low: float
+    high: float
+    # The key in `action_discrete_param_values`, if the action works in discrete mode.
+    discrete: str | None = None
+
+
+@dataclass(frozen=True)
+class _Action:
+    name: str
+    group: str
+    command: str
+    parameter: _Parameter | None = None
+    # The flag that the target must have, if there is a target.
+    target: str | None = None
+    constants: Mapping[str, Any] = field(default_factory=dict)
+    # Arguments of the command, and the action modifiers that set them.
+    modifiers: Mapping[str, str] = field(default_factory=dict)
+
+
+def _forced(
+    name: str, group: str, target: str | None, command: str | None = None, **rest: Any
+) -> _Action:
+    modifiers = {"forceAction": "force_action", **rest.pop("modifiers", {})}
+    return _Action(name, group, command or name, target=target, modifiers=modifiers, **rest)
+
+
+def _hand(command: str, limit: float, axes: dict[str, str], **modifiers: str) -> list[_Action]:
+    rest = dict.fromkeys(axes.values(), 0.0)
+    return [
+        _Action(
+            command + name,
+            "hand_control",
+            command,
+            _Parameter(axis, -limit, limit),
+            None,
+            rest,
+            modifiers,
+        )
+        for name, axis in axes.items()
+    ]
+
+
+_STRIDE = _Parameter("moveMagnitude", 0, 1, "movement_magnitude")
+_TURN = _Parameter("degrees", 0, 180, "rotation_degrees")
+_TILT = _Parameter("degrees", 0, 90, "head_movement_degrees")
+_THROW = _Parameter("moveMagnitude", 0, 100, "throw_strength")
+_SHOVE = _Parameter("moveMagnitude", 0, 200, "push_pull_strength")
+
+# Action indices count the enabled ones in this order.
+_ACTIONS = [
+    _Action("MoveForward", "movement", "MoveAhead", _STRIDE),
+    _Action("MoveBackward", "movement", "MoveBack", _STRIDE),
+    *(_Action(name, "movement", name, _STRIDE) for name in ("MoveLeft", "MoveRight")),
+    *(_Action(name, "rotation", name, _TURN) for name in ("RotateLeft", "RotateRight")),
+    *(_Action(name, "head_movement", name, _TILT) for name in ("LookUp", "LookDown")),
+    _Action("CrouchDown", "crouch", "Crouch"),
+    _Action("StandUp", "crouch", "Stand"),
+    *_hand(
+        "MoveHeldObject",
+        0.5,
+        {"ForwardBackward": "ahead", "LeftRight": "right", "UpDown": "up"},
+        forceVisible="force_visible",
+    ),
+    *_hand("RotateHeldObject", 180, {"Roll": "roll", "Pitch": "pitch", "Yaw": "yaw"}),
+    _forced("DropHeldObject", "drop", None, "DropHandObject"),
+    _forced("ThrowHeldObject", "throw", None, "ThrowObject", parameter=_THROW),
+    _forced(
+        "PickupObject", "pickup_put", "pickupable", modifiers={"manualInteract": "static_pickup"}
+    ),
+    _forced(
+        "PutDownObject",
+        "pickup_put",
+        "receptacle",
+        "PutObject",
+        modifiers={"placeStationary": "stationary_placement"},
+    ),
+    _forced("PushObject", "push_pull", "moveable", parameter=_SHOVE),
+    _forced("PullObject", "push_pull", "moveable", parameter=_SHOVE),
+    _forced("CloseObject", "open_close", "openable"),
+    _forced("OpenObject", "open_close", "openable"),
+    _forced(
+        "PartialOpenObject",
+        "partial",
+        "openable",
+        "OpenObject",
+        parameter=_Parameter("openness", 0, 1),
+    ),
+    _forced("ToggleObjectOn", "toggle", "toggleable"),
+    _forced("ToggleObjectOff", "toggle", "toggleable"),
+    _forced(
+        "FillObjectWithLiquid",
+        "liquid_manipulation",
+        "canFillWithLiquid",
+        constants={"fillLiquid": "water"},
+    ),
+    _forced(
+        "EmptyLiquidObject", "liquid_manipulation", "canFillWithLiquid", "EmptyLiquidFromObject"
+    ),
+    _forced("BreakObject", "break", "breakable"),
+    _forced("SliceObject", "slice", "sliceable"),
+    _forced("UseUpObject", "use_up", "canBeUsedUp"),
+]
+
+
+class _Refused(Exception):
+    """An action cannot be tried, and so counts as a failed step."""
+
+
+class Actions:
+    """The actions that a configuration enables."""
+
+    def __init__(self, config: Config) -> None:
+        self._config = config
+        self._modifiers = modifiers = config.action_modifiers
+        groups = {name.removesuffix("_actions") for name, is_on in config.action_groups if is_on}
+        if modifiers.partial_openness:
+            groups = groups - {"open_close"} | {"partial"}
+        sidesteps = ("MoveBackward", "MoveLeft", "MoveRight")
+        self._enabled = [
+            action
+            for action in _ACTIONS
+            if action.group in groups
+            and not (modifiers.simple_movement_actions and action.name in sidesteps)
+        ]
+        if not self._enabled:
+            raise ConfigError("action_groups: At least one group must be on.")
+        self.names = tuple(action.name for action in self._enabled)
+        continuous = [a.name for a in self._enabled if a.parameter and not a.parameter.discrete]
+        if modifiers.discrete_actions and continuous:
+            warnings.warn(_needs_continuous(", ".join(continuous)), stacklevel=3)
+        parts: dict[str, spaces.Space] = {"action_index": spaces.Discrete(len(self._enabled))}
+        if not modifiers.discrete_actions:
+            parts["action_parameter"] = spaces.Box(0, 1, ())
+        if not modifiers.target_closest_object:
+            parts["target_object_coordinates"] = spaces.Box(0, 1, (2,))
+        self.space = spaces.Dict(parts)
+
+    def perform(self, choice: Any, metadata: Metadata, send: Callable[..., Metadata]) -> Metadata:
+        """Carry out an element of `space` in the scene `metadata`, and return the new metadata."""
+        action = self._chosen(choice)
+        arguments = dict(action.constants)
+        arguments |= {key: getattr(self._modifiers, name) for key, name in action.modifiers.items()}
+        try:
+            if action.parameter:
+                arguments[action.parameter.name] = self._amount(action, action.parameter, choice)
+            _check_conditions(action, metadata)
+            if action.target:
+                arguments["objectId"] = self._target(action, choice, metadata, send)
+        except _Refused as refusal:
+            # Time passes all the same, and the frame must be the current one.
+            failure = {"lastActionSuccess": False, "errorMessage": str(refusal)}
+            return {**send("Done"), "lastAction": action.command, **failure}
+        return send(action.command, **arguments)
+
+    def _chosen(self, choice: Any) -> _Action:
+        if not isinstance(choice, Mapping) or any(key not in choice for key in self.space.spaces):
+            raise ValueError(f"An action is a dict of {list(self.space.spaces)}, not {choice!r}.")
+        index = choice["action_index"]
+        if np.ndim(index) or index not in range(len(self._enabled)):
+            raise ValueError(f"action_index must be from 0 to {len(self.names) - 1}, not {index}.")
+        return self._enabled[int(index)]
+
+    def _amount(self, action: _Action, parameter: _Parameter, choice: Mapping[str, Any]) -> float:
+        if not self._modifiers.discrete_actions:
+            (fraction,) = _fractions(choice, "action_parameter", 1)
+            return parameter.low + fraction * (parameter.high - parameter.low)
+        if parameter.discrete is None:
+            raise ConfigError(_needs_continuous(action.name))
+        return getattr(self._config.action_discrete_param_values, parameter.discrete)
+
+    def _target(
+        self, action: _Action, choice: Any, metadata: Metadata, send: Callable[..., Metadata]
+    ) -> str:
+        if self._modifiers.target_closest_object:
+            in_sight = [obj for obj in metadata["objects"] if obj["isInteractable"]]
+        else:
+            x, y = _fractions(choice, "target_object_coordinates", 2)
+            reply = send("GetObjectInFrame", x=x, y=y, checkVisible=False)
+            found = reply["actionReturn"] if reply["lastActionSuccess"] else None
+            in_sight = [obj for obj in reply["objects"] if obj["objectId"] == found]
+        targets = [obj for obj in in_sight if _suits(action, obj)]
+        if not targets:
+            raise _Refused(f"{action.name} found no target with {action.target}.")
+        return min(targets, key=lambda obj: obj["distance"])["objectId"]
+
+
+def _needs_continuous(names: str) -> str:
+    return f"{names} cannot be used unless action_modifiers.discrete_actions is false."
+
+
+def _suits(action: _Action, obj: Object) -> bool:
+    is_listed = action.group != "open_close" or obj["objectType"] in OPENABLE
+    return bool(action.target and obj[action.target] and is_listed)
+
+
+def _fractions(choice: Mapping[str, Any], key: str, count: int) -> list[float]:
+    values = np.ravel(choice[key]).tolist()
+    if len(values) != count:
+        raise ValueError(f"{key} must hold {count} number(s), not {len(values)}.")
+    if any(map(math.isnan, values)):
+        raise _Refused(f"{key} is not a number.")
+    return [min(max(value, 0.0), 1.0) for value in values]
+
+
+def _check_conditions(action: _Action, metadata: Metadata) -> None:
+    if action.name == "SliceObject":
+        if [held["objectType"] for held in metadata["inventoryObjects"][:1]] != ["Knife"]:
+            raise _Refused("Slicing needs a Knife in hand.")
+    elif action.name == "FillObjectWithLiquid":
+        taps = (obj for obj in metadata["objects"] if obj["objectType"] in WATER_SOURCES)
+        if not any(tap["visible"] and tap["isToggled"] for tap in taps):
+            raise _Refused("Filling needs a running Faucet or ShowerHead in sight.")

@@ -1,0 +1,1 @@
+"""The configuration: its keys, its presets, and reading it from YAML."""

@@ -1,0 +1,125 @@
+"""How a file and an override become a configuration, and that its blueprints."""
+
+import os
+import warnings
+from collections.abc import Mapping
+from dataclasses import dataclass
+from pathlib import Path
+from typing import Any
+
+import yaml
+from pydantic import (
+    ValidationError,
+)
+
+from envs_thor_bridge.config.presets import preset_config
+from envs_thor_bridge.config.schema import Config
+from envs_thor_bridge.errors import ConfigError, NoTaskBlueprintError, at
+from envs_thor_bridge.tasks.graph import Task
+from envs_thor_bridge.tasks.predefined import make_task
+
+ConfigPath = str | os.PathLike[str]
+
+_PACKAGED = Path(__file__).with_name("environment_config.yaml")
+_MOST_BYTES = 1 << 20
+
+
+@dataclass(frozen=True)
+class Blueprint:
+    """A task and the scenes that it is played in."""
+
+    task: Task
+    args: Mapping[str, Any]
+    scenes: list[str]
+
+
+def load_config(
+    path: ConfigPath | None = None, override: Mapping[str, Any] | None = None
+) -> Config:
+    """Lay `override` over the file, and both over the preset or the defaults."""
+    if not isinstance(override, Mapping | None):
+        raise ConfigError(f"config_override must be a mapping, not {override!r}.")
+    given = _merge({} if path is None else _read(Path(path).expanduser()), override or {})
+    source = " with ".join([str(path)] * (path is not None) + ["config_override"] * bool(override))
+    # Validated once on its own, to read the preset's name and size.
+    config = _validate(given, source)
+    if config.preset is not None:
+        with at("preset"):
+            base = preset_config(config.preset, config.preset_num_scenes)
+    else:
+        base = _read(_PACKAGED) if path is None else {}
+    return _drop_handless_actions(_validate(_merge(base, given), source))
+
+
+def make_blueprints(config: Config) -> list[Blueprint]:
+    if not config.tasks.task_blueprints:
+        raise NoTaskBlueprintError("The configuration needs tasks.task_blueprints or a preset.")
+    blueprints = []
+    for index, entry in enumerate(config.tasks.task_blueprints):
+        with at(f"tasks.task_blueprints[{index}]"):
+            scenes = [s for s in entry.scenes if s not in config.tasks.globally_excluded_scenes]
+            if not scenes:
+                raise ValueError("It has no scenes, or globally_excluded_scenes removes them all.")
+            args = entry.args or {}
+            blueprints.append(Blueprint(make_task(entry.task_type, **args), args, scenes))
+    return blueprints
+
+
+class _Loader(yaml.SafeLoader):
+    """Refuses a repeated key, of which PyYAML would silently keep the last."""
+
+    def construct_mapping(self, node: yaml.MappingNode, deep: bool = False) -> Any:
+        keys = [key.value for key, _ in node.value]
+        for index, (key, _) in enumerate(node.value):
+            if keys.index(key.value) < index:
+                raise yaml.MarkedYAMLError(None, None, f"{key.value!r} is repeated", key.start_mark)
+        return super().construct_mapping(node, deep)
+
+
+def _read(path: Path) -> dict[str, Any]:
+    if path.is_dir():
+        path /= _PACKAGED.name
+    if path.stat().st_size > _MOST_BYTES:
+        raise ConfigError(f"{path} is over the limit of 1 MiB for a configuration.")
+    try:
+        with path.open("rb") as file:
+            data = yaml.load(file, _Loader)
+    except yaml.YAMLError as error:
+        raise ConfigError(f"{path} is not valid YAML in UTF-8 or UTF-16: {error}") from None
+    if not isinstance(data, dict | None):
+        raise ConfigError(f"{path} must hold a mapping of keys to values.")
+    return data or {}
+
+
+def _merge(base: Mapping[str, Any], override: Mapping[str, Any]) -> dict[str, Any]:
+    merged = dict(base)
+    for key, value in override.items():
+        if isinstance(merged.get(key), Mapping) and isinstance(value, Mapping | None):
+            value = _merge(merged[key], value or {})
+        merged[key] = value
+    return merged
+
+
+def _validate(data: Mapping[str, Any], source: str) -> Config:
+    try:
+        return Config.model_validate(data)
+    except ValidationError as error:
+        problems = []
+        for problem in error.errors():
+            steps = (f"[{s}]" if isinstance(s, int) else f".{s}" for s in problem["loc"])
+            message = problem["msg"].removeprefix("Value error, ")
+            if problem["type"] not in ("value_error", "missing"):
+                message += f", not {problem['input']!r}."
+            problems.append(f"{''.join(steps).lstrip('.') or 'top level'}: {message}")
+        raise ConfigError(f"In {source}, " + "\n".join(problems)) from None
+
+
+def _drop_handless_actions(config: Config) -> Config:
+    groups = config.action_groups
+    needing_hand = ("drop_actions", "throw_actions", "hand_control_actions")
+    useless = [name for name in needing_hand if getattr(groups, name)]
+    if groups.pickup_put_actions or not useless:
+        return config
+    warnings.warn(f"Without pickup_put_actions, {', '.join(useless)} are off.", stacklevel=4)
+    groups = groups.model_copy(update=dict.fromkeys(useless, False))
+    return config.model_copy(update={"action_groups": groups})

@@ -1,0 +1,131 @@
+"""The configuration's keys and defaults."""
+
+from collections.abc import Mapping
+from pathlib import Path
+from typing import Annotated, Any, Literal
+
+from pydantic import (
+    AfterValidator,
+    BaseModel,
+    BeforeValidator,
+    ConfigDict,
+    Field,
+    NonNegativeInt,
+    PositiveFloat,
+    PositiveInt,
+    model_validator,
+)
+
+from envs_thor_bridge.config.scenes import expand_scenes
+from jaxenvs.core.checks import check_choice
+
+
+class _Section(BaseModel):
+    model_config = ConfigDict(frozen=True, allow_inf_nan=False, coerce_numbers_to_str=True)
+
+    @model_validator(mode="before")
+    @classmethod
+    def _check_keys(cls, data: Any) -> Any:
+        if not isinstance(data, Mapping | None):
+            raise ValueError(f"Expected a mapping, not {data!r}.")
+        for key in data or {}:
+            check_choice("key", key, cls.model_fields)
+        return data or {}  # YAML reads a heading with nothing under it as null.
+
+
+def _as_list(value: Any) -> Any:
+    return [value] if isinstance(value, str) else value or []
+
+
+def _check_platform(platform: str) -> str:
+    check_choice("platform", platform, ("CloudRendering", "Linux64", "OSXIntel64"))
+    return platform
+
+
+_Scenes = Annotated[list[str], BeforeValidator(_as_list), AfterValidator(expand_scenes)]
+_Pixels = Annotated[int, Field(ge=1, le=8192)]
+
+
+class ControllerParameters(_Section):
+    platform: Annotated[str, AfterValidator(_check_platform)] | None = None
+    visibility_distance: PositiveFloat = 1.5
+    frame_width: _Pixels = 300
+    frame_height: _Pixels = 300
+    field_of_view: float = Field(default=90, gt=0, lt=180)
+    x_display: str | None = None
+    gpu_device: NonNegativeInt | None = None
+    local_executable_path: Annotated[Path, AfterValidator(Path.expanduser)] | None = None
+    server_timeout: PositiveFloat = 100
+    server_start_timeout: PositiveFloat = 300
+    max_restarts: NonNegativeInt = 3
+
+
+class SceneRandomization(_Section):
+    random_agent_spawn: bool = False
+    random_object_spawn: bool = False
+    random_object_materials: bool = False
+    random_object_colors: bool = False
+    random_lighting: bool = False
+
+
+class ActionGroups(_Section):
+    movement_actions: bool = True
+    rotation_actions: bool = True
+    head_movement_actions: bool = True
+    pickup_put_actions: bool = True
+    open_close_actions: bool = True
+    toggle_actions: bool = True
+    crouch_actions: bool = False
+    drop_actions: bool = False
+    throw_actions: bool = False
+    push_pull_actions: bool = False
+    hand_control_actions: bool = False
+    slice_actions: bool = False
+    use_up_actions: bool = False
+    liquid_manipulation_actions: bool = False
+    break_actions: bool = False
+
+
+class ActionModifiers(_Section):
+    discrete_actions: bool = True
+    target_closest_object: bool = True
+    force_visible: bool = True
+    simple_movement_actions: bool = False
+    static_pickup: bool = False
+    stationary_placement: bool = False
+    partial_openness: bool = False
+    force_action: bool = False
+
+
+class DiscreteValues(_Section):
+    movement_magnitude: PositiveFloat = 0.25
+    rotation_degrees: PositiveFloat = 45
+    head_movement_degrees: PositiveFloat = 30
+    throw_strength: PositiveFloat = 50
+    push_pull_strength: PositiveFloat = 100
+
+
+class _BlueprintEntry(_Section):
+    task_type: Any
+    args: dict[str, Any] | None = None
+    scenes: _Scenes
+
+
+class _Tasks(_Section):
+    globally_excluded_scenes: _Scenes = Field(default_factory=list)
+    task_blueprints: list[_BlueprintEntry] | None = None
+
+
+class Config(_Section):
+    version: Literal[1] = 1
+    preset: str | None = None
+    preset_num_scenes: PositiveInt = 1
+    seed: NonNegativeInt = 0
+    max_episode_steps: int = Field(default=1000, ge=1, lt=2**31)
+    no_task_advancement_reward: bool = False
+    controller_parameters: ControllerParameters = ControllerParameters()
+    scene_randomization: SceneRandomization = SceneRandomization()
+    action_groups: ActionGroups = ActionGroups()
+    action_modifiers: ActionModifiers = ActionModifiers()
+    action_discrete_param_values: DiscreteValues = DiscreteValues()
+    tasks: _Tasks = _Tasks()

@@ -1,0 +1,256 @@
+"""RL-THOR's Gymnasium environment."""
+
+import dataclasses
+import logging
+import time
+from collections.abc import Mapping
+from typing import Any
+
+import gymnasium
+import numpy as np
+from gymnasium import spaces
+
+from envs_thor_bridge.actions import Actions
+from envs_thor_bridge.config.loading import ConfigPath, load_config, make_blueprints
+from envs_thor_bridge.config.scenes import SCENES
+from envs_thor_bridge.errors import IncompatibleSceneError, NoCompatibleSceneError, SimulatorError
+from envs_thor_bridge.objects import Metadata
+from envs_thor_bridge.tasks.graph import Scorer, Task
+from envs_thor_bridge.unity.randomization import randomize
+from envs_thor_bridge.unity.simulator import Simulator, SimulatorLost
+from jaxenvs.core.checks import check_choice
+
+ENV_ID = "rl_thor/ITHOREnv-v0.1"
+
+_COMPLETION_BONUS = 10
+# How many random layouts of a scene may start out solved before the scene is given up.
+_LAYOUT_ATTEMPTS = 10
+
+_logger = logging.getLogger("envs_thor_bridge")
+
+
+class ITHOREnv(gymnasium.Env[dict[str, Any], dict[str, Any]]):
+    """Household tasks in AI2-THOR. Unity starts at the first `reset`.
+
+    Args:
+        config_path: A YAML file, or a folder with an `environment_config.yaml`.
+        config_override: Laid over the file: mappings are merged, lists are replaced.
+        config_folder_path: Another name for `config_path`.
+        render_mode: `"rgb_array"` or None.
+    """
+
+    metadata = {"render_modes": ["rgb_array"], "render_fps": 15}  # noqa: RUF012
+    _shows_metadata = True
+
+    def __init__(
+        self,
+        config_path: ConfigPath | None = None,
+        config_override: Mapping[str, Any] | None = None,
+        *,
+        config_folder_path: ConfigPath | None = None,
+        render_mode: str | None = "rgb_array",
+    ) -> None:
+        if config_path is not None and config_folder_path is not None:
+            raise ValueError("Give config_path or config_folder_path, not both.")
+        check_choice("render mode", render_mode, ("rgb_array", None))
+        self.render_mode = render_mode
+        path = config_path or config_folder_path
+        self.config = load_config(path, config_override)
+        self.task_blueprints = make_blueprints(self.config)
+        self._actions = Actions(self.config)
+        self.action_names = self._actions.names
+        self.action_space = self._actions.space
+        settings = self.config.controller_parameters
+        frame_shape = (settings.frame_height, settings.frame_width, 3)
+        self.observation_space = spaces.Dict(
+            env_obs=spaces.Box(0, 255, frame_shape, np.uint8),
+            task_obs=spaces.Discrete(len(self.task_blueprints)),
+            scene_obs=spaces.Discrete(len(SCENES)),
+        )
+        arguments = {"config_path": path, "config_override": config_override}
+        self.spec = dataclasses.replace(gymnasium.spec(ENV_ID), kwargs=arguments)
+
+        self._simulator = Simulator(self.config, brief=not self._shows_metadata)
+        self._has_started = False
+        self._failures_in_a_row = 0
+        # For each blueprint, why each of its dropped scenes was dropped.
+        self._dropped: list[dict[str, str]] = [{} for _ in self.task_blueprints]
+        self._task_index, self._scene = 0, self.task_blueprints[0].scenes[0]
+        self._scorer: Scorer | None = None
+        self._metadata: Metadata = {}
+        self._frame = np.zeros(frame_shape, np.uint8)
+        self._steps = self._advancement = 0
+        self._is_lost = False
+
+    @property
+    def task(self) -> Task:
+        """The task of the current episode."""
+        return self.task_blueprints[self._task_index].task
+
+    def reset(
+        self, *, seed: int | None = None, options: dict[str, Any] | None = None
+    ) -> tuple[dict[str, Any], dict[str, Any]]:
+        """Start an episode. `options` can hold `forced_task_idx` and `forced_scene`."""
+        super().reset(seed=self.config.seed if seed is None and self._np_random is None else seed)
+        self._task_index, scenes = self._draw(options or {})
+        layout_seed = int(self.np_random.integers(2**63))
+        if self._steps and not self._is_lost:
+            self._failures_in_a_row = 0
+        self._scorer, self._steps, self._is_lost = None, 0, False
+        began, failures = time.perf_counter(), self._failures_in_a_row
+        while self._scorer is None:
+            try:
+                self._start_simulator(scenes[0])
+                self._scorer = self._enter_first_usable(scenes, layout_seed)
+            except SimulatorLost as error:
+                self._count_failure(error)
+        self._frame = self._simulator.frame
+        info = self._info(self._evaluate(self._scorer), self._failures_in_a_row > failures)
+        info["speed_performance"] = {"scene_initialization_time": time.perf_counter() - began}
+        info["task_args"] = dict(self.task_blueprints[self._task_index].args)
+        return self._observe(), info | {
+            "task_description": self.task.description,
+            "scene": self._scene,
+        }
+
+    def step(
+        self, action: dict[str, Any]
+    ) -> tuple[dict[str, Any], float, bool, bool, dict[str, Any]]:
+        if self._scorer is None:
+            raise gymnasium.error.ResetNeeded("Call reset() before step().")
+        began = time.perf_counter()
+        was_lost = self._is_lost
+        if not was_lost:
+            self._act(action)
+        self._steps += 1
+        acted = time.perf_counter()
+        before = self._advancement
+        is_scored = not self._is_lost and self._metadata["lastActionSuccess"]
+        info = self._info(
+            self._evaluate(self._scorer) if is_scored else {}, self._is_lost and not was_lost
+        )
+        terminated = info["is_success"]
+        reward = _COMPLETION_BONUS * terminated
+        if terminated or not self.config.no_task_advancement_reward:
+            reward += self._advancement - before
+        info["speed_performance"] = {
+            "action_execution_time": acted - began,
+            "reward_computation_time": time.perf_counter() - acted,
+        }
+        return (
+            self._observe(),
+            float(reward),
+            terminated,
+            self._is_lost or self._is_out_of_time(),
+            info,
+        )
+
+    def render(self) -> Any:
+        return self._frame.copy() if self.render_mode else None
+
+    def close(self) -> None:
+        """Stop Unity. A later `reset` starts it again."""
+        self._scorer = None
+        self._simulator.stop()
+
+    def _is_out_of_time(self) -> bool:
+        return self._steps >= self.config.max_episode_steps
+
+    def _observe(self) -> dict[str, Any]:
+        return {
+            "env_obs": self._exported_frame(),
+            "task_obs": np.int64(self._task_index),
+            "scene_obs": np.int64(SCENES.index(self._scene)),
+        }
+
+    def _exported_frame(self) -> np.ndarray:
+        return self._frame.copy()  # Writable and contiguous, as torch and OpenCV need.
+
+    def _evaluate(self, scorer: Scorer) -> dict[str, Any]:
+        self._advancement, assignment = scorer.evaluate(self._metadata)
+        return {"task_advancement": self._advancement, "best_assignment": assignment}
+
+    def _info(self, task_info: dict[str, Any], restarted: bool) -> dict[str, Any]:
+        advancement = task_info.get("task_advancement")
+        return {
+            "episode_step": self._steps,
+            "metadata": self._metadata,
+            "task_info": task_info,
+            "task_type": self.task.name,
+            "task_advancement": advancement,
+            "max_task_advancement": self.task.max_advancement,
+            "is_success": advancement == self.task.max_advancement,
+            "simulator_restarted": restarted,
+        }
+
+    def _act(self, action: dict[str, Any]) -> None:
+        try:
+            self._metadata = self._actions.perform(action, self._metadata, self._simulator.send)
+            self._frame = self._simulator.frame
+        except SimulatorLost as error:
+            self._is_lost = True
+            self._count_failure(error)
+            self._start_simulator(self._scene)
+
+    def _start_simulator(self, scene: str) -> None:
+        while not self._simulator.is_running:
+            try:
+                self._simulator.start(scene)
+            except SimulatorLost as error:
+                self._count_failure(error)
+        self._has_started = True
+
+    def _count_failure(self, error: SimulatorLost) -> None:
+        """Raise if the simulator has never worked, or has used up its restarts."""
+        if not self._has_started:
+            raise SimulatorError(str(error)) from error.__cause__
+        self._failures_in_a_row += 1
+        if (count := self._failures_in_a_row) > self.config.controller_parameters.max_restarts:
+            self._scorer, self._failures_in_a_row = None, 0
+            raise SimulatorError(
+                f"Giving up after {count} failure(s) with no sound episode between them, more than"
+                f" controller_parameters.max_restarts. {error}"
+            ) from error.__cause__
+        _logger.warning("Restarting AI2-THOR in %s. %s", self._scene, error)
+
+    def _draw(self, options: Mapping[str, Any]) -> tuple[int, list[str]]:
+        """A blueprint's index, and scenes in the order in which to try them."""
+        for key in options:
+            check_choice("reset option", key, ("forced_task_idx", "forced_scene"))
+        index, scene = options.get("forced_task_idx"), options.get("forced_scene")
+        indices = list(range(len(self.task_blueprints)))
+        if scene is not None:
+            check_choice("scene", scene, SCENES)
+        if index is None:
+            fitting = [i for i in indices if scene in self.task_blueprints[i].scenes]
+            index = self.np_random.choice(fitting or indices)
+        check_choice("forced_task_idx", index, indices)
+        # Dropped scenes are shuffled too, so that a seed's scene does not depend on the past.
+        shuffled = self.np_random.permutation(self.task_blueprints[index].scenes).tolist()
+        return int(index), shuffled if scene is None else [scene]
+
+    def _enter_first_usable(self, scenes: list[str], layout_seed: int) -> Scorer:
+        dropped = self._dropped[self._task_index]
+        for scene in scenes:
+            if scene not in dropped:
+                try:
+                    return self._enter(scene, np.random.default_rng(layout_seed))
+                except IncompatibleSceneError as error:
+                    dropped[scene] = str(error)
+        self._simulator.stop()
+        raise NoCompatibleSceneError(
+            f"None of the {len(scenes)} scene(s) for blueprint {self._task_index} can be used."
+            f" {dropped[scenes[0]]}"
+        )
+
+    def _enter(self, scene: str, rng: np.random.Generator) -> Scorer:
+        self._scene = scene
+        settings, send = self.config.scene_randomization, self._simulator.send
+        varies = settings.random_agent_spawn or settings.random_object_spawn
+        for _ in range(_LAYOUT_ATTEMPTS if varies else 1):
+            metadata = randomize(settings, rng, self._simulator.load(scene), send)
+            self._metadata = self.task.set_up(metadata, send)
+            scorer = self.task.bind(self._metadata)
+            if scorer.advancement(self._metadata) < scorer.max_advancement:
+                return scorer
+        raise IncompatibleSceneError(f"The task {self.task.name} starts out solved in {scene}.")

@@ -1,0 +1,107 @@
+"""A pool of simulators as one gymnax environment."""
+
+import gc
+from collections.abc import Mapping
+from typing import Any
+
+import gymnasium
+import jax
+import numpy as np
+
+from envs_thor_bridge.config.loading import ConfigPath
+from envs_thor_bridge.gymnasium_env import ITHOREnv
+from envs_thor_bridge.wrappers import SimpleActionSpaceWrapper
+from jaxenvs.core.checks import check_host_callbacks
+from jaxenvs.host import HostEnv, HostParams, HostStep
+from jaxenvs.host.gymnasium_worlds import GymnasiumWorlds
+
+_MOST_SIMULATORS = 256
+_INFO = {
+    "success": False,
+    "is_success": False,
+    "action_success": False,
+    "simulator_restarted": False,
+    "task_id": np.int32(0),
+    "task_advancement": np.int32(0),
+    "max_task_advancement": np.int32(0),
+}
+
+
+class _World(ITHOREnv):
+    """An `ITHOREnv` whose frames, time limit and end are in the pool's hands."""
+
+    _shows_metadata = False
+
+    def step(self, action: dict[str, Any]) -> Any:
+        *result, info = super().step(action)
+        info["success"] = info["is_success"]
+        info["action_success"] = info["task_advancement"] is not None
+        info["task_advancement"] = self._advancement
+        info["task_id"] = self._task_index
+        return *result, info
+
+    def close(self) -> None:
+        self._simulator.retire()
+
+    def _is_out_of_time(self) -> bool:
+        return False
+
+    def _exported_frame(self) -> np.ndarray:
+        return self._frame
+
+
+class _Pool(GymnasiumWorlds):
+    def step(self, *args: Any, **kwargs: Any) -> HostStep:
+        # Each reply is thousands of containers, which the next reply frees. Collections that
+        # they set off would find nothing, and walk all of JAX's objects to do so.
+        was_collecting = gc.isenabled()
+        gc.disable()
+        try:
+            return super().step(*args, **kwargs)
+        finally:
+            if was_collecting:
+                gc.enable()
+
+
+class _ThorEnv(HostEnv):
+    action_names: tuple[str, ...]
+    task_names: tuple[str, ...]
+
+    def _action_arrays(self, action: Any) -> list[jax.Array]:
+        """Take a plain index in the Gymnasium environment's form too."""
+        is_plain = isinstance(self.worlds.action_space, gymnasium.spaces.Discrete)
+        if is_plain and isinstance(action, Mapping):
+            action = action["action_index"]
+        return super()._action_arrays(action)
+
+
+def make(
+    config_path: ConfigPath | None = None,
+    config_override: Mapping[str, Any] | None = None,
+    num_envs: int = 1,
+) -> tuple[HostEnv, HostParams]:
+    """Start `num_envs` simulators, and return `(env, params)` as `jaxenvs.make` does."""
+    if num_envs not in range(1, _MOST_SIMULATORS + 1):
+        raise ValueError(f"num_envs must be from 1 to {_MOST_SIMULATORS}, not {num_envs!r}.")
+    check_host_callbacks("THOR")  # before Unity is downloaded or started
+    # Here and not in the pool's threads, so that Ctrl-C can stop a download.
+    sample = _World(config_path, config_override)
+    sample._simulator.install()
+
+    def build() -> gymnasium.Env:
+        world = _World(config_path, config_override)
+        return SimpleActionSpaceWrapper(world) if len(world._actions.space) == 1 else world
+
+    pool = _Pool(build, num_envs, _INFO, threads=num_envs > 1)
+    pool.max_episode_steps = sample.config.max_episode_steps
+    env = _ThorEnv(pool, "THOR")
+    env.action_names = sample.action_names
+    names = [blueprint.task.name for blueprint in sample.task_blueprints]
+    env.task_names = tuple(f"{n}-{i}" if names.count(n) > 1 else n for i, n in enumerate(names))
+    worlds: list[Any] = [wrapped.unwrapped for wrapped in pool.envs]
+    try:
+        pool.for_each(lambda index: worlds[index]._start_simulator(sample._scene))
+    except BaseException:
+        env.close()
+        raise
+    return env, env.default_params

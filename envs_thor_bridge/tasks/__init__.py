@@ -1,0 +1,1 @@
+"""Tasks as graphs of items, and their scoring."""

@@ -1,0 +1,178 @@
+"""What a task can ask of one object, and the partial credit for getting there."""
+
+import math
+from collections.abc import Callable, Collection, Mapping
+from dataclasses import dataclass
+from numbers import Real
+from typing import Any
+
+from envs_thor_bridge.objects import (
+    BASINS,
+    HEAT_SOURCES,
+    OBJECT_TYPES,
+    SLICES,
+    WATER_SOURCES,
+    Object,
+    Snapshot,
+    has_flag,
+)
+from jaxenvs.core.checks import check_choice
+
+_FLAGS = (
+    *("receptacle", "toggleable", "breakable", "canFillWithLiquid", "dirtyable", "canBeUsedUp"),
+    *("cookable", "isHeatSource", "isColdSource", "sliceable", "openable"),
+    *("pickupable", "moveable"),
+)
+_CHOICES: dict[str, tuple[str, Collection[str]]] = {
+    "objectType": ("object type", OBJECT_TYPES),
+    "temperature": ("temperature", ("Hot", "Cold", "RoomTemp")),
+}
+_KNIVES, _FRIDGES = frozenset({"Knife"}), frozenset({"Fridge"})
+# Emptying a receptacle earns a point an object once it holds fewer than this.
+_COUNTED_CONTENTS = 16
+
+
+@dataclass(frozen=True)
+class _Rule:
+    maximum: int = 1
+    # The flag that an object needs for the property to be able to change.
+    flag: str | None = None
+    partial: Callable[[Object, Snapshot], int] = lambda obj, scene: 0
+    # The scene must hold an object of one of these types.
+    tools: frozenset[str] = frozenset()
+
+
+def _brought_to(places: frozenset[str], obj: Object, scene: Snapshot) -> int:
+    return 2 if scene.is_in(obj, places) else int(obj["isPickedUp"])
+
+
+def _treated_by(sources: frozenset[str], places: frozenset[str], flag: str | None) -> _Rule:
+    def partial(obj: Object, scene: Snapshot) -> int:
+        return scene.any(sources, "isToggled") + _brought_to(places, obj, scene)
+
+    return _Rule(6, flag, partial, sources)
+
+
+def _contents(obj: Object) -> int:
+    return len(obj["receptacleObjectIds"] or ())
+
+
+def _emptiness(obj: Object, scene: Snapshot) -> int:
+    return max(0, _COUNTED_CONTENTS - _contents(obj))
+
+
+_RULES = {
+    "visible": _Rule(),
+    "isInteractable": _Rule(),
+    "temperature": _Rule(),
+    "isToggled": _Rule(flag="toggleable"),
+    "isUsedUp": _Rule(flag="canBeUsedUp"),
+    "isOpen": _Rule(flag="openable"),
+    "openness": _Rule(flag="openable"),
+    "isPickedUp": _Rule(flag="pickupable"),
+    "isBroken": _Rule(2, "breakable", lambda obj, scene: int(obj["isPickedUp"])),
+    "isSliced": _Rule(2, "sliceable", lambda obj, scene: scene.any(_KNIVES, "isPickedUp"), _KNIVES),
+    "isFilledWithLiquid": _Rule(
+        2,
+        "canFillWithLiquid",
+        lambda _, scene: scene.any(WATER_SOURCES, "isToggled"),
+        WATER_SOURCES,
+    ),
+    "isCooked": _treated_by(HEAT_SOURCES, HEAT_SOURCES, "cookable"),
+    # Nothing is ever in a tap, so the basin below it counts.
+    "isDirty": _treated_by(WATER_SOURCES, WATER_SOURCES | BASINS, "dirtyable"),
+    "isCleared": _Rule(
+        _COUNTED_CONTENTS + 1,
+        "receptacle",
+        lambda obj, scene: _emptiness(obj, scene) + obj["isOpen"],
+    ),
+}
+_TEMPERATURE_RULES = {
+    "Hot": _treated_by(HEAT_SOURCES, HEAT_SOURCES, None),
+    "Cold": _Rule(5, None, lambda obj, scene: _brought_to(_FRIDGES, obj, scene), _FRIDGES),
+}
+_FIXED = ("objectType", *_FLAGS)
+PROPERTY_NAMES = (*_FIXED, *_RULES, "maxObjects")
+
+
+class Property:
+    """A test of one object. Fixed properties choose candidates; the others are scored."""
+
+    def __init__(self, name: str, wanted: Any) -> None:
+        check_choice("property", name, PROPERTY_NAMES)
+        self.name = name
+        self.is_fixed = name in _FIXED
+        if isinstance(wanted, list | tuple | set | frozenset) and len(wanted) == 1:
+            (wanted,) = wanted
+        if name == "maxObjects":
+            if type(wanted) is not int or not 0 <= wanted < _COUNTED_CONTENTS:
+                raise ValueError(f"maxObjects must be a whole number from 0 to 15, not {wanted!r}.")
+            self._accepts: Callable[[Any], bool] = lambda count: count <= wanted
+            rule = _Rule(_COUNTED_CONTENTS - wanted, "receptacle", _emptiness)
+        elif name == "isCleared" and wanted is not True:
+            raise ValueError(f"isCleared can only be true, not {wanted!r}.")
+        else:
+            self._accepts = _parse_test(name, wanted)
+            rule = _RULES.get(name, _Rule(maximum=0))
+        if name == "temperature" and isinstance(wanted, str):
+            rule = _TEMPERATURE_RULES.get(wanted, rule)
+        self._rule = rule
+        self.maximum, self.tools = rule.maximum, rule.tools
+
+    def holds(self, obj: Object) -> bool:
+        if self.name in _FLAGS:
+            return self._accepts(has_flag(obj, self.name))
+        if self.name == "isSliced":
+            return self._accepts(obj["isSliced"] or obj["objectType"] in SLICES)
+        if self.name == "isCleared":
+            return _contents(obj) == 0
+        return self._accepts(_contents(obj) if self.name == "maxObjects" else obj[self.name])
+
+    def admits(self, obj: Object, type_is_named: bool) -> bool:
+        """Whether `obj` can be a candidate for an item with this property."""
+        flag = self._rule.flag
+        if self.is_fixed:
+            return self.holds(obj)
+        if flag is None or (flag == "sliceable" and obj["objectType"] in SLICES):
+            return True
+        # Blinds that a task asks for by name count, though "anything open" leaves them out.
+        return has_flag(obj, flag) or (type_is_named and obj[flag])
+
+    def score(self, obj: Object, scene: Snapshot) -> int:
+        return self.maximum if self.holds(obj) else self._rule.partial(obj, scene)
+
+
+def _parse_test(name: str, wanted: Any) -> Callable[[Any], bool]:
+    if callable(wanted):
+        return wanted
+    if name == "openness" and isinstance(wanted, Mapping):
+        for key in wanted:
+            check_choice("range key", key, ("min", "max"))
+            _check_value(name, wanted[key])
+        low, high = wanted.get("min", 0), wanted.get("max", 1)
+        if low > high:
+            raise ValueError(f"The range from {low} to {high} is empty.")
+        return lambda value: low <= value <= high or _same(value, low) or _same(value, high)
+    values = list(wanted) if isinstance(wanted, list | tuple | set | frozenset) else [wanted]
+    if not values:
+        raise ValueError("The list of values is empty.")
+    for value in values:
+        _check_value(name, value)
+    if name == "openness":
+        return lambda found: any(_same(found, value) for value in values)
+    return frozenset(values).__contains__
+
+
+def _same(found: float, wanted: float) -> bool:
+    return math.isclose(found, wanted, abs_tol=1e-6)  # Unity's numbers are single precision.
+
+
+def _check_value(name: str, value: Any) -> None:
+    if name in _CHOICES:
+        what, valid = _CHOICES[name]
+        check_choice(what, value, valid)
+    elif name == "openness":
+        if not isinstance(value, Real) or not 0 <= float(value) <= 1:
+            raise ValueError(f"openness must be a number from 0 to 1, not {value!r}.")
+    elif not isinstance(value, bool):
+        raise ValueError(f"{name} must be true or false, not {value!r}.")

@@ -1,0 +1,1 @@
+"""Starting AI2-THOR's Unity process, and talking to it."""

@@ -1,3 +1,0 @@
-from jaxenvs._cli import main
-
-main()

@@ -1,0 +1,111 @@
+"""An environment with Brax's interface."""
+
+from collections.abc import Sequence
+from typing import TYPE_CHECKING, Any
+
+import jax
+import jax.numpy as jnp
+from gymnax.environments import spaces
+from jax.sharding import Mesh, NamedSharding, PartitionSpec
+
+from jaxenvs.adapters.source import Source, flattened
+from jaxenvs.core.batching import any_world, select
+from jaxenvs.core.checks import check_shape, import_extra
+from jaxenvs.core.sharding import on_host
+
+_base = import_extra("brax.envs.base", "brax")
+if TYPE_CHECKING:
+    Env = Any
+else:
+    Env = _base.Env
+
+# Where Brax's `AutoResetWrapper` keeps the start that it returns to.
+_NEXT_START = ("first_obs", "first_pipeline_state")
+_PMAP_AXIS = "i"  # the name in Brax's trainers; one program cannot mix two meshes
+
+
+def _device_put_replicated(tree: Any, devices: Sequence[Any]) -> Any:
+    sharding = NamedSharding(Mesh(list(devices), _PMAP_AXIS), PartitionSpec(_PMAP_AXIS))
+    return jax.tree.map(lambda x: jax.device_put(jnp.stack([x] * len(devices)), sharding), tree)
+
+
+class BraxEnv(Env):
+    """A Brax `Env`. As Brax expects, it has no time limit and never resets by itself.
+
+    A dict observation becomes one vector. A discrete action is given as one score for each
+    choice, and the highest is taken. Under Brax's `AutoResetWrapper`, which would repeat one
+    start for ever, every episode has a new one.
+
+    Brax 0.14's trainers call `jax.device_put_replicated`, which JAX 0.10 removed. Making this
+    environment supplies that function where it is missing.
+
+    Args:
+        env: An id, a `"module:callable"` path, an environment, or `(env, params)`.
+        **options: The options of `jaxenvs.make`.
+
+    Attributes:
+        episode_length: The environment's time limit, to pass to the trainer.
+    """
+
+    def __init__(self, env: Any, **options: Any) -> None:
+        source = Source(env, options)
+        source.check_can_step_without_reset()
+        if on_host(source.env):
+            raise ValueError(f"Brax copies states, and {source.env.name} runs on the host.")
+        if not hasattr(jax, "device_put_replicated"):
+            jax.device_put_replicated = _device_put_replicated  # type: ignore[assignment]
+        self.jax_env, self.params = flattened(source.env, source.params), source.params
+        self.episode_length = int(self.params.max_steps_in_episode)
+        self._action_space = self.jax_env.action_space(self.params)
+        self._discrete = isinstance(self._action_space, spaces.Discrete)
+
+    @property
+    def observation_size(self) -> Any:
+        shape = self.jax_env.observation_space(self.params).shape
+        return shape[0] if len(shape) == 1 else shape
+
+    @property
+    def action_size(self) -> int:
+        return self._action_space.n if self._discrete else self._action_space.shape[0]
+
+    @property
+    def backend(self) -> str:
+        return getattr(self.jax_env, "backend", "jax")
+
+    def reset(self, rng: jax.Array) -> Any:
+        rng, key = jax.random.split(rng)
+        obs, state = self.jax_env.reset(key, self.params)
+        reward, done, success, diverged = jnp.zeros(4)
+        metrics = {"success": success, "diverged": diverged}
+        return _base.State(state, obs, reward, done, metrics, {"rng": rng})
+
+    def step(self, state: Any, action: jax.Array) -> Any:
+        check_shape("action", action, (self.action_size,))
+        rng, step_key, start_key = jax.random.split(state.info["rng"], 3)
+        obs, stepped, reward, terminated, info = self.jax_env.step_env(
+            step_key,
+            state.pipeline_state,
+            jnp.argmax(action) if self._discrete else action,
+            self.params,
+        )
+        metrics = {name: jnp.asarray(info.get(name, 0), float) for name in ("success", "diverged")}
+        return state.replace(
+            pipeline_state=stepped,
+            obs=obs,
+            reward=jnp.asarray(reward, float),
+            done=jnp.asarray(terminated | info.get("diverged", False), float),
+            metrics=state.metrics | metrics,
+            info=state.info | self._next_start(state, start_key) | {"rng": rng},
+        )
+
+    def _next_start(self, state: Any, key: jax.Array) -> dict[str, Any]:
+        """In an episode's first step, draw the start of the one that follows."""
+        if _NEXT_START[0] not in state.info:
+            return {}
+        used, kept = state.pipeline_state.time == 0, tuple(state.info[name] for name in _NEXT_START)
+        start = jax.lax.cond(
+            any_world(used),
+            lambda: select(used, self.jax_env.reset(key, self.params), kept),
+            lambda: kept,
+        )
+        return dict(zip(_NEXT_START, start, strict=True))

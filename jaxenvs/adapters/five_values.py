@@ -1,0 +1,37 @@
+"""The step of gymnax 0.x, which PureJaxRL and rejax use."""
+
+from typing import Any, Self
+
+from gymnax.wrappers.compat import LegacyStepAPIWrapper
+
+from jaxenvs.adapters.source import Source, flattened
+
+
+class FiveValueEnv(LegacyStepAPIWrapper):
+    """`step` returns `(obs, state, reward, done, info)`. A dict observation becomes one vector.
+
+    Args:
+        env: An id, a `"module:callable"` path, an environment, or `(env, params)`.
+        flatten: False keeps a dict observation.
+        **options: The options of `jaxenvs.make`.
+    """
+
+    def __init__(self, env: Any, *, flatten: bool = True, **options: Any) -> None:
+        source = Source(env, options)
+        super().__init__(flattened(source.env, source.params) if flatten else source.env)
+        self.default_params = source.params
+
+    def __getattr__(self, name: str) -> Any:
+        if name.startswith("_"):
+            raise AttributeError(name)
+        return super().__getattr__(name)
+
+    def __deepcopy__(self, memo: Any) -> Self:
+        # rejax copies its configuration. An environment never changes, and holds locks.
+        return self
+
+    def reset(self, key: Any, params: Any = None) -> Any:
+        return super().reset(key, self.default_params if params is None else params)
+
+    def step(self, key: Any, state: Any, action: Any, params: Any = None) -> Any:
+        return super().step(key, state, action, self.default_params if params is None else params)

@@ -1,0 +1,45 @@
+"""What `gymnasium.make` and `gymnasium.make_vec` call for the ids of `jaxenvs.make`."""
+
+from collections.abc import Callable
+from typing import Any, TypeVar
+
+from jaxenvs.adapters.batch import NO_LIMIT
+from jaxenvs.adapters.gymnasium.single import GymnasiumEnv
+from jaxenvs.adapters.gymnasium.vector import GymnasiumVectorEnv
+
+F = TypeVar("F", bound=Callable[..., Any])
+_STATUSES = [0, 5, 10]
+
+
+def with_render_modes(entry_point: F) -> F:
+    """`gymnasium.make` reads this, to offer `rgb_array_list` and the like."""
+    entry_point.metadata = {"render_modes": ["human", "rgb_array", "depth_array", "ansi"]}  # type: ignore[attr-defined]
+    return entry_point
+
+
+@with_render_modes
+def make_env(jaxenvs_id: str, **options: Any) -> GymnasiumEnv:
+    # The time limit is left to Gymnasium's wrapper, so that `max_episode_steps` can raise it.
+    return GymnasiumEnv(jaxenvs_id, max_episode_steps=NO_LIMIT, **_own(jaxenvs_id, options))
+
+
+def make_vector_env(jaxenvs_id: str, **options: Any) -> GymnasiumVectorEnv:
+    return GymnasiumVectorEnv(jaxenvs_id, **_own(jaxenvs_id, options))
+
+
+def _own(env_id: str, options: dict[str, Any]) -> dict[str, Any]:
+    if env_id.startswith("GoRight"):
+        statuses = list(options.pop("status_intensities", _STATUSES))
+        if statuses != _STATUSES:
+            raise ValueError(f"GoRight's rules fix status_intensities at {_STATUSES}: {statuses}.")
+    if env_id.startswith("MetaWorld/"):
+        respell_reward_version(options)
+    return options
+
+
+def respell_reward_version(options: dict[str, Any]) -> None:
+    """Meta-World's documentation and its code have different names for this option."""
+    if "reward_func_version" in options:
+        version = options.pop("reward_func_version")
+        if options.setdefault("reward_function_version", version) != version:
+            raise ValueError("reward_func_version and reward_function_version disagree.")

@@ -1,0 +1,241 @@
+"""One world as a Gymnasium environment."""
+
+from collections.abc import Mapping
+from functools import partial
+from typing import Any, Self
+
+import gymnasium
+import jax
+import numpy as np
+from gymnasium.utils import seeding
+
+from jaxenvs.adapters.batch import Batch, each_array, row
+from jaxenvs.adapters.gymnasium.window import Window
+from jaxenvs.adapters.source import Source, with_goal_seed
+from jaxenvs.adapters.spaces import checked_action
+from jaxenvs.core.checks import check_choice, check_count
+from jaxenvs.render.video import can_film
+
+_UNTIMED_FPS = 4
+
+
+@partial(jax.jit, static_argnums=(0, 1))
+def _draw(env: Any, view: tuple[tuple[str, Any], ...], state: Any, params: Any) -> jax.Array:
+    return env.render(state, params, **dict(view))
+
+
+@partial(jax.jit, static_argnums=0)
+def expert_action(env: Any, *args: Any) -> jax.Array:
+    return env.expert(*args)
+
+
+def metadata_of(env: Any) -> dict[str, Any]:
+    modes = ["human", "rgb_array"] if can_film(env) else []
+    inner = getattr(env, "unwrapped", env)
+    modes += ["depth_array"] * hasattr(inner, "render_depth")
+    modes += ["ansi"] * hasattr(inner, "render_text")
+    fps = _UNTIMED_FPS
+    if scenes := getattr(env, "scenes", None):
+        fps = round(1 / (scenes[0].model.opt.timestep * scenes[0].substeps))
+    return {"render_modes": modes, "render_fps": fps}
+
+
+def checked_view(
+    env: Any,
+    render_mode: str | None = None,
+    camera_name: str | None = None,
+    camera_id: int | None = None,
+    width: int | None = None,
+    height: int | None = None,
+) -> dict[str, Any]:
+    """Gymnasium's rendering keywords, as those of `env.render`."""
+    check_choice("render_mode", render_mode, [None, *metadata_of(env)["render_modes"]])
+    if camera_id is not None and camera_name is not None:
+        raise ValueError("Give camera_name or camera_id, not both.")
+    if camera_id is not None:
+        check_choice("camera_id", camera_id, range(len(getattr(env, "cameras", ()))))
+        camera_name = env.cameras[camera_id]
+    if camera_name is not None:
+        check_choice("camera_name", camera_name, getattr(env, "cameras", ()))
+    sizes = {name: x for name, x in (("width", width), ("height", height)) if x is not None}
+    for name, size in sizes.items():
+        check_count(name, size)
+    return {"camera": camera_name, **sizes}
+
+
+def take_rendering(options: dict[str, Any]) -> dict[str, Any]:
+    """Remove the keywords of `checked_view` from `options`, and return them."""
+    names = ("render_mode", "camera_name", "camera_id", "width", "height")
+    return {name: options.pop(name) for name in names if name in options}
+
+
+def build_batch(
+    env: Any, size: int, max_episode_steps: int | None, seed: int | None, options: dict[str, Any]
+) -> Batch:
+    rendering = take_rendering(options)
+    batch = Batch(Source(env, with_goal_seed(env, seed, options), size), size, max_episode_steps)
+    seeds = [None if seed is None else seed + index for index in range(size)]
+    GymnasiumEnv._populate(batch, seeds, rendering)
+    return batch
+
+
+class GymnasiumEnv(gymnasium.Env):
+    """A Gymnasium environment. The fields of `params` can be read and set as its attributes.
+
+    `reset(options={"variation": ...})` starts a robot where `reset_to` would.
+
+    Args:
+        env: An id, a `"module:callable"` path, an environment, or `(env, params)`.
+        max_episode_steps: In place of the environment's own time limit; -1 for none.
+        seed: Seeds `np_random`, as `reset(seed=...)` does.
+        **options: `render_mode`, `camera_name`, `camera_id`, `width` and `height`, and the
+            options of `jaxenvs.make`.
+    """
+
+    _batch: Batch
+    _index: int
+    _view: dict[str, Any]
+    _window: Window
+
+    def __init__(
+        self,
+        env: Any,
+        *,
+        max_episode_steps: int | None = None,
+        seed: int | None = None,
+        **options: Any,
+    ) -> None:
+        batch = build_batch(env, 1, max_episode_steps, seed, options)
+        self.__dict__.update(batch.worlds[0].__dict__)
+        batch.worlds[0] = self
+
+    @classmethod
+    def _populate(
+        cls, batch: Batch, seeds: list[int | None], rendering: Mapping[str, Any]
+    ) -> list[Self]:
+        """Give each world of a new batch its environment."""
+        view, metadata = checked_view(batch.env, **rendering), metadata_of(batch.env)
+        for index, seed in enumerate(seeds):
+            world = cls.__new__(cls)
+            world.__dict__.update(
+                _batch=batch,
+                _index=index,
+                _view=view,
+                _window=Window(batch.env.name, metadata["render_fps"]),
+                metadata=dict(metadata),
+                render_mode=rendering.get("render_mode"),
+                observation_space=batch.observation_space,
+                action_space=batch.action_space,
+            )
+            if seed is not None:
+                world._seed(seed)
+            batch.worlds.append(world)
+        if seeds[0] is not None:
+            batch.action_space.seed(int(seeds[0]))
+        return batch.worlds
+
+    @property
+    def jax_env(self) -> Any:
+        """The functional environment inside."""
+        return self._batch.env
+
+    @property
+    def state(self) -> Any:
+        """This world's state, as `jax_env` takes it."""
+        self._batch.check_started(self._batch.only(self._index))
+        return row(self._batch.states, self._index)
+
+    @property
+    def params(self) -> Any:
+        return row(self._batch.params, self._index)
+
+    @params.setter
+    def params(self, params: Any) -> None:
+        self._batch.set_params(self._index, params)
+
+    def __getattr__(self, name: str) -> Any:
+        if not name.startswith("_"):
+            if name in self._batch.params.__dataclass_fields__:
+                return getattr(self.params, name)
+            value = getattr(self.jax_env, name, None)
+            # Only the environments that have these may seem to, since clients look for them.
+            if value is not None and name in ("compute_reward", "expert"):
+                return getattr(self, f"_{name}")
+            if value is not None and not callable(value):
+                return value
+        raise AttributeError(f"{type(self).__name__} has no attribute {name!r}.")
+
+    def __setattr__(self, name: str, value: Any) -> None:
+        if "_batch" in self.__dict__ and name in self._batch.params.__dataclass_fields__:
+            self.params = self.params.replace(**{name: value})
+        else:
+            super().__setattr__(name, value)
+
+    def reset(
+        self, *, seed: int | None = None, options: dict[str, Any] | None = None
+    ) -> tuple[Any, dict[str, Any]]:
+        batch = self._batch
+        obs = batch.reset(batch.only(self._index), [seed] * batch.size, [options] * batch.size)
+        if self.render_mode == "human":
+            self.render()
+        return row(obs, self._index), {}
+
+    def step(self, action: Any) -> tuple[Any, float, bool, bool, dict[str, Any]]:
+        batch, index = self._batch, self._index
+        action = checked_action(self.action_space, action, ())
+        actions = each_array(lambda x: x[None].repeat(batch.size, 0), action)
+        outcome = batch.step_checked(actions, None if batch.size == 1 else batch.only(index))
+        if self.render_mode == "human":
+            self.render()
+        return (
+            row(outcome.observation, index),
+            outcome.reward.item(index),
+            outcome.terminated.item(index),
+            outcome.truncated.item(index),
+            outcome.info_of(index),
+        )
+
+    def render(self) -> Any:
+        if self.render_mode is None:
+            gymnasium.logger.warn("render() draws nothing, as no render_mode was given to make.")
+            return None
+        return self._render(self.render_mode)
+
+    def close(self) -> None:
+        self._batch.close()
+
+    def get_state(self) -> bytes:
+        """All that decides this world's future, later episodes included."""
+        return self._batch.save([self._index])[0]
+
+    def set_state(self, state: bytes) -> None:
+        self._batch.load([self._index], [state])
+
+    def _render(self, mode: str, **view: Any) -> Any:
+        check_choice("render mode", mode, self.metadata["render_modes"])
+        env, state, view = self.jax_env, self.state, self._view | view
+        if mode == "ansi":
+            return env.render_text(env.unwrap(state) if hasattr(env, "unwrap") else state)
+        if mode == "depth_array":
+            return np.array(env.render_depth(state, self.params, **view))
+        picture = np.array(_draw(env, tuple(sorted(view.items())), state, self.params))
+        return self._window.show(picture) if mode == "human" else picture
+
+    def _compute_reward(self, achieved_goal: Any, desired_goal: Any, info: Any = None) -> Any:
+        reward = self.jax_env.compute_reward(achieved_goal, desired_goal, info)
+        return np.array(reward, np.float64)[()]
+
+    def _expert(self, obs: Any) -> np.ndarray:
+        is_mix = len(getattr(self.jax_env, "task_names", ())) > 1
+        state = self.jax_env.unwrap(self.state) if hasattr(self.jax_env, "unwrap") else self.state
+        return np.array(expert_action(self.jax_env, obs, *([state.task_id] if is_mix else [])))
+
+    def _seed(self, seed: int) -> None:
+        seed = int(seed) if isinstance(seed, np.integer) else seed
+        self._np_random, self._np_random_seed = seeding.np_random(seed)
+
+    def _own_state(self) -> dict[str, Any]:
+        return {"generator": self.np_random.bit_generator.state}
+
+    def _set_own_state(self, own: Mapping[str, Any]) -> None:
+        self.np_random.bit_generator.state = own["generator"]

@@ -1,0 +1,73 @@
+"""A batch's jitted calls. All adapters share one compilation for each environment and size."""
+
+from collections import defaultdict
+from functools import partial
+from typing import Any
+
+import jax
+import jax.numpy as jnp
+import numpy as np
+
+from jaxenvs.core.batching import select
+from jaxenvs.core.sharding import on_host
+
+# The dtypes that Gymnasium's own vectorisers give to Python's numbers.
+_WIDE = {"f": np.float64, "i": np.int64}
+_OUTCOME = ("/reward", "/terminated", "/truncated")
+
+merge = jax.jit(jax.vmap(select))
+
+
+def _key(words: jax.Array) -> jax.Array:
+    return jax.random.wrap_key_data(words, impl="threefry2x32")
+
+
+@partial(jax.jit, static_argnums=0)
+def reset(env: Any, keys: Any, params: Any) -> Any:
+    return jax.vmap(env.reset)(_key(keys[:, 0]), params)
+
+
+@partial(jax.jit, static_argnums=0)
+def reset_to(env: Any, variations: Any, params: Any) -> Any:
+    return jax.vmap(env.reset_to)(variations, params)
+
+
+@partial(jax.jit, static_argnums=0)
+def step(env: Any, keys: Any, states: Any, actions: Any, params: Any) -> Any:
+    """States, observations, a host simulator's observations after its restarts, and the rest."""
+
+    def step_world(key: jax.Array, state: Any, action: Any, params: Any) -> Any:
+        key = jax.random.fold_in(key, state.time)
+        if on_host(env):
+            following, state, *outcome, info = env.step(key, state, action, params)
+            return state, info.pop("final_observation"), following, outcome, info
+        obs, state, reward, terminated, info = env.step_env(key, state, action, params)
+        truncated = env.is_truncated(state, params) | info.get("diverged", False)
+        outcome = [jnp.asarray(reward, float), jnp.asarray(terminated, bool), truncated]
+        return state, obs, None, outcome, info
+
+    *carried, outcome, info = jax.vmap(step_world)(_key(keys[:, 1]), states, actions, params)
+    return *carried, _pack(info | dict(zip(_OUTCOME, outcome, strict=True)))
+
+
+def _pack(entries: dict[str, Any]) -> tuple[dict[tuple[str, ...], jax.Array], dict[str, Any]]:
+    """Stack the scalars of each dtype, because every array that leaves JAX has a fixed cost."""
+    groups, others = defaultdict(list), {}
+    for name, value in entries.items():
+        if isinstance(value, jax.Array) and value.ndim == 1:
+            groups[value.dtype].append(name)
+        else:
+            others[name] = value
+    stacks = {tuple(names): jnp.stack([entries[n] for n in names]) for names in groups.values()}
+    return stacks, others
+
+
+def unpack(packed: Any) -> tuple[np.ndarray, np.ndarray, np.ndarray, dict[str, Any]]:
+    """The rest of `step`, on the host: rewards, terminations, truncations and infos."""
+    stacks, others = packed
+    entries = jax.tree.map(np.array, others) if others else {}
+    for names, stack in stacks.items():
+        rows = np.asarray(stack)
+        entries.update(zip(names, rows.astype(_WIDE.get(rows.dtype.kind, rows.dtype)), strict=True))
+    reward, terminated, truncated = map(entries.pop, _OUTCOME)
+    return reward, terminated, truncated, entries

@@ -1,0 +1,80 @@
+"""Finding the JAX environment that an adapter is asked to run."""
+
+import pkgutil
+from collections.abc import Hashable, Mapping
+from functools import lru_cache
+from typing import Any, Self
+
+from gymnax.environments.environment import Environment
+from gymnax.wrappers.purerl import GymnaxWrapper
+
+from jaxenvs.core.registry import make
+from jaxenvs.physics.backends.choice import SMALL_BATCH, for_small_batch
+from jaxenvs.wrappers import FlattenObservation
+
+
+class Source:
+    """An environment and its params. It is pickled as the request that built it.
+
+    Args:
+        request: An id, a `"module:callable"` path, an environment, or `(env, params)`.
+        options: For `jaxenvs.make` or for the callable.
+        worlds: How many will be stepped at once, if that is known. It bears on the backend.
+    """
+
+    def __init__(self, request: Any, options: Mapping[str, Any], worlds: int | None = None) -> None:
+        self._arguments = request, dict(options), worlds
+        built = _build(request, options, worlds is not None and worlds < SMALL_BATCH)
+        is_pair = isinstance(built, tuple) and len(built) == 2
+        self.env: Any = built[0] if is_pair else built
+        if not isinstance(self.env, Environment | GymnaxWrapper):
+            raise TypeError(
+                "Expected an id from jaxenvs.ids(), a 'module:callable' path or an environment"
+                f" from jaxenvs.make, not a {type(self.env).__name__}."
+            )
+        self.params: Any = built[1] if is_pair else self.env.default_params
+
+    def check_can_step_without_reset(self) -> None:
+        if isinstance(self.env, GymnaxWrapper):
+            raise TypeError(
+                f"This adapter calls step_env, which {type(self.env).__name__} does not wrap. Use"
+                " one of jaxenvs.wrappers, or put a wrapper around the adapter."
+            )
+
+    def __reduce__(self) -> tuple[Any, ...]:
+        return Source, self._arguments
+
+    def __deepcopy__(self, memo: Any) -> Self:
+        return self
+
+
+def _build(request: Any, options: Mapping[str, Any], is_batch_small: bool) -> Any:
+    if not isinstance(request, str):
+        if options:
+            raise ValueError(f"An environment that is already built takes no {sorted(options)}.")
+        return request
+    with for_small_batch(is_batch_small):
+        if ":" in request:
+            return pkgutil.resolve_name(request)(**options)
+        if all(isinstance(value, Hashable) for value in options.values()):
+            return _make_once(request, is_batch_small, **dict(sorted(options.items())))
+        return make(request, **options)
+
+
+@lru_cache(maxsize=32, typed=True)
+def _make_once(env_id: str, is_batch_small: bool, /, **options: Any) -> Any:
+    """JAX keeps compiled programs by environment object, so equal requests share one object."""
+    return make(env_id, **options)
+
+
+def with_goal_seed(request: Any, seed: int | None, options: dict[str, Any]) -> dict[str, Any]:
+    """An adapter's `seed` hides the option of that name, which picks Meta-World's 50 goals."""
+    has_goal_sets = isinstance(request, str) and request.startswith("MetaWorld/")
+    uses_them = has_goal_sets and (not request.endswith("-v3") or "goals" in options)
+    return options | {"seed": seed} if uses_them and seed is not None else options
+
+
+def flattened(env: Any, params: Any) -> Any:
+    """`env`, with the entries of a dict observation joined in the order of their names."""
+    entries = getattr(env.observation_space(params), "spaces", None)
+    return FlattenObservation(env, sorted(entries)) if isinstance(entries, Mapping) else env

@@ -1,0 +1,3 @@
+from jaxenvs.cli import main
+
+main()

@@ -1,0 +1,46 @@
+"""`jaxenvs eval`."""
+
+import json
+from pathlib import Path
+from typing import Annotated, Any
+
+import typer
+
+from jaxenvs.cli.options import Backend, Options, parse_pairs
+
+
+def evaluate(
+    folder: Annotated[Path, typer.Argument(metavar="DIR", help="The folder of a training run.")],
+    episodes: Annotated[int | None, typer.Option(min=1, help="Default: as after training.")] = None,
+    seed: Annotated[int, typer.Option(min=0, max=2**31 - 1)] = 0,
+    sample: Annotated[bool, typer.Option(help="Draw actions, not take the likeliest.")] = False,
+    backend: Backend = None,
+    options: Options = None,
+    as_json: Annotated[bool, typer.Option("--json", help="Print the result as JSON.")] = False,
+) -> None:
+    """Evaluate a trained policy on fresh starts."""
+    import jax
+
+    from jaxenvs import train
+    from jaxenvs.train.checkpoint import open_run
+
+    with open_run(folder, parse_pairs(options, backend=backend)) as (run, env, params):
+        policy = train.load_policy(folder, deterministic=not sample)
+        episodes = episodes or run.config.eval_episodes
+        result = train.evaluate(env, params, policy, jax.random.key(seed), episodes)
+    print(json.dumps(result, indent=2) if as_json else describe(result))
+
+
+def describe(result: dict[str, Any]) -> str:
+    """An evaluation as a line, after one for each task if there are several."""
+
+    def line(figures: dict[str, Any]) -> str:
+        rate = figures["success_rate"]
+        success = "" if rate is None else f"success {rate:6.1%}  "
+        return f"{success}return {figures['return']:7.1f}  over {figures['episodes']} episodes"
+
+    if "tasks" not in result:
+        return line(result)
+    rows = {**result["tasks"], "mean": result}
+    width = max(map(len, rows))
+    return "\n".join(f"{name:{width}}  {line(figures)}" for name, figures in rows.items())

@@ -1,0 +1,47 @@
+"""`jaxenvs thor`."""
+
+from pathlib import Path
+from typing import Annotated
+
+import typer
+
+app = typer.Typer(no_args_is_help=True)
+
+_COLOURS = {"ok": "green", "note": "yellow", "problem": "red"}
+
+
+@app.callback()
+def thor() -> None:
+    """AI2-THOR household tasks."""
+
+
+@app.command()
+def doctor(
+    config: Annotated[Path | None, typer.Option(help="The YAML configuration to check.")] = None,
+    launch: Annotated[
+        bool, typer.Option(help="Also start Unity, downloading it if needed.")
+    ] = False,
+) -> None:
+    """Check that this machine can run AI2-THOR, and say what to do if not."""
+    from envs_thor_bridge import ITHOREnv, NoCompatibleSceneError, SimulatorError
+    from envs_thor_bridge.unity.doctor import Finding, examine
+
+    def report(finding: Finding) -> bool:
+        status = typer.style(f"{finding.status:8}", fg=_COLOURS[finding.status])
+        typer.echo(f"{status}{finding.subject}: {finding.text}")
+        return finding.status != "problem"
+
+    try:
+        env = ITHOREnv(config)
+    except (ValueError, OSError) as error:
+        report(Finding("configuration", "problem", str(error)))
+        raise typer.Exit(1) from None
+    passed = [report(finding) for finding in examine(env.config)]
+    if launch:
+        try:
+            with env:
+                outcome = Finding("launch", "ok", f"{env.reset()[1]['scene']} loaded.")
+        except (ImportError, SimulatorError, NoCompatibleSceneError) as error:
+            outcome = Finding("launch", "problem", str(error))
+        passed.append(report(outcome))
+    raise typer.Exit(0 if all(passed) else 1)

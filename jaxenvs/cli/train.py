@@ -1,0 +1,102 @@
+"""`jaxenvs train`."""
+
+import shlex
+import sys
+from pathlib import Path
+from typing import Annotated, Any
+
+import typer
+
+from jaxenvs.cli.evaluate import describe
+from jaxenvs.cli.options import Backend, Options, parse_pairs
+
+
+def _hosts_option(*names: str, help: str) -> Any:
+    return typer.Option(*names, help=help, rich_help_panel="Many hosts")
+
+
+def train(
+    env_id: Annotated[
+        str | None, typer.Argument(metavar="ID", help="An id from `jaxenvs list`, or THOR.")
+    ] = None,
+    out: Annotated[Path | None, typer.Option(help="The run's folder. Default: runs/ID.")] = None,
+    resume: Annotated[bool, typer.Option("--resume", help="Continue the run in --out.")] = False,
+    steps: Annotated[int | None, typer.Option(help="Environment steps, in all.")] = None,
+    num_envs: Annotated[int | None, typer.Option(help="Worlds, over all devices.")] = None,
+    seed: int | None = None,
+    backend: Backend = None,
+    options: Options = None,
+    config: Annotated[
+        Path | None, typer.Option(exists=True, dir_okay=False, help="THOR's YAML config.")
+    ] = None,
+    settings: Annotated[
+        list[str] | None,
+        typer.Option("--set", metavar="KEY=VALUE", help="A PPO setting. Repeatable."),
+    ] = None,
+    distributed: Annotated[
+        bool, _hosts_option("--distributed", help="Join the job found by JAX (Slurm, MPI, TPU).")
+    ] = False,
+    coordinator: Annotated[str | None, _hosts_option(help="HOST:PORT of process 0.")] = None,
+    num_processes: Annotated[int | None, _hosts_option(help="Processes in the job.")] = None,
+    process_id: Annotated[int | None, _hosts_option(help="This process's number.")] = None,
+) -> None:
+    """Train a policy with PPO, and write a checkpoint, metrics.json and a learning curve."""
+    config_path = str(config.resolve()) if config else None
+    env_options = parse_pairs(options, backend=backend, config_path=config_path)
+    ppo_settings = parse_pairs(settings, total_steps=steps, num_envs=num_envs, seed=seed)
+    if env_id is None and not (resume and out):
+        raise ValueError("Name an environment, or a run to continue with --resume --out DIR.")
+    out = out or Path("runs", str(env_id).replace("/", "-"))
+    if distributed or (coordinator, num_processes, process_id) != (None, None, None):
+        _join_job(coordinator, num_processes, process_id)
+
+    import jax
+
+    from jaxenvs import train as trainer
+    from jaxenvs.train.checkpoint import CHECKPOINT
+    from jaxenvs.train.config import configure
+
+    configure(str(env_id), ppo_settings)
+    resume_command = f"jaxenvs train --resume --out {shlex.quote(str(out))}"
+    if not resume and (out / CHECKPOINT).exists():
+        raise FileExistsError(f"{out} holds a run. Choose another --out, or `{resume_command}`.")
+    try:
+        if resume:
+            _check_same_run(out, env_id, env_options, ppo_settings)
+            metrics = trainer.resume(out, total_steps=ppo_settings.get("total_steps"))
+        else:
+            metrics = trainer.train(str(env_id), out, env_options=env_options, **ppo_settings)
+    except KeyboardInterrupt:
+        if (out / CHECKPOINT).exists():
+            print(f"Stopped. Continue with: {resume_command}", file=sys.stderr)
+        raise
+    if jax.process_index() == 0:
+        print(f"{describe(metrics)}\nResults are in {out}")
+
+
+def _join_job(coordinator: str | None, num_processes: int | None, process_id: int | None) -> None:
+    import jax
+    import jax.extend.backend
+
+    # Importing gymnax starts a backend of this process alone, which JAX would refuse to extend.
+    jax.extend.backend.clear_backends()
+    jax.distributed.initialize(coordinator, num_processes, process_id)
+
+
+def _check_same_run(
+    folder: Path, env_id: str | None, env_options: dict[str, Any], settings: dict[str, Any]
+) -> None:
+    """Allow the first command again with `--resume` added, but no change that would be ignored."""
+    from jaxenvs.train.checkpoint import load
+    from jaxenvs.train.config import configure
+
+    run, _ = load(folder)
+    config = configure(run.env_id, {**dict(run.config), **settings})
+    asked = {"id": env_id or run.env_id, **env_options, **dict(config)}
+    began = {"id": run.env_id, **run.env_options, **dict(run.config)}
+    for name, value in asked.items():
+        if name != "total_steps" and value != began.get(name):
+            raise ValueError(
+                f"The run in {folder} began with {name}={began.get(name, 'its default')}, not"
+                f" {value}. Only --steps can change on --resume."
+            )

@@ -1,0 +1,1 @@
+"""The originals' own APIs, with all their quirks, kept apart from the environments."""

@@ -1,0 +1,1 @@
+"""The Gymnasium environments that the `metaworld` package registers, over our tasks."""

@@ -1,0 +1,149 @@
+"""The original Meta-World's wrappers, as the behaviour of a batch."""
+
+import time
+from dataclasses import dataclass
+from typing import Any
+
+import gymnasium
+import numpy as np
+
+from jaxenvs.adapters.batch import Batch, Outcome
+from jaxenvs.adapters.source import Source
+from jaxenvs.core.checks import check_choice, check_count
+
+_LARGEST_REWARD = 10.0
+_DISCOUNT, _FIRST_COUNT, _EPSILON = 0.99, 1e-4, 1e-8  # as in Gymnasium's normalisers
+
+
+@dataclass(frozen=True)
+class Protocol:
+    """The original's keywords for what surrounds a task."""
+
+    terminate_on_success: bool = False
+    task_select: str = "random"
+    use_one_hot: bool = False
+    num_tasks: int | None = None
+    env_id: int | None = None
+    recurrent_info_in_obs: bool = False
+    normalize_reward_in_recurrent_info: bool = True
+    reward_normalization_method: str | None = None
+    reward_alpha: float = 0.001
+    normalize_observations: bool = False
+
+    def __post_init__(self) -> None:
+        check_choice("task_select", self.task_select, ("random", "pseudorandom"))
+        methods = (None, "gymnasium", "exponential")
+        check_choice("reward_normalization_method", self.reward_normalization_method, methods)
+        for name, field in self.__dataclass_fields__.items():
+            if field.type is bool:
+                check_choice(f"value of `{name}`", getattr(self, name), (True, False))
+        if not 0 <= self.reward_alpha <= 1:
+            raise ValueError(f"reward_alpha must be from 0 to 1, not {self.reward_alpha}.")
+
+
+class MetaWorldBatch(Batch):
+    """Each world keeps its own statistics, as each of the original's environments does."""
+
+    def __init__(
+        self, source: Source, size: int, max_episode_steps: int | None, protocol: Protocol
+    ) -> None:
+        super().__init__(source, size, max_episode_steps)
+        self.protocol = protocol
+        first, tasks = protocol.env_id or 0, len(self.env.task_names)
+        check_count("env_id", first, least=0)
+        slots = first + tasks if protocol.num_tasks is None else protocol.num_tasks
+        check_count("num_tasks", slots, least=first + tasks)
+        self._one_hots = np.eye(slots)[first:]
+        self.observation_space = self._observed_space()
+        width = (self.observation_space.shape or (0,))[0]
+        self.ledger |= {
+            "terminate_on_success": np.full(size, protocol.terminate_on_success),
+            "return": np.zeros(size),
+            "length": np.zeros(size, np.int64),
+            "discounted_return": np.zeros(size),
+            "reward_moments": _first_moments(size, 1),
+            "observation_moments": _first_moments(size, width),
+        }
+        self._began_at = np.zeros(size)
+
+    def _observed_space(self) -> gymnasium.spaces.Box:
+        space: Any = self.observation_space
+        protocol, low, high = self.protocol, space.low, space.high
+        if protocol.use_one_hot:
+            slots = self._one_hots.shape[1]
+            low, high = np.r_[low, np.zeros(slots)], np.r_[high, np.ones(slots)]
+        if protocol.recurrent_info_in_obs or protocol.normalize_observations:
+            high = np.full(len(high) + 6 * protocol.recurrent_info_in_obs, np.inf)
+            low = -high
+        # The original's tasks give doubles, and its wrappers declare singles.
+        dtype: Any = np.float64 if low is space.low else np.float32
+        return gymnasium.spaces.Box(low.astype(dtype), high.astype(dtype), dtype=dtype)
+
+    def _plan(self, index: int, variation: Any) -> Any:
+        task, own = self.worlds[index]._next_goal()
+        self.params.task_id[index] = task
+        return own if variation is None else self._checked_variation(variation)
+
+    def _after_reset(self, mask: np.ndarray, observation: Any) -> Any:
+        self.ledger["return"][mask] = self.ledger["length"][mask] = 0
+        self._began_at[mask] = time.perf_counter()
+        return self._observed(mask, observation, np.zeros((self.size, 6)))
+
+    def _after_step(self, mask: np.ndarray, actions: Any, outcome: Outcome) -> Outcome:
+        protocol, ledger, info = self.protocol, self.ledger, outcome.info
+        terminated = ledger["terminate_on_success"] & (info["success"] == 1)
+        done, history = terminated | outcome.truncated, None
+        if protocol.recurrent_info_in_obs:
+            scale = _LARGEST_REWARD if protocol.normalize_reward_in_recurrent_info else 1
+            history = np.c_[np.nan_to_num(actions), outcome.reward / scale, done]
+        reward = self._normalized_reward(mask, outcome.reward, terminated)
+        ledger["return"] += reward * mask
+        ledger["length"] += mask
+        if done.any():
+            seconds = (time.perf_counter() - self._began_at).round(6)
+            totals = {"r": ledger["return"].copy(), "l": ledger["length"].copy(), "t": seconds}
+            info = info | {"episode": totals}
+        observation = self._observed(mask, outcome.observation, history)
+        return Outcome(observation, reward, terminated, outcome.truncated, info)
+
+    def _observed(self, mask: np.ndarray, observation: np.ndarray, history: Any) -> np.ndarray:
+        if self.protocol.use_one_hot:
+            observation = np.hstack([observation, self._one_hots[self.params.task_id]])
+        if self.protocol.recurrent_info_in_obs:
+            observation = np.hstack([observation, history])
+        if self.protocol.normalize_observations:
+            mean, variance = _observe(self.ledger["observation_moments"], mask, observation)
+            observation = (observation - mean) / np.sqrt(variance + _EPSILON)
+        return observation.astype(self.observation_space.dtype)
+
+    def _normalized_reward(
+        self, mask: np.ndarray, reward: np.ndarray, terminated: np.ndarray
+    ) -> np.ndarray:
+        method, moments = self.protocol.reward_normalization_method, self.ledger["reward_moments"]
+        if method == "gymnasium":
+            returns = self.ledger["discounted_return"]
+            returns[mask] = (returns * _DISCOUNT * ~terminated + reward)[mask]
+            return reward / np.sqrt(_observe(moments, mask, returns[:, None])[1][:, 0] + _EPSILON)
+        if method == "exponential":
+            rate = self.protocol.reward_alpha * mask
+            mean, variance = moments[:, 0, 0], moments[:, 1, 0]
+            for _ in range(2):  # the original counts each reward twice
+                mean += rate * (reward - mean)
+                variance += rate * ((reward - mean) ** 2 - variance)
+            return reward / (np.sqrt(variance) + _EPSILON)
+        return reward
+
+
+def _first_moments(size: int, width: int) -> np.ndarray:
+    """Means, variances and counts, of shape (size, 3, width)."""
+    return np.tile([[0.0], [1.0], [_FIRST_COUNT]], (size, 1, width))
+
+
+def _observe(moments: np.ndarray, mask: np.ndarray, values: np.ndarray) -> tuple[Any, Any]:
+    """Add one value to the moments of each world of `mask`, and return means and variances."""
+    mean, variance, count = moments.swapaxes(0, 1)
+    count += mask[:, None]
+    share, change = mask[:, None] / count, values - mean
+    mean += share * change
+    variance[:] = (1 - share) * (variance + share * change**2)
+    return mean, variance

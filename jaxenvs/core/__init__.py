@@ -1,0 +1,1 @@
+"""What every family shares: the registry, autoreset, rollouts, batching and input checks."""

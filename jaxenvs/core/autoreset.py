@@ -1,0 +1,58 @@
+"""The episode boundary that every on-device environment shares."""
+
+from functools import partial
+from typing import Any
+
+import jax
+import jax.numpy as jnp
+from gymnax.environments.environment import Environment
+
+from jaxenvs.core.batching import any_world, select
+
+
+class AutoresetEnv(Environment):
+    """A gymnax environment whose `step` also restarts diverged worlds and keeps pinned starts.
+
+    `step_env` must put the booleans `diverged` and `overflow` in its `info`.
+    """
+
+    # Whether to branch around the reset on steps where no world of the batch has ended.
+    _reset_is_costly = False
+
+    @partial(jax.jit, static_argnames=("self",))
+    def step(
+        self, key: jax.Array, state: Any, action: Any, params: Any = None
+    ) -> tuple[Any, Any, jax.Array, jax.Array, jax.Array, dict[str, Any]]:
+        """Advance one step, and start a new episode if this one ended.
+
+        A diverged world counts as truncated. `info["final_observation"]` is the observation
+        from before any reset.
+        """
+        params = self.default_params if params is None else params
+        step_key, reset_key = jax.random.split(key)
+        obs, state, reward, terminated, info = self.step_env(step_key, state, action, params)
+        truncated = self.is_truncated(state, params) | info["diverged"]
+        done = terminated | truncated
+        info = {**info, "terminated": terminated, "truncated": truncated, "final_observation": obs}
+        carried = self._restart_if(done, reset_key, obs, state, params)
+        return *carried, reward, terminated, truncated, info
+
+    def _restart_if(
+        self, done: jax.Array, key: jax.Array, obs: Any, state: Any, params: Any
+    ) -> tuple[Any, Any]:
+        def restart_ended() -> tuple[Any, Any]:
+            return select(done, self._restart(key, state, params, done), (obs, state))
+
+        if self._reset_is_costly:
+            return jax.lax.cond(any_world(done), restart_ended, lambda: (obs, state))
+        return restart_ended()
+
+    def _restart(self, key: jax.Array, state: Any, params: Any, ended: Any) -> tuple[Any, Any]:
+        """Start the episode that follows the one in `state`: a reset, unless a start is pinned.
+
+        The result is not used in a world that has not `ended`.
+        """
+        return self.reset_env(key, params)
+
+    def is_terminated(self, state: Any, params: Any) -> jax.Array:
+        return jnp.zeros((), bool)

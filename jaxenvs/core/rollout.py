@@ -1,0 +1,136 @@
+"""Many worlds, many steps, one compiled scan."""
+
+from collections.abc import Callable
+from functools import partial
+from typing import Any
+
+import jax
+from flax import struct
+from jax.sharding import AxisType, Mesh, PartitionSpec
+from jax.tree_util import Partial
+
+from jaxenvs.core.checks import check_count
+from jaxenvs.core.sharding import check_worlds, on_host, shard, world_spec
+
+_Policy = Callable[[jax.Array, Any], Any]
+
+
+class Trajectory(struct.PyTreeNode):
+    """What `rollout` saw. Every array but those in `end` starts with `(num_steps, num_envs)`.
+
+    Attributes:
+        obs: The observation that each action answered. The one that it led to is
+            `info["final_observation"]`.
+        state: The state behind `obs` with `keep_states=True`, else `None`.
+        end: The worlds' `(obs, state)` after the last step, to pass on as `start`.
+    """
+
+    obs: Any
+    action: Any
+    reward: jax.Array
+    terminated: jax.Array
+    truncated: jax.Array
+    info: dict[str, Any]
+    state: Any
+    end: Any
+
+
+def rollout(
+    env: Any,
+    params: Any,
+    policy: _Policy | None,
+    key: jax.Array,
+    num_envs: int,
+    num_steps: int,
+    *,
+    start: tuple[Any, Any] | None = None,
+    keep_states: bool = False,
+    mesh: Mesh | None = None,
+) -> Trajectory:
+    """Run `num_envs` worlds for `num_steps` steps, starting new episodes as old ones end.
+
+    Args:
+        policy: `policy(key, obs)` gives one world's action; `None` acts at random. Each new
+            function compiles again, so bind changing weights with `jax.tree_util.Partial`.
+        start: A batch of `(obs, state)` to start from, in place of a reset.
+        keep_states: Whether to record the states too, for rendering.
+        mesh: Devices to spread the worlds over. The result does not depend on it.
+    """
+    check_count("num_envs", num_envs)
+    check_count("num_steps", num_steps)
+    check_worlds(env, num_envs, 1 if mesh is None else mesh.size)
+    if policy is not None and not callable(policy):
+        raise TypeError(f"The policy must be a function (key, obs) -> action, not {policy!r}.")
+    if any(leaf.shape[:1] != (num_envs,) for leaf in jax.tree.leaves(start)):
+        raise ValueError(f"Every array in `start` must have a first axis of num_envs={num_envs}.")
+    if jax.tree_util.all_leaves([policy]):
+        policy = Partial(policy)
+    if mesh is not None:
+        # Explicit axes would make the caller's own indexing of the result an error.
+        automatic = (AxisType.Auto,) * len(mesh.axis_names)
+        mesh = None if on_host(env) else Mesh(mesh.devices, mesh.axis_names, automatic)
+    return _rollout(env, params, policy, key, start, num_envs, num_steps, keep_states, mesh)
+
+
+def staggered_reset(env: Any, params: Any, key: jax.Array, num_envs: int) -> tuple[Any, Any]:
+    """Reset a batch with its clocks at random times, so that episodes do not all end together."""
+    reset_key, time_key = jax.random.split(key)
+    obs, state = jax.vmap(env.reset, (0, None))(jax.random.split(reset_key, num_envs), params)
+    if on_host(env) or not hasattr(state, "time"):
+        return obs, state
+    limit = params.max_steps_in_episode
+    return obs, state.replace(time=jax.random.randint(time_key, (num_envs,), 0, limit, "int32"))
+
+
+@partial(jax.jit, static_argnames=("env", "num_envs", "num_steps", "keep_states", "mesh"))
+def _rollout(
+    env: Any,
+    params: Any,
+    policy: _Policy | None,
+    key: jax.Array,
+    start: Any,
+    num_envs: int,
+    num_steps: int,
+    keep_states: bool,
+    mesh: Mesh | None,
+) -> Trajectory:
+    run = partial(_scan_worlds, env, num_steps, keep_states)
+    if mesh is not None:
+        whole, worlds = PartitionSpec(), world_spec(mesh)
+        run = shard(run, mesh, (whole, whole, worlds, worlds), (world_spec(mesh, axis=1), worlds))
+    # A key to each world keeps its draws the same however the worlds are split.
+    steps, end = run(params, policy, jax.random.split(key, num_envs), start)
+    return steps.replace(end=end)
+
+
+def _scan_worlds(
+    env: Any,
+    num_steps: int,
+    keep_states: bool,
+    params: Any,
+    policy: _Policy | None,
+    keys: jax.Array,
+    start: Any,
+) -> tuple[Trajectory, Any]:
+    def reset(key: jax.Array, given: Any) -> tuple[jax.Array, Any]:
+        key, reset_key = jax.random.split(key)
+        return key, tuple(env.reset(reset_key, params) if given is None else given)
+
+    def step(key: jax.Array, world: Any) -> tuple[Any, Trajectory]:
+        obs, state = world
+        key, action_key, step_key = jax.random.split(key, 3)
+        if policy is None:
+            action = env.action_space(params).sample(action_key)
+        else:
+            action = policy(action_key, obs)
+        next_obs, next_state, reward, terminated, truncated, info = env.step(
+            step_key, state, action, params
+        )
+        kept = state if keep_states else None
+        record = Trajectory(obs, action, reward, terminated, truncated, info, kept, None)
+        return (key, (next_obs, next_state)), record
+
+    (_, end), steps = jax.lax.scan(
+        lambda carry, _: jax.vmap(step)(*carry), jax.vmap(reset)(keys, start), length=num_steps
+    )
+    return steps, end

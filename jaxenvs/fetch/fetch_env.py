@@ -1,0 +1,324 @@
+"""What the Fetch tasks share: control, observation, episodes and the goal interface."""
+
+from collections.abc import Callable, Mapping
+from typing import Any, ClassVar
+
+import jax
+import jax.numpy as jnp
+import numpy as np
+from flax import struct
+from gymnax.environments import environment, spaces
+
+from jaxenvs.core.autoreset import AutoresetEnv
+from jaxenvs.core.batching import select
+from jaxenvs.core.checks import check_choice, check_shape
+from jaxenvs.fetch import observation as _observation
+from jaxenvs.fetch import robot
+from jaxenvs.fetch import scene as _scene
+from jaxenvs.fetch.assist import assist
+from jaxenvs.fetch.ids import REARRANGEMENT_TIME_LIMIT
+from jaxenvs.fetch.observation import Observation
+from jaxenvs.physics import Inputs, PhysicsState, make_stepper, resolve_backend
+from jaxenvs.render import Marker, Renderable, Renderer, Snapshot
+
+Obs = dict[str, jax.Array]
+RewardFunction = Callable[[jax.Array, jax.Array, Any], jax.Array]
+
+_METRES_PER_ACTION = 0.05
+_FINGERS_DOWN = np.array([1.0, 0.0, 1.0, 0.0], np.float32)
+_FASTEST_JOINT = 1e4  # no sound state comes near it
+_LEAVING_REWARD = -50.0
+
+
+@struct.dataclass
+class FetchParams(environment.EnvParams):
+    """Settings that may differ between worlds under `vmap`.
+
+    Attributes:
+        object_mass_scale: Multiplies the objects' masses and inertias.
+        object_friction_scale: Multiplies the friction of their contacts.
+    """
+
+    max_steps_in_episode: int = REARRANGEMENT_TIME_LIMIT
+    object_mass_scale: float = 1.0
+    object_friction_scale: float = 1.0
+
+
+@struct.dataclass
+class FetchState(environment.EnvState):
+    """One world.
+
+    Attributes:
+        variation: The objects' starting positions, then their goals.
+        pinned: Whether autoreset repeats this start.
+        observation: The latest `observation` vector.
+        queue: The objects that `assist_reach` has yet to visit, padded with -1.
+    """
+
+    variation: jax.Array
+    pinned: jax.Array
+    physics: PhysicsState
+    observation: jax.Array
+    queue: jax.Array
+
+    @property
+    def goals(self) -> jax.Array:
+        """The goal of each object, in rows."""
+        return self.variation.reshape(*self.variation.shape[:-1], 2, -1, 3)[..., 1, :, :]
+
+
+class FetchEnv(Renderable, AutoresetEnv):
+    """A Fetch robot that must bring objects to their goals.
+
+    A task says where objects and goals are drawn, how far an object is from its goal, and what
+    the sparse reward is.
+
+    Attributes:
+        objects: The colour and shape of each object.
+        distance_threshold: How near its goal an object counts as placed.
+    """
+
+    default_camera = "external_camera_0"
+    distance_threshold: ClassVar[float]
+    _episode_steps: ClassVar[int]
+
+    def __init__(
+        self,
+        name: str,
+        objects: tuple[_scene.Item, ...],
+        reward_type: str,
+        reward_fn: RewardFunction | None,
+        fix_goal: Any,
+        assist_reach: bool,
+        visual_targets: bool,
+        backend: str,
+        tuned: bool,
+        threads: int | None,
+    ) -> None:
+        check_choice("reward_type", reward_type, ("sparse", "dense"))
+        check_choice("value of `assist_reach`", assist_reach, (True, False))
+        check_choice("value of `visual_targets`", visual_targets, (True, False))
+        if not (reward_fn is None or callable(reward_fn)):
+            raise TypeError(
+                f"reward_fn must be a function (achieved, desired, info), not {reward_fn!r}."
+            )
+        self._name, self.objects, self.assist_reach = name, objects, assist_reach
+        self.reward_type, self._reward_fn = reward_type, reward_fn
+        self.visual_targets = visual_targets
+        self.variation_size = 6 * len(objects)
+        self._fixed_goals = self._goals_to_fix(fix_goal)
+        scene, self._model = _scene.build(objects)
+        self.scenes = (scene,)
+        self.backend = resolve_backend(backend, self.scenes, tuned)
+        self._stepper = make_stepper(self.scenes, self.backend, tuned, threads)
+
+    @property
+    def name(self) -> str:
+        return self._name
+
+    @property
+    def default_params(self) -> FetchParams:
+        return FetchParams(max_steps_in_episode=self._episode_steps)
+
+    @property
+    def num_actions(self) -> int:
+        return 4
+
+    def action_space(self, params: FetchParams | None = None) -> spaces.Box:
+        return spaces.Box(-1.0, 1.0, (4,), jnp.float32)
+
+    def observation_space(self, params: FetchParams | None = None) -> spaces.Dict:
+        count = len(self.objects)
+        sizes = {
+            "achieved_goal": 3 * count,
+            "desired_goal": 3 * count,
+            "observation": _observation.size(count),
+        }
+        return spaces.Dict(
+            {key: spaces.Box(-np.inf, np.inf, (size,), jnp.float32) for key, size in sizes.items()}
+        )
+
+    def sample_variation(self, key: jax.Array, params: FetchParams | None = None) -> jax.Array:
+        """A start for `reset_to`: the first `achieved_goal` and `desired_goal`, joined."""
+        goal_key, start_key = jax.random.split(key)
+        goals = self._draw_goals(goal_key) if self._fixed_goals is None else self._fixed_goals
+        starts = self._draw_starts(start_key, jnp.asarray(goals))
+        return jnp.concatenate([starts, goals]).ravel().astype(jnp.float32)
+
+    def reset_env(self, key: jax.Array, params: FetchParams) -> tuple[Obs, FetchState]:
+        return self._start(*self._draw_episode(key), pinned=False)
+
+    def reset_to(self, variation: Any, params: FetchParams | None = None) -> tuple[Obs, FetchState]:
+        """Start at `variation`, and again there after each autoreset."""
+        check_shape("variation", variation, (self.variation_size,))
+        return self._start(jnp.asarray(variation, jnp.float32), self._in_order(), pinned=True)
+
+    def _restart(
+        self, key: jax.Array, state: FetchState, params: FetchParams, ended: Any
+    ) -> tuple[Obs, FetchState]:
+        repeated = (state.variation, self._in_order())
+        return self._start(*select(state.pinned, repeated, self._draw_episode(key)), state.pinned)
+
+    def step_env(
+        self, key: jax.Array, state: FetchState, action: Any, params: FetchParams | None
+    ) -> tuple[Obs, FetchState, jax.Array, jax.Array, dict[str, jax.Array]]:
+        check_shape("action", action, (4,))
+        params = self.default_params if params is None else params
+        action = jnp.asarray(action, jnp.float32)
+        sound_action = jnp.isfinite(action).all()
+        action, queue = jnp.where(sound_action, action, 0).clip(-1, 1), state.queue
+        if self.assist_reach:
+            seen = Observation.of(state.observation)
+            action, queue = assist(action, seen, state.goals, queue, self.distance_threshold)
+
+        inputs = self._inputs(state.physics, action, params)
+        physics, report = self._stepper(jnp.zeros((), jnp.int32), state.physics, inputs)
+        observation = _observation.observe(self._model, physics).vector()
+        slow = (jnp.abs(physics.qvel) < _FASTEST_JOINT).all()
+        diverged = ~(sound_action & slow & jnp.isfinite(observation).all())
+        moved = state.replace(physics=physics, observation=observation, queue=queue)
+        state = select(diverged, state, moved).replace(time=state.time + 1)
+
+        obs = self.get_obs(state)
+        achieved, desired = obs["achieved_goal"], obs["desired_goal"]
+        placed = self._distances(achieved, desired) < self.distance_threshold
+        success = (placed.all() & ~diverged).astype(jnp.float32)
+        terminated = self.is_terminated(state, params)
+        info = {
+            "success": success,
+            "is_success": success,
+            "objects_placed": placed.sum(dtype=jnp.int32),
+            "left_workspace": terminated,
+            "diverged": diverged,
+            "overflow": report.overflow,
+        }
+        reward = jnp.asarray(self.compute_reward(achieved, desired, info), jnp.float32)
+        check_shape("reward of one step", reward, ())
+        return obs, state, jnp.where(terminated, _LEAVING_REWARD, reward), terminated, info
+
+    def get_obs(self, state: FetchState, params: Any = None, key: Any = None) -> Obs:
+        obs = {
+            "achieved_goal": Observation.of(state.observation).objects.ravel(),
+            "desired_goal": state.goals.ravel(),
+            "observation": state.observation,
+        }
+        return jax.tree.map(jnp.nan_to_num, obs)
+
+    def compute_reward(self, achieved_goal: Any, desired_goal: Any, info: Any = None) -> jax.Array:
+        """The reward for goals with any leading axes, as hindsight replay needs.
+
+        Where `info`, or each of a list of infos, has `left_workspace` set, the reward is -50.
+        """
+        achieved, desired = self._as_goal(achieved_goal), self._as_goal(desired_goal)
+        if self._reward_fn is not None:
+            reward = self._reward_fn(achieved, desired, info)
+        elif self.reward_type == "dense":
+            reward = -self._distances(achieved, desired).sum(-1)
+        else:
+            reward = self._sparse_reward(self._distances(achieved, desired))
+        return jnp.where(_left_workspace(info), _LEAVING_REWARD, reward).astype(jnp.float32)
+
+    def expert(self, obs: Mapping[str, Any]) -> jax.Array:
+        """A scripted action for one observation."""
+        check_shape("observation", obs["observation"], (_observation.size(len(self.objects)),))
+        seen = Observation.of(jnp.asarray(obs["observation"], jnp.float32))
+        goals = jnp.asarray(obs["desired_goal"], jnp.float32).reshape(-1, 3)
+        return self._expert(seen, goals).astype(jnp.float32)
+
+    def at_goal(self, state: FetchState) -> FetchState:
+        """`state` for a picture of its goal: the objects are there, and the arm at its start."""
+        solved = self._start(jnp.tile(state.goals.ravel(), 2), state.queue, state.pinned)[1]
+        return state.replace(physics=solved.physics, observation=solved.observation)
+
+    def _draw_goals(self, key: jax.Array) -> jax.Array:
+        raise NotImplementedError
+
+    def _draw_starts(self, key: jax.Array, goals: jax.Array) -> jax.Array:
+        raise NotImplementedError
+
+    def _distances(self, achieved: jax.Array, desired: jax.Array) -> jax.Array:
+        """How far each object is from its goal, along the last axis."""
+        raise NotImplementedError
+
+    def _sparse_reward(self, distances: jax.Array) -> jax.Array:
+        raise NotImplementedError
+
+    def _expert(self, seen: Observation, goals: jax.Array) -> jax.Array:
+        raise NotImplementedError
+
+    def _marker(self, name: str, item: _scene.Item) -> Marker:
+        raise NotImplementedError
+
+    def _make_renderer(self) -> Renderer:
+        markers = [self._marker(f"goal{i}", item) for i, item in enumerate(self.objects)]
+        return Renderer([self._model], [markers if self.visual_targets else []])
+
+    def _snapshot(self, state: FetchState, params: Any) -> Snapshot:
+        marked = state.goals if self.visual_targets else state.goals[:0]
+        return Snapshot(state.physics.qpos, np.zeros((1, 3), np.float32), marked)
+
+    def _as_goal(self, goal: Any) -> jax.Array:
+        goal, size = jnp.asarray(goal, jnp.float32), 3 * len(self.objects)
+        if goal.shape[-1:] != (size,):
+            raise ValueError(f"A goal's last axis must have size {size}, not shape {goal.shape}.")
+        return goal
+
+    def _goals_to_fix(self, fix_goal: Any) -> np.ndarray | None:
+        if fix_goal is None or fix_goal is False:
+            return None
+        if fix_goal is True:
+            with jax.ensure_compile_time_eval():
+                return np.asarray(self._draw_goals(jax.random.key(0)))
+        goals, count = np.asarray(fix_goal), len(self.objects)
+        fits = goals.shape in ((count, 3), (3 * count,)) and goals.dtype.kind in "fiu"
+        if not (fits and np.isfinite(goals).all()):
+            raise ValueError(
+                f"fix_goal must be True, False or {3 * count} finite numbers (x, y and z for each"
+                f" object), not {fix_goal!r}."
+            )
+        return goals.astype(np.float32).reshape(count, 3)
+
+    def _in_order(self) -> jax.Array:
+        return jnp.arange(len(self.objects), dtype=jnp.int32)
+
+    def _draw_episode(self, key: jax.Array) -> tuple[jax.Array, jax.Array]:
+        queue = self._in_order()
+        if self.assist_reach:
+            queue = jax.random.permutation(jax.random.fold_in(key, 2), queue)
+        return self.sample_variation(key), queue
+
+    def _start(self, variation: jax.Array, queue: jax.Array, pinned: Any) -> tuple[Obs, FetchState]:
+        starts = variation.reshape(2, -1, 3)[0]
+        upright = jnp.zeros((len(starts), 4), jnp.float32).at[:, 0].set(1)
+        qpos = jnp.append(np.array(robot.START_POSE, np.float32), jnp.hstack([starts, upright]))
+        still = jnp.zeros(self._model.nv, jnp.float32)
+        state = FetchState(
+            time=jnp.zeros((), jnp.int32),
+            variation=variation,
+            pinned=jnp.asarray(pinned, bool),
+            physics=PhysicsState(qpos, still, still),
+            observation=_observation.at_start(self._model, starts).vector(),
+            queue=queue,
+        )
+        return self.get_obs(state), state
+
+    def _inputs(self, physics: PhysicsState, action: jax.Array, params: FetchParams) -> Inputs:
+        """Targets are set from where the hand and fingers are now, so errors do not build up."""
+        arm = _observation.arm_frames(self._model, physics)
+        quat = arm.quat("hand") + _FINGERS_DOWN
+        inputs = Inputs(
+            ctrl=physics.qpos[robot.ARM_JOINTS : robot.DOFS] + action[3],
+            mocap_pos=(arm.pos("hand") + _METRES_PER_ACTION * action[:3])[None],
+            mocap_quat=(quat / jnp.linalg.norm(quat))[None],
+            mass_scale=jnp.asarray(params.object_mass_scale),
+            friction_scale=jnp.asarray(params.object_friction_scale),
+        )
+        return jax.tree.map(lambda x: x.astype(jnp.float32), inputs)
+
+
+def _left_workspace(info: Any) -> Any:
+    if isinstance(info, Mapping):
+        return jnp.asarray(info.get("left_workspace", False), bool)
+    if info is None or np.size(info) == 0:
+        return False
+    return np.vectorize(lambda one: bool(one and one.get("left_workspace")), [bool])(info)

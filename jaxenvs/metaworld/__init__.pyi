@@ -1,0 +1,16 @@
+from . import motions as motions
+from . import parts as parts
+from . import rewards as rewards
+from .benchmarks import register_task as register_task
+from .evaluation import Evaluation as Evaluation
+from .evaluation import Step as Step
+from .evaluation import evaluate as evaluate
+from .evaluation import evaluate_meta as evaluate_meta
+from .names import BENCHMARKS as BENCHMARKS
+from .sawyer_env import MetaWorld as MetaWorld
+from .sawyer_env import MetaWorldParams as MetaWorldParams
+from .sawyer_env import MetaWorldState as MetaWorldState
+from .task import Outcome as Outcome
+from .task import Task as Task
+from .task import Variations as Variations
+from .task import World as World

@@ -1,0 +1,51 @@
+"""How the Sawyer tasks are drawn."""
+
+from collections.abc import Callable, Sequence
+from typing import Any
+
+import jax
+import mujoco
+import numpy as np
+
+from jaxenvs.metaworld.stage import Stage
+from jaxenvs.render import Marker, Renderable, Renderer, Snapshot
+
+_NO_MARKER = (0.0, 0.0, 0.0, 0.0)
+
+
+class Drawing(Renderable):
+    """Draws each world's own task, with a marker named "goal" where the task has one."""
+
+    default_camera = "corner4"
+    _stages: Sequence[Stage]
+    _for_task: Callable[..., Any]
+
+    def at_goal(self, state: Any) -> Any:
+        """`state` for a picture of its goal: the first object is there, if it is a free one."""
+        qpos = state.physics.qpos
+        qpos = self._for_task(state.task_id, _qpos_at_goal, state.variation, qpos, state.mocap_pos)
+        return state.replace(physics=state.physics.replace(qpos=qpos))
+
+    def _make_renderer(self) -> Renderer:
+        markers = [[Marker("goal", stage.task.goal_rgba or _NO_MARKER)] for stage in self._stages]
+        return Renderer([stage.model for stage in self._stages], markers)
+
+    def _snapshot(self, state: Any, params: Any) -> Snapshot:
+        qpos, mocap_pos = state.physics.qpos, state.mocap_pos
+        goal = self._for_task(state.task_id, _marked_goal, state.variation, qpos, mocap_pos)
+        return Snapshot(qpos, mocap_pos, goal[None], state.task_id)
+
+
+def _marked_goal(stage: Stage, variation: Any, qpos: Any, mocap_pos: Any) -> jax.Array:
+    if stage.task.goal_rgba is None:
+        return variation[:3]  # never seen, and spares tracing the task
+    return stage.world(variation, qpos, mocap_pos).goal.astype(variation.dtype)
+
+
+def _qpos_at_goal(stage: Stage, variation: Any, qpos: Any, mocap_pos: Any) -> jax.Array:
+    model = stage.model
+    free = model.jnt_qposadr[model.jnt_type == mujoco.mjtJoint.mjJNT_FREE]
+    if not (len(free) and stage.task.goal_is_for_loose_object):
+        return qpos
+    goal = stage.world(variation, qpos, mocap_pos).goal
+    return qpos.at[free[0] + np.arange(3)].set(goal.astype(qpos.dtype))

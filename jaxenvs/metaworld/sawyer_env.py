@@ -1,0 +1,330 @@
+"""The environment that runs one Sawyer task, or a mix of them."""
+
+from collections.abc import Callable, Sequence
+from functools import partial
+from typing import Any, TypeVar
+
+import jax
+import jax.numpy as jnp
+import numpy as np
+from flax import struct
+from gymnax.environments import environment, spaces
+
+from jaxenvs.core.autoreset import AutoresetEnv
+from jaxenvs.core.batching import grouped_switch, select
+from jaxenvs.core.checks import check_choice, check_shape
+from jaxenvs.metaworld import variations
+from jaxenvs.metaworld.drawing import Drawing
+from jaxenvs.metaworld.ids import TIME_LIMIT
+from jaxenvs.metaworld.motions import Observation
+from jaxenvs.metaworld.stage import FRAME_SIZE, Stage, frame, stage_of
+from jaxenvs.metaworld.task import HAND_SPACE, MEMORY_SIZE, Gripper, Outcome, Task
+from jaxenvs.physics import Frames, Inputs, PhysicsState, make_stepper, resolve_backend
+from jaxenvs.physics.padding import pad_to
+
+T = TypeVar("T")
+OBSERVATION_SIZE = 2 * FRAME_SIZE + 3
+_METRES_PER_ACTION = 0.01
+_FASTEST_JOINT = 1e4  # no sound state comes near it
+
+
+@struct.dataclass
+class MetaWorldParams(environment.EnvParams):
+    """Settings that may differ between worlds under `vmap`.
+
+    Attributes:
+        task_id: The task of every episode, or -1 to draw one at each reset.
+        goal_id: Which of the task's 50 seeded goals every episode has, or -1 to follow `goals`.
+        object_mass_scale: Multiplies the mass and inertia of whatever the task moves.
+        object_friction_scale: Multiplies the friction of its contacts.
+    """
+
+    max_steps_in_episode: int = TIME_LIMIT
+    task_id: int = -1
+    goal_id: int = -1
+    object_mass_scale: float = 1.0
+    object_friction_scale: float = 1.0
+
+
+@struct.dataclass
+class MetaWorldState(environment.EnvState):
+    """One world.
+
+    Attributes:
+        variation: The episode's start, padded to six numbers.
+        pinned: Whether autoreset repeats this task and start.
+        mocap_pos: The hand's target, then the fixtures' positions.
+        observation: The latest observation, with the goal in view and no one-hot.
+        memory: What the task's reward carries between steps.
+    """
+
+    task_id: jax.Array
+    variation: jax.Array
+    pinned: jax.Array
+    physics: PhysicsState
+    mocap_pos: jax.Array
+    observation: jax.Array
+    memory: jax.Array
+
+
+class MetaWorld(Drawing, AutoresetEnv):
+    """Sawyer tasks. Each world runs one of `tasks`, and pays for that one's physics only.
+
+    Args:
+        tasks: The tasks; `task_id` indexes them.
+        name: The environment's name.
+        backend: "auto", "mjx", "native" or "warp".
+        tuned: On "mjx", False selects plain `mjx.step`.
+        threads: The CPU threads that step the physics; every usable core by default.
+        reward_function_version: "v2" or "v1".
+        goal_observable: False puts zeros in place of the goal.
+        goals: "fresh" draws anew for each episode, "set" draws one of 50 seeded goals, and
+            "fixed" always takes the first of those.
+        seed: Decides the 50 goals.
+        use_one_hot: Whether the observation ends with the task as a one-hot vector.
+    """
+
+    _reset_is_costly = True
+
+    def __init__(
+        self,
+        tasks: Sequence[type[Task]],
+        name: str = "MetaWorld",
+        backend: str = "auto",
+        tuned: bool = True,
+        threads: int | None = None,
+        reward_function_version: str = "v2",
+        goal_observable: bool = True,
+        goals: str = "fresh",
+        seed: int = 0,
+        use_one_hot: bool = False,
+    ) -> None:
+        check_choice("reward_function_version", reward_function_version, ("v1", "v2"))
+        check_choice("value of `goals`", goals, ("fresh", "set", "fixed"))
+        check_choice("value of `goal_observable`", goal_observable, (True, False))
+        check_choice("value of `use_one_hot`", use_one_hot, (True, False))
+        self.reward_function_version = reward_function_version
+        self.goal_observable, self.goals, self.use_one_hot = goal_observable, goals, use_one_hot
+        self.task_names = tuple(task.name for task in tasks)
+        self._name = name
+        self._stages = [stage_of(task) for task in tasks]  # type: ignore[arg-type]
+        self.scenes = tuple(stage.scene for stage in self._stages)
+        self.backend = resolve_backend(backend, self.scenes, tuned)
+        self._stepper = make_stepper(self.scenes, self.backend, tuned, threads)
+        self._nq, self._nv, self._nmocap = (
+            max(getattr(scene.model, size) for scene in self.scenes)
+            for size in ("nq", "nv", "nmocap")
+        )
+        distributions = [task.variations for task in tasks]
+        self.variation_size = max(len(each.low) for each in distributions)
+        self._goal_sets = variations.goal_sets(distributions, seed)
+
+    @property
+    def name(self) -> str:
+        return self._name
+
+    @property
+    def default_params(self) -> MetaWorldParams:
+        return MetaWorldParams()
+
+    @property
+    def goal_sets(self) -> np.ndarray:
+        """Each task's 50 seeded variations, of shape (tasks, 50, `variation_size`)."""
+        return self._goal_sets[..., : self.variation_size].copy()
+
+    @property
+    def num_actions(self) -> int:
+        return 4
+
+    def action_space(self, params: MetaWorldParams | None = None) -> spaces.Box:
+        return spaces.Box(-1.0, 1.0, (4,), jnp.float32)
+
+    def observation_space(self, params: MetaWorldParams | None = None) -> spaces.Box:
+        one_hot = len(self._stages) * self.use_one_hot
+        goal = np.full(3, np.inf if self.goal_observable else 0.0)
+        frame_low = np.r_[HAND_SPACE[0], -1, np.full(14, -np.inf)]
+        frame_high = np.r_[HAND_SPACE[1], 1, np.full(14, np.inf)]
+        low = np.r_[frame_low, frame_low, 0 - goal, np.zeros(one_hot)].astype(np.float32)
+        high = np.r_[frame_high, frame_high, goal, np.ones(one_hot)].astype(np.float32)
+        return spaces.Box(low, high, low.shape, jnp.float32)
+
+    def sample_variation(self, key: jax.Array, params: MetaWorldParams | None = None) -> jax.Array:
+        """A start for `reset_to`, drawn as `reset` would, in the task `params.task_id`."""
+        params = self._checked(params)
+        return self._draw(key, self._task_id(params.task_id), params)[: self.variation_size]
+
+    def reset(
+        self, key: jax.Array, params: MetaWorldParams | None = None
+    ) -> tuple[jax.Array, MetaWorldState]:
+        # Checked here because gymnax compiles `reset`, which hides the values.
+        return super().reset(key, self._checked(params))
+
+    def reset_env(
+        self, key: jax.Array, params: MetaWorldParams
+    ) -> tuple[jax.Array, MetaWorldState]:
+        return self._start(*self._draw_episode(key, self._checked(params)), pinned=False)
+
+    def reset_to(
+        self, variation: Any, params: MetaWorldParams | None = None
+    ) -> tuple[jax.Array, MetaWorldState]:
+        """Start at `variation`, the original's `rand_vec`, and again there after each autoreset.
+
+        In a mix of tasks, the task is `params.task_id`, or the first if that is -1.
+        """
+        check_shape("variation", variation, (self.variation_size,))
+        variation = pad_to(jnp.asarray(variation, jnp.float32), variations.LARGEST_SIZE)
+        return self._start(self._task_id(self._checked(params).task_id), variation, pinned=True)
+
+    def _restart(
+        self, key: jax.Array, state: MetaWorldState, params: MetaWorldParams, ended: Any
+    ) -> tuple[jax.Array, MetaWorldState]:
+        repeated = (state.task_id, state.variation)
+        episode = select(state.pinned, repeated, self._draw_episode(key, params))
+        return self._start(*episode, pinned=state.pinned, needed=ended)
+
+    def step_env(
+        self, key: jax.Array, state: MetaWorldState, action: Any, params: MetaWorldParams
+    ) -> tuple[jax.Array, MetaWorldState, jax.Array, jax.Array, dict[str, jax.Array]]:
+        check_shape("action", action, (4,))
+        params = self._checked(params)
+        action = jnp.asarray(action, jnp.float32)
+        sound_action = jnp.isfinite(action).all()
+        action = jnp.where(sound_action, action, 0)
+
+        inputs = self._inputs(state, action.clip(-1, 1), params)
+        physics, report = self._stepper(state.task_id, state.physics, inputs)
+        moved = state.replace(physics=physics, mocap_pos=inputs.mocap_pos)
+        gripper = Gripper.of(Frames(self._stages[0].model, physics.qpos, inputs.mocap_pos))
+        touching = report.touch.all() & (report.touch.size > 0)
+        observation, memory, outcome = self._for_task(
+            state.task_id, self._evaluate, moved, gripper, action, touching
+        )
+
+        finite = jnp.isfinite(jnp.hstack([observation, physics.qpos, *outcome])).all()
+        diverged = ~(sound_action & finite & (jnp.abs(physics.qvel) < _FASTEST_JOINT).all())
+        moved = moved.replace(observation=observation, memory=memory)
+        state = select(diverged, state, moved).replace(time=state.time + 1)
+        info = {name: jnp.where(diverged, 0, value) for name, value in outcome._asdict().items()}
+        reward = info["unscaled_reward"] = info.pop("reward")
+        info |= {"task_id": state.task_id, "diverged": diverged, "overflow": report.overflow}
+        return self.get_obs(state), state, reward, jnp.zeros((), bool), info
+
+    def get_obs(self, state: MetaWorldState, params: Any = None, key: Any = None) -> jax.Array:
+        obs = state.observation if self.goal_observable else state.observation.at[-3:].set(0)
+        if self.use_one_hot:
+            obs = jnp.append(obs, jax.nn.one_hot(state.task_id, len(self._stages), dtype=obs.dtype))
+        return jnp.nan_to_num(obs)
+
+    def expert(self, obs: jax.Array, task_id: Any = None) -> jax.Array:
+        """A scripted action for one observation. A mix of tasks needs its one-hot or `task_id`."""
+        if not self.goal_observable:
+            raise ValueError("The scripted experts need the goal: use goal_observable=True.")
+        check_shape("observation", obs, self.observation_space().shape)
+        if task_id is None and len(self._stages) > 1 and not self.use_one_hot:
+            raise ValueError("Pass task_id, or use use_one_hot=True, to say which expert acts.")
+        obs = jnp.asarray(obs, jnp.float32)
+        if task_id is None:
+            task_id = jnp.argmax(obs[OBSERVATION_SIZE:]) if self.use_one_hot else 0
+
+        def act(stage: Stage, obs: jax.Array) -> jax.Array:
+            return stage.task.expert(Observation.of(obs)).clip(-1, 1).astype(jnp.float32)
+
+        return self._for_task(self._task_id(task_id), act, obs)
+
+    def _for_task(
+        self, task_id: jax.Array, function: Callable[..., T], *operands: Any, needed: Any = True
+    ) -> T:
+        branches = [partial(function, stage) for stage in self._stages]
+        return grouped_switch(task_id, branches, *operands, are_cheap=True, needed=needed)
+
+    def _per_task(self, task_id: jax.Array, value: Callable[[Stage], Any]) -> jax.Array:
+        table = jnp.asarray(np.array([value(stage) for stage in self._stages], np.float32))
+        return table[0] if len(self._stages) == 1 else table[task_id]
+
+    def _task_id(self, task_id: Any) -> jax.Array:
+        return jnp.asarray(task_id, jnp.int32).clip(0, len(self._stages) - 1)
+
+    def _checked(self, params: MetaWorldParams | None) -> MetaWorldParams:
+        params = self.default_params if params is None else params
+        counts = {"task_id": len(self._stages), "goal_id": variations.GOALS_PER_TASK}
+        for name, count in counts.items():
+            value = getattr(params, name)
+            check_shape(f"params.{name}", value, ())
+            if not isinstance(value, jax.core.Tracer) and not -1 <= value < count:
+                raise ValueError(f"params.{name} must be -1 or from 0 to {count - 1}, not {value}.")
+        return params
+
+    def _draw_episode(self, key: jax.Array, params: MetaWorldParams) -> tuple[jax.Array, jax.Array]:
+        task_id = self._task_id(params.task_id)
+        if len(self._stages) > 1:
+            key, task_key = jax.random.split(key)
+            drawn = jax.random.randint(task_key, (), 0, len(self._stages), jnp.int32)
+            task_id = jnp.where(params.task_id < 0, drawn, task_id)
+        return task_id, self._draw(key, task_id, params)
+
+    def _draw(self, key: jax.Array, task_id: jax.Array, params: MetaWorldParams) -> jax.Array:
+        goal_set = jnp.asarray(self._goal_sets, jnp.float32)
+        if self.goals == "fresh":
+            drawn = variations.draw(
+                key,
+                self._per_task(task_id, lambda s: variations.padded(s.task.variations.low)),
+                self._per_task(task_id, lambda s: variations.padded(s.task.variations.high)),
+                self._per_task(task_id, lambda s: s.task.variations.min_separation),
+            )
+        elif self.goals == "set":
+            drawn = goal_set[task_id, jax.random.randint(key, (), 0, variations.GOALS_PER_TASK)]
+        else:
+            drawn = goal_set[task_id, 0]
+        return jnp.where(params.goal_id < 0, drawn, goal_set[task_id, params.goal_id])
+
+    def _start(
+        self, task_id: jax.Array, variation: jax.Array, pinned: Any, needed: Any = True
+    ) -> tuple[jax.Array, MetaWorldState]:
+        def start(stage: Stage, variation: jax.Array) -> Any:
+            physics, mocap_pos = stage.initial_state(variation)
+            physics = jax.tree.map(pad_to, physics, PhysicsState(self._nq, self._nv, self._nv))
+            observation = stage.first_observation(variation).astype(jnp.float32)
+            return physics, pad_to(mocap_pos, self._nmocap), observation
+
+        physics, mocap_pos, observation = self._for_task(task_id, start, variation, needed=needed)
+        state = MetaWorldState(
+            time=jnp.zeros((), jnp.int32),
+            task_id=task_id,
+            variation=variation,
+            pinned=jnp.asarray(pinned, bool),
+            physics=physics,
+            mocap_pos=mocap_pos,
+            observation=observation,
+            memory=jnp.zeros(MEMORY_SIZE, jnp.float32),
+        )
+        return self.get_obs(state), state
+
+    def _inputs(self, state: MetaWorldState, action: jax.Array, params: MetaWorldParams) -> Inputs:
+        low, high = self._per_task(state.task_id, lambda stage: stage.task.hand_range)
+        target = (state.mocap_pos[0] + _METRES_PER_ACTION * action[:3]).clip(low, high)
+        return Inputs(
+            ctrl=jnp.stack([action[3], -action[3]]),
+            mocap_pos=jnp.vstack([target, state.mocap_pos[1:]]),
+            mocap_quat=self._per_task(
+                state.task_id,
+                lambda s: np.pad(s.mocap_quat, ((0, self._nmocap - len(s.mocap_quat)), (0, 0))),
+            ),
+            mass_scale=jnp.asarray(params.object_mass_scale, jnp.float32),
+            friction_scale=jnp.asarray(params.object_friction_scale, jnp.float32),
+        )
+
+    def _evaluate(
+        self,
+        stage: Stage,
+        state: MetaWorldState,
+        gripper: Gripper,
+        action: jax.Array,
+        touching: jax.Array,
+    ) -> tuple[jax.Array, jax.Array, Outcome]:
+        world = stage.world(state.variation, state.physics.qpos, state.mocap_pos, gripper)
+        world.action, world.touching, world.memory = action, touching, state.memory
+        outcome = stage.outcome(world, self.reward_function_version)
+        observation = jnp.hstack(
+            [frame(world), state.observation[:FRAME_SIZE], world.observed_goal]
+        )
+        return observation.astype(jnp.float32), world.memory, outcome

@@ -1,0 +1,205 @@
+"""What a task must say, and the view of the world that it says it in."""
+
+from collections.abc import Mapping, Sequence
+from dataclasses import dataclass
+from functools import cached_property
+from typing import Any, ClassVar, NamedTuple
+
+import jax.numpy as jnp
+import numpy as np
+
+from jaxenvs.metaworld import sawyer
+from jaxenvs.physics import Frames, Part
+
+Array = Any  # a JAX array, or a NumPy one where the value is known before the episode starts
+MEMORY_SIZE = 2
+HAND_SPACE = (np.array([-0.525, 0.348, -0.0525]), np.array([0.525, 1.025, 0.7]))
+
+
+@dataclass(frozen=True)
+class Variations:
+    """The distribution of starts: uniform on a box of three or six numbers.
+
+    Six numbers are two positions, drawn again until they are `min_separation` apart in the plane.
+    Seeded goals measure that from `fixed_goal` where the task ignores the second position.
+    """
+
+    low: Sequence[float]
+    high: Sequence[float]
+    min_separation: float = 0.0
+    fixed_goal: Sequence[float] | None = None
+
+
+class Outcome(NamedTuple):
+    """A step's v2 reward and the entries of its `info`."""
+
+    reward: Array
+    success: Array
+    near_object: Array
+    grasp_success: Array
+    grasp_reward: Array
+    in_place_reward: Array
+    obj_to_target: Array
+
+
+class Gripper(NamedTuple):
+    """Points on the gripper. `tcp` is midway between the fingertips; `opening` is 0 to 1."""
+
+    hand: Array
+    tcp: Array
+    left_pad: Array
+    right_pad: Array
+    left_tip: Array
+    right_tip: Array
+    opening: Array
+
+    @classmethod
+    def of(cls, frames: Frames) -> "Gripper":
+        left, right = frames.pos("left_tip"), frames.pos("right_tip")
+        gap = 0.1 + frames.joint("left_finger") - frames.joint("right_finger")
+        return cls(
+            hand=frames.pos("hand").clip(*HAND_SPACE),
+            tcp=(left + right) / 2,
+            left_pad=frames.pos("left_pad"),
+            right_pad=frames.pos("right_pad"),
+            left_tip=left,
+            right_tip=right,
+            opening=(gap / 0.1).clip(0, 1),
+        )
+
+
+class World:
+    """One moment of an episode. Everything in it is computed on demand.
+
+    Attributes:
+        variation: The episode's draw from `Task.variations`.
+        settled: The world as the arm came to rest: fixtures in place, nothing else yet.
+        start: The world at the start of the episode, after `Task.place`.
+        action: The step's action, unclipped as in the original.
+        touching: Whether both finger pads press on `Task.held`.
+        memory: What `Task.remember` last returned.
+        hand, tcp, left_pad, right_pad, left_tip, right_tip, opening: As in `Gripper`.
+    """
+
+    settled: "World"
+    start: "World"
+    action: Array
+    touching: Array
+    memory: Array
+
+    def __init__(self, task: "Task", variation: Array, frames: Frames, gripper: Gripper) -> None:
+        self._task, self.variation = task, variation
+        self.pos, self.quat, self.joint = frames.pos, frames.quat, frames.joint
+        self.rotation = frames.rotation
+        self.hand, self.tcp, self.opening = gripper.hand, gripper.tcp, gripper.opening
+        self.left_pad, self.right_pad = gripper.left_pad, gripper.right_pad
+        self.left_tip, self.right_tip = gripper.left_tip, gripper.right_tip
+
+    def quat_xyzw(self, name: str) -> Array:
+        """The orientation as SciPy gives it for a matrix: scalar last, largest entry positive."""
+        quat = jnp.roll(self.quat(name), -1)
+        return quat * jnp.sign(quat[jnp.argmax(jnp.abs(quat))])
+
+    @cached_property
+    def objects(self) -> Sequence[Array]:
+        return self._task.objects(self)
+
+    @property
+    def obj(self) -> Array:
+        """The first object's position as observed."""
+        return self.objects[0]
+
+    @cached_property
+    def goal(self) -> Array:
+        return jnp.asarray(self._task.goal(self))
+
+    @property
+    def observed_goal(self) -> Array:
+        """The goal as a step's observation shows it."""
+        limits = self._task.goal_range
+        return self.goal if limits is None else self.goal.clip(*np.array(limits))
+
+
+class Task:
+    """A Sawyer task: a scene, a distribution of starts, an observation and rewards.
+
+    Solid shapes of bodies with a `Free` joint are in the layer "object" and collide with
+    everything. Others are in "fixture" and collide with the gripper and with objects. The layer
+    "inner" is for what objects can reach but the gripper cannot.
+
+    Attributes:
+        name: Such as "push-v3".
+        variations: The distribution of starts.
+        hand_start: Where the hand is sent before the episode.
+        hand_range: The corners of the box that the hand's target stays in.
+        goal_range: Corners that the observed goal is clipped to after the first observation.
+        goal_rgba: The colour of the goal's marker, or None for no marker.
+        goal_is_for_loose_object: Whether a picture of the goal shows the first free body there.
+            False where that body is a tool or a bystander.
+        has_rim: Whether a low wall runs round the table.
+        held: The shape or body that `World.touching` is about, if any.
+        contacts: Further pairs of shapes, bodies or layers that collide.
+        max_pairs, max_contacts: Buffer sizes; `info["overflow"]` reports when they are too small.
+        first_observation_is_settled: Whether the first observation shows objects where they
+            were before `place`, as the original's does in a few tasks.
+    """
+
+    name: ClassVar[str]
+    variations: ClassVar[Variations]
+    hand_start: ClassVar[tuple[float, float, float]] = (0.0, 0.6, 0.2)
+    hand_range: ClassVar[tuple[Sequence[float], ...]] = ((-0.5, 0.4, 0.05), (0.5, 1.0, 0.5))
+    goal_range: ClassVar[tuple[Sequence[float], ...] | None] = None
+    goal_rgba: ClassVar[tuple[float, float, float, float] | None] = (0.0, 0.8, 0.0, 1.0)
+    goal_is_for_loose_object: ClassVar[bool] = True
+    has_rim: ClassVar[bool] = True
+    held: ClassVar[str | None] = None
+    contacts: ClassVar[Sequence[tuple[str, str]]] = ()
+    max_pairs: ClassVar[int] = 32
+    max_contacts: ClassVar[int] = 128
+    first_observation_is_settled: ClassVar[bool] = False
+
+    def parts(self) -> Sequence[Part]:
+        """What stands on the table."""
+        raise NotImplementedError
+
+    def table(self) -> Sequence[Part]:
+        """The table top, whose solid shapes are in the layer "table"."""
+        return sawyer.table()
+
+    def place(self, variation: Array) -> Mapping[str, Array]:
+        """The start: positions of free and movable bodies, and values of joints, by name.
+
+        A free body that is given only x and y stays at the height where it settled. It is turned
+        as it settled, unless a quaternion follows its position.
+        """
+        raise NotImplementedError
+
+    def disturbance(self, variation: Array) -> Mapping[str, Array]:
+        """Quaternions by which placed free bodies start turned from how they settled, by name."""
+        return {}
+
+    def goal(self, w: World) -> Array:
+        raise NotImplementedError
+
+    def objects(self, w: World) -> Sequence[Array]:
+        """The observed position and quaternion of the first object, then of any second."""
+        raise NotImplementedError
+
+    def remember(self, w: World) -> Array:
+        """Two numbers to carry to the next step, zeros at first. Rewards see the new values."""
+        return w.memory
+
+    def score(self, w: World) -> Outcome:
+        """The v2 reward, the success test and the diagnostics."""
+        raise NotImplementedError
+
+    def reward_v1(self, w: World) -> Array:
+        raise NotImplementedError(f"{self.name} has no v1 reward.")
+
+    def success_v1(self, w: World) -> Array:
+        """The success test under the v1 reward, which measures distance its own way at times."""
+        return self.score(w).success
+
+    def expert(self, o: Any) -> Array:
+        """A scripted action for `o`, an `Observation` with the goal in view."""
+        raise NotImplementedError(f"{self.name} has no scripted expert.")

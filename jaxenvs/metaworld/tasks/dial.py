@@ -1,0 +1,78 @@
+"""Turning a dial."""
+
+from math import pi
+
+from jaxenvs.metaworld import rewards
+from jaxenvs.metaworld.motions import Observation, crank, offset
+from jaxenvs.metaworld.parts import HARD, RED, UNSEEN
+from jaxenvs.metaworld.rewards import both, distance, tolerance
+from jaxenvs.metaworld.task import Array, Outcome, Task, Variations, World
+from jaxenvs.physics import Body, Box, Cylinder, Hinge, Inertia, Part, Site, turn
+
+
+def dial() -> Body:
+    # The disc collides as a hexagon: a square's corners would give the fingers a lever.
+    hexagon = [
+        Box((0.0476, 0.0275, 0.018), (0, 0, 0.018), turn("z", side * pi / 3), rgba=UNSEEN)
+        for side in range(3)
+    ]
+    knob = Body(
+        "knob",
+        [
+            Hinge("knob_hinge", (0, 0, 1), (-3.14, 3.14), damping=1, armature=0.001),
+            *hexagon,
+            Cylinder(0.05, (0, 0, 0), (0, 0, 0.036), solid=False),
+            Box((0.015, 0.046, 0.015), (0, 0, 0.051)),
+            Box((0.004, 0.01, 0.006), (0, -0.038, 0.062), rgba=RED, solid=False),
+            Site("pointer", (0, -0.05, 0)),
+        ],
+        inertia=Inertia(0.365543, (0.000341607, 0.000289416, 0.000418041), (0, 0, 0.0254749)),
+    )
+    return Body("dial", [knob], movable=True, surface=HARD, rgba=(0.35, 0.35, 0.35, 1))
+
+
+class DialTurn(Task):
+    name = "dial-turn-v3"
+    variations = Variations((-0.1, 0.7, 0), (0.1, 0.8, 0))
+    goal_rgba = (0.8, 0.0, 0.0, 1.0)
+    max_pairs, max_contacts = 20, 72
+
+    def parts(self) -> list[Part]:
+        return [dial()]
+
+    def place(self, variation: Array) -> dict[str, Array]:
+        return {"dial": variation}
+
+    def goal(self, w: World) -> Array:
+        return offset(w.variation, 0, 0.03, 0.03)
+
+    def objects(self, w: World) -> list[Array]:
+        return [w.pos("pointer"), w.quat("dial")]
+
+    def score(self, w: World) -> Outcome:
+        spot, first_spot = (offset(obj, 0.05, 0.02, 0.09) for obj in (w.obj, w.start.obj))
+        reach, remaining = distance(spot, w.tcp), distance(w.obj, w.goal)
+        turned = tolerance(remaining, 0.07, abs(distance(first_spot, w.goal) - 0.07))
+        margin = abs(distance(first_spot, w.settled.tcp) - 0.005)
+        grasp = both(tolerance(reach, 0.005, margin, falloff="gaussian"), rewards.grip_effort(w))
+        return Outcome(
+            reward=10 * both(grasp, turned),
+            success=remaining <= 0.07,
+            near_object=reach <= 0.01,
+            grasp_success=1.0,
+            grasp_reward=grasp,
+            in_place_reward=turned,
+            obj_to_target=remaining,
+        )
+
+    def reward_v1(self, w: World) -> Array:
+        progress = rewards.progress_v1(abs(w.obj[1] - w.goal[1]), 0.03, widths=(0.001, 0.0001))
+        return rewards.reach_and_move_v1(w, progress)
+
+    def success_v1(self, w: World) -> Array:
+        return abs(w.obj[1] - w.goal[1]) <= 0.07
+
+    def expert(self, o: Observation) -> Array:
+        centre = offset(o.goal, y=-0.03, z=0.06)
+        arm = 0.8 * (o.obj - centre)
+        return crank(o, centre, arm, end=(-1, 0, 0), axis=(0, 0, -1), gap=0.045, entry=(0, 0, 0.06))

@@ -1,0 +1,131 @@
+"""Sliding a drawer."""
+
+from itertools import pairwise
+
+import jax.numpy as jnp
+import numpy as np
+
+from jaxenvs.metaworld import rewards
+from jaxenvs.metaworld.motions import CLOSE, OPEN, Observation, come_down, ease, move, offset
+from jaxenvs.metaworld.parts import HARD, WHITE
+from jaxenvs.metaworld.rewards import both, distance, planar_distance, tolerance
+from jaxenvs.metaworld.task import Array, Outcome, Task, Variations, World
+from jaxenvs.physics import Body, Box, Capsule, Inertia, Part, Slide
+
+
+def cabinet() -> Body:
+    corners = [(-0.05, -0.09, 0), (-0.05, -0.15, 0), (0.05, -0.15, 0), (0.05, -0.09, 0)]
+    drawer = Body(
+        "drawer",
+        [
+            Slide("drawer_slide", (0, 1, 0), (-0.16, 0), damping=2, armature=0.001),
+            Box((0.1, 0.008, 0.052), (0, -0.082, 0.008)),
+            Box((0.1, 0.008, 0.052), (0, 0.082, 0.008), name="drawer_back"),
+            *(Box((0.008, 0.074, 0.052), (x, 0, 0.008)) for x in (-0.092, 0.092)),
+            Box((0.1, 0.09, 0.008), (0, 0, -0.052)),
+            *(Capsule(0.009, a, b, rgba=WHITE) for a, b in pairwise(corners)),
+        ],
+        pos=(0, -0.01, 0.09),
+        inertia=Inertia(0.38, (0.00274959, 0.00170839, 0.00392953), (0, -0.0615789, -0.00210526)),
+        rgba=(0.3, 0.6, 0.35, 1),
+    )
+    case: list[Part] = [
+        *(Box((0.008, 0.1, 0.084), (x, 0, 0.084)) for x in (-0.11, 0.11)),
+        Box((0.102, 0.008, 0.076), (0, 0.092, 0.076), name="case_back"),
+        Box((0.102, 0.092, 0.014), (0, -0.008, 0.014)),
+        Box((0.102, 0.1, 0.008), (0, 0, 0.16)),
+    ]
+    return Body("cabinet", [*case, drawer], movable=True, surface=HARD, rgba=(0.15, 0.42, 0.2, 1))
+
+
+class DrawerTask(Task):
+    """A variation is the cabinet's position."""
+
+    variations = Variations((-0.1, 0.9, 0), (0.1, 0.9, 0))
+    contacts = (("drawer_back", "case_back"),)
+    max_pairs, max_contacts = 19, 60
+    travel: float
+
+    def parts(self) -> list[Part]:
+        return [cabinet()]
+
+    def reward_v1(self, w: World) -> Array:
+        progress = rewards.progress_v1(abs(w.obj[1] - w.goal[1]), self.travel)
+        return rewards.reach_and_move_v1(w, progress)
+
+
+class DrawerOpen(DrawerTask):
+    name = "drawer-open-v3"
+    travel = 0.2
+
+    def place(self, variation: Array) -> dict[str, Array]:
+        return {"cabinet": variation}
+
+    def goal(self, w: World) -> Array:
+        return offset(w.variation, y=-0.16 - self.travel, z=0.09)
+
+    def objects(self, w: World) -> list[Array]:
+        return [offset(w.pos("drawer"), y=-0.16), w.quat("drawer")]
+
+    def score(self, w: World) -> Outcome:
+        remaining = distance(w.obj, w.goal)
+        opened = tolerance(remaining, 0.02, self.travel)
+        from_above = (3, 3, 1)  # sideways error costs more, so the hand comes down on the handle
+        margin = distance(offset(w.goal, y=self.travel), w.settled.tcp, from_above)
+        near = tolerance(distance(w.obj, w.hand, from_above), 0.01, margin)
+        return Outcome(
+            reward=5 * (near + opened),
+            success=remaining <= 0.03,
+            near_object=distance(w.obj, w.hand) <= 0.03,
+            grasp_success=w.opening > 0,
+            grasp_reward=near,
+            in_place_reward=opened,
+            obj_to_target=remaining,
+        )
+
+    def success_v1(self, w: World) -> Array:
+        return abs(w.obj[1] - w.goal[1]) <= 0.03
+
+    def expert(self, o: Observation) -> Array:
+        hooked = (planar_distance(o.hand, o.obj) < 0.06) & (o.hand[2] < o.obj[2] + 0.025)
+        pull = move(o, offset(o.obj, y=-0.07, z=-0.01), OPEN, gain=25)
+        pull = ease(pull, o.obj[1] - o.goal[1] - 0.01, 0.1)
+        return jnp.where(hooked, pull, come_down(o, offset(o.obj, z=-0.01), OPEN, 0.12))
+
+
+class DrawerClose(DrawerTask):
+    name = "drawer-close-v3"
+    travel = 0.15
+
+    def place(self, variation: Array) -> dict[str, Array]:
+        return {"cabinet": variation, "drawer_slide": -self.travel}
+
+    def goal(self, w: World) -> Array:
+        return offset(w.variation, y=-0.16, z=0.09)
+
+    def objects(self, w: World) -> list[Array]:
+        return [offset(w.pos("drawer"), y=-0.16, z=0.05), np.zeros(4)]
+
+    def score(self, w: World) -> Outcome:
+        reach, remaining = distance(w.obj, w.tcp), distance(w.obj, w.goal)
+        in_place = tolerance(remaining, 0.05, abs(distance(w.start.obj, w.goal) - 0.05))
+        margin = abs(distance(w.start.obj, w.settled.tcp) - 0.005)
+        grasp = both(tolerance(reach, 0.005, margin, falloff="gaussian"), rewards.grip_effort(w))
+        return Outcome(
+            reward=10 * jnp.where(remaining <= 0.065, 1, both(grasp, in_place)),
+            success=remaining <= 0.065,
+            near_object=reach <= 0.01,
+            grasp_success=1.0,
+            grasp_reward=grasp,
+            in_place_reward=in_place,
+            obj_to_target=remaining,
+        )
+
+    def success_v1(self, w: World) -> Array:
+        return abs(w.obj[1] - w.goal[1]) <= 0.065
+
+    def expert(self, o: Observation) -> Array:
+        in_front = offset(o.obj, y=-0.06, z=-0.03)
+        lined_up = (o.hand[1] < o.obj[1] + 0.01) & (o.hand[2] < in_front[2] + 0.03)
+        push = ease(move(o, offset(o.obj, y=0.05, z=-0.03), CLOSE), o.goal[1] - o.obj[1], 0.08)
+        return jnp.where(lined_up, push, come_down(o, in_front, CLOSE, 0.11))

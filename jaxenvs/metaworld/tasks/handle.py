@@ -1,0 +1,163 @@
+"""Sliding a stiff handle down or up its stand."""
+
+from math import pi
+
+import jax.numpy as jnp
+import numpy as np
+
+from jaxenvs.metaworld import rewards
+from jaxenvs.metaworld.motions import CLOSE, Observation, carry, come_down, move, offset
+from jaxenvs.metaworld.parts import FIRM, HARD, RED, STEEL
+from jaxenvs.metaworld.rewards import both, distance, tolerance
+from jaxenvs.metaworld.task import Array, Outcome, Task, Variations, World
+from jaxenvs.physics import Body, Box, Cylinder, Inertia, Part, Site, Slide, Surface, turn
+
+# The handle is so light that its contacts are soft. Fingers that pinch the neck would sink in
+# further than they overlap it, and be shed.
+_NECK = Surface(solref=FIRM.solref, solimp=(0.999, 0.999, 0.01))
+
+
+def handle_stand(facing: float) -> Body:
+    """A T-handle that sticks out of a slot along -y, before it is turned by `facing` about z."""
+    handle = Body(
+        "handle",
+        [
+            Slide("handle_slide", (0, 0, 1), (-0.1, 0), damping=30, armature=0.001),
+            Box((0.032, 0.075, 0.011), (0, -0.081, 0), surface=_NECK, rgba=(0.15, 0.15, 0.15, 1)),
+            Cylinder(0.022, (-0.07, -0.166, 0), (0.07, -0.166, 0), rgba=RED),
+            Site("top", (0, -0.166, 0.022)),
+            Site("end", (0.05, -0.166, 0.014)),
+            Site("neck", (0, -0.12, 0)),
+        ],
+        pos=(0, -0.05, 0.15),
+        inertia=Inertia(0.002, (5.77e-6, 2.136e-6, 7.583e-6), (0, -0.1235, 0)),
+    )
+    stand: list[Part] = [
+        Box((0.0865, 0.072, 0.11), (0, 0.038, 0.11)),
+        Box((0.035, 0.028, 0.014), (0, -0.082, 0.014), solid=False),
+        Site("down", (0, -0.216, 0.075)),
+        Site("up", (0, -0.216, 0.172)),
+    ]
+    for x in (-0.0605, 0.0605):  # the slot's cheeks, whose round shoulders are chamfers here
+        stand.append(Box((0.026, 0.038, 0.072), (x, -0.072, 0.072)))
+        stand.append(Box((0.026, 0.0537, 0.03), (x, -0.0508, 0.1608), turn("x", pi / 4)))
+    quat = turn("z", facing)
+    return Body("stand", [*stand, handle], quat=quat, movable=True, surface=HARD, rgba=STEEL)
+
+
+class HandleTask(Task):
+    """A variation is the stand's position. The site `observed` must get to the site `target`."""
+
+    variations = Variations((-0.1, 0.8, -0.001), (0.1, 0.9, 0.001))
+    goal_rgba = None
+    max_pairs, max_contacts = 17, 68
+    facing = 0.0
+    observed: str
+    target: str
+    slide_start: float
+    close_enough: float
+
+    def parts(self) -> list[Part]:
+        return [handle_stand(self.facing)]
+
+    def place(self, variation: Array) -> dict[str, Array]:
+        return {"stand": variation, "handle_slide": self.slide_start}
+
+    def goal(self, w: World) -> Array:
+        return w.pos(self.target)
+
+    def objects(self, w: World) -> list[Array]:
+        return [w.pos(self.observed), np.zeros(4)]
+
+    def whole_way(self, w: World) -> Array:
+        return abs(w.start.pos("top")[2] - w.goal[2])
+
+    def reward_v1(self, w: World) -> Array:
+        progress = rewards.progress_v1(abs(w.obj[2] - w.goal[2]), self.whole_way(w))
+        return rewards.reach_and_move_v1(w, progress, w.left_tip)
+
+    def success_v1(self, w: World) -> Array:
+        return abs(w.obj[2] - w.goal[2]) <= self.close_enough
+
+
+class HandlePress(HandleTask):
+    name = "handle-press-v3"
+    observed, target, slide_start, close_enough = "top", "down", -0.001, 0.02
+
+    def score(self, w: World) -> Outcome:
+        reach, remaining = distance(w.obj, w.tcp), abs(w.obj[2] - w.goal[2])
+        pressed = tolerance(remaining, 0.02, self.whole_way(w) - 0.02)
+        near = tolerance(reach, 0.02, abs(distance(w.start.obj, w.settled.tcp) - 0.02))
+        return Outcome(
+            reward=10 * jnp.where(remaining <= 0.02, 1, both(near, pressed)),
+            success=remaining <= self.close_enough,
+            near_object=reach <= 0.05,
+            grasp_success=1.0,
+            grasp_reward=near,
+            in_place_reward=pressed,
+            obj_to_target=remaining,
+        )
+
+    def expert(self, o: Observation) -> Array:
+        return come_down(o, o.obj.at[2].set(o.goal[2] + 0.04), CLOSE, clearance=0.14)
+
+
+class HandlePressSide(HandlePress):
+    name = "handle-press-side-v3"
+    variations = Variations((-0.35, 0.65, -0.001), (-0.25, 0.75, 0.001))
+    facing = 1.57
+
+
+class HandlePull(HandleTask):
+    name = "handle-pull-v3"
+    observed, target, slide_start, close_enough = "end", "up", -0.1, 0.05
+    axes = (0, 0, 1)  # that the distance to the goal is measured along
+    radius, pad_slack = 0.022, 0.05
+
+    def origin(self, w: World) -> Array:
+        """What the v2 reward takes for the handle's start."""
+        return w.variation
+
+    def has_risen(self, w: World) -> Array:
+        return True  # the original compares the handle's y with the stand's height
+
+    def whole_way(self, w: World) -> Array:
+        return w.goal[2] - 0.022  # the original takes the top's height in the handle's own frame
+
+    def score(self, w: World) -> Outcome:
+        origin = self.origin(w)
+        reach, remaining = distance(w.obj, w.tcp), distance(w.obj, w.goal, self.axes)
+        raised = tolerance(remaining, 0.05, distance(origin, w.goal, self.axes))
+        grasp = rewards.caging(w, self.radius, self.pad_slack, 0.01, start=origin, blend="caging")
+        pulling = (reach < 0.035) & (w.opening > 0) & self.has_risen(w)
+        reward = both(grasp, raised) + pulling * (1 + 5 * raised)
+        return Outcome(
+            reward=jnp.where(remaining < 0.05, 10, reward),
+            success=remaining <= self.close_enough,
+            near_object=reach <= 0.05,
+            grasp_success=rewards.is_lifted(w, 0.03, origin),
+            grasp_reward=grasp,
+            in_place_reward=raised,
+            obj_to_target=remaining,
+        )
+
+    def expert(self, o: Observation) -> Array:
+        # The handle is slow to follow, so the hand leads it by only a little.
+        lift = move(o, offset(o.obj, z=jnp.minimum(o.goal[2] - o.obj[2], 0.025)), CLOSE)
+        return carry(o, o.obj, lift, closed=0.85, reach=0.035)
+
+
+class HandlePullSide(HandlePull):
+    name = "handle-pull-side-v3"
+    variations = Variations((-0.35, 0.65, 0), (-0.25, 0.75, 0))
+    facing, observed, close_enough = 1.57, "neck", 0.08
+    axes, radius, pad_slack = (1, 1, 1), 0.032, 0.06
+
+    def origin(self, w: World) -> Array:
+        return w.start.obj
+
+    def has_risen(self, w: World) -> Array:
+        return w.obj[2] - 0.01 > w.start.obj[2]
+
+    def whole_way(self, w: World) -> Array:
+        return HandleTask.whole_way(self, w)

@@ -1,0 +1,103 @@
+"""Putting a lid on a box."""
+
+from math import pi
+
+import jax.numpy as jnp
+
+from jaxenvs.metaworld import rewards
+from jaxenvs.metaworld.motions import CLOSE, Observation, carry, first_of, move, offset
+from jaxenvs.metaworld.parts import HARD, RED, STEEL, UNSEEN, WOOD
+from jaxenvs.metaworld.rewards import both, distance, planar_distance, tolerance
+from jaxenvs.metaworld.task import Array, Outcome, Task, Variations, World
+from jaxenvs.metaworld.tasks.tools import QUARTER_TURN, staged, steadiness
+from jaxenvs.physics import Body, Box, Capsule, Free, Inertia, Part, Site, Surface, turn
+
+
+def lid() -> Body:
+    """Its origin is 7.5 cm under the point that is observed."""
+    corners = [(0, -0.05, 0.083), (0, -0.05, 0.157), (0, 0.05, 0.157), (0, 0.05, 0.083)]
+    return Body(
+        "lid",
+        [
+            Free(),
+            Box((0.115, 0.115, 0.011), (0, 0, 0.07), rgba=RED),
+            # As in the original, nothing passes under the handle.
+            Box((0.008, 0.058, 0.038), (0, 0, 0.119), surface=Surface(), layer="web", rgba=UNSEEN),
+            *(Capsule(0.008, *corners[i : i + 2], solid=i == 1) for i in range(3)),
+            Site("top", (0, 0, 0.075)),
+            Site("handle", (0, -2.36e-5, 0.1273215)),
+        ],
+        pos=(0.3, 0.6, -0.059),
+        quat=turn("z", pi / 2),
+        inertia=Inertia(0.25, (0.00139052, 0.0010901, 0.00180277), (0, 0, 0.10628)),
+        surface=Surface(condim=4, solref=HARD.solref, solimp=HARD.solimp),
+        rgba=STEEL,
+    )
+
+
+def open_box() -> Body:
+    sides: list[Part] = [Box((0.09, 0.09, 0.005), (0, 0, 0.005))]
+    for wall in (-0.095, 0.095):
+        sides += [
+            Box((0.1, 0.005, 0.03), (0, wall, 0.03)),
+            Box((0.005, 0.09, 0.03), (wall, 0, 0.03)),
+        ]
+    return Body("box", sides, movable=True, surface=HARD, rgba=WOOD)
+
+
+class BoxClose(Task):
+    """A variation is the lid's position and then the goal, which is over the box."""
+
+    name = "box-close-v3"
+    variations = Variations(
+        (-0.05, 0.5, 0.02, -0.1, 0.7, 0.133), (0.05, 0.55, 0.02, 0.1, 0.8, 0.133), 0.25
+    )
+    max_pairs, max_contacts = 20, 72
+    contacts = (("web", "finger"),)
+
+    def parts(self) -> list[Part]:
+        return [lid(), open_box()]
+
+    def place(self, variation: Array) -> dict[str, Array]:
+        return {"lid": variation[:3], "box": jnp.append(variation[3:5], 0)}
+
+    def disturbance(self, variation: Array) -> dict[str, Array]:
+        # The original first lays the lid at (0, 0.8), on the box. With its middle over the very
+        # edge it begins to topple, by 16 to 34 degrees, and it keeps that tilt when it is placed.
+        overhang = jnp.array([0, 0.8]) - variation[3:5]
+        x, y = jnp.sign(overhang) * (abs(overhang) > 0.0985)
+        tilt = jnp.array([1, -0.21 * y, 0.21 * x, 0])
+        return {"lid": tilt / distance(tilt, 0)}
+
+    def goal(self, w: World) -> Array:
+        return w.variation[3:]
+
+    def objects(self, w: World) -> list[Array]:
+        return [w.pos("top"), w.quat("top")]
+
+    def score(self, w: World) -> Outcome:
+        grip_point, success = offset(w.obj, z=0.02), distance(w.obj, w.goal) < 0.08
+        # The hand should stay above a funnel that opens over the handle.
+        outside = planar_distance(w.hand, grip_point) - 0.02
+        floor = rewards.funnel(outside, 0.04, 0.4)
+        above = tolerance(jnp.maximum(floor - w.hand[2], 0), 0.01, floor / 2)
+        ready = both(above, tolerance(distance(w.hand, grip_point), 0.02, 0.5))
+        nearness = tolerance(distance(grip_point, w.goal, (1, 1, 3)), 0.05, 0.25)
+        in_place = 0.2 * (grip_point[2] > 0.04) + 0.8 * nearness
+        effort = (w.action[3].clip(-1, 1) + 1) / 2
+        unturned = jnp.where(success, 10, 2 * both(effort, ready) + 8 * in_place)
+        reward = unturned * steadiness(w, QUARTER_TURN, 0.2)
+        return staged(effort, ready, in_place, success)._replace(reward=reward)
+
+    def reward_v1(self, w: World) -> Array:
+        rest = w.start.pos("handle")[2]
+        return rewards.pick_and_place_v1(w, rest, 0.12, start=w.variation, height_penalty=2)
+
+    def expert(self, o: Observation) -> Array:
+        on_box = o.hand + o.goal - o.obj
+        deliver = first_of(
+            (planar_distance(o.obj, o.goal) < 0.015, move(o, offset(on_box, z=-0.055), CLOSE)),
+            (o.obj[2] < 0.09, move(o, offset(o.hand, z=0.1), CLOSE)),
+            otherwise=move(o, offset(on_box, z=-0.015), CLOSE),
+        )
+        return carry(o, offset(o.obj, z=0.075), deliver, closed=0.35)

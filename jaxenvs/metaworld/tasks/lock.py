@@ -1,0 +1,115 @@
+"""Turning the latch on the door of a safe."""
+
+from jaxenvs.metaworld import rewards
+from jaxenvs.metaworld.motions import Observation, crank, offset
+from jaxenvs.metaworld.parts import BLUE, CHROME, FIRM
+from jaxenvs.metaworld.rewards import both, distance, tolerance
+from jaxenvs.metaworld.task import Array, Outcome, Task, Variations, World
+from jaxenvs.metaworld.tasks.door import safe
+from jaxenvs.physics import Body, Box, Hinge, Inertia, Part, Site
+
+_MOSTLY_DEPTH = (0.25, 1, 0.5)
+
+
+def latched_safe() -> Body:
+    latch = Body(
+        "latch",
+        [
+            Hinge("latch_hinge", (0, 1, 0), (0, 1.57), damping=2, armature=0.001),
+            Box((0.05, 0.019, 0.01), (0.042, -0.024, 0), surface=FIRM),
+            Site("above_tip", (0.09, -0.04, 0.01)),
+            Site("below_tip", (0.09, -0.04, -0.01)),
+        ],
+        pos=(0.185, -0.018, 0.061),
+        inertia=Inertia(0.001, (1.54e-7, 8.67e-7, 9.54e-7), (0.042, -0.024, 0)),
+    )
+    fittings: list[Part] = [
+        Box((0.047, 0.013, 0.047), (0.185, -0.009, 0.061)),
+        Box((0.028, 0.012, 0.028), (0.325, -0.006, -0.05), solid=False),
+        Box((0.013, 0.047, 0.013), (0.325, -0.065, -0.05)),
+        Box((0.075, 0.019, 0.019), (0.381, -0.12, -0.05)),
+        Box((0.054, 0.023, 0.023), (0.395, -0.12, -0.05)),
+    ]
+    leaf = Box((0.184, 0.01, 0.124), (0.185, 0, 0))
+    return safe([leaf, Body("fittings", [*fittings, latch], rgba=CHROME)])
+
+
+class LockTask(Task):
+    """A variation is the safe's position. The latch's `tip` must get to the goal along `axis`."""
+
+    variations = Variations((-0.1, 0.8, 0.15), (0.1, 0.85, 0.15))
+    hand_range = ((-0.5, 0.4, -0.15), (0.5, 1.0, 0.5))
+    max_pairs, max_contacts = 18, 68
+    tip: str
+    axis: int
+    from_pivot: tuple[float, float, float]
+    sense: int
+
+    def parts(self) -> list[Part]:
+        return [latched_safe()]
+
+    def goal(self, w: World) -> Array:
+        return offset(w.pos("latch"), *self.from_pivot)
+
+    def objects(self, w: World) -> list[Array]:
+        return [w.pos(self.tip), w.quat("door")]
+
+    def approach(self, w: World) -> tuple[Array, Array, Array]:
+        """The gripper's distance from the latch, how near that is, and the credit for it."""
+        raise NotImplementedError
+
+    def score(self, w: World) -> Outcome:
+        reach, near, ready = self.approach(w)
+        remaining = abs(w.obj[self.axis] - w.goal[self.axis])
+        turned = tolerance(remaining, 0.005, 0.1)
+        return Outcome(
+            reward=2 * ready + 8 * turned,
+            success=remaining <= 0.02,
+            near_object=reach <= 0.05,
+            grasp_success=w.opening > 0,
+            grasp_reward=near,
+            in_place_reward=turned,
+            obj_to_target=remaining,
+        )
+
+    def reward_v1(self, w: World) -> Array:
+        progress = rewards.progress_v1(distance(w.obj, w.goal), distance(self.from_pivot, 0))
+        return rewards.reach_and_move_v1(w, progress)
+
+    def success_v1(self, w: World) -> Array:
+        return distance(w.obj, w.goal) <= 0.02
+
+    def expert(self, o: Observation) -> Array:
+        # The edge of the palm does the pushing, and the fingers hang clear of the door.
+        pivot = offset(o.goal, x=-self.from_pivot[0], z=-self.from_pivot[2])
+        below, arm = offset(pivot, y=-0.025, z=-0.066), 0.7 * (o.obj - pivot)
+        end = (o.goal - pivot) / 0.1
+        return crank(o, below, arm, end, (0, self.sense, 0), gap=0.055, entry=(0, -0.06, 0))
+
+
+class DoorLock(LockTask):
+    name = "door-lock-v3"
+    tip, axis, from_pivot, sense = "above_tip", 2, (0, -0.04, -0.1), 1
+
+    def place(self, variation: Array) -> dict[str, Array]:
+        return {"safe": variation, "latch_hinge": 0.0}
+
+    def approach(self, w: World) -> tuple[Array, Array, Array]:
+        reach = distance(w.obj, w.left_pad, _MOSTLY_DEPTH)
+        near = tolerance(reach, 0.01, reach)  # the original's "initial" pad is the current one
+        return reach, near, both(w.opening, near)
+
+
+class DoorUnlock(LockTask):
+    name = "door-unlock-v3"
+    goal_rgba = BLUE
+    tip, axis, from_pivot, sense = "below_tip", 0, (0.1, -0.04, 0), -1
+
+    def place(self, variation: Array) -> dict[str, Array]:
+        return {"safe": variation, "latch_hinge": 1.5708}
+
+    def approach(self, w: World) -> tuple[Array, Array, Array]:
+        palm, palm_at_start = (offset(point, 0, 0.055, 0.07) for point in (w.hand, w.settled.tcp))
+        reach = distance(palm, w.obj, _MOSTLY_DEPTH)
+        near = tolerance(reach, 0.02, distance(palm_at_start, w.pos("latch"), _MOSTLY_DEPTH))
+        return reach, near, near

@@ -1,0 +1,134 @@
+"""Sliding a plate into and out of a hockey goal."""
+
+import jax.numpy as jnp
+
+from jaxenvs.metaworld import rewards
+from jaxenvs.metaworld.motions import CLOSE, Observation, come_down, move, offset
+from jaxenvs.metaworld.parts import HARD, RED, WHITE
+from jaxenvs.metaworld.rewards import both, distance, planar_distance, tolerance
+from jaxenvs.metaworld.task import Array, Outcome, Task, Variations, World
+from jaxenvs.physics import Body, Box, Capsule, Cylinder, Inertia, Part, Slide, turn
+
+
+def plate() -> Body:
+    return Body(
+        "plate",
+        [
+            Slide("plate_x", (1, 0, 0), (-0.2, 0.2), damping=1, armature=0.001),
+            Slide("plate_y", (0, 1, 0), (0, 0.3), damping=1, armature=0.001),
+            # Square to the touch in the original too.
+            Cylinder(0.05, (0, 0, -0.015), (0, 0, 0.015)),
+        ],
+        pos=(0, 0.6, 0.015),
+        inertia=Inertia(0.05, (4.5417e-5, 4.5417e-5, 8.3333e-5)),
+        invweight=(20, 0),
+        surface=HARD,
+        rgba=(0.12, 0.12, 0.13, 1),
+    )
+
+
+def cage(heading: float) -> Body:
+    """The goal, open towards -y before it is turned by `heading`."""
+    parts: list[Part] = [
+        Capsule(0.008, (-0.1, -0.0685, 0.174), (0.1, -0.0685, 0.174)),
+        Capsule(0.008, (-0.1, 0.077, 0.009), (0.1, 0.077, 0.009), layer="rail"),
+        Box((0.103, 0.0535, 0.0027), (0, -0.016, 0.1767), rgba=WHITE),
+        Box((0.103, 0.003, 0.086), (0, 0.0585, 0.0935), turn("x", 0.233), rgba=WHITE),
+    ]
+    for x in (-0.1, 0.1):
+        parts += [
+            Capsule(0.008, (x, -0.0685, 0.009), (x, -0.0685, 0.173), name="post"),
+            Capsule(0.008, (x, -0.069, 0.009), (x, 0.077, 0.009), layer="rail"),
+            Box((0.0035, 0.064, 0.084), (1.015 * x, -0.006, 0.0934), rgba=WHITE),
+        ]
+    return Body("cage", parts, quat=turn("z", heading), movable=True, surface=HARD, rgba=RED)
+
+
+class PlateTask(Task):
+    """A variation is the spot that the reward takes for the plate's start, and then the goal."""
+
+    goal_rgba = RED
+    max_pairs, max_contacts = 22, 64
+    contacts = (("plate", "rail"), ("plate", "post"))
+    heading = 0.0
+    margin_cut = 0.05  # taken off the starting distances that scale the reward
+    hand_offset: tuple[float, float, float]  # where the expert keeps its hand, from the plate
+
+    def parts(self) -> list[Part]:
+        return [plate(), cage(self.heading)]
+
+    def goal(self, w: World) -> Array:
+        return w.variation[3:]
+
+    def objects(self, w: World) -> list[Array]:
+        return [w.pos("plate"), w.quat_xyzw("plate")]
+
+    def shaped(self, w: World, near: Array, in_place: Array) -> Array:
+        at_plate = (w.tcp[2] <= 0.03) & (distance(w.tcp, w.obj) < 0.07)
+        return jnp.where(at_plate, 2 + 7 * in_place, 1.5 * near)
+
+    def score(self, w: World) -> Outcome:
+        start, reach, remaining = w.variation[:3], distance(w.tcp, w.obj), distance(w.obj, w.goal)
+        in_place = tolerance(remaining, 0.05, distance(start, w.goal) - self.margin_cut)
+        near = tolerance(reach, 0.05, distance(w.settled.tcp, start) - self.margin_cut)
+        return Outcome(
+            reward=jnp.where(remaining < 0.05, 10, self.shaped(w, near, in_place)),
+            success=remaining <= 0.07,
+            near_object=reach <= 0.03,
+            grasp_success=0.0,
+            grasp_reward=near,
+            in_place_reward=in_place,
+            obj_to_target=remaining,
+        )
+
+    def reward_v1(self, w: World) -> Array:
+        remaining, at_start = planar_distance(w.obj, w.goal), planar_distance(w.start.obj, w.goal)
+        return rewards.reach_and_move_v1(w, rewards.progress_v1(remaining, at_start))
+
+    def success_v1(self, w: World) -> Array:
+        return planar_distance(w.obj, w.goal) <= 0.07
+
+    def expert(self, o: Observation) -> Array:
+        spot = offset(o.obj, *self.hand_offset)
+        in_touch = (planar_distance(o.hand, spot) < 0.04) & (o.hand[2] < spot[2] + 0.006)
+        slide = move(o, (o.hand + o.goal - o.obj).at[2].set(spot[2]), CLOSE)
+        return jnp.where(in_touch, slide, come_down(o, spot - jnp.array([0, 0, 0.01]), CLOSE, 0.06))
+
+
+class PlateSlide(PlateTask):
+    name = "plate-slide-v3"
+    variations = Variations((0, 0.6, 0, -0.1, 0.85, 0), (0, 0.6, 0, 0.1, 0.9, 0))
+    margin_cut, hand_offset = 0.0, (0, -0.085, 0.04)
+
+    def place(self, variation: Array) -> dict[str, Array]:
+        return {"cage": variation[3:], "plate_x": 0, "plate_y": 0}
+
+    def shaped(self, w: World, near: Array, in_place: Array) -> Array:
+        return 8 * both(near, in_place)
+
+
+class PlateSlideSide(PlateTask):
+    name = "plate-slide-side-v3"
+    variations = Variations((0, 0.6, 0, -0.3, 0.54, 0), (0, 0.6, 0, -0.25, 0.66, 0))
+    heading, hand_offset = 1.57, (0.08, 0, 0.04)
+
+    def place(self, variation: Array) -> dict[str, Array]:
+        return {"cage": (-0.3, 0.6, 0), "plate_x": 0, "plate_y": 0}
+
+
+class PlateSlideBack(PlateTask):
+    name = "plate-slide-back-v3"
+    variations = Variations((0, 0.85, 0, -0.1, 0.6, 0.015), (0, 0.85, 0, 0.1, 0.6, 0.015))
+    hand_offset = (0, -0.04, 0.055)  # pressing on its top
+
+    def place(self, variation: Array) -> dict[str, Array]:
+        return {"cage": variation[:3], "plate_x": 0, "plate_y": 0.15}
+
+
+class PlateSlideBackSide(PlateTask):
+    name = "plate-slide-back-side-v3"
+    variations = Variations((-0.25, 0.6, 0, -0.05, 0.6, 0.015), (-0.25, 0.6, 0, 0.15, 0.6, 0.015))
+    heading, hand_offset = 1.57, (0.025, 0, 0.055)
+
+    def place(self, variation: Array) -> dict[str, Array]:
+        return {"cage": variation[:3], "plate_x": -0.15, "plate_y": 0}

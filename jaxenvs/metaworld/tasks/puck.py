@@ -1,0 +1,193 @@
+"""Reaching past, pushing and carrying a puck, on an open table or with something in the way."""
+
+from dataclasses import replace
+
+import jax.numpy as jnp
+
+from jaxenvs.metaworld import rewards
+from jaxenvs.metaworld.motions import Observation, come_down, move, offset
+from jaxenvs.metaworld.parts import BLUE, HARD, RED, WOOD, puck
+from jaxenvs.metaworld.rewards import both, distance, tolerance
+from jaxenvs.metaworld.task import Array, Outcome, Variations, World
+from jaxenvs.metaworld.tasks.loose import (
+    LooseObjectTask,
+    PushingTask,
+    above_funnel,
+    astride,
+    bring,
+    deck,
+    nearness,
+)
+from jaxenvs.physics import Box, Cylinder, Free, Inertia, Part, Surface
+
+_WALL = Box((0.12, 0.01, 0.06), (0.1, 0.75, 0.06), surface=HARD, rgba=WOOD)
+
+
+def _beyond_the_wall(lowest: float, highest: float) -> Variations:
+    return Variations(
+        (-0.05, 0.6, 0.015, -0.05, 0.85, lowest), (0.05, 0.65, 0.015, 0.05, 0.9, highest), 0.15
+    )
+
+
+def _two_legs(w: World, waypoint: Array, scale: Array) -> tuple[Array, Array]:
+    """Nearness to a waypoint by the wall, and the pay for it or, past the wall, for the goal."""
+    first_leg = nearness(w, jnp.array(waypoint), scale=scale)
+    return first_leg, jnp.where(w.obj[1] > 0.75, 5 + 3 * nearness(w), 1 + 4 * first_leg)
+
+
+class PuckTask(LooseObjectTask):
+    item = "puck"
+    variations = Variations(
+        (-0.1, 0.6, 0.02, -0.1, 0.8, 0.05), (0.1, 0.7, 0.02, 0.1, 0.9, 0.3), 0.15
+    )
+    max_pairs, max_contacts = 10, 36
+
+    def parts(self) -> list[Part]:
+        return [puck()]
+
+
+class Reach(PuckTask):
+    name = "reach-v3"
+    goal_is_for_loose_object = False
+    goal_rgba = RED
+
+    def score(self, w: World) -> Outcome:
+        remaining = distance(w.tcp, w.goal)
+        in_place = tolerance(remaining, 0.05, distance(self.hand_start, w.goal))
+        return Outcome(
+            reward=10 * in_place,
+            success=remaining <= 0.05,
+            near_object=remaining,
+            grasp_success=1.0,
+            grasp_reward=remaining,
+            in_place_reward=in_place,
+            obj_to_target=remaining,
+        )
+
+    def reward_v1(self, w: World) -> Array:
+        return rewards.progress_v1(distance(w.tcp, w.goal), distance(w.settled.tcp, w.goal))
+
+    def expert(self, o: Observation) -> Array:
+        return move(o, offset(o.goal, z=0.045), 0.0)
+
+
+class ReachWall(Reach):
+    name = "reach-wall-v3"
+    max_pairs, max_contacts = 13, 40
+    variations = _beyond_the_wall(0.05, 0.3)
+
+    def parts(self) -> list[Part]:
+        flat = Cylinder(0.03, (0, 0, -0.015), (0, 0, 0.015))
+        return [replace(puck(), parts=[Free(), flat]), _WALL]
+
+    def score(self, w: World) -> Outcome:
+        return super().score(w)._replace(near_object=0.0, grasp_success=0.0, grasp_reward=0.0)
+
+    def expert(self, o: Observation) -> Array:
+        return come_down(o, offset(o.goal, z=0.045), 0.0, jnp.maximum(0.17 - o.goal[2], 0))
+
+
+class Push(PushingTask, PuckTask):
+    name = "push-v3"
+    variations = Variations(
+        (-0.1, 0.6, 0.02, -0.1, 0.8, 0.01), (0.1, 0.7, 0.02, 0.1, 0.9, 0.02), 0.15
+    )
+    held = "puck"
+    success_radius = 0.05
+
+    def score(self, w: World) -> Outcome:
+        grasp, in_place = rewards.caging(w, 0.015, 0.05, 0.005, blend="caging"), nearness(w)
+        at_puck = (distance(w.obj, w.tcp) < 0.02) & (w.opening > 0)
+        shaped = jnp.where(at_puck, 1 + 4 * grasp + 5 * in_place, 2 * grasp)
+        return self.outcome(w, shaped, grasp, in_place)
+
+
+class PushWall(PushingTask, PuckTask):
+    name = "push-wall-v3"
+    max_pairs, max_contacts = 13, 40
+    variations = _beyond_the_wall(0.01, 0.02)
+    held = "puck"
+
+    def parts(self) -> list[Part]:
+        return [puck(), _WALL]
+
+    def score(self, w: World) -> Outcome:
+        grasp = rewards.caging(w, 0.015, 0.05, 0.005, blend="caging")
+        at_puck = (distance(w.obj, w.tcp) < 0.02) & (w.opening > 0)
+        _, progress = _two_legs(w, [-0.05, 0.77, w.obj[2]], scale=(3, 1, 1))
+        return self.outcome(w, 2 * grasp + at_puck * progress, grasp, nearness(w))
+
+    def expert(self, o: Observation) -> Array:
+        blocked = (o.obj[0] > -0.055) & (o.obj[1] < 0.72)
+        detour = jnp.array([-0.08, jnp.where(blocked, 0.67, 0.88), 0.0])
+        return super().expert(o._replace(goal=jnp.where(o.obj[1] < 0.82, detour, o.goal)))
+
+
+class PickPlace(PuckTask):
+    name = "pick-place-v3"
+    goal_rgba = BLUE
+    held = "puck"
+
+    def score(self, w: World) -> Outcome:
+        caged = both(astride(w, 0.015), rewards.xz_caging(w, w.obj, w.start.obj, 0.005))
+        grasp, in_place = (rewards.with_grip(w, caged) + caged) / 2, nearness(w)
+        carried = (distance(w.obj, w.tcp) < 0.02) & rewards.is_lifted(w, 0.01)
+        shaped = both(grasp, in_place) + carried * (1 + 5 * in_place)
+        return self.outcome(w, shaped, grasp, in_place)
+
+    def reward_v1(self, w: World) -> Array:
+        return rewards.pick_and_place_v1(w, w.start.obj[2], lift=0.04, height_penalty=2)
+
+    def expert(self, o: Observation) -> Array:
+        return bring(o, o.goal)
+
+
+class PickPlaceWall(PickPlace):
+    name = "pick-place-wall-v3"
+    max_pairs, max_contacts = 13, 40
+    variations = _beyond_the_wall(0.05, 0.3)
+
+    def parts(self) -> list[Part]:
+        return [puck(), _WALL]
+
+    def score(self, w: World) -> Outcome:
+        grasp = rewards.caging(w, 0.015, 0.05, 0.005)
+        carried = (distance(w.obj, w.tcp) < 0.02) & rewards.is_lifted(w, 0.015)
+        first_leg, progress = _two_legs(w, [w.goal[0], 0.77, 0.25], scale=(1, 1, 3))
+        return self.outcome(w, both(grasp, first_leg) + carried * progress, grasp, nearness(w))
+
+    def expert(self, o: Observation) -> Array:
+        return bring(o, o.goal, over=0.19)
+
+
+class PickOutOfHole(PuckTask):
+    name = "pick-out-of-hole-v3"
+    max_pairs, max_contacts = 22, 88
+    variations = Variations((0, 0.75, 0.02, -0.1, 0.5, 0.15), (0, 0.75, 0.02, 0.1, 0.6, 0.3), 0.15)
+    hand_range = ((-0.5, 0.4, -0.05), (0.5, 1.0, 0.5))
+    goal_rgba = BLUE
+
+    def parts(self) -> list[Part]:
+        return [replace(puck(), pos=(0, 0.75, 0.02), inertia=Inertia(0.01, (1e5, 1e5, 1e5)))]
+
+    def table(self) -> list[Part]:
+        ends = [(-0.7, 0.7, 0.2, 0.65), (-0.7, 0.7, 0.95, 1.0)]
+        sides = [(-0.7, -0.15, 0.65, 0.95), (0.15, 0.7, 0.65, 0.95)]
+        return deck(0.054, ends + sides, Surface(solref=(0.005, 0.1)))
+
+    def objects(self, w: World) -> list[Array]:
+        return [w.pos("puck"), w.quat("puck")]
+
+    def score(self, w: World) -> Outcome:
+        grasp = rewards.caging(w, 0.015, 0.02, 0.03, full_effort=0.1, blend="caging")
+        in_place = nearness(w, radius=0.02)
+        clear = above_funnel(w.tcp, [w.start.obj], height=0.15, flare=0.015, margin=0.02)
+        carried = (distance(w.obj, w.tcp) < 0.04) & rewards.is_lifted(w, 0.02) & (w.opening >= 0.33)
+        shaped = both(grasp, in_place) + carried * (1 + 5 * both(in_place, clear))
+        return self.outcome(w, shaped, grasp, in_place)._replace(grasp_success=carried)
+
+    def reward_v1(self, w: World) -> Array:
+        return rewards.pick_and_place_v1(w, w.start.obj[2], lift=0.11, height_penalty=2)
+
+    def expert(self, o: Observation) -> Array:
+        return bring(o, jnp.where(o.obj[2] < 0.1, offset(o.obj, z=0.1), o.goal))

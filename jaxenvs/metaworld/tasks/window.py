@@ -1,0 +1,126 @@
+"""Sliding a window's sash."""
+
+from itertools import pairwise
+from typing import Literal
+
+import jax.numpy as jnp
+import numpy as np
+
+from jaxenvs.metaworld import rewards
+from jaxenvs.metaworld.motions import CLOSE, Observation, ease, move, offset
+from jaxenvs.metaworld.parts import HARD, RED, STEEL, UNSEEN, WHITE
+from jaxenvs.metaworld.rewards import both, distance, tolerance
+from jaxenvs.metaworld.task import Array, Outcome, Task, Variations, World
+from jaxenvs.physics import Body, Box, Capsule, Inertia, Part, Site, Slide
+
+_GLASS = (0.6, 0.8, 0.9, 1)
+
+
+def _sash(x: float, y: float) -> list[Part]:
+    """A framed pane, 20 cm wide. It collides as one slab."""
+    return [
+        Box((0.1, 0.012, 0.15), (x, y, 0), rgba=UNSEEN, name="slab"),
+        *(Box((0.01, 0.012, 0.15), (x + side, y, 0), solid=False) for side in (-0.09, 0.09)),
+        *(Box((0.08, 0.012, 0.01), (x, y, z), solid=False) for z in (-0.14, 0, 0.14)),
+        Box((0.08, 0.001, 0.13), (x, y - 0.005, 0), rgba=_GLASS, solid=False),
+    ]
+
+
+def window() -> Body:
+    corners = [
+        (-0.014, y, z)
+        for y, z in ((-0.025, 0.045), (-0.095, 0.045), (-0.095, -0.045), (-0.025, -0.045))
+    ]
+    sash = Body(
+        "sash",
+        [
+            Slide("sash_slide", (1, 0, 0), (0, 0.2), damping=2, armature=0.001),
+            *_sash(-0.1, -0.013),
+            *(Capsule(0.008, a, b, rgba=STEEL) for a, b in pairwise(corners)),
+            Site("left_of_handle", (-0.04, -0.095, 0)),
+            Site("right_of_handle", (0.01, -0.095, 0)),
+        ],
+        inertia=Inertia(0.637787, (0.0062119, 0.00946201, 0.00368037), (-0.0867691, -0.0188687, 0)),
+    )
+    frame: list[Part] = [
+        *(Box((0.015, 0.03, 0.181), (x, 0, 0), rgba=RED, name="post") for x in (-0.216, 0.216)),
+        *(Box((0.201, 0.03, 0.015), (0, 0, z), rgba=RED) for z in (-0.166, 0.166)),
+        Box((0.25, 0.06, 0.01), (0, 0, -0.192), rgba=RED),
+    ]
+    return Body(
+        "window", [*frame, *_sash(0.1, 0.013), sash], movable=True, surface=HARD, rgba=WHITE
+    )
+
+
+class WindowTask(Task):
+    """A variation is the window's position. The sash travels 20 cm in `direction` along x."""
+
+    hand_start = (0.0, 0.4, 0.2)
+    contacts = (("slab", "post"),)
+    max_pairs, max_contacts = 19, 52
+    direction: int
+    handle: str
+    falloff: Literal["long_tail", "gaussian"]
+
+    def parts(self) -> list[Part]:
+        return [window()]
+
+    def objects(self, w: World) -> list[Array]:
+        return [w.pos(self.handle), np.zeros(4)]
+
+    def whole_way(self, w: World) -> Array:
+        return 0.2
+
+    def score(self, w: World) -> Outcome:
+        reach, remaining = distance(w.obj, w.tcp), abs(w.obj[0] - w.goal[0])
+        in_place = tolerance(remaining, 0.05, abs(self.whole_way(w) - 0.05))
+        margin = abs(distance(w.start.obj, w.settled.tcp) - 0.02)
+        near = tolerance(reach, 0.02, margin, falloff=self.falloff)
+        return Outcome(
+            reward=10 * both(near, in_place),
+            success=remaining <= 0.05,
+            near_object=reach <= 0.05,
+            grasp_success=1.0,
+            grasp_reward=near,
+            in_place_reward=in_place,
+            obj_to_target=remaining,
+        )
+
+    def reward_v1(self, w: World) -> Array:
+        progress = rewards.progress_v1(abs(w.obj[0] - w.goal[0]), 0.2, floor=-np.inf)
+        return rewards.reach_and_move_v1(w, progress)
+
+    def expert(self, o: Observation) -> Array:
+        beside = offset(o.obj, x=-0.03 * self.direction, y=-0.02, z=0.03)
+        remaining = abs(o.goal[0] - o.obj[0])
+        push = ease(move(o, offset(beside, x=0.12 * self.direction), CLOSE), remaining - 0.04, 0.1)
+        lined_up = (distance(o.hand[1:], beside[1:]) < 0.025) & (abs(o.hand[0] - beside[0]) < 0.05)
+        return jnp.where(lined_up, push, move(o, beside, CLOSE))
+
+
+class WindowOpen(WindowTask):
+    name = "window-open-v3"
+    variations = Variations((-0.1, 0.7, 0.16), (0.1, 0.9, 0.16))
+    direction, handle, falloff = 1, "left_of_handle", "long_tail"
+
+    def place(self, variation: Array) -> dict[str, Array]:
+        return {"window": variation, "sash_slide": 0.0}
+
+    def goal(self, w: World) -> Array:
+        return offset(w.variation, x=0.2)
+
+
+class WindowClose(WindowTask):
+    name = "window-close-v3"
+    variations = Variations((0, 0.75, 0.2), (0, 0.9, 0.2))
+    first_observation_is_settled = True
+    direction, handle, falloff = -1, "right_of_handle", "gaussian"
+
+    def place(self, variation: Array) -> dict[str, Array]:
+        return {"window": variation, "sash_slide": 0.2}
+
+    def goal(self, w: World) -> Array:
+        return w.variation
+
+    def whole_way(self, w: World) -> Array:
+        return abs(w.start.obj[0] - w.goal[0])

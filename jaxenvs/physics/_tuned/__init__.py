@@ -1,6 +1,0 @@
-"""MuJoCo's equations, written for thousands of small worlds. See docs/tuned-engine.md."""
-
-from jaxenvs.physics._tuned._stepper import make_stepper
-from jaxenvs.physics._tuned._support import unsupported_features
-
-__all__ = ["make_stepper", "unsupported_features"]

@@ -1,0 +1,1 @@
+"""The simulators that can step a scene, and the choice between them."""

@@ -1,0 +1,73 @@
+"""Choosing a backend."""
+
+import importlib
+from collections.abc import Iterator, Sequence
+from contextlib import contextmanager
+from contextvars import ContextVar
+from types import ModuleType
+
+import jax
+
+from jaxenvs.core.checks import check_choice
+from jaxenvs.core.xla import is_plain
+from jaxenvs.physics.host_threads import usable_cores
+from jaxenvs.physics.interface import Scene, Stepper
+
+BACKENDS = ("auto", "mjx", "native", "warp")
+# Past this size the C engine's sparse solver overtakes the tuned engine's dense one on a CPU.
+_MOST_CPU_DOFS = 20
+# With fewer worlds than this, the tuned engine gains a CPU too little to repay its compilation.
+SMALL_BATCH = 64
+_is_batch_small = ContextVar("is_batch_small", default=False)
+
+
+@contextmanager
+def for_small_batch(is_small: bool = True) -> Iterator[None]:
+    """Tell "auto", in the environments made meanwhile, that they will step few worlds at once."""
+    token = _is_batch_small.set(is_small)
+    try:
+        yield
+    finally:
+        _is_batch_small.reset(token)
+
+
+def resolve_backend(backend: str, scenes: Sequence[Scene] = (), tuned: bool = True) -> str:
+    """The backend that `backend` stands for on this machine: for "auto", the fastest."""
+    check_choice("backend", backend, BACKENDS)
+    if backend != "auto":
+        return backend
+    if jax.default_backend() != "cpu":
+        return "mjx"
+    if not tuned or is_plain() or _is_batch_small.get():
+        return "native"
+    return "mjx" if all(map(_is_faster_tuned, scenes)) else "native"
+
+
+def _is_faster_tuned(scene: Scene) -> bool:
+    return scene.model.nv <= _MOST_CPU_DOFS and not _module("tuned").unsupported_features(scene)
+
+
+def _module(name: str) -> ModuleType:
+    """Imported only when needed, because MJX takes seconds to import, and Warp may be absent."""
+    return importlib.import_module("..engine" if name == "tuned" else f".{name}", __package__)
+
+
+def make_stepper(
+    scenes: Sequence[Scene], backend: str = "auto", tuned: bool = True, threads: int | None = None
+) -> Stepper:
+    """The function that advances worlds of these scenes.
+
+    Args:
+        scenes: The scenes that a world may be in.
+        backend: One of `BACKENDS`.
+        tuned: On `mjx`, False selects plain `mjx.step`.
+        threads: The CPU threads of `native` and the tuned engine; every usable core by default.
+    """
+    backend = resolve_backend(backend, scenes, tuned)
+    check_choice("value of `tuned`", tuned, (True, False))
+    if threads is not None and (not isinstance(threads, int) or threads < 1):
+        raise ValueError(f"`threads` must be a positive integer or None, not {threads!r}.")
+    name = "tuned" if backend == "mjx" and tuned else backend
+    if name in ("native", "tuned"):
+        return _module(name).make_stepper(scenes, threads or usable_cores())
+    return _module(name).make_stepper(scenes)

@@ -1,0 +1,80 @@
+"""Plain `mjx.step`, on MJX's JAX implementation: the baseline and the fallback."""
+
+import copy
+from collections.abc import Sequence
+from dataclasses import replace
+from typing import Any
+
+import jax
+import jax.numpy as jnp
+import mujoco
+import numpy as np
+from mujoco import mjx
+
+from jaxenvs.core.xla import links_computed_once
+from jaxenvs.physics.backends.scaling import scaled_fields
+from jaxenvs.physics.interface import Inputs, PhysicsState, Report, Scene, Stepper
+from jaxenvs.physics.padding import SceneStep, sensors_by_touch, switch_scenes
+
+
+def make_stepper(scenes: Sequence[Scene]) -> Stepper:
+    return switch_scenes(scenes, _scene_step)
+
+
+def _scene_step(scene: Scene) -> SceneStep:
+    scene = replace(scene, model=_with_one_contact_buffer(scene.model))
+    with jax.ensure_compile_time_eval():
+        model = mjx.put_model(scene.model, impl="jax")
+        blank = mjx.make_data(scene.model, impl="jax")
+    movable = np.flatnonzero(scene.model.body_mocapid >= 0)
+
+    def step(state: PhysicsState, inputs: Inputs) -> tuple[PhysicsState, Report]:
+        own = model.replace(
+            # MJX moves a mocap body only after placing its children, which would stay behind.
+            body_pos=model.body_pos.at[movable].set(inputs.mocap_pos),
+            body_quat=model.body_quat.at[movable].set(inputs.mocap_quat),
+            **scaled_fields(scene, inputs.mass_scale, inputs.friction_scale),
+        )
+        held = blank.replace(
+            ctrl=inputs.ctrl, mocap_pos=inputs.mocap_pos, mocap_quat=inputs.mocap_quat
+        )
+
+        def substep(state: PhysicsState, _: None) -> tuple[PhysicsState, Report]:
+            with links_computed_once():
+                data = mjx.step(own, held.replace(**vars(state)))
+            stepped = PhysicsState(data.qpos, data.qvel, data.qacc_warmstart)
+            stepped = jax.tree.map(lambda new, old: new.astype(old.dtype), stepped, state)
+            touch = (sensors_by_touch(scene) & (data.sensordata > 0)).any(1)
+            return stepped, Report(touch, _is_full(data._impl.contact, scene.max_contacts))
+
+        # TF32, the default on recent GPUs, is too coarse for contact.
+        with jax.default_matmul_precision("highest"):
+            state, reports = jax.lax.scan(substep, state, length=scene.substeps)
+        return state, Report(reports.touch[-1], reports.overflow.any())
+
+    return step
+
+
+def _with_one_contact_buffer(source: mujoco.MjModel) -> mujoco.MjModel:
+    """The same model, with every frictional pair raised to the largest `condim` among them.
+
+    MJX gives each `condim` its own `max_contact_points` slots, and its solver's cost grows with
+    the cube of their number. The added directions get the least friction that MuJoCo allows.
+
+    `max_geom_pairs` stays unset: it culls by bounding spheres, and may drop a pair that touches.
+    """
+    model = copy.copy(source)
+    frictional = model.pair_dim > 1
+    unused = np.arange(1, 6) >= model.pair_dim[:, None]
+    model.pair_friction[unused & frictional[:, None]] = mujoco.mjMINMU
+    model.pair_dim[frictional] = model.pair_dim.max(initial=1)
+    return model
+
+
+def _is_full(contact: Any, capacity: int) -> jax.Array:
+    """MJX keeps the deepest contacts of each dimension, so a full set may have lost some."""
+    full = jnp.zeros((), bool)
+    for dim in set(contact.dim.tolist()):
+        if (slots := contact.dim == dim).sum() == capacity:
+            full |= (contact.dist[slots] < 0).all()
+    return full

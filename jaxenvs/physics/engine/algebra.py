@@ -1,0 +1,179 @@
+"""Small linear algebra on arrays whose first axes are components and whose last is the world.
+
+Every contraction is a multiplication and a sum, never a `dot_general`: a GPU would run that in
+TF32, and a CPU would call a library once for each world.
+"""
+
+import functools
+import itertools
+import math
+import operator
+from typing import Any
+
+import jax
+import jax.numpy as jnp
+import numpy as np
+from jax import lax
+
+from jaxenvs.core.xla import LONGEST_CPU_SUM, for_cpu, fused_sum, stored
+
+Array = jax.Array
+
+TINY = 1e-30
+# A CPU compares an index with this many entries sooner than it gathers one for each world.
+_LONGEST_SCAN = 16
+_LARGEST_INDEX = np.iinfo(np.int32).max
+
+
+def total(terms: Array, axis: int | tuple[int, ...] = 0) -> Array:
+    """Sum over an axis of any length, or over several short ones."""
+    if isinstance(axis, tuple):
+        return fused_sum(terms, axis)
+    sums = (fused_sum(terms[part], (axis,)) for part in _parts(terms.shape[axis], axis))
+    return functools.reduce(operator.add, sums)
+
+
+def dot(a: Any, b: Any, axis: int = 0) -> Array:
+    """Sum `a * b` over an axis of any length, which both must have in full."""
+    sums = (fused_sum(a[part] * b[part], (axis,)) for part in _parts(a.shape[axis], axis))
+    return functools.reduce(operator.add, sums)
+
+
+def _parts(length: int, axis: int) -> list[tuple[slice, ...]]:
+    """Indices that cut an axis into the runs that are summed in one go."""
+    count = max(-(-length // LONGEST_CPU_SUM), 1) if for_cpu() else 1
+    edges = np.linspace(0, length, count + 1).astype(int).tolist()
+    return [(*[slice(None)] * axis, slice(*ends)) for ends in itertools.pairwise(edges)]
+
+
+def matmul(a: Array, b: Array) -> Array:
+    """Multiply matrices held in the first two axes."""
+    return dot(a[:, :, None], b[None], 1)
+
+
+def matvec(matrix: Array, vector: Array) -> Array:
+    """Multiply a matrix held in the first two axes by a vector held in the first."""
+    return dot(matrix, vector[None], 1)
+
+
+def cross(a: Array, b: Array) -> Array:
+    """The cross product of vectors held in the first axis."""
+    (ax, ay, az), (bx, by, bz) = a, b
+    return stored(jnp.stack([ay * bz - az * by, az * bx - ax * bz, ax * by - ay * bx]))
+
+
+def normalize(vector: Array) -> Array:
+    """Scale to unit length; zero stays zero."""
+    return vector * lax.rsqrt(dot(vector, vector) + TINY)
+
+
+def sign(x: Array) -> Array:
+    """Plus or minus one, never zero."""
+    return jnp.where(x >= 0, np.float32(1), np.float32(-1))
+
+
+def constant(values: Any, ndim: int) -> np.ndarray:
+    """A float32 table with unit axes appended, so that it broadcasts against `ndim` axes."""
+    values = np.asarray(values, np.float32)
+    return values.reshape(values.shape + (1,) * (ndim - values.ndim))
+
+
+def indices(length: int, ndim: int) -> np.ndarray:
+    """`arange(length)` along the first of `ndim` axes."""
+    return np.arange(length, dtype=np.int32).reshape((length,) + (1,) * (ndim - 1))
+
+
+def take(table: Any, index: Any) -> Array:
+    """Each world's own entries: `table[..., index[..., w], w]`.
+
+    Either world axis may have length one, when all worlds share the table or the index.
+    """
+    table = stored(jnp.asarray(table))
+    if not table.size or not index.size:
+        worlds = max(table.shape[-1], index.shape[-1])
+        return jnp.zeros((*table.shape[:-2], *index.shape[:-1], worlds), table.dtype)
+    if not for_cpu() and table.size <= _LARGEST_INDEX:
+        return _gather_in_order(table, index)
+    if table.shape[-1] == 1:
+        return _gather(table[..., 0], index, table.ndim - 2)
+    if index.shape[-1] == 1:
+        return _gather(table, index[..., 0], table.ndim - 2)
+    entries, worlds = table.shape[-2:]
+    if for_cpu() and entries <= _LONGEST_SCAN:
+        choices = table.reshape(*table.shape[:-1], *[1] * (index.ndim - 1), worlds)
+        is_chosen = indices(entries, index.ndim + 1) == stored(index)
+        return stored(total(jnp.where(is_chosen, choices, 0), table.ndim - 2))
+    flat = table.reshape(*table.shape[:-2], -1)
+    return _gather(flat, index * worlds + np.arange(worlds, dtype=np.int32), flat.ndim - 1)
+
+
+def _gather(table: Array, index: Any, axis: int) -> Array:
+    offsets = (*range(axis), *range(axis + index.ndim, table.ndim + index.ndim - 1))
+    numbers = lax.GatherDimensionNumbers(offsets, (axis,), (axis,))
+    sizes = (*table.shape[:axis], 1, *table.shape[axis + 1 :])
+    return stored(lax.gather(table, stored(index)[..., None], numbers, sizes, mode="clip"))
+
+
+def _gather_in_order(table: Array, index: Any) -> Array:
+    """`take`, with an index for each row of the result.
+
+    XLA:GPU moves a gather's indexed axes to the front. Unless they are there already, the new
+    order spreads to the kernels round it, and costs a transposition wherever it ends.
+    """
+    *components, entries, worlds = table.shape
+    starts = entries * np.arange(math.prod(components), dtype=np.int32)
+    rows = starts.reshape(*components, *[1] * index.ndim) + jnp.clip(index, 0, entries - 1)
+    flat = table.reshape(-1, worlds)
+    if worlds == 1:
+        return _within(flat[:, 0], rows)
+    if index.shape[-1] == 1:
+        return _within(flat, rows[..., 0])
+    return _within(flat.ravel(), rows * worlds + jnp.arange(worlds, dtype=jnp.int32))
+
+
+def take_worlds(array: Array, index: Array) -> Array:
+    """`array[..., index]`, indexed in the manner of `_gather_in_order`."""
+    *components, worlds = array.shape
+    if array.size > _LARGEST_INDEX:
+        return jnp.take(array, index, axis=-1, mode="clip")
+    starts = worlds * np.arange(math.prod(components), dtype=np.int32).reshape(*components, 1)
+    return _within(array.ravel(), starts + jnp.clip(index, 0, worlds - 1))
+
+
+def _within(array: Array, index: Any) -> Array:
+    return array.at[index].get(mode="promise_in_bounds", wrap_negative_indices=False)
+
+
+def _quaternion_products() -> np.ndarray:
+    """The table `t` with `(a * b)[i] = sum(t[i, j, k] * a[j] * b[k])`."""
+    table = np.zeros((4, 4, 4))
+    table[0] = np.diag([1, -1, -1, -1])
+    table[1:, 0, 1:] = table[1:, 1:, 0] = np.eye(3)
+    table[1:, 1:, 1:] = LEVI_CIVITA
+    return table
+
+
+LEVI_CIVITA = np.cross(np.eye(3)[:, None], np.eye(3)[None])
+_PRODUCT = _quaternion_products()
+# `rotation[i, j] = sum(_ROTATION[i, j, a, b] * q[a] * q[b])`, from `q * e_j * conjugate(q)`.
+_ROTATION = np.einsum("imb,maj,b->ijab", _PRODUCT, _PRODUCT, [1, -1, -1, -1])[1:, 1:]
+
+
+def quat_multiply(a: Array, b: Array) -> Array:
+    """The product of quaternions."""
+    return total(constant(_PRODUCT, a.ndim + 2) * a[:, None] * b[None], (1, 2))
+
+
+def quat_to_matrix(quat: Array) -> Array:
+    """The rotation matrix of a unit quaternion."""
+    return total(constant(_ROTATION, quat.ndim + 3) * quat[:, None] * quat[None], (2, 3))
+
+
+def matrix_to_quat(matrix: Array) -> Array:
+    """One of the two unit quaternions of a rotation matrix."""
+    ndim = matrix.ndim
+    symmetric = (_ROTATION + _ROTATION.swapaxes(2, 3)) / 2
+    outer = total(constant(symmetric, ndim + 2) * matrix[:, :, None, None], (0, 1))
+    outer += constant(np.eye(4), ndim)  # now 4 q q', whose longest row is the most accurate
+    longest = jnp.argmax(dot(outer, outer, 1), axis=0)
+    return normalize(total(jnp.where(indices(4, ndim) == longest, outer, 0)))

@@ -1,0 +1,133 @@
+"""Groups scenes into buckets that share a program, and feeds a bucket its worlds in blocks."""
+
+import functools
+from collections.abc import Sequence
+from dataclasses import dataclass
+from typing import Any, NamedTuple
+
+import jax
+import jax.numpy as jnp
+import numpy as np
+from jax import lax
+
+from jaxenvs.core.xla import for_cpu
+from jaxenvs.physics.engine.algebra import Array
+from jaxenvs.physics.engine.model import Model
+from jaxenvs.physics.engine.reader import make_model
+from jaxenvs.physics.engine.step import Effort, step
+from jaxenvs.physics.interface import Inputs, PhysicsState, Report, Scene
+from jaxenvs.physics.padding import touch_count
+
+# The largest scene in a bucket has at most this many times the dofs of the smallest. Padding
+# costs a CPU its arithmetic, while a second bucket costs an accelerator a second run of kernels.
+_CPU_SPREAD, _ACCELERATOR_SPREAD = 1.15, 2.0
+
+
+@dataclass(frozen=True)
+class Bucket:
+    """Scenes with equal substeps and similar numbers of dofs."""
+
+    scenes: tuple[Scene, ...]
+
+    @functools.cached_property
+    def model(self) -> Model:
+        return make_model(self.scenes)
+
+    def step(
+        self, place: Array, state: PhysicsState, inputs: Inputs
+    ) -> tuple[PhysicsState, Report, Effort]:
+        """Step worlds along the first axis, each in the scene at its `place` in the bucket.
+
+        The arrays may be padded for larger scenes. The results are not.
+        """
+        layout = self.model.layout
+        own = (
+            PhysicsState(
+                state.qpos[:, : layout.qpos],
+                state.qvel[:, : layout.dofs],
+                state.qacc_warmstart[:, : layout.dofs],
+            ),
+            Inputs(
+                inputs.ctrl[:, : layout.actuators],
+                inputs.mocap_pos[:, : layout.mocaps],
+                inputs.mocap_quat[:, : layout.mocaps],
+                inputs.mass_scale,
+                inputs.friction_scale,
+            ),
+        )
+        return jax.tree.map(
+            jnp.transpose, step(self.model, place, *jax.tree.map(jnp.transpose, own))
+        )
+
+
+class Grouping(NamedTuple):
+    """Scenes in buckets. A scene's rank is its position once the buckets are laid end to end."""
+
+    buckets: list[Bucket]
+    ranks: np.ndarray  # (scenes,)
+    edges: np.ndarray  # (buckets + 1,): the rank at which each bucket starts
+
+
+def group_scenes(scenes: Sequence[Scene]) -> Grouping:
+    """The buckets that suit the platform being traced for."""
+    spread = _CPU_SPREAD if for_cpu() else _ACCELERATOR_SPREAD
+    sizes = [(scene.substeps, scene.model.nv) for scene in scenes]
+    order = sorted(range(len(scenes)), key=sizes.__getitem__)
+    groups: list[list[int]] = []
+    for index in order:
+        substeps, dofs = sizes[groups[-1][0]] if groups else (None, 0)
+        if sizes[index][0] != substeps or sizes[index][1] > spread * dofs:
+            groups.append([])
+        groups[-1].append(index)
+    return Grouping(
+        [Bucket(tuple(scenes[index] for index in group)) for group in groups],
+        np.argsort(order).astype(np.int32),
+        np.cumsum([0, *map(len, groups)], dtype=np.int32),
+    )
+
+
+def blank_report(scenes: Sequence[Scene], worlds: int) -> Report:
+    return Report(jnp.zeros((worlds, touch_count(scenes)), bool), jnp.zeros(worlds, bool))
+
+
+def padded_like(arrays: Any, like: Any) -> Any:
+    """Each array with zeros appended, up to the shape of its counterpart after the first axis."""
+
+    def pad(array: Array, wide: Array) -> Array:
+        missing = [(0, a - b) for a, b in zip(wide.shape[1:], array.shape[1:], strict=True)]
+        return jnp.pad(array, [(0, 0), *missing])
+
+    return jax.tree.map(pad, arrays, like)
+
+
+def step_in_blocks(
+    scenes: Sequence[Scene],
+    block: int | None,
+    scene_index: Array,
+    state: PhysicsState,
+    inputs: Inputs,
+) -> tuple[PhysicsState, Report]:
+    """Step worlds `block` at a time or, with None, in about one run for each bucket."""
+    buckets, ranks, edges = group_scenes(scenes)
+    worlds, rank = len(scene_index), jnp.asarray(ranks)[scene_index]
+    results = state, blank_report(scenes, worlds)
+    width = min(block or -(-worlds // len(buckets)), worlds)
+    if width == worlds and len(buckets) == 1:
+        return padded_like(buckets[0].step(rank, state, inputs)[:2], results)
+
+    # Worlds of one scene run together, as they tend to need the same amount of work.
+    order = jnp.argsort(rank) if len(scenes) > 1 else jnp.arange(worlds)
+    bounds = (rank < edges[:, None]).sum(1, dtype=jnp.int32)
+
+    def run_block(bucket: int, number: Array, results: Any) -> Any:
+        # The last block is filled with copies of the bucket's last world.
+        slots = bounds[bucket] + number * width + jnp.arange(width)
+        members = order[jnp.minimum(slots, bounds[bucket + 1] - 1)]
+        operands = jax.tree.map(lambda x: x[members], (rank - edges[bucket], state, inputs))
+        stepped = padded_like(buckets[bucket].step(*operands)[:2], results)
+        return jax.tree.map(lambda x, y: x.at[members].set(y), results, stepped)
+
+    for bucket in range(len(buckets)):
+        blocks = (bounds[bucket + 1] - bounds[bucket] + width - 1) // width
+        results = lax.fori_loop(0, blocks, functools.partial(run_block, bucket), results)
+    return results

@@ -1,0 +1,1 @@
+"""From the poses of shapes to a short list of contact points."""

@@ -1,0 +1,107 @@
+"""Runs the colliders on the nearest pairs and packs the active points into a short list.
+
+MuJoCo: `mj_collision`, after its broad phase.
+"""
+
+import functools
+from typing import NamedTuple
+
+import jax.numpy as jnp
+import numpy as np
+from jax import lax
+
+from jaxenvs.core.xla import stored, stored_everywhere
+from jaxenvs.physics.engine.algebra import Array, indices, take, total
+from jaxenvs.physics.engine.blocks import Block, fold_blocks, in_any_world
+from jaxenvs.physics.engine.collision.boxes import box_box
+from jaxenvs.physics.engine.collision.broad_phase import Ranking, may_touch
+from jaxenvs.physics.engine.collision.capsules import capsule_box, capsule_capsule
+from jaxenvs.physics.engine.collision.shapes import pair_shapes
+from jaxenvs.physics.engine.model import Layout
+
+_COLLIDERS = (box_box, capsule_box, capsule_capsule)
+_POINTS = (12, 2, 2)  # the candidates that each collider gives for a pair
+_WORD = 16  # candidates whose activity is packed in one integer
+
+
+class Contact(NamedTuple):
+    """Contacts in a block of slots. An unused slot holds zeros."""
+
+    pair: Array  # (slots,)
+    distance: Array  # (slots,), less the margin, so negative
+    point: Array  # (3, slots)
+    normal: Array  # (3, slots)
+
+
+class Selection(NamedTuple):
+    """Which candidates are contacts. The contacts fill the slots in the candidates' order.
+
+    A slot finds its candidate in two short searches, first for the word and then for the bit,
+    where a list of flags would take a sort or one long search.
+    """
+
+    masks: Array  # (words,): a bit for each candidate
+    ends: Array  # (words,): the number of contacts up to the end of each word
+
+    def sources(self, slots: Array) -> Array:
+        """The candidate in each slot."""
+        is_earlier, masks = self.ends[:, None] <= slots, self.masks[:, None]
+        word = stored(total(is_earlier.astype(jnp.int32)))
+        rank = stored(slots - jnp.where(is_earlier, self.ends[:, None], 0).max(0))
+        mask = stored(total(jnp.where(indices(len(masks), 3) == word, masks, 0)))
+        # The set bit with `rank` others below it comes after every prefix with at most that many.
+        prefixes = (2 << indices(_WORD, 3)) - 1
+        is_below = lax.population_count(mask & prefixes) <= rank
+        return word * _WORD + total(stored(is_below.astype(jnp.int32)))
+
+
+class Contacts(NamedTuple):
+    """All candidate points, and which of them are contacts."""
+
+    candidates: Array  # (8, candidates): distance, pair, point and normal
+    selection: Selection
+
+    @property
+    def used(self) -> Array:
+        """The number of contacts. Any past the last slot are dropped."""
+        return self.selection.ends[-1]
+
+    def read(self, block: Block) -> Contact:
+        """The contacts in a block of slots."""
+        slots = block.start + indices(block.size, 2)
+        rows = take(self.candidates, self.selection.sources(slots))
+        rows = stored_everywhere(jnp.where(slots < self.used, rows, 0))
+        return Contact(rows[1].astype(jnp.int32), rows[0], rows[2:5], rows[5:])
+
+
+def find_contacts(layout: Layout, ranking: Ranking, placed: Array) -> Contacts:
+    """The contacts among the ranked pairs."""
+    worlds, is_near = placed.shape[-1], stored(may_touch(ranking, placed))
+
+    def collide(collider: int, block: Block, table: Array) -> Array:
+        pairs = Block(sum(layout.near_pairs[:collider]) + block.start, block.size)
+        margin = pairs.read(ranking.margin)
+        found = _COLLIDERS[collider](*pair_shapes(placed, pairs.read(ranking.geoms, 1)), margin)
+        shape = found.distance.shape
+        rows = [found.distance[None] - margin, pairs.view(ranking.pair)[None, None], *found[1:]]
+        rows = [jnp.broadcast_to(x.astype(jnp.float32), (len(x), *shape)) for x in rows]
+        entries = stored(jnp.concatenate(rows)).swapaxes(1, 2).reshape(8, -1, worlds)
+        earlier = int(np.dot(_POINTS[:collider], layout.near_pairs[:collider]))
+        points = Block(earlier + block.start * shape[0], block.size * shape[0])
+        return points.write(table, entries, 1)
+
+    candidates = int(np.dot(_POINTS, layout.near_pairs))
+    table = jnp.zeros((8, candidates + -candidates % _WORD, worlds), jnp.float32)
+    for collider, own in enumerate(jnp.split(is_near, np.cumsum(layout.near_pairs)[:-1])):
+        if len(own):
+            table = fold_blocks(functools.partial(collide, collider), table, in_any_world(own))
+    return Contacts(table, select(stored(table[0])))
+
+
+def select(distance: Array) -> Selection:
+    """Choose the negative distances, of (candidates,)."""
+    words = distance.reshape(-1, _WORD, distance.shape[-1])
+    masks = stored(total(jnp.where(words < 0, 1 << indices(_WORD, 2), 0), 1))
+    counts, order = stored(lax.population_count(masks)), indices(len(masks), 3)
+    ends = total(jnp.where(order <= order[:, 0], counts[:, None], 0))
+    return Selection(masks, stored(ends))

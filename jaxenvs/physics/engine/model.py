@@ -1,0 +1,158 @@
+"""Scenes as data: tables padded to a common layout, so that one program steps them all.
+
+The tree is a list of nodes: one per dof, then one per mocap body, then the world. A node's frame
+sits on its joint's anchor. A free joint is three slides and three spins that share one frame.
+Every table ends in a scene axis, of length one where all the scenes agree.
+"""
+
+from dataclasses import dataclass
+from typing import Any, NamedTuple
+
+import jax
+import numpy as np
+
+from jaxenvs.physics.engine.algebra import take
+from jaxenvs.physics.engine.blocks import CONTACT_BLOCK
+
+Table = Any  # a NumPy constant, or a traced array once each world has picked its scene's
+
+
+@dataclass(frozen=True)
+class Layout:
+    """The sizes that fix a program."""
+
+    qpos: int
+    dofs: int
+    free_joints: int
+    mocaps: int
+    actuators: int
+    geoms: int
+    couplings: int
+    touches: int
+    depth: int
+    damped: tuple[tuple[int, int], ...]  # the start and size of the mass matrix's damped blocks
+    pairs: tuple[int, ...]  # listed, for each collider: with no, one and two round geoms
+    near_pairs: tuple[int, ...]  # passed to the narrow phase, for each collider
+    contacts: int
+    substeps: int
+    quadratic_impedance: bool
+
+    @property
+    def slots(self) -> int:
+        """The length of the contact list, a whole number of a CPU's blocks."""
+        return self.contacts + -self.contacts % CONTACT_BLOCK
+
+
+class Tree(NamedTuple):
+    """Kinematics and inertia, for each dof."""
+
+    position_source: Table  # into qpos followed by a zero and a one
+    quat_source: Table  # (4, free joints), likewise
+    qpos_source: Table  # into positions, then flattened quaternions, then a zero
+    spin_dofs: Table  # (3, free joints)
+    quat_owner: Table  # (free joints, dofs), one-hot
+    reference: Table  # qpos0
+    motion: Table  # (4, 3, 4, dofs): the frame in its parent's is linear in 1, sin, 1 - cos and q
+    ancestors: Table  # (rounds, nodes): the parent, the grandparent, the fourth ancestor, ...
+    axis: Table  # (2, 3, dofs): angular and linear, in the node's frame
+    moves: Table  # (dofs, dofs): whether the first moves the second's node
+    pivot: Table  # the node about whose origin this dof's tree is computed
+    inertia: Table  # (2, 4, 4, dofs): second moments of mass; fixed, and scaled by mass_scale
+    gravity: Table
+    timestep: Table
+
+
+class Joints(NamedTuple):
+    """Passive forces and limits, for each dof."""
+
+    armature: Table
+    damping: Table
+    stiffness: Table
+    spring_reference: Table
+    range: Table  # (2, dofs), narrowed by the margin
+    softness: Table  # (7, dofs)
+    inverse_weight: Table  # (2, dofs): fixed, and divided by mass_scale
+
+
+class Actuators(NamedTuple):
+    """Affine actuators on single dofs."""
+
+    moment: Table  # (actuators, dofs)
+    coefficients: Table  # (4, actuators): of ctrl, one, length and speed
+    ctrl_range: Table
+    force_range: Table
+
+
+class Weld(NamedTuple):
+    """The weld; index 0 is its mocap end and index 1 its moving end."""
+
+    node: Table
+    frame: Table  # (4, 4, 2)
+    moved_by: Table  # (dofs,)
+    torque_scale: Table
+    weight: Table  # (6,), zero in a scene without a weld
+    softness: Table
+
+
+class Geoms(NamedTuple):
+    """The paired geoms as rounded boxes, and the pairs in order of collider."""
+
+    node: Table
+    frame: Table  # (4, 4, geoms)
+    extent: Table  # (4, geoms): half-sizes and radius
+    pair: Table  # (2, pairs)
+    margin: Table  # (pairs,)
+
+
+class Couplings(NamedTuple):
+    """The pairs of rigid bodies that can touch. All that no dof moves counts as one body."""
+
+    anchor: Table  # (couplings,): the node about whose origin twists and wrenches are taken
+    direction: Table  # (couplings, dofs): +1 if the dof moves the second only, -1 the first only
+
+
+class Tables(NamedTuple):
+    """All that each world needs in full."""
+
+    tree: Tree
+    joints: Joints
+    actuators: Actuators
+    weld: Weld
+    geoms: Geoms
+    couplings: Couplings
+
+
+class Materials(NamedTuple):
+    """What is looked up for active contacts only; the pair axis runs through all the scenes."""
+
+    softness: Table  # (7, pairs)
+    friction: Table  # (3, pairs): sliding, twisting over sliding, whether friction_scale applies
+    inverse_weight: Table  # (2, pairs)
+    coupling: Table  # (2, pairs): its index, and -1 if its bodies are in the other order, else 1
+    watched: Table  # (touches, pairs)
+
+
+class Model(NamedTuple):
+    """Scenes that share a program."""
+
+    layout: Layout
+    tables: Tables
+    materials: Materials
+
+    def tables_for(self, scene_index: jax.Array) -> Tables:
+        """The tables with a world axis in place of the scene axis."""
+        leaves, structure = jax.tree.flatten(self.tables)
+        for dtype in (np.float32, np.int32):
+            # Most rows repeat, so each world looks up the distinct ones only.
+            own = [i for i, x in enumerate(leaves) if x.shape[-1] > 1 and x.dtype == dtype]
+            if not own:
+                continue
+            rows = np.concatenate([leaves[i].reshape(-1, leaves[i].shape[-1]) for i in own])
+            distinct, source = np.unique(rows, axis=0, return_inverse=True)
+            found = take(distinct[..., None], scene_index)
+            ends = np.cumsum([leaves[i][..., 0].size for i in own])
+            for i, part in zip(
+                own, np.split(source.ravel().astype(np.int32), ends[:-1]), strict=True
+            ):
+                leaves[i] = take(found, part.reshape(*leaves[i].shape[:-1], 1))
+        return jax.tree.unflatten(structure, leaves)

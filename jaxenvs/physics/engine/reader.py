@@ -1,0 +1,383 @@
+"""Reads MuJoCo models into the engine's tables."""
+
+import itertools
+from collections.abc import Sequence
+from typing import Any
+
+import jax
+import mujoco
+import numpy as np
+
+from jaxenvs.physics.engine.algebra import LEVI_CIVITA
+from jaxenvs.physics.engine.model import (
+    Actuators,
+    Couplings,
+    Geoms,
+    Joints,
+    Layout,
+    Materials,
+    Model,
+    Tables,
+    Tree,
+    Weld,
+)
+from jaxenvs.physics.interface import Scene
+
+# A plane is the top of a box this wide and deep.
+_PLANE_HALF_SIZE = np.array([30.0, 30.0, 0.5])
+_NEVER_TOUCHES = -1e3
+_SOME_SOFTNESS = np.array([1, 1, 0.9, 0.9, 1, 0.5, 2])
+_FREE, _HINGE = mujoco.mjtJoint.mjJNT_FREE, mujoco.mjtJoint.mjJNT_HINGE
+
+
+def make_model(scenes: Sequence[Scene]) -> Model:
+    """Pad scenes with the same number of substeps to one layout."""
+    layout = _layout(scenes)
+    tables, materials = zip(*(_Reader(scene, layout).read() for scene in scenes), strict=True)
+
+    def stack(*leaves: np.ndarray) -> np.ndarray:
+        stacked = _narrow(np.stack(leaves, -1))
+        return stacked[..., :1] if (stacked == stacked[..., :1]).all() else stacked
+
+    def join(*leaves: np.ndarray) -> np.ndarray:
+        return _narrow(np.concatenate(leaves, -1))[..., None]
+
+    return Model(layout, jax.tree.map(stack, *tables), jax.tree.map(join, *materials))
+
+
+def _narrow(table: np.ndarray) -> np.ndarray:
+    return table.astype(np.int32 if table.dtype.kind == "i" else np.float32)
+
+
+def _layout(scenes: Sequence[Scene]) -> Layout:
+    models = [scene.model for scene in scenes]
+    pairs = np.array([np.bincount(_colliders(model), minlength=3) for model in models])
+    near_pairs = np.minimum(pairs, [[max(scene.max_pairs, 1)] for scene in scenes])
+    powers = [solimp[:, 4] for m in models for solimp in (m.jnt_solimp, m.pair_solimp, m.eq_solimp)]
+    return Layout(
+        qpos=max(m.nq for m in models),
+        dofs=max(m.nv for m in models),
+        free_joints=max(int((m.jnt_type == _FREE).sum()) for m in models),
+        mocaps=max(m.nmocap for m in models),
+        actuators=max(m.nu for m in models),
+        geoms=max(len(_paired_geoms(m)) for m in models),
+        couplings=max(1, *(len(_couplings(m)) for m in models)),
+        touches=max(len(scene.touch_pairs) for scene in scenes),
+        depth=max(_depth(m) for m in models),
+        damped=_damped_blocks(models),
+        pairs=tuple(pairs.max(0).tolist()),
+        near_pairs=tuple(near_pairs.max(0).tolist()),
+        contacts=max(1, *(scene.max_contacts for scene in scenes)),
+        substeps=scenes[0].substeps,
+        quadratic_impedance=bool((np.concatenate(powers) == 2).all()),
+    )
+
+
+def _damped_blocks(models: Sequence[mujoco.MjModel]) -> tuple[tuple[int, int], ...]:
+    dofs = max(m.nv for m in models)
+    continues = np.any([_pad(m.dof_parentid >= 0, dofs) for m in models], 0)
+    is_damped = np.any([_pad(m.dof_damping > 0, dofs) for m in models], 0)
+    edges = itertools.pairwise([*np.flatnonzero(~continues).tolist(), dofs])
+    return tuple((start, end - start) for start, end in edges if is_damped[start:end].any())
+
+
+def _paired_geoms(model: mujoco.MjModel) -> np.ndarray:
+    return np.union1d(model.pair_geom1, model.pair_geom2)
+
+
+def _is_round(model: mujoco.MjModel) -> np.ndarray:
+    round_types = [int(mujoco.mjtGeom.mjGEOM_SPHERE), int(mujoco.mjtGeom.mjGEOM_CAPSULE)]
+    return np.isin(model.geom_type, round_types).astype(int)
+
+
+def _colliders(model: mujoco.MjModel) -> np.ndarray:
+    return _is_round(model)[model.pair_geom1] + _is_round(model)[model.pair_geom2]
+
+
+def _carriers(model: mujoco.MjModel, geoms: np.ndarray) -> np.ndarray:
+    """The last dof that moves each geom, or -1."""
+    last_dof = np.full(model.nbody, -1)
+    for body in range(1, model.nbody):
+        own = model.body_dofadr[body] + model.body_dofnum[body] - 1
+        last_dof[body] = own if model.body_dofnum[body] else last_dof[model.body_parentid[body]]
+    return last_dof[model.geom_bodyid[geoms]]
+
+
+def _couplings(model: mujoco.MjModel) -> list[tuple[int, int]]:
+    """The distinct pairs of carriers among the model's pairs, each in rising order."""
+    carriers = _carriers(model, np.stack([model.pair_geom1, model.pair_geom2], 1))
+    return sorted({(min(pair), max(pair)) for pair in carriers.tolist()})
+
+
+def _depth(model: mujoco.MjModel) -> int:
+    depth = np.zeros(model.nbody, int)
+    for body in range(1, model.nbody):
+        own = model.body_dofnum[body] + (model.body_mocapid[body] >= 0)
+        depth[body] = depth[model.body_parentid[body]] + own
+    return int(depth.max())
+
+
+def _frame(pos: Any = (0, 0, 0), quat: Any = (1, 0, 0, 0)) -> np.ndarray:
+    frame, rotation = np.eye(4), np.empty(9)
+    mujoco.mju_quat2Mat(rotation, np.array(quat, float) / np.linalg.norm(quat))
+    frame[:3, :3], frame[:3, 3] = rotation.reshape(3, 3), pos
+    return frame
+
+
+def _pad(table: Any, length: int, fill: Any = 0) -> np.ndarray:
+    """Lengthen the last axis; `fill` is one entry."""
+    table = np.asarray(table)
+    padded = np.empty((*table.shape[:-1], length), table.dtype)
+    padded[...] = np.asarray(fill)[..., None]
+    padded[..., : table.shape[-1]] = table
+    return padded
+
+
+def _bounds(is_limited: np.ndarray, bounds: np.ndarray) -> np.ndarray:
+    return np.where(is_limited, bounds.T, [[-1e30], [1e30]])
+
+
+class _Reader:
+    """Reads one scene into the tables of a layout."""
+
+    def __init__(self, scene: Scene, layout: Layout) -> None:
+        self.scene, self.model, self.layout = scene, scene.model, layout
+        model, dofs = scene.model, layout.dofs
+        self.is_object = np.isin(np.arange(model.nbody), scene.object_bodies)
+        world = dofs + layout.mocaps
+        self.parent = np.full(world + 1, world)
+        self.offset = np.tile(np.eye(4), (dofs, 1, 1))  # each node in its parent, at qpos0
+        self.body_node = np.full(model.nbody, world)
+        self.body_frame = np.tile(np.eye(4), (model.nbody, 1, 1))  # each body in its node
+        for body in range(1, model.nbody):
+            self._attach(body)
+        self.moves = np.zeros((dofs, world + 1))
+        for dof in range(model.nv):
+            self.moves[:, dof] = self.moves[:, self.parent[dof]]
+            self.moves[dof, dof] = 1
+        self.free = np.flatnonzero(model.jnt_type == _FREE)
+        for first in model.jnt_dofadr[self.free]:
+            self.moves[first + 3 : first + 6, first + 3 : first + 6] = 1
+
+    def _attach(self, body: int) -> None:
+        model = self.model
+        if model.body_mocapid[body] >= 0:
+            self.body_node[body] = self.layout.dofs + model.body_mocapid[body]
+            return
+        parent = model.body_parentid[body]
+        node = self.body_node[parent]
+        frame = self.body_frame[parent] @ _frame(model.body_pos[body], model.body_quat[body])
+        for dof in model.body_dofadr[body] + np.arange(model.body_dofnum[body]):
+            joint = model.dof_jntid[dof]
+            self.parent[dof], node = node, dof
+            if model.jnt_type[joint] == _FREE:
+                frame = np.eye(4)
+            else:
+                self.offset[dof] = frame @ _frame(model.jnt_pos[joint])
+                frame = _frame(-model.jnt_pos[joint])
+        self.body_node[body], self.body_frame[body] = node, frame
+
+    def read(self) -> tuple[Tables, Materials]:
+        geoms, materials = self._contacts()
+        smooth = self._tree(), self._joints(), self._actuators(), self._weld()
+        return Tables(*smooth, geoms, self._couplings()), materials
+
+    def _tree(self) -> Tree:
+        model, layout = self.model, self.layout
+        dofs, frees = layout.dofs, layout.free_joints
+        zero, one = layout.qpos, layout.qpos + 1
+        position_source, reference = np.full(dofs, zero), np.zeros(dofs)
+        qpos_source = np.full(layout.qpos, dofs + 4 * frees)
+        axis, motion = np.zeros((2, 3, dofs)), np.zeros((4, 4, 4, dofs))
+        for dof in range(model.nv):
+            joint = model.dof_jntid[dof]
+            within = dof - model.jnt_dofadr[joint]
+            address = model.jnt_qposadr[joint] + within
+            if within < 3:
+                position_source[dof], qpos_source[address] = address, dof
+            if model.jnt_type[joint] == _FREE:
+                axis[int(within < 3), within % 3, dof] = 1
+            else:
+                axis[int(model.jnt_type[joint] != _HINGE), :, dof] = model.jnt_axis[joint]
+                reference[dof] = model.qpos0[address]
+            turn, slide = np.zeros((2, 4, 4))
+            turn[:3, :3], slide[:3, 3] = -LEVI_CIVITA @ axis[0, :, dof], axis[1, :, dof]
+            motion[..., dof] = self.offset[dof] @ np.stack([np.eye(4), turn, turn @ turn, slide])
+
+        quat_source = model.jnt_qposadr[self.free] + np.arange(3, 7)[:, None]
+        spin_dofs = model.jnt_dofadr[self.free] + np.arange(3, 6)[:, None]
+        qpos_source[quat_source] = dofs + np.arange(4 * frees).reshape(4, -1)[:, : len(self.free)]
+        motion[1:, :, :, spin_dofs] = 0
+        motion[0, :3, :3, spin_dofs[0]] = 0  # the quaternion's rotation takes this place
+
+        ancestors = [self.parent]
+        while 2 ** len(ancestors) < layout.depth:
+            ancestors.append(ancestors[-1][ancestors[-1]])
+        # Moments about a nearby point keep a small, distant body's inertia clear of rounding.
+        tree = model.dof_treeid
+        pivot = [np.flatnonzero(tree == tree[dof])[-1] for dof in range(model.nv)]
+        return Tree(
+            position_source=position_source,
+            quat_source=_pad(quat_source, frees, [one, zero, zero, zero]),
+            qpos_source=qpos_source,
+            spin_dofs=_pad(spin_dofs, frees),
+            quat_owner=_pad(np.eye(dofs)[:, spin_dofs[0]], frees).T,
+            reference=reference,
+            motion=motion[:, :3],
+            ancestors=np.stack(ancestors),
+            axis=axis,
+            moves=self.moves[:, :dofs],
+            pivot=_pad(pivot, dofs),
+            inertia=self._inertia(),
+            gravity=model.opt.gravity,
+            timestep=np.array(model.opt.timestep),
+        )
+
+    def _inertia(self) -> np.ndarray:
+        model = self.model
+        inertia = np.zeros((2, 4, 4, self.layout.dofs))
+        for body in np.flatnonzero(self.body_node < self.layout.dofs):
+            principal = model.body_inertia[body]
+            moments = np.diag([*(principal.sum() / 2 - principal), model.body_mass[body]])
+            frame = self.body_frame[body] @ _frame(model.body_ipos[body], model.body_iquat[body])
+            inertia[int(self.is_object[body]), ..., self.body_node[body]] += (
+                frame @ moments @ frame.T
+            )
+        return inertia
+
+    def _softness(self, solref: np.ndarray, solimp: np.ndarray) -> np.ndarray:
+        """Stiffness, damping and the five impedance parameters, within MuJoCo's bounds."""
+        low, high, midpoint = np.clip(solimp.T[[0, 1, 3]], mujoco.mjMINIMP, mujoco.mjMAXIMP)
+        width, power = solimp[:, 2], np.maximum(solimp[:, 4], 1)
+        is_flat = width <= mujoco.mjMINVAL
+        time, ratio = solref.T
+        is_direct = time <= 0
+        safe_time = np.maximum(time, 2 * self.model.opt.timestep)
+        stiffness = np.where(is_direct, -time, (safe_time * np.where(is_direct, 1, ratio)) ** -2)
+        damping = np.where(is_direct, -ratio, 2 / safe_time)
+        ends = np.where(is_flat, (low + high) / 2, [low, high])
+        width = np.where(is_flat, 1, width)
+        return np.stack([stiffness / high**2, damping / high, *ends, width, midpoint, power])
+
+    def _split_weight(self, inverse_weight: np.ndarray, body: np.ndarray) -> np.ndarray:
+        return inverse_weight * np.stack([~self.is_object[body], self.is_object[body]])
+
+    def _joints(self) -> Joints:
+        model, dofs = self.model, self.layout.dofs
+        joint = model.dof_jntid
+        inner_range = model.jnt_range + model.jnt_margin[:, None] * [1, -1]
+        softness = self._softness(model.jnt_solref, model.jnt_solimp)
+        inverse_weight = self._split_weight(model.dof_invweight0, model.dof_bodyid)
+        return Joints(
+            armature=_pad(model.dof_armature, dofs, 1),
+            damping=_pad(model.dof_damping, dofs),
+            stiffness=_pad(model.jnt_stiffness[joint], dofs),
+            spring_reference=_pad(model.qpos_spring[model.jnt_qposadr[joint]], dofs),
+            range=_pad(_bounds(model.jnt_limited, inner_range)[:, joint], dofs, [-1e30, 1e30]),
+            softness=_pad(softness[:, joint], dofs, _SOME_SOFTNESS),
+            inverse_weight=_pad(inverse_weight, dofs, [1, 0]),
+        )
+
+    def _actuators(self) -> Actuators:
+        model, count = self.model, self.layout.actuators
+        dof = model.jnt_dofadr[model.actuator_trnid[:, 0]]
+        has_bias = model.actuator_biastype == mujoco.mjtBias.mjBIAS_AFFINE
+        coefficients = [model.actuator_gainprm[:, 0], *model.actuator_biasprm.T[:3] * has_bias]
+        return Actuators(
+            moment=_pad(np.eye(self.layout.dofs)[:, dof] * model.actuator_gear[:, 0], count).T,
+            coefficients=_pad(coefficients, count),
+            ctrl_range=_pad(_bounds(model.actuator_ctrllimited, model.actuator_ctrlrange), count),
+            force_range=_pad(
+                _bounds(model.actuator_forcelimited, model.actuator_forcerange), count
+            ),
+        )
+
+    def _weld(self) -> Weld:
+        model = self.model
+        if not model.neq:
+            frames = np.stack([np.eye(4)] * 2, -1)
+            still = np.zeros(self.layout.dofs)
+            return Weld(np.zeros(2, int), frames, still, np.ones(()), np.zeros(6), _SOME_SOFTNESS)
+        data, bodies = model.eq_data[0], np.array([model.eq_obj1id[0], model.eq_obj2id[0]])
+        frames = self.body_frame[bodies] @ [_frame(data[3:6], data[6:10]), _frame(data[:3])]
+        # Swapping the ends only negates the residual, which leaves the force as it is.
+        order = np.argsort(model.body_mocapid[bodies] < 0)
+        nodes = self.body_node[bodies[order]]
+        inverse_weight = np.maximum(model.body_invweight0[bodies].sum(0), mujoco.mjMINVAL)
+        return Weld(
+            node=nodes,
+            frame=np.moveaxis(frames[order], 0, -1),
+            moved_by=self.moves[:, nodes[1]],
+            torque_scale=np.array(data[10]),
+            weight=np.repeat(1 / inverse_weight, 3),
+            softness=self._softness(model.eq_solref, model.eq_solimp)[:, 0],
+        )
+
+    def _couplings(self) -> Couplings:
+        count = self.layout.couplings
+        # The carrier -1 is then the last node, which is the world.
+        first, second = np.array(_couplings(self.model), int).reshape(-1, 2).T
+        # An anchor on a loose object keeps its small inertia clear of the contacts' rounding.
+        is_loose = (first >= 0) & np.isin(self.model.dof_jntid[first], self.free)
+        return Couplings(
+            anchor=_pad(np.where(is_loose, first, second.clip(0)), count),
+            direction=_pad(self.moves[:, second] - self.moves[:, first], count).T,
+        )
+
+    def _shape(self, geom: int) -> tuple[np.ndarray, np.ndarray]:
+        model, kind = self.model, mujoco.mjtGeom(self.model.geom_type[geom])
+        size, frame = model.geom_size[geom], _frame(model.geom_pos[geom], model.geom_quat[geom])
+        frame = self.body_frame[model.geom_bodyid[geom]] @ frame
+        if kind == mujoco.mjtGeom.mjGEOM_PLANE:
+            return frame @ _frame([0, 0, -_PLANE_HALF_SIZE[2]]), np.append(_PLANE_HALF_SIZE, 0)
+        if kind == mujoco.mjtGeom.mjGEOM_BOX:
+            return frame, np.append(size, 0)
+        half_length = size[1] if kind == mujoco.mjtGeom.mjGEOM_CAPSULE else 0
+        return frame, np.array([0, 0, half_length, size[0]])
+
+    def _contacts(self) -> tuple[Geoms, Materials]:
+        scene, model, layout = self.scene, self.model, self.layout
+        geoms, colliders = _paired_geoms(model), _colliders(model)
+        frames, extents = np.zeros((4, 4, len(geoms))), np.zeros((4, len(geoms)))
+        for index, geom in enumerate(geoms):
+            frames[..., index], extents[:, index] = self._shape(geom)
+        pair = np.stack([model.pair_geom1, model.pair_geom2])
+        rank = np.where(model.geom_type == mujoco.mjtGeom.mjGEOM_PLANE, 1, 2 - 2 * _is_round(model))
+        pair = np.where(rank[pair[0]] > rank[pair[1]], pair[::-1], pair)
+        bodies = model.geom_bodyid[pair]
+
+        def by_collider(table: Any, fill: Any = 0) -> np.ndarray:
+            parts = [
+                _pad(np.asarray(table)[..., colliders == collider], count, fill)
+                for collider, count in enumerate(layout.pairs)
+            ]
+            return np.concatenate(parts, -1)
+
+        ids = np.arange(model.npair)
+        sliding, _, twisting = model.pair_friction.T[:3]
+        friction = [
+            sliding * (model.pair_dim > 1),
+            twisting / sliding * (model.pair_dim > 3),
+            np.isin(ids, scene.object_pairs),
+        ]
+        watched = np.zeros((layout.touches, model.npair))
+        for row, pairs in enumerate(scene.touch_pairs):
+            watched[row, list(pairs)] = 1
+        inverse_weight = self._split_weight(model.body_invweight0[bodies, 0], bodies).sum(1)
+        carriers, couplings = _carriers(model, pair), _couplings(model)
+        coupling = [couplings.index((min(both), max(both))) for both in carriers.T.tolist()]
+        return Geoms(
+            node=_pad(self.body_node[model.geom_bodyid[geoms]], layout.geoms),
+            frame=_pad(frames, layout.geoms, np.eye(4)),
+            extent=_pad(extents, layout.geoms),
+            pair=by_collider(np.searchsorted(geoms, pair)),
+            margin=by_collider(model.pair_margin, _NEVER_TOUCHES),
+        ), Materials(
+            softness=by_collider(
+                self._softness(model.pair_solref, model.pair_solimp), _SOME_SOFTNESS
+            ),
+            friction=by_collider(friction),
+            inverse_weight=by_collider(inverse_weight, [1, 0]),
+            coupling=by_collider([coupling, np.where(carriers[0] > carriers[1], -1.0, 1.0)]),
+            watched=by_collider(watched),
+        )

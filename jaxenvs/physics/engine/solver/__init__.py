@@ -1,0 +1,1 @@
+"""From contacts, joint limits and the weld to the accelerations that respect them."""

@@ -1,0 +1,188 @@
+"""How contacts act on the dofs (MuJoCo: `mj_instantiateContact`, `mj_makeImpedance`).
+
+A contact's Jacobian is never formed. A *coupling* is two bodies that can touch, and a scene has
+few: finger and object, object and table. All of a coupling's contacts depend on the dofs through
+one relative twist, so each needs only a wrench for each of its rows.
+"""
+
+from collections.abc import Callable
+from typing import NamedTuple, TypeVar
+
+import jax.numpy as jnp
+import numpy as np
+from jax import lax
+
+from jaxenvs.core.xla import for_cpu, stored, stored_everywhere
+from jaxenvs.physics.engine.algebra import Array, cross, dot, indices, sign, take, total
+from jaxenvs.physics.engine.blocks import CONTACT_BLOCK, Block, fold_blocks, in_any_world
+from jaxenvs.physics.engine.collision.contacts import Contacts
+from jaxenvs.physics.engine.kinematics import Kinematics
+from jaxenvs.physics.engine.model import Couplings, Materials, Model
+from jaxenvs.physics.engine.solver.constraints import inverse_weight, spring
+from jaxenvs.physics.interface import Inputs
+
+T = TypeVar("T")
+
+# A symmetric 6 x 6 matrix is kept as the 21 entries of its upper triangle.
+_ROW, _COLUMN = np.array(np.triu_indices(6), np.int32)
+_PACKED = np.zeros((6, 6), np.int32)
+_PACKED[_ROW, _COLUMN] = _PACKED[_COLUMN, _ROW] = np.arange(len(_ROW))
+
+
+class Rows(NamedTuple):
+    """Four rows for each contact slot, scaled as `_cones` expects. Unused slots hold zeros."""
+
+    jacobian: Array  # (6, couplings, dofs): the relative twist, about the coupling's anchor
+    wrench: Array  # (6, 4, slots), about the same point
+    friction: Array  # (slots,)
+    coupling: Array  # (slots,); -1 in an unused slot
+
+    def fold(self, body: Callable[[Block, T], T], start: T) -> T:
+        """Fold over the blocks of slots in use."""
+        return fold_blocks(body, start, in_any_world(self.coupling >= 0), CONTACT_BLOCK)
+
+    def of_worlds(self, is_wanted: Array) -> "Rows":
+        """These rows, of which a CPU skips those that only the other worlds use."""
+        if not for_cpu():
+            return self
+        return self._replace(coupling=stored(jnp.where(is_wanted, self.coupling, -1)))
+
+    def project(self, motion: Array) -> Array:
+        """The rows' values, (4, slots), for velocities or accelerations of the dofs."""
+        twists = stored_everywhere(dot(self.jacobian, motion[None, None], 2))
+
+        def fill(block: Block, values: Array) -> Array:
+            own = _project(block.view(self.wrench, 2), twists, block.view(self.coupling))
+            return block.write(values, stored(own), 1)
+
+        return self.fold(fill, jnp.zeros(self.wrench.shape[1:], jnp.float32))
+
+    def joint_forces(self, row_forces: Callable[[Block], Array]) -> Array:
+        """The force on each dof, given those along the rows of a block: (4, slots)."""
+
+        def wrenches(block: Block) -> Array:
+            return dot(block.view(self.wrench, 2), stored(row_forces(block))[None], 1)
+
+        summed = self._sum_by_coupling(wrenches, 6)
+        return total(stored(dot(self.jacobian, summed[:, :, None])))
+
+    def add_stiffness(self, matrix: Array, stiff_wrenches: Callable[[Block], Array]) -> Array:
+        """`matrix` plus the outer products of wrenches, (6, 4, slots), carried over to the dofs."""
+
+        def outer_products(block: Block) -> Array:
+            wrenches = stored(stiff_wrenches(block))
+            return dot(stored(wrenches[_ROW]), stored(wrenches[_COLUMN]), 1)
+
+        packed = self._sum_by_coupling(outer_products, len(_ROW))
+
+        def add_coupling(block: Block, matrix: Array) -> Array:
+            stiffness = block.read(packed, 1)[_PACKED]
+            jacobian = block.read(self.jacobian, 1)
+            weighted = stored(dot(stored(stiffness)[:, :, :, None], jacobian[None], 1))
+            return matrix + total(weighted[:, :, :, None] * jacobian[:, :, None], (0, 1))
+
+        is_touching = (self.coupling == indices(self.jacobian.shape[1], 3)).any(1)
+        return fold_blocks(add_coupling, matrix, in_any_world(is_touching))
+
+    def _sum_by_coupling(self, values: Callable[[Block], Array], size: int) -> Array:
+        """(size, couplings), from (size, slots) for each block."""
+        _, couplings, _, worlds = self.jacobian.shape
+
+        def add(block: Block, sums: Array) -> Array:
+            is_own = block.view(self.coupling) == indices(couplings, 3)
+            return sums + total(jnp.where(is_own, stored(values(block))[:, None], 0), 2)
+
+        return stored_everywhere(self.fold(add, jnp.zeros((size, couplings, worlds), jnp.float32)))
+
+
+def _project(wrench: Array, twists: Array, coupling: Array) -> Array:
+    return dot(wrench, take(twists, coupling)[:, None])
+
+
+class ContactTerms(NamedTuple):
+    """The contacts' part of the solver's cost: that of `rows.project(qacc) - target`."""
+
+    rows: Rows
+    target: Array  # (4, slots)
+    watched: Array  # (touches, slots): whether each entry of `Report.touch` is about the slot
+
+
+def no_contacts(model: Model, worlds: int) -> ContactTerms:
+    """Terms for slots that are all unused."""
+    layout = model.layout
+    slots = (layout.slots, worlds)
+    rows = Rows(
+        jacobian=jnp.zeros((6, layout.couplings, layout.dofs, worlds), jnp.float32),
+        wrench=jnp.zeros((6, 4, *slots), jnp.float32),
+        friction=jnp.zeros(slots, jnp.float32),
+        coupling=jnp.full(slots, -1, jnp.int32),
+    )
+    target = jnp.zeros((4, *slots), jnp.float32)
+    return ContactTerms(rows, target, jnp.zeros((layout.touches, *slots), bool))
+
+
+def contact_terms(
+    model: Model,
+    couplings: Couplings,
+    scene_index: Array,
+    contacts: Contacts,
+    kin: Kinematics,
+    velocity: Array,
+    inputs: Inputs,
+) -> ContactTerms:
+    """The rows of the active contacts."""
+    layout = model.layout
+    anchors = stored_everywhere(take(kin.frames[:, 3], couplings.anchor))  # (3, couplings)
+    angular, linear = kin.twist[:3, None], kin.twist[3:, None]
+    linear += cross(angular, anchors[:, :, None] - kin.pivot[:, None])
+    twists = jnp.concatenate([jnp.broadcast_to(angular, linear.shape), linear])
+    jacobian = stored_everywhere(twists * couplings.direction)
+    speeds = stored(dot(jacobian, velocity[None, None], 2))
+
+    def fill(block: Block, terms: ContactTerms) -> ContactTerms:
+        contact = contacts.read(block)
+        materials = _look_up(model.materials, scene_index * sum(layout.pairs) + contact.pair)
+        sliding, twisting, is_scaled = materials.friction
+        is_used = contact.distance < 0
+        coupling = stored(jnp.where(is_used, materials.coupling[0].astype(jnp.int32), -1))
+        stiffness, damping, weight = spring(
+            materials.softness, contact.distance, layout.quadratic_impedance
+        )
+        weight /= inverse_weight(materials.inverse_weight, inputs.mass_scale)
+        scale = stored(jnp.where(is_used, lax.sqrt(weight), 0))
+        lever = stored(contact.point - take(anchors, coupling))
+        wrench = _unit_wrenches(contact.normal, lever, twisting) * (scale * materials.coupling[1])
+        wrench = stored_everywhere(wrench)
+        push = jnp.where(indices(4, 3) == 0, stored(scale * stiffness * contact.distance), 0)
+        target = stored(-push - damping * _project(wrench, speeds, coupling))
+        friction = sliding * jnp.where(is_scaled > 0, inputs.friction_scale, 1)
+        rows = terms.rows._replace(
+            wrench=block.write(terms.rows.wrench, wrench, 2),
+            friction=block.write(terms.rows.friction, jnp.where(is_used, friction, 0)),
+            coupling=block.write(terms.rows.coupling, coupling),
+        )
+        watched = block.write(terms.watched, (materials.watched > 0) & is_used, 1)
+        return ContactTerms(rows, block.write(terms.target, target, 1), watched)
+
+    empty = no_contacts(model, len(scene_index))
+    empty = empty._replace(rows=empty.rows._replace(jacobian=jacobian))
+    is_used = in_any_world(contacts.used > indices(layout.slots, 2))
+    return stored_everywhere(fold_blocks(fill, empty, is_used, CONTACT_BLOCK))
+
+
+def _look_up(materials: Materials, pair: Array) -> Materials:
+    rows = take(np.concatenate(materials), pair)
+    return Materials(*jnp.split(rows, np.cumsum([len(table) for table in materials])[:-1]))
+
+
+def _unit_wrenches(normal: Array, lever: Array, twisting: Array) -> Array:
+    """Torque and force for each of a contact's four rows: (6, 4, contacts)."""
+    # Any tangents will do, as friction is the same in all directions. These need no square root.
+    x, y, z = normal
+    up = sign(z)
+    a = stored(-1 / (up + z))
+    tangents = [1 + up * x * x * a, up * x * y * a, -up * x, x * y * a, up + y * y * a, -y]
+    rows = jnp.concatenate([normal, jnp.stack(tangents), jnp.zeros_like(normal)])
+    force = stored(rows).reshape(4, *normal.shape).swapaxes(0, 1)
+    twist = jnp.where(indices(4, 3) == 3, (normal * twisting)[:, None], 0)
+    return jnp.concatenate([cross(lever[:, None], force) + twist, force])

@@ -1,0 +1,55 @@
+"""Solves many small positive definite systems side by side (MuJoCo: `mju_cholSolve`)."""
+
+import jax.numpy as jnp
+
+from jaxenvs.core.xla import for_cpu, stored, stored_everywhere
+from jaxenvs.physics.engine.algebra import Array, indices
+
+_PANEL = 3  # unknowns eliminated in one pass over the matrix
+
+
+def solve(matrix: Array, diagonal: Array, vector: Array) -> Array:
+    """`x` with `(matrix + diag(diagonal)) @ x = vector`, by blocked Gauss-Jordan elimination."""
+    size = len(vector)
+    rows, columns = indices(size, matrix.ndim), indices(size + 1, vector.ndim)
+    system = jnp.concatenate([matrix, vector[:, None]], 1)
+    system += jnp.where(rows == columns, diagonal[:, None], 0)
+    for start in range(0, size, _PANEL):
+        system = stored_everywhere(system)  # (size, size - start + 1): spent columns are dropped
+        width = min(_PANEL, size - start)
+        pivots, rest = system[start : start + width], system[:, width:]
+        block, right = pivots[:, :width], pivots[:, width:]
+        if not for_cpu():
+            # Each entry solves the panel for itself, which costs less than two more launches.
+            block = jnp.broadcast_to(block[:, :, None, None], (width, width, *rest.shape))
+        solved = _solve_panel(block, right)
+        for k in range(width):
+            rest -= system[:, k : k + 1] * solved[k]
+        for k in range(width):
+            rest = jnp.where(rows == start + k, solved[k], rest)
+        system = rest
+    return stored_everywhere(system[:, 0])
+
+
+def _solve_panel(block: Array, right: Array) -> list[Array]:
+    """Solve for all columns of `right` by an LDL' factorisation that is written out in full."""
+    width = len(block)
+    factor = {(i, j): block[i, j] for i in range(width) for j in range(i + 1)}
+    for k in range(width):
+        factor[k, k] = stored(1 / factor[k, k])
+        for i in reversed(range(k + 1, width)):
+            multiplier = factor[i, k] * factor[k, k]
+            for j in range(k + 1, i + 1):
+                factor[i, j] -= multiplier * factor[j, k]
+            factor[i, k] = multiplier
+
+    x = list(right)
+    for i in range(width):
+        for j in range(i):
+            x[i] -= factor[i, j] * x[j]
+    for i in reversed(range(width)):
+        x[i] *= factor[i, i]
+        for j in range(i + 1, width):
+            x[i] -= factor[j, i] * x[j]
+        x[i] = stored(x[i])
+    return x

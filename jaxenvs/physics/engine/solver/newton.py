@@ -1,0 +1,171 @@
+"""Newton's method on MuJoCo's convex cost over accelerations (MuJoCo: `mj_solNewton`).
+
+A world stops changing once it has converged, so no world's result depends on another's. A world
+that holds a NaN counts as converged.
+"""
+
+import functools
+from typing import NamedTuple
+
+import jax
+import jax.numpy as jnp
+from jax import lax
+
+from jaxenvs.core.xla import for_cpu, stored, stored_everywhere
+from jaxenvs.physics.engine.algebra import Array, dot, matvec, take_worlds, total
+from jaxenvs.physics.engine.blocks import Block
+from jaxenvs.physics.engine.solver import cones, line_search, linear
+from jaxenvs.physics.engine.solver.constraints import Limits, Quadratic
+from jaxenvs.physics.engine.solver.contact_rows import ContactTerms, Rows
+
+MAX_ITERATIONS = 20
+# A world has converged when no unbalanced force would give its dof more than this acceleration,
+TOLERANCE = 1e-2
+# or, as float32 cannot always get there, when a step changes no acceleration by more than this.
+STALL = 1e-4
+# Most worlds need one iteration. An accelerator then goes on with this share of the batch at a
+# time, but with no fewer worlds than this, below which a narrower kernel is no faster.
+QUEUE_SHARE, NARROWEST_QUEUE = 8, 512
+
+
+class Solution(NamedTuple):
+    """The accelerations that minimise the cost."""
+
+    qacc: Array  # (dofs,)
+    is_loaded: Array  # (slots,): whether each contact carries a force
+    iterations: Array
+
+
+class _Cost(NamedTuple):
+    """What stays the same through the iterations."""
+
+    matrix: Array  # (dofs, dofs), of the quadratic part
+    limits: Limits
+    rows: Rows
+    inertia: Array  # (dofs,): the mass matrix's diagonal
+
+
+class _Point(NamedTuple):
+    """The quantities that are linear in the acceleration, or their changes along a line."""
+
+    qacc: Array  # (dofs,)
+    smooth: Array  # (dofs,): the gradient of the quadratic part
+    residual: Array  # (4, slots)
+
+
+class _Progress(NamedTuple):
+    point: _Point
+    gradient: Array  # (dofs,)
+    iterations: Array
+    is_open: Array
+
+
+def solve(
+    quadratic: Quadratic, limits: Limits, contacts: ContactTerms, inertia: Array, warmstart: Array
+) -> Solution:
+    """Minimise the sum of the three costs. `inertia` is the diagonal of the mass matrix."""
+    cost, worlds = _Cost(quadratic.matrix, limits, contacts.rows, inertia), warmstart.shape[-1]
+    _, smooth, residual = _line(cost, warmstart)
+    point = _Point(warmstart, stored(smooth - quadratic.force), stored(residual - contacts.target))
+    progress = _Progress(
+        point, _gradient(cost, point), jnp.zeros(worlds, jnp.int32), jnp.ones(worlds, bool)
+    )
+    width = max(worlds // QUEUE_SHARE, NARROWEST_QUEUE)
+
+    def iterate(progress: _Progress) -> _Progress:
+        if for_cpu() or width >= worlds:
+            return _iterate(cost, progress)
+        return _iterate_first_open(cost, progress, width)
+
+    if not for_cpu():
+        progress = _iterate(cost, progress, line_search.search_roughly)
+    progress = lax.while_loop(lambda progress: progress.is_open.any(), iterate, progress)
+    is_loaded = cones.is_loaded(progress.point.residual, cost.rows.friction)
+    return Solution(progress.point.qacc, is_loaded, progress.iterations)
+
+
+def _iterate_first_open(cost: _Cost, progress: _Progress, width: int) -> _Progress:
+    """One more iteration for the first `width` open worlds, gathered into a narrow batch."""
+    place = stored_everywhere(jnp.cumsum(progress.is_open, dtype=jnp.int32) - 1)
+    is_taken = progress.is_open & (place < width)
+    # Places that no world takes repeat the first world, and their results are not read.
+    members = jnp.zeros(width, jnp.int32)
+    members = members.at[jnp.where(is_taken, place, width)].set(
+        jnp.arange(len(place), dtype=jnp.int32), mode="drop"
+    )
+    narrow = stored_everywhere(jax.tree.map(lambda x: take_worlds(x, members), (cost, progress)))
+    return jax.tree.map(
+        lambda new, old: jnp.where(is_taken, take_worlds(new, place), old),
+        stored_everywhere(_iterate(*narrow)),
+        progress,
+    )
+
+
+def _iterate(
+    cost: _Cost, progress: _Progress, search: line_search.Search = line_search.search
+) -> _Progress:
+    point, gradient, iterations, is_open = progress
+    cost = cost._replace(rows=cost.rows.of_worlds(is_open))
+    line = stored_everywhere(_line(cost, _newton_step(cost, point, gradient)))
+    length = search(
+        functools.partial(_derivatives, cost, point, line), dot(gradient, line.qacc), is_open
+    )
+    point = jax.tree.map(
+        lambda here, change: stored(jnp.where(is_open, here + length * change, here)), point, line
+    )
+    gradient, iterations = _gradient(cost, point), iterations + is_open
+    is_unbalanced = (jnp.abs(gradient) > TOLERANCE * cost.inertia).any(0)
+    is_moving = (jnp.abs(line.qacc) > STALL * (1 + jnp.abs(point.qacc))).any(0)
+    is_open &= is_unbalanced & is_moving & (iterations < MAX_ITERATIONS)
+    return _Progress(point, gradient, iterations, is_open)
+
+
+def _line(cost: _Cost, qacc: Array) -> _Point:
+    return _Point(qacc, matvec(cost.matrix, qacc), cost.rows.project(qacc))
+
+
+def _limit_residual(cost: _Cost, qacc: Array) -> Array:
+    return cost.limits.scale * qacc - cost.limits.target
+
+
+def _gradient(cost: _Cost, point: _Point) -> Array:
+    def row_forces(block: Block) -> Array:
+        return cones.gradient(block.read(point.residual, 1), block.view(cost.rows.friction))
+
+    limits = cost.limits.scale * jnp.minimum(_limit_residual(cost, point.qacc), 0)
+    return stored(point.smooth + limits + cost.rows.joint_forces(row_forces))
+
+
+def _newton_step(cost: _Cost, point: _Point, gradient: Array) -> Array:
+    rows = cost.rows
+
+    def stiff_wrenches(block: Block) -> Array:
+        residual, friction = block.read(point.residual, 1), block.view(rows.friction)
+        return cones.stiff_wrenches(residual, friction, block.view(rows.wrench, 2))
+
+    limits = jnp.where(_limit_residual(cost, point.qacc) < 0, cost.limits.scale**2, 0)
+    return linear.solve(rows.add_stiffness(cost.matrix, stiff_wrenches), stored(limits), -gradient)
+
+
+def _derivatives(cost: _Cost, point: _Point, line: _Point, lengths: Array) -> tuple[Array, Array]:
+    """The cost's slopes and curvatures at these lengths along the line: (probes, worlds)."""
+
+    def add_contacts(block: Block, sums: tuple[Array, Array]) -> tuple[Array, Array]:
+        rate = block.read(line.residual, 1)[:, :, None]
+        start = block.view(point.residual, 1)[:, :, None]
+        # XLA:GPU would write the rows out for every probe if they were one array.
+        residual = (
+            stored(start + lengths * rate)
+            if for_cpu()
+            else [start[row] + lengths * rate[row] for row in range(len(rate))]
+        )
+        terms = cones.along_line(residual, rate, block.view(cost.rows.friction)[:, None])
+        return jax.tree.map(lambda earlier, own: earlier + total(stored(own)), sums, terms)
+
+    step, smooth_rate = line.qacc[:, None], line.smooth[:, None]
+    limit_rate = cost.limits.scale[:, None] * step
+    limit = _limit_residual(cost, point.qacc)[:, None] + lengths * limit_rate
+    slope = (point.smooth[:, None] + lengths * smooth_rate) * step
+    slope += jnp.minimum(limit, 0) * limit_rate
+    curvature = smooth_rate * step + jnp.where(limit < 0, limit_rate**2, 0)
+    return cost.rows.fold(add_contacts, (total(stored(slope)), total(stored(curvature))))

@@ -1,0 +1,105 @@
+"""Which models the tuned engine can step. It refuses the rest rather than step them wrongly."""
+
+from typing import Any
+
+import mujoco
+import numpy as np
+
+from jaxenvs.physics.interface import Scene
+
+_GEOM = mujoco.mjtGeom
+_SHAPES = [_GEOM.mjGEOM_PLANE, _GEOM.mjGEOM_SPHERE, _GEOM.mjGEOM_CAPSULE, _GEOM.mjGEOM_BOX]
+_OFF = mujoco.mjtDisableBit
+_HARMLESS_FLAGS = sum(
+    int(flag)
+    for flag in (
+        _OFF.mjDSBL_FRICTIONLOSS,
+        _OFF.mjDSBL_WARMSTART,
+        _OFF.mjDSBL_FILTERPARENT,
+        _OFF.mjDSBL_SENSOR,
+        _OFF.mjDSBL_MIDPHASE,
+        _OFF.mjDSBL_AUTORESET,
+        _OFF.mjDSBL_NATIVECCD,
+        _OFF.mjDSBL_ISLAND,
+        _OFF.mjDSBL_MULTICCD,
+    )
+)
+_MUST_BE_ZERO = (
+    "actuator_armature",
+    "actuator_damping",
+    "actuator_dampingpoly",
+    "actuator_delay",
+    "body_gravcomp",
+    "dof_dampingpoly",
+    "dof_frictionloss",
+    "geom_surfacevel",
+    "jnt_actfrclimited",
+    "jnt_springyield",
+    "jnt_stiffnesspoly",
+    "pair_adhesion",
+    "pair_solreffriction",
+)
+MAX_DOFS = 128
+MAX_PAIRS = 4096
+
+
+def check_supported(scene: Scene) -> None:
+    """Raise a `ValueError` that names everything in the scene that the engine lacks."""
+    if found := unsupported_features(scene):
+        raise ValueError(
+            f"The tuned MJX engine does not support this scene's {'; '.join(found)}. "
+            "Pass tuned=False, or choose another backend."
+        )
+
+
+def unsupported_features(scene: Scene) -> list[str]:
+    return [name for name, is_present in _features(scene).items() if np.any(is_present)]
+
+
+def _features(scene: Scene) -> dict[str, Any]:
+    model, option = scene.model, scene.model.opt
+    paired = model.geom_type[np.stack([model.pair_geom1, model.pair_geom2])]
+    is_free = model.jnt_type == mujoco.mjtJoint.mjJNT_FREE
+    is_joint = model.actuator_trntype == mujoco.mjtTrn.mjTRN_JOINT
+    is_weld = (model.eq_type == mujoco.mjtEq.mjEQ_WELD) & (
+        model.eq_objtype == mujoco.mjtObj.mjOBJ_BODY
+    )
+    welded = np.stack([model.eq_obj1id, model.eq_obj2id])[:, is_weld]
+    span = model.jnt_range[:, 1] - model.jnt_range[:, 0]
+    automatic = np.bitwise_or.reduce(model.geom_contype) & np.bitwise_or.reduce(
+        model.geom_conaffinity
+    )
+    return {
+        "integrator (only Euler)": option.integrator != mujoco.mjtIntegrator.mjINT_EULER,
+        "friction cone (only elliptic)": option.cone != mujoco.mjtCone.mjCONE_ELLIPTIC,
+        "impratio (only 1)": option.impratio != 1,
+        "noslip iterations": option.noslip_iterations,
+        "fluid forces": option.density or option.viscosity,
+        "option flags": option.disableflags & ~_HARMLESS_FLAGS
+        or option.enableflags & ~int(mujoco.mjtEnableBit.mjENBL_ENERGY)
+        or option.disableactuator,
+        "tendons, flexes or plugins": model.ntendon + model.nflex + model.nplugin,
+        f"number of dofs (1 to {MAX_DOFS})": not 0 < model.nv <= MAX_DOFS,
+        f"number of pairs (at most {MAX_PAIRS})": model.npair > MAX_PAIRS,
+        "ball joints": model.jnt_type == mujoco.mjtJoint.mjJNT_BALL,
+        "springs on free joints": model.jnt_stiffness[is_free],
+        "joint margins over half the range": model.jnt_limited & (2 * model.jnt_margin > span),
+        "actuators (only stateless affine ones on hinges and slides)": model.na
+        or not is_joint.all()
+        or len(is_joint) != model.nu
+        or is_free[model.actuator_trnid[:, 0]].any()
+        or (model.actuator_gaintype != mujoco.mjtGain.mjGAIN_FIXED).any()
+        or (model.actuator_biastype > int(mujoco.mjtBias.mjBIAS_AFFINE)).any(),
+        "equalities (only one active weld, of a mocap body to a body that is not an object)": (
+            model.neq > 1
+            or not (is_weld & model.eq_active0).all()
+            or ((model.body_mocapid[welded] >= 0).sum(0) != 1).any()
+            or np.isin(welded, scene.object_bodies).any()
+        ),
+        "contacts from contype and conaffinity (only explicit pairs)": automatic,
+        "paired geoms (only planes, spheres, capsules and boxes)": ~np.isin(
+            paired, np.array(_SHAPES, int)
+        ),
+        "condim (only 1, 3 and 4)": model.pair_dim > 4,
+        "anisotropic friction": model.pair_friction[:, 0] != model.pair_friction[:, 1],
+    } | {name: getattr(model, name) for name in _MUST_BE_ZERO}

@@ -1,0 +1,285 @@
+"""Compiles a description of a scene into MuJoCo models."""
+
+import itertools
+from collections.abc import Iterator, Sequence
+from dataclasses import dataclass, replace
+from typing import Any
+
+import mujoco
+import numpy as np
+
+from jaxenvs.core.checks import check_choice
+from jaxenvs.physics.interface import Scene
+from jaxenvs.physics.scene import parts
+from jaxenvs.physics.scene.parts import Part, Servo, Weld
+
+_GEOM = mujoco.mjtGeom
+_SOLIMP_SHAPE = (0.5, 2.0)  # MuJoCo's default midpoint and power
+_CONTACT_FORCE = 1 << int(mujoco.mjtConDataField.mjCONDATA_FORCE)
+_LARGEST_FORCE = 2  # a contact sensor's `reduce="maxforce"`
+
+
+@dataclass(frozen=True)
+class Blueprint:
+    """A whole scene.
+
+    A selector is the name of a shape, of the body that holds it, or of its layer.
+
+    Attributes:
+        parts: What is attached to the world.
+        contacts: Pairs of selectors whose shapes collide. Nothing else does.
+        touches: Pairs of selectors whose contact is reported in `Report.touch`.
+        objects: Bodies whose mass and friction can be scaled, with their descendants'.
+        iterations: The cap on the Newton solver's iterations.
+        box_stiffness: Scales the stiffness of contacts among boxes and planes. MuJoCo 3.3 saw half
+            the depth of a contact between boxes, so scenes tuned there need 0.5.
+    """
+
+    parts: Sequence[Part]
+    contacts: Sequence[tuple[str, str]]
+    servos: Sequence[Servo]
+    weld: Weld
+    timestep: float
+    substeps: int
+    max_pairs: int
+    max_contacts: int
+    touches: Sequence[tuple[str, str]] = ()
+    objects: Sequence[str] = ()
+    iterations: int = 10
+    box_stiffness: float = 1.0
+
+    def scene(self) -> Scene:
+        """The scene to simulate: solid shapes only, with no sites or cameras."""
+        builder = _Builder(self, for_drawing=False)
+        spec, solids = builder.spec, builder.solids
+        for first, second in _matching(solids, self.contacts):
+            _add_pair(spec, first, second, self.box_stiffness if first.flat and second.flat else 1)
+        collide = {frozenset((pair.geomname1, pair.geomname2)) for pair in spec.pairs}
+        watched = [
+            [
+                (a.geom, b.geom)
+                for a, b in _matching(solids, [touch])
+                if frozenset((a.geom, b.geom)) in collide
+            ]
+            for touch in self.touches
+        ]
+        for first_geom, second_geom in itertools.chain(*watched):
+            _add_force_sensor(spec, first_geom, second_geom)
+        spec.add_numeric(name="max_contact_points", data=[self.max_contacts], size=1)  # for MJX
+        model = builder.compile()
+
+        def pair_id(first: str, second: str) -> int:
+            return model.pair(_pair_name(first, second)).id
+
+        roots = [model.body(name).id for name in self.objects]
+        bodies = [b for b in range(model.nbody) if model.body_rootid[b] in roots]
+        pair_bodies = model.geom_bodyid[np.stack([model.pair_geom1, model.pair_geom2])]
+        return Scene(
+            model=model,
+            substeps=self.substeps,
+            object_bodies=tuple(b for b in bodies if model.body_mass[b] > 0),
+            object_pairs=tuple(np.flatnonzero(np.isin(pair_bodies, bodies).any(0)).tolist()),
+            touch_pairs=tuple(tuple(pair_id(*pair) for pair in group) for group in watched),
+            max_pairs=min(self.max_pairs, model.npair),
+            max_contacts=self.max_contacts,
+        )
+
+    def full_model(self) -> mujoco.MjModel:
+        """The same bodies and joints with every site, camera and visible shape, and no contacts."""
+        return _Builder(self, for_drawing=True).compile()
+
+
+@dataclass(frozen=True)
+class _Solid:
+    geom: str
+    selectors: frozenset[str]
+    surface: parts.Surface
+    flat: bool
+    moves_with: str | None  # the nearest body with a joint, itself included
+
+
+class _Builder:
+    def __init__(self, blueprint: Blueprint, for_drawing: bool) -> None:
+        self.for_drawing = for_drawing
+        self.solids: list[_Solid] = []
+        self.invweights: dict[str, tuple[float, float]] = {}
+        self.spec = spec = mujoco.MjSpec()
+        spec.compiler.degree = False
+        spec.compiler.inertiafromgeom = mujoco.mjtInertiaFromGeom.mjINERTIAFROMGEOM_FALSE
+        spec.memory = 1 << 21
+        option = spec.option
+        option.timestep = blueprint.timestep
+        option.cone = mujoco.mjtCone.mjCONE_ELLIPTIC
+        option.jacobian = mujoco.mjtJacobian.mjJAC_DENSE
+        option.iterations = option.ls_iterations = blueprint.iterations
+        world = parts.Body(
+            "world",
+            list(blueprint.parts),
+            surface=parts.Surface(),
+            layer="world",
+            rgba=(0.5, 0.5, 0.5, 1.0),
+        )
+        self._fill(spec.worldbody, world, moves_with=None)
+        for servo in blueprint.servos:
+            actuator = spec.add_actuator(
+                target=servo.joint, trntype=mujoco.mjtTrn.mjTRN_JOINT, ctrlrange=servo.range
+            )
+            actuator.set_to_position(kp=servo.gain)
+        weld = blueprint.weld
+        equality = spec.add_equality(
+            type=mujoco.mjtEq.mjEQ_WELD,
+            objtype=mujoco.mjtObj.mjOBJ_BODY,
+            name1=weld.target,
+            name2=weld.body,
+            solref=weld.solref,
+            solimp=(*weld.solimp, *_SOLIMP_SHAPE),
+        )
+        equality.data[:11] = (0, 0, 0, 0, 0, 0, *weld.relative_quat, weld.torque_scale)
+
+    def compile(self) -> mujoco.MjModel:
+        model = self.spec.compile()
+        for name, invweight in self.invweights.items():
+            model.body(name).invweight0 = invweight
+        return model
+
+    def _fill(self, built: Any, body: parts.Body, moves_with: str | None) -> None:
+        if any(isinstance(part, parts.Joint | parts.Free) for part in body.parts):
+            moves_with = body.name
+            if body.inertia is None:
+                raise ValueError(f"The body {body.name!r} has a joint, so it needs an inertia.")
+        for part in body.parts:
+            match part:
+                case parts.Body():
+                    self._fill(self._add_body(built, part), _inherit(part, body), moves_with)
+                case parts.Shape():
+                    self._add_shape(built, _inherit(part, body), body.name, moves_with)
+                case parts.Joint() | parts.Free():
+                    built.add_joint(damping=part.damping, armature=part.armature, **_joint(part))
+                case parts.Site() if self.for_drawing:
+                    built.add_site(name=part.name, pos=part.pos, quat=part.quat, group=5)
+                case parts.Camera() if self.for_drawing:
+                    camera = built.add_camera(
+                        name=part.name, pos=part.pos, quat=part.quat, fovy=part.fovy
+                    )
+                    if part.tracking:
+                        camera.mode = mujoco.mjtCamLight.mjCAMLIGHT_TRACK
+
+    def _add_body(self, parent: Any, body: parts.Body) -> Any:
+        built = parent.add_body(name=body.name, pos=body.pos, quat=body.quat, mocap=body.movable)
+        inertia = body.inertia or parts.Inertia(0.0, (0.0, 0.0, 0.0))
+        built.explicitinertial = True
+        built.mass, built.inertia = inertia.mass, inertia.moments
+        built.ipos, built.iquat = inertia.pos, inertia.quat
+        if body.invweight is not None:
+            self.invweights[body.name] = body.invweight
+        return built
+
+    def _add_shape(self, built: Any, shape: Any, body: str, moves_with: str | None) -> None:
+        common = {"contype": 0, "conaffinity": 0, "rgba": shape.rgba}
+        if self.for_drawing:
+            if shape.rgba[3] > 0:
+                built.add_geom(**common, **_geometry(shape))
+        elif shape.solid:
+            name = f"{body}/{shape.name}/{len(self.solids)}"
+            solid = _stand_in(shape)
+            built.add_geom(name=name, **common, **_geometry(solid))
+            flat = isinstance(solid, parts.Box | parts.Plane)
+            selectors = frozenset((shape.name, body, shape.layer))
+            self.solids.append(_Solid(name, selectors, shape.surface, flat, moves_with))
+
+
+def _inherit(part: Any, body: parts.Body) -> Any:
+    unset = [name for name in ("surface", "layer", "rgba") if getattr(part, name) is None]
+    return replace(part, **{name: getattr(body, name) for name in unset})
+
+
+def _joint(joint: parts.Joint | parts.Free) -> dict[str, Any]:
+    if isinstance(joint, parts.Free):
+        return {"type": mujoco.mjtJoint.mjJNT_FREE}
+    slides = isinstance(joint, parts.Slide)
+    return {
+        "type": mujoco.mjtJoint.mjJNT_SLIDE if slides else mujoco.mjtJoint.mjJNT_HINGE,
+        "name": joint.name,
+        "axis": joint.axis,
+        "pos": joint.pos,
+        "range": joint.range or (0, 0),
+        "stiffness": joint.stiffness,
+        "springref": joint.rest,
+        "solref_limit": joint.stops.solref,
+        "solimp_limit": (*joint.stops.solimp, *_SOLIMP_SHAPE),
+    }
+
+
+def _stand_in(shape: parts.Shape) -> parts.Shape:
+    """The shape that `shape` collides as."""
+    if not isinstance(shape, parts.Cylinder):
+        return shape
+    start, end, radius = np.array(shape.start), np.array(shape.end), shape.radius
+    length = float(np.linalg.norm(end - start))
+    if (shape.collides_as or ("capsule" if length >= 4 * radius else "box")) == "capsule":
+        inset = (end - start) * min(radius / length, 0.499)
+        return parts.Capsule(radius, tuple(start + inset), tuple(end - inset))
+    quat = np.zeros(4)
+    mujoco.mju_quatZ2Vec(quat, (end - start) / length)
+    w, x, y, z = quat
+    return parts.Box((radius, radius, length / 2), tuple((start + end) / 2), (w, x, y, z))
+
+
+def _geometry(shape: parts.Shape) -> dict[str, Any]:
+    match shape:
+        case parts.Box(size, pos, quat):
+            return {"type": _GEOM.mjGEOM_BOX, "size": size, "pos": pos, "quat": quat}
+        case parts.Sphere(radius, pos):
+            return {"type": _GEOM.mjGEOM_SPHERE, "size": (radius, 0, 0), "pos": pos}
+        case parts.Plane(pos, quat):
+            return {"type": _GEOM.mjGEOM_PLANE, "size": (0, 0, 1), "pos": pos, "quat": quat}
+        case parts.Capsule(radius, start, end) | parts.Cylinder(radius, start, end):
+            rounded = isinstance(shape, parts.Capsule)
+            kind = _GEOM.mjGEOM_CAPSULE if rounded else _GEOM.mjGEOM_CYLINDER
+            return {"type": kind, "size": (radius, 0, 0), "fromto": (*start, *end)}
+    raise TypeError(f"{type(shape).__name__} is not a shape that a scene can hold.")
+
+
+def _matching(
+    solids: Sequence[_Solid], selector_pairs: Sequence[tuple[str, str]]
+) -> Iterator[tuple[_Solid, _Solid]]:
+    """Each pair of solids that the selectors name and that can move apart, once."""
+    known = sorted(set().union(*(solid.selectors for solid in solids)) - {""})
+    for selector in itertools.chain(*selector_pairs):
+        check_choice("shape, body or layer", selector, known)
+    for first, second in itertools.combinations(solids, 2):
+        if first.moves_with != second.moves_with and any(
+            (a in first.selectors and b in second.selectors)
+            or (b in first.selectors and a in second.selectors)
+            for a, b in selector_pairs
+        ):
+            yield first, second
+
+
+def _pair_name(first_geom: str, second_geom: str) -> str:
+    return f"{first_geom}|{second_geom}"
+
+
+def _add_pair(spec: Any, first: _Solid, second: _Solid, stiffness: float) -> None:
+    a, b = first.surface, second.surface
+    slide, spin, roll = np.maximum(a.friction, b.friction)
+    spec.add_pair(
+        name=_pair_name(first.geom, second.geom),
+        geomname1=first.geom,
+        geomname2=second.geom,
+        condim=max(a.condim, b.condim),
+        friction=(slide, slide, spin, roll, roll),
+        solref=np.mean([a.solref, b.solref], axis=0) * (1, stiffness**-0.5),
+        solimp=(*np.mean([a.solimp, b.solimp], axis=0) * (1, 1, 1 / stiffness), *_SOLIMP_SHAPE),
+    )
+
+
+def _add_force_sensor(spec: Any, first_geom: str, second_geom: str) -> None:
+    spec.add_sensor(
+        type=mujoco.mjtSensor.mjSENS_CONTACT,
+        objtype=mujoco.mjtObj.mjOBJ_GEOM,
+        objname=first_geom,
+        reftype=mujoco.mjtObj.mjOBJ_GEOM,
+        refname=second_geom,
+        intprm=(_CONTACT_FORCE, _LARGEST_FORCE, 1),
+    )

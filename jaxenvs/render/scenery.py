@@ -1,0 +1,242 @@
+"""MuJoCo models as tables, so that one program poses a world of any of them."""
+
+from collections.abc import Sequence
+from dataclasses import dataclass
+from typing import Any, Literal, NamedTuple
+
+import jax
+import jax.numpy as jnp
+import mujoco
+import numpy as np
+
+from jaxenvs.core.checks import check_choice
+from jaxenvs.render.poses import IDENTITY, dot, pose, product, rotations
+from jaxenvs.render.rays import ABSENT, BOX, CAPSULE, CYLINDER
+
+BACKGROUND = "background"
+_GEOM, _JOINT = mujoco.mjtGeom, mujoco.mjtJoint
+_PLANE_HALF_WIDTH = 100.0
+_NO_TERM = np.zeros((4, 4))
+_JOINTED, _FREE, _CARRIED = range(3)
+
+
+@dataclass(frozen=True)
+class Marker:
+    """A shape that is only drawn, wherever a `Snapshot` puts it.
+
+    Attributes:
+        size: The radius of a sphere, or half the side of a cube.
+        half_height: Flattens a cube to a tile, or gives a cylinder's half height.
+    """
+
+    name: str
+    rgba: Sequence[float]
+    size: float = 0.02
+    shape: Literal["sphere", "box", "cylinder"] = "sphere"
+    half_height: float | None = None
+
+
+class Snapshot(NamedTuple):
+    """All that a picture of one world depends on. Arrays may be padded at their ends.
+
+    Attributes:
+        mocap_pos: Positions of the movable bodies, which keep the orientation in the model.
+        marker_pos: Positions of the markers. One at NaN is not drawn.
+        scene_index: Which of the renderer's models the world is of.
+    """
+
+    qpos: Any
+    mocap_pos: Any
+    marker_pos: Any = np.zeros((0, 3), np.float32)
+    scene_index: Any = 0
+
+
+class Link(NamedTuple):
+    """A frame on a parent's, moved by at most one joint.
+
+    Attributes:
+        terms: Its pose in the parent, as coefficients of 1, q, cos q and sin q.
+        address: Where q is in `qpos`, or where a carried link's position is in the snapshot.
+    """
+
+    parent: Any = 0
+    terms: Any = (IDENTITY, _NO_TERM, _NO_TERM, _NO_TERM)
+    motion: Any = _JOINTED
+    address: Any = 0
+
+
+class Solid(NamedTuple):
+    """A shape on a link. `colour` is 0xBBGGRR."""
+
+    kind: Any = ABSENT
+    size: Any = (1.0, 1.0, 1.0)
+    link: Any = 0
+    offset: Any = IDENTITY.tolist()
+    colour: Any = 0
+    segment: Any = 0
+
+
+class Lens(NamedTuple):
+    """A camera on a link. A tracking one takes the link's position but not its turn."""
+
+    link: Any
+    offset: Any
+    tracking: Any
+    half_height: Any  # of the picture, a metre away
+
+
+class Scenery:
+    """One model's links, solids and cameras.
+
+    Args:
+        segments: Names by id, to which this model's are added.
+    """
+
+    def __init__(self, model: Any, markers: Sequence[Marker], segments: list[str]) -> None:
+        self.links, self._segments = [Link()], segments
+        self._body_links = [0]
+        for body in range(1, model.nbody):
+            self._body_links.append(self._add_body(model, body, first_mocap=len(markers)))
+        geoms = [model.geom(index) for index in np.flatnonzero(model.geom_rgba[:, 3] > 0)]
+        self.solids = [self._geom_solid(model, geom) for geom in geoms]
+        for index, marker in enumerate(markers):
+            if marker.rgba[3] > 0:
+                link = self._add(Link(motion=_CARRIED, address=index))
+                self.solids.append(self._marker_solid(marker, link))
+        self.lenses = {
+            model.camera(index).name: self._lens(model, index) for index in range(model.ncam)
+        }
+
+    def chain(self, link: int) -> list[Link]:
+        """The link and its ancestors, without the world."""
+        return [self.links[link], *self.chain(self.links[link].parent)] if link else []
+
+    def _add(self, link: Link) -> int:
+        self.links.append(link)
+        return len(self.links) - 1
+
+    def _add_body(self, model: Any, body: int, first_mocap: int) -> int:
+        link = self._body_links[model.body_parentid[body]]
+        offset = pose(model.body_pos[body], model.body_quat[body])
+        if (mocap := model.body_mocapid[body]) >= 0:
+            turned = pose(quat=model.body_quat[body])
+            return self._add(Link(0, _still(turned), _CARRIED, first_mocap + mocap))
+        if not model.body_jntnum[body]:
+            return self._add(Link(link, _still(offset)))
+        for joint in map(model.joint, np.flatnonzero(model.jnt_bodyid == body)):
+            if joint.type[0] == _JOINT.mjJNT_FREE:
+                return self._add(Link(0, _still(np.diag([0.0, 0, 0, 1])), _FREE, joint.qposadr[0]))
+            link = self._add(Link(link, offset @ _joint_terms(joint), address=joint.qposadr[0]))
+            offset = IDENTITY
+        return link
+
+    def _segment(self, name: str) -> int:
+        if name not in self._segments:
+            self._segments.append(name)
+        return self._segments.index(name)
+
+    def _geom_solid(self, model: Any, geom: Any) -> Solid:
+        a, b, c = geom.size
+        forms = {
+            _GEOM.mjGEOM_PLANE: (BOX, (a or _PLANE_HALF_WIDTH, b or _PLANE_HALF_WIDTH, 1e-5)),
+            _GEOM.mjGEOM_BOX: (BOX, (a, b, c)),
+            _GEOM.mjGEOM_SPHERE: (CAPSULE, (a, a, 0.0)),
+            _GEOM.mjGEOM_CAPSULE: (CAPSULE, (a, a, b)),
+            _GEOM.mjGEOM_CYLINDER: (CYLINDER, (a, a, b)),
+        }
+        body, kind = geom.bodyid[0], _GEOM(geom.type[0])
+        if kind not in forms:
+            raise ValueError(
+                "The renderer draws planes, boxes, spheres, capsules and cylinders, not the"
+                f" {kind.name} on the body {model.body(body).name!r}."
+            )
+        looks = pack_colour(geom.rgba), self._segment(model.body(body).name)
+        offset = pose(geom.pos, geom.quat).tolist()
+        return Solid(*forms[kind], self._body_links[body], offset, *looks)
+
+    def _marker_solid(self, marker: Marker, link: int) -> Solid:
+        kinds = {"sphere": CAPSULE, "box": BOX, "cylinder": CYLINDER}
+        check_choice("marker shape", marker.shape, kinds)
+        height = 0.0 if marker.shape == "sphere" else marker.half_height or marker.size
+        looks = pack_colour(marker.rgba), self._segment(marker.name)
+        size = (marker.size, marker.size, height)
+        return Solid(kinds[marker.shape], size, link, IDENTITY.tolist(), *looks)
+
+    def _lens(self, model: Any, index: int) -> Lens:
+        camera, modes = model.camera(index), mujoco.mjtCamLight
+        mode = modes(camera.mode[0])
+        if mode not in (modes.mjCAMLIGHT_FIXED, modes.mjCAMLIGHT_TRACK):
+            raise ValueError(f"The camera {camera.name!r} must be fixed or track its body.")
+        offset = pose(camera.pos, camera.quat)
+        if tracking := mode == modes.mjCAMLIGHT_TRACK:
+            offset[:3] = np.c_[camera.mat0.reshape(3, 3), camera.pos0]
+        link = self._body_links[camera.bodyid[0]]
+        return Lens(link, offset.tolist(), int(tracking), np.tan(np.radians(camera.fovy[0]) / 2))
+
+
+def _still(offset: np.ndarray) -> np.ndarray:
+    return np.array([offset, _NO_TERM, _NO_TERM, _NO_TERM])
+
+
+def _joint_terms(joint: Any) -> np.ndarray:
+    terms, zero = _still(IDENTITY), joint.qpos0[0]
+    if joint.type[0] == _JOINT.mjJNT_SLIDE:
+        terms[:2, :3, 3] = -zero * joint.axis, joint.axis
+        return terms
+    if joint.type[0] != _JOINT.mjJNT_HINGE:
+        raise ValueError(f"The renderer cannot pose the ball joint {joint.name!r}.")
+    along, across = np.outer(joint.axis, joint.axis), np.cross(np.eye(3), joint.axis)
+    terms[[0, 2, 3], :3, :3] = along, np.eye(3) - along, across  # Rodrigues' formula
+    unturn = pose(quat=(np.cos(zero / 2), *-np.sin(zero / 2) * joint.axis))
+    return pose(joint.pos) @ unturn @ terms @ pose(-joint.pos)
+
+
+def pack_colour(rgba: Sequence[float]) -> int:
+    return sum(round(255 * min(max(float(x), 0), 1)) << 8 * i for i, x in enumerate(rgba[:3]))
+
+
+def tabulate(scenes: Sequence[Sequence[Any]], blank: Any) -> Any:
+    """Each scene's records as one record of arrays, (scenes, [components,] records)."""
+    longest = max(1, *map(len, scenes))
+    padded = [[*records, *[blank] * (longest - len(records))] for records in scenes]
+
+    def column(field: int) -> np.ndarray:
+        values = np.array([[record[field] for record in records] for records in padded])
+        values = values.astype(np.float32 if values.dtype.kind == "f" else np.int32)
+        return np.moveaxis(values, 1, -1)
+
+    return type(blank)(*map(column, range(len(blank))))
+
+
+def link_poses(links: Link, depth: int, snapshot: Snapshot) -> jax.Array:
+    """The world poses of one scene's links, whose longest chain has `depth` of them."""
+    parts = (snapshot.qpos, snapshot.marker_pos, snapshot.mocap_pos, np.zeros(7))
+    numbers = jnp.concatenate([part.ravel() for part in parts], dtype=jnp.float32)
+    free, carried = links.motion == _FREE, links.motion == _CARRIED
+    start = jnp.where(carried, len(snapshot.qpos) + 3 * links.address, links.address)
+    # Each link reads only its own numbers, as a hidden marker's are NaN.
+    wanted = jnp.where(free, 7, jnp.where(carried, 3, links.terms[1:].any((0, 1, 2))))
+    entry = np.arange(7)[:, None]
+    values = numbers.at[jnp.where(entry < wanted, start + entry, -1)].get(mode="clip")
+    q = values[0]
+    local = dot(links.terms, [1, q, jnp.cos(q), jnp.sin(q)]) + rotations(values[3:])
+    local += jnp.pad(jnp.where(free | carried, values[:3], 0)[:, None], ((0, 1), (3, 0), (0, 0)))
+
+    def skip_parents(_: Any, carry: tuple[jax.Array, Any]) -> tuple[jax.Array, Any]:
+        poses, parent = carry
+        return product(pick(poses, parent), poses), pick(parent, parent)
+
+    # Each round halves every chain.
+    rounds = max(depth - 1, 0).bit_length()
+    return jax.lax.fori_loop(0, rounds, skip_parents, (local, jnp.asarray(links.parent)))[0]
+
+
+def camera_pose(frames: jax.Array, lens: Lens) -> jax.Array:
+    turn = np.pad(np.ones((3, 3, 1), bool), ((0, 1), (0, 1), (0, 0))) & (lens.tracking == 1)
+    mount = jnp.where(turn, np.float32(IDENTITY[..., None]), pick(frames, lens.link))
+    return product(mount, lens.offset)
+
+
+def pick(array: jax.Array, index: Any) -> jax.Array:
+    """`array[..., index]`, without the kernels that check bounds."""
+    return array.at[..., index].get(mode="promise_in_bounds", wrap_negative_indices=False)

@@ -1,0 +1,120 @@
+"""Videos of a policy's episodes."""
+
+import inspect
+from collections.abc import Iterator
+from functools import partial
+from pathlib import Path
+from typing import Any
+
+import jax
+import numpy as np
+from PIL import Image
+
+from jaxenvs.core.checks import check_choice
+from jaxenvs.core.files import atomic_writer
+from jaxenvs.core.rollout import rollout
+from jaxenvs.core.sharding import on_host
+
+_FORMATS = {".gif": "GIF", ".webp": "WEBP", ".png": "PNG"}
+_FRAME_SECONDS = 0.04
+_UNTIMED_STEP_SECONDS = 0.12
+_LARGEST_SMOOTHED_SIDE = 1024
+_MOST_PIXELS = 10**9  # Pillow holds every frame until it writes the file
+
+
+def can_film(env: Any) -> bool:
+    """Whether `env.render` gives pictures; gymnax's own environments give Matplotlib figures."""
+    if on_host(env) or not hasattr(env, "render"):
+        return False
+    return "camera" in inspect.signature(env.render).parameters
+
+
+def write_video(
+    path: Path,
+    env: Any,
+    params: Any,
+    policy: Any,
+    key: jax.Array,
+    episodes: int = 1,
+    steps: int | None = None,
+    **view: Any,
+) -> dict[str, Any]:
+    """Film episodes one after another, robots in real time, and tell how they went.
+
+    Args:
+        policy: As for `rollout`.
+        steps: The most steps of each episode; by default, its time limit.
+        view: Any of `camera`, `width` and `height`, for `env.render`.
+
+    Returns:
+        `frames`, and for each episode its `steps`, `return` and `success` (None without a flag).
+    """
+    check_choice("video format", path.suffix.lower(), _FORMATS)
+    if not can_film(env):
+        raise ValueError(f"{env.name} has no pictures to make a video of.")
+    _, state = jax.eval_shape(env.reset, key, params)
+    height, width, _ = jax.eval_shape(partial(env.render, **view), state, params).shape
+    steps = steps or int(params.max_steps_in_episode)
+    stride, milliseconds = _timing(env)
+    if (pixels := episodes * -(-steps // stride) * height * width) > _MOST_PIXELS:
+        raise ValueError(
+            f"A video can have {_MOST_PIXELS:,} pixels in all, not {pixels:,}. Ask for fewer"
+            " episodes or steps, or a smaller picture."
+        )
+
+    run = jax.device_get(rollout(env, params, policy, key, episodes, steps, keep_states=True))
+    ended = run.terminated | run.truncated
+    played = np.cumsum(ended, axis=0) - ended == 0
+    episode, step = np.nonzero(played[::stride].T)
+    states = jax.tree.map(lambda x: x[step * stride, episode], run.state)
+    frames = _frames(env, params, states, len(step), {**view, "width": width, "height": height})
+    _save(path, frames, milliseconds)
+    flags = run.info.get("success")
+    return {
+        "frames": len(step),
+        "steps": played.sum(0),
+        "return": (run.reward * played).sum(0),
+        "success": None if flags is None else ((flags > 0) & played).any(0),
+    }
+
+
+def _timing(env: Any) -> tuple[int, int]:
+    """How many steps a frame stands for, and how many milliseconds it is shown."""
+    seconds = _UNTIMED_STEP_SECONDS
+    if scenes := getattr(env, "scenes", None):
+        seconds = scenes[0].model.opt.timestep * scenes[0].substeps
+    stride = max(round(_FRAME_SECONDS / seconds), 1)
+    return stride, 10 * round(100 * stride * seconds)  # a GIF counts in hundredths
+
+
+def _frames(
+    env: Any, params: Any, states: Any, count: int, view: dict[str, Any]
+) -> Iterator[Image.Image]:
+    # Four rays to a pixel smooth the edges of a robot; flat diagrams have none to smooth.
+    smooth = hasattr(env, "scenes") and max(view["width"], view["height"]) <= _LARGEST_SMOOTHED_SIDE
+    scale = 2 if smooth else 1
+    view = {**view, "width": view["width"] * scale, "height": view["height"] * scale}
+    render = jax.jit(partial(env.render, **view))
+    for index in range(count):
+        state = jax.tree.map(lambda x, index=index: x[index], states)
+        yield Image.fromarray(np.asarray(render(state, params))).reduce(scale)
+
+
+def _save(path: Path, frames: Iterator[Image.Image], milliseconds: int) -> None:
+    kind = _FORMATS[path.suffix.lower()]
+    first, *rest = _with_shared_palette(list(frames)) if kind == "GIF" else frames
+    with atomic_writer(path) as file:
+        first.save(file, kind, save_all=True, append_images=rest, duration=milliseconds, loop=0)
+
+
+def _with_shared_palette(frames: list[Image.Image]) -> list[Image.Image]:
+    """With a palette for each frame, still things would flicker and the file would be large."""
+    some = [np.asarray(frame) for frame in frames[:: -(-len(frames) // 8)]]
+    samples = Image.fromarray(np.vstack(some))
+    # One method keeps wide surfaces smooth, and the other keeps the colours of small things.
+    methods = (Image.Quantize.MEDIANCUT, Image.Quantize.MAXCOVERAGE)
+    palette = Image.new("P", (1, 1))
+    palette.putpalette(
+        [x for how in methods for x in samples.quantize(127, how).getpalette() or ()]
+    )
+    return [frame.quantize(palette=palette, dither=Image.Dither.NONE) for frame in frames]

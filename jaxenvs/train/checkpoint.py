@@ -1,0 +1,115 @@
+"""The checkpoint file, and what can be loaded from it."""
+
+import os
+from collections.abc import Iterator
+from contextlib import contextmanager
+from pathlib import Path
+from typing import Any, TypeVar
+
+import jax
+from flax import serialization
+from pydantic import BaseModel
+
+from jaxenvs.core.files import atomic_writer
+from jaxenvs.train.agent import ActorCritic, Policy
+from jaxenvs.train.config import PPOConfig
+from jaxenvs.train.environment import make_env, open_env
+from jaxenvs.train.spaces import Leaf, leaves
+
+CHECKPOINT = "checkpoint.msgpack"
+FORMAT_VERSION = 1
+
+T = TypeVar("T")
+PathLike = str | os.PathLike[str]
+
+
+class Run(BaseModel, ser_json_inf_nan="constants"):
+    """Everything about a run but its arrays."""
+
+    env_id: str
+    env_options: dict[str, Any]
+    config: PPOConfig
+    observations: tuple[Leaf, ...]
+    actions: tuple[Leaf, ...]
+    updates: int = 0
+    seconds: float = 0.0
+    curve: list[dict[str, Any]] = []
+
+    @property
+    def steps(self) -> int:
+        return self.updates * self.config.batch_size
+
+    @property
+    def network(self) -> ActorCritic:
+        config = self.config
+        return ActorCritic(self.observations, self.actions, config.hidden_sizes, config.initial_std)
+
+
+def spaces_of(env: Any, params: Any) -> dict[str, Any]:
+    return {
+        "observations": leaves(env.observation_space(params), bounds=False),
+        "actions": leaves(env.action_space(params), bounds=True),
+    }
+
+
+def check_fits(run: Run, env: Any, params: Any) -> None:
+    for name, space in spaces_of(env, params).items():
+        if space != getattr(run, name):
+            raise ValueError(
+                f"This {env.name} has other {name} than the {run.env_id} that the run trained on."
+            )
+
+
+def save(folder: Path, run: Run, arrays: dict[str, Any]) -> None:
+    content = {"format_version": FORMAT_VERSION, "run": run.model_dump_json(), "arrays": arrays}
+    with atomic_writer(folder / CHECKPOINT) as file:
+        file.write(serialization.to_bytes(content))
+
+
+def load(folder: PathLike) -> tuple[Run, dict[str, Any]]:
+    """The run, and its arrays as nested dicts for `restore`."""
+    path = Path(folder) / CHECKPOINT
+    if not path.is_file():
+        raise FileNotFoundError(f"{folder} is not the folder of a run: it has no {CHECKPOINT}.")
+    try:
+        content = serialization.msgpack_restore(path.read_bytes())
+        version = content["format_version"]
+        if version == FORMAT_VERSION:
+            return Run.model_validate_json(content["run"]), content["arrays"]
+    except (ValueError, KeyError, TypeError) as error:
+        raise ValueError(f"{path} is damaged, or is not a jaxenvs checkpoint.") from error
+    raise ValueError(f"{path} has format version {version}; this jaxenvs reads {FORMAT_VERSION}.")
+
+
+def restore(template: T, saved: dict[str, Any]) -> T:
+    """Fill a tree of shapes with saved arrays."""
+    shapes, saved_shapes = (
+        jax.tree.map(lambda x: x.shape, tree)
+        for tree in (serialization.to_state_dict(template), saved)
+    )
+    if shapes != saved_shapes:
+        raise ValueError("The checkpoint's arrays do not fit this environment and network.")
+    return serialization.from_state_dict(template, saved)
+
+
+@contextmanager
+def open_run(folder: PathLike, options: dict[str, Any]) -> Iterator[tuple[Run, Any, Any]]:
+    """A run with its `env` and `params`, provided that its network still fits them."""
+    run, _ = load(folder)
+    with open_env(run.env_id, run.env_options | options, run.config.num_envs) as (env, params):
+        check_fits(run, env, params)
+        yield run, env, params
+
+
+def load_policy(folder: PathLike, *, deterministic: bool = True) -> Policy:
+    """The policy trained in `folder`. This builds no environment."""
+    run, arrays = load(folder)
+    template = jax.eval_shape(run.network.initial, jax.random.key(0))
+    policy = jax.device_put(restore(template, arrays["learner"]["policy"]))
+    return policy.replace(deterministic=deterministic)
+
+
+def load_env(folder: PathLike, **options: Any) -> tuple[Any, Any]:
+    """The `(env, params)` that the run in `folder` trained on, with any options changed."""
+    run, _ = load(folder)
+    return make_env(run.env_id, run.env_options | options, run.config.num_envs)

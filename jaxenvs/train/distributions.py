@@ -1,0 +1,54 @@
+"""Action distributions: one factor for each leaf of the action space."""
+
+from typing import NamedTuple
+
+import jax
+import jax.numpy as jnp
+import numpy as np
+
+from jaxenvs.train.spaces import Leaf
+
+
+class Categorical(NamedTuple):
+    logits: jax.Array
+
+    def draw(self, key: jax.Array) -> jax.Array:
+        return jax.random.categorical(key, self.logits)
+
+    def mode(self) -> jax.Array:
+        return self.logits.argmax(-1)
+
+    def log_prob(self, draw: jax.Array) -> jax.Array:
+        return jnp.take_along_axis(jax.nn.log_softmax(self.logits), draw[..., None], -1)[..., 0]
+
+    def entropy(self) -> jax.Array:
+        return -(jax.nn.softmax(self.logits) * jax.nn.log_softmax(self.logits)).sum(-1)
+
+
+class Gaussian(NamedTuple):
+    mean: jax.Array
+    log_std: jax.Array
+
+    def draw(self, key: jax.Array) -> jax.Array:
+        return self.mean + jnp.exp(self.log_std) * jax.random.normal(key, self.mean.shape)
+
+    def mode(self) -> jax.Array:
+        return self.mean
+
+    def log_prob(self, draw: jax.Array) -> jax.Array:
+        return jax.scipy.stats.norm.logpdf(draw, self.mean, jnp.exp(self.log_std)).sum(-1)
+
+    def entropy(self) -> jax.Array:
+        return (self.log_std + 0.5 * np.log(2 * np.pi * np.e)).sum(-1)
+
+
+def to_action(leaf: Leaf, draw: jax.Array) -> jax.Array:
+    """One world's draw as a member of its space. A bounded `Box` is spanned by -1 to 1."""
+    if leaf.categories is None:
+        low, high = np.array(leaf.low), np.array(leaf.high)
+        bounded = np.isfinite(high - low)
+        start, end = np.where(bounded, low, -1), np.where(bounded, high, 1)
+        draw = jnp.clip((start + end) / 2 + draw * ((end - start) / 2), low, high)
+        if not np.issubdtype(leaf.dtype, np.floating):
+            draw = draw.round()
+    return draw.reshape(leaf.shape).astype(leaf.dtype)

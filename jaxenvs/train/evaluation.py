@@ -1,0 +1,93 @@
+"""A policy's return and success on fresh starts."""
+
+from collections.abc import Mapping, Sequence
+from functools import partial
+from typing import Any
+
+import jax
+import jax.numpy as jnp
+import numpy as np
+from jax.tree_util import Partial
+
+from jaxenvs.core.checks import check_count
+from jaxenvs.core.rollout import rollout
+from jaxenvs.core.sharding import on_host
+from jaxenvs.train.environment import task_names
+from jaxenvs.train.episodes import Episodes, tally
+
+_EPISODES = 200
+_EPISODES_PER_TASK = 50
+_MOST_WORLDS = 4096
+_STEPS_PER_CALL = 25
+
+
+def evaluate(
+    env: Any, params: Any, policy: Any, key: jax.Array, episodes: int | None = None
+) -> dict[str, Any]:
+    """Run `policy(key, obs)` for whole episodes, and give `success_rate`, `return`, `episodes`.
+
+    An episode succeeds if its flag is set at any step; with no flag the rate is `None`. Where
+    the environment mixes tasks, `tasks` has the same figures for each task, and
+    every task weighs the same in the overall ones.
+
+    Args:
+        episodes: How many to run. By default 200, or 50 for each task if that is more.
+    """
+    names = task_names(env)
+    if episodes is None:
+        episodes = max(_EPISODES, _EPISODES_PER_TASK * len(names))
+    check_count("episodes", episodes)
+    num_envs = env.num_envs if on_host(env) else min(episodes, _MOST_WORLDS)
+    # Fixed shares, since taking the first episodes to end would favour the short ones.
+    shares = np.bincount(np.arange(episodes) % num_envs, minlength=num_envs)
+    policy = Partial(policy) if jax.tree_util.all_leaves([policy]) else policy
+
+    key, reset_key = jax.random.split(key)
+    worlds = _reset(env, params, jax.random.split(reset_key, num_envs))
+    running, parts = Episodes.initial(num_envs), []
+    while (np.asarray(running.finished) < shares).any():
+        key, worlds, running, sums = _advance(env, params, policy, key, worlds, running, shares)
+        parts.append(jax.device_get(sums))
+    return summarise(parts, names)
+
+
+@partial(jax.jit, static_argnames="env")
+def _reset(env: Any, params: Any, keys: jax.Array) -> Any:
+    def reset(key: jax.Array, world: jax.Array) -> Any:
+        if not hasattr(params, "task_id"):
+            return env.reset(key, params)
+        # Dealt in turn rather than drawn, tasks get equal numbers of episodes.
+        task_id = jnp.where(params.task_id < 0, world % len(task_names(env)), params.task_id)
+        return env.reset(key, params.replace(task_id=task_id))
+
+    return jax.vmap(reset)(keys, jnp.arange(len(keys)))
+
+
+@partial(jax.jit, static_argnames="env")
+def _advance(
+    env: Any, params: Any, policy: Any, key: jax.Array, worlds: Any, running: Episodes, shares: Any
+) -> tuple[Any, ...]:
+    key, rollout_key = jax.random.split(key)
+    steps = rollout(env, params, policy, rollout_key, len(shares), _STEPS_PER_CALL, start=worlds)
+    return key, steps.end, *tally(running, steps, len(task_names(env)), limit=shares)
+
+
+def summarise(parts: Sequence[Mapping[str, Any]], names: Sequence[str]) -> dict[str, Any]:
+    """Turn sums from `tally`, of at least one episode in all, into means."""
+    counts, returns, wins = (
+        np.sum([part[name] for part in parts], axis=0, dtype=float)
+        for name in ("episodes", "return", "success")
+    )
+
+    def figures(tasks: Any) -> dict[str, Any]:
+        success_rate = float(np.mean(wins[tasks] / counts[tasks]))
+        return {
+            "success_rate": None if np.isnan(success_rate) else success_rate,
+            "return": float(np.mean(returns[tasks] / counts[tasks])),
+            "episodes": int(counts[tasks].sum()),
+        }
+
+    seen = np.flatnonzero(counts).tolist()
+    if len(names) == 1:
+        return figures(seen)
+    return {**figures(seen), "tasks": {names[task]: figures(task) for task in seen}}

@@ -1,0 +1,208 @@
+"""A training run from its first update to its results, in a folder of its own."""
+
+import signal
+import threading
+import time
+from collections.abc import Iterator, Mapping
+from contextlib import contextmanager
+from pathlib import Path
+from typing import Any
+
+import filelock
+import jax
+import numpy as np
+from jax.experimental import multihost_utils
+from jax.sharding import Mesh, NamedSharding, PartitionSpec
+
+from jaxenvs.core.sharding import check_worlds, on_host, world_spec
+from jaxenvs.train import checkpoint
+from jaxenvs.train.checkpoint import PathLike, Run, spaces_of
+from jaxenvs.train.config import configure, fit_to_machine
+from jaxenvs.train.environment import open_env, task_names
+from jaxenvs.train.ppo import PPO, Learner, Worlds
+from jaxenvs.train.progress import Monitor
+from jaxenvs.train.results import write_results
+
+_SAVE_SECONDS = 30
+_LOCK = ".lock"
+
+
+def train(
+    env_id: str,
+    out: PathLike,
+    *,
+    env_options: Mapping[str, Any] | None = None,
+    quiet: bool = False,
+    **settings: Any,
+) -> dict[str, Any]:
+    """Train with PPO on every device, into the new folder `out`, and give its metrics.json.
+
+    Args:
+        env_options: Options for `jaxenvs.make`. The checkpoint stores them as JSON.
+        settings: Any fields of `PPOConfig`.
+    """
+    folder, options = Path(out), dict(env_options or {})
+    config = fit_to_machine(env_id, options, settings)
+    _check_unused(folder)
+    with open_env(env_id, options, config.num_envs) as (env, params):
+        run = Run(env_id=env_id, env_options=options, config=config, **spaces_of(env, params))
+        ppo = _build(run, env, params)
+        with _claim(folder, new=True):
+            return _Session(folder, run, ppo, saved=None).finish(quiet)
+
+
+def resume(
+    folder: PathLike, *, total_steps: int | None = None, quiet: bool = False
+) -> dict[str, Any]:
+    """Continue the run in `folder`, to its own `total_steps` or to a new total."""
+    folder = Path(folder)
+    checkpoint.load(folder)  # Claims no folder that is not a run's.
+    with _claim(folder, new=False), checkpoint.open_run(folder, {}) as (run, env, params):
+        if total_steps is not None:
+            run.config = configure(run.env_id, {**dict(run.config), "total_steps": total_steps})
+            if total_steps <= run.steps - run.config.batch_size:
+                raise ValueError(f"The run is at {run.steps:,} steps, past {total_steps:,}.")
+        _, saved = checkpoint.load(folder)
+        return _Session(folder, run, _build(run, env, params), saved).finish(quiet)
+
+
+class _Session:
+    """One process's part in a run. Every key comes from the seed and the update's number."""
+
+    def __init__(self, folder: Path, run: Run, ppo: PPO, saved: dict[str, Any] | None) -> None:
+        self.folder, self.run, self.ppo = folder, run, ppo
+        self.started = time.monotonic() - run.seconds
+        seed_key = jax.random.key(run.config.seed)
+        learner_key, worlds_key, self.update_key, self.eval_key = jax.random.split(seed_key, 4)
+
+        def load_or_make(name: str, initial: Any, key: jax.Array) -> Any:
+            if saved is None or saved[name] is None:
+                return initial(key)
+            return checkpoint.restore(jax.eval_shape(initial, key), saved[name])
+
+        worlds_key = jax.random.fold_in(worlds_key, run.updates)
+        self.learner: Learner = load_or_make("learner", ppo.initial_learner, learner_key)
+        self.worlds: Worlds = load_or_make("worlds", ppo.initial_worlds, worlds_key)
+        if ppo.mesh is not None:
+            self.learner = _place(self.learner, ppo.mesh, PartitionSpec())
+            self.worlds = _place(self.worlds, ppo.mesh, world_spec(ppo.mesh))
+
+    def finish(self, quiet: bool) -> dict[str, Any]:
+        run, env = self.run, self.ppo.env
+        monitor = Monitor(run, task_names(env), quiet or jax.process_index() > 0)
+        with _deferred_stop() as stop_asked, monitor.bar:
+            self._save()
+            while run.steps < run.config.total_steps:
+                try:
+                    monitor.record(self._update())
+                except BaseException:
+                    # Saving takes every process, and only this one may have failed.
+                    if jax.process_count() == 1:
+                        self._save()
+                    raise
+                due = time.monotonic() - self.saved_at > _SAVE_SECONDS
+                stop, due = _on_any_process(stop_asked.is_set(), due)
+                if stop or due or run.steps >= run.config.total_steps:
+                    self._save()
+                if stop:
+                    raise KeyboardInterrupt
+        policy = jax.device_get(self.learner.policy)
+        return write_results(self.folder, run, env, self.ppo.params, policy, self.eval_key)
+
+    def _update(self) -> dict[str, Any]:
+        run = self.run
+        key = jax.random.fold_in(self.update_key, run.updates)
+        rate = run.config.learning_rate * (1 - run.steps / run.config.total_steps)
+        learner, worlds, report = self.ppo.update(self.learner, self.worlds, key, rate)
+        report = jax.device_get(report)
+        if not np.isfinite(report["loss"]):
+            raise FloatingPointError(
+                f"The loss stopped being finite after {run.steps:,} steps. Look for rewards or"
+                " observations that are not finite, or lower the learning_rate."
+            )
+        self.learner, self.worlds, run.updates = learner, worlds, run.updates + 1
+        run.seconds = time.monotonic() - self.started
+        return report
+
+    def _save(self) -> None:
+        worlds = None if on_host(self.ppo.env) else self.worlds
+        if jax.process_count() > 1:
+            worlds = multihost_utils.process_allgather(worlds, tiled=True)
+        if jax.process_index() == 0:
+            checkpoint.save(self.folder, self.run, {"learner": self.learner, "worlds": worlds})
+        self.saved_at = time.monotonic()
+
+
+def _build(run: Run, env: Any, params: Any) -> PPO:
+    config = run.config
+    devices = jax.process_count() if on_host(env) else jax.device_count()
+    check_worlds(env, config.num_envs, devices)
+    if config.batch_size < config.num_minibatches * devices:
+        raise ValueError(
+            f"num_envs * num_steps gives each device {config.batch_size // devices} samples, too"
+            f" few for num_minibatches={config.num_minibatches}."
+        )
+    mesh = Mesh(jax.devices(), ("worlds",)) if devices > 1 else None
+    return PPO(env, params, config, run.network, mesh)
+
+
+def _place(tree: Any, mesh: Mesh, spec: PartitionSpec) -> Any:
+    """Spread over the mesh a tree of which every process has the whole."""
+    sharding = NamedSharding(mesh, spec)
+    return jax.tree.map(
+        lambda x: jax.make_array_from_callback(x.shape, sharding, x.__getitem__),
+        jax.device_get(tree),
+    )
+
+
+def _on_any_process(*flags: bool) -> Any:
+    if jax.process_count() == 1:
+        return flags
+    return multihost_utils.process_allgather(np.array(flags)).any(axis=0)
+
+
+def _check_unused(folder: Path) -> None:
+    used = folder.exists() and any(path.name != _LOCK for path in folder.iterdir())
+    if _on_any_process(used)[0]:
+        advice = (
+            "Resume its run, or choose" if (folder / checkpoint.CHECKPOINT).exists() else "Choose"
+        )
+        raise FileExistsError(f"{folder} is not empty. {advice} another folder.")
+
+
+@contextmanager
+def _claim(folder: Path, new: bool) -> Iterator[None]:
+    """Keep other runs out of the folder."""
+    lock = filelock.FileLock(folder / _LOCK, blocking=False)
+    try:
+        if jax.process_index() == 0:
+            folder.mkdir(parents=True, exist_ok=True)
+            lock.acquire()
+    except filelock.Timeout:
+        raise FileExistsError(f"Another run is writing to {folder}.") from None
+    try:
+        if new:
+            _check_unused(folder)
+        yield
+    finally:
+        lock.release()
+
+
+@contextmanager
+def _deferred_stop() -> Iterator[threading.Event]:
+    """Turn a first Ctrl-C or SIGTERM into a flag, so that the update under way can finish."""
+    asked = threading.Event()
+
+    def handle(*_: Any) -> None:
+        if asked.is_set():
+            raise KeyboardInterrupt
+        asked.set()
+
+    in_main_thread = threading.current_thread() is threading.main_thread()
+    signals = (signal.SIGINT, signal.SIGTERM) if in_main_thread else ()
+    previous = {number: signal.signal(number, handle) for number in signals}
+    try:
+        yield asked
+    finally:
+        for number, handler in previous.items():
+            signal.signal(number, handler)

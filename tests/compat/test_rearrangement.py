@@ -1,0 +1,104 @@
+"""gym-rearrangement's ids and wrappers."""
+
+import pickle
+
+import gymnasium as gym
+import jax
+import numpy as np
+import pytest
+from gymnasium.utils.env_checker import check_env
+from matplotlib import pyplot
+from PIL import Image
+
+from jaxenvs import wrappers
+from jaxenvs.adapters import FlatGoalEnv, FrameStack, ImageEnv, OldGymEnv
+from tests.adapters.support import assert_same
+
+pytestmark = pytest.mark.filterwarnings("ignore:.*(infinity|different from the unwrapped)")
+SIDE = 24
+ACTION = np.array([1, 0.5, -1, 0], np.float32)
+
+
+def fetch(**options):
+    return gym.make("FetchPickAndPlaceDense-v2", **options)
+
+
+def test_check_env_and_the_goal_interface():
+    env = fetch().unwrapped
+    check_env(env, skip_render_check=True)
+    obs, reward, _, _, info = env.step(ACTION)
+    goals = [np.stack([obs[key]] * 2) for key in ("achieved_goal", "desired_goal")]
+    rewards = env.compute_reward(*goals, [info, {"left_workspace": True}])
+    assert type(rewards) is np.ndarray and rewards.tolist() == pytest.approx([reward, -50])
+
+
+def test_the_stack_gives_what_the_functional_wrappers_give():
+    env = ImageEnv(fetch(), reward_type="img_distance", img_size=SIDE)
+    env = FlatGoalEnv(FrameStack(env, n_frames=4), obs_keys=["img_obs"])
+    inner = env.unwrapped
+    functional = wrappers.ImageObservation(inner.jax_env, SIDE, reward_type="img_distance")
+    functional = wrappers.FlattenObservation(wrappers.FrameStack(functional, 4), ["img_obs"])
+    obs, _ = env.reset(seed=0)
+    expected, state = jax.jit(functional.reset_to)(inner.state.variation, inner.params)
+    step = jax.jit(functional.step_env)
+    for _ in range(3):
+        # Separate compilations may round a pixel at an edge differently.
+        assert obs in env.observation_space and (obs != expected).mean() < 0.01
+        obs, reward, _, _, info = env.step(ACTION)
+        expected, state, expected_reward, *_ = step(None, state, ACTION, inner.params)
+        assert reward == -info["dist"] == pytest.approx(float(expected_reward), rel=0.02)
+    assert obs.shape == (SIDE, SIDE, 12) and (obs[..., :3] != obs[..., -3:]).any()
+    twin = pickle.loads(pickle.dumps(env))
+    assert_same(twin.step(ACTION), env.step(ACTION))
+    check_env(env, skip_render_check=True)
+
+
+def test_old_scripts_recover_save_and_show_pictures(tmp_path, monkeypatch):
+    monkeypatch.setattr("jaxenvs.compat.rearrangement._PREVIEW_SIDE", SIDE)
+    (tmp_path / "kept.txt").touch()
+    options = {"img_size": SIDE, "normalize": True, "save_img": True, "img_path": tmp_path}
+    env = OldGymEnv(FrameStack(ImageEnv(fetch(), **options), n_frames=2))
+    env.reset()
+    obs, reward, done, _ = env.step(ACTION)
+    assert not done and env.compute_rewards(obs) == pytest.approx(reward)
+    saved = Image.open(tmp_path / "goal" / "episode_001.png")
+    np.testing.assert_array_equal(saved, env.recover_img(obs["img_desired_goal"]))
+    assert (tmp_path / "kept.txt").exists()
+    env.cv_render("external_camera_0")
+    shown = pyplot.gcf().axes[0].images[0].get_array()
+    assert (shown != env.recover_img(obs["img_achieved_goal"])).mean() < 0.01
+    env.close()
+
+
+def test_recompute_reward_and_grey_pictures():
+    options = {"reward_type": "img_sparse", "recompute_reward": False, "grayscale": True}
+    env, plain = ImageEnv(fetch(), img_size=SIDE, **options), fetch()
+    obs, _ = env.reset(seed=0)
+    plain.reset(seed=0)
+    assert env.step(ACTION)[1] == plain.step(ACTION)[1]
+    assert Image.fromarray(env.recover_img(obs["img_obs"])).mode == "L"
+
+
+def test_flat_goal_env_appends_the_goal_and_passes_params_inwards():
+    env = FlatGoalEnv(fetch(), append_goal_to_obs=True)
+    parts, _ = fetch().reset(seed=1)
+    assert_same(env.reset(seed=1)[0], np.r_[parts["observation"], parts["desired_goal"]])
+    assert env.goal_space.shape == (3,)
+    env.set_wrapper_attr("object_mass_scale", 2.0)
+    assert env.unwrapped.params.object_mass_scale == 2
+
+
+@pytest.mark.parametrize(
+    ("make", "words"),
+    [
+        (lambda: ImageEnv(gym.make("GoRight-v0")), "needs a robot"),
+        (lambda: ImageEnv(fetch(), reward_type="img_hidden_space"), "reward_type"),
+        (lambda: ImageEnv(fetch(), init_camera=print), "default_camera"),
+        (lambda: ImageEnv(OldGymEnv(fetch())), "outermost"),
+        (lambda: FrameStack(fetch(), n_frames=4), "img_obs"),
+        (lambda: FlatGoalEnv(fetch(), obs_keys=["observatoin"]), "Did you mean 'observation'"),
+    ],
+)
+def test_wrong_arguments(make, words):
+    with pytest.raises((ValueError, TypeError), match=words):
+        make()

@@ -201,7 +201,7 @@ class Batch:
     def set_params(self, world: int, params: Any) -> None:
         if type(params) is not type(self.params):
             raise TypeError(f"params must be a {type(self.params).__name__}, not {params!r}.")
-        if check := getattr(getattr(self.env, "unwrapped", self.env), "_checked", None):
+        if check := getattr(getattr(self.env, "unwrapped", self.env), "checked_params", None):
             check(params)  # once traced, they are beyond the environment's own checks
         self.params = _with_rows(self.params, [world], [params])
 

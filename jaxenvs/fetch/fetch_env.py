@@ -9,24 +9,22 @@ import numpy as np
 from flax import struct
 from gymnax.environments import environment, spaces
 
-from jaxenvs.core.autoreset import AutoresetEnv
-from jaxenvs.core.batching import select
 from jaxenvs.core.checks import check_choice, check_shape
-from jaxenvs.fetch import observation as _observation
 from jaxenvs.fetch import robot
-from jaxenvs.fetch import scene as _scene
 from jaxenvs.fetch.assist import assist
 from jaxenvs.fetch.ids import REARRANGEMENT_TIME_LIMIT
-from jaxenvs.fetch.observation import Observation
-from jaxenvs.physics import Inputs, PhysicsState, make_stepper, resolve_backend
-from jaxenvs.render import Marker, Renderable, Renderer, Snapshot
+from jaxenvs.fetch.observation import Observation, arm_frames, at_start, observe, vector_size
+from jaxenvs.fetch.scene import Item, build_scene
+from jaxenvs.physics import PhysicsState, Report
+from jaxenvs.render import Marker, Renderer, Snapshot
+from jaxenvs.robot.robot_env import Controls, Info, RobotEnv
 
 Obs = dict[str, jax.Array]
 RewardFunction = Callable[[jax.Array, jax.Array, Any], jax.Array]
+_Episode = tuple[jax.Array, jax.Array]  # a variation, and the queue of objects
 
 _METRES_PER_ACTION = 0.05
 _FINGERS_DOWN = np.array([1.0, 0.0, 1.0, 0.0], np.float32)
-_FASTEST_JOINT = 1e4  # no sound state comes near it
 _LEAVING_REWARD = -50.0
 
 
@@ -67,7 +65,7 @@ class FetchState(environment.EnvState):
         return self.variation.reshape(*self.variation.shape[:-1], 2, -1, 3)[..., 1, :, :]
 
 
-class FetchEnv(Renderable, AutoresetEnv):
+class FetchEnv(RobotEnv):
     """A Fetch robot that must bring objects to their goals.
 
     A task says where objects and goals are drawn, how far an object is from its goal, and what
@@ -85,7 +83,7 @@ class FetchEnv(Renderable, AutoresetEnv):
     def __init__(
         self,
         name: str,
-        objects: tuple[_scene.Item, ...],
+        objects: tuple[Item, ...],
         reward_type: str,
         reward_fn: RewardFunction | None,
         fix_goal: Any,
@@ -102,37 +100,24 @@ class FetchEnv(Renderable, AutoresetEnv):
             raise TypeError(
                 f"reward_fn must be a function (achieved, desired, info), not {reward_fn!r}."
             )
-        self._name, self.objects, self.assist_reach = name, objects, assist_reach
+        self.objects, self.assist_reach = objects, assist_reach
         self.reward_type, self._reward_fn = reward_type, reward_fn
         self.visual_targets = visual_targets
         self.variation_size = 6 * len(objects)
         self._fixed_goals = self._goals_to_fix(fix_goal)
-        scene, self._model = _scene.build(objects)
-        self.scenes = (scene,)
-        self.backend = resolve_backend(backend, self.scenes, tuned)
-        self._stepper = make_stepper(self.scenes, self.backend, tuned, threads)
-
-    @property
-    def name(self) -> str:
-        return self._name
+        scene, self._model = build_scene(objects)
+        super().__init__(name, [scene], backend, tuned, threads)
 
     @property
     def default_params(self) -> FetchParams:
         return FetchParams(max_steps_in_episode=self._episode_steps)
-
-    @property
-    def num_actions(self) -> int:
-        return 4
-
-    def action_space(self, params: FetchParams | None = None) -> spaces.Box:
-        return spaces.Box(-1.0, 1.0, (4,), jnp.float32)
 
     def observation_space(self, params: FetchParams | None = None) -> spaces.Dict:
         count = len(self.objects)
         sizes = {
             "achieved_goal": 3 * count,
             "desired_goal": 3 * count,
-            "observation": _observation.size(count),
+            "observation": vector_size(count),
         }
         return spaces.Dict(
             {key: spaces.Box(-np.inf, np.inf, (size,), jnp.float32) for key, size in sizes.items()}
@@ -144,57 +129,6 @@ class FetchEnv(Renderable, AutoresetEnv):
         goals = self._draw_goals(goal_key) if self._fixed_goals is None else self._fixed_goals
         starts = self._draw_starts(start_key, jnp.asarray(goals))
         return jnp.concatenate([starts, goals]).ravel().astype(jnp.float32)
-
-    def reset_env(self, key: jax.Array, params: FetchParams) -> tuple[Obs, FetchState]:
-        return self._start(*self._draw_episode(key), pinned=False)
-
-    def reset_to(self, variation: Any, params: FetchParams | None = None) -> tuple[Obs, FetchState]:
-        """Start at `variation`, and again there after each autoreset."""
-        check_shape("variation", variation, (self.variation_size,))
-        return self._start(jnp.asarray(variation, jnp.float32), self._in_order(), pinned=True)
-
-    def _restart(
-        self, key: jax.Array, state: FetchState, params: FetchParams, ended: Any
-    ) -> tuple[Obs, FetchState]:
-        repeated = (state.variation, self._in_order())
-        return self._start(*select(state.pinned, repeated, self._draw_episode(key)), state.pinned)
-
-    def step_env(
-        self, key: jax.Array, state: FetchState, action: Any, params: FetchParams | None
-    ) -> tuple[Obs, FetchState, jax.Array, jax.Array, dict[str, jax.Array]]:
-        check_shape("action", action, (4,))
-        params = self.default_params if params is None else params
-        action = jnp.asarray(action, jnp.float32)
-        sound_action = jnp.isfinite(action).all()
-        action, queue = jnp.where(sound_action, action, 0).clip(-1, 1), state.queue
-        if self.assist_reach:
-            seen = Observation.of(state.observation)
-            action, queue = assist(action, seen, state.goals, queue, self.distance_threshold)
-
-        inputs = self._inputs(state.physics, action, params)
-        physics, report = self._stepper(jnp.zeros((), jnp.int32), state.physics, inputs)
-        observation = _observation.observe(self._model, physics).vector()
-        slow = (jnp.abs(physics.qvel) < _FASTEST_JOINT).all()
-        diverged = ~(sound_action & slow & jnp.isfinite(observation).all())
-        moved = state.replace(physics=physics, observation=observation, queue=queue)
-        state = select(diverged, state, moved).replace(time=state.time + 1)
-
-        obs = self.get_obs(state)
-        achieved, desired = obs["achieved_goal"], obs["desired_goal"]
-        placed = self._distances(achieved, desired) < self.distance_threshold
-        success = (placed.all() & ~diverged).astype(jnp.float32)
-        terminated = self.is_terminated(state, params)
-        info = {
-            "success": success,
-            "is_success": success,
-            "objects_placed": placed.sum(dtype=jnp.int32),
-            "left_workspace": terminated,
-            "diverged": diverged,
-            "overflow": report.overflow,
-        }
-        reward = jnp.asarray(self.compute_reward(achieved, desired, info), jnp.float32)
-        check_shape("reward of one step", reward, ())
-        return obs, state, jnp.where(terminated, _LEAVING_REWARD, reward), terminated, info
 
     def get_obs(self, state: FetchState, params: Any = None, key: Any = None) -> Obs:
         obs = {
@@ -220,14 +154,14 @@ class FetchEnv(Renderable, AutoresetEnv):
 
     def expert(self, obs: Mapping[str, Any]) -> jax.Array:
         """A scripted action for one observation."""
-        check_shape("observation", obs["observation"], (_observation.size(len(self.objects)),))
+        check_shape("observation", obs["observation"], (vector_size(len(self.objects)),))
         seen = Observation.of(jnp.asarray(obs["observation"], jnp.float32))
         goals = jnp.asarray(obs["desired_goal"], jnp.float32).reshape(-1, 3)
         return self._expert(seen, goals).astype(jnp.float32)
 
     def at_goal(self, state: FetchState) -> FetchState:
         """`state` for a picture of its goal: the objects are there, and the arm at its start."""
-        solved = self._start(jnp.tile(state.goals.ravel(), 2), state.queue, state.pinned)[1]
+        solved = self._first_state((jnp.tile(state.goals.ravel(), 2), state.queue), state.pinned)
         return state.replace(physics=solved.physics, observation=solved.observation)
 
     def _draw_goals(self, key: jax.Array) -> jax.Array:
@@ -246,7 +180,7 @@ class FetchEnv(Renderable, AutoresetEnv):
     def _expert(self, seen: Observation, goals: jax.Array) -> jax.Array:
         raise NotImplementedError
 
-    def _marker(self, name: str, item: _scene.Item) -> Marker:
+    def _marker(self, name: str, item: Item) -> Marker:
         raise NotImplementedError
 
     def _make_renderer(self) -> Renderer:
@@ -281,39 +215,70 @@ class FetchEnv(Renderable, AutoresetEnv):
     def _in_order(self) -> jax.Array:
         return jnp.arange(len(self.objects), dtype=jnp.int32)
 
-    def _draw_episode(self, key: jax.Array) -> tuple[jax.Array, jax.Array]:
+    def _draw_episode(self, key: jax.Array, params: FetchParams) -> _Episode:
         queue = self._in_order()
         if self.assist_reach:
             queue = jax.random.permutation(jax.random.fold_in(key, 2), queue)
         return self.sample_variation(key), queue
 
-    def _start(self, variation: jax.Array, queue: jax.Array, pinned: Any) -> tuple[Obs, FetchState]:
+    def _episode_at(self, variation: jax.Array, params: FetchParams) -> _Episode:
+        return variation, self._in_order()
+
+    def _episode_of(self, state: FetchState) -> _Episode:
+        return state.variation, self._in_order()
+
+    def _first_state(self, episode: _Episode, pinned: jax.Array, needed: Any = True) -> FetchState:
+        variation, queue = episode
         starts = variation.reshape(2, -1, 3)[0]
         upright = jnp.zeros((len(starts), 4), jnp.float32).at[:, 0].set(1)
         qpos = jnp.append(np.array(robot.START_POSE, np.float32), jnp.hstack([starts, upright]))
         still = jnp.zeros(self._model.nv, jnp.float32)
-        state = FetchState(
+        return FetchState(
             time=jnp.zeros((), jnp.int32),
             variation=variation,
-            pinned=jnp.asarray(pinned, bool),
+            pinned=pinned,
             physics=PhysicsState(qpos, still, still),
-            observation=_observation.at_start(self._model, starts).vector(),
+            observation=at_start(self._model, starts).vector(),
             queue=queue,
         )
-        return self.get_obs(state), state
 
-    def _inputs(self, physics: PhysicsState, action: jax.Array, params: FetchParams) -> Inputs:
+    def _control(self, state: FetchState, action: jax.Array) -> tuple[FetchState, Controls]:
         """Targets are set from where the hand and fingers are now, so errors do not build up."""
-        arm = _observation.arm_frames(self._model, physics)
+        if self.assist_reach:
+            seen = Observation.of(state.observation)
+            action, queue = assist(action, seen, state.goals, state.queue, self.distance_threshold)
+            state = state.replace(queue=queue)
+        arm = arm_frames(self._model, state.physics)
         quat = arm.quat("hand") + _FINGERS_DOWN
-        inputs = Inputs(
-            ctrl=physics.qpos[robot.ARM_JOINTS : robot.DOFS] + action[3],
+        return state, Controls(
+            ctrl=state.physics.qpos[robot.ARM_JOINTS : robot.DOFS] + action[3],
             mocap_pos=(arm.pos("hand") + _METRES_PER_ACTION * action[:3])[None],
             mocap_quat=(quat / jnp.linalg.norm(quat))[None],
-            mass_scale=jnp.asarray(params.object_mass_scale),
-            friction_scale=jnp.asarray(params.object_friction_scale),
         )
-        return jax.tree.map(lambda x: x.astype(jnp.float32), inputs)
+
+    def _observe(
+        self, moved: FetchState, action: jax.Array, report: Report
+    ) -> tuple[FetchState, tuple[()]]:
+        return moved.replace(observation=observe(self._model, moved.physics).vector()), ()
+
+    def _score(
+        self, state: FetchState, outcome: tuple[()], health: Info, params: FetchParams
+    ) -> tuple[jax.Array, jax.Array, Info]:
+        obs = self.get_obs(state)
+        achieved, desired = obs["achieved_goal"], obs["desired_goal"]
+        placed = self._distances(achieved, desired) < self.distance_threshold
+        success = (placed.all() & ~health["diverged"]).astype(jnp.float32)
+        terminated = self.is_terminated(state, params)
+        info = {
+            "success": success,
+            "is_success": success,
+            "objects_placed": placed.sum(dtype=jnp.int32),
+            "left_workspace": terminated,
+            **health,
+        }
+        reward = jnp.asarray(self.compute_reward(achieved, desired, info), jnp.float32)
+        check_shape("reward of one step", reward, ())
+        return jnp.where(terminated, _LEAVING_REWARD, reward), terminated, info
 
 
 def _left_workspace(info: Any) -> Any:

@@ -31,7 +31,7 @@ class Observation(NamedTuple):
 
     @classmethod
     def of(cls, vector: jax.Array) -> "Observation":
-        each = ((len(vector) - size(0)) // 15, 3)
+        each = ((len(vector) - vector_size(0)) // 15, 3)
         shapes = [(3,), each, each, (2,), each, each, each, (3,), (2,)]
         parts = jnp.split(vector, np.cumsum([np.prod(shape) for shape in shapes[:-1]]))
         return cls(*map(jnp.reshape, parts, shapes))
@@ -40,7 +40,7 @@ class Observation(NamedTuple):
         return jnp.concatenate([part.ravel() for part in self]).astype(jnp.float32)
 
 
-def size(objects: int) -> int:
+def vector_size(objects: int) -> int:
     return 10 + 15 * objects
 
 
@@ -83,7 +83,7 @@ def observe(model: mujoco.MjModel, physics: PhysicsState) -> Observation:
 def at_start(model: mujoco.MjModel, objects: jax.Array) -> Observation:
     """What `observe` gives before anything has moved, without the cost of the kinematics."""
     grip = Frames(model, np.array(robot.START_POSE), np.zeros((1, 3))).pos("grip")
-    still = Observation.of(jnp.zeros(size(len(objects)), jnp.float32))
+    still = Observation.of(jnp.zeros(vector_size(len(objects)), jnp.float32))
     return still._replace(grip=grip, objects=objects, objects_from_grip=objects - grip)
 
 

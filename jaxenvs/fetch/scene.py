@@ -91,7 +91,7 @@ def _room() -> list[Part]:
 
 
 @cache
-def build(items: Sequence[Item]) -> tuple[Scene, mujoco.MjModel]:
+def build_scene(items: Sequence[Item]) -> tuple[Scene, mujoco.MjModel]:
     """The scene to simulate, and the model with its sites, cameras and looks."""
     objects = [_object(index, item) for index, item in enumerate(items)]
     blueprint = Blueprint(

@@ -44,7 +44,7 @@ class Rearrangement(FetchEnv):
             leaves the workspace or an object falls off the table.
         backend: "auto", "mjx", "native" or "warp".
         tuned: On "mjx", False selects plain `mjx.step`.
-        threads: On "native", the number of threads; every usable core by default.
+        threads: The CPU threads that step the physics; every usable core by default.
         name: The environment's name.
     """
 

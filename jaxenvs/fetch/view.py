@@ -16,7 +16,7 @@ _NEAREST = 1e-3
 def project(env: FetchEnv, state: FetchState, camera: str) -> tuple[jax.Array, jax.Array]:
     """The objects' centres (right, up) and radii, in a picture that runs from -1 to 1."""
     check_choice("camera", camera, env.cameras)
-    _, model = scene.build(env.objects)
+    _, model = scene.build_scene(env.objects)
     lens, qpos = model.camera(camera), state.physics.qpos
     origin, rotation = Frames(model, qpos, np.zeros((1, 3))).body_pose(int(lens.bodyid[0]))
     on_mount = ((object_poses(qpos)[:, :3] - origin)[:, :, None] * rotation).sum(1)

@@ -10,8 +10,7 @@ import numpy as np
 from flax import struct
 from gymnax.environments import environment, spaces
 
-from jaxenvs.core.autoreset import AutoresetEnv
-from jaxenvs.core.batching import grouped_switch, select
+from jaxenvs.core.batching import grouped_switch
 from jaxenvs.core.checks import check_choice, check_shape
 from jaxenvs.metaworld import variations
 from jaxenvs.metaworld.drawing import Drawing
@@ -19,13 +18,14 @@ from jaxenvs.metaworld.ids import TIME_LIMIT
 from jaxenvs.metaworld.motions import Observation
 from jaxenvs.metaworld.stage import FRAME_SIZE, Stage, frame, stage_of
 from jaxenvs.metaworld.task import HAND_SPACE, MEMORY_SIZE, Gripper, Outcome, Task
-from jaxenvs.physics import Frames, Inputs, PhysicsState, make_stepper, resolve_backend
+from jaxenvs.physics import Frames, PhysicsState, Report
 from jaxenvs.physics.padding import pad_to
+from jaxenvs.robot.robot_env import Controls, Info, RobotEnv
 
 T = TypeVar("T")
 OBSERVATION_SIZE = 2 * FRAME_SIZE + 3
 _METRES_PER_ACTION = 0.01
-_FASTEST_JOINT = 1e4  # no sound state comes near it
+_Episode = tuple[jax.Array, jax.Array]  # a task's index, and a variation padded to six numbers
 
 
 @struct.dataclass
@@ -67,7 +67,7 @@ class MetaWorldState(environment.EnvState):
     memory: jax.Array
 
 
-class MetaWorld(Drawing, AutoresetEnv):
+class MetaWorld(Drawing, RobotEnv):
     """Sawyer tasks. Each world runs one of `tasks`, and pays for that one's physics only.
 
     Args:
@@ -106,11 +106,8 @@ class MetaWorld(Drawing, AutoresetEnv):
         self.reward_function_version = reward_function_version
         self.goal_observable, self.goals, self.use_one_hot = goal_observable, goals, use_one_hot
         self.task_names = tuple(task.name for task in tasks)
-        self._name = name
         self._stages = [stage_of(task) for task in tasks]  # type: ignore[arg-type]
-        self.scenes = tuple(stage.scene for stage in self._stages)
-        self.backend = resolve_backend(backend, self.scenes, tuned)
-        self._stepper = make_stepper(self.scenes, self.backend, tuned, threads)
+        super().__init__(name, [stage.scene for stage in self._stages], backend, tuned, threads)
         self._nq, self._nv, self._nmocap = (
             max(getattr(scene.model, size) for scene in self.scenes)
             for size in ("nq", "nv", "nmocap")
@@ -118,10 +115,6 @@ class MetaWorld(Drawing, AutoresetEnv):
         distributions = [task.variations for task in tasks]
         self.variation_size = max(len(each.low) for each in distributions)
         self._goal_sets = variations.goal_sets(distributions, seed)
-
-    @property
-    def name(self) -> str:
-        return self._name
 
     @property
     def default_params(self) -> MetaWorldParams:
@@ -132,13 +125,6 @@ class MetaWorld(Drawing, AutoresetEnv):
         """Each task's 50 seeded variations, of shape (tasks, 50, `variation_size`)."""
         return self._goal_sets[..., : self.variation_size].copy()
 
-    @property
-    def num_actions(self) -> int:
-        return 4
-
-    def action_space(self, params: MetaWorldParams | None = None) -> spaces.Box:
-        return spaces.Box(-1.0, 1.0, (4,), jnp.float32)
-
     def observation_space(self, params: MetaWorldParams | None = None) -> spaces.Box:
         one_hot = len(self._stages) * self.use_one_hot
         goal = np.full(3, np.inf if self.goal_observable else 0.0)
@@ -148,66 +134,20 @@ class MetaWorld(Drawing, AutoresetEnv):
         high = np.r_[frame_high, frame_high, goal, np.ones(one_hot)].astype(np.float32)
         return spaces.Box(low, high, low.shape, jnp.float32)
 
+    def checked_params(self, params: MetaWorldParams | None) -> MetaWorldParams:
+        params = super().checked_params(params)
+        counts = {"task_id": len(self._stages), "goal_id": variations.GOALS_PER_TASK}
+        for name, count in counts.items():
+            value = getattr(params, name)
+            check_shape(f"params.{name}", value, ())
+            if not isinstance(value, jax.core.Tracer) and not -1 <= value < count:
+                raise ValueError(f"params.{name} must be -1 or from 0 to {count - 1}, not {value}.")
+        return params
+
     def sample_variation(self, key: jax.Array, params: MetaWorldParams | None = None) -> jax.Array:
-        """A start for `reset_to`, drawn as `reset` would, in the task `params.task_id`."""
-        params = self._checked(params)
+        """A start for `reset_to`: the original's `rand_vec`, in the task `params.task_id`."""
+        params = self.checked_params(params)
         return self._draw(key, self._task_id(params.task_id), params)[: self.variation_size]
-
-    def reset(
-        self, key: jax.Array, params: MetaWorldParams | None = None
-    ) -> tuple[jax.Array, MetaWorldState]:
-        # Checked here because gymnax compiles `reset`, which hides the values.
-        return super().reset(key, self._checked(params))
-
-    def reset_env(
-        self, key: jax.Array, params: MetaWorldParams
-    ) -> tuple[jax.Array, MetaWorldState]:
-        return self._start(*self._draw_episode(key, self._checked(params)), pinned=False)
-
-    def reset_to(
-        self, variation: Any, params: MetaWorldParams | None = None
-    ) -> tuple[jax.Array, MetaWorldState]:
-        """Start at `variation`, the original's `rand_vec`, and again there after each autoreset.
-
-        In a mix of tasks, the task is `params.task_id`, or the first if that is -1.
-        """
-        check_shape("variation", variation, (self.variation_size,))
-        variation = pad_to(jnp.asarray(variation, jnp.float32), variations.LARGEST_SIZE)
-        return self._start(self._task_id(self._checked(params).task_id), variation, pinned=True)
-
-    def _restart(
-        self, key: jax.Array, state: MetaWorldState, params: MetaWorldParams, ended: Any
-    ) -> tuple[jax.Array, MetaWorldState]:
-        repeated = (state.task_id, state.variation)
-        episode = select(state.pinned, repeated, self._draw_episode(key, params))
-        return self._start(*episode, pinned=state.pinned, needed=ended)
-
-    def step_env(
-        self, key: jax.Array, state: MetaWorldState, action: Any, params: MetaWorldParams
-    ) -> tuple[jax.Array, MetaWorldState, jax.Array, jax.Array, dict[str, jax.Array]]:
-        check_shape("action", action, (4,))
-        params = self._checked(params)
-        action = jnp.asarray(action, jnp.float32)
-        sound_action = jnp.isfinite(action).all()
-        action = jnp.where(sound_action, action, 0)
-
-        inputs = self._inputs(state, action.clip(-1, 1), params)
-        physics, report = self._stepper(state.task_id, state.physics, inputs)
-        moved = state.replace(physics=physics, mocap_pos=inputs.mocap_pos)
-        gripper = Gripper.of(Frames(self._stages[0].model, physics.qpos, inputs.mocap_pos))
-        touching = report.touch.all() & (report.touch.size > 0)
-        observation, memory, outcome = self._for_task(
-            state.task_id, self._evaluate, moved, gripper, action, touching
-        )
-
-        finite = jnp.isfinite(jnp.hstack([observation, physics.qpos, *outcome])).all()
-        diverged = ~(sound_action & finite & (jnp.abs(physics.qvel) < _FASTEST_JOINT).all())
-        moved = moved.replace(observation=observation, memory=memory)
-        state = select(diverged, state, moved).replace(time=state.time + 1)
-        info = {name: jnp.where(diverged, 0, value) for name, value in outcome._asdict().items()}
-        reward = info["unscaled_reward"] = info.pop("reward")
-        info |= {"task_id": state.task_id, "diverged": diverged, "overflow": report.overflow}
-        return self.get_obs(state), state, reward, jnp.zeros((), bool), info
 
     def get_obs(self, state: MetaWorldState, params: Any = None, key: Any = None) -> jax.Array:
         obs = state.observation if self.goal_observable else state.observation.at[-3:].set(0)
@@ -244,17 +184,7 @@ class MetaWorld(Drawing, AutoresetEnv):
     def _task_id(self, task_id: Any) -> jax.Array:
         return jnp.asarray(task_id, jnp.int32).clip(0, len(self._stages) - 1)
 
-    def _checked(self, params: MetaWorldParams | None) -> MetaWorldParams:
-        params = self.default_params if params is None else params
-        counts = {"task_id": len(self._stages), "goal_id": variations.GOALS_PER_TASK}
-        for name, count in counts.items():
-            value = getattr(params, name)
-            check_shape(f"params.{name}", value, ())
-            if not isinstance(value, jax.core.Tracer) and not -1 <= value < count:
-                raise ValueError(f"params.{name} must be -1 or from 0 to {count - 1}, not {value}.")
-        return params
-
-    def _draw_episode(self, key: jax.Array, params: MetaWorldParams) -> tuple[jax.Array, jax.Array]:
+    def _draw_episode(self, key: jax.Array, params: MetaWorldParams) -> _Episode:
         task_id = self._task_id(params.task_id)
         if len(self._stages) > 1:
             key, task_key = jax.random.split(key)
@@ -277,41 +207,64 @@ class MetaWorld(Drawing, AutoresetEnv):
             drawn = goal_set[task_id, 0]
         return jnp.where(params.goal_id < 0, drawn, goal_set[task_id, params.goal_id])
 
-    def _start(
-        self, task_id: jax.Array, variation: jax.Array, pinned: Any, needed: Any = True
-    ) -> tuple[jax.Array, MetaWorldState]:
+    def _episode_at(self, variation: jax.Array, params: MetaWorldParams) -> _Episode:
+        return self._task_id(params.task_id), pad_to(variation, variations.LARGEST_SIZE)
+
+    def _episode_of(self, state: MetaWorldState) -> _Episode:
+        return state.task_id, state.variation
+
+    def _first_state(self, episode: _Episode, pinned: jax.Array, needed: Any) -> MetaWorldState:
         def start(stage: Stage, variation: jax.Array) -> Any:
             physics, mocap_pos = stage.initial_state(variation)
             physics = jax.tree.map(pad_to, physics, PhysicsState(self._nq, self._nv, self._nv))
             observation = stage.first_observation(variation).astype(jnp.float32)
             return physics, pad_to(mocap_pos, self._nmocap), observation
 
+        task_id, variation = episode
         physics, mocap_pos, observation = self._for_task(task_id, start, variation, needed=needed)
-        state = MetaWorldState(
+        return MetaWorldState(
             time=jnp.zeros((), jnp.int32),
             task_id=task_id,
             variation=variation,
-            pinned=jnp.asarray(pinned, bool),
+            pinned=pinned,
             physics=physics,
             mocap_pos=mocap_pos,
             observation=observation,
             memory=jnp.zeros(MEMORY_SIZE, jnp.float32),
         )
-        return self.get_obs(state), state
 
-    def _inputs(self, state: MetaWorldState, action: jax.Array, params: MetaWorldParams) -> Inputs:
+    def _scene_index(self, state: MetaWorldState) -> jax.Array:
+        return state.task_id
+
+    def _control(self, state: MetaWorldState, action: jax.Array) -> tuple[MetaWorldState, Controls]:
         low, high = self._per_task(state.task_id, lambda stage: stage.task.hand_range)
         target = (state.mocap_pos[0] + _METRES_PER_ACTION * action[:3]).clip(low, high)
-        return Inputs(
+        controls = Controls(
             ctrl=jnp.stack([action[3], -action[3]]),
             mocap_pos=jnp.vstack([target, state.mocap_pos[1:]]),
             mocap_quat=self._per_task(
                 state.task_id,
                 lambda s: np.pad(s.mocap_quat, ((0, self._nmocap - len(s.mocap_quat)), (0, 0))),
             ),
-            mass_scale=jnp.asarray(params.object_mass_scale, jnp.float32),
-            friction_scale=jnp.asarray(params.object_friction_scale, jnp.float32),
         )
+        return state.replace(mocap_pos=controls.mocap_pos), controls
+
+    def _observe(
+        self, moved: MetaWorldState, action: jax.Array, report: Report
+    ) -> tuple[MetaWorldState, Outcome]:
+        gripper = Gripper.of(Frames(self._stages[0].model, moved.physics.qpos, moved.mocap_pos))
+        touching = report.touch.all() & (report.touch.size > 0)
+        observation, memory, outcome = self._for_task(
+            moved.task_id, self._evaluate, moved, gripper, action, touching
+        )
+        return moved.replace(observation=observation, memory=memory), outcome
+
+    def _score(
+        self, state: MetaWorldState, outcome: Outcome, health: Info, params: MetaWorldParams
+    ) -> tuple[jax.Array, jax.Array, Info]:
+        info = {name: jnp.where(health["diverged"], 0, x) for name, x in outcome._asdict().items()}
+        reward = info["unscaled_reward"] = info.pop("reward")
+        return reward, jnp.zeros((), bool), info | {"task_id": state.task_id} | health
 
     def _evaluate(
         self,

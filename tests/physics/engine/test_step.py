@@ -14,7 +14,7 @@ from jax.sharding import Mesh, PartitionSpec
 import jaxenvs
 from jaxenvs.core import xla
 from jaxenvs.physics import make_stepper
-from jaxenvs.physics.engine import threads as _threads
+from jaxenvs.physics.engine import threads as engine_threads
 from jaxenvs.physics.engine.solver import newton
 from tests.physics.engine import scenes
 from tests.physics.engine.scenes import c_steps, rummage, world
@@ -141,7 +141,7 @@ def test_without_hints_a_cpu_runs_the_program_for_accelerators(stepped, monkeypa
 
 
 def test_threads_step_side_by_side_and_change_no_result(stepped, monkeypatch):
-    program, together = _threads._program, threading.Barrier(4, timeout=60)
+    program, together = engine_threads._program, threading.Barrier(4, timeout=60)
 
     def meeting(*arguments):
         def run(rows, own=program(*arguments)):  # noqa: B008
@@ -150,7 +150,7 @@ def test_threads_step_side_by_side_and_change_no_result(stepped, monkeypatch):
 
         return run
 
-    monkeypatch.setattr(_threads, "_program", meeting)
+    monkeypatch.setattr(engine_threads, "_program", meeting)
     step = jax.jit(jax.vmap(tuned(scenes.workbench(), threads=4)))
     for _ in range(2):  # The second time, the worlds are sorted by their workload.
         result = step(FIRST, *rummage(scenes.workbench(), WORLDS))
@@ -158,7 +158,7 @@ def test_threads_step_side_by_side_and_change_no_result(stepped, monkeypatch):
 
 
 def test_a_second_program_or_batch_size_compiles_no_physics_again(stepped, monkeypatch):
-    monkeypatch.setattr(_threads, "compile_apart", lambda *_: pytest.fail("compiled again"))
+    monkeypatch.setattr(engine_threads, "compile_apart", lambda *_: pytest.fail("compiled again"))
     some = world((FIRST, *rummage(scenes.workbench(), WORLDS)), slice(100))
     result = jax.jit(jax.vmap(tuned(scenes.workbench())))(*some)
     jax.tree.map(np.testing.assert_array_equal, result, world(stepped, slice(100)))
@@ -225,7 +225,7 @@ def test_it_stays_in_float32_when_x64_is_on():
 
 def test_it_runs_when_x64_is_on_in_every_thread():
     jax.config.update("jax_enable_x64", True)
-    _threads._program.cache_clear()
+    engine_threads._program.cache_clear()
     try:
         check_pendulum(jax.jit(jax.vmap(tuned(scenes.pendulum()))))
     finally:

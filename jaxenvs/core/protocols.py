@@ -1,0 +1,79 @@
+"""What an environment may offer beyond gymnax's interface. Ask with `offers(env, Protocol)`."""
+
+from collections.abc import Callable, Sequence
+from functools import cache
+from typing import Any, Protocol, TypeGuard, TypeVar
+
+import jax
+from typing_extensions import get_protocol_members
+
+P = TypeVar("P")
+_members: Callable[[Any], frozenset[str]] = cache(get_protocol_members)
+
+
+def offers(env: Any, protocol: type[P]) -> TypeGuard[P]:
+    """Whether `env` has everything that `protocol` lists.
+
+    From Python 3.12, `isinstance` would miss what a wrapper forwards through `__getattr__`.
+    """
+    return all(hasattr(env, name) for name in _members(protocol))
+
+
+class HasExpert(Protocol):
+    """Has a scripted policy."""
+
+    def expert(self, obs: Any, *args: Any, **kwargs: Any) -> jax.Array: ...
+
+
+class HasTasks(Protocol):
+    """Each world runs one of several named tasks, which `params.task_id` may choose."""
+
+    task_names: Sequence[str]
+
+
+class Robot(Protocol):
+    """Runs on a physics backend, starts where it is told to, and can be drawn by cameras."""
+
+    scenes: Sequence[Any]
+    backend: str
+    variation_size: int
+    default_camera: str
+
+    def checked_params(self, params: Any) -> Any: ...
+
+
+class HasVariations(Protocol):
+    """Can start at a chosen variation: a vector that decides an episode's start."""
+
+    variation_size: int
+
+    def reset_to(self, variation: Any, params: Any = None) -> tuple[Any, Any]: ...
+
+
+class DrawsGoal(Protocol):
+    """Can pose a state as if its task were solved, for a picture of the goal."""
+
+    def at_goal(self, state: Any) -> Any: ...
+
+
+class DrawsText(Protocol):
+    """Can show a state as text."""
+
+    def render_text(self, state: Any) -> str: ...
+
+
+class Wrapping(Protocol):
+    """Is one of `jaxenvs.wrappers`, or passes attributes on to one."""
+
+    unwrapped: Any
+
+    def unwrap(self, state: Any) -> Any: ...
+
+
+class OnHost(Protocol):
+    """Its worlds live in a simulator outside JAX, so they cannot be copied, split or sharded."""
+
+    on_host: bool
+    num_envs: int
+
+    def close(self) -> None: ...

@@ -8,6 +8,7 @@ from typing import Any
 import jax
 
 from jaxenvs.core.rollout import rollout, staggered_reset
+from jaxenvs.core.xla import finish_compiling
 
 
 class Stopwatch:
@@ -50,6 +51,7 @@ class Stopwatch:
 
         started = clock()
         self._play = jax.jit(play).lower(1, self._carry).compile()
+        finish_compiling()
         self.compile_seconds = clock() - started
 
         while (seconds := self._time_lap()) < lap_seconds / 4:

@@ -11,8 +11,9 @@ import itertools
 import math
 import os
 import warnings
+import weakref
 from collections.abc import Callable, Iterator
-from concurrent.futures import ThreadPoolExecutor
+from concurrent.futures import Future, ThreadPoolExecutor
 from contextlib import AbstractContextManager, contextmanager, nullcontext
 from contextvars import ContextVar
 from typing import Any, TypeVar
@@ -225,6 +226,7 @@ def fused_sum(terms: Any, axes: tuple[int, ...]) -> jax.Array:
 # Work on the host.
 
 HostFunction = Callable[[np.ndarray], np.ndarray]
+_compilations: weakref.WeakSet[Future[Any]] = weakref.WeakSet()
 
 
 def call_host(function: HostFunction, like: jax.ShapeDtypeStruct, operand: jax.Array) -> jax.Array:
@@ -244,14 +246,17 @@ def compile_apart(
 ) -> HostFunction:
     """Compile a function that any number of threads may then run at once, each on its own core.
 
-    It gets a CPU client of its own. On JAX's, a call from inside `call_host` could wait for ever
-    for the thread that is running the caller. Only for use where `for_this_cpu` holds.
+    It is compiled in the background, beside the caller's own program; the first call waits. It
+    gets a CPU client of its own: on JAX's, a call from inside `call_host` could wait for ever for
+    the thread that is running the caller. Only for use where `for_this_cpu` holds.
     """
     device = _device_apart()
     sharding = jax.sharding.SingleDeviceSharding(device)
     with _tracing_for(_Target.THIS_CPU):
         lowered: Any = jax.jit(function).lower(like.update(sharding=sharding))
-    executable = compile_or_get_cached(
+    background = ThreadPoolExecutor(1)
+    executable = background.submit(
+        compile_or_get_cached,
         backend=device.client,
         computation=lowered.compiler_ir(),
         devices=np.array([device]),
@@ -259,15 +264,23 @@ def compile_apart(
         host_callbacks=[],
         executable_devices=DeviceList((device,)),
     )
+    background.shutdown(wait=False)
+    _compilations.add(executable)
 
     operand_type = jax.core.ShapedArray(like.shape, like.dtype)
 
     def run(operand: np.ndarray) -> np.ndarray:
         # `jax.device_put` would hold Python's lock ten times as long.
         placed = batched_device_put(operand_type, sharding, [operand], [device], True)
-        return np.asarray(executable.execute([placed])[0])
+        return np.asarray(executable.result().execute([placed])[0])
 
     return run
+
+
+def finish_compiling() -> None:
+    """Wait for what `compile_apart` has started, so that a timing of compilation is whole."""
+    for compilation in list(_compilations):
+        compilation.result()
 
 
 @functools.cache

@@ -11,6 +11,7 @@ from jaxenvs.core.files import atomic_writer
 from jaxenvs.render.video import can_film, write_video
 from jaxenvs.train.agent import Policy
 from jaxenvs.train.checkpoint import Run
+from jaxenvs.train.environment import make_env
 from jaxenvs.train.evaluation import evaluate
 
 METRICS = "metrics.json"
@@ -43,7 +44,8 @@ def write_results(
         with atomic_writer(folder / CURVE) as file:
             file.write(_plot(metrics))
         if can_film(env):
-            write_video(folder / VIDEO, env, params, policy, key)
+            # Made for one world, for which "auto" spares a CPU a second compilation of the engine.
+            write_video(folder / VIDEO, *make_env(run.env_id, run.env_options, 1), policy, key)
     return metrics
 
 

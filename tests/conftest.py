@@ -8,13 +8,15 @@ import pytest
 from jaxenvs.core import registry
 from jaxenvs.physics.backends import choice
 
+pytest_plugins = ["pytester", "tests.no_skips"]
+
 MOST_CPU_DOFS = choice._MOST_CPU_DOFS
 
 
 @pytest.fixture(scope="session", autouse=True)
-def compilation_cache(tmp_path_factory):
-    """Share compiled programs with child processes, and keep them out of the user's own cache."""
-    folder = os.environ.get("JAX_COMPILATION_CACHE_DIR") or str(tmp_path_factory.mktemp("xla"))
+def compilation_cache(pytestconfig):
+    """Keep compiled programs for child processes and later runs. `--cache-clear` drops them."""
+    folder = os.environ.get("JAX_COMPILATION_CACHE_DIR") or str(pytestconfig.cache.mkdir("xla"))
     jax.config.update("jax_compilation_cache_dir", folder)
     with pytest.MonkeyPatch.context() as patch:
         patch.setenv("JAX_COMPILATION_CACHE_DIR", folder)

@@ -8,6 +8,7 @@ from nbclient import NotebookClient
 
 from tests.thor.launcher import StandIn
 
+pytestmark = pytest.mark.integration
 NOTEBOOKS = sorted((Path(__file__).parents[1] / "notebooks").glob("*.ipynb"))
 # By each notebook's number: the extra that it needs, and what replaces its parameters.
 REDUCED = {

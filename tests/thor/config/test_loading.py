@@ -124,6 +124,6 @@ def test_presets(preset, blueprints, extra_actions):
 
 
 def test_the_manuals_example(tmp_path):
-    manual = (Path(__file__).parents[2] / "docs" / "thor.md").read_text(encoding="utf-8")
+    manual = (Path(__file__).parents[3] / "docs" / "thor.md").read_text(encoding="utf-8")
     (tmp_path / "example.yaml").write_text(re.search("(?s)```yaml(.*?)```", manual)[1])
     assert [len(b.scenes) for b in ITHOREnv(tmp_path / "example.yaml").task_blueprints] == [29, 31]

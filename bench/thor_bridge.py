@@ -27,7 +27,7 @@ sys.path.insert(0, str(Path(__file__).resolve().parents[1]))
 from tests.thor.launcher import StandIn
 
 SIZE, OBJECTS = 300, 77  # The default frame, and as many objects as FloorPlan1 has.
-Run = Callable[[], object]
+Run = Callable[[], object]  # Steps all the worlds `steps` times.
 
 
 def bridge_run(stack: ExitStack, stand_in: StandIn, worlds: int, steps: int) -> Run:

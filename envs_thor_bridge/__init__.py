@@ -14,8 +14,8 @@ from envs_thor_bridge.errors import (
 from envs_thor_bridge.gymnasium_env import ENV_ID as _ENV_ID
 from envs_thor_bridge.gymnasium_env import ITHOREnv
 from envs_thor_bridge.jax_env import make
-from envs_thor_bridge.tasks.graph import Scorer, Task
 from envs_thor_bridge.tasks.predefined import TASK_TYPES, make_task
+from envs_thor_bridge.tasks.task import Scorer, Task
 from envs_thor_bridge.wrappers import (
     ChannelFirstObservationWrapper,
     NormalizeActionWrapper,

@@ -36,25 +36,19 @@ class _Action:
     modifiers: Mapping[str, str] = field(default_factory=dict)
 
 
-def _forced(
+def _forcible(
     name: str, group: str, target: str | None, command: str | None = None, **rest: Any
 ) -> _Action:
+    """An action whose command takes `forceAction`, with which Unity ignores reach."""
     modifiers = {"forceAction": "force_action", **rest.pop("modifiers", {})}
     return _Action(name, group, command or name, target=target, modifiers=modifiers, **rest)
 
 
 def _hand(command: str, limit: float, axes: dict[str, str], **modifiers: str) -> list[_Action]:
-    rest = dict.fromkeys(axes.values(), 0.0)
+    """An action for each axis of the held object, which leaves the other axes at zero."""
+    common: Any = {"constants": dict.fromkeys(axes.values(), 0.0), "modifiers": modifiers}
     return [
-        _Action(
-            command + name,
-            "hand_control",
-            command,
-            _Parameter(axis, -limit, limit),
-            None,
-            rest,
-            modifiers,
-        )
+        _Action(command + name, "hand_control", command, _Parameter(axis, -limit, limit), **common)
         for name, axis in axes.items()
     ]
 
@@ -65,7 +59,7 @@ _TILT = _Parameter("degrees", 0, 90, "head_movement_degrees")
 _THROW = _Parameter("moveMagnitude", 0, 100, "throw_strength")
 _SHOVE = _Parameter("moveMagnitude", 0, 200, "push_pull_strength")
 
-# Action indices count the enabled ones in this order.
+# `action_index` counts the enabled actions in this order.
 _ACTIONS = [
     _Action("MoveForward", "movement", "MoveAhead", _STRIDE),
     _Action("MoveBackward", "movement", "MoveBack", _STRIDE),
@@ -81,43 +75,43 @@ _ACTIONS = [
         forceVisible="force_visible",
     ),
     *_hand("RotateHeldObject", 180, {"Roll": "roll", "Pitch": "pitch", "Yaw": "yaw"}),
-    _forced("DropHeldObject", "drop", None, "DropHandObject"),
-    _forced("ThrowHeldObject", "throw", None, "ThrowObject", parameter=_THROW),
-    _forced(
+    _forcible("DropHeldObject", "drop", None, "DropHandObject"),
+    _forcible("ThrowHeldObject", "throw", None, "ThrowObject", parameter=_THROW),
+    _forcible(
         "PickupObject", "pickup_put", "pickupable", modifiers={"manualInteract": "static_pickup"}
     ),
-    _forced(
+    _forcible(
         "PutDownObject",
         "pickup_put",
         "receptacle",
         "PutObject",
         modifiers={"placeStationary": "stationary_placement"},
     ),
-    _forced("PushObject", "push_pull", "moveable", parameter=_SHOVE),
-    _forced("PullObject", "push_pull", "moveable", parameter=_SHOVE),
-    _forced("CloseObject", "open_close", "openable"),
-    _forced("OpenObject", "open_close", "openable"),
-    _forced(
+    _forcible("PushObject", "push_pull", "moveable", parameter=_SHOVE),
+    _forcible("PullObject", "push_pull", "moveable", parameter=_SHOVE),
+    _forcible("CloseObject", "open_close", "openable"),
+    _forcible("OpenObject", "open_close", "openable"),
+    _forcible(
         "PartialOpenObject",
         "partial",
         "openable",
         "OpenObject",
         parameter=_Parameter("openness", 0, 1),
     ),
-    _forced("ToggleObjectOn", "toggle", "toggleable"),
-    _forced("ToggleObjectOff", "toggle", "toggleable"),
-    _forced(
+    _forcible("ToggleObjectOn", "toggle", "toggleable"),
+    _forcible("ToggleObjectOff", "toggle", "toggleable"),
+    _forcible(
         "FillObjectWithLiquid",
         "liquid_manipulation",
         "canFillWithLiquid",
         constants={"fillLiquid": "water"},
     ),
-    _forced(
+    _forcible(
         "EmptyLiquidObject", "liquid_manipulation", "canFillWithLiquid", "EmptyLiquidFromObject"
     ),
-    _forced("BreakObject", "break", "breakable"),
-    _forced("SliceObject", "slice", "sliceable"),
-    _forced("UseUpObject", "use_up", "canBeUsedUp"),
+    _forcible("BreakObject", "break", "breakable"),
+    _forcible("SliceObject", "slice", "sliceable"),
+    _forcible("UseUpObject", "use_up", "canBeUsedUp"),
 ]
 
 
@@ -166,7 +160,7 @@ class Actions:
             if action.target:
                 arguments["objectId"] = self._target(action, choice, metadata, send)
         except _Refused as refusal:
-            # Time passes all the same, and the frame must be the current one.
+            # `Done` does nothing, but Unity's clock advances and it sends a new frame.
             failure = {"lastActionSuccess": False, "errorMessage": str(refusal)}
             return {**send("Done"), "lastAction": action.command, **failure}
         return send(action.command, **arguments)

@@ -15,7 +15,7 @@ from envs_thor_bridge.config.loading import ConfigPath, load_config, make_bluepr
 from envs_thor_bridge.config.scenes import SCENES
 from envs_thor_bridge.errors import IncompatibleSceneError, NoCompatibleSceneError, SimulatorError
 from envs_thor_bridge.objects import Metadata
-from envs_thor_bridge.tasks.graph import Scorer, Task
+from envs_thor_bridge.tasks.task import Scorer, Task
 from envs_thor_bridge.unity.randomization import randomize
 from envs_thor_bridge.unity.simulator import Simulator, SimulatorLost
 from jaxenvs.core.checks import check_choice
@@ -40,7 +40,7 @@ class ITHOREnv(gymnasium.Env[dict[str, Any], dict[str, Any]]):
     """
 
     metadata = {"render_modes": ["rgb_array"], "render_fps": 15}  # noqa: RUF012
-    _shows_metadata = True
+    _shows_metadata = True  # If False, only the fields that tasks and actions read are decoded.
 
     def __init__(
         self,
@@ -73,7 +73,7 @@ class ITHOREnv(gymnasium.Env[dict[str, Any], dict[str, Any]]):
         self._simulator = Simulator(self.config, brief=not self._shows_metadata)
         self._has_started = False
         self._failures_in_a_row = 0
-        # For each blueprint, why each of its dropped scenes was dropped.
+        # For each blueprint, the scenes that cannot be used, and why.
         self._dropped: list[dict[str, str]] = [{} for _ in self.task_blueprints]
         self._task_index, self._scene = 0, self.task_blueprints[0].scenes[0]
         self._scorer: Scorer | None = None
@@ -225,7 +225,7 @@ class ITHOREnv(gymnasium.Env[dict[str, Any], dict[str, Any]]):
             fitting = [i for i in indices if scene in self.task_blueprints[i].scenes]
             index = self.np_random.choice(fitting or indices)
         check_choice("forced_task_idx", index, indices)
-        # Dropped scenes are shuffled too, so that a seed's scene does not depend on the past.
+        # Dropped scenes are shuffled too, so that a seed gives the same scene at every reset.
         shuffled = self.np_random.permutation(self.task_blueprints[index].scenes).tolist()
         return int(index), shuffled if scene is None else [scene]
 

@@ -27,8 +27,8 @@ _INFO = {
 }
 
 
-class _World(ITHOREnv):
-    """An `ITHOREnv` whose frames, time limit and end are in the pool's hands."""
+class _Member(ITHOREnv):
+    """One world of the pool. The pool copies its frames and applies the time limit."""
 
     _shows_metadata = False
 
@@ -52,8 +52,8 @@ class _World(ITHOREnv):
 
 class _Pool(GymnasiumWorlds):
     def step(self, *args: Any, **kwargs: Any) -> HostStep:
-        # Each reply is thousands of containers, which the next reply frees. Collections that
-        # they set off would find nothing, and walk all of JAX's objects to do so.
+        # A reply holds thousands of dicts and lists, enough to start the garbage collector.
+        # They have no cycles, so it would scan all of JAX's objects and free nothing.
         was_collecting = gc.isenabled()
         gc.disable()
         try:
@@ -68,7 +68,7 @@ class _ThorEnv(HostEnv):
     task_names: tuple[str, ...]
 
     def _action_arrays(self, action: Any) -> list[jax.Array]:
-        """Take a plain index in the Gymnasium environment's form too."""
+        """Where the action is a plain index, accept `{"action_index": index}` too."""
         is_plain = isinstance(self.worlds.action_space, gymnasium.spaces.Discrete)
         if is_plain and isinstance(action, Mapping):
             action = action["action_index"]
@@ -85,11 +85,11 @@ def make(
         raise ValueError(f"num_envs must be from 1 to {_MOST_SIMULATORS}, not {num_envs!r}.")
     check_host_callbacks("THOR")  # before Unity is downloaded or started
     # Here and not in the pool's threads, so that Ctrl-C can stop a download.
-    sample = _World(config_path, config_override)
+    sample = _Member(config_path, config_override)
     sample._simulator.install()
 
     def build() -> gymnasium.Env:
-        world = _World(config_path, config_override)
+        world = _Member(config_path, config_override)
         return SimpleActionSpaceWrapper(world) if len(world._actions.space) == 1 else world
 
     pool = _Pool(build, num_envs, _INFO, threads=num_envs > 1)

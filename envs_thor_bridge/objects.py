@@ -21,7 +21,7 @@ _GROUPS = {
     "baths": "Bathtub BathtubBasin SinkBasin",
 }
 
-# Objects: where they can be put.
+# Each line lists object types, then the receptacles, or groups of them, that they can be put in.
 _PLACES = """
 AlarmClock: tables desks Box Shelf
 Apple AppleSliced: tables desks dishes Fridge GarbageCan Microwave
@@ -74,7 +74,8 @@ WateringCan: tables desks storage
 WineBottle: tables desks Cabinet Fridge GarbageCan Shelf
 """
 
-_NEITHER_PUT_NOR_TAKING = _names("""
+# The types that are on neither side of that table.
+_OTHER_TYPES = _names("""
 AluminumFoil Blinds Boots Chair Curtains DeskLamp Desktop DogBed Dumbbell Faucet Floor FloorLamp
 Footstool GarbageBag HousePlant LightSwitch Mirror Painting PaperTowelRoll Poster RoomDecor
 ScrubBrush ShelvingUnit ShowerCurtain ShowerDoor ShowerGlass ShowerHead Sink Stool StoveKnob
@@ -86,7 +87,7 @@ RECEPTACLES_FOR = {
     for types, places in (line.split(":") for line in _PLACES.strip().splitlines())
     for object_type in types.split()
 }
-OBJECT_TYPES = sorted(_NEITHER_PUT_NOR_TAKING.union(RECEPTACLES_FOR, *RECEPTACLES_FOR.values()))
+OBJECT_TYPES = sorted(_OTHER_TYPES.union(RECEPTACLES_FOR, *RECEPTACLES_FOR.values()))
 
 # Blinds and ShowerCurtain make Unity time out, and RL-THOR also leaves out LaundryHamper.
 OPENABLE = _names("Book Box Cabinet Drawer Fridge Kettle Laptop Microwave Safe ShowerDoor Toilet")
@@ -112,7 +113,7 @@ def fits_in(obj: Object, receptacle: Object) -> bool:
 
 
 class Snapshot:
-    """The objects of a scene at one moment."""
+    """The objects of a scene after one command, by id."""
 
     def __init__(self, metadata: Metadata) -> None:
         self.objects: dict[str, Object] = {obj["objectId"]: obj for obj in metadata["objects"]}

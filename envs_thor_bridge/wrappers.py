@@ -51,7 +51,7 @@ class NormalizeActionWrapper(gymnasium.ActionWrapper, RecordConstructorArgs):
     def __init__(self, env: gymnasium.Env) -> None:
         RecordConstructorArgs.__init__(self)
         super().__init__(env)
-        parts = getattr(env.action_space, "spaces", {})
+        parts = env.action_space.spaces if isinstance(env.action_space, spaces.Dict) else {}
         self._has_coordinates = _COORDINATES in parts
         if self._has_coordinates:
             self.action_space = spaces.Dict({**parts, _COORDINATES: spaces.Box(-1, 1, (2,))})

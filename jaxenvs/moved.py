@@ -15,7 +15,7 @@ _MOVED = {
     "envs_thor_bridge._assignment": "envs_thor_bridge.tasks.assignment",
     "envs_thor_bridge._config": "envs_thor_bridge.config.schema",
     "envs_thor_bridge._env": "envs_thor_bridge.gymnasium_env",
-    "envs_thor_bridge._graph": "envs_thor_bridge.tasks.graph",
+    "envs_thor_bridge._graph": "envs_thor_bridge.tasks.task",
     "envs_thor_bridge._jax": "envs_thor_bridge.jax_env",
     "envs_thor_bridge._loading": "envs_thor_bridge.config.loading",
     "envs_thor_bridge._presets": "envs_thor_bridge.config.presets",

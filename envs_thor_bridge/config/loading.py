@@ -1,4 +1,4 @@
-"""How a file and an override become a configuration, and that its blueprints."""
+"""Reads a configuration from a file and an override, and builds the tasks that it lists."""
 
 import os
 import warnings
@@ -8,15 +8,13 @@ from pathlib import Path
 from typing import Any
 
 import yaml
-from pydantic import (
-    ValidationError,
-)
+from pydantic import ValidationError
 
 from envs_thor_bridge.config.presets import preset_config
 from envs_thor_bridge.config.schema import Config
 from envs_thor_bridge.errors import ConfigError, NoTaskBlueprintError, at
-from envs_thor_bridge.tasks.graph import Task
 from envs_thor_bridge.tasks.predefined import make_task
+from envs_thor_bridge.tasks.task import Task
 
 ConfigPath = str | os.PathLike[str]
 
@@ -48,7 +46,7 @@ def load_config(
             base = preset_config(config.preset, config.preset_num_scenes)
     else:
         base = _read(_PACKAGED) if path is None else {}
-    return _drop_handless_actions(_validate(_merge(base, given), source))
+    return _disable_actions_that_need_pickup(_validate(_merge(base, given), source))
 
 
 def make_blueprints(config: Config) -> list[Blueprint]:
@@ -114,7 +112,7 @@ def _validate(data: Mapping[str, Any], source: str) -> Config:
         raise ConfigError(f"In {source}, " + "\n".join(problems)) from None
 
 
-def _drop_handless_actions(config: Config) -> Config:
+def _disable_actions_that_need_pickup(config: Config) -> Config:
     groups = config.action_groups
     needing_hand = ("drop_actions", "throw_actions", "hand_control_actions")
     useless = [name for name in needing_hand if getattr(groups, name)]

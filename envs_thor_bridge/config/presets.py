@@ -5,9 +5,10 @@ from typing import Any
 from envs_thor_bridge.config.scenes import floor_plans
 from jaxenvs.core.checks import check_choice
 
+# The action groups that a preset may need beyond moving, looking and carrying.
 _OPEN, _TOGGLE, _ALL = ("open_close",), ("toggle",), ("open_close", "toggle", "slice")
 
-# Task: its scenes.
+# The numbers of the FloorPlans that each task is played in.
 BENCHMARK = {
     "PrepareMeal": "1-30",
     "WashCutlery": "1-30",
@@ -34,7 +35,7 @@ def _two(first: str, second: str, **rest: str) -> dict[str, str]:
     return {"object_type_1": first, "object_type_2": second, **rest}
 
 
-# Preset: task, arguments, scenes, and the action groups beyond moving, looking and carrying.
+# Each preset's task, its arguments, its scenes and its action groups.
 _SINGLE: dict[str, tuple[str, dict[str, str], str, tuple[str, ...]]] = {
     **{
         name: (name, {}, scenes, _OPEN if name in _CLEAN_UP else _ALL)

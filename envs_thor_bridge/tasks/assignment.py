@@ -1,8 +1,8 @@
 """The best assignment of distinct objects to items, exactly, by branch and bound.
 
-Without pair scores this is a linear assignment problem. So the search branches only on items
-that are still related to an open item, and bounds each branch by a linear assignment in which
-an item is credited with half of the best that its relations could bring (Gilmore and Lawler).
+Without relations this is a linear assignment problem. So the search branches only on items that
+are related to another item with no object yet. Each branch has the bound of Gilmore and Lawler:
+a linear assignment that credits each item with half of the most that its relations could score.
 """
 
 from collections.abc import Mapping, Sequence
@@ -12,6 +12,9 @@ from scipy.optimize import linear_sum_assignment
 
 # The score of an object that an item cannot have. Finite, so that sums and bounds stay numbers.
 FORBIDDEN = -1e6
+
+# The bound is computed again if at most this share of the choices survives it.
+_REBOUND_SHARE = 0.8
 
 Pairs = Mapping[tuple[int, int], np.ndarray]
 
@@ -63,34 +66,37 @@ class _Search:
     def explore(
         self, scores: np.ndarray, items: list[int], chosen: dict[int, int], banked: float
     ) -> None:
-        """Search below `chosen`. `scores` already includes the relations to chosen items."""
+        """Try objects for `items`, given the `chosen` ones, which have scored `banked`.
+
+        `scores` includes each item's relations to the chosen items.
+        """
         partners = [[j for j in self.links[item] if j not in chosen] for item in items]
         scores = scores.copy()
         while True:
             allowed = scores > FORBIDDEN / 2
-            hopes = scores[items]
+            ceilings = scores[items]
             for row, item in enumerate(items):
                 if partners[row]:
                     own = np.flatnonzero(allowed[item])
                     tables = [self.links[item][j][own] * allowed[j] for j in partners[row]]
-                    hopes[row, own] += _most_from_distinct_partners(tables) / 2
-            rows, columns = linear_sum_assignment(hopes, maximize=True)
-            bound = banked + hopes[rows, columns].sum()
+                    ceilings[row, own] += _most_from_distinct_partners(tables) / 2
+            rows, columns = linear_sum_assignment(ceilings, maximize=True)
+            bound = banked + ceilings[rows, columns].sum()
             if bound < self.to_beat:
                 return
             assignment = chosen | dict(zip(items, columns.tolist(), strict=True))
             self.offer([assignment[item] for item in range(len(scores))])
             if bound < self.to_beat:
                 return
-            # What each choice could reach even if every other item had its favourite.
-            favourites = hopes.max(axis=1, keepdims=True)
-            reach = banked + favourites.sum() - favourites + hopes
+            # The most that each choice could total, if every other item had its best object.
+            row_best = ceilings.max(axis=1, keepdims=True)
+            reach = banked + row_best.sum() - row_best + ceilings
             alive = reach >= self.to_beat
             scores[items] = np.where(alive, scores[items], FORBIDDEN)
-            # Ruling out many choices lowers the partners' hopes, so bound again.
-            if alive.sum() > 0.8 * allowed[items].sum():
+            if alive.sum() > _REBOUND_SHARE * allowed[items].sum():
                 break
 
+        # Branch on an item with many relations and few objects left.
         degrees = [len(row) for row in partners]
         widths = alive.sum(axis=1)
         row = min(np.flatnonzero(degrees).tolist(), key=lambda r: widths[r] / degrees[r] ** 2)
@@ -99,16 +105,16 @@ class _Search:
         twins = [
             t for t in self._twins_of(item) if t in others and (scores[t] == scores[item]).all()
         ]
-        looks = [
+        signatures = [
             (kind, column.tobytes())
             for kind, column in zip(self._object_kinds(), scores[items].T, strict=True)
         ]
         tried = set()
-        for obj in np.argsort(-hopes[row], kind="stable").tolist():
+        for obj in np.argsort(-ceilings[row], kind="stable").tolist():
             if min(bound, reach[row, obj]) < self.to_beat:
                 break
-            if looks[obj] not in tried:
-                tried.add(looks[obj])
+            if signatures[obj] not in tried:
+                tried.add(signatures[obj])
                 below = scores.copy()
                 below[:, obj] = FORBIDDEN
                 for other, table in self.links[item].items():
@@ -139,7 +145,7 @@ class _Search:
 
 
 def _most_from_distinct_partners(tables: list[np.ndarray]) -> np.ndarray:
-    """For each object, a bound on the sum of these tables when each takes another column."""
+    """For each row, a bound on the sum of one entry from each table, all in different columns."""
     if len(tables) == 1:
         return tables[0].max(axis=1)
     stack = np.stack(tables)

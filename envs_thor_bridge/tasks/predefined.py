@@ -6,7 +6,7 @@ from typing import Any, NamedTuple
 
 from envs_thor_bridge.errors import ConfigError, at
 from envs_thor_bridge.objects import LIGHT_SOURCES
-from envs_thor_bridge.tasks.graph import MOST_ITEMS, Task
+from envs_thor_bridge.tasks.graph import MOST_ITEMS
 from envs_thor_bridge.tasks.properties import Property
 from envs_thor_bridge.tasks.setup import (
     SetupStep,
@@ -15,9 +15,13 @@ from envs_thor_bridge.tasks.setup import (
     ensure,
     move_soap_to_sink,
 )
+from envs_thor_bridge.tasks.task import Task
 from jaxenvs.core.checks import check_choice
 
 _Graph = dict[str, Any]
+
+# Distances in metres.
+_SIDE_BY_SIDE, _IN_THE_LIGHT = 0.5, 1.0
 
 
 class _Goal(NamedTuple):
@@ -91,7 +95,7 @@ def _bring_close(object_type_1: str, object_type_2: str) -> _Goal:
         f"Bring {object_type_1} and {object_type_2} within half a metre of each other",
         {
             "object_1": _item(object_type_1),
-            "object_2": _item(object_type_2, near=("object_1", 0.5)),
+            "object_2": _item(object_type_2, near=("object_1", _SIDE_BY_SIDE)),
         },
     )
 
@@ -101,7 +105,7 @@ def _look_in_light(looked_at_object_type: str) -> _Goal:
         f"Hold {looked_at_object_type} near a light that is on",
         {
             "light": _item(sorted(LIGHT_SOURCES), isToggled=True),
-            "object": _item(looked_at_object_type, near=("light", 1.0), isPickedUp=True),
+            "object": _item(looked_at_object_type, near=("light", _IN_THE_LIGHT), isPickedUp=True),
         },
         [ensure(LIGHT_SOURCES, isToggled=False)],
     )
@@ -135,7 +139,7 @@ _BEDTIME = _Goal(
     "Switch off the room's light, and hold an open book near a lit desk lamp",
     _LIGHT_OFF
     | {"lamp": _item("DeskLamp", isToggled=True)}
-    | {"book": _item("Book", near=("lamp", 1.0), isOpen=True, isPickedUp=True)},
+    | {"book": _item("Book", near=("lamp", _IN_THE_LIGHT), isOpen=True, isPickedUp=True)},
     [
         ensure("Book", isOpen=False),
         ensure("DeskLamp", isToggled=False),
@@ -196,7 +200,7 @@ _GOALS: dict[str, _Goal | Callable[..., _Goal]] = {
         | {"remote": _item("RemoteControl", isPickedUp=True)}
         | {"television": _item("Television", isToggled=True)},
     ),
-    # The benchmark.
+    # The twelve tasks of RL-THOR's benchmark.
     "PrepareMeal": _MEAL,
     "WashCutlery": _soak("Knife", "Fork", "Spoon"),
     "CleanUpKitchen": _gather("GarbageCan", "Apple", "Tomato", "Potato", "Egg"),
@@ -243,7 +247,7 @@ _GOALS: dict[str, _Goal | Callable[..., _Goal]] = {
     "CleanUpBathroom": _gather(
         "GarbageCan", "Cloth", "SoapBar", "SoapBottle", "SprayBottle", "ToiletPaper"
     ),
-    # RL-THOR has these as classes only, with no name in its configuration.
+    # RL-THOR defines these too, but its configuration files cannot name them.
     "PileUpDishes": _Goal(
         "Stack a spoon in a bowl on a plate on a counter",
         _PLATE_ON_COUNTER | {"bowl": _item("Bowl", "plate"), "spoon": _item("Spoon", "bowl")},

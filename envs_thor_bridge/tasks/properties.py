@@ -28,12 +28,14 @@ _CHOICES: dict[str, tuple[str, Collection[str]]] = {
     "temperature": ("temperature", ("Hot", "Cold", "RoomTemp")),
 }
 _KNIVES, _FRIDGES = frozenset({"Knife"}), frozenset({"Fridge"})
-# Emptying a receptacle earns a point an object once it holds fewer than this.
+# Each object taken out of a receptacle earns a point, once fewer than this many are left.
 _COUNTED_CONTENTS = 16
 
 
 @dataclass(frozen=True)
 class _Rule:
+    """A property scores `maximum` when it holds, and `partial(obj, scene)` when it does not."""
+
     maximum: int = 1
     # The flag that an object needs for the property to be able to change.
     flag: str | None = None
@@ -47,6 +49,8 @@ def _brought_to(places: frozenset[str], obj: Object, scene: Snapshot) -> int:
 
 
 def _treated_by(sources: frozenset[str], places: frozenset[str], flag: str | None) -> _Rule:
+    """For heating and washing, where one of `sources` is on and the object is in `places`."""
+
     def partial(obj: Object, scene: Snapshot) -> int:
         return scene.any(sources, "isToggled") + _brought_to(places, obj, scene)
 
@@ -79,7 +83,7 @@ _RULES = {
         WATER_SOURCES,
     ),
     "isCooked": _treated_by(HEAT_SOURCES, HEAT_SOURCES, "cookable"),
-    # Nothing is ever in a tap, so the basin below it counts.
+    # A tap is no receptacle, so being in a basin earns the partial credit.
     "isDirty": _treated_by(WATER_SOURCES, WATER_SOURCES | BASINS, "dirtyable"),
     "isCleared": _Rule(
         _COUNTED_CONTENTS + 1,
@@ -135,7 +139,7 @@ class Property:
             return self.holds(obj)
         if flag is None or (flag == "sliceable" and obj["objectType"] in SLICES):
             return True
-        # Blinds that a task asks for by name count, though "anything open" leaves them out.
+        # `has_flag` leaves out Blinds and the like, but a task may still ask for them by name.
         return has_flag(obj, flag) or (type_is_named and obj[flag])
 
     def score(self, obj: Object, scene: Snapshot) -> int:

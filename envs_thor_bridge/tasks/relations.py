@@ -10,7 +10,7 @@ import numpy as np
 from envs_thor_bridge.objects import Object, fits_in
 from jaxenvs.core.checks import check_choice
 
-# Two points for each direction.
+# A relation that holds scores 2 for each of its two objects.
 RELATION_MAXIMUM = 4
 
 
@@ -22,7 +22,7 @@ def _flags(objects: Sequence[Object], field: str) -> np.ndarray:
 class ContainedIn:
     """The first object is in the second."""
 
-    flags = ("pickupable", "receptacle")
+    flags = ("pickupable", "receptacle")  # What the first and the second must be.
 
     def compatible(self, objects: Sequence[Object]) -> np.ndarray:
         return np.array([[fits_in(a, b) for b in objects] for a in objects])
@@ -30,8 +30,8 @@ class ContainedIn:
     def scores(self, objects: Sequence[Object]) -> np.ndarray:
         index = {obj["objectId"]: i for i, obj in enumerate(objects)}
 
-        def side(field: str, consolation: str) -> np.ndarray:
-            table = _flags(objects, consolation)[:, None].repeat(len(objects), axis=1)
+        def side(field: str, partial_credit: str) -> np.ndarray:
+            table = _flags(objects, partial_credit)[:, None].repeat(len(objects), axis=1)
             for row, obj in enumerate(objects):
                 for other in obj[field] or ():
                     if other in index:

@@ -55,6 +55,8 @@ def ensure(types: str | Collection[str], first_only: bool = False, **wanted: boo
 def drop(
     object_type: str, when: Callable[[Object, Snapshot], Any] | None = None, **pickup: Any
 ) -> SetupStep:
+    """Pick up and drop the objects of this type, or only those for which `when` is true."""
+
     def step(stage: Stage) -> None:
         for obj in stage.find(object_type):
             if when is None or when(obj, Snapshot(stage.metadata)):

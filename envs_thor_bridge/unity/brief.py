@@ -1,7 +1,7 @@
 """Decodes only the parts of a reply that the client, the tasks and the actions read.
 
-Decoding all of a reply is most of the host's work in a step, and it holds Python's lock while other
-worlds wait. So the objects are taken out here, in one pass, and the client decodes what is left.
+Decoding a whole reply is most of Python's work in a step, and it holds the GIL while other worlds
+wait. So the objects are decoded here, with only those fields, and the client decodes the rest.
 """
 
 from typing import Any
@@ -24,7 +24,7 @@ screenWidth screenHeight thirdPartyCameras objects
 
 
 def _record(name: str, fields: str, **types: Any) -> Any:
-    """A type that is read as a dict is, and is built in half the time."""
+    """A struct whose fields are read as `record["name"]`. It decodes faster than a dict."""
     return defstruct(
         name,
         [(field, types.get(field, Any), None) for field in fields.split()],

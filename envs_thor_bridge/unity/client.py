@@ -31,7 +31,7 @@ from envs_thor_bridge.unity.brief import take_objects
 
 # How often a wait checks that the process is still there.
 _CHECK_SECONDS = 0.05
-# A whole reply with a frame of the default size, which is then read in one go.
+# Room for a whole reply with a frame of the default size, so that one read takes it all.
 _PIPE_BYTES = 1 << 19
 # The client's file locks keep out other processes, but not other threads.
 _FILES_LOCK = threading.Lock()
@@ -61,7 +61,7 @@ class WatchedPipes(FifoServer):
         except Exception as error:
             self.fault = self.fault or f"sent a reply that makes no sense ({error!r})"
             raise
-        # An event lists itself, which would leave its metadata and frame to the cycle collector.
+        # `events` holds the event itself. Without that cycle, its frame is freed at once.
         event.events = []
         return event
 
@@ -101,13 +101,13 @@ class BriefPipes(WatchedPipes):
 
     def create_event(self, *parts: Any) -> Any:
         event = super().create_event(*parts)
-        event.metadata["objects"] = self._objects  # A patch leaves them as they were.
+        event.metadata["objects"] = self._objects  # Kept if the reply was only a patch.
         return event
 
     def _read_with_timeout(self, *args: Any, **kwargs: Any) -> bytes | bytearray:
         data = super()._read_with_timeout(*args, **kwargs)
         body, self._next_body = self._next_body, None
-        if body is None and data[0] != FieldType.END_OF_MESSAGE:  # A header, led by its type.
+        if body is None and data[0] != FieldType.END_OF_MESSAGE:  # A header: byte 0 is the type.
             self._next_body = data[0]
         if body == FieldType.METADATA:
             self._objects, data = take_objects(data)
@@ -123,7 +123,7 @@ class WatchedController(Controller):
         self.server = self._pipes
 
     def unity_command(self, *args: Any) -> list[str]:
-        with _FILES_LOCK:  # It may write the table of GPUs.
+        with _FILES_LOCK:  # The client may write its file of CUDA and Vulkan devices.
             return super().unity_command(*args)
 
 

@@ -32,7 +32,7 @@ def is_executable(path: Path) -> bool:
 
 
 class Simulator:
-    """One thread at a time may use it, but any thread may `stop` it at any time."""
+    """A Unity process. One thread at a time may use it, but any thread may `stop` it."""
 
     def __init__(self, config: Config, brief: bool) -> None:
         self._is_brief = brief
@@ -123,7 +123,7 @@ class Simulator:
                 self._release()
             if controller is not None:
                 controller.stop()
-                # The client's exit hook keeps it alive for good, so let go of what is large.
+                # The client's exit hook keeps the controller in memory, so free its last reply.
                 controller.last_event = pipes.last_event = None
                 pipes.raw_metadata = pipes.raw_files = None
 
@@ -182,7 +182,7 @@ class Simulator:
         tails = []
         for name, start in ((_CLIENT_LOG, self._log_start), (_PLAYER_LOG, 0)):
             path = Path(name).expanduser()
-            # File times are coarser than the clock.
+            # A second's allowance, since file times are coarser than the clock.
             if path.exists() and path.stat().st_mtime >= self._started_at - 1:
                 with path.open("rb") as file:
                     file.seek(max(start, path.stat().st_size - _LOG_BYTES))

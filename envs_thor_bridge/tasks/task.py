@@ -1,0 +1,171 @@
+"""A task, and the scorer that it makes for the objects of one scene."""
+
+from collections.abc import Callable, Mapping, Sequence
+from typing import Any
+
+import numpy as np
+
+from envs_thor_bridge.errors import ConfigError, IncompatibleSceneError
+from envs_thor_bridge.objects import Metadata, Object, Snapshot
+from envs_thor_bridge.tasks.assignment import FORBIDDEN, best_assignment, usable_candidates
+from envs_thor_bridge.tasks.graph import Edge, parse_graph
+from envs_thor_bridge.tasks.relations import RELATION_MAXIMUM, Relation
+from envs_thor_bridge.tasks.setup import SetupStep, Stage
+
+_Edge = Edge  # Its name in the pickles of version 0.1.0.
+
+# The fields of a candidate that is no longer in the scene, which satisfy no relation.
+_GONE = {
+    "position": {"x": np.nan, "z": np.nan},
+    **dict.fromkeys(["isPickedUp", "isOpen"], False),
+    **dict.fromkeys(["parentReceptacles", "receptacleObjectIds"], None),
+}
+
+
+class Task:
+    """Named items with properties, and relations between them. Built by `make_task`."""
+
+    def __init__(
+        self,
+        graph: Mapping[str, Any],
+        name: str = "Custom",
+        description: str | None = None,
+        setup: Sequence[SetupStep] = (),
+    ) -> None:
+        self.name, self.graph = name, graph
+        self._setup = setup
+        self._items = list(graph)
+        self._properties, self._edges = parse_graph(graph)
+        self.description = description or f"Reach the goal for {', '.join(map(str, graph))}"
+        self.max_advancement = RELATION_MAXIMUM * len(self._edges) + sum(
+            prop.maximum for properties in self._properties for prop in properties
+        )
+        if self.max_advancement == 0:
+            raise ConfigError("The task asks for nothing: add a variable property or a relation.")
+
+    def __repr__(self) -> str:
+        return f"<Task {self.name}: {self.description}>"
+
+    def set_up(self, metadata: Metadata, send: Callable[..., Metadata]) -> Metadata:
+        """Put a freshly loaded scene in the task's starting state, through `send(action, ...)`."""
+        stage = Stage(metadata, send)
+        for step in self._setup:
+            step(stage)
+        return stage.metadata
+
+    def bind(self, metadata: Metadata) -> "Scorer":
+        """A scorer for the scene that starts as `metadata`, or an `IncompatibleSceneError`."""
+        objects = list(metadata["objects"])
+        types = {obj["objectType"] for obj in objects}
+        refusal = f"{metadata.get('sceneName', 'The scene')} cannot hold the task {self.name}"
+        candidates = np.array([self._admitted(item, objects) for item in range(len(self._items))])
+        for item, properties, row in zip(self._items, self._properties, candidates, strict=True):
+            if not row.any():
+                raise IncompatibleSceneError(f"{refusal}: no object can be the item {item!r}.")
+            for prop in properties:
+                if prop.tools and not prop.tools & types:
+                    tools = " or ".join(sorted(prop.tools))
+                    raise IncompatibleSceneError(f"{refusal}: {prop.name} needs a {tools}.")
+        used = np.flatnonzero(candidates.any(axis=0))
+        pool = [objects[index] for index in used]
+        compatible = _pair_tables(self._edges, lambda r: r.compatible(pool), np.logical_and)
+        usable = usable_candidates(candidates[:, used], compatible)
+        if not usable.any():
+            raise IncompatibleSceneError(
+                f"{refusal}: it has too few distinct objects that can be related as the task asks."
+            )
+        ids = [[pool[index]["objectId"] for index in np.flatnonzero(row)] for row in usable]
+        return Scorer(self, ids, {obj["objectId"] for obj in objects})
+
+    def _admitted(self, item: int, objects: Sequence[Object]) -> list[bool]:
+        """For each object, whether it has the flags and fixed properties that the item needs."""
+        properties = self._properties[item]
+        type_is_named = any(prop.name == "objectType" for prop in properties)
+        flags = {
+            flag
+            for edge in self._edges
+            for end, flag in zip((edge.first, edge.second), edge.relation.flags, strict=True)
+            if end == item and flag
+        }
+        return [
+            all(prop.admits(obj, type_is_named) for prop in properties)
+            and all(obj[flag] for flag in flags)
+            for obj in objects
+        ]
+
+
+def _pair_tables(
+    edges: Sequence[Edge], table_of: Callable[[Relation], np.ndarray], combine: np.ufunc
+) -> dict[tuple[int, int], np.ndarray]:
+    """One table for each related pair of items `i < j`, with a row for each object of `i`."""
+    tables = {relation: table_of(relation) for relation in {edge.relation for edge in edges}}
+    pairs: dict[tuple[int, int], np.ndarray] = {}
+    for edge in edges:
+        key, table = (edge.first, edge.second), tables[edge.relation]
+        if edge.first > edge.second:
+            key, table = (edge.second, edge.first), table.T
+        pairs[key] = combine(pairs[key], table) if key in pairs else table
+    return pairs
+
+
+class Scorer:
+    """Scores the states of one episode. Built by `Task.bind`."""
+
+    def __init__(self, task: Task, candidates: list[list[str]], first_ids: set[str]) -> None:
+        self.max_advancement = task.max_advancement
+        self._task, self._candidates, self._first_ids = task, candidates, first_ids
+        self._scored = [
+            [p for p in properties if not p.is_fixed] for properties in task._properties
+        ]
+        self._sliced: set[str] = set()
+        # Most steps change no score, so the last search's input and result are kept.
+        self._problem: tuple[list[str], list[bytes]] = ([], [])
+        self._answer: tuple[int, list[int]] = (0, [])
+
+    def advancement(self, metadata: Metadata) -> int:
+        """The highest score of any assignment. The task is complete at `max_advancement`."""
+        return self.evaluate(metadata)[0]
+
+    def evaluate(self, metadata: Metadata) -> tuple[int, dict[str, str]]:
+        """The advancement, and the object id of each item in an assignment that reaches it."""
+        scene = Snapshot(metadata)
+        candidates = self._current_candidates(scene, metadata)
+        ids = list(dict.fromkeys(obj for row in candidates for obj in row))
+        column = {obj: index for index, obj in enumerate(ids)}
+        own = np.full((len(candidates), len(ids)), FORBIDDEN)
+        for item, (row, properties) in enumerate(zip(candidates, self._scored, strict=True)):
+            for object_id in row:
+                obj = scene.objects.get(object_id)
+                scores = [prop.score(obj, scene) for prop in properties] if obj else []
+                own[item, column[object_id]] = sum(scores)
+        pool = [scene.objects.get(obj) or {**_GONE, "objectId": obj} for obj in ids]
+        pairs = _pair_tables(self._task._edges, lambda relation: relation.scores(pool), np.add)
+        problem = (ids, [table.tobytes() for table in (own, *pairs.values())])
+        if problem != self._problem:
+            guess = self._answer[1] if ids == self._problem[0] else None
+            answer = best_assignment(own, pairs, guess=guess)
+            assert answer is not None, "binding found an assignment, and slicing only adds to it"
+            self._problem, self._answer = problem, answer
+        advancement, objects = self._answer
+        return advancement, {
+            item: ids[x] for item, x in zip(self._task._items, objects, strict=True)
+        }
+
+    def _current_candidates(self, scene: Snapshot, metadata: Metadata) -> list[list[str]]:
+        """The candidates, with slices in place of the objects they were cut from."""
+        new_ids = sorted(scene.objects.keys() - self._first_ids)
+        if not new_ids:
+            return self._candidates
+        just_sliced = metadata.get("lastAction") == "SliceObject" and metadata["lastActionSuccess"]
+
+        def pieces_or_whole(object_id: str) -> list[str]:
+            pieces = [new for new in new_ids if new.startswith(f"{object_id}|")]
+            whole = scene.objects.get(object_id)
+            # A dropped egg leaves a piece too, but only the egg itself is marked as broken.
+            if pieces and (
+                not whole or whole["isSliced"] or (just_sliced and not whole["isBroken"])
+            ):
+                self._sliced.add(object_id)
+            return pieces if pieces and object_id in self._sliced else [object_id]
+
+        return [[new for old in row for new in pieces_or_whole(old)] for row in self._candidates]

@@ -28,7 +28,8 @@ class StandIn:
     def set(self, **settings):
         """Settings for the processes that start from now on.
 
-        replay: a recording to play. seconds_per_step: how long each reply takes.
+        room: the objects of every scene. replay: a recording to play in place of a room.
+        seconds_per_step: how long each reply takes.
         objects: pad the room to this many. alpha: send four channels.
         patched: commands that are answered by a patch to the last reply.
         faults: a command's name, "launch" or "greeting", mapped to crash, exit, stall or garble.

@@ -1,4 +1,7 @@
-"""Data recorded from real Unity, which is kept beside the repository and not in it."""
+"""Data recorded from real Unity, which is kept beside the repository and not in it.
+
+The tests that read it are an extra: house.py and episodes.py test the same rules without it.
+"""
 
 import gzip
 import json
@@ -9,7 +12,8 @@ import pytest
 FOLDER = Path(__file__).resolve().parents[3] / "shared" / "thor"
 EPISODES = sorted(FOLDER.glob("episodes/*.json.gz"))
 
-needs_recordings = pytest.mark.skipif(not EPISODES, reason="../shared/thor is absent")
+needs_recordings = pytest.mark.skipif(not EPISODES, reason="the recordings from Unity are absent")
+each_episode = pytest.mark.parametrize("path", EPISODES, ids=lambda path: path.name.split(".")[0])
 
 
 def load(path):
@@ -18,3 +22,8 @@ def load(path):
 
 def scene(name):
     return load(FOLDER / "scenes" / f"{name}.json.gz")
+
+
+def as_case(*values):
+    """A case for `parametrize` that needs the recordings."""
+    return pytest.param(*values, marks=[pytest.mark.may_skip, needs_recordings], id="recorded")

@@ -124,6 +124,8 @@ class Room:
                 ]
             target.update(isPickedUp=True, parentReceptacles=None)
         elif action in ("PutObject", "DropHandObject", "ThrowObject"):
+            for obj in self.held:
+                obj["isBroken"] |= action == "ThrowObject" and obj["breakable"]
             return self._let_go(target)
         elif action == "SliceObject":
             target["isSliced"] = True

@@ -4,6 +4,7 @@ It is not AI2-THOR. It plays the toy room of room.py, or replays a recording. `S
 launcher.py installs it, and describes its settings.
 """
 
+import copy
 import gzip
 import json
 import os
@@ -45,6 +46,7 @@ class Player:
         self.scene, self.position = scene, 0
         # Only the scenes numbered as kitchens have a kitchen in them.
         objects = kitchen() if scene in SCENES[:30] else [thing("Laptop", "openable isOpen")]
+        objects = copy.deepcopy(self.settings.get("room", objects))
         padding = range(len(objects), self.settings.get("objects", 0))
         self.room = Room(objects + [thing(f"Shelf|{n}", "receptacle", 9, 9) for n in padding])
 

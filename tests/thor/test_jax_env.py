@@ -41,6 +41,7 @@ def test_a_batch_with_one_world_finishing_and_one_crashing(stand_in):
     assert jax.vmap(env.observation_space(params).contains)(obs).all()
 
 
+@pytest.mark.integration
 def test_a_jitted_scan_of_ten_thousand_steps(stand_in):
     env, params = envs_thor_bridge.make(None, stand_in.config(max_episode_steps=100))
     params = params.replace(max_steps_in_episode=2500)
@@ -60,6 +61,7 @@ def test_a_jitted_scan_of_ten_thousand_steps(stand_in):
     assert sent == [env.action_names[index] for index in actions.tolist()]
 
 
+@pytest.mark.integration
 def test_continuous_actions_with_coordinates(stand_in):
     config = stand_in.config(
         action_modifiers={"discrete_actions": False, "target_closest_object": False}
@@ -74,6 +76,7 @@ def test_continuous_actions_with_coordinates(stand_in):
     assert (reward, info["action_success"], info["task_advancement"]) == (1, False, 1)
 
 
+@pytest.mark.integration
 def test_repeated_failures_end_the_whole_pool(stand_in):
     stand_in.set(faults={"LookUp": "crash", "LookDown": "stall"})
     env, _ = envs_thor_bridge.make(None, stand_in.config({"max_restarts": 0}), num_envs=3)
@@ -83,6 +86,7 @@ def test_repeated_failures_end_the_whole_pool(stand_in):
     assert len(stand_in.pids) == 3
 
 
+@pytest.mark.integration
 def test_the_train_command_learns_from_frames(stand_in, tmp_path):
     config = stand_in.config({"frame_width": 36, "frame_height": 36}, tasks=OPEN_FRIDGE)
     (tmp_path / "thor.yaml").write_text(yaml.safe_dump(config | {"max_episode_steps": 2}))
@@ -94,6 +98,7 @@ def test_the_train_command_learns_from_frames(stand_in, tmp_path):
     assert metrics["success_rate"] > 0.8
 
 
+@pytest.mark.integration
 def test_a_random_walk_is_the_same_as_in_gymnasium(stand_in):
     """The bridge decodes less of each reply, and Unity answers some commands with a patch."""
     stand_in.set(patched=["Done", "LookUp"])

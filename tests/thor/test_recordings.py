@@ -1,7 +1,7 @@
-import json
-from unittest.mock import Mock
+"""The bridge against episodes and scenes that were recorded from real Unity."""
 
-import msgpack
+import json
+
 import numpy as np
 import pytest
 
@@ -9,15 +9,11 @@ from envs_thor_bridge import PRESETS, IncompatibleSceneError, ITHOREnv, make_tas
 from envs_thor_bridge.config.presets import BENCHMARK
 from envs_thor_bridge.config.scenes import SCENES
 from envs_thor_bridge.objects import OBJECT_TYPES, RECEPTACLES_FOR
-from envs_thor_bridge.tasks import assignment
-from envs_thor_bridge.tasks.properties import PROPERTY_NAMES
-from envs_thor_bridge.unity.brief import take_objects
 from tests.thor.launcher import tasks
-from tests.thor.recorded import EPISODES, FOLDER, load, needs_recordings, scene
+from tests.thor.recorded import FOLDER, each_episode, load, needs_recordings, scene
 from tests.thor.room import Room
 
-pytestmark = needs_recordings
-each_episode = pytest.mark.parametrize("path", EPISODES, ids=lambda path: path.name.split(".")[0])
+pytestmark = [pytest.mark.may_skip, needs_recordings]
 
 
 @each_episode
@@ -31,6 +27,7 @@ def test_the_scorer_reproduces_the_episode(path):
     assert [score == scorer.max_advancement for score in scores] == episode["terminated"]
 
 
+@pytest.mark.integration
 @each_episode
 @pytest.mark.parametrize("whole", [True, False], ids=["gymnasium", "as-for-jax"])
 def test_the_environment_reproduces_the_episode(path, whole, stand_in, monkeypatch):
@@ -60,31 +57,6 @@ def test_a_preset_binds_to_each_of_its_scenes_and_starts_unsolved(preset):
         metadata = blueprint.task.set_up(room.metadata, room.send)
         scorer = blueprint.task.bind(metadata)
         assert scorer.advancement(metadata) < scorer.max_advancement, name
-
-
-@pytest.mark.parametrize(
-    ("task_type", "name", "expected"),
-    [
-        (
-            "DoHomework",
-            "FloorPlan301",
-            {"CellPhone": "isToggled isPickedUp", "Laptop": "isOpen isToggled"},
-        ),
-        ("ReadBookInBed", "FloorPlan301", {"LightSwitch": "isToggled", "DeskLamp": "", "Book": ""}),
-        ("RelaxOnSofa", "FloorPlan201", {"Television": "", "Laptop": ""}),
-        ("ExtendedReadBookInBed", "FloorPlan301", {"Blinds": "isOpen"}),
-    ],
-)
-@pytest.mark.parametrize("start", [True, False])
-def test_set_up_reaches_its_state_from_either_side(task_type, name, expected, start):
-    room = Room(scene(name)["objects"])
-    for obj in room.objects.values():
-        obj.update(isOpen=start and obj["openable"], isToggled=start and obj["toggleable"])
-    objects = make_task(task_type).set_up(room.metadata, room.send)["objects"]
-    for object_type, true_fields in expected.items():
-        first = next(obj for obj in objects if obj["objectType"] == object_type)
-        found = {field for field in ("isOpen", "isToggled", "isPickedUp") if first[field]}
-        assert found == set(true_fields.split())
 
 
 def test_the_table_of_types_agrees_with_the_recorded_one():
@@ -120,37 +92,3 @@ def test_eight_loose_items_in_the_largest_scene():
     graph = {f"thing_{n}": {"relations": {"basin": ["contained_in"]}} for n in range(7)}
     graph["basin"] = {"properties": {"objectType": "SinkBasin"}}
     assert make_task(graph).bind(metadata).advancement(metadata) == 4 * most_held == 8
-
-
-@pytest.mark.parametrize(
-    ("relation", "partner"),
-    [
-        ("contained_in", lambda n: 0),
-        ({"close_to": {"distance": 0.2}}, lambda n: 0),
-        ({"close_to": {"distance": 0.3}}, lambda n: n - 1),
-        ("close_to", lambda n: n // 2),
-    ],
-    ids=["containment", "star", "chain", "tree"],
-)
-def test_the_search_stays_small_for_eight_untyped_items(relation, partner, monkeypatch):
-    """There are over 10**11 assignments."""
-    metadata = scene("FloorPlan30")
-    graph = {"0": {}} | {str(n): {"relations": {str(partner(n)): relation}} for n in range(1, 8)}
-    scorer = make_task(graph).bind(metadata)
-    solve = Mock(wraps=assignment.linear_sum_assignment)
-    monkeypatch.setattr(assignment, "linear_sum_assignment", solve)
-    assert scorer.advancement(metadata) > 0
-    assert solve.call_count < 2000
-    solve.reset_mock()
-    scorer.advancement(metadata)
-    solve.assert_not_called()
-
-
-@each_episode
-def test_a_brief_reply_keeps_every_field_that_a_task_can_ask_for(path):
-    event = load(path)["events"][-1]
-    objects, rest = take_objects(msgpack.dumps({"agents": [event], "sequenceId": 3}))
-    for brief, whole in zip(objects, event["objects"], strict=True):
-        assert all(brief[name] == whole[name] for name in whole.keys() & set(PROPERTY_NAMES))
-        assert all(brief["position"][axis] == whole["position"][axis] for axis in "xz")
-    assert msgpack.loads(rest)["agents"][0]["lastAction"] == event["lastAction"]

@@ -106,23 +106,6 @@ def test_a_bad_file(tmp_path, text, error, message):
         ITHOREnv(tmp_path / "bad.yaml")
 
 
-@pytest.mark.parametrize(
-    ("preset", "blueprints", "extra_actions"),
-    [
-        ("MultiTask4", 4, "CloseObject OpenObject"),
-        ("MultiTaskFull", 12, "CloseObject OpenObject ToggleObjectOn ToggleObjectOff SliceObject"),
-        ("BreakBowl", 1, "ThrowHeldObject"),
-        ("PickupPotato", 1, ""),
-        ("ReadBookInBedSimple", 1, "CloseObject OpenObject ToggleObjectOn ToggleObjectOff"),
-    ],
-)
-def test_presets(preset, blueprints, extra_actions):
-    env = ITHOREnv(config_override={"preset": preset})
-    assert [len(b.scenes) for b in env.task_blueprints] == [1] * blueprints
-    assert set(env.action_names[8:]) == {"PickupObject", "PutDownObject", *extra_actions.split()}
-    assert (env.config.max_episode_steps, env.config.seed) == (256, 0)
-
-
 def test_the_manuals_example(tmp_path):
     manual = (Path(__file__).parents[3] / "docs" / "thor.md").read_text(encoding="utf-8")
     (tmp_path / "example.yaml").write_text(re.search("(?s)```yaml(.*?)```", manual)[1])

@@ -3,13 +3,16 @@
 import itertools
 import math
 import random
+from unittest.mock import Mock
 
 import numpy as np
 import pytest
 
 from envs_thor_bridge import IncompatibleSceneError, make_task
 from envs_thor_bridge.objects import RECEPTACLES_FOR
+from envs_thor_bridge.tasks import assignment
 from envs_thor_bridge.tasks.assignment import FORBIDDEN, best_assignment
+from tests.thor import house, recorded
 from tests.thor.room import thing
 
 FLAGS = {
@@ -148,3 +151,42 @@ def test_the_search_agrees_with_brute_force_where_symmetry_prunes(trials):
             assert found is None, seed
         else:
             assert found[0] == totals.max() == totals[(every == found[1]).all(axis=1)], seed
+
+
+@pytest.mark.parametrize(("receptacle", "most_held"), [("SinkBasin", 5), ("CounterTop", 6)])
+def test_seven_untyped_items_find_the_fullest_receptacle(receptacle, most_held):
+    metadata = house.crowded_kitchen()
+    graph = {f"thing_{n}": {"relations": {"holder": ["contained_in"]}} for n in range(7)}
+    graph["holder"] = {"properties": {"objectType": receptacle}}
+    assert make_task(graph).bind(metadata).advancement(metadata) == 4 * most_held
+
+
+@pytest.mark.parametrize(
+    ("relation", "partner"),
+    [
+        ("contained_in", lambda n: 0),
+        ({"close_to": {"distance": 0.2}}, lambda n: 0),
+        ({"close_to": {"distance": 0.3}}, lambda n: n - 1),
+        ("close_to", lambda n: n // 2),
+    ],
+    ids=["containment", "star", "chain", "tree"],
+)
+@pytest.mark.parametrize(
+    "scene",
+    [
+        pytest.param(house.crowded_kitchen, id="made-up"),
+        recorded.as_case(lambda: recorded.scene("FloorPlan30")),
+    ],
+)
+def test_the_search_stays_small_for_eight_untyped_items(relation, partner, scene, monkeypatch):
+    """There are over 10**11 assignments."""
+    metadata = scene()
+    graph = {"0": {}} | {str(n): {"relations": {str(partner(n)): relation}} for n in range(1, 8)}
+    scorer = make_task(graph).bind(metadata)
+    solve = Mock(wraps=assignment.linear_sum_assignment)
+    monkeypatch.setattr(assignment, "linear_sum_assignment", solve)
+    assert scorer.advancement(metadata) > 0
+    assert solve.call_count < 2000
+    solve.reset_mock()
+    scorer.advancement(metadata)
+    solve.assert_not_called()

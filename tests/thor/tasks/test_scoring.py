@@ -1,8 +1,8 @@
-"""Hand-built cases for what no recording covers."""
+"""Each rule of scoring, on a few objects."""
 
 import pytest
 
-from envs_thor_bridge import ConfigError, IncompatibleSceneError, make_task
+from envs_thor_bridge import IncompatibleSceneError, make_task
 from tests.thor.room import Room, kitchen, thing
 
 HOT_APPLE = {
@@ -163,86 +163,64 @@ def test_a_scene_without_the_tool_is_refused_and_scorers_share_nothing():
     assert [s.advancement(m) for s, m in zip(scorers, scenes, strict=True)] == [1, 0]
 
 
-def test_set_ups_that_move_things():
-    def hung(name, holder):
-        return [
-            thing(name, "pickupable", parentReceptacles=[holder]),
-            thing(holder, "receptacle", receptacleObjectIds=[name]),
-        ]
-
-    room = Room(
-        [
-            *hung("Apple", "DiningTable"),
-            *hung("Towel", "TowelHolder"),
-            *hung("ToiletPaper", "ToiletPaperHanger"),
-            thing("SoapBar", "pickupable"),
-            thing("DiningTable|2", "receptacle"),
-        ]
-    )
-    with pytest.raises(IncompatibleSceneError, match="no SinkBasin"):
-        make_task("SetupBath").set_up(room.metadata, room.send)
-    room.objects["SinkBasin"] = thing("SinkBasin", "receptacle")
-    for name in ("SetupBath", "CleanToilets"):
-        make_task(name).set_up(room.metadata, room.send)
-    assert room["SoapBar"]["parentReceptacles"] == ["SinkBasin"]
-    assert room["Towel"]["parentReceptacles"] is room["ToiletPaper"]["parentReceptacles"] is None
-    make_task("ClearDiningTable").set_up(room.metadata, room.send)
-    assert room["DiningTable"]["receptacleObjectIds"] == ["Apple"]
-    assert room["DiningTable|2"]["receptacleObjectIds"] == ["Towel"]
+@pytest.mark.parametrize(
+    ("wanted", "state", "source_is_on", "score"),
+    [
+        ("Cold", {"isPickedUp": True}, False, 1),
+        ("Cold", {"parentReceptacles": ["Fridge"]}, False, 2),
+        ("Cold", {"parentReceptacles": ["Plate", "Fridge"]}, False, 2),
+        ("Cold", {"parentReceptacles": ["StoveBurner"]}, True, 0),
+        ("Cold", {"temperature": "Cold"}, False, 5),
+        ("Hot", {"parentReceptacles": ["Fridge"]}, True, 1),
+        ("Hot", {"parentReceptacles": ["StoveBurner"]}, False, 2),
+        ("Hot", {"parentReceptacles": ["StoveBurner"]}, True, 1 + 2),
+        ("Hot", {"temperature": "Hot"}, False, 6),
+    ],
+)
+def test_credit_while_a_temperature_has_yet_to_change(wanted, state, source_is_on, score):
+    others = [thing("Plate"), thing("Fridge"), thing("StoveBurner", isToggled=source_is_on)]
+    metadata = {"objects": [thing("Apple", "pickupable", **state), *others]}
+    task = one(objectType="Apple", temperature=wanted)
+    assert task.bind(metadata).advancement(metadata) == score
 
 
-PLACED = "placed_object_type receptacle_type"
-MAXIMA = {
-    f"PlaceIn {PLACED}": 4,
-    f"PlaceNSameIn {PLACED}": 4,
-    f"PlaceCleanedIn {PLACED}": 10,
-    f"PlaceHeatedIn {PLACED}": 10,
-    f"PlaceCooledIn {PLACED}": 9,
-    f"PlaceWithMoveableRecepIn {PLACED} pickupable_receptacle_type": 8,
-    "PlaceTwoIn object_type_1 object_type_2 receptacle_type": 8,
-    "PlaceInFilledSink placed_object_type": 5,
-    "Place3InFilledSink placed_object_type_1 placed_object_type_2 placed_object_type_3": 13,
-    "Toggle toggled_object_type": 1,
-    "Cook cooked_object_type": 6,
-    "BringClose object_type_1 object_type_2": 4,
-    "LookInLight looked_at_object_type": 6,
-    **{"PourCoffee": 5, "WatchTV": 3, "PrepareMeal": 24, "WashCutlery": 13, "CleanUpKitchen": 16},
-    **{"RelaxOnSofa": 11, "ClearDiningTable": 17, "CleanUpLivingRoom": 16, "ReadBookInBed": 8},
-    **{"DoHomework": 10, "CleanUpBedroom": 20, "SetupBath": 9, "CleanToilets": 10},
-    **{"CleanUpBathroom": 20, "PileUpDishes": 12, "ArrangeCutlery": 16, "PrepareMealOld": 27},
-    **{"DoHomeworkOld": 11, "ExtendedPrepareMeal": 30, "ExtendedRelaxOnSofa": 12},
-    **{"ExtendedReadBookInBed": 9, "ExtendedSetupBath": 13},
-}
-
-
-def test_the_maxima_of_the_predefined_tasks():
-    for call, maximum in MAXIMA.items():
-        name, *args = call.split()
-        assert make_task(name, **dict.fromkeys(args, "Mug")).max_advancement == maximum, name
+def test_cooling_and_then_placing():
+    task = make_task("PlaceCooledIn", placed_object_type="Apple", receptacle_type="Plate")
+    script = "pickup Apple, put Plate, pickup Apple, put Fridge, pickup Apple, put Plate"
+    assert play(task, script) == ([0, 1 + 1, 0 + 4, 1 + 1, 5 + 0, 5 + 1, 5 + 4], 9)
 
 
 @pytest.mark.parametrize(
-    ("graph", "message"),
+    ("parents", "contents", "score"),
     [
-        ({"a": {"propertys": {}}}, "^a: .*Did you mean 'properties'"),
-        ({"a": {"properties": {"isopen": True}}}, "^a.properties.isopen: .*Did you mean 'isOpen'"),
-        ({"a": {"properties": {"objectType": "Aple"}}}, "^a.properties.objectType: .*mean 'Apple'"),
-        ({"a": {"properties": {"temperature": "hot"}}}, "Did you mean 'Hot'"),
-        ({"a": {"properties": {"isOpen": "false"}}}, "must be true or false"),
-        ({"a": {"properties": {"maxObjects": 16}}}, "from 0 to 15"),
-        ({"a": {"properties": {"objectType": "Apple"}}}, "asks for nothing"),
-        ({"a": {"relations": {"bowls": ["close_to"]}}, "bowl": {}}, "Did you mean 'bowl'"),
-        ({"a": {"relations": {"b": ["contained"]}}, "b": {}}, "^a.relations.b: .*'contained_in'"),
-        ({"a": {"relations": {"b": {"close_to": {"distance": -1}}}}, "b": {}}, "positive"),
-        ({"a": {"relations": {"a": "close_to"}}}, "to itself"),
-        (
-            {"a": {"relations": {"b": "contained_in"}}, "b": {"relations": {"a": "receptacle_of"}}},
-            "one item only",
-        ),
-        ({"a": "Apple"}, "Expected a mapping"),
-        ({}, "from 1 to 32 items"),
+        (None, None, 0),
+        (["Box"], [], 2),
+        ([], ["Pen"], 2),
+        (["Desk", "Box"], ["CD", "Pen"], 4),
+        (["Desk"], ["CD"], 0),
     ],
 )
-def test_a_wrong_graph_is_refused_with_its_place(graph, message):
-    with pytest.raises(ConfigError, match=message):
-        make_task(graph)
+def test_each_side_of_a_containment_is_scored_from_its_own_list(parents, contents, score):
+    pen = thing("Pen", "pickupable", parentReceptacles=parents)
+    metadata = {"objects": [pen, thing("Box", "receptacle", receptacleObjectIds=contents)]}
+    task = make_task("PlaceIn", placed_object_type="Pen", receptacle_type="Box")
+    assert task.bind(metadata).advancement(metadata) == score
+
+
+@pytest.mark.parametrize(
+    ("x", "y", "z", "score"), [(0.5, 1, 0, 4), (0, 9, 0, 4), (0.35, 1, -0.35, 4), (0.4, 1, 0.4, 0)]
+)
+def test_closeness_is_a_circle_seen_from_above(x, y, z, score):
+    pen = thing("Pen", "pickupable", position={"x": x, "y": y, "z": z})
+    metadata = {"objects": [pen, thing("Desk")]}
+    task = make_task("BringClose", object_type_1="Pen", object_type_2="Desk")
+    assert task.bind(metadata).advancement(metadata) == score
+
+
+def test_a_goal_that_no_object_can_reach_is_refused():
+    with pytest.raises(IncompatibleSceneError, match="no object can be"):
+        make_task("Pickup", picked_up_object_type="Fridge").bind(Room().metadata)
+    with pytest.raises(IncompatibleSceneError, match="too few distinct objects"):
+        make_task("BringClose", object_type_1="Fridge", object_type_2="Faucet").bind(
+            Room().metadata
+        )

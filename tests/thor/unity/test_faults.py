@@ -46,6 +46,7 @@ def test_a_simulator_that_died_between_episodes_is_replaced(stand_in):
         assert env.reset()[1]["simulator_restarted"]
 
 
+@pytest.mark.integration
 def test_repeated_failures_raise_unless_a_sound_episode_comes_between(stand_in):
     stand_in.set(faults={"LookUp": "crash"})
     env = ITHOREnv(config_override=stand_in.config({"max_restarts": 1}))
@@ -58,6 +59,7 @@ def test_repeated_failures_raise_unless_a_sound_episode_comes_between(stand_in):
 
 
 @pytest.mark.parametrize("moment", ["launch", "greeting", "Reset", "Initialize"])
+@pytest.mark.integration
 def test_dying_at_launch_raises_with_the_log(stand_in, moment):
     stand_in.set(faults={moment: "exit"})
     with pytest.raises(SimulatorError, match=r"(?s)code 3 while starting.*stand-in: told to exit"):
@@ -89,6 +91,7 @@ raise KeyError("left without closing")
 
 
 @pytest.mark.parametrize("ending", ["exception", "ctrl-c"])
+@pytest.mark.integration
 def test_no_simulator_outlives_a_program_that_never_closes_them(stand_in, ending):
     # Stalled simulators do not end by themselves when their pipes close.
     stand_in.set(faults={"LookUp": "stall"} if ending == "ctrl-c" else {})

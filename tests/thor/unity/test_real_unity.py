@@ -7,9 +7,11 @@ import pytest
 
 import envs_thor_bridge
 
-pytestmark = pytest.mark.skipif(
-    os.environ.get("JAXENVS_REAL_UNITY") != "1", reason="set JAXENVS_REAL_UNITY=1 to start Unity"
-)
+IS_WANTED = os.environ.get("JAXENVS_REAL_UNITY") == "1"
+pytestmark = [
+    pytest.mark.may_skip,
+    pytest.mark.skipif(not IS_WANTED, reason="set JAXENVS_REAL_UNITY=1 to start Unity"),
+]
 
 
 @pytest.fixture(autouse=True)

@@ -13,7 +13,7 @@ from tests.thor.launcher import tasks
 from tests.thor.recorded import FOLDER, each_episode, load, needs_recordings, scene
 from tests.thor.room import Room
 
-pytestmark = [pytest.mark.may_skip, needs_recordings]
+pytestmark = [pytest.mark.integration, pytest.mark.may_skip, needs_recordings]
 
 
 @each_episode
@@ -27,7 +27,6 @@ def test_the_scorer_reproduces_the_episode(path):
     assert [score == scorer.max_advancement for score in scores] == episode["terminated"]
 
 
-@pytest.mark.integration
 @each_episode
 @pytest.mark.parametrize("whole", [True, False], ids=["gymnasium", "as-for-jax"])
 def test_the_environment_reproduces_the_episode(path, whole, stand_in, monkeypatch):

@@ -10,10 +10,9 @@ import numpy as np
 from jaxenvs.fetch import robot
 from jaxenvs.fetch.scene import SUBSTEPS, TIMESTEP
 from jaxenvs.physics import Frames, PhysicsState
-from jaxenvs.physics.scene.kinematics import quat_multiply, quat_to_matrix
+from jaxenvs.physics.rotations import matrix_to_euler, quat_multiply, quat_to_matrix
 
 _STEP_SECONDS = TIMESTEP * SUBSTEPS
-_GIMBAL_LOCK = 1e-6
 
 
 class Observation(NamedTuple):
@@ -50,7 +49,7 @@ def object_poses(qpos: jax.Array) -> jax.Array:
 
 
 def arm_frames(model: mujoco.MjModel, physics: PhysicsState) -> Frames:
-    """The arm one substep ago. The original reads poses that `mj_step` has left that old."""
+    """The arm one substep ago, as the original sees it: `mj_step` finds poses before it moves."""
     qpos = physics.qpos[: robot.DOFS] - TIMESTEP * physics.qvel[: robot.DOFS]
     return Frames(model, qpos, np.zeros((1, 3)))
 
@@ -88,16 +87,8 @@ def at_start(model: mujoco.MjModel, objects: jax.Array) -> Observation:
 
 
 def _object(pose: jax.Array, twist: jax.Array) -> tuple[jax.Array, jax.Array, jax.Array]:
-    """Position, angles and angular velocity in the world's axes, one substep ago."""
+    """Position, angles and angular velocity in the global frame, one substep ago."""
     quat = quat_multiply(pose[3:], jnp.append(1.0, -TIMESTEP / 2 * twist[3:]))
     rotation = quat_to_matrix(quat / jnp.linalg.norm(quat))
-    return pose[:3] - TIMESTEP * twist[:3], _angles(rotation), (rotation * twist[3:]).sum(1)
-
-
-def _angles(r: jax.Array) -> jax.Array:
-    """The angles of turns about x, then the new y, then the newest z, that make `r`."""
-    cos_y = jnp.hypot(r[1, 2], r[2, 2])
-    locked = cos_y < _GIMBAL_LOCK
-    x = jnp.where(locked, 0, jnp.arctan2(-r[1, 2], r[2, 2]))
-    z = jnp.where(locked, jnp.arctan2(r[1, 0], r[1, 1]), jnp.arctan2(-r[0, 1], r[0, 0]))
-    return jnp.stack([x, jnp.arctan2(r[0, 2], cos_y), z])
+    pos = pose[:3] - TIMESTEP * twist[:3]
+    return pos, matrix_to_euler(rotation), (rotation * twist[3:]).sum(1)

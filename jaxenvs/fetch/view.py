@@ -8,7 +8,7 @@ from jaxenvs.fetch import scene
 from jaxenvs.fetch.fetch_env import FetchEnv, FetchState
 from jaxenvs.fetch.observation import object_poses
 from jaxenvs.physics import Frames
-from jaxenvs.physics.scene.kinematics import quat_to_matrix
+from jaxenvs.physics.rotations import quat_to_matrix
 
 _NEAREST = 1e-3
 

@@ -2,6 +2,7 @@
 
 from jaxenvs.physics.backends.choice import BACKENDS, make_stepper, resolve_backend
 from jaxenvs.physics.interface import Inputs, PhysicsState, Report, Scene, Stepper
+from jaxenvs.physics.rotations import turn
 from jaxenvs.physics.scene.blueprint import Blueprint
 from jaxenvs.physics.scene.kinematics import Frames
 from jaxenvs.physics.scene.parts import (
@@ -21,7 +22,6 @@ from jaxenvs.physics.scene.parts import (
     Sphere,
     Surface,
     Weld,
-    turn,
 )
 
 __all__ = [

@@ -1,4 +1,4 @@
-"""What the backends that step on the host's threads share."""
+"""For backends that step on the host: packing worlds into rows, and running jobs on threads."""
 
 import functools
 import math
@@ -46,7 +46,7 @@ def _width(array: Any) -> int:
 
 
 def side_by_side(work: Callable[[T], object], jobs: Sequence[T], threads: int) -> None:
-    """Do the jobs, first ones first, on this thread and up to `threads - 1` others."""
+    """Call `work` on each job, starting in order, on this thread and up to `threads - 1` others."""
     queue = iter(jobs)
 
     def drain() -> None:

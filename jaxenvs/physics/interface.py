@@ -1,4 +1,4 @@
-"""What crosses the seam between a task and a physics backend."""
+"""What a task gives to a physics backend, and what it gets back."""
 
 from dataclasses import dataclass
 from typing import Protocol

@@ -1,4 +1,4 @@
-"""Sizes that several scenes share, and moving arrays between those and one scene's own."""
+"""Padding arrays to the largest of several scenes, so that one batch can hold all of them."""
 
 from collections.abc import Callable, Sequence
 from dataclasses import replace

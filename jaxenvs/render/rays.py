@@ -4,7 +4,7 @@ from typing import Any
 
 import jax.numpy as jnp
 
-from jaxenvs.render.poses import dot
+from jaxenvs.render.algebra import dot
 
 # A sphere is a capsule of no length, and a plane is a wide box.
 ABSENT, BOX, CYLINDER, CAPSULE = range(4)

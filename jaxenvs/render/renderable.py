@@ -1,4 +1,4 @@
-"""What a robot environment inherits to be drawn."""
+"""The base class that gives an environment its `render` methods."""
 
 from functools import cached_property, partial
 from typing import Any

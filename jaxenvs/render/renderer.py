@@ -10,7 +10,7 @@ import numpy as np
 
 from jaxenvs.core.batching import per_world
 from jaxenvs.core.checks import check_choice, check_count
-from jaxenvs.render.poses import product
+from jaxenvs.render.algebra import product
 from jaxenvs.render.scenery import (
     BACKGROUND,
     Link,
@@ -32,7 +32,8 @@ _SKY = pack_colour((0.80, 0.84, 0.89))
 _CHANNELS = np.array([0, 8, 16], np.int32)
 _DARKEST, _BRIGHTEST = 77, 295  # gains, in 256ths
 
-# A pixel is one word of depth, shape and brightness, so that a minimum keeps the nearest of each.
+# A pixel is one 32-bit word: depth in the high bits, then the shape, then its brightness. The
+# smallest word at a pixel is therefore that of the nearest shape.
 _SHAPE_BITS, _LIGHT_BITS = 9, 7
 _LAST_SLOT, _FULL_LIGHT = 2**_SHAPE_BITS - 1, 2**_LIGHT_BITS - 1
 _NOTHING = np.uint32(2**32 - 1)
@@ -40,7 +41,9 @@ MOST_SHAPES = _LAST_SLOT
 
 
 class Renderer:
-    """Draws a world of any of several models. Under `vmap` each world pays for its own only.
+    """Draws one world, which may be of any of several models. Use `jax.vmap` for a batch.
+
+    In a batch that mixes models, rays are cast only at the shapes of each world's own model.
 
     Args:
         models: `mujoco.MjModel`s of planes, boxes, spheres, capsules and cylinders.
@@ -128,7 +131,7 @@ class Renderer:
         return jax.lax.fori_loop(0, blocks, fill, pictures) if count else pictures
 
     def _shared_solids(self, camera: str) -> list[Solid]:
-        """What looks the same in every world, and so is drawn once for a whole block."""
+        """The solids that look the same in every world, and so are drawn once for a block."""
         first, lens = self._scenes[0], self._scenes[0].lenses[camera]
         if lens.link or any(scene.lenses[camera] != lens for scene in self._scenes):
             return []
@@ -201,7 +204,7 @@ def _look_up(values: jax.Array, background: int, words: jax.Array) -> jax.Array:
 
 
 def _shade(colours: jax.Array, words: jax.Array) -> jax.Array:
-    """Packed colours, each lit as its word says."""
+    """Packed colours, each scaled by the brightness in its pixel's word."""
     light = (words & _FULL_LIGHT).astype(jnp.int32)
     gain = _DARKEST + light * (_BRIGHTEST - _DARKEST) // _FULL_LIGHT
     gain = jnp.where(words == _NOTHING, 256, gain)

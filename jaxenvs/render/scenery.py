@@ -1,4 +1,7 @@
-"""MuJoCo models as tables, so that one program poses a world of any of them."""
+"""Reads MuJoCo models into tables of links, solids and cameras, and finds the links' poses.
+
+With the models as tables, one compiled program can draw a batch that mixes them.
+"""
 
 from collections.abc import Sequence
 from dataclasses import dataclass
@@ -10,13 +13,14 @@ import mujoco
 import numpy as np
 
 from jaxenvs.core.checks import check_choice
-from jaxenvs.render.poses import IDENTITY, dot, pose, product, rotations
+from jaxenvs.physics.rotations import pose_matrix, quat_to_matrix, rodrigues_terms
+from jaxenvs.render.algebra import dot, product
 from jaxenvs.render.rays import ABSENT, BOX, CAPSULE, CYLINDER
 
 BACKGROUND = "background"
 _GEOM, _JOINT = mujoco.mjtGeom, mujoco.mjtJoint
 _PLANE_HALF_WIDTH = 100.0
-_NO_TERM = np.zeros((4, 4))
+IDENTITY, _NO_TERM = np.eye(4), np.zeros((4, 4))
 _JOINTED, _FREE, _CARRIED = range(3)
 
 
@@ -52,10 +56,11 @@ class Snapshot(NamedTuple):
 
 
 class Link(NamedTuple):
-    """A frame on a parent's, moved by at most one joint.
+    """A frame attached to a parent link by at most one joint. Link 0 is the root.
 
     Attributes:
-        terms: Its pose in the parent, as coefficients of 1, q, cos q and sin q.
+        terms: Its 4 x 4 pose in the parent, as coefficients of 1, q, cos q and sin q.
+        motion: Whether it is jointed (or fixed), free, or carried as mocap bodies and markers are.
         address: Where q is in `qpos`, or where a carried link's position is in the snapshot.
     """
 
@@ -108,7 +113,7 @@ class Scenery:
         }
 
     def chain(self, link: int) -> list[Link]:
-        """The link and its ancestors, without the world."""
+        """The link and its ancestors, without the root."""
         return [self.links[link], *self.chain(self.links[link].parent)] if link else []
 
     def _add(self, link: Link) -> int:
@@ -117,9 +122,9 @@ class Scenery:
 
     def _add_body(self, model: Any, body: int, first_mocap: int) -> int:
         link = self._body_links[model.body_parentid[body]]
-        offset = pose(model.body_pos[body], model.body_quat[body])
+        offset = pose_matrix(model.body_pos[body], model.body_quat[body])
         if (mocap := model.body_mocapid[body]) >= 0:
-            turned = pose(quat=model.body_quat[body])
+            turned = pose_matrix(quat=model.body_quat[body])
             return self._add(Link(0, _still(turned), _CARRIED, first_mocap + mocap))
         if not model.body_jntnum[body]:
             return self._add(Link(link, _still(offset)))
@@ -151,7 +156,7 @@ class Scenery:
                 f" {kind.name} on the body {model.body(body).name!r}."
             )
         looks = pack_colour(geom.rgba), self._segment(model.body(body).name)
-        offset = pose(geom.pos, geom.quat).tolist()
+        offset = pose_matrix(geom.pos, geom.quat).tolist()
         return Solid(*forms[kind], self._body_links[body], offset, *looks)
 
     def _marker_solid(self, marker: Marker, link: int) -> Solid:
@@ -167,7 +172,7 @@ class Scenery:
         mode = modes(camera.mode[0])
         if mode not in (modes.mjCAMLIGHT_FIXED, modes.mjCAMLIGHT_TRACK):
             raise ValueError(f"The camera {camera.name!r} must be fixed or track its body.")
-        offset = pose(camera.pos, camera.quat)
+        offset = pose_matrix(camera.pos, camera.quat)
         if tracking := mode == modes.mjCAMLIGHT_TRACK:
             offset[:3] = np.c_[camera.mat0.reshape(3, 3), camera.pos0]
         link = self._body_links[camera.bodyid[0]]
@@ -185,10 +190,9 @@ def _joint_terms(joint: Any) -> np.ndarray:
         return terms
     if joint.type[0] != _JOINT.mjJNT_HINGE:
         raise ValueError(f"The renderer cannot pose the ball joint {joint.name!r}.")
-    along, across = np.outer(joint.axis, joint.axis), np.cross(np.eye(3), joint.axis)
-    terms[[0, 2, 3], :3, :3] = along, np.eye(3) - along, across  # Rodrigues' formula
-    unturn = pose(quat=(np.cos(zero / 2), *-np.sin(zero / 2) * joint.axis))
-    return pose(joint.pos) @ unturn @ terms @ pose(-joint.pos)
+    terms[[0, 2, 3], :3, :3] = rodrigues_terms(joint.axis)
+    unturn = pose_matrix(quat=(np.cos(zero / 2), *-np.sin(zero / 2) * joint.axis))
+    return pose_matrix(joint.pos) @ unturn @ terms @ pose_matrix(-joint.pos)
 
 
 def pack_colour(rgba: Sequence[float]) -> int:
@@ -196,7 +200,10 @@ def pack_colour(rgba: Sequence[float]) -> int:
 
 
 def tabulate(scenes: Sequence[Sequence[Any]], blank: Any) -> Any:
-    """Each scene's records as one record of arrays, (scenes, [components,] records)."""
+    """Stack each scene's named tuples into one, whose fields are (scenes, ..., records) arrays.
+
+    Scenes with fewer records are padded with `blank`.
+    """
     longest = max(1, *map(len, scenes))
     padded = [[*records, *[blank] * (longest - len(records))] for records in scenes]
 
@@ -209,7 +216,11 @@ def tabulate(scenes: Sequence[Sequence[Any]], blank: Any) -> Any:
 
 
 def link_poses(links: Link, depth: int, snapshot: Snapshot) -> jax.Array:
-    """The world poses of one scene's links, whose longest chain has `depth` of them."""
+    """The global poses of one scene's links, whose longest chain has `depth` of them.
+
+    The engine's kinematics is not used: it spends six nodes on a free body, and for Fetch with six
+    objects it moves 1.8 times the bytes, or 2.9 times without its hints for a CPU.
+    """
     parts = (snapshot.qpos, snapshot.marker_pos, snapshot.mocap_pos, np.zeros(7))
     numbers = jnp.concatenate([part.ravel() for part in parts], dtype=jnp.float32)
     free, carried = links.motion == _FREE, links.motion == _CARRIED
@@ -218,15 +229,17 @@ def link_poses(links: Link, depth: int, snapshot: Snapshot) -> jax.Array:
     wanted = jnp.where(free, 7, jnp.where(carried, 3, links.terms[1:].any((0, 1, 2))))
     entry = np.arange(7)[:, None]
     values = numbers.at[jnp.where(entry < wanted, start + entry, -1)].get(mode="clip")
-    q = values[0]
-    local = dot(links.terms, [1, q, jnp.cos(q), jnp.sin(q)]) + rotations(values[3:])
-    local += jnp.pad(jnp.where(free | carried, values[:3], 0)[:, None], ((0, 1), (3, 0), (0, 0)))
+    q, pos, quat = values[0], jnp.where(free | carried, values[:3], 0), values[3:]
+    # In a batch, a rotation matrix scales with the squared length, so it is zero unless `free`.
+    rotation = quat_to_matrix(quat) / (dot(quat, quat) + 1e-30)
+    local = dot(links.terms, [1, q, jnp.cos(q), jnp.sin(q)])
+    local += jnp.pad(jnp.concatenate([rotation, pos[:, None]], 1), ((0, 1), (0, 0), (0, 0)))
 
     def skip_parents(_: Any, carry: tuple[jax.Array, Any]) -> tuple[jax.Array, Any]:
         poses, parent = carry
         return product(pick(poses, parent), poses), pick(parent, parent)
 
-    # Each round halves every chain.
+    # Each round joins a link to its grandparent, and so halves every chain.
     rounds = max(depth - 1, 0).bit_length()
     return jax.lax.fori_loop(0, rounds, skip_parents, (local, jnp.asarray(links.parent)))[0]
 

@@ -11,7 +11,7 @@ import jax
 import jax.numpy as jnp
 import numpy as np
 
-from jaxenvs.render.poses import dot, product
+from jaxenvs.render.algebra import dot, product
 from jaxenvs.render.rays import ABSENT, CAPSULE, NEAR, intersect
 
 _TILE = 8
@@ -58,7 +58,7 @@ class Targets(NamedTuple):
 def aim(
     kind: Any, size: Any, poses: jax.Array, camera: jax.Array, half_height: Any, canvas: Canvas
 ) -> Targets:
-    """Prepare shapes at world `poses` for a camera that looks along its -z axis."""
+    """Prepare shapes at global `poses` for a camera that looks along its -z axis."""
     pixel = half_height * (2 / canvas.height)
     turns, apart = poses[:3, :3], poses[:3, 3:] - camera[:3, 3:]
     right, up, back = camera[:3, :3].swapaxes(0, 1)
@@ -100,7 +100,7 @@ def cast(
     encode: Callable[[jax.Array, jax.Array, jax.Array], jax.Array],
     nothing: Any,
 ) -> jax.Array:
-    """The least of `encode(depth, brightness, label)` at each pixel, by tile.
+    """For each pixel, by tile, the least `encode(depth, brightness, label)` of the shapes it shows.
 
     Args:
         labels: A whole number for each target.

@@ -1,4 +1,4 @@
-"""The host's side of the native backend: rows of numbers through `mujoco.batch`."""
+"""The part of the native backend that runs on the host, where it calls `mujoco.batch`."""
 
 import copy
 import threading

@@ -28,7 +28,7 @@ def scaled_fields(scene: Scene, mass_scale: Any, friction_scale: Any) -> dict[st
     # The C engine reads a lone body's inertia from here, not from its mass.
     own_inertia = (model.dof_M0 - model.dof_armature) * bodies[model.dof_bodyid]
     fields["dof_M0"] = model.dof_M0 + (mass_scale[..., None] - 1) * own_inertia
-    # A body's subtree is an object or holds none, except for the world's, which nothing reads.
+    # A subtree lies wholly inside or outside an object. The root's does not, but nothing reads it.
     subtree = np.isin(model.body_rootid, model.body_rootid[list(scene.object_bodies)])
     mass = model.body_subtreemass
     fields["body_subtreemass"] = mass * ~subtree + mass_scale[..., None] * (mass * subtree)

@@ -33,14 +33,14 @@ def buffer_sizes(scene: Scene, worlds: int) -> dict[str, int]:
         _WELD_ROWS * model.neq + model.jnt_limited.sum() + (model.dof_frictionloss > 0).sum()
     )
     return {
-        # The pairs that pass the broad phase go here too; a small batch cannot average them out.
+        # This also holds the pairs that pass the broad phase, of which one world may have `npair`.
         "naconmax": worlds * max(scene.max_contacts, scene.max_pairs) + model.npair,
         "njmax": int(fixed_rows) + rows_per_contact * scene.max_contacts,
     }
 
 
 def _scene_step(scene: Scene) -> SceneStep:
-    # Only now, since importing MJX without Warp prints a complaint.
+    # Imported here, since importing MJX without Warp prints a complaint.
     from mujoco import mjx
     from mujoco.mjx.warp import mjwp_types
 

@@ -1,4 +1,4 @@
-"""Small linear algebra on arrays whose first axes are components and whose last is the world.
+"""Small linear algebra on arrays whose first axes are components and whose last is the worlds.
 
 Every contraction is a multiplication and a sum, never a `dot_general`: a GPU would run that in
 TF32, and a CPU would call a library once for each world.
@@ -142,38 +142,3 @@ def take_worlds(array: Array, index: Array) -> Array:
 
 def _within(array: Array, index: Any) -> Array:
     return array.at[index].get(mode="promise_in_bounds", wrap_negative_indices=False)
-
-
-def _quaternion_products() -> np.ndarray:
-    """The table `t` with `(a * b)[i] = sum(t[i, j, k] * a[j] * b[k])`."""
-    table = np.zeros((4, 4, 4))
-    table[0] = np.diag([1, -1, -1, -1])
-    table[1:, 0, 1:] = table[1:, 1:, 0] = np.eye(3)
-    table[1:, 1:, 1:] = LEVI_CIVITA
-    return table
-
-
-LEVI_CIVITA = np.cross(np.eye(3)[:, None], np.eye(3)[None])
-_PRODUCT = _quaternion_products()
-# `rotation[i, j] = sum(_ROTATION[i, j, a, b] * q[a] * q[b])`, from `q * e_j * conjugate(q)`.
-_ROTATION = np.einsum("imb,maj,b->ijab", _PRODUCT, _PRODUCT, [1, -1, -1, -1])[1:, 1:]
-
-
-def quat_multiply(a: Array, b: Array) -> Array:
-    """The product of quaternions."""
-    return total(constant(_PRODUCT, a.ndim + 2) * a[:, None] * b[None], (1, 2))
-
-
-def quat_to_matrix(quat: Array) -> Array:
-    """The rotation matrix of a unit quaternion."""
-    return total(constant(_ROTATION, quat.ndim + 3) * quat[:, None] * quat[None], (2, 3))
-
-
-def matrix_to_quat(matrix: Array) -> Array:
-    """One of the two unit quaternions of a rotation matrix."""
-    ndim = matrix.ndim
-    symmetric = (_ROTATION + _ROTATION.swapaxes(2, 3)) / 2
-    outer = total(constant(symmetric, ndim + 2) * matrix[:, :, None, None], (0, 1))
-    outer += constant(np.eye(4), ndim)  # now 4 q q', whose longest row is the most accurate
-    longest = jnp.argmax(dot(outer, outer, 1), axis=0)
-    return normalize(total(jnp.where(indices(4, ndim) == longest, outer, 0)))

@@ -1,7 +1,7 @@
 """The mass matrix and the forces that need no solver (MuJoCo: `mj_crb`, `mj_rne`, `mj_passive`).
 
 A twist is an angular and then a linear velocity, and a wrench a torque and then a force. Both are
-taken about the pivot of their dof's tree, along the world's axes.
+taken about the pivot of their dof's tree, along the global axes.
 """
 
 from typing import NamedTuple
@@ -46,7 +46,7 @@ def dynamics(
     `inertia` is `Tree.inertia` with the mass scale applied: (4, 4, dofs).
     """
     tree, joints, dofs = tables.tree, tables.joints, len(velocity)
-    own = _in_world_axes(inertia, kin)
+    own = _in_global_axes(inertia, kin)
     composite = _Inertia(_up_the_tree(tree, own.moments), _up_the_tree(tree, own.mass))
     momentum = composite.momentum(kin.twist)
     upper = stored(dot(kin.twist[:, :, None], momentum[:, None]) * tree.moves)
@@ -59,7 +59,7 @@ def dynamics(
     spin, speed = twist[:3], twist[3:]
     carried = cross(spin, joint_twist[3:]) + cross(speed, joint_twist[:3])
     drift = stored_everywhere(jnp.concatenate([cross(spin, joint_twist[:3]), carried]))
-    # Gravity acts as an upward acceleration of the world.
+    # Gravity acts as an upward acceleration of the root.
     lift = jnp.pad(tree.gravity, [(3, 0), (0, 0)])[:, None]
     acceleration = stored(_down_the_tree(tree, drift) - lift)
     angular, linear = jnp.split(own.momentum(twist), 2)
@@ -71,7 +71,7 @@ def dynamics(
     return Dynamics(stored(mass), stored(force), drift)
 
 
-def _in_world_axes(inertia: Array, kin: Kinematics) -> _Inertia:
+def _in_global_axes(inertia: Array, kin: Kinematics) -> _Inertia:
     is_origin = indices(4, 3) == 3
     frames = kin.frames[:, :, : inertia.shape[2]] - jnp.where(is_origin, kin.pivot[:, None], 0)
     frames = stored(frames)

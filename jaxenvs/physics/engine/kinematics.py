@@ -18,11 +18,10 @@ from jaxenvs.physics.engine.algebra import (
     indices,
     matmul,
     normalize,
-    quat_multiply,
-    quat_to_matrix,
     take,
 )
 from jaxenvs.physics.engine.model import Tree
+from jaxenvs.physics.rotations import quat_multiply, quat_to_matrix
 
 
 class Pose(NamedTuple):
@@ -33,7 +32,7 @@ class Pose(NamedTuple):
 
 
 class Kinematics(NamedTuple):
-    """Where everything is."""
+    """Where each node is, and how each dof would move it, in the global frame."""
 
     frames: Array  # (3, 4, nodes): three axes and the origin, in columns
     pivot: Array  # (3, dofs): the point about which each dof's tree is computed
@@ -54,14 +53,17 @@ def join_qpos(tree: Tree, pose: Pose) -> Array:
 
 
 def root_frames(mocap_pos: Array, mocap_quat: Array) -> Array:
-    """The frames of the mocap bodies and then of the world."""
+    """The frames of the mocap bodies and then of the root."""
     mocap = jnp.concatenate([quat_to_matrix(normalize(mocap_quat)), mocap_pos[:, None]], 1)
-    world = jnp.broadcast_to(constant(np.eye(3, 4), 4), (3, 4, 1, mocap.shape[-1]))
-    return jnp.concatenate([mocap, world], 2)
+    root = jnp.broadcast_to(constant(np.eye(3, 4), 4), (3, 4, 1, mocap.shape[-1]))
+    return jnp.concatenate([mocap, root], 2)
 
 
 def kinematics(tree: Tree, pose: Pose, roots: Array) -> Kinematics:
-    """Compose the frames by pointer jumping, in rounds that each double the span."""
+    """Find each node's frame in its parent's, then in its grandparent's, and so on to the root.
+
+    Each round doubles the number of links that a frame spans, for all nodes at once.
+    """
     travel = pose.position - tree.reference
     terms = stored(jnp.stack([jnp.ones_like(travel), jnp.sin(travel), 1 - jnp.cos(travel), travel]))
     local = dot(tree.motion, terms[:, None, None])

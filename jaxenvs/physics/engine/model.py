@@ -1,6 +1,6 @@
 """Scenes as data: tables padded to a common layout, so that one program steps them all.
 
-The tree is a list of nodes: one per dof, then one per mocap body, then the world. A node's frame
+The tree is a list of nodes: one per dof, then one per mocap body, then the root. A node's frame
 sits on its joint's anchor. A free joint is three slides and three spins that share one frame.
 Every table ends in a scene axis, of length one where all the scenes agree.
 """
@@ -19,7 +19,7 @@ Table = Any  # a NumPy constant, or a traced array once each world has picked it
 
 @dataclass(frozen=True)
 class Layout:
-    """The sizes that fix a program."""
+    """The array sizes that the engine is compiled for: the largest among its scenes."""
 
     qpos: int
     dofs: int
@@ -31,15 +31,15 @@ class Layout:
     touches: int
     depth: int
     damped: tuple[tuple[int, int], ...]  # the start and size of the mass matrix's damped blocks
-    pairs: tuple[int, ...]  # listed, for each collider: with no, one and two round geoms
-    near_pairs: tuple[int, ...]  # passed to the narrow phase, for each collider
+    pairs: tuple[int, ...]  # how many box-box, capsule-box and capsule-capsule pairs there are
+    near_pairs: tuple[int, ...]  # how many of each kind go on to the narrow phase
     contacts: int
     substeps: int
     quadratic_impedance: bool
 
     @property
     def slots(self) -> int:
-        """The length of the contact list, a whole number of a CPU's blocks."""
+        """The length of the contact list: `contacts`, rounded up to whole blocks."""
         return self.contacts + -self.contacts % CONTACT_BLOCK
 
 
@@ -112,7 +112,7 @@ class Couplings(NamedTuple):
 
 
 class Tables(NamedTuple):
-    """All that each world needs in full."""
+    """The tables of which a world reads every entry at every substep."""
 
     tree: Tree
     joints: Joints
@@ -123,7 +123,7 @@ class Tables(NamedTuple):
 
 
 class Materials(NamedTuple):
-    """What is looked up for active contacts only; the pair axis runs through all the scenes."""
+    """Each pair's contact settings, read only while it touches. All scenes' pairs form one list."""
 
     softness: Table  # (7, pairs)
     friction: Table  # (3, pairs): sliding, twisting over sliding, whether friction_scale applies
@@ -133,7 +133,7 @@ class Materials(NamedTuple):
 
 
 class Model(NamedTuple):
-    """Scenes that share a program."""
+    """The tables of the scenes that one compiled program steps."""
 
     layout: Layout
     tables: Tables

@@ -8,7 +8,6 @@ import jax
 import mujoco
 import numpy as np
 
-from jaxenvs.physics.engine.algebra import LEVI_CIVITA
 from jaxenvs.physics.engine.model import (
     Actuators,
     Couplings,
@@ -22,6 +21,7 @@ from jaxenvs.physics.engine.model import (
     Weld,
 )
 from jaxenvs.physics.interface import Scene
+from jaxenvs.physics.rotations import cross_matrix, pose_matrix
 
 # A plane is the top of a box this wide and deep.
 _PLANE_HALF_SIZE = np.array([30.0, 30.0, 0.5])
@@ -91,11 +91,12 @@ def _is_round(model: mujoco.MjModel) -> np.ndarray:
 
 
 def _colliders(model: mujoco.MjModel) -> np.ndarray:
+    """Which collider takes each pair, numbered by how many of the two geoms are round."""
     return _is_round(model)[model.pair_geom1] + _is_round(model)[model.pair_geom2]
 
 
 def _carriers(model: mujoco.MjModel, geoms: np.ndarray) -> np.ndarray:
-    """The last dof that moves each geom, or -1."""
+    """Each geom's carrier: the last dof that moves it, or -1."""
     last_dof = np.full(model.nbody, -1)
     for body in range(1, model.nbody):
         own = model.body_dofadr[body] + model.body_dofnum[body] - 1
@@ -115,13 +116,6 @@ def _depth(model: mujoco.MjModel) -> int:
         own = model.body_dofnum[body] + (model.body_mocapid[body] >= 0)
         depth[body] = depth[model.body_parentid[body]] + own
     return int(depth.max())
-
-
-def _frame(pos: Any = (0, 0, 0), quat: Any = (1, 0, 0, 0)) -> np.ndarray:
-    frame, rotation = np.eye(4), np.empty(9)
-    mujoco.mju_quat2Mat(rotation, np.array(quat, float) / np.linalg.norm(quat))
-    frame[:3, :3], frame[:3, 3] = rotation.reshape(3, 3), pos
-    return frame
 
 
 def _pad(table: Any, length: int, fill: Any = 0) -> np.ndarray:
@@ -144,14 +138,14 @@ class _Reader:
         self.scene, self.model, self.layout = scene, scene.model, layout
         model, dofs = scene.model, layout.dofs
         self.is_object = np.isin(np.arange(model.nbody), scene.object_bodies)
-        world = dofs + layout.mocaps
-        self.parent = np.full(world + 1, world)
+        root = dofs + layout.mocaps
+        self.parent = np.full(root + 1, root)
         self.offset = np.tile(np.eye(4), (dofs, 1, 1))  # each node in its parent, at qpos0
-        self.body_node = np.full(model.nbody, world)
+        self.body_node = np.full(model.nbody, root)
         self.body_frame = np.tile(np.eye(4), (model.nbody, 1, 1))  # each body in its node
         for body in range(1, model.nbody):
             self._attach(body)
-        self.moves = np.zeros((dofs, world + 1))
+        self.moves = np.zeros((dofs, root + 1))
         for dof in range(model.nv):
             self.moves[:, dof] = self.moves[:, self.parent[dof]]
             self.moves[dof, dof] = 1
@@ -166,15 +160,15 @@ class _Reader:
             return
         parent = model.body_parentid[body]
         node = self.body_node[parent]
-        frame = self.body_frame[parent] @ _frame(model.body_pos[body], model.body_quat[body])
+        frame = self.body_frame[parent] @ pose_matrix(model.body_pos[body], model.body_quat[body])
         for dof in model.body_dofadr[body] + np.arange(model.body_dofnum[body]):
             joint = model.dof_jntid[dof]
             self.parent[dof], node = node, dof
             if model.jnt_type[joint] == _FREE:
                 frame = np.eye(4)
             else:
-                self.offset[dof] = frame @ _frame(model.jnt_pos[joint])
-                frame = _frame(-model.jnt_pos[joint])
+                self.offset[dof] = frame @ pose_matrix(model.jnt_pos[joint])
+                frame = pose_matrix(-model.jnt_pos[joint])
         self.body_node[body], self.body_frame[body] = node, frame
 
     def read(self) -> tuple[Tables, Materials]:
@@ -201,7 +195,7 @@ class _Reader:
                 axis[int(model.jnt_type[joint] != _HINGE), :, dof] = model.jnt_axis[joint]
                 reference[dof] = model.qpos0[address]
             turn, slide = np.zeros((2, 4, 4))
-            turn[:3, :3], slide[:3, 3] = -LEVI_CIVITA @ axis[0, :, dof], axis[1, :, dof]
+            turn[:3, :3], slide[:3, 3] = cross_matrix(axis[0, :, dof]), axis[1, :, dof]
             motion[..., dof] = self.offset[dof] @ np.stack([np.eye(4), turn, turn @ turn, slide])
 
         quat_source = model.jnt_qposadr[self.free] + np.arange(3, 7)[:, None]
@@ -213,7 +207,7 @@ class _Reader:
         ancestors = [self.parent]
         while 2 ** len(ancestors) < layout.depth:
             ancestors.append(ancestors[-1][ancestors[-1]])
-        # Moments about a nearby point keep a small, distant body's inertia clear of rounding.
+        # Moments are taken about a nearby point, or rounding would swamp a small body's inertia.
         tree = model.dof_treeid
         pivot = [np.flatnonzero(tree == tree[dof])[-1] for dof in range(model.nv)]
         return Tree(
@@ -239,7 +233,8 @@ class _Reader:
         for body in np.flatnonzero(self.body_node < self.layout.dofs):
             principal = model.body_inertia[body]
             moments = np.diag([*(principal.sum() / 2 - principal), model.body_mass[body]])
-            frame = self.body_frame[body] @ _frame(model.body_ipos[body], model.body_iquat[body])
+            center = pose_matrix(model.body_ipos[body], model.body_iquat[body])
+            frame = self.body_frame[body] @ center
             inertia[int(self.is_object[body]), ..., self.body_node[body]] += (
                 frame @ moments @ frame.T
             )
@@ -299,7 +294,8 @@ class _Reader:
             still = np.zeros(self.layout.dofs)
             return Weld(np.zeros(2, int), frames, still, np.ones(()), np.zeros(6), _SOME_SOFTNESS)
         data, bodies = model.eq_data[0], np.array([model.eq_obj1id[0], model.eq_obj2id[0]])
-        frames = self.body_frame[bodies] @ [_frame(data[3:6], data[6:10]), _frame(data[:3])]
+        anchors = [pose_matrix(data[3:6], data[6:10]), pose_matrix(data[:3])]
+        frames = self.body_frame[bodies] @ anchors
         # Swapping the ends only negates the residual, which leaves the force as it is.
         order = np.argsort(model.body_mocapid[bodies] < 0)
         nodes = self.body_node[bodies[order]]
@@ -315,9 +311,9 @@ class _Reader:
 
     def _couplings(self) -> Couplings:
         count = self.layout.couplings
-        # The carrier -1 is then the last node, which is the world.
+        # As an index, the carrier -1 is the last node, which is the root.
         first, second = np.array(_couplings(self.model), int).reshape(-1, 2).T
-        # An anchor on a loose object keeps its small inertia clear of the contacts' rounding.
+        # Anchor on the loose object: a long lever's rounding errors would swamp its small inertia.
         is_loose = (first >= 0) & np.isin(self.model.dof_jntid[first], self.free)
         return Couplings(
             anchor=_pad(np.where(is_loose, first, second.clip(0)), count),
@@ -326,10 +322,10 @@ class _Reader:
 
     def _shape(self, geom: int) -> tuple[np.ndarray, np.ndarray]:
         model, kind = self.model, mujoco.mjtGeom(self.model.geom_type[geom])
-        size, frame = model.geom_size[geom], _frame(model.geom_pos[geom], model.geom_quat[geom])
-        frame = self.body_frame[model.geom_bodyid[geom]] @ frame
+        size, body = model.geom_size[geom], model.geom_bodyid[geom]
+        frame = self.body_frame[body] @ pose_matrix(model.geom_pos[geom], model.geom_quat[geom])
         if kind == mujoco.mjtGeom.mjGEOM_PLANE:
-            return frame @ _frame([0, 0, -_PLANE_HALF_SIZE[2]]), np.append(_PLANE_HALF_SIZE, 0)
+            return frame @ pose_matrix([0, 0, -_PLANE_HALF_SIZE[2]]), np.append(_PLANE_HALF_SIZE, 0)
         if kind == mujoco.mjtGeom.mjGEOM_BOX:
             return frame, np.append(size, 0)
         half_length = size[1] if kind == mujoco.mjtGeom.mjGEOM_CAPSULE else 0

@@ -38,7 +38,7 @@ BROAD_PHASE_INTERVAL = 5  # substeps
 
 
 class Effort(NamedTuple):
-    """What each substep of a world took."""
+    """How much work each substep of a world was."""
 
     contacts: Array  # (substeps,)
     iterations: Array  # (substeps,), of the solver
@@ -55,7 +55,7 @@ class _Carry(NamedTuple):
 def step(
     model: Model, scene_index: Array, state: PhysicsState, inputs: Inputs
 ) -> tuple[PhysicsState, Report, Effort]:
-    """Advance every world. The arrays are those of the seam, transposed."""
+    """Advance every world. The arrays are a `Stepper`'s, with their axes reversed."""
     layout, worlds = model.layout, len(scene_index)
 
     def stage(function: Callable[..., T], *operands: Any) -> T:

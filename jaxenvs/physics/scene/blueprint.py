@@ -26,7 +26,7 @@ class Blueprint:
     A selector is the name of a shape, of the body that holds it, or of its layer.
 
     Attributes:
-        parts: What is attached to the world.
+        parts: What is attached to the root, the body that never moves.
         contacts: Pairs of selectors whose shapes collide. Nothing else does.
         touches: Pairs of selectors whose contact is reported in `Report.touch`.
         objects: Bodies whose mass and friction can be scaled, with their descendants'.
@@ -112,14 +112,14 @@ class _Builder:
         option.cone = mujoco.mjtCone.mjCONE_ELLIPTIC
         option.jacobian = mujoco.mjtJacobian.mjJAC_DENSE
         option.iterations = option.ls_iterations = blueprint.iterations
-        world = parts.Body(
-            "world",
+        root = parts.Body(
+            "world",  # MuJoCo's name for the root
             list(blueprint.parts),
             surface=parts.Surface(),
             layer="world",
             rgba=(0.5, 0.5, 0.5, 1.0),
         )
-        self._fill(spec.worldbody, world, moves_with=None)
+        self._fill(spec.worldbody, root, moves_with=None)
         for servo in blueprint.servos:
             actuator = spec.add_actuator(
                 target=servo.joint, trntype=mujoco.mjtTrn.mjTRN_JOINT, ctrlrange=servo.range

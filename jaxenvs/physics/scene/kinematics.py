@@ -1,23 +1,26 @@
-"""Where named things are, given joint positions. Tasks and the renderer read poses from here."""
+"""Where named bodies and sites are, given joint positions. Tasks read their poses from here.
+
+The engine and the renderer pose every body from tables. `Frames` traces only the chains that a task
+asks for, with the constants folded: for a hand and a puck, a twelfth of the renderer's arithmetic.
+"""
 
 from collections.abc import Mapping
 from typing import Any
 
-import jax
-import jax.numpy as jnp
 import mujoco
 import numpy as np
 
 from jaxenvs.core.checks import unknown
-
-Array = Any  # a NumPy array where the value is known while tracing, else a JAX array
+from jaxenvs.physics.rotations import (
+    Array,
+    array_module,
+    quat_multiply,
+    quat_to_matrix,
+    rodrigues_terms,
+)
 
 _JOINT = mujoco.mjtJoint
 _IDENTITY = np.array([1.0, 0.0, 0.0, 0.0])
-
-
-def _xp(*arrays: Array) -> Any:
-    return jnp if any(isinstance(array, jax.Array) for array in arrays) else np
 
 
 def _dot(a: Array, b: Array) -> Array:
@@ -25,27 +28,11 @@ def _dot(a: Array, b: Array) -> Array:
     return (a * b).sum(-1) if b.ndim == 1 else (a[:, :, None] * b[None]).sum(1)
 
 
-def quat_multiply(a: Array, b: Array) -> Array:
-    w, x, y, z = b
-    rows = [[w, -x, -y, -z], [x, w, z, -y], [y, -z, w, x], [z, y, -x, w]]
-    return _dot(_xp(b).array(rows), a)
-
-
-def quat_to_matrix(quat: Array) -> Array:
-    w, x, y, z = quat
-    rows = [
-        [1 - 2 * (y * y + z * z), 2 * (x * y - w * z), 2 * (x * z + w * y)],
-        [2 * (x * y + w * z), 1 - 2 * (x * x + z * z), 2 * (y * z - w * x)],
-        [2 * (x * z - w * y), 2 * (y * z + w * x), 1 - 2 * (x * x + y * y)],
-    ]
-    return _xp(quat).array(rows)
-
-
 class Frames:
-    """The world poses of a model's bodies and sites, each computed when first asked for.
+    """The global poses of a model's bodies and sites, each computed when first asked for.
 
     Args:
-        model: A model whose bodies and sites have names.
+        model: A model from `Blueprint.full_model`. Ball joints and `ref` are not supported.
         qpos: Joint positions; padding at the end is ignored.
         mocap_pos: Positions of the movable bodies, which keep the orientation in the model.
         moved: Replacements, by name, for a joint's value or a top-level body's position. That of
@@ -124,13 +111,9 @@ class Frames:
             if joint.type[0] == _JOINT.mjJNT_SLIDE:
                 offset = offset + _dot(local, joint.axis) * value
                 continue
-            along, across = np.outer(joint.axis, joint.axis), np.cross(np.eye(3), joint.axis)
-            xp = _xp(value)
-            turned = (
-                _dot(local, along)
-                + _dot(local, np.eye(3) - along) * xp.cos(value)
-                + _dot(local, across) * xp.sin(value)
-            )
+            fixed, by_cos, by_sin = (_dot(local, term) for term in rodrigues_terms(joint.axis))
+            xp = array_module(value)
+            turned = fixed + by_cos * xp.cos(value) + by_sin * xp.sin(value)
             if joint.pos.any():
                 offset = offset + _dot(local - turned, joint.pos)
             local = turned
@@ -146,6 +129,6 @@ class Frames:
         for joint in self._joints(body):
             if joint.type[0] == _JOINT.mjJNT_HINGE:
                 half = self.joint(joint.name) / 2
-                turned = quat_multiply(quat, np.r_[0.0, joint.axis])
-                quat = quat * _xp(half).cos(half) + turned * _xp(half).sin(half)
+                turned, xp = quat_multiply(quat, np.r_[0.0, joint.axis]), array_module(half)
+                quat = quat * xp.cos(half) + turned * xp.sin(half)
         return quat

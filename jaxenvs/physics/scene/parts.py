@@ -1,7 +1,6 @@
 """The vocabulary that scenes are written in. Lengths are metres, quaternions scalar-first."""
 
 from dataclasses import KW_ONLY, dataclass
-from math import cos, sin
 from typing import Literal
 
 Vec3 = tuple[float, float, float]
@@ -10,12 +9,6 @@ Rgba = tuple[float, float, float, float]
 
 ORIGIN: Vec3 = (0.0, 0.0, 0.0)
 UPRIGHT: Quat = (1.0, 0.0, 0.0, 0.0)
-
-
-def turn(axis: Literal["x", "y", "z"], angle: float) -> Quat:
-    """The rotation by `angle` radians about a coordinate axis."""
-    x, y, z = (sin(angle / 2) * (axis == name) for name in "xyz")
-    return (cos(angle / 2), x, y, z)
 
 
 @dataclass(frozen=True)

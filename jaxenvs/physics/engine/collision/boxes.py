@@ -120,8 +120,8 @@ def _clip_faces(reference: Shape, incident: Shape, face: Array) -> tuple[Array, 
     exists = jnp.concatenate([is_side_inside, is_side_inside & (leave < 1), is_corner_inside])
     distance = points[0] - size[0]
     points -= jnp.where(indices(3, 4) == 0, distance / 2, 0)
-    world = reference.center[:, None] + dot(frame[:, :, None], stored(points)[:, None])
-    return jnp.where(exists, distance, FAR), world
+    global_points = reference.center[:, None] + dot(frame[:, :, None], stored(points)[:, None])
+    return jnp.where(exists, distance, FAR), global_points
 
 
 def _cross_edges(first: Shape, second: Shape, edge: Array, normal: Array) -> tuple[Array, Array]:

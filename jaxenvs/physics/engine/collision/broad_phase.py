@@ -16,14 +16,14 @@ from jaxenvs.physics.engine.collision.shapes import Shape, pair_shapes
 from jaxenvs.physics.engine.model import Geoms, Layout
 from jaxenvs.physics.engine.support import MAX_PAIRS
 
-# A pair's sort key is one integer: its gap in the high bits, counted in these steps within this
-# reach, and its index in the low ones. Sorting the keys then sorts both, and no two are equal.
+# A pair's sort key is one integer. The high bits hold its gap, clipped to `_REACH` metres and
+# counted in `_GAP_STEP`s. The low bits hold its index, so no two keys are equal.
 _GAP_STEP, _REACH = 1e-5, 2.0
 _LAST_KEY = np.iinfo(np.int32).max
 
 
 class Ranking(NamedTuple):
-    """The nearest pairs, nearest first, for one collider after another."""
+    """The nearest pairs, grouped by collider, and nearest first within each group."""
 
     pair: Array  # (pairs,)
     geoms: Array  # (2, pairs)

@@ -10,7 +10,7 @@ from jaxenvs.physics.engine.model import Geoms
 
 
 class Shape(NamedTuple):
-    """Boxes with rounded edges, in the world's frame. A capsule lies along its last axis."""
+    """Boxes with rounded edges, in the global frame. A capsule lies along its last axis."""
 
     axes: Array  # (3, 3, ...), one in each row
     size: Array  # (3, ...), half-sizes

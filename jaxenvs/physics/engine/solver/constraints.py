@@ -14,7 +14,6 @@ from jaxenvs.physics.engine.algebra import (
     cross,
     dot,
     matmul,
-    matrix_to_quat,
     matvec,
     sign,
     take,
@@ -23,6 +22,7 @@ from jaxenvs.physics.engine.algebra import (
 from jaxenvs.physics.engine.dynamics import Dynamics
 from jaxenvs.physics.engine.kinematics import Kinematics
 from jaxenvs.physics.engine.model import Joints, Weld
+from jaxenvs.physics.rotations import matrix_to_quat
 
 
 class Quadratic(NamedTuple):

@@ -30,7 +30,7 @@ _PACKED[_ROW, _COLUMN] = _PACKED[_COLUMN, _ROW] = np.arange(len(_ROW))
 
 
 class Rows(NamedTuple):
-    """Four rows for each contact slot, scaled as `_cones` expects. Unused slots hold zeros."""
+    """Four rows for each contact slot, scaled as `cones` expects. Unused slots hold zeros."""
 
     jacobian: Array  # (6, couplings, dofs): the relative twist, about the coupling's anchor
     wrench: Array  # (6, 4, slots), about the same point
@@ -42,7 +42,7 @@ class Rows(NamedTuple):
         return fold_blocks(body, start, in_any_world(self.coupling >= 0), CONTACT_BLOCK)
 
     def of_worlds(self, is_wanted: Array) -> "Rows":
-        """These rows, of which a CPU skips those that only the other worlds use."""
+        """The same rows, with other worlds' slots marked unused so that a CPU can skip them."""
         if not for_cpu():
             return self
         return self._replace(coupling=stored(jnp.where(is_wanted, self.coupling, -1)))
@@ -104,7 +104,7 @@ class ContactTerms(NamedTuple):
 
     rows: Rows
     target: Array  # (4, slots)
-    watched: Array  # (touches, slots): whether each entry of `Report.touch` is about the slot
+    watched: Array  # (touches, slots): whether each entry of `Report.touch` watches the slot's pair
 
 
 def no_contacts(model: Model, worlds: int) -> ContactTerms:

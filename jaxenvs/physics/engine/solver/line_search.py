@@ -36,7 +36,7 @@ def search(derivatives: Derivatives, first_slope: Array, is_open: Array) -> Arra
 
 
 def search_roughly(derivatives: Derivatives, first_slope: Array, is_open: Array) -> Array:
-    """Half of an accelerator's `search`: as good wherever the full step is exact."""
+    """An accelerator's `search` on its coarse grid only. That is enough if the length is one."""
     return stored_everywhere(_Bracket.on_grid(derivatives, _COARSE_GRID).crossing())
 
 

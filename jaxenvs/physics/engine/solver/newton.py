@@ -19,12 +19,11 @@ from jaxenvs.physics.engine.solver.constraints import Limits, Quadratic
 from jaxenvs.physics.engine.solver.contact_rows import ContactTerms, Rows
 
 MAX_ITERATIONS = 20
-# A world has converged when no unbalanced force would give its dof more than this acceleration,
-TOLERANCE = 1e-2
-# or, as float32 cannot always get there, when a step changes no acceleration by more than this.
-STALL = 1e-4
-# Most worlds need one iteration. An accelerator then goes on with this share of the batch at a
-# time, but with no fewer worlds than this, below which a narrower kernel is no faster.
+# A world has converged when no unbalanced force would accelerate its dof by more than `TOLERANCE`.
+# As float32 cannot always get there, it also stops once no acceleration changes by `STALL`.
+TOLERANCE, STALL = 1e-2, 1e-4
+# Most worlds need one iteration. An accelerator gathers the rest into batches of
+# `worlds // QUEUE_SHARE`, but of at least `NARROWEST_QUEUE`, below which a kernel is no faster.
 QUEUE_SHARE, NARROWEST_QUEUE = 8, 512
 
 
@@ -57,7 +56,7 @@ class _Progress(NamedTuple):
     point: _Point
     gradient: Array  # (dofs,)
     iterations: Array
-    is_open: Array
+    is_open: Array  # whether the world has yet to converge
 
 
 def solve(
@@ -89,11 +88,11 @@ def _iterate_first_open(cost: _Cost, progress: _Progress, width: int) -> _Progre
     place = stored_everywhere(jnp.cumsum(progress.is_open, dtype=jnp.int32) - 1)
     is_taken = progress.is_open & (place < width)
     # Places that no world takes repeat the first world, and their results are not read.
-    members = jnp.zeros(width, jnp.int32)
-    members = members.at[jnp.where(is_taken, place, width)].set(
+    taken = jnp.zeros(width, jnp.int32)
+    taken = taken.at[jnp.where(is_taken, place, width)].set(
         jnp.arange(len(place), dtype=jnp.int32), mode="drop"
     )
-    narrow = stored_everywhere(jax.tree.map(lambda x: take_worlds(x, members), (cost, progress)))
+    narrow = stored_everywhere(jax.tree.map(lambda x: take_worlds(x, taken), (cost, progress)))
     return jax.tree.map(
         lambda new, old: jnp.where(is_taken, take_worlds(new, place), old),
         stored_everywhere(_iterate(*narrow)),

@@ -15,10 +15,13 @@ import mujoco
 import numpy as np
 import pytest
 
-needs_osmesa = pytest.mark.skipif(
-    ctypes.util.find_library("OSMesa") is None, reason="OSMesa (libosmesa6) is not installed"
-)
 _MARKER_ID = 10_000
+
+
+def needs_osmesa(test):
+    is_missing = ctypes.util.find_library("OSMesa") is None
+    skip = pytest.mark.skipif(is_missing, reason="OSMesa (libosmesa6) is not installed")
+    return pytest.mark.integration(skip(test))
 
 
 def draw(folder, jobs, width, height):

@@ -71,8 +71,23 @@ def is_clear(qpos, mocap_pos, camera):
     return all(mujoco.mj_geomDistance(model, data, geom, probe, 1, None) > 0 for geom in seen)
 
 
+def test_a_large_batch_equals_single_worlds_in_memory_that_does_not_grow():
+    def compiled(count):
+        draw = jax.vmap(jax.vmap(lambda world: RENDERER.rgb(world, "still", 84, 84)))
+        worlds = jax.tree.map(lambda x: x.reshape(1, *x.shape), scattered(count))
+        return jax.jit(draw).lower(worlds).compile(), worlds
+
+    draw, worlds = compiled(1025)  # The last block overlaps the one before.
+    pictures = np.asarray(draw(worlds))[0]
+    assert draw.memory_analysis().temp_size_in_bytes < pictures.nbytes + 16e6
+    for index in (0, 500, 1024):
+        alone = RENDERER.rgb(jax.tree.map(lambda x, i=index: x[0, i], worlds), "still", 84, 84)
+        assert (np.abs(pictures[index].astype(int) - alone) > 3).any(-1).sum() <= 2
+    assert (pictures[0] != pictures[1]).any()
+
+
 @pytest.mark.parametrize("camera", ["flying", "following"])
-def test_every_kind_of_shape_and_joint_agrees_with_mujocos_rays(camera):
+def test_every_kind_of_shape_and_joint_agrees_with_mujocos_rays(camera, quick_compiles):
     """The flying camera is among the shapes, so many pass beside and behind it."""
     worlds = scattered(24)
     view = (camera, WIDTH, HEIGHT)
@@ -89,23 +104,8 @@ def test_every_kind_of_shape_and_joint_agrees_with_mujocos_rays(camera):
         assert (np.array(RENDERER.segment_names)[ids[clear]] != names).sum() <= 3
 
 
-def test_a_large_batch_equals_single_worlds_in_memory_that_does_not_grow():
-    def compiled(count):
-        draw = jax.vmap(jax.vmap(lambda world: RENDERER.rgb(world, "still", 84, 84)))
-        worlds = jax.tree.map(lambda x: x.reshape(1, *x.shape), scattered(count))
-        return jax.jit(draw).lower(worlds).compile(), worlds
-
-    draw, worlds = compiled(1025)  # The last block overlaps the one before.
-    pictures = np.asarray(draw(worlds))[0]
-    assert draw.memory_analysis().temp_size_in_bytes < pictures.nbytes + 16e6
-    for index in (0, 500, 1024):
-        alone = RENDERER.rgb(jax.tree.map(lambda x, i=index: x[0, i], worlds), "still", 84, 84)
-        assert (np.abs(pictures[index].astype(int) - alone) > 3).any(-1).sum() <= 2
-    assert (pictures[0] != pictures[1]).any()
-
-
 @pytest.fixture(scope="module")
-def marked():
+def marked(quick_compiles):
     """Pictures from above of markers on a white table, a metre below the camera."""
     model = mujoco.MjModel.from_xml_string(
         """<mujoco><worldbody><camera name="top" pos="0 0 1" fovy="90"/>

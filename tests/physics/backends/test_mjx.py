@@ -1,4 +1,4 @@
-"""How `tuned=False` sets MJX up. test_seam.py runs its whole step."""
+"""Plain MJX, which `tuned=False` selects."""
 
 import re
 from contextlib import nullcontext
@@ -10,7 +10,11 @@ import pytest
 from mujoco import mjx
 
 from jaxenvs.core.xla import links_computed_once
+from jaxenvs.physics import make_stepper
 from jaxenvs.physics.backends.mjx import _is_full, _with_one_contact_buffer
+from tests.physics.arm import SCENE, batch, native_step, start
+
+pytestmark = [pytest.mark.integration, pytest.mark.usefixtures("quick_compiles")]
 
 
 def two_blocks(slots):
@@ -44,8 +48,7 @@ def test_one_buffer_leaves_the_physics_as_it_was():
     np.testing.assert_allclose(acceleration(merged), acceleration(model), rtol=1e-4, atol=1e-4)
 
 
-@pytest.mark.parametrize(("lift", "full"), [(0, True), (0.1, False)])
-def test_overflow_is_reported_when_the_blocks_together_have_too_many_contacts(lift, full):
+def test_overflow_is_reported_when_the_blocks_together_have_too_many_contacts():
     source = _with_one_contact_buffer(two_blocks(6))
     model, data = mjx.put_model(source, impl="jax"), mjx.make_data(source, impl="jax")
 
@@ -55,13 +58,15 @@ def test_overflow_is_reported_when_the_blocks_together_have_too_many_contacts(li
         return _is_full(mjx.collision(model, placed)._impl.contact, 6)
 
     assert data._impl.contact.dim.tolist() == [4] * 6
-    assert is_full(data.qpos.at[2].add(lift)) == full
+    assert is_full(data.qpos)
+    assert not is_full(data.qpos.at[2].add(0.1))
 
 
+@pytest.mark.may_skip
 @pytest.mark.skipif(
     jax.default_backend() != "cpu" or jax.__version_info__ >= (0, 11, 2), reason="needs no hint"
 )
-def test_an_arm_is_not_fused_into_one_loop(quick_compiles):
+def test_an_arm_is_not_fused_into_one_loop():
     link = '<body pos="0 .1 .1" euler="10 20 30"><joint/><geom size=".01"/>'
     source = mujoco.MjModel.from_xml_string(
         f"<mujoco><worldbody>{link * 4}{'</body>' * 4}</worldbody></mujoco>"
@@ -77,3 +82,19 @@ def test_an_arm_is_not_fused_into_one_loop(quick_compiles):
         return max(loop.count("\n") for loop in re.findall(r"(?ms)^%fused.*?^}", hlo))
 
     assert largest_loop(links_computed_once) < largest_loop(nullcontext) / 2
+
+
+def test_plain_mjx_follows_the_c_engine_on_the_device_at_full_precision():
+    stepper = make_stepper([SCENE], "mjx", tuned=False)
+    state, inputs = start(0.5, mass_scale=2.0)
+    inputs.mocap_pos[1] += 0.05  # the arm's base, which its links must follow
+    lowered = jax.jit(lambda *world: stepper(0, *world)).lower(state, inputs)
+    products = [line for line in lowered.as_text().splitlines() if "dot_general" in line]
+    assert products
+    assert all("HIGHEST" in line for line in products)
+    assert "callback" not in lowered.as_text()
+    ours, report = lowered.compile()(state, inputs)
+    expected = native_step(*batch((state, inputs)))[0].qvel[0]
+    # MJX's weld leaves out a term in the velocities, hence the slack.
+    np.testing.assert_allclose(ours.qvel, expected, atol=0.03 * abs(expected).max())
+    assert report.touch.all()

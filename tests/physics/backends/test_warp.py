@@ -21,12 +21,15 @@ from jaxenvs.metaworld.tasks import built_in_tasks
 from jaxenvs.physics import Inputs, make_stepper
 from jaxenvs.physics.backends.warp import buffer_sizes
 
-needs_warp = pytest.mark.skipif(
-    importlib.util.find_spec("warp") is None, reason="The warp extra is not installed"
-)
 KEY = jax.random.key(0)
 GRID = (2, 3)  # worlds, under two vmaps
 PICK, DRAWER = ("pick-place-v3",), ("drawer-open-v3",)
+
+
+def needs_warp(test):
+    is_missing = importlib.util.find_spec("warp") is None
+    skip = pytest.mark.skipif(is_missing, reason="The warp extra is not installed")
+    return pytest.mark.integration(skip(test))
 
 
 @cache

@@ -29,7 +29,9 @@ def tuned(*mix, threads=2):
 
 @functools.cache
 def batched(*mix):
-    return jax.jit(jax.vmap(tuned(*mix)))
+    """A compiled step whose results are NumPy's, since JAX compiles every new way to index."""
+    step = jax.jit(jax.vmap(tuned(*mix)))
+    return lambda *operands: jax.device_get(step(*operands))
 
 
 def assert_follows(state, expected):
@@ -123,7 +125,7 @@ def check_mix(step, stepped):
     assert_follows(*world((result[0], stepped[0]), index == 0))
 
 
-def test_a_mix_of_scenes_steps_each_as_it_is_stepped_alone(stepped):
+def test_a_mix_of_scenes_steps_each_as_it_is_stepped_alone(stepped, quick_compiles):
     check_mix(lambda mix, *operands: batched(*mix)(*operands), stepped)
 
 
@@ -135,7 +137,7 @@ def test_without_hints_a_cpu_runs_the_program_for_accelerators(stepped, monkeypa
     def step(mix, *operands):
         lowered = jax.jit(jax.vmap(tuned(*mix))).lower(*operands)
         assert "custom_call" not in lowered.as_text()
-        return lowered.compile()(*operands)
+        return jax.device_get(lowered.compile()(*operands))
 
     check_mix(step, stepped)
 
@@ -232,11 +234,10 @@ def test_it_runs_when_x64_is_on_in_every_thread():
         jax.config.update("jax_enable_x64", False)
 
 
-@pytest.mark.parametrize("platform", ["cuda", "tpu"])
-def test_it_lowers_for_accelerators_without_libraries_or_matrix_units(platform):
+def test_it_lowers_for_accelerators_without_libraries_or_matrix_units():
     mix = [scenes.workbench(), scenes.other_workbench()]
     step = jax.jit(jax.vmap(tuned(*mix)))
-    exported = jax.export.export(step, platforms=[platform])(FIRST, *rummage(mix[0], WORLDS))
+    exported = jax.export.export(step, platforms=["cuda", "tpu"])(FIRST, *rummage(mix[0], WORLDS))
     text = exported.mlir_module()
     assert "stablehlo.while" in text
     for unwanted in ("custom_call", "dot_general", "inlineable"):

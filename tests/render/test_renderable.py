@@ -11,6 +11,8 @@ from jaxenvs.metaworld import BENCHMARKS
 from jaxenvs.metaworld.benchmarks import mix
 from tests.render import opengl
 
+pytestmark = pytest.mark.usefixtures("quick_compiles")
+
 WIDTH, HEIGHT = 160, 120
 TASKS = ("pick-place-v3", "door-open-v3", "button-press-topdown-v3")
 

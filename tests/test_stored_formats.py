@@ -1,7 +1,12 @@
 """Files that a release wrote keep opening. Never write those in data/ again: add a new version."""
 
+import gzip
+import importlib
 import json
+import pickle
 import shutil
+import subprocess
+import sys
 from pathlib import Path
 
 import gymnasium as gym
@@ -9,7 +14,8 @@ import jax
 import numpy as np
 import pytest
 
-from jaxenvs import demonstrations, fetch, train
+from jaxenvs import demonstrations, fetch, moved, train
+from tests.adapters.support import assert_same
 
 pytestmark = pytest.mark.usefixtures("quick_compiles")
 DATA = Path(__file__).with_name("data")
@@ -59,3 +65,82 @@ def test_goal_checkpoint_version_1():
     env = gym.make("Meta-World/MT1", **REACH | {"seed": 9}).unwrapped
     env.load_checkpoint(json.loads((DATA / "goals-v1.json").read_text()))
     np.testing.assert_allclose(env.reset()[0][-3:], [0.0889, 0.8522, 0.1537], atol=1e-4)
+
+
+def unpickled(name):
+    """What a release pickled, an action, and the results that it gave from there on."""
+    sample = pickle.loads(gzip.decompress((DATA / f"pickle-{name}-v1.gz").read_bytes()))
+    return pickle.loads(sample["pickle"]), sample["action"], sample["expected"]
+
+
+def continued(env, action):
+    """These samples are two steps into an episode, which ends within the next two."""
+    return [env.step(action), env.step(action), env.reset(), env.step(action)]
+
+
+def assert_same_results(results, expected, tolerance):
+    """The last part of each result is an info, which may have gained entries since."""
+    for (*ours, info), (*theirs, their_info) in zip(results, expected, strict=True):
+        assert_same([*ours, {k: info[k] for k in their_info}], [*theirs, their_info], tolerance)
+
+
+@pytest.mark.parametrize("name", ["goright", "fetch", "push", "mt1", "vector"])
+def test_pickled_gymnasium_environment_version_1(name):
+    env, action, expected = unpickled(name)
+    assert_same_results(continued(env, action), expected, 1e-3)
+    remade = gym.make_vec(env.spec) if name == "vector" else gym.make(env.spec)
+    assert remade.observation_space == env.observation_space
+
+
+def test_pickled_picture_wrappers_version_1():
+    """`FlatGoalEnv(FrameStack(ImageEnv(...)))` keeps its earlier frames."""
+    env, action, expected = unpickled("pictures")
+    results = continued(env, action)
+    for (frames, *_), (their_frames, *_) in zip(results, expected, strict=True):
+        assert (frames.shape, frames.dtype) == (their_frames.shape, their_frames.dtype)
+        # Separate compilations may round a pixel at an edge differently.
+        assert (frames != their_frames).mean(axis=(0, 1)).max() < 0.01
+    for result in (*results, *expected):
+        for name in ("dist", "img_distance"):  # sums over those pixels
+            result[-1].pop(name, None)
+    assert_same_results([r[1:] for r in results], [r[1:] for r in expected], 1e-3)
+
+
+def test_pickled_host_environment_version_1():
+    envs, action, expected = unpickled("host")
+    results = [envs.reset(), *(envs.step(action) for _ in expected[1:])]
+    assert_same_results(results, expected, 1e-6)
+    assert any(result[2].any() for result in results[1:])
+    envs.close()
+
+
+def test_pickled_functional_environment_version_1():
+    (env, state, params), action, expected = unpickled("functional")
+    results = []
+    for seed in range(3):
+        obs, state, *rest = env.step(jax.random.key(seed), state, action, params)
+        results.append(jax.device_get((obs, *rest)))
+    assert_same_results(results, expected, 1e-6)
+
+
+@pytest.mark.parametrize("old_name", moved._MOVED)
+def test_a_moved_module_imports_by_its_old_name(old_name):
+    assert importlib.import_module(old_name) is importlib.import_module(moved._MOVED[old_name])
+
+
+@pytest.mark.integration
+def test_old_module_names_work_in_a_fresh_process():
+    """As when unpickling, the old name is the first thing that is imported."""
+    script = """
+from importlib import import_module
+assert import_module("envs_thor_bridge._env") is import_module("envs_thor_bridge.gymnasium_env")
+assert import_module("jaxenvs.adapters._batch") is import_module("jaxenvs.adapters.batch")
+"""
+    result = subprocess.run([sys.executable, "-c", script], capture_output=True, text=True)
+    assert result.returncode == 0, result.stderr
+
+
+@pytest.mark.parametrize("name", ["jaxenvs._absent", "jaxenvs.fetch.absent", "json._decoder"])
+def test_an_unknown_module_is_still_not_found(name):
+    with pytest.raises(ModuleNotFoundError, match=name):
+        importlib.import_module(name)

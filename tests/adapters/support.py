@@ -6,6 +6,8 @@ import gymnasium as gym
 import numpy as np
 import pytest
 
+from jaxenvs.host import from_gymnasium
+
 
 def client(module):
     """Import a client, or skip. The original Meta-World's own ids are kept out of the registry."""
@@ -16,6 +18,11 @@ def client(module):
             return pytest.importorskip(module, reason=f"{module} is not installed")
     finally:
         gym.registry.update(before)
+
+
+def cartpoles():
+    """Two worlds on the host. A stored pickle names this function."""
+    return from_gymnasium("CartPole-v1", 2, threads=False)
 
 
 def assert_same(ours, theirs, tolerance=0.0, place=""):

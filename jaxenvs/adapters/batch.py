@@ -1,89 +1,64 @@
 """Worlds that are reset and stepped together by jitted calls, with NumPy in and out.
 
-Every stateful adapter is a face on a `Batch`. Nothing here resets by itself, so each of them can
-end episodes in its own ecosystem's way.
+The Gymnasium, gym3 and Stable-Baselines3 adapters each keep their worlds in a `Batch`. It resets
+a world only when asked to, because those interfaces differ on when an ended episode restarts.
 """
 
 import json
-from collections.abc import Callable, Mapping, Sequence
-from typing import Any, NamedTuple
+from collections.abc import Mapping, Sequence
+from typing import Any
 
+import gymnasium
 import jax
 import jax.numpy as jnp
 import numpy as np
 from flax import serialization
 from gymnasium.error import ClosedEnvironmentError, ResetNeeded
+from gymnasium.utils import seeding
 
 from jaxenvs.adapters import programs
+from jaxenvs.adapters.gymnasium.window import Window
+from jaxenvs.adapters.rows import Outcome, each_array, where, with_rows
 from jaxenvs.adapters.source import Source
 from jaxenvs.adapters.spaces import checked_action, to_gymnasium
 from jaxenvs.core.checks import check_count
-from jaxenvs.core.sharding import on_host
+from jaxenvs.core.protocols import HasVariations, OnHost, Robot, offers
+from jaxenvs.core.sharding import check_worlds
 
 NO_LIMIT = -1  # as in `gymnasium.make`
 _MOST_WORLDS = 1 << 20
 _STATE_VERSION = 1
 
 
-class Outcome(NamedTuple):
-    """One step of every world. `info["episode"]`, if there, counts only where one has ended."""
+class Member(gymnasium.Env):
+    """The Gymnasium object that stands for one world of a batch.
 
-    observation: Any
-    reward: np.ndarray
-    terminated: np.ndarray
-    truncated: np.ndarray
-    info: dict[str, Any]
+    The world's arrays are in the batch. The member keeps its random generator and its window,
+    and the batch calls the methods below to seed, save and restore it.
+    """
 
-    @property
-    def done(self) -> np.ndarray:
-        return self.terminated | self.truncated
+    _window: Window
 
-    def info_of(self, world: int) -> dict[str, Any]:
-        info = {name: _entry(value, world) for name, value in self.info.items()}
-        if not (self.terminated[world] or self.truncated[world]):
-            info.pop("episode", None)
-        return info
+    def _seed(self, seed: int) -> None:
+        seed = int(seed) if isinstance(seed, np.integer) else seed
+        self._np_random, self._np_random_seed = seeding.np_random(seed)
 
-    def old_style_infos(self) -> list[dict[str, Any]]:
-        """Each world's info, with what an interface that has one `done` flag would lose."""
-        infos = [
-            self.info_of(world) | {"TimeLimit.truncated": cut_short}
-            for world, cut_short in enumerate((self.truncated > self.terminated).tolist())
-        ]
-        for world in np.flatnonzero(self.done).tolist():
-            infos[world]["terminal_observation"] = row(self.observation, world)
-        return infos
+    def _own_state(self) -> dict[str, Any]:
+        return {"generator": self.np_random.bit_generator.state}
 
-
-def _entry(value: Any, world: int) -> Any:
-    if isinstance(value, dict):
-        return {name: _entry(part, world) for name, part in value.items()}
-    return value.item(world) if value.ndim == 1 else value[world].copy()
-
-
-def each_array(function: Callable[[Any], Any], tree: Any) -> Any:
-    """`jax.tree.map`, without its cost where there is one array, as in most steps."""
-    return function(tree) if hasattr(tree, "shape") else jax.tree.map(function, tree)
-
-
-def row(tree: Any, world: int) -> Any:
-    """A copy of one world's part of batched arrays."""
-    return each_array(lambda x: np.asarray(x)[world].copy(), tree)
-
-
-def where(mask: np.ndarray, chosen: Any, others: Any) -> Any:
-    """New arrays, with the rows of `chosen` where `mask` is set."""
-    if mask.all():
-        return jax.tree.map(np.array, chosen)
-    return jax.tree.map(lambda a, b: np.where(mask, np.asarray(a).T, b.T).T.copy(), chosen, others)
+    def _set_own_state(self, own: Mapping[str, Any]) -> None:
+        self.np_random.bit_generator.state = own["generator"]
 
 
 class Batch:
     """`size` worlds of one environment, each with its own params and random generator.
 
     Attributes:
-        worlds: A Gymnasium environment for each world, which holds what is the world's alone.
-        ledger: Arrays on the host, a row for each world, that are part of its saved state.
+        members: The `Member` of each world.
+        states, params: The environment's states and params, with a row for each world.
+        ledger: The other arrays that are saved with a world, such as its last observation and
+            its two keys (for the reset, and for the steps).
+        everyone: The mask that selects all worlds.
     """
 
     def __init__(self, source: Source, size: int, max_episode_steps: int | None = None) -> None:
@@ -93,8 +68,6 @@ class Batch:
         source.check_can_step_without_reset()
         self.source, self.size = source, int(size)
         env, params = source.env, source.params
-        if on_host(env) and size != env.num_envs:
-            raise ValueError(f"{env.name} was made with num_envs={env.num_envs}, not {size}.")
         if max_episode_steps == NO_LIMIT:
             max_episode_steps = np.iinfo(np.int32).max
         if max_episode_steps is not None:
@@ -106,22 +79,28 @@ class Batch:
             lambda x: np.full((size, *np.shape(x)), x, jnp.result_type(x)), params
         )
         self.ledger: dict[str, Any] = {"keys": np.zeros((size, 2, 2), np.uint32)}
-        self.worlds: list[Any] = []
+        self.members: list[Any] = []
         self.everyone = np.ones(size, bool)
         self.states: Any = None
         self.closed = False
         self._started, self._all_started = np.zeros(size, bool), False
-        # A host simulator restarts within its step, which then gives the next observation too.
-        self._following: Any = None
 
     def __getstate__(self) -> dict[str, Any]:
         return self.__dict__ | {"states": jax.device_get(self.states)}
+
+    def __setstate__(self, state: dict[str, Any]) -> None:
+        self.__dict__.update(state)
+        if "worlds" in state:  # pickled by version 0.1.0, which had no `HostBatch`
+            self.members = self.__dict__.pop("worlds")
+            if offers(self.env, OnHost):
+                self.__class__ = HostBatch
 
     @property
     def env(self) -> Any:
         return self.source.env
 
     def only(self, world: int) -> np.ndarray:
+        """The mask that selects one world."""
         return np.arange(self.size) == world
 
     def observation(self) -> Any:
@@ -143,16 +122,14 @@ class Batch:
         seeds: Sequence[int | None] | None = None,
         options: Sequence[Mapping[str, Any] | None] | None = None,
     ) -> Any:
-        """Start episodes in the worlds of `mask`, and return everyone's observation."""
+        """Start episodes in the worlds of `mask`, and return every world's observation."""
         self.check_open()
-        self._check_divisible(mask)
         variations = {}
         for index in np.flatnonzero(mask).tolist():
-            world = self.worlds[index]
             if seeds is not None and seeds[index] is not None:
-                world._seed(seeds[index])
+                self.members[index]._seed(seeds[index])
             variation = (options[index] or {}).get("variation") if options else None
-            variation = self._plan(index, variation)
+            variation = self._prepare_episode(index, variation)
             if variation is not None:
                 variations[index] = variation
         drawn = mask.copy()
@@ -170,14 +147,12 @@ class Batch:
         return self.step_checked(checked_action(self.action_space, actions, (self.size,)), mask)
 
     def step_checked(self, actions: Any, mask: np.ndarray | None) -> Outcome:
+        """As `step`, for actions that have been through `checked_action`."""
         everyone = mask is None or mask.all()
         mask = self.everyone if mask is None else mask
         self.check_started(mask)
-        if not everyone:
-            self._check_divisible(mask)
-        states, obs, self._following, results = programs.step(
-            self.env, self.ledger["keys"], self.states, actions, self.params
-        )
+        inputs = self.ledger["keys"], self.states, actions, self.params
+        states, obs, results = self._advance(mask, *inputs)
         self.states = states if everyone else programs.merge(mask, states, self.states)
         outcome = Outcome(each_array(np.array, obs), *programs.unpack(results))
         outcome = self._after_step(mask, actions, outcome)
@@ -191,22 +166,17 @@ class Batch:
         """Step all worlds and reset those that end. Returns the next observation and the step."""
         outcome = self.step(actions)
         done = outcome.done
-        if not done.any():
-            return outcome.observation, outcome
-        if self._following is None:
-            return self.reset(done), outcome
-        self._begin(self.everyone, self._following, self.states)
-        return self.observation(), outcome
+        return self._restart(done) if done.any() else outcome.observation, outcome
 
     def set_params(self, world: int, params: Any) -> None:
         if type(params) is not type(self.params):
             raise TypeError(f"params must be a {type(self.params).__name__}, not {params!r}.")
-        if check := getattr(getattr(self.env, "unwrapped", self.env), "checked_params", None):
-            check(params)  # once traced, they are beyond the environment's own checks
-        self.params = _with_rows(self.params, [world], [params])
+        if offers(self.env, Robot):
+            self.env.checked_params(params)  # now, as a jitted call cannot check values
+        self.params = with_rows(self.params, [world], [params])
 
     def save(self, worlds: Sequence[int]) -> list[bytes]:
-        """All that decides these worlds' futures, in MessagePack."""
+        """For each of `worlds`, all that `load` needs to continue it exactly, in MessagePack."""
         self._check_copyable(worlds)
         leaves = jax.device_get(jax.tree.leaves(self._contents()))
         return [
@@ -215,7 +185,7 @@ class Batch:
                     "version": _STATE_VERSION,
                     "environment": self.env.name,
                     "arrays": [np.asarray(leaf[world]) for leaf in leaves],
-                    "own": json.dumps(self.worlds[world]._own_state()),
+                    "own": json.dumps(self.members[world]._own_state()),
                 },
                 in_place=True,
             )
@@ -226,33 +196,38 @@ class Batch:
         self._check_copyable(worlds)
         leaves, structure = jax.tree.flatten(self._contents())
         records = [self._parsed(blob, leaves) for blob in saved]
-        leaves = _with_rows(leaves, worlds, [record["arrays"] for record in records])
+        leaves = with_rows(leaves, worlds, [record["arrays"] for record in records])
         self.states, self.params, self.ledger = jax.tree.unflatten(structure, leaves)
         for world, record in zip(worlds, records, strict=True):
-            self.worlds[world]._set_own_state(json.loads(record["own"]))
+            self.members[world]._set_own_state(json.loads(record["own"]))
 
     def close(self) -> None:
         self.closed = True
-        for world in self.worlds:
-            world._window.close()
-        if on_host(self.env):
-            self.env.close()
+        for member in self.members:
+            member._window.close()
 
-    def _plan(self, index: int, variation: Any) -> Any:
-        """Prepare one world's next episode, and return its variation if it has a chosen one."""
-        self.ledger["keys"][index] = self.worlds[index].np_random.integers(1 << 32, size=(2, 2))
+    def _advance(self, mask: np.ndarray, *inputs: Any) -> Any:
+        """Run the jitted step. It steps every world, and the caller keeps those of `mask`."""
+        return programs.step(self.env, *inputs)
+
+    def _restart(self, done: np.ndarray) -> Any:
+        return self.reset(done)
+
+    def _prepare_episode(self, index: int, variation: Any) -> Any:
+        """Draw one world's keys, and return the variation to start at, or None for a random one."""
+        self.ledger["keys"][index] = self.members[index].np_random.integers(1 << 32, size=(2, 2))
         return None if variation is None else self._checked_variation(variation)
 
     def _checked_variation(self, variation: Any) -> np.ndarray:
-        size = getattr(self.env, "variation_size", None)
-        if size is None:
+        if not offers(self.env, HasVariations):
             raise ValueError(f"{self.env.name} has no variations to start from.")
-        array = np.asarray(variation, np.float32)
+        array, size = np.asarray(variation, np.float32), self.env.variation_size
         if array.shape != (size,) or not np.isfinite(array).all():
             raise ValueError(f"A variation must be {size} finite numbers, not {variation!r}.")
         return array
 
     def _begin(self, mask: np.ndarray, obs: Any, states: Any) -> None:
+        """Take the result of a reset into the worlds of `mask`."""
         whole = self.states is None or mask.all()
         self.states = states if whole else programs.merge(mask, states, self.states)
         obs = self._after_reset(mask, jax.tree.map(np.asarray, obs))
@@ -269,14 +244,8 @@ class Batch:
     def _contents(self) -> tuple[Any, Any, dict[str, Any]]:
         return self.states, self.params, self.ledger
 
-    def _check_divisible(self, mask: np.ndarray) -> None:
-        if on_host(self.env) and not mask.all():
-            raise ValueError(f"{self.env.name} runs on the host, where all worlds move together.")
-
     def _check_copyable(self, worlds: Sequence[int]) -> None:
         self.check_started(np.isin(np.arange(self.size), worlds))
-        if on_host(self.env):
-            raise ValueError(f"{self.env.name} runs on the host, so its state cannot be copied.")
 
     def _parsed(self, blob: bytes, leaves: list[Any]) -> dict[str, Any]:
         try:
@@ -294,10 +263,34 @@ class Batch:
         return record
 
 
-def _with_rows(tree: Any, worlds: Sequence[int], rows: Sequence[Any]) -> Any:
-    def replaced(leaf: Any, *values: Any) -> np.ndarray:
-        leaf = np.array(leaf)
-        leaf[list(worlds)] = values
-        return leaf
+class HostBatch(Batch):
+    """Worlds in a simulator outside JAX. They move together, and restart within their step."""
 
-    return jax.tree.map(replaced, tree, *rows)
+    def __init__(self, source: Source, size: int, max_episode_steps: int | None = None) -> None:
+        super().__init__(source, size, max_episode_steps)
+        check_worlds(self.env, size, devices=1)
+
+    def reset(self, mask: np.ndarray, *args: Any, **kwargs: Any) -> Any:
+        self._check_is_everyone(mask)
+        return super().reset(mask, *args, **kwargs)
+
+    def close(self) -> None:
+        super().close()
+        self.env.close()
+
+    def _advance(self, mask: np.ndarray, *inputs: Any) -> Any:
+        self._check_is_everyone(mask)
+        *stepped, self._restarted_obs = programs.step_and_restart(self.env, *inputs)
+        return stepped
+
+    def _restart(self, done: np.ndarray) -> Any:
+        self._begin(self.everyone, self._restarted_obs, self.states)
+        return self.observation()
+
+    def _check_copyable(self, worlds: Sequence[int]) -> None:
+        super()._check_copyable(worlds)
+        raise ValueError(f"{self.env.name} runs on the host, so its state cannot be copied.")
+
+    def _check_is_everyone(self, mask: np.ndarray) -> None:
+        if not mask.all():
+            raise ValueError(f"{self.env.name} runs on the host, where all worlds move together.")

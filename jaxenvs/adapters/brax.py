@@ -11,7 +11,7 @@ from jax.sharding import Mesh, NamedSharding, PartitionSpec
 from jaxenvs.adapters.source import Source, flattened
 from jaxenvs.core.batching import any_world, select
 from jaxenvs.core.checks import check_shape, import_extra
-from jaxenvs.core.sharding import on_host
+from jaxenvs.core.protocols import OnHost, Robot, offers
 
 _base = import_extra("brax.envs.base", "brax")
 if TYPE_CHECKING:
@@ -21,7 +21,7 @@ else:
 
 # Where Brax's `AutoResetWrapper` keeps the start that it returns to.
 _NEXT_START = ("first_obs", "first_pipeline_state")
-_PMAP_AXIS = "i"  # the name in Brax's trainers; one program cannot mix two meshes
+_PMAP_AXIS = "i"  # must match the axis of Brax's trainers, as a program can have only one mesh
 
 
 def _device_put_replicated(tree: Any, devices: Sequence[Any]) -> Any:
@@ -33,8 +33,8 @@ class BraxEnv(Env):
     """A Brax `Env`. As Brax expects, it has no time limit and never resets by itself.
 
     A dict observation becomes one vector. A discrete action is given as one score for each
-    choice, and the highest is taken. Under Brax's `AutoResetWrapper`, which would repeat one
-    start for ever, every episode has a new one.
+    choice, and the highest is taken. Brax's `AutoResetWrapper` usually repeats one start for ever;
+    this environment hands it a new start for each episode.
 
     Brax 0.14's trainers call `jax.device_put_replicated`, which JAX 0.10 removed. Making this
     environment supplies that function where it is missing.
@@ -50,8 +50,9 @@ class BraxEnv(Env):
     def __init__(self, env: Any, **options: Any) -> None:
         source = Source(env, options)
         source.check_can_step_without_reset()
-        if on_host(source.env):
-            raise ValueError(f"Brax copies states, and {source.env.name} runs on the host.")
+        name = source.env.name
+        if offers(source.env, OnHost):
+            raise ValueError(f"Brax copies states, and {name} runs on the host.")
         if not hasattr(jax, "device_put_replicated"):
             jax.device_put_replicated = _device_put_replicated  # type: ignore[assignment]
         self.jax_env, self.params = flattened(source.env, source.params), source.params
@@ -70,7 +71,7 @@ class BraxEnv(Env):
 
     @property
     def backend(self) -> str:
-        return getattr(self.jax_env, "backend", "jax")
+        return self.jax_env.backend if offers(self.jax_env, Robot) else "jax"
 
     def reset(self, rng: jax.Array) -> Any:
         rng, key = jax.random.split(rng)

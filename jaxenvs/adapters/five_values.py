@@ -27,7 +27,7 @@ class FiveValueEnv(LegacyStepAPIWrapper):
         return super().__getattr__(name)
 
     def __deepcopy__(self, memo: Any) -> Self:
-        # rejax copies its configuration. An environment never changes, and holds locks.
+        # rejax deep-copies its environment. Ours holds locks, and is safe to share.
         return self
 
     def reset(self, key: Any, params: Any = None) -> Any:

@@ -9,7 +9,6 @@ import jax.numpy as jnp
 import numpy as np
 
 from jaxenvs.core.batching import select
-from jaxenvs.core.sharding import on_host
 
 # The dtypes that Gymnasium's own vectorisers give to Python's numbers.
 _WIDE = {"f": np.float64, "i": np.int64}
@@ -34,24 +33,35 @@ def reset_to(env: Any, variations: Any, params: Any) -> Any:
 
 @partial(jax.jit, static_argnums=0)
 def step(env: Any, keys: Any, states: Any, actions: Any, params: Any) -> Any:
-    """States, observations, a host simulator's observations after its restarts, and the rest."""
+    """Step without autoreset. Returns the states, the observations, and the input of `unpack`."""
 
     def step_world(key: jax.Array, state: Any, action: Any, params: Any) -> Any:
-        key = jax.random.fold_in(key, state.time)
-        if on_host(env):
-            following, state, *outcome, info = env.step(key, state, action, params)
-            return state, info.pop("final_observation"), following, outcome, info
         obs, state, reward, terminated, info = env.step_env(key, state, action, params)
         truncated = env.is_truncated(state, params) | info.get("diverged", False)
         outcome = [jnp.asarray(reward, float), jnp.asarray(terminated, bool), truncated]
-        return state, obs, None, outcome, info
+        return state, obs, outcome, info
 
-    *carried, outcome, info = jax.vmap(step_world)(_key(keys[:, 1]), states, actions, params)
-    return *carried, _pack(info | dict(zip(_OUTCOME, outcome, strict=True)))
+    keys = _step_keys(keys, states)
+    states, obs, outcome, info = jax.vmap(step_world)(keys, states, actions, params)
+    return states, obs, _pack(outcome, info)
 
 
-def _pack(entries: dict[str, Any]) -> tuple[dict[tuple[str, ...], jax.Array], dict[str, Any]]:
+@partial(jax.jit, static_argnums=0)
+def step_and_restart(env: Any, keys: Any, states: Any, actions: Any, params: Any) -> Any:
+    """Step with autoreset. Returns what `step` does, and the observations after the restarts."""
+    keys = _step_keys(keys, states)
+    restarted_obs, states, *outcome, info = jax.vmap(env.step)(keys, states, actions, params)
+    obs = info.pop("final_observation")
+    return states, obs, _pack(outcome, info), restarted_obs
+
+
+def _step_keys(keys: Any, states: Any) -> jax.Array:
+    return jax.vmap(jax.random.fold_in)(_key(keys[:, 1]), states.time)
+
+
+def _pack(outcome: list[jax.Array], info: dict[str, Any]) -> Any:
     """Stack the scalars of each dtype, because every array that leaves JAX has a fixed cost."""
+    entries = info | dict(zip(_OUTCOME, outcome, strict=True))
     groups, others = defaultdict(list), {}
     for name, value in entries.items():
         if isinstance(value, jax.Array) and value.ndim == 1:
@@ -63,7 +73,7 @@ def _pack(entries: dict[str, Any]) -> tuple[dict[tuple[str, ...], jax.Array], di
 
 
 def unpack(packed: Any) -> tuple[np.ndarray, np.ndarray, np.ndarray, dict[str, Any]]:
-    """The rest of `step`, on the host: rewards, terminations, truncations and infos."""
+    """A step's rewards, terminations, truncations and infos, as NumPy arrays."""
     stacks, others = packed
     entries = jax.tree.map(np.array, others) if others else {}
     for names, stack in stacks.items():

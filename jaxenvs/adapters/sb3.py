@@ -26,7 +26,7 @@ class SB3VecEnv(VecEnv):
 
     def __init__(self, env: Any, num_envs: int | None = None, **options: Any) -> None:
         self._batch = batch = batch_of(env, num_envs, **options)
-        self.envs: list[GymnasiumEnv] = batch.worlds
+        self.envs: list[GymnasiumEnv] = batch.members
         self._actions: np.ndarray | None = None
         super().__init__(batch.size, batch.observation_space, batch.action_space)
         self.metadata = dict(self.envs[0].metadata)

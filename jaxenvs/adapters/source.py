@@ -5,6 +5,7 @@ from collections.abc import Hashable, Mapping
 from functools import lru_cache
 from typing import Any, Self
 
+from gymnax.environments import spaces
 from gymnax.environments.environment import Environment
 from gymnax.wrappers.purerl import GymnaxWrapper
 
@@ -19,7 +20,7 @@ class Source:
     Args:
         request: An id, a `"module:callable"` path, an environment, or `(env, params)`.
         options: For `jaxenvs.make` or for the callable.
-        worlds: How many will be stepped at once, if that is known. It bears on the backend.
+        worlds: How many will be stepped at once, if known. `backend="auto"` depends on it.
     """
 
     def __init__(self, request: Any, options: Mapping[str, Any], worlds: int | None = None) -> None:
@@ -68,7 +69,7 @@ def _make_once(env_id: str, is_batch_small: bool, /, **options: Any) -> Any:
 
 
 def with_goal_seed(request: Any, seed: int | None, options: dict[str, Any]) -> dict[str, Any]:
-    """An adapter's `seed` hides the option of that name, which picks Meta-World's 50 goals."""
+    """Pass an adapter's `seed` on to a Meta-World id whose own `seed` option picks its goals."""
     has_goal_sets = isinstance(request, str) and request.startswith("MetaWorld/")
     uses_them = has_goal_sets and (not request.endswith("-v3") or "goals" in options)
     return options | {"seed": seed} if uses_them and seed is not None else options
@@ -76,5 +77,5 @@ def with_goal_seed(request: Any, seed: int | None, options: dict[str, Any]) -> d
 
 def flattened(env: Any, params: Any) -> Any:
     """`env`, with the entries of a dict observation joined in the order of their names."""
-    entries = getattr(env.observation_space(params), "spaces", None)
-    return FlattenObservation(env, sorted(entries)) if isinstance(entries, Mapping) else env
+    space = env.observation_space(params)
+    return FlattenObservation(env, sorted(space.spaces)) if isinstance(space, spaces.Dict) else env

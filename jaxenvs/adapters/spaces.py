@@ -21,7 +21,7 @@ def to_gymnasium(space: Any) -> gymnasium.Space:
 
 
 def checked_action(space: gymnasium.Space, action: Any, leading: tuple[int, ...]) -> Any:
-    """`action` in the dtype that is compiled for, if it has the space's shape after `leading`."""
+    """Check `action`, which has the batch axes `leading`, and cast it to the compiled dtype."""
     if isinstance(space, gymnasium.spaces.Dict):
         return {key: checked_action(part, action[key], leading) for key, part in space.items()}
     if isinstance(space, gymnasium.spaces.Tuple):

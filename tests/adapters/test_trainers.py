@@ -18,6 +18,7 @@ from tests.adapters.support import assert_same, client
 SHORT = 20
 
 
+@pytest.mark.integration
 def test_sb3_matches_dummy_vec_env_step_for_step():
     vec_env = client("stable_baselines3.common.vec_env")
     ours = adapters.SB3VecEnv("GoRight-v0", 3, render_mode="rgb_array")
@@ -46,6 +47,7 @@ def test_sb3_matches_dummy_vec_env_step_for_step():
         ours.reset()
 
 
+@pytest.mark.integration
 def test_sb3_ppo_learns():
     sb3 = client("stable_baselines3")
     client("torch").set_num_threads(1)
@@ -58,6 +60,7 @@ def test_sb3_ppo_learns():
     assert np.mean([episode["r"] for episode in model.ep_info_buffer]) > -3
 
 
+@pytest.mark.integration
 def test_sb3_sac_trains_on_fetch_with_hindsight():
     sb3 = client("stable_baselines3")
     client("torch").set_num_threads(1)
@@ -81,6 +84,7 @@ def test_sb3_sac_trains_on_fetch_with_hindsight():
     assert batch.rewards.max() > -0.01 and not batch.dones.any()
 
 
+@pytest.mark.integration
 def test_braxs_wrappers_start_each_episode_anew():
     envs = client("brax.envs")
     env = adapters.BraxEnv("GoRight-v0")

@@ -54,6 +54,7 @@ def test_check_env():
     check_env(reach().unwrapped, skip_render_check=True)
 
 
+@pytest.mark.integration
 def test_a_seed_gives_the_originals_goals_in_its_order():
     theirs, ours = client("metaworld").make_mt_envs("reach-v3", seed=4), reach(seed=4)
     assert ours.observation_space.dtype == theirs.observation_space.dtype
@@ -62,6 +63,7 @@ def test_a_seed_gives_the_originals_goals_in_its_order():
     assert theirs.step(ACTIONS[0])[4].keys() <= ours.step(ACTIONS[0])[4].keys()
 
 
+@pytest.mark.integration
 def test_goal_observable_keeps_the_originals_one_goal():
     classes = client("metaworld.env_dict").ALL_V3_ENVIRONMENTS_GOAL_OBSERVABLE
     goal = classes["reach-v3-goal-observable"](seed=2).reset()[0][-3:]
@@ -75,6 +77,7 @@ def test_goal_hidden():
     assert not env.reset()[0][-3:].any()
 
 
+@pytest.mark.integration
 @pytest.mark.parametrize("method", ["gymnasium", "exponential"])
 def test_keywords_do_what_the_originals_wrappers_do(method):
     wrappers = client("metaworld.wrappers")
@@ -118,6 +121,7 @@ def test_the_vector_matches_sync_vector_env(mode):
         assert_same(ours.step(actions), theirs.step(actions), 1e-4)
 
 
+@pytest.mark.integration
 def test_the_originals_evaluation_runs_its_scripted_policies():
     envs = two_tasks(use_one_hot=True)
     assert envs.reset()[0][:, 39:].tolist() == [[1, 0], [0, 1]]
@@ -135,6 +139,7 @@ def test_the_originals_evaluation_on_mt10():
     assert by_task.keys() == set(BENCHMARKS["MT10"]) and rate >= 0.8, by_task
 
 
+@pytest.mark.integration
 def test_the_originals_meta_evaluation_holds_each_goal_through_its_trial():
     envs, starts = meta_reach(max_episode_steps=3), []
 
@@ -158,6 +163,7 @@ def test_the_originals_meta_evaluation_holds_each_goal_through_its_trial():
     assert [len(trial) for trial in starts] == [1, 1, 1] and len(set.union(*starts)) == 3
 
 
+@pytest.mark.integration
 def test_task_names_are_the_originals_classes():
     classes = client("metaworld.env_dict").ALL_V3_ENVIRONMENTS
     envs = gym.make_vec("Meta-World/MT50", use_one_hot=True)

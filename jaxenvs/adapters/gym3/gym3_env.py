@@ -5,13 +5,13 @@ from typing import Any
 
 import numpy as np
 
-from jaxenvs.adapters.batch import Outcome
 from jaxenvs.adapters.gym3.value_types import Env, to_gym3
 from jaxenvs.adapters.gymnasium.vector import batch_of
+from jaxenvs.adapters.rows import Outcome
 
 
 class Gym3Env(Env):
-    """Worlds that are ready to observe at once, and restart by themselves.
+    """A gym3 `Env`. It needs no reset: its worlds start at once, and restart by themselves.
 
     Args:
         env: An id, a `"module:callable"` path, an environment, `(env, params)`, or a
@@ -39,7 +39,7 @@ class Gym3Env(Env):
         _, outcome = self._batch.step_and_restart(ac)
         self._batch.ledger |= {"reward": outcome.reward.astype(np.float32), "first": outcome.done}
         self._outcome = outcome
-        if self._batch.worlds[0].render_mode == "human":
+        if self._batch.members[0].render_mode == "human":
             self.callmethod("render")
 
     def get_info(self) -> list[dict[str, Any]]:
@@ -47,24 +47,24 @@ class Gym3Env(Env):
         self._batch.check_open()
         outcome = self._outcome
         infos = [{} for _ in range(self.num)] if outcome is None else outcome.old_style_infos()
-        for info, world in zip(infos, self._batch.worlds, strict=True):
-            if world.render_mode == "rgb_array":
-                info["rgb"] = world.render()
+        for info, member in zip(infos, self._batch.members, strict=True):
+            if member.render_mode == "rgb_array":
+                info["rgb"] = member.render()
         return infos
 
     def callmethod(self, method: str, *args: Sequence[Any], **kwargs: Sequence[Any]) -> list[Any]:
-        """Call a method of each world's `GymnasiumEnv`. Each argument is a list, world by world."""
+        """Call a method of each world's `GymnasiumEnv`. Each argument has a value per world."""
         self._batch.check_open()
         for values in (*args, *kwargs.values()):
             self._check_per_world(values)
         if method in ("get_state", "set_state"):
             return getattr(self, method)(*args, **kwargs)
         return [
-            getattr(world, method)(
+            getattr(member, method)(
                 *(values[index] for values in args),
                 **{name: values[index] for name, values in kwargs.items()},
             )
-            for index, world in enumerate(self._batch.worlds)
+            for index, member in enumerate(self._batch.members)
         ]
 
     def get_state(self) -> list[bytes]:

@@ -3,25 +3,39 @@
 import pkgutil
 from collections.abc import Callable, Mapping
 from functools import partial
-from typing import Any
+from typing import Any, Protocol
 
 import jax
 import numpy as np
 
 from jaxenvs.adapters.gym3 import value_types
 from jaxenvs.core.checks import check_host_callbacks
+from jaxenvs.core.protocols import offers
 from jaxenvs.host import HostEnv, HostParams, HostStep, Worlds
 
 
+class _Gym3Interface(Protocol):
+    num: int
+    ob_space: Any
+    ac_space: Any
+
+    def act(self, ac: Any) -> None: ...
+
+
+class _Closable(Protocol):
+    def close(self) -> None: ...
+
+
 class Gym3Worlds(Worlds):
-    """gym3 has no reset, so a later one builds the environment again, if there is a `factory`."""
+    """gym3 has no reset, so a reset in mid-episode builds a new environment with `factory`."""
 
     def __init__(
         self, env: Any, factory: Callable[[], Any] | None, info: Mapping[str, Any]
     ) -> None:
-        if not all(hasattr(env, name) for name in ("num", "ob_space", "ac_space", "act")):
+        if not offers(env, _Gym3Interface):
             raise TypeError(f"Expected a gym3 environment, not a {type(env).__name__}.")
-        self.env, self._factory = env, factory
+        self.env: Any = env
+        self._factory = factory
         self.num_envs = env.num
         self.observation_space = value_types.from_gym3(env.ob_space)
         self.action_space = value_types.from_gym3(env.ac_space)
@@ -68,11 +82,12 @@ class Gym3Worlds(Worlds):
         return HostStep(self._observation, final, reward, first > truncated, truncated, info)
 
     def close(self) -> None:
-        if close := getattr(self.env, "close", None):
-            close()
+        if offers(self.env, _Closable):
+            self.env.close()
 
 
 def _as_declared(value_type: Any, actions: Any) -> Any:
+    """`actions` in the dtypes that the gym3 environment declares."""
     if hasattr(value_type, "items"):
         return {key: _as_declared(part, actions[key]) for key, part in value_type.items()}
     return actions.astype(value_type.eltype.dtype_name)

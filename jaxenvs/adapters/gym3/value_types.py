@@ -1,4 +1,8 @@
-"""gym3's types: its own where it is installed, since its code tests for them, else look-alikes."""
+"""Converting between Gymnasium's spaces and gym3's value types.
+
+gym3's wrappers check for its own classes, so those are used where it is installed. The classes
+below stand in for them where it is not.
+"""
 
 from dataclasses import dataclass
 from types import SimpleNamespace

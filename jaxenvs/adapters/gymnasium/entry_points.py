@@ -12,7 +12,7 @@ _STATUSES = [0, 5, 10]
 
 
 def with_render_modes(entry_point: F) -> F:
-    """`gymnasium.make` reads this, to offer `rgb_array_list` and the like."""
+    """List the render modes, from which `gymnasium.make` derives `rgb_array_list` and such."""
     entry_point.metadata = {"render_modes": ["human", "rgb_array", "depth_array", "ansi"]}  # type: ignore[attr-defined]
     return entry_point
 
@@ -20,14 +20,15 @@ def with_render_modes(entry_point: F) -> F:
 @with_render_modes
 def make_env(jaxenvs_id: str, **options: Any) -> GymnasiumEnv:
     # The time limit is left to Gymnasium's wrapper, so that `max_episode_steps` can raise it.
-    return GymnasiumEnv(jaxenvs_id, max_episode_steps=NO_LIMIT, **_own(jaxenvs_id, options))
+    return GymnasiumEnv(jaxenvs_id, max_episode_steps=NO_LIMIT, **_translated(jaxenvs_id, options))
 
 
 def make_vector_env(jaxenvs_id: str, **options: Any) -> GymnasiumVectorEnv:
-    return GymnasiumVectorEnv(jaxenvs_id, **_own(jaxenvs_id, options))
+    return GymnasiumVectorEnv(jaxenvs_id, **_translated(jaxenvs_id, options))
 
 
-def _own(env_id: str, options: dict[str, Any]) -> dict[str, Any]:
+def _translated(env_id: str, options: dict[str, Any]) -> dict[str, Any]:
+    """`options` for `jaxenvs.make`, where they may have keywords that only the original has."""
     if env_id.startswith("GoRight"):
         statuses = list(options.pop("status_intensities", _STATUSES))
         if statuses != _STATUSES:
@@ -38,7 +39,7 @@ def _own(env_id: str, options: dict[str, Any]) -> dict[str, Any]:
 
 
 def respell_reward_version(options: dict[str, Any]) -> None:
-    """Meta-World's documentation and its code have different names for this option."""
+    """Accept `reward_func_version` too: the original's manual and code spell it differently."""
     if "reward_func_version" in options:
         version = options.pop("reward_func_version")
         if options.setdefault("reward_function_version", version) != version:

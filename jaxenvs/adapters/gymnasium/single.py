@@ -1,22 +1,31 @@
 """One world as a Gymnasium environment."""
 
-from collections.abc import Mapping
+from collections.abc import Mapping, Sequence
 from functools import partial
-from typing import Any, Self
+from typing import Any, Protocol
 
 import gymnasium
 import jax
 import numpy as np
-from gymnasium.utils import seeding
 
-from jaxenvs.adapters.batch import Batch, each_array, row
+from jaxenvs.adapters.batch import Batch, HostBatch, Member
 from jaxenvs.adapters.gymnasium.window import Window
+from jaxenvs.adapters.rows import each_array, row
 from jaxenvs.adapters.source import Source, with_goal_seed
 from jaxenvs.adapters.spaces import checked_action
 from jaxenvs.core.checks import check_choice, check_count
+from jaxenvs.core.protocols import DrawsText, HasTasks, OnHost, Robot, Wrapping, offers
 from jaxenvs.render.video import can_film
 
-_UNTIMED_FPS = 4
+_UNTIMED_FPS = 4  # for an environment whose steps have no duration
+
+
+class HasCameras(Protocol):
+    cameras: Sequence[str]
+
+
+class DrawsDepth(Protocol):
+    def render_depth(self, state: Any, params: Any = None) -> jax.Array: ...
 
 
 @partial(jax.jit, static_argnums=(0, 1))
@@ -31,12 +40,11 @@ def expert_action(env: Any, *args: Any) -> jax.Array:
 
 def metadata_of(env: Any) -> dict[str, Any]:
     modes = ["human", "rgb_array"] if can_film(env) else []
-    inner = getattr(env, "unwrapped", env)
-    modes += ["depth_array"] * hasattr(inner, "render_depth")
-    modes += ["ansi"] * hasattr(inner, "render_text")
+    inner = env.unwrapped if offers(env, Wrapping) else env
+    modes += ["depth_array"] * offers(inner, DrawsDepth) + ["ansi"] * offers(inner, DrawsText)
     fps = _UNTIMED_FPS
-    if scenes := getattr(env, "scenes", None):
-        fps = round(1 / (scenes[0].model.opt.timestep * scenes[0].substeps))
+    if offers(env, Robot):
+        fps = round(1 / (env.scenes[0].model.opt.timestep * env.scenes[0].substeps))
     return {"render_modes": modes, "render_fps": fps}
 
 
@@ -48,15 +56,16 @@ def checked_view(
     width: int | None = None,
     height: int | None = None,
 ) -> dict[str, Any]:
-    """Gymnasium's rendering keywords, as those of `env.render`."""
+    """Check Gymnasium's rendering keywords, and turn them into those of `env.render`."""
     check_choice("render_mode", render_mode, [None, *metadata_of(env)["render_modes"]])
     if camera_id is not None and camera_name is not None:
         raise ValueError("Give camera_name or camera_id, not both.")
+    cameras = env.cameras if offers(env, HasCameras) else ()
     if camera_id is not None:
-        check_choice("camera_id", camera_id, range(len(getattr(env, "cameras", ()))))
-        camera_name = env.cameras[camera_id]
+        check_choice("camera_id", camera_id, range(len(cameras)))
+        camera_name = cameras[camera_id]
     if camera_name is not None:
-        check_choice("camera_name", camera_name, getattr(env, "cameras", ()))
+        check_choice("camera_name", camera_name, cameras)
     sizes = {name: x for name, x in (("width", width), ("height", height)) if x is not None}
     for name, size in sizes.items():
         check_count(name, size)
@@ -72,14 +81,40 @@ def take_rendering(options: dict[str, Any]) -> dict[str, Any]:
 def build_batch(
     env: Any, size: int, max_episode_steps: int | None, seed: int | None, options: dict[str, Any]
 ) -> Batch:
+    """A batch with its members, from the arguments of `GymnasiumEnv`."""
     rendering = take_rendering(options)
-    batch = Batch(Source(env, with_goal_seed(env, seed, options), size), size, max_episode_steps)
+    source = Source(env, with_goal_seed(env, seed, options), size)
+    batch = (HostBatch if offers(source.env, OnHost) else Batch)(source, size, max_episode_steps)
     seeds = [None if seed is None else seed + index for index in range(size)]
-    GymnasiumEnv._populate(batch, seeds, rendering)
+    add_members(batch, GymnasiumEnv, seeds, rendering)
     return batch
 
 
-class GymnasiumEnv(gymnasium.Env):
+def add_members(
+    batch: Batch, kind: type[Member], seeds: list[int | None], rendering: Mapping[str, Any]
+) -> None:
+    """Give each world of a new batch a member of the class `kind`."""
+    view, metadata = checked_view(batch.env, **rendering), metadata_of(batch.env)
+    for index, seed in enumerate(seeds):
+        member = kind.__new__(kind)  # its `__init__` would build another batch
+        member.__dict__.update(
+            _batch=batch,
+            _index=index,
+            _view=view,
+            _window=Window(batch.env.name, metadata["render_fps"]),
+            metadata=dict(metadata),
+            render_mode=rendering.get("render_mode"),
+            observation_space=batch.observation_space,
+            action_space=batch.action_space,
+        )
+        if seed is not None:
+            member._seed(seed)
+        batch.members.append(member)
+    if seeds[0] is not None:
+        batch.action_space.seed(int(seeds[0]))
+
+
+class GymnasiumEnv(Member):
     """A Gymnasium environment. The fields of `params` can be read and set as its attributes.
 
     `reset(options={"variation": ...})` starts a robot where `reset_to` would.
@@ -95,7 +130,6 @@ class GymnasiumEnv(gymnasium.Env):
     _batch: Batch
     _index: int
     _view: dict[str, Any]
-    _window: Window
 
     def __init__(
         self,
@@ -106,33 +140,9 @@ class GymnasiumEnv(gymnasium.Env):
         **options: Any,
     ) -> None:
         batch = build_batch(env, 1, max_episode_steps, seed, options)
-        self.__dict__.update(batch.worlds[0].__dict__)
-        batch.worlds[0] = self
-
-    @classmethod
-    def _populate(
-        cls, batch: Batch, seeds: list[int | None], rendering: Mapping[str, Any]
-    ) -> list[Self]:
-        """Give each world of a new batch its environment."""
-        view, metadata = checked_view(batch.env, **rendering), metadata_of(batch.env)
-        for index, seed in enumerate(seeds):
-            world = cls.__new__(cls)
-            world.__dict__.update(
-                _batch=batch,
-                _index=index,
-                _view=view,
-                _window=Window(batch.env.name, metadata["render_fps"]),
-                metadata=dict(metadata),
-                render_mode=rendering.get("render_mode"),
-                observation_space=batch.observation_space,
-                action_space=batch.action_space,
-            )
-            if seed is not None:
-                world._seed(seed)
-            batch.worlds.append(world)
-        if seeds[0] is not None:
-            batch.action_space.seed(int(seeds[0]))
-        return batch.worlds
+        # Take the place of the batch's only member.
+        self.__dict__.update(batch.members[0].__dict__)
+        batch.members[0] = self
 
     @property
     def jax_env(self) -> Any:
@@ -158,7 +168,7 @@ class GymnasiumEnv(gymnasium.Env):
             if name in self._batch.params.__dataclass_fields__:
                 return getattr(self.params, name)
             value = getattr(self.jax_env, name, None)
-            # Only the environments that have these may seem to, since clients look for them.
+            # Clients test for these two with `hasattr`, so they cannot be ordinary methods.
             if value is not None and name in ("compute_reward", "expert"):
                 return getattr(self, f"_{name}")
             if value is not None and not callable(value):
@@ -205,7 +215,7 @@ class GymnasiumEnv(gymnasium.Env):
         self._batch.close()
 
     def get_state(self) -> bytes:
-        """All that decides this world's future, later episodes included."""
+        """All that `set_state` needs to continue this world exactly, in later episodes too."""
         return self._batch.save([self._index])[0]
 
     def set_state(self, state: bytes) -> None:
@@ -215,7 +225,7 @@ class GymnasiumEnv(gymnasium.Env):
         check_choice("render mode", mode, self.metadata["render_modes"])
         env, state, view = self.jax_env, self.state, self._view | view
         if mode == "ansi":
-            return env.render_text(env.unwrap(state) if hasattr(env, "unwrap") else state)
+            return env.render_text(_innermost(env, state))
         if mode == "depth_array":
             return np.array(env.render_depth(state, self.params, **view))
         picture = np.array(_draw(env, tuple(sorted(view.items())), state, self.params))
@@ -226,16 +236,12 @@ class GymnasiumEnv(gymnasium.Env):
         return np.array(reward, np.float64)[()]
 
     def _expert(self, obs: Any) -> np.ndarray:
-        is_mix = len(getattr(self.jax_env, "task_names", ())) > 1
-        state = self.jax_env.unwrap(self.state) if hasattr(self.jax_env, "unwrap") else self.state
-        return np.array(expert_action(self.jax_env, obs, *([state.task_id] if is_mix else [])))
+        env, state = self.jax_env, self.state
+        is_mix = offers(env, HasTasks) and len(env.task_names) > 1
+        task = [_innermost(env, state).task_id] if is_mix else []
+        return np.array(expert_action(env, obs, *task))
 
-    def _seed(self, seed: int) -> None:
-        seed = int(seed) if isinstance(seed, np.integer) else seed
-        self._np_random, self._np_random_seed = seeding.np_random(seed)
 
-    def _own_state(self) -> dict[str, Any]:
-        return {"generator": self.np_random.bit_generator.state}
-
-    def _set_own_state(self, own: Mapping[str, Any]) -> None:
-        self.np_random.bit_generator.state = own["generator"]
+def _innermost(env: Any, state: Any) -> Any:
+    """The state of the environment that is inside all of `env`'s wrappers."""
+    return env.unwrap(state) if offers(env, Wrapping) else state

@@ -8,10 +8,11 @@ from gymnasium.error import ResetNeeded
 from gymnasium.vector import AutoresetMode, VectorEnv
 from gymnasium.vector.utils import batch_space
 
-from jaxenvs.adapters.batch import Batch, Outcome, row, where
+from jaxenvs.adapters.batch import Batch, HostBatch
 from jaxenvs.adapters.gymnasium.single import GymnasiumEnv, build_batch
+from jaxenvs.adapters.rows import Outcome, row, where
 from jaxenvs.core.checks import check_choice
-from jaxenvs.core.sharding import on_host
+from jaxenvs.core.protocols import OnHost, offers
 
 
 class GymnasiumVectorEnv(VectorEnv):
@@ -26,7 +27,7 @@ class GymnasiumVectorEnv(VectorEnv):
         **options: As for `GymnasiumEnv`.
 
     Attributes:
-        envs: Each world as a `GymnasiumEnv`.
+        envs: A `GymnasiumEnv` for each world.
     """
 
     def __init__(
@@ -44,9 +45,9 @@ class GymnasiumVectorEnv(VectorEnv):
         self.autoreset_mode = AutoresetMode(autoreset_mode)
         built = isinstance(env, Batch)
         self._batch = env if built else build_batch(env, num_envs, max_episode_steps, seed, options)
-        if on_host(self._batch.env) and self.autoreset_mode != AutoresetMode.SAME_STEP:
+        if isinstance(self._batch, HostBatch) and self.autoreset_mode != AutoresetMode.SAME_STEP:
             raise ValueError("A host environment needs autoreset_mode=AutoresetMode.SAME_STEP.")
-        self.envs: list[GymnasiumEnv] = self._batch.worlds
+        self.envs: list[GymnasiumEnv] = self._batch.members
         self.num_envs = self._batch.size
         self.metadata = self.envs[0].metadata | {"autoreset_mode": self.autoreset_mode}
         self.render_mode = self.envs[0].render_mode
@@ -117,6 +118,7 @@ class GymnasiumVectorEnv(VectorEnv):
         self._batch.close()
 
     def _step_or_restart(self, actions: Any) -> tuple[Any, Outcome, dict[str, Any]]:
+        """Step the running worlds, and reset those that ended in the step before."""
         self._batch.check_open()
         ended, running = self._ended, ~self._ended
         if ended.any() and self.autoreset_mode == AutoresetMode.DISABLED:
@@ -154,7 +156,8 @@ def batch_of(env: Any, size: int | None, **options: Any) -> Batch:
     """The batch inside a `GymnasiumVectorEnv`, or a new one."""
     if not isinstance(env, VectorEnv):
         built = env[0] if isinstance(env, tuple) else env
-        size = getattr(built, "num_envs", 1) if size is None else size
+        if size is None:
+            size = built.num_envs if offers(built, OnHost) else 1
         limit, seed = options.pop("max_episode_steps", None), options.pop("seed", None)
         return build_batch(env, size, limit, seed, options)
     if not isinstance(env, GymnasiumVectorEnv):

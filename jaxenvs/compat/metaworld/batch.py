@@ -1,4 +1,4 @@
-"""The original Meta-World's wrappers, as the behaviour of a batch."""
+"""What the original Meta-World's wrappers do to observations and rewards, for a whole batch."""
 
 import time
 from dataclasses import dataclass
@@ -7,17 +7,19 @@ from typing import Any
 import gymnasium
 import numpy as np
 
-from jaxenvs.adapters.batch import Batch, Outcome
+from jaxenvs.adapters.batch import Batch
+from jaxenvs.adapters.rows import Outcome
 from jaxenvs.adapters.source import Source
 from jaxenvs.core.checks import check_choice, check_count
 
 _LARGEST_REWARD = 10.0
+_HISTORY_SIZE = 6  # `recurrent_info_in_obs` appends the last action, reward and done flag
 _DISCOUNT, _FIRST_COUNT, _EPSILON = 0.99, 1e-4, 1e-8  # as in Gymnasium's normalisers
 
 
 @dataclass(frozen=True)
 class Protocol:
-    """The original's keywords for what surrounds a task."""
+    """The original's keywords that choose its wrappers and set them up."""
 
     terminate_on_success: bool = False
     task_select: str = "random"
@@ -73,21 +75,21 @@ class MetaWorldBatch(Batch):
             slots = self._one_hots.shape[1]
             low, high = np.r_[low, np.zeros(slots)], np.r_[high, np.ones(slots)]
         if protocol.recurrent_info_in_obs or protocol.normalize_observations:
-            high = np.full(len(high) + 6 * protocol.recurrent_info_in_obs, np.inf)
+            high = np.full(len(high) + _HISTORY_SIZE * protocol.recurrent_info_in_obs, np.inf)
             low = -high
-        # The original's tasks give doubles, and its wrappers declare singles.
+        # The original's spaces are float64 for a bare task, and float32 under these wrappers.
         dtype: Any = np.float64 if low is space.low else np.float32
         return gymnasium.spaces.Box(low.astype(dtype), high.astype(dtype), dtype=dtype)
 
-    def _plan(self, index: int, variation: Any) -> Any:
-        task, own = self.worlds[index]._next_goal()
+    def _prepare_episode(self, index: int, variation: Any) -> Any:
+        task, own_variation = self.members[index].next_goal()
         self.params.task_id[index] = task
-        return own if variation is None else self._checked_variation(variation)
+        return own_variation if variation is None else self._checked_variation(variation)
 
     def _after_reset(self, mask: np.ndarray, observation: Any) -> Any:
         self.ledger["return"][mask] = self.ledger["length"][mask] = 0
         self._began_at[mask] = time.perf_counter()
-        return self._observed(mask, observation, np.zeros((self.size, 6)))
+        return self._observed(mask, observation, np.zeros((self.size, _HISTORY_SIZE)))
 
     def _after_step(self, mask: np.ndarray, actions: Any, outcome: Outcome) -> Outcome:
         protocol, ledger, info = self.protocol, self.ledger, outcome.info
@@ -112,7 +114,7 @@ class MetaWorldBatch(Batch):
         if self.protocol.recurrent_info_in_obs:
             observation = np.hstack([observation, history])
         if self.protocol.normalize_observations:
-            mean, variance = _observe(self.ledger["observation_moments"], mask, observation)
+            mean, variance = _update_moments(self.ledger["observation_moments"], mask, observation)
             observation = (observation - mean) / np.sqrt(variance + _EPSILON)
         return observation.astype(self.observation_space.dtype)
 
@@ -123,7 +125,9 @@ class MetaWorldBatch(Batch):
         if method == "gymnasium":
             returns = self.ledger["discounted_return"]
             returns[mask] = (returns * _DISCOUNT * ~terminated + reward)[mask]
-            return reward / np.sqrt(_observe(moments, mask, returns[:, None])[1][:, 0] + _EPSILON)
+            return reward / np.sqrt(
+                _update_moments(moments, mask, returns[:, None])[1][:, 0] + _EPSILON
+            )
         if method == "exponential":
             rate = self.protocol.reward_alpha * mask
             mean, variance = moments[:, 0, 0], moments[:, 1, 0]
@@ -139,7 +143,7 @@ def _first_moments(size: int, width: int) -> np.ndarray:
     return np.tile([[0.0], [1.0], [_FIRST_COUNT]], (size, 1, width))
 
 
-def _observe(moments: np.ndarray, mask: np.ndarray, values: np.ndarray) -> tuple[Any, Any]:
+def _update_moments(moments: np.ndarray, mask: np.ndarray, values: np.ndarray) -> tuple[Any, Any]:
     """Add one value to the moments of each world of `mask`, and return means and variances."""
     mean, variance, count = moments.swapaxes(0, 1)
     count += mask[:, None]

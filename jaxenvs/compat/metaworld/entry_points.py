@@ -8,7 +8,7 @@ from typing import Any
 from gymnasium.vector import AutoresetMode
 
 from jaxenvs.adapters.gymnasium.entry_points import respell_reward_version, with_render_modes
-from jaxenvs.adapters.gymnasium.single import take_rendering
+from jaxenvs.adapters.gymnasium.single import add_members, take_rendering
 from jaxenvs.adapters.gymnasium.vector import GymnasiumVectorEnv
 from jaxenvs.adapters.source import Source
 from jaxenvs.compat.metaworld.batch import MetaWorldBatch, Protocol
@@ -30,7 +30,7 @@ def make_env(benchmark: str, **options: Any) -> MetaWorldEnv:
     request = _Request(benchmark, options)
     if len(request.tasks) > 1:
         options.setdefault("task_select", "random")
-    return request.build([[goal for own in request.goals for goal in own]], [0]).worlds[0]
+    return request.build([[goal for own in request.goals for goal in own]], [0]).members[0]
 
 
 def make_vector_env(
@@ -56,7 +56,7 @@ def make_vector_env(
         together = 1 if benchmark == "custom-mt-envs" else count
         seed_offsets = [index // together for index in range(len(goals))]
     if autoreset_mode is None:
-        # The original leaves its single environments to Gymnasium's vectoriser and its default.
+        # For these ids the original has no vector entry point, so Gymnasium's default applies.
         is_single = benchmark == "MT1" or benchmark.startswith("goal_")
         autoreset_mode = AutoresetMode.NEXT_STEP if is_single else AutoresetMode.SAME_STEP
     return GymnasiumVectorEnv(request.build(goals, seed_offsets), autoreset_mode=autoreset_mode)
@@ -88,6 +88,7 @@ class _Request:
         self.goals = self._draw_goals()
 
     def build(self, goals: Sequence[list[Goal]], seed_offsets: Sequence[int]) -> MetaWorldBatch:
+        """A batch with a world for each list of `goals`, seeded with `seed` plus its offset."""
         options = dict(self._options)
         limit = options.pop("max_episode_steps", None)
         for option in options:
@@ -97,9 +98,9 @@ class _Request:
             options.setdefault("terminate_on_success", self._benchmark.endswith("-test"))
         batch = MetaWorldBatch(self._source(len(goals)), len(goals), limit, Protocol(**options))
         seeds = [None if self._seed is None else self._seed + offset for offset in seed_offsets]
-        worlds = MetaWorldEnv._populate(batch, seeds, self._rendering)
-        for world, own in zip(worlds, goals, strict=True):
-            world._assign(own)
+        add_members(batch, MetaWorldEnv, seeds, self._rendering)
+        for member, own in zip(batch.members, goals, strict=True):
+            member.assign_goals(own)
         return batch
 
     def _required(self, name: str) -> Any:
@@ -129,7 +130,7 @@ class _Request:
         return (self._required("env_name").removesuffix(f"-{benchmark.replace('_', '-')}"),)
 
     def _draw_goals(self) -> list[list[Goal]]:
-        """Each task's goals. They are inputs of the reset, so every seed shares its compilation."""
+        """Each task's goals. They are passed to `reset_to`, so a new seed compiles nothing."""
         is_fixed = self._benchmark.startswith("goal_")
         count = 1 if is_fixed else self._options.pop("num_goals", GOALS_PER_TASK)
         check_count("num_goals", count)

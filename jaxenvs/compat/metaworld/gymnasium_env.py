@@ -1,4 +1,4 @@
-"""One Meta-World world, with the original's ways of choosing goals."""
+"""A member of a Meta-World batch, which chooses its goals as the original does."""
 
 from collections.abc import Mapping, Sequence
 from typing import Any
@@ -14,7 +14,7 @@ from jaxenvs.metaworld.sawyer_env import OBSERVATION_SIZE
 Goal = tuple[int, list[float]]
 
 _CHECKPOINT_VERSION = 1
-# `metaworld.evaluation` knows a task by its class, and these classes are not named after theirs.
+# `metaworld.evaluation` identifies a task by its class name. These differ from the task's name.
 _CLASS_WORDS = {
     "assembly": "nut-assembly",
     "disassemble": "nut-disassemble",
@@ -29,11 +29,11 @@ class MetaWorldEnv(GymnasiumEnv):
 
     _batch: MetaWorldBatch
     sample_tasks_on_reset: bool
-    _goals: list[Goal]
+    _goals: list[Goal] = []  # noqa: RUF012 (read by `_seed` before `assign_goals` replaces it)
     _goal: Goal | None
     _turn: int
 
-    def _assign(self, goals: Sequence[Goal]) -> None:
+    def assign_goals(self, goals: Sequence[Goal]) -> None:
         self._goals, self._goal, self._turn = list(goals), None, -1
         self.sample_tasks_on_reset = self._batch.protocol.task_select == "random"
 
@@ -87,7 +87,7 @@ class MetaWorldEnv(GymnasiumEnv):
         return self._checkpoint_name(), {"version": _CHECKPOINT_VERSION, **self._own_state()}
 
     def load_checkpoint(self, checkpoints: Sequence[tuple[str, dict[str, Any]]]) -> None:
-        """Take this world's own checkpoint from a list of every world's."""
+        """Restore this world from a list that holds every world's `get_checkpoint()`."""
         by_name = dict(checkpoints)
         check_choice("checkpoint name", self._checkpoint_name(), by_name)
         own = by_name[self._checkpoint_name()]
@@ -97,7 +97,8 @@ class MetaWorldEnv(GymnasiumEnv):
     def _checkpoint_name(self) -> str:
         return f"{self.jax_env.task_names[min(self._goals)[0]]}_{self._index}"
 
-    def _next_goal(self) -> Goal:
+    def next_goal(self) -> Goal:
+        """Choose the goal of the episode that is about to start."""
         if self._goal is not None and not self.sample_tasks_on_reset:
             return self._goal
         if self._batch.protocol.task_select == "random":
@@ -112,7 +113,7 @@ class MetaWorldEnv(GymnasiumEnv):
     def _seed(self, seed: int) -> None:
         super()._seed(seed)
         # A seed must decide the order of the goals, whatever was drawn before it.
-        if hasattr(self, "_goals") and self._batch.protocol.task_select == "pseudorandom":
+        if self._batch.protocol.task_select == "pseudorandom":
             self._goals, self._turn = sorted(self._goals), -1
 
     def _expert(self, obs: Any) -> np.ndarray:

@@ -77,6 +77,7 @@ def test_misuse_raises_plain_errors():
             call()
 
 
+@pytest.mark.integration
 def test_construction_from_paths(gym3):
     built = gym3.call_func("jaxenvs.adapters:Gym3Env", env="GoRight-v0", num=3)
     assert isinstance(built, gym3.Env) and built.num == 3
@@ -84,6 +85,7 @@ def test_construction_from_paths(gym3):
     assert env.ob_space["prize_indicators"] == gym3.types.TensorType(gym3.types.Real(), (5,))
 
 
+@pytest.mark.integration
 def test_concat_env_and_a_wrapper(gym3):
     class Doubled(gym3.Wrapper):
         def observe(self):
@@ -99,6 +101,7 @@ def test_concat_env_and_a_wrapper(gym3):
     assert_same(env.observe(), before)
 
 
+@pytest.mark.integration
 def test_to_gym_env_and_to_baselines_vec_env(gym3):
     client("gym")
     env = gym3.ToGymEnv(corridor(1, render_mode="rgb_array"))
@@ -120,6 +123,7 @@ def test_a_host_batch():
     env.close()
 
 
+@pytest.mark.integration
 def test_gym3s_own_environment_driven_from_jax(gym3):
     # It pays 1 for repeating the observation, and 0 for anything else.
     env, params = adapters.from_gym3(

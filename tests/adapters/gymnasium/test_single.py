@@ -39,9 +39,10 @@ def test_every_id_is_registered_and_the_originals_names_too():
     assert {gymnasium_id(env_id) for env_id in BUILT_IN} <= gym.registry.keys()
     originals = [env_id for env_id in BUILT_IN if "/" not in env_id]
     originals += [f"Meta-World/{name}" for name in ("MT1", "MT50", "ML45-test", "goal_hidden")]
-    assert all("jaxenvs.adapters" in gym.spec(env_id).entry_point for env_id in originals)
+    assert all(gym.spec(env_id).entry_point.startswith("jaxenvs.") for env_id in originals)
 
 
+@pytest.mark.integration
 def test_importing_leaves_a_taken_name_alone_and_loads_no_adapter():
     script = """
 import sys, gymnasium as gym

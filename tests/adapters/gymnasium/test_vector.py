@@ -9,8 +9,7 @@ from gymnasium.error import ClosedEnvironmentError, ResetNeeded
 from gymnasium.vector import AutoresetMode
 
 from jaxenvs.adapters import GymnasiumVectorEnv
-from jaxenvs.host import from_gymnasium
-from tests.adapters.support import assert_same
+from tests.adapters.support import assert_same, cartpoles
 
 
 def pair(mode):
@@ -109,11 +108,18 @@ def test_misuse_raises_plain_errors():
 
 
 def test_a_host_environment_restarts_in_the_same_step():
-    host = from_gymnasium("CartPole-v1", 2, threads=False)
+    host = cartpoles()
+    with pytest.raises(ValueError, match="SAME_STEP"):
+        GymnasiumVectorEnv(host, 2)
+    with pytest.raises(ValueError, match="num_envs=2, not 3"):
+        GymnasiumVectorEnv(host, 3)
     envs = GymnasiumVectorEnv(host, 2, autoreset_mode=AutoresetMode.SAME_STEP)
     envs.reset(seed=0)
     steps = [envs.step([1, 1]) for _ in range(15)]
     obs, _, terminated, _, info = next(step for step in steps if step[2].any())
     world = terminated.argmax()
     assert abs(info["final_obs"][world][2]) > 0.2 and abs(obs[world]).max() <= 0.05
+    for call in (envs.envs[0].reset, lambda: envs.envs[0].step(1)):
+        with pytest.raises(ValueError, match="move together"):
+            call()
     envs.close()

@@ -8,7 +8,7 @@ from pathlib import Path
 
 import typer
 
-from jaxenvs.cli import bench, collect, evaluate, listing, play, thor, train, vqa
+from jaxenvs.cli import bench, collect, evaluate, listing, parity, play, thor, train, vqa
 
 app = typer.Typer(
     help="Reinforcement-learning environments as pure JAX functions.",
@@ -21,6 +21,7 @@ app.command("train")(train.train)
 app.command("eval")(evaluate.evaluate)
 app.command("play")(play.play)
 app.command("bench")(bench.bench)
+app.command("parity")(parity.parity)
 app.add_typer(thor.app, name="thor")
 app.command("collect")(collect.collect)
 app.command("vqa")(vqa.vqa)

@@ -1,0 +1,158 @@
+"""The figures that compare a task with the original, and their limits."""
+
+from collections.abc import Callable, Iterator, Sequence
+from dataclasses import dataclass
+from typing import Any
+
+import numpy as np
+
+from jaxenvs.metaworld import MetaWorld
+from jaxenvs.parity.playback import Playback, Policies
+from jaxenvs.parity.recording import POSITIONS, Recording
+
+Results = dict[str, dict[str, float]]  # by task, then by the name of a figure
+
+_MILLIMETRES = 1000
+_START_POSITIONS = np.r_[POSITIONS.ravel(), 36:39]  # with the goal
+_START_POSE = np.r_[3, 7:11, 14:18]  # the gripper's opening and the two quaternions
+_TOGETHER_MM = 2.0
+# A handful of tasks can all be hard ones, so their median says nothing of the whole.
+FEWEST_TASKS_FOR_SUMMARY_LIMITS = 10
+# The original's hand touches these scenes as it settles at each reset. Ours settles only once.
+DISTURBED_STARTS = (
+    "disassemble-v3",
+    "door-lock-v3",
+    "door-unlock-v3",
+    "handle-press-v3",
+    "handle-press-side-v3",
+    "handle-pull-v3",
+    "handle-pull-side-v3",
+)
+
+
+@dataclass(frozen=True)
+class Figure:
+    """A column of the results. A limit of None is no limit.
+
+    Attributes:
+        limit: For each task.
+        disturbed_limit: Takes its place in the tasks of `DISTURBED_STARTS`.
+        summary_limit: For what `summarise` makes of all the tasks.
+        is_score: Whether more is better, so that the limits are lower ones.
+    """
+
+    name: str
+    heading: str
+    limit: float | None
+    disturbed_limit: float | None = None
+    summary_limit: float | None = None
+    summarise: Callable[[list[float]], Any] = np.median
+    is_score: bool = False
+    decimals: int = 1
+
+    def limit_in(self, task: str) -> float | None:
+        return (
+            self.disturbed_limit
+            if self.disturbed_limit and task in DISTURBED_STARTS
+            else self.limit
+        )
+
+    def is_past(self, value: float, limit: float | None) -> bool:
+        """NaN is past any limit."""
+        return limit is not None and not (value >= limit if self.is_score else value <= limit)
+
+
+FIGURES = (
+    Figure("start_mm", "Start, mm", limit=2.5, disturbed_limit=35),
+    Figure("start_pose", "Start pose", limit=0.05, disturbed_limit=0.2, decimals=2),
+    Figure("hand_mm", "Hand drift, mm", limit=40, summary_limit=4),
+    Figure("object_mm", "Object drift, mm", limit=40, summary_limit=4),
+    Figure("reward_pct", "Reward error, %", limit=5),
+    # One slipped grasp changes a return several times over, so a single task has no limit.
+    Figure("return_pct", "Return error, %", limit=None, summary_limit=3),
+    Figure(
+        "expert_pct",
+        "Our expert, %",
+        limit=75,
+        summary_limit=98,
+        summarise=np.mean,
+        is_score=True,
+        decimals=0,
+    ),
+    Figure(
+        "policy_loss",
+        "Their policy's loss, points",
+        limit=25,
+        summary_limit=2,
+        summarise=np.mean,
+        decimals=0,
+    ),
+)
+
+
+def compare(
+    env: MetaWorld, recordings: Sequence[Recording], policies: Policies | None = None
+) -> Results:
+    """Each task's figures. `policy_loss` is among them if the original's `policies` are given."""
+    playback = Playback(env, recordings)
+    first_observations, (positions, rewards) = playback.first_observations(), playback.replay()
+    by_expert = playback.solved_by_expert()
+    by_policy = None if policies is None else playback.solved_by(policies)
+    results = {}
+    for index, recording in enumerate(recordings):
+        row = _start_figures(recording, first_observations[index])
+        row |= _replay_figures(recording, positions[index], rewards[index])
+        row["expert_pct"] = 100 * by_expert[index].mean()
+        if by_policy is not None:
+            lost = recording.policy_solved.sum() - by_policy[index].sum()
+            row["policy_loss"] = 100 * lost / recording.episodes
+        results[recording.task] = {name: float(value) for name, value in row.items()}
+    return results
+
+
+def _start_figures(recording: Recording, first_observations: np.ndarray) -> dict[str, Any]:
+    gaps = np.abs(first_observations - recording.first_observations)
+    return {
+        "start_mm": _MILLIMETRES * gaps[:, _START_POSITIONS].max(),
+        "start_pose": gaps[:, _START_POSE].max(),
+    }
+
+
+def _replay_figures(
+    recording: Recording, positions: np.ndarray, rewards: np.ndarray
+) -> dict[str, Any]:
+    drift = _MILLIMETRES * np.linalg.norm(positions - recording.positions, axis=-1)
+    hand, objects = drift[..., 0], drift[..., 1:].max(-1)
+    # Where the two simulations are still together, a gap in the reward is not the physics'.
+    apart = np.maximum(hand, objects)
+    together = apart <= max(_TOGETHER_MM, np.quantile(apart, 0.1))
+    return {
+        "hand_mm": np.median(hand.mean(1)),
+        "object_mm": np.median(objects.mean(1)),
+        "reward_pct": np.quantile(_percent_off(rewards, recording.rewards)[together], 0.75),
+        "return_pct": np.median(_percent_off(rewards.sum(1), recording.rewards.sum(1))),
+    }
+
+
+def _percent_off(ours: np.ndarray, theirs: np.ndarray) -> np.ndarray:
+    """Relative to the original's value, or to 1 where that is smaller."""
+    return 100 * np.abs(ours - theirs) / np.maximum(np.abs(theirs), 1)
+
+
+def figures_in(results: Results) -> list[Figure]:
+    return [figure for figure in FIGURES if all(figure.name in row for row in results.values())]
+
+
+def summary(results: Results, figure: Figure) -> float:
+    return float(figure.summarise([row[figure.name] for row in results.values()]))
+
+
+def misses(results: Results) -> Iterator[tuple[str, Figure, float, float | None]]:
+    """The task (or "all tasks"), figure, value and limit of everything that is past its limit."""
+    for figure in figures_in(results):
+        checks = [(task, row[figure.name], figure.limit_in(task)) for task, row in results.items()]
+        if len(results) >= FEWEST_TASKS_FOR_SUMMARY_LIMITS:
+            checks.append(("all tasks", summary(results, figure), figure.summary_limit))
+        for task, value, limit in checks:
+            if figure.is_past(value, limit):
+                yield task, figure, value, limit

@@ -1,0 +1,109 @@
+"""Episodes of one task in the original, and the file that holds them."""
+
+import json
+import zipfile
+import zlib
+from collections.abc import Callable, Sequence
+from dataclasses import dataclass, replace
+from pathlib import Path
+from typing import Any
+
+import numpy as np
+
+from jaxenvs.core.files import atomic_writer
+
+ORIGINAL_VERSIONS: dict[str, str | None] = {"metaworld": "3.1.2", "mujoco": "3.3.0"}
+# Where an observation has the positions of the hand, the first object and the second.
+POSITIONS = np.array([[0, 1, 2], [4, 5, 6], [11, 12, 13]])
+
+_FORMAT = "jaxenvs-parity"
+_FORMAT_VERSION = 1
+_ARRAYS = ("variations", "first_observations", "actions", "positions", "rewards", "policy_solved")
+_RESOLUTION = 2.0**-16  # metres; a power of two leaves zero bits, which compress well
+
+
+@dataclass(frozen=True)
+class Recording:
+    """Every array's first axis is the episode.
+
+    Attributes:
+        variations: The starts, as `reset_to` takes them.
+        actions: Of shape (episodes, steps, 4).
+        positions: The hand and the two objects after each action: (episodes, steps, 3, 3).
+        rewards: The v2 reward of each action.
+        policy_solved: Whether the original's scripted policy solves that start in the original.
+    """
+
+    task: str
+    seed: int
+    variations: np.ndarray
+    first_observations: np.ndarray
+    actions: np.ndarray
+    positions: np.ndarray
+    rewards: np.ndarray
+    policy_solved: np.ndarray
+
+    @classmethod
+    def of(cls, task: str, seed: int, episodes: Sequence[dict[str, Any]]) -> "Recording":
+        """From the episodes that original_script.py sends."""
+
+        def stacked(name: str, dtype: type = np.float32) -> np.ndarray:
+            return np.array([episode[name] for episode in episodes], dtype)
+
+        observations = stacked("observations")
+        return cls(
+            task,
+            seed,
+            variations=stacked("variation"),
+            first_observations=observations[:, 0],
+            actions=stacked("actions", np.float16),
+            positions=np.round(observations[:, 1:, POSITIONS] / _RESOLUTION) * _RESOLUTION,
+            rewards=stacked("rewards"),
+            policy_solved=stacked("policy_solved", bool),
+        )
+
+    @property
+    def episodes(self) -> int:
+        return len(self.actions)
+
+    def first(self, episodes: int) -> "Recording":
+        return replace(self, **{name: getattr(self, name)[:episodes] for name in _ARRAYS})
+
+    def save(self, path: Path) -> None:
+        header = {"format": _FORMAT, "format_version": _FORMAT_VERSION}
+        header |= {"task": self.task, "seed": self.seed, "original": ORIGINAL_VERSIONS}
+        arrays = {name: getattr(self, name) for name in _ARRAYS}
+        with atomic_writer(path) as file:
+            np.savez_compressed(file, metadata=np.array(json.dumps(header)), **arrays)
+
+
+def load(path: Path) -> Recording:
+    try:
+        with np.load(path, allow_pickle=False) as archive:
+            header = json.loads(archive["metadata"].item())
+            kind, version = header["format"], header["format_version"]
+            if (kind, version) == (_FORMAT, _FORMAT_VERSION):
+                arrays = {name: archive[name] for name in _ARRAYS}
+                return Recording(header["task"], header["seed"], **arrays)
+    except (ValueError, KeyError, TypeError, EOFError, zipfile.BadZipFile, zlib.error) as error:
+        raise ValueError(f"{path} is damaged, or is no recording. Delete it to record.") from error
+    raise ValueError(
+        f"{path} is {kind} version {version}; this jaxenvs reads {_FORMAT} {_FORMAT_VERSION}."
+    )
+
+
+def load_or_record(
+    folder: Path, task: str, seed: int, episodes: int, record: Callable[[str, int, int], Recording]
+) -> Recording:
+    """Reuse the folder's recording if it has enough episodes, or else make one and keep it."""
+    path = folder / f"{task}-seed{seed}.npz"
+    if path.exists():
+        kept = load(path)
+        if (kept.task, kept.seed) != (task, seed):
+            raise ValueError(f"{path} holds {kept.task} at seed {kept.seed}. Rename or delete it.")
+        if kept.episodes >= episodes:
+            return kept.first(episodes)
+    folder.mkdir(parents=True, exist_ok=True)
+    recording = record(task, seed, episodes)  # it begins with the episodes of a shorter one
+    recording.save(path)
+    return recording

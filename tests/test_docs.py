@@ -3,7 +3,6 @@
 import importlib.util
 import re
 import shlex
-import shutil
 import subprocess
 import sys
 from pathlib import Path
@@ -33,11 +32,10 @@ SMALL = {
     "play": "--steps 10 --width 64 --height 64",
     "collect": "--episodes 10",
     "vqa": "--samples 8",
+    "parity": "--tasks reach-v3 --episodes 2",
 }
 SMALL_SCRIPTS = {
-    "check.py": "--tasks reach-v3 --variations 2",
     "metaworld_health.py": "--tasks reach-v3",
-    "fidelity_table.py": "--tasks reach-v3 --page page.md",
     "learning.py": "--tasks reach-v3 --runs runs",
     "profile_stages.py": "--worlds 4",
 }
@@ -107,13 +105,15 @@ def test_commands_parse(page, sandbox):
 
 @pytest.mark.slow
 @pages_with(commands)
-def test_commands_run(page, sandbox):
+def test_commands_run(page, sandbox, monkeypatch):
     for number, arguments in enumerate(commands(page)):
         if set(arguments) & set(NOT_HERE):
             continue
         small = SMALL.get(arguments[0], "").split()
         if arguments[0] == "train" and "--out" not in arguments:
             small += ["--out", f"run{number}"]
+        if arguments[0] == "parity":
+            monkeypatch.setenv("HOME", str(REAL_HOME))  # uv keeps the original there.
         assert exit_code(*arguments, *small) == 0, arguments
 
 
@@ -121,8 +121,6 @@ def test_commands_run(page, sandbox):
 @pages_with(scripts)
 def test_scripts_run(page, sandbox, monkeypatch):
     monkeypatch.setenv("HOME", str(REAL_HOME))  # uv keeps the peers' environments there.
-    Path("DIR").mkdir()
-    copy = Path(shutil.copy(page, "page.md"))
     for script, arguments in scripts(page):
         if not (ROOT / script).exists():
             pytest.skip(f"{script} is absent")
@@ -131,8 +129,6 @@ def test_scripts_run(page, sandbox, monkeypatch):
         if arguments.startswith("train"):
             small += " --steps 8192"
         subprocess.run(f"{program} {arguments} {small}", shell=True, check=True)
-    if "fidelity_table" in str(scripts(page)):
-        assert re.findall(r"(?m)^\| (\S+-v3) \| \d", copy.read_text("utf-8")) == ["reach-v3"]
 
 
 @pages_with(None)

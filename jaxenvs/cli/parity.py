@@ -45,7 +45,7 @@ def parity(
             original.start()  # so that a missing one is reported before minutes of compiling
         recordings = [
             load_or_record(out, task, seed, episodes, original.record)
-            for task in track(names, "Recording", transient=True)
+            for task in track(names, "Recording", transient=True, disable=not sys.stdout.isatty())
         ]
         runs = []
         for env in envs:

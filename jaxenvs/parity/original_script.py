@@ -58,7 +58,7 @@ def act(tasks: list[str], observations: list[list[float]]) -> list[np.ndarray]:
 def _scripted_policy(task: str) -> Callable[[np.ndarray], np.ndarray]:
     from metaworld.policies import ENV_POLICY_MAP
 
-    policy = ENV_POLICY_MAP[task]()
+    policy = ENV_POLICY_MAP[task]()  # type: ignore[abstract]
     return lambda obs: policy.get_action(obs.copy()).clip(-1, 1)  # some write into their argument
 
 

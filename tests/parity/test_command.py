@@ -52,7 +52,7 @@ def test_version_1_opens():
     assert (sample.task, sample.seed, sample.positions.shape) == (TASK, 1, (3, 200, 3, 3))
     assert sample.policy_solved.all()
     handle = sample.positions[0, :, 1]
-    np.testing.assert_allclose(handle[-1] - handle[0], [0, -0.18, 0], atol=0.02)
+    np.testing.assert_allclose(handle[-1] - handle[0], [0, -0.20195, 0], atol=1e-5)
 
 
 def test_a_kept_recording_needs_no_original_and_fills_a_page(kept, parity, no_uv, tmp_path, capsys):

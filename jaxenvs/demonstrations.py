@@ -13,8 +13,11 @@ import jax.numpy as jnp
 import numpy as np
 from flax import traverse_util
 
+from jaxenvs.core.batching import select
 from jaxenvs.core.checks import check_count
+from jaxenvs.core.episodes import episode_numbers, play_episode
 from jaxenvs.core.files import atomic_writer, check_writable
+from jaxenvs.core.protocols import ChoosesTask, HasExpert, HasTasks, offers
 from jaxenvs.core.registry import make
 
 __all__ = ["Demonstrations", "collect", "load"]
@@ -27,7 +30,7 @@ _BATCH = 256
 
 @dataclass(frozen=True)
 class Demonstrations:
-    """Whole episodes. Every array starts with (episodes, steps), but for the last two.
+    """Whole episodes. Arrays start with (episodes, steps), but for `lengths` and `task_ids`.
 
     Attributes:
         metadata: `env_id`, `options`, `seed`, `noise`, `backend` and `task_names`.
@@ -90,9 +93,10 @@ def collect(
     if not 0 <= noise < np.inf:
         raise ValueError(f"noise must be zero or more, not {noise}.")
     env, params = make(env_id, **options or {})
-    if not hasattr(env, "expert"):
+    has_expert = offers(env, HasExpert)
+    if not has_expert:
         raise ValueError(f"{env_id} has no scripted expert; the robot environments do.")
-    task_names = list(getattr(env, "task_names", [env_id]))
+    task_names = list(env.task_names) if offers(env, HasTasks) else [env_id]
     root = jax.random.key(seed)
 
     @jax.jit
@@ -123,34 +127,28 @@ def collect(
 def _episode(
     env: Any, params: Any, task_id: jax.Array, noise: float, key: jax.Array
 ) -> dict[str, Any]:
-    task = {"task_id": task_id} if hasattr(params, "task_id") else {}
-    params = params.replace(**task)
+    task = {"task_id": task_id} if offers(params, ChoosesTask) else {}
 
-    def step(carry: Any, key: jax.Array) -> Any:
-        obs, state, running = carry
-        noise_key, step_key = jax.random.split(key)
+    def noisy_expert(key: jax.Array, obs: Any, _: None) -> tuple[jax.Array, None]:
         action = env.expert(obs, **task)
-        action = (action + noise * jax.random.normal(noise_key, action.shape, action.dtype)).clip(
-            -1, 1
-        )
-        obs, state, reward, terminated, info = env.step_env(step_key, state, action, params)
-        record = {
-            "observations": obs,
-            "actions": action,
-            "rewards": reward,
-            "success": info["success"] > 0,
-            "terminated": terminated,
-            "lengths": jnp.int32(1),
-        }
-        running &= ~info["diverged"]
-        record = jax.tree.map(lambda x: jnp.where(running, x, jnp.zeros_like(x)), record)
-        return (obs, state, running & ~terminated), record
+        action += noise * jax.random.normal(key, action.shape, action.dtype)
+        return action.clip(-1, 1), None
 
-    reset_key, key = jax.random.split(key)
-    first, state = env.reset(reset_key, params)
-    keys = jax.random.split(key, params.max_steps_in_episode)
-    _, steps = jax.lax.scan(step, (first, state, jnp.ones((), bool)), keys)
+    params = params.replace(**task)
+    _, steps = play_episode(env, params, params.max_steps_in_episode, noisy_expert, None, key)
+    diverged = steps.info["diverged"]
+    is_real = (episode_numbers(steps.terminated | diverged) == 0) & ~diverged
+    arrays = {
+        "observations": steps.info["final_observation"],
+        "actions": steps.action,
+        "rewards": steps.reward,
+        "success": steps.info["success"] > 0,
+        "terminated": steps.terminated,
+    }
+    arrays = jax.vmap(select)(is_real, arrays, jax.tree.map(jnp.zeros_like, arrays))
     observations = jax.tree.map(
-        lambda head, tail: jnp.concatenate([head[None], tail]), first, steps["observations"]
+        lambda before, after: jnp.concatenate([before[:1], after]),
+        steps.obs,
+        arrays["observations"],
     )
-    return steps | {"observations": observations, "lengths": steps["lengths"].sum()}
+    return arrays | {"observations": observations, "lengths": is_real.sum()}

@@ -50,7 +50,9 @@ _MOVED = {
     "jaxenvs.physics._kinematics": "jaxenvs.physics.scene.kinematics",
     "jaxenvs.physics._parts": "jaxenvs.physics.scene.parts",
     "jaxenvs.physics._types": "jaxenvs.physics.interface",
+    "jaxenvs.train._episodes": "jaxenvs.core.episodes",
     "jaxenvs.train._evaluate": "jaxenvs.train.evaluation",
+    "jaxenvs.train._spaces": "jaxenvs.core.spaces",
 }
 
 

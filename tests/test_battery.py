@@ -16,10 +16,11 @@ import jax.numpy as jnp
 import numpy as np
 import pytest
 from flax import serialization
-from gymnax.environments import spaces
 from gymnax.environments.environment import Environment
+from jax.extend.core import subjaxprs
 
 import jaxenvs
+from jaxenvs.core.spaces import Layout
 
 pytestmark = pytest.mark.usefixtures("quick_compiles")
 
@@ -120,13 +121,18 @@ class Case:
         return jax.device_get(self.play(*inputs.values(), self.grid_params))
 
 
+def calls_the_host(jaxpr, seen):
+    """Whether a program has a callback at any depth. Printing it to look would take far longer."""
+    seen.add(id(jaxpr))
+    return any("callback" in eqn.primitive.name for eqn in jaxpr.eqns) or any(
+        calls_the_host(inner, seen) for inner in subjaxprs(jaxpr) if id(inner) not in seen
+    )
+
+
 def assert_fits(space, shapes):
-    if isinstance(space, spaces.Dict):
-        assert shapes.keys() == space.spaces.keys()
-        for name, subspace in space.spaces.items():
-            assert_fits(subspace, shapes[name])
-    else:
-        assert (shapes.shape, shapes.dtype) == (tuple(space.shape), space.dtype)
+    layout = Layout.of_space(space)
+    expected = layout.join(jax.ShapeDtypeStruct(x.shape, x.dtype) for x in layout.leaves)
+    chex.assert_trees_all_equal_shapes_and_dtypes(shapes, expected)
 
 
 @pytest.mark.parametrize("spec", cases(lambda *spec: spec[1] != "mjx" or spec in REPRESENTATIVES))
@@ -147,7 +153,7 @@ def test_without_compiling(spec):
     for flag in (terminated, truncated, info["diverged"], info["overflow"]):
         assert (flag.shape, flag.dtype) == ((), bool)
     assert sum(x.size * x.dtype.itemsize for x in jax.tree.leaves(state)) <= MOST_STATE_BYTES
-    assert ("callback" in str(step.jaxpr)) == (case.backend == "native")
+    assert calls_the_host(step.jaxpr.jaxpr, set()) == (case.backend == "native")
 
     for shape in [(7, *action.shape), (11,)]:
         with pytest.raises(ValueError, match="action must have shape"):
@@ -228,6 +234,7 @@ def continue_saved(env_id, backend, folder):
     (folder / "out").write_bytes(serialization.to_bytes(out))
 
 
+@pytest.mark.integration
 @pytest.mark.skipif(jax.default_backend() != "cpu", reason="only the CPU repeats bit for bit")
 @pytest.mark.parametrize("case", cases(lambda *spec: spec == IN_A_NEW_PROCESS), indirect=True)
 def test_a_saved_state_continues_in_a_new_process(case, tmp_path):

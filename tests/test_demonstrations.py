@@ -8,6 +8,8 @@ import jaxenvs
 from jaxenvs import demonstrations
 from tests.command_line import exit_code
 
+pytestmark = pytest.mark.usefixtures("quick_compiles")
+
 TASKS = ["reach-v3", "drawer-open-v3"]
 
 

@@ -26,6 +26,7 @@ def bench(
     """Measure this machine's steps a second under random actions, by backend and batch size."""
     import jax
 
+    from jaxenvs.core.protocols import Robot, offers
     from jaxenvs.core.registry import make
     from jaxenvs.core.stopwatch import Stopwatch
 
@@ -36,7 +37,7 @@ def bench(
         envs = [make(env_id, **env_options | {"backend": name}) for name in backends]
     else:
         envs = [make(env_id, **env_options)]
-        if "backend" not in env_options and hasattr(envs[0][0], "backend"):
+        if "backend" not in env_options and offers(envs[0][0], Robot):
             others = [name for name in _backends(device.platform) if name != envs[0][0].backend]
             envs += [make(env_id, **env_options, backend=name) for name in others]
 
@@ -45,7 +46,7 @@ def bench(
         print(f"{'backend':8}{'worlds':>8}{'steps/s':>14}{'compile s':>11}", flush=True)
     rows: list[dict[str, Any]] = []
     for env, params in envs:
-        backend = getattr(env, "backend", "jax")
+        backend = env.backend if offers(env, Robot) else "jax"
         for size in sizes:
             watch = Stopwatch(env, params, size, seconds / _LAPS)
             rate, compiling = watch.median(_LAPS), watch.compile_seconds

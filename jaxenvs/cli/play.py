@@ -6,6 +6,7 @@ from typing import Annotated, Any
 import typer
 
 from jaxenvs.cli.options import Backend, Options, parse_pairs
+from jaxenvs.core.protocols import HasExpert, offers
 
 
 def play(
@@ -59,10 +60,10 @@ def _player(env_id: str, policy: str | None, options: dict[str, Any]) -> tuple[A
     if policy not in (None, "expert", "random"):
         return _trained_player(env_id, Path(policy), options)
     if env_id.startswith("MetaWorld/"):
-        # The experts read the goal and the task from the observation, which no picture shows.
+        # The experts need the goal and the task in the observation. The video stays the same.
         options = {"goal_observable": True, "use_one_hot": True} | options
     env, params = make(env_id, **options)
-    has_expert = hasattr(env, "expert")
+    has_expert = offers(env, HasExpert)
     if policy == "expert" and not has_expert:
         raise ValueError(
             f"{env_id} has no scripted expert. Use --policy random, or a run's folder."

@@ -78,7 +78,7 @@ def _join_job(coordinator: str | None, num_processes: int | None, process_id: in
     import jax
     import jax.extend.backend
 
-    # Importing gymnax starts a backend of this process alone, which JAX would refuse to extend.
+    # JAX refuses to join a job once a backend has started, and importing gymnax starts one.
     jax.extend.backend.clear_backends()
     jax.distributed.initialize(coordinator, num_processes, process_id)
 
@@ -86,7 +86,7 @@ def _join_job(coordinator: str | None, num_processes: int | None, process_id: in
 def _check_same_run(
     folder: Path, env_id: str | None, env_options: dict[str, Any], settings: dict[str, Any]
 ) -> None:
-    """Allow the first command again with `--resume` added, but no change that would be ignored."""
+    """On `--resume`, accept the arguments that the run began with, and refuse changed ones."""
     from jaxenvs.train.checkpoint import load
     from jaxenvs.train.config import configure
 

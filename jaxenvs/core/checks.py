@@ -1,4 +1,4 @@
-"""Errors that name the cause and the way out."""
+"""Checks of users' input, whose errors say what is wrong and what would be right."""
 
 import difflib
 import importlib
@@ -44,7 +44,7 @@ def check_shape(what: str, value: Any, shape: tuple[int, ...]) -> None:
 
 
 def check_host_callbacks(user: str) -> None:
-    """JAX puts a callback's operands on a CPU device, and misses it only once the program runs."""
+    """Raise if JAX's CPU backend is off. Callbacks need it, and would fail only when they run."""
     platforms = jax.config.values["jax_platforms"]
     if platforms and "cpu" not in platforms.split(","):
         raise RuntimeError(

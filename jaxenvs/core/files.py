@@ -1,4 +1,4 @@
-"""Writing files so that nothing is lost."""
+"""Writing files without overwriting one by accident or leaving half of one."""
 
 import os
 from collections.abc import Iterator

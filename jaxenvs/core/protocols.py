@@ -26,9 +26,17 @@ class HasExpert(Protocol):
 
 
 class HasTasks(Protocol):
-    """Each world runs one of several named tasks, which `params.task_id` may choose."""
+    """Each world runs one of several named tasks."""
 
     task_names: Sequence[str]
+
+
+class ChoosesTask(Protocol):
+    """Params that set every episode's task, or with -1 leave it to each reset."""
+
+    task_id: Any
+
+    def replace(self, **changes: Any) -> Any: ...
 
 
 class Robot(Protocol):
@@ -75,5 +83,8 @@ class OnHost(Protocol):
 
     on_host: bool
     num_envs: int
+
+    @property
+    def name(self) -> str: ...
 
     def close(self) -> None: ...

@@ -1,8 +1,8 @@
-"""Many worlds, many steps, one compiled scan."""
+"""Running a policy in many worlds for many steps, as one compiled scan."""
 
 from collections.abc import Callable
 from functools import partial
-from typing import Any
+from typing import Any, Protocol
 
 import jax
 from flax import struct
@@ -10,18 +10,19 @@ from jax.sharding import AxisType, Mesh, PartitionSpec
 from jax.tree_util import Partial
 
 from jaxenvs.core.checks import check_count
-from jaxenvs.core.sharding import check_worlds, on_host, shard, world_spec
+from jaxenvs.core.protocols import OnHost, offers
+from jaxenvs.core.sharding import check_worlds, shard, world_spec
 
 _Policy = Callable[[jax.Array, Any], Any]
 
 
 class Trajectory(struct.PyTreeNode):
-    """What `rollout` saw. Every array but those in `end` starts with `(num_steps, num_envs)`.
+    """The steps of a `rollout`. Every array outside `end` starts with `(num_steps, num_envs)`.
 
     Attributes:
-        obs: The observation that each action answered. The one that it led to is
+        obs: The observation that each action was chosen from. The one that it led to is
             `info["final_observation"]`.
-        state: The state behind `obs` with `keep_states=True`, else `None`.
+        state: The state that gave `obs` with `keep_states=True`, else `None`.
         end: The worlds' `(obs, state)` after the last step, to pass on as `start`.
     """
 
@@ -63,20 +64,33 @@ def rollout(
         raise TypeError(f"The policy must be a function (key, obs) -> action, not {policy!r}.")
     if any(leaf.shape[:1] != (num_envs,) for leaf in jax.tree.leaves(start)):
         raise ValueError(f"Every array in `start` must have a first axis of num_envs={num_envs}.")
-    if jax.tree_util.all_leaves([policy]):
-        policy = Partial(policy)
+    policy = as_jit_argument(policy)
     if mesh is not None:
         # Explicit axes would make the caller's own indexing of the result an error.
         automatic = (AxisType.Auto,) * len(mesh.axis_names)
-        mesh = None if on_host(env) else Mesh(mesh.devices, mesh.axis_names, automatic)
+        mesh = None if offers(env, OnHost) else Mesh(mesh.devices, mesh.axis_names, automatic)
     return _rollout(env, params, policy, key, start, num_envs, num_steps, keep_states, mesh)
+
+
+def as_jit_argument(function: Any) -> Any:
+    """`function` in a form that `jit` takes. None and callable trees of arrays are already one."""
+    return Partial(function) if any(map(callable, jax.tree.leaves(function))) else function
+
+
+class _HasClock(Protocol):
+    time: Any
+
+
+def can_stagger(env: Any, state: Any) -> bool:
+    """Whether `staggered_reset` sets the clock in `state`. A host simulator keeps its own."""
+    return offers(state, _HasClock) and not offers(env, OnHost)
 
 
 def staggered_reset(env: Any, params: Any, key: jax.Array, num_envs: int) -> tuple[Any, Any]:
     """Reset a batch with its clocks at random times, so that episodes do not all end together."""
     reset_key, time_key = jax.random.split(key)
     obs, state = jax.vmap(env.reset, (0, None))(jax.random.split(reset_key, num_envs), params)
-    if on_host(env) or not hasattr(state, "time"):
+    if not can_stagger(env, state):
         return obs, state
     limit = params.max_steps_in_episode
     return obs, state.replace(time=jax.random.randint(time_key, (num_envs,), 0, limit, "int32"))
@@ -98,7 +112,7 @@ def _rollout(
     if mesh is not None:
         whole, worlds = PartitionSpec(), world_spec(mesh)
         run = shard(run, mesh, (whole, whole, worlds, worlds), (world_spec(mesh, axis=1), worlds))
-    # A key to each world keeps its draws the same however the worlds are split.
+    # Each world has its own key, so its random numbers do not depend on the devices.
     steps, end = run(params, policy, jax.random.split(key, num_envs), start)
     return steps.replace(end=end)
 

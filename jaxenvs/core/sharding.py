@@ -6,6 +6,8 @@ from typing import Any
 import jax
 from jax.sharding import Mesh, PartitionSpec
 
+from jaxenvs.core.protocols import OnHost, offers
+
 
 def world_spec(mesh: Mesh, axis: int = 0) -> PartitionSpec:
     """Split array axis `axis` over every device of the mesh."""
@@ -13,7 +15,8 @@ def world_spec(mesh: Mesh, axis: int = 0) -> PartitionSpec:
 
 
 def shard(function: Callable[..., Any], mesh: Mesh, in_specs: Any, out_specs: Any) -> Any:
-    # Environments start loops from constants, which the varying-axes check would refuse.
+    # JAX's check refuses a loop that starts from a constant and then differs between devices,
+    # which most loops in an environment do.
     return jax.shard_map(
         function, mesh=mesh, in_specs=in_specs, out_specs=out_specs, check_vma=False
     )
@@ -25,9 +28,10 @@ def on_host(env: Any) -> bool:
 
 
 def check_worlds(env: Any, num_envs: int, devices: int) -> None:
-    if on_host(env) and devices > 1:
-        raise ValueError(f"{env.name} runs on the host, so it cannot be sharded over devices.")
-    if on_host(env) and num_envs != env.num_envs:
-        raise ValueError(f"{env.name} was made with num_envs={env.num_envs}, not {num_envs}.")
+    if offers(env, OnHost):
+        if devices > 1:
+            raise ValueError(f"{env.name} runs on the host, so it cannot be sharded over devices.")
+        if num_envs != env.num_envs:
+            raise ValueError(f"{env.name} was made with num_envs={env.num_envs}, not {num_envs}.")
     if num_envs % devices:
         raise ValueError(f"num_envs={num_envs} must be a multiple of the {devices} devices.")

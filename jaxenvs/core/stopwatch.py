@@ -35,7 +35,7 @@ class Stopwatch:
             steps = rollout(
                 env, params, policy, rollout_key, num_envs, steps_per_round, start=worlds
             )
-            # Whatever is not used would be compiled away.
+            # Summed, because XLA would not compute outputs that nothing reads.
             outputs = jax.tree.leaves((steps.obs, steps.reward))
             return key, steps.end, total + sum(x.sum(0, dtype=total.dtype).sum() for x in outputs)
 

@@ -5,12 +5,13 @@ A question is a one-hot of `COLOURS`, which names the object, followed by a one-
 object, then of the second, and so on.
 """
 
-from typing import Any
+from typing import Any, Protocol
 
 import jax
 import jax.numpy as jnp
 import numpy as np
 
+from jaxenvs.core.protocols import offers
 from jaxenvs.fetch.view import project
 
 __all__ = ["ANSWERS", "COLOURS", "QUESTIONS", "answer", "answer_text", "ask", "question_text"]
@@ -62,7 +63,7 @@ def question_text(question: Any) -> str:
 
 
 def answer_text(answer: Any) -> str:
-    """One answer as a word. Of a model's scores, the highest counts."""
+    """One answer as a word. Given a model's scores, this takes the highest."""
     return ANSWERS[_row("answer", answer, len(ANSWERS)).argmax()]
 
 
@@ -72,8 +73,12 @@ def _row(what: str, row: Any, size: int) -> np.ndarray:
     return np.asarray(row)
 
 
+class _HasObjects(Protocol):
+    objects: Any
+
+
 def _colours(env: Any) -> list[int]:
-    objects = getattr(env, "objects", ())
+    objects = env.objects if offers(env, _HasObjects) else ()
     if not objects or any(item.colour not in COLOURS for item in objects):
         raise ValueError(f"Questions are about the FetchRearrangement tasks, not {env.name}.")
     return [COLOURS.index(item.colour) for item in objects]

@@ -10,8 +10,9 @@ import gymnasium
 import numpy as np
 
 from jaxenvs.core.checks import check_host_callbacks
+from jaxenvs.core.spaces import Layout
 from jaxenvs.host.host_env import HostEnv, HostParams
-from jaxenvs.host.spaces import Layout
+from jaxenvs.host.spaces import to_gymnax
 from jaxenvs.host.worlds import HostStep, Worlds
 
 _MOST_WORLDS = 4096
@@ -41,8 +42,10 @@ class GymnasiumWorlds(Worlds):
             self.close()
             raise
         # Each world writes its own row, so that frames are copied once and in parallel.
-        self._observations = self._observation_layout.buffers(num_envs)
-        self._final_observations = self._observation_layout.buffers(num_envs)
+        self._observations, self._final_observations = (
+            [np.zeros((num_envs, *x.shape), x.dtype) for x in self._observation_layout.leaves]
+            for _ in range(2)
+        )
         self._results = HostStep(
             self._observation_layout.join(self._observations),
             self._observation_layout.join(self._final_observations),
@@ -76,8 +79,8 @@ class GymnasiumWorlds(Worlds):
     ) -> HostStep:
         layout, results = self._action_layout, self._results
         parts = [
-            part.astype(leaf.space.dtype)
-            for part, leaf in zip(layout.split(actions), layout.leaves, strict=True)
+            part.astype(dtype)
+            for part, dtype in zip(layout.split(actions), self._action_dtypes, strict=True)
         ]
 
         def step_world(world: int) -> None:
@@ -127,8 +130,10 @@ class GymnasiumWorlds(Worlds):
                 self.action_space,
             ):
                 raise ValueError("All the environments must have the same spaces.")
-        self._observation_layout = Layout(self.observation_space)
-        self._action_layout = Layout(self.action_space)
+        self._observation_layout = Layout.of_space(to_gymnax(self.observation_space))
+        self._action_layout = Layout.of_space(to_gymnax(self.action_space))
+        # The environments get their own dtypes back, where JAX's are narrower.
+        self._action_dtypes = [x.pick(self.action_space).dtype for x in self._action_layout.leaves]
         self.max_episode_steps = first.spec.max_episode_steps if first.spec else None
 
     def _reset_world(self, world: int, seed: np.integer) -> None:

@@ -19,12 +19,13 @@ from jax.interpreters import mlir
 
 from jaxenvs.core.batching import per_world, select
 from jaxenvs.core.checks import check_host_callbacks, check_shape
+from jaxenvs.core.spaces import Layout
 from jaxenvs.host.interrupts import InterruptWatch
-from jaxenvs.host.spaces import Layout, to_gymnax
+from jaxenvs.host.spaces import to_gymnax
 from jaxenvs.host.worlds import Worlds
 
 _INT32_MAX = 2**31 - 1
-# Shared by all environments, so that one's state is never valid for another.
+# Numbers the resets and steps of all environments, so that none accepts another's state.
 _serials = itertools.count()
 
 
@@ -34,7 +35,12 @@ class StaleStateError(RuntimeError):
 
 @struct.dataclass
 class HostState(environment.EnvState):
-    """A receipt for a simulator's state, which stays on the host. It can be stepped once."""
+    """Stands for a simulator's state, which stays on the host. It can be stepped once.
+
+    Attributes:
+        world: The index of the simulator.
+        serial: The number of the reset or step that gave this state.
+    """
 
     world: jax.Array
     serial: jax.Array
@@ -68,8 +74,8 @@ class HostEnv(environment.Environment):
         self.num_envs = worlds.num_envs
         self._name = name
         self._closer = weakref.finalize(self, worlds.close)
-        self._observations = Layout(worlds.observation_space)
-        self._actions = Layout(worlds.action_space)
+        self._observations = Layout.of_space(to_gymnax(worlds.observation_space))
+        self._actions = Layout.of_space(to_gymnax(worlds.action_space))
         self._info = {key: np.asarray(jnp.asarray(value)) for key, value in worlds.info.items()}
         self._lock = threading.Lock()
         self._interrupts = InterruptWatch()
@@ -87,10 +93,7 @@ class HostEnv(environment.Environment):
 
     @property
     def num_actions(self) -> int:
-        return sum(
-            int(getattr(to_gymnax(leaf.space), "n", np.prod(leaf.shape)))
-            for leaf in self._actions.leaves
-        )
+        return sum(leaf.size for leaf in self._actions.leaves)
 
     def action_space(self, params: Any = None) -> spaces.Space:
         return to_gymnax(self.worlds.action_space)
@@ -119,7 +122,7 @@ class HostEnv(environment.Environment):
     def close(self) -> None:
         """Stop the simulators."""
         try:
-            # Steps that are already dispatched may finish, unless the program is bailing out.
+            # Steps that are already dispatched may finish, unless an error is being raised.
             if self._closer.alive and self._error is None and sys.exception() is None:
                 jax.effects_barrier()
         finally:
@@ -177,16 +180,16 @@ class HostEnv(environment.Environment):
         return self._observations.join(obs), state, reward, terminated, truncated, info
 
     def _observation_shapes(self) -> list[jax.ShapeDtypeStruct]:
-        return [jax.ShapeDtypeStruct(x.shape, x.device_dtype) for x in self._observations.leaves]
+        return [jax.ShapeDtypeStruct(x.shape, x.dtype) for x in self._observations.leaves]
 
     def _action_arrays(self, action: Any) -> list[jax.Array]:
         arrays = []
         for leaf, part in zip(self._actions.leaves, self._actions.split(action), strict=True):
             check_shape(f"action{leaf.place}", part, leaf.shape)
             array = jnp.asarray(part)
-            if leaf.device_dtype.kind != "f" and jnp.issubdtype(array.dtype, jnp.floating):
+            if np.dtype(leaf.dtype).kind != "f" and jnp.issubdtype(array.dtype, jnp.floating):
                 raise ValueError(f"The action{leaf.place} must be an integer, not {array.dtype}.")
-            arrays.append(jax.lax.stop_gradient(array.astype(leaf.device_dtype)))
+            arrays.append(jax.lax.stop_gradient(array.astype(leaf.dtype)))
         return arrays
 
     def _call_host(self, function: Callable[..., Any], result: Any, *args: Any) -> Any:
@@ -227,7 +230,7 @@ class HostEnv(environment.Environment):
             raise
 
     def _reset_on_host(self, seeds: Any) -> Any:
-        return self._observation_arrays(self.worlds.reset(np.asarray(seeds))), self._new_receipts()
+        return self._observation_arrays(self.worlds.reset(np.asarray(seeds))), self._new_state_ids()
 
     def _step_on_host(self, autoreset: bool, control: Any, actions: list[Any]) -> Any:
         seeds, worlds, serials, time_is_up = np.asarray(control).T
@@ -247,20 +250,21 @@ class HostEnv(environment.Environment):
         flags = np.asarray(step.terminated, bool), np.asarray(step.truncated, bool)
         return (
             (self._observation_arrays(step.observation), final),
-            self._new_receipts(),
+            self._new_state_ids(),
             (np.asarray(step.reward, np.float32), *flags),
             {key: np.asarray(step.info[key], value.dtype) for key, value in self._info.items()},
         )
 
     def _observation_arrays(self, observation: Any) -> list[np.ndarray]:
         parts = zip(self._observations.split(observation), self._observations.leaves, strict=True)
-        return [np.asarray(part, leaf.device_dtype) for part, leaf in parts]
+        return [np.asarray(part, leaf.dtype) for part, leaf in parts]
 
-    def _new_receipts(self) -> np.ndarray:
+    def _new_state_ids(self) -> np.ndarray:
+        """Each world's `world` and `serial`. All earlier states become stale."""
         self._serial = next(_serials) % _INT32_MAX
-        receipts = np.full((self.num_envs, 2), self._serial, np.int32)
-        receipts[:, 0] = self._indices
-        return receipts
+        ids = np.full((self.num_envs, 2), self._serial, np.int32)
+        ids[:, 0] = self._indices
+        return ids
 
 
 def _seed(key: jax.Array) -> jax.Array:

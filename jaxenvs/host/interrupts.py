@@ -1,7 +1,8 @@
 """Noticing Ctrl-C from a callback while the main thread is inside a long jitted call.
 
 Python raises `KeyboardInterrupt` on the main thread only, once that runs Python again, but XLA
-often runs callbacks on its own threads. The signal's wake-up descriptor is written at once.
+often runs callbacks on its own threads. Python also writes each signal to a pipe at once, if asked
+to, and any thread can read that.
 """
 
 import os
@@ -32,7 +33,7 @@ class InterruptWatch:
         self._waiting_in: FrameType | None = None
 
     def check(self) -> None:
-        """Raise `KeyboardInterrupt` if the main thread has one coming that it cannot raise yet."""
+        """Raise `KeyboardInterrupt` if Ctrl-C was pressed while the main thread waits for XLA."""
         if self._pipe is None or threading.current_thread() is self._main:
             return
         before, self._waiting_in = self._waiting_in, sys._current_frames()[self._main.ident or 0]

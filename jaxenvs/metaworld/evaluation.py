@@ -10,13 +10,15 @@ from flax import struct
 from jax.tree_util import Partial
 
 from jaxenvs.core.checks import check_count
+from jaxenvs.core.episodes import first_episode, play_episode
+from jaxenvs.core.rollout import Trajectory, as_jit_argument
 from jaxenvs.metaworld.variations import GOALS_PER_TASK
 
 _StatefulPolicy = Callable[[jax.Array, Any, Any], tuple[Any, Any]]
 
 
 class Step(NamedTuple):
-    """One transition, or with leading axes (episodes, steps) many."""
+    """One transition. For `adapt`, many: each array then starts with (episodes, steps)."""
 
     obs: Any
     action: jax.Array
@@ -70,7 +72,7 @@ def evaluate(
             compiles again, so bind changing weights with `jax.tree_util.Partial`.
         memory: A recurrent policy's state at the start of every episode.
     """
-    policy = _traceable(policy)
+    policy = as_jit_argument(policy)
     if memory is None:
         policy = Partial(_without_memory, policy)
     learner = _Learner(policy, explore=None, observe=None, adapt=None)
@@ -92,7 +94,7 @@ def evaluate_meta(
     adaptation_episodes: int = 10,
     evaluation_episodes: int = 3,
 ) -> Evaluation:
-    """For each task and goal apart: adapt a copy of `agent` to it, then evaluate that copy.
+    """Adapt a separate copy of `agent` to each goal of each task, then evaluate that copy.
 
     Args:
         policy: `policy(key, obs, agent)` gives the action and the next agent, in evaluation.
@@ -112,7 +114,7 @@ def evaluate_meta(
         raise ValueError(
             f"Each task has {GOALS_PER_TASK} goals, so num_goals cannot be {num_goals}."
         )
-    learner = _Learner(*map(_traceable, (policy, explore or policy, observe, adapt)))
+    learner = _Learner(*map(as_jit_argument, (policy, explore or policy, observe, adapt)))
     return _run(env, params, _horizon(params), learner, agent, key, *counts)
 
 
@@ -123,8 +125,9 @@ class _Learner(NamedTuple):
     adapt: Any
 
 
-def _traceable(function: Any) -> Any:
-    return function if function is None or isinstance(function, Partial) else Partial(function)
+def _as_step(step: Trajectory) -> Step:
+    next_obs, success = step.info["final_observation"], step.info["success"]
+    return Step(step.obs, step.action, step.reward, next_obs, success, last=step.truncated)
 
 
 def _without_memory(policy: Any, key: jax.Array, obs: Any, memory: None) -> tuple[Any, None]:
@@ -150,14 +153,22 @@ def _run(
     adaptation_episodes: int,
     evaluation_episodes: int,
 ) -> Evaluation:
+    def observe(agent: Any, step: Trajectory) -> Any:
+        return agent if learner.observe is None else learner.observe(agent, _as_step(step))
+
     def trial(task_id: jax.Array, goal_id: jax.Array, key: jax.Array) -> Any:
         pinned = params.replace(task_id=task_id, goal_id=goal_id)
-        episode = partial(_episode, env, pinned, horizon, learner.observe)
+        play = partial(play_episode, env, pinned, horizon, observe=observe)
 
         def adaptation_round(agent: Any, key: jax.Array) -> tuple[Any, None]:
             keys = jax.random.split(key, adaptation_episodes)
-            agent, steps = jax.lax.scan(partial(episode, learner.explore), agent, keys)
-            return agent if learner.adapt is None else learner.adapt(agent, steps), None
+            agent, steps = jax.lax.scan(partial(play, learner.explore), agent, keys)
+            return agent if learner.adapt is None else learner.adapt(agent, _as_step(steps)), None
+
+        def score(agent: Any, key: jax.Array) -> tuple[jax.Array, ...]:
+            _, steps = play(learner.policy, agent, key)
+            until_solved = first_episode(steps, ended=steps.info["success"] > 0)
+            return until_solved.success > 0, until_solved.reward, steps.reward.sum()
 
         adapt_key, evaluate_key = jax.random.split(key)
         adapted = agent
@@ -165,30 +176,10 @@ def _run(
             rounds = jax.random.split(adapt_key, adaptation_steps)
             adapted, _ = jax.lax.scan(adaptation_round, agent, rounds)
         keys = jax.random.split(evaluate_key, evaluation_episodes)
-        _, steps = jax.vmap(partial(episode, learner.policy, adapted))(keys)
-        solved = steps.success > 0
-        solved_before = solved.cumsum(-1) - solved > 0
-        return solved.any(-1), (steps.reward * ~solved_before).sum(-1), steps.reward.sum(-1)
+        return jax.vmap(partial(score, adapted))(keys)
 
     tasks = len(env.task_names)
     over_goals = jax.vmap(trial, (None, 0, 0))
     keys = jax.random.split(key, (tasks, num_goals))
     results = jax.vmap(over_goals, (0, None, 0))(jnp.arange(tasks), jnp.arange(num_goals), keys)
     return Evaluation(env.task_names, *results)
-
-
-def _episode(
-    env: Any, params: Any, horizon: int, observe: Any, policy: Any, agent: Any, key: jax.Array
-) -> tuple[Any, Step]:
-    def advance(carry: Any, inputs: tuple[jax.Array, jax.Array]) -> tuple[Any, Step]:
-        (obs, state, agent), (key, last) = carry, inputs
-        action_key, step_key = jax.random.split(key)
-        action, agent = policy(action_key, obs, agent)
-        next_obs, state, reward, _, info = env.step_env(step_key, state, action, params)
-        step = Step(obs, action, reward, next_obs, info["success"], last)
-        return (next_obs, state, agent if observe is None else observe(agent, step)), step
-
-    reset_key, key = jax.random.split(key)
-    inputs = jax.random.split(key, horizon), jnp.arange(horizon) == horizon - 1
-    (_, _, agent), steps = jax.lax.scan(advance, (*env.reset(reset_key, params), agent), inputs)
-    return agent, steps

@@ -4,16 +4,17 @@ import inspect
 from collections.abc import Iterator
 from functools import partial
 from pathlib import Path
-from typing import Any
+from typing import Any, Protocol
 
 import jax
 import numpy as np
 from PIL import Image
 
 from jaxenvs.core.checks import check_choice
+from jaxenvs.core.episodes import first_episode
 from jaxenvs.core.files import atomic_writer
+from jaxenvs.core.protocols import Robot, offers
 from jaxenvs.core.rollout import rollout
-from jaxenvs.core.sharding import on_host
 
 _FORMATS = {".gif": "GIF", ".webp": "WEBP", ".png": "PNG"}
 _FRAME_SECONDS = 0.04
@@ -22,11 +23,13 @@ _LARGEST_SMOOTHED_SIDE = 1024
 _MOST_PIXELS = 10**9  # Pillow holds every frame until it writes the file
 
 
+class _Draws(Protocol):
+    def render(self, *args: Any, **kwargs: Any) -> Any: ...
+
+
 def can_film(env: Any) -> bool:
     """Whether `env.render` gives pictures; gymnax's own environments give Matplotlib figures."""
-    if on_host(env) or not hasattr(env, "render"):
-        return False
-    return "camera" in inspect.signature(env.render).parameters
+    return offers(env, _Draws) and "camera" in inspect.signature(env.render).parameters
 
 
 def write_video(
@@ -39,7 +42,7 @@ def write_video(
     steps: int | None = None,
     **view: Any,
 ) -> dict[str, Any]:
-    """Film episodes one after another, robots in real time, and tell how they went.
+    """Write a video of episodes, one after another. A robot moves at its real speed.
 
     Args:
         policy: As for `rollout`.
@@ -63,26 +66,24 @@ def write_video(
         )
 
     run = jax.device_get(rollout(env, params, policy, key, episodes, steps, keep_states=True))
-    ended = run.terminated | run.truncated
-    played = np.cumsum(ended, axis=0) - ended == 0
-    episode, step = np.nonzero(played[::stride].T)
+    played = first_episode(run, ended=run.terminated | run.truncated)
+    episode, step = np.nonzero(played.includes[::stride].T)
     states = jax.tree.map(lambda x: x[step * stride, episode], run.state)
     frames = _frames(env, params, states, len(step), {**view, "width": width, "height": height})
     _save(path, frames, milliseconds)
-    flags = run.info.get("success")
     return {
         "frames": len(step),
-        "steps": played.sum(0),
-        "return": (run.reward * played).sum(0),
-        "success": None if flags is None else ((flags > 0) & played).any(0),
+        "steps": played.includes.sum(0),
+        "return": played.reward,
+        "success": None if np.isnan(played.success).any() else played.success > 0,
     }
 
 
 def _timing(env: Any) -> tuple[int, int]:
     """How many steps a frame stands for, and how many milliseconds it is shown."""
     seconds = _UNTIMED_STEP_SECONDS
-    if scenes := getattr(env, "scenes", None):
-        seconds = scenes[0].model.opt.timestep * scenes[0].substeps
+    if offers(env, Robot):
+        seconds = env.scenes[0].model.opt.timestep * env.scenes[0].substeps
     stride = max(round(_FRAME_SECONDS / seconds), 1)
     return stride, 10 * round(100 * stride * seconds)  # a GIF counts in hundredths
 
@@ -90,8 +91,8 @@ def _timing(env: Any) -> tuple[int, int]:
 def _frames(
     env: Any, params: Any, states: Any, count: int, view: dict[str, Any]
 ) -> Iterator[Image.Image]:
-    # Four rays to a pixel smooth the edges of a robot; flat diagrams have none to smooth.
-    smooth = hasattr(env, "scenes") and max(view["width"], view["height"]) <= _LARGEST_SMOOTHED_SIDE
+    # A robot is drawn at twice the size and then shrunk, which smooths its edges.
+    smooth = offers(env, Robot) and max(view["width"], view["height"]) <= _LARGEST_SMOOTHED_SIDE
     scale = 2 if smooth else 1
     view = {**view, "width": view["width"] * scale, "height": view["height"] * scale}
     render = jax.jit(partial(env.render, **view))
@@ -108,7 +109,7 @@ def _save(path: Path, frames: Iterator[Image.Image], milliseconds: int) -> None:
 
 
 def _with_shared_palette(frames: list[Image.Image]) -> list[Image.Image]:
-    """With a palette for each frame, still things would flicker and the file would be large."""
+    """Give all frames one palette. With one each, colours would flicker and the file grow."""
     some = [np.asarray(frame) for frame in frames[:: -(-len(frames) // 8)]]
     samples = Image.fromarray(np.vstack(some))
     # One method keeps wide surfaces smooth, and the other keeps the colours of small things.

@@ -10,9 +10,9 @@ import numpy as np
 from flax import struct
 
 from jaxenvs.core.checks import check_shape
+from jaxenvs.core.spaces import Layout, Leaf
 from jaxenvs.train.distributions import Categorical, Gaussian, to_action
 from jaxenvs.train.moments import Moments
-from jaxenvs.train.spaces import Leaf, assemble
 
 _CLIP_STDS = 5.0
 _SMALLEST_FEATURE_MAP = 6
@@ -44,7 +44,7 @@ class ActorCritic(nn.Module):
 
     @nn.nowrap
     def vector(self, obs: Any) -> jax.Array:
-        """The entries that get normalised, side by side: all but images and categories."""
+        """All entries but images and categories, as one row for each world, to be normalised."""
         rows = len(self.observations[0].pick(obs))
         parts = [
             leaf.pick(obs).reshape(rows, -1)
@@ -68,26 +68,26 @@ class ActorCritic(nn.Module):
             actor = nn.tanh(_dense(size, 1.0)(actor))
             critic = nn.tanh(_dense(size, 1.0)(critic))
 
-        factors: list[Any] = []
+        distributions: list[Any] = []
         for index, leaf in enumerate(self.actions):
             out = _dense(leaf.size, 0.01)(actor)
             if leaf.categories:
-                factors.append(Categorical(out))
+                distributions.append(Categorical(out))
             else:
                 shift = self.param(f"log_std_{index}", nn.initializers.zeros, (leaf.size,))
-                factors.append(Gaussian(out, shift + float(np.log(self.initial_std))))
-        return factors, _dense(1, 1.0)(critic)[:, 0]
+                distributions.append(Gaussian(out, shift + float(np.log(self.initial_std))))
+        return distributions, _dense(1, 1.0)(critic)[:, 0]
 
     @nn.nowrap
     def initial(self, key: jax.Array) -> "Policy":
         blank = [jnp.zeros((1, *leaf.shape), leaf.dtype) for leaf in self.observations]
-        obs = assemble(self.observations, blank)
+        obs = Layout.of_leaves(self.observations).join(blank)
         moments = Moments.initial(self.vector(obs).shape[1])
         return Policy(self.init(key, obs, moments), moments, self)
 
 
 class Policy(struct.PyTreeNode):
-    """`policy(key, obs)` gives one world's action. It is a pytree, and suits `rollout` as it is.
+    """`policy(key, obs)` gives one world's action. As a pytree, it can be passed to `rollout`.
 
     A deterministic policy takes the likeliest action and ignores its key.
     """
@@ -106,18 +106,19 @@ def forward(policy: Policy, obs: Any) -> tuple[list[Any], jax.Array]:
 
 
 def draw(policy: Policy, key: jax.Array, obs: Any) -> list[jax.Array]:
-    """One world's draw from each factor, before any scaling or clipping."""
+    """One world's raw action: a sample for each action leaf, not yet scaled or clipped."""
     for leaf in policy.network.observations:
         check_shape(" ".join(["observation", *leaf.path]), leaf.pick(obs), leaf.shape)
-    factors, _ = forward(policy, jax.tree.map(lambda x: jnp.asarray(x)[None], obs))
+    distributions, _ = forward(policy, jax.tree.map(lambda x: jnp.asarray(x)[None], obs))
     if policy.deterministic:
-        return [factor.mode()[0] for factor in factors]
-    return [factor.draw(jax.random.fold_in(key, i))[0] for i, factor in enumerate(factors)]
+        return [each.mode()[0] for each in distributions]
+    return [each.draw(jax.random.fold_in(key, i))[0] for i, each in enumerate(distributions)]
 
 
-def decode(space: Sequence[Leaf], draws: Sequence[jax.Array]) -> Any:
-    return assemble(space, [to_action(*pair) for pair in zip(space, draws, strict=True)])
+def decode(leaves: Sequence[Leaf], draws: Sequence[jax.Array]) -> Any:
+    """The action that the environment takes, from one draw for each leaf of its action space."""
+    return Layout.of_leaves(leaves).join(map(to_action, leaves, draws))
 
 
-def log_prob(factors: Sequence[Any], draws: Sequence[jax.Array]) -> Any:
-    return sum(factor.log_prob(x) for factor, x in zip(factors, draws, strict=True))
+def log_prob(distributions: Sequence[Any], draws: Sequence[jax.Array]) -> Any:
+    return sum(each.log_prob(x) for each, x in zip(distributions, draws, strict=True))

@@ -11,10 +11,10 @@ from flax import serialization
 from pydantic import BaseModel
 
 from jaxenvs.core.files import atomic_writer
+from jaxenvs.core.spaces import Layout, Leaf
 from jaxenvs.train.agent import ActorCritic, Policy
 from jaxenvs.train.config import PPOConfig
 from jaxenvs.train.environment import make_env, open_env
-from jaxenvs.train.spaces import Leaf, leaves
 
 CHECKPOINT = "checkpoint.msgpack"
 FORMAT_VERSION = 1
@@ -46,10 +46,12 @@ class Run(BaseModel, ser_json_inf_nan="constants"):
 
 
 def spaces_of(env: Any, params: Any) -> dict[str, Any]:
-    return {
-        "observations": leaves(env.observation_space(params), bounds=False),
-        "actions": leaves(env.action_space(params), bounds=True),
-    }
+    """The `observations` and `actions` of a `Run` on this environment."""
+    observations = Layout.of_space(env.observation_space(params)).leaves
+    actions = Layout.of_space(env.action_space(params), bounds=True).leaves
+    if not all(isinstance(key, str) for leaf in observations + actions for key in leaf.path):
+        raise ValueError("PPO takes Discrete, Box and Dict spaces with string keys, not Tuple.")
+    return {"observations": observations, "actions": actions}
 
 
 def check_fits(run: Run, env: Any, params: Any) -> None:

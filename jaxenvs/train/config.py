@@ -11,7 +11,7 @@ from jaxenvs.train.environment import THOR
 
 _Fraction = Annotated[float, Field(ge=0, le=1)]
 
-# Unity gives a few hundred pictures a second where physics gives tens of thousands of vectors.
+# Smaller batches, as Unity makes a few hundred steps a second and physics tens of thousands.
 _THOR_DEFAULTS = {
     "total_steps": 100_000,
     "num_envs": 2,
@@ -22,7 +22,8 @@ _THOR_DEFAULTS = {
     "entropy_weight": 0.01,
     "eval_episodes": 10,
 }
-_WORLDS_PER_ACCELERATOR, _WARP = 4096, 32
+_WORLDS_PER_ACCELERATOR = 4096
+_GPU_THREAD_GROUP = 32  # a GPU runs threads in groups, so each device gets a multiple of this
 
 
 class PPOConfig(BaseModel, frozen=True, extra="forbid", allow_inf_nan=False):
@@ -63,10 +64,10 @@ def configure(env_id: str, settings: Mapping[str, Any]) -> PPOConfig:
 def fit_to_machine(
     env_id: str, env_options: Mapping[str, Any], settings: Mapping[str, Any]
 ) -> PPOConfig:
-    """Like `configure`, but with the worlds to keep accelerators busy, unless `num_envs` is given.
+    """Like `configure`, but with enough worlds to fill accelerators, unless `num_envs` is given.
 
-    A wider batch never leaves a run fewer updates than the defaults make. So the default number
-    of steps grows with it, and a smaller `total_steps` narrows it.
+    More worlds must not mean fewer updates than the defaults make. So the default `total_steps`
+    grows with the batch, and a smaller `total_steps` gets fewer worlds.
     """
     config = configure(env_id, settings)
     on_cpu = jax.default_backend() == "cpu" or env_options.get("backend") == "native"
@@ -78,5 +79,5 @@ def fit_to_machine(
         total_steps *= widest // defaults.num_envs
     fewest_updates = defaults.total_steps // defaults.batch_size
     worlds = min(widest, total_steps // (fewest_updates * config.num_steps))
-    num_envs = max(worlds - worlds % (_WARP * devices), defaults.num_envs)
+    num_envs = max(worlds - worlds % (_GPU_THREAD_GROUP * devices), defaults.num_envs)
     return config.model_copy(update={"num_envs": num_envs, "total_steps": total_steps})

@@ -1,4 +1,4 @@
-"""Action distributions: one factor for each leaf of the action space."""
+"""The distributions that actions are drawn from: one for each `Discrete` or `Box`."""
 
 from typing import NamedTuple
 
@@ -6,7 +6,7 @@ import jax
 import jax.numpy as jnp
 import numpy as np
 
-from jaxenvs.train.spaces import Leaf
+from jaxenvs.core.spaces import Leaf
 
 
 class Categorical(NamedTuple):
@@ -43,7 +43,7 @@ class Gaussian(NamedTuple):
 
 
 def to_action(leaf: Leaf, draw: jax.Array) -> jax.Array:
-    """One world's draw as a member of its space. A bounded `Box` is spanned by -1 to 1."""
+    """One world's draw as a value of its space. -1 and 1 become the bounds of a bounded `Box`."""
     if leaf.categories is None:
         low, high = np.array(leaf.low), np.array(leaf.high)
         bounded = np.isfinite(high - low)

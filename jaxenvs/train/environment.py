@@ -1,15 +1,14 @@
-"""Opening the environment of a run, and reading what its family reports."""
+"""The environment of a run, and all that training does differently for a host simulator."""
 
 from collections.abc import Iterator, Mapping
-from contextlib import closing, contextmanager
+from contextlib import closing, contextmanager, nullcontext
 from typing import Any
 
 import jax
-import jax.numpy as jnp
 from flax.traverse_util import unflatten_dict
 
+from jaxenvs.core.protocols import OnHost, offers
 from jaxenvs.core.registry import make
-from jaxenvs.core.sharding import on_host
 from jaxenvs.physics.backends.choice import SMALL_BATCH, for_small_batch
 
 THOR = "THOR"
@@ -31,22 +30,20 @@ def make_env(env_id: str, options: Mapping[str, Any], num_envs: int) -> tuple[An
 def open_env(env_id: str, options: Mapping[str, Any], num_envs: int) -> Iterator[tuple[Any, Any]]:
     """`make_env`, closing any simulators afterwards."""
     env, params = make_env(env_id, options, num_envs)
-    if on_host(env):
-        with closing(env):
-            yield env, params
-    else:
+    with closing(env) if offers(env, OnHost) else nullcontext():
         yield env, params
 
 
-def task_names(env: Any) -> tuple[str, ...]:
-    return tuple(getattr(env, "task_names", [env.name]))
+def device_count(env: Any) -> int:
+    """How many devices share the worlds. A host simulator uses one in each process."""
+    return jax.process_count() if offers(env, OnHost) else jax.device_count()
 
 
-def task_ids(info: Mapping[str, Any]) -> jax.Array:
-    return info.get("task_id", jnp.zeros(info["truncated"].shape, jnp.int32))
+def batch_size(env: Any, wanted: int) -> int:
+    """`wanted` worlds, or as many as a host simulator was made with."""
+    return env.num_envs if offers(env, OnHost) else wanted
 
 
-def successes(info: Mapping[str, Any]) -> jax.Array:
-    """The success flags as floats, which are NaN in an environment that has none."""
-    missing = jnp.full(info["truncated"].shape, jnp.nan)
-    return info.get("success", info.get("is_success", missing)).astype(jnp.float32)
+def storable(env: Any, worlds: Any) -> Any:
+    """What a checkpoint keeps of `worlds`: nothing of a host simulator's, which stay inside it."""
+    return None if offers(env, OnHost) else worlds

@@ -7,13 +7,12 @@ from typing import Any
 import jax
 import jax.numpy as jnp
 import numpy as np
-from jax.tree_util import Partial
 
 from jaxenvs.core.checks import check_count
-from jaxenvs.core.rollout import rollout
-from jaxenvs.core.sharding import on_host
-from jaxenvs.train.environment import task_names
-from jaxenvs.train.episodes import Episodes, tally
+from jaxenvs.core.episodes import Episodes, tally, task_names
+from jaxenvs.core.protocols import ChoosesTask, offers
+from jaxenvs.core.rollout import as_jit_argument, rollout
+from jaxenvs.train.environment import batch_size
 
 _EPISODES = 200
 _EPISODES_PER_TASK = 50
@@ -37,10 +36,10 @@ def evaluate(
     if episodes is None:
         episodes = max(_EPISODES, _EPISODES_PER_TASK * len(names))
     check_count("episodes", episodes)
-    num_envs = env.num_envs if on_host(env) else min(episodes, _MOST_WORLDS)
-    # Fixed shares, since taking the first episodes to end would favour the short ones.
+    num_envs = batch_size(env, min(episodes, _MOST_WORLDS))
+    # Each world plays a set number of episodes. Taking the first to end would favour short ones.
     shares = np.bincount(np.arange(episodes) % num_envs, minlength=num_envs)
-    policy = Partial(policy) if jax.tree_util.all_leaves([policy]) else policy
+    policy = as_jit_argument(policy)
 
     key, reset_key = jax.random.split(key)
     worlds = _reset(env, params, jax.random.split(reset_key, num_envs))
@@ -54,9 +53,9 @@ def evaluate(
 @partial(jax.jit, static_argnames="env")
 def _reset(env: Any, params: Any, keys: jax.Array) -> Any:
     def reset(key: jax.Array, world: jax.Array) -> Any:
-        if not hasattr(params, "task_id"):
+        if not offers(params, ChoosesTask):
             return env.reset(key, params)
-        # Dealt in turn rather than drawn, tasks get equal numbers of episodes.
+        # The worlds take the tasks in turn, so that each task gets as many episodes.
         task_id = jnp.where(params.task_id < 0, world % len(task_names(env)), params.task_id)
         return env.reset(key, params.replace(task_id=task_id))
 
@@ -73,7 +72,7 @@ def _advance(
 
 
 def summarise(parts: Sequence[Mapping[str, Any]], names: Sequence[str]) -> dict[str, Any]:
-    """Turn sums from `tally`, of at least one episode in all, into means."""
+    """The means of several sums from `tally`, which must hold at least one episode."""
     counts, returns, wins = (
         np.sum([part[name] for part in parts], axis=0, dtype=float)
         for name in ("episodes", "return", "success")

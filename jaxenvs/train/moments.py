@@ -3,6 +3,7 @@
 from collections.abc import Callable
 from typing import Any
 
+import chex
 import jax
 import jax.numpy as jnp
 from flax import struct
@@ -29,7 +30,8 @@ class Moments:
     def update(
         self, values: jax.Array, weights: jax.Array, sum_devices: Callable[[Any], Any]
     ) -> "Moments":
-        """Take in rows of `values`, each entry counted `weights` times. The two broadcast."""
+        """Add a batch of rows, in which each entry of `values` counts `weights` times."""
+        chex.assert_shape([values, weights], (len(values), {1, len(self.mean)}))
         count = self.count + sum_devices(weights.sum(0))
         share = 1 / jnp.maximum(count, 1)
         mean = self.mean + share * sum_devices((weights * (values - self.mean)).sum(0))

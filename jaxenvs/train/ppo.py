@@ -4,6 +4,7 @@ from dataclasses import dataclass
 from functools import partial
 from typing import Any, NamedTuple
 
+import chex
 import jax
 import jax.numpy as jnp
 import optax
@@ -12,17 +13,16 @@ from gymnax.wrappers.purerl import GymnaxWrapper
 from jax.sharding import Mesh, PartitionSpec
 from jax.tree_util import Partial
 
-from jaxenvs.core.rollout import Trajectory, rollout, staggered_reset
-from jaxenvs.core.sharding import on_host, shard, world_spec
+from jaxenvs.core.episodes import Episodes, tally, task_ids, task_names
+from jaxenvs.core.rollout import Trajectory, can_stagger, rollout, staggered_reset
+from jaxenvs.core.sharding import shard, world_spec
 from jaxenvs.train.agent import ActorCritic, Policy, decode, draw, forward, log_prob
 from jaxenvs.train.config import PPOConfig
-from jaxenvs.train.environment import task_ids, task_names
-from jaxenvs.train.episodes import Episodes, tally
 from jaxenvs.train.moments import Moments
 
 
 class Learner(struct.PyTreeNode):
-    """What every device holds a copy of. `return_moments` has an entry for each task."""
+    """What is learned. Every device has a copy, and `return_moments` has an entry per task."""
 
     policy: Policy
     return_moments: Moments
@@ -31,7 +31,7 @@ class Learner(struct.PyTreeNode):
 
 @struct.dataclass
 class Worlds:
-    """What is split between the devices."""
+    """The batch of worlds between updates. Each device has its share of them."""
 
     obs: Any
     state: Any
@@ -65,6 +65,7 @@ def advantages(
     A truncated episode keeps that value, and a terminated one does not. Neither takes anything
     from the episode that follows it.
     """
+    chex.assert_equal_shape([steps.reward, values, next_values])
     errors = steps.reward + discount * jnp.where(steps.terminated, 0, next_values) - values
     carries = jnp.where(steps.terminated | steps.truncated, 0, discount * decay)
 
@@ -91,7 +92,7 @@ class PPO:
 
     @partial(jax.jit, static_argnames="self")
     def initial_worlds(self, key: jax.Array) -> Worlds:
-        # In step, worlds would fill each batch with a single stage of the episode.
+        # If all the worlds began together, each batch would show only one stage of the episode.
         obs, state = staggered_reset(self.env, self.params, key, self.config.num_envs)
         return Worlds(obs, state, Episodes.initial(self.config.num_envs))
 
@@ -123,8 +124,8 @@ class PPO:
         )
         learner, samples = self._prepare(learner, steps)
         learner, loss = self._optimise(learner, samples, shuffle_key, learning_rate)
-        # A world's first episode was cut short to stagger the worlds, so it is left out.
-        first = 0 if on_host(self.env) else 1
+        # Staggering cuts each world's first episode short, so that one is left out.
+        first = 1 if can_stagger(self.env, worlds.state) else 0
         episodes, sums = tally(worlds.episodes, steps, len(task_names(self.env)), first)
         report = {**self._sum_devices(sums), "loss": self._mean_devices(loss)}
         return learner, Worlds(steps.end[0], steps.end[1], episodes), report
@@ -135,14 +136,14 @@ class PPO:
 
         def score(step: Any) -> tuple[jax.Array, ...]:
             obs, final_obs, draws = step
-            factors, value = forward(policy, obs)
-            return log_prob(factors, draws), value, forward(policy, final_obs)[1]
+            distributions, value = forward(policy, obs)
+            return log_prob(distributions, draws), value, forward(policy, final_obs)[1]
 
-        # One step at a time, because a whole rollout of pictures does not fit as floats.
+        # One step at a time, because a whole rollout of pictures as floats may not fit in memory.
         log_probs, *scores = jax.lax.map(
             score, (steps.obs, steps.info["final_observation"], steps.action)
         )
-        task = task_ids(steps.info)
+        task = task_ids(steps)
         values, next_values = (x * moments.std[task] + moments.mean[task] for x in scores)
         advantage = advantages(steps, values, next_values, config.discount, config.gae_lambda)
         task, samples = jax.tree.map(
@@ -189,11 +190,11 @@ class PPO:
         return learner, losses.mean()
 
     def _loss(self, weights: Any, policy: Policy, samples: _Samples) -> jax.Array:
-        factors, value = forward(policy.replace(weights=weights), samples.obs)
-        ratio = jnp.exp(log_prob(factors, samples.draws) - samples.log_prob)
+        distributions, value = forward(policy.replace(weights=weights), samples.obs)
+        ratio = jnp.exp(log_prob(distributions, samples.draws) - samples.log_prob)
         clipped = jnp.clip(ratio, 1 - self.config.clip_range, 1 + self.config.clip_range)
         gain = jnp.minimum(ratio * samples.advantage, clipped * samples.advantage)
-        entropy = sum(factor.entropy() for factor in factors)
+        entropy = sum(each.entropy() for each in distributions)
         value_loss = 0.5 * (value - samples.target) ** 2
         return (value_loss - gain - self.config.entropy_weight * entropy).mean()
 

@@ -8,6 +8,7 @@ from typing import Any
 import jax
 
 from jaxenvs.core.files import atomic_writer
+from jaxenvs.core.protocols import Robot, offers
 from jaxenvs.render.video import can_film, write_video
 from jaxenvs.train.agent import Policy
 from jaxenvs.train.checkpoint import Run
@@ -30,7 +31,7 @@ def write_results(
         **evaluate(env, params, policy, key, run.config.eval_episodes),
         "env_id": run.env_id,
         "env_options": run.env_options,
-        "backend": getattr(env, "backend", None),
+        "backend": env.backend if offers(env, Robot) else None,
         "devices": [device.device_kind for device in jax.devices()],
         "steps": run.steps,
         "seconds": run.seconds,
@@ -44,7 +45,7 @@ def write_results(
         with atomic_writer(folder / CURVE) as file:
             file.write(_plot(metrics))
         if can_film(env):
-            # Made for one world, for which "auto" spares a CPU a second compilation of the engine.
+            # Made again for one world: on a CPU, "auto" then avoids compiling the engine twice.
             write_video(folder / VIDEO, *make_env(run.env_id, run.env_options, 1), policy, key)
     return metrics
 

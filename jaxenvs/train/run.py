@@ -14,11 +14,12 @@ import numpy as np
 from jax.experimental import multihost_utils
 from jax.sharding import Mesh, NamedSharding, PartitionSpec
 
-from jaxenvs.core.sharding import check_worlds, on_host, world_spec
+from jaxenvs.core.episodes import task_names
+from jaxenvs.core.sharding import check_worlds, world_spec
 from jaxenvs.train import checkpoint
 from jaxenvs.train.checkpoint import PathLike, Run, spaces_of
 from jaxenvs.train.config import configure, fit_to_machine
-from jaxenvs.train.environment import open_env, task_names
+from jaxenvs.train.environment import device_count, open_env, storable
 from jaxenvs.train.ppo import PPO, Learner, Worlds
 from jaxenvs.train.progress import Monitor
 from jaxenvs.train.results import write_results
@@ -56,7 +57,7 @@ def resume(
 ) -> dict[str, Any]:
     """Continue the run in `folder`, to its own `total_steps` or to a new total."""
     folder = Path(folder)
-    checkpoint.load(folder)  # Claims no folder that is not a run's.
+    checkpoint.load(folder)  # Raises before a lock file is left in a folder that holds no run.
     with _claim(folder, new=False), checkpoint.open_run(folder, {}) as (run, env, params):
         if total_steps is not None:
             run.config = configure(run.env_id, {**dict(run.config), "total_steps": total_steps})
@@ -125,7 +126,7 @@ class _Session:
         return report
 
     def _save(self) -> None:
-        worlds = None if on_host(self.ppo.env) else self.worlds
+        worlds = storable(self.ppo.env, self.worlds)
         if jax.process_count() > 1:
             worlds = multihost_utils.process_allgather(worlds, tiled=True)
         if jax.process_index() == 0:
@@ -135,7 +136,7 @@ class _Session:
 
 def _build(run: Run, env: Any, params: Any) -> PPO:
     config = run.config
-    devices = jax.process_count() if on_host(env) else jax.device_count()
+    devices = device_count(env)
     check_worlds(env, config.num_envs, devices)
     if config.batch_size < config.num_minibatches * devices:
         raise ValueError(
@@ -147,7 +148,7 @@ def _build(run: Run, env: Any, params: Any) -> PPO:
 
 
 def _place(tree: Any, mesh: Mesh, spec: PartitionSpec) -> Any:
-    """Spread over the mesh a tree of which every process has the whole."""
+    """Put `tree` on the mesh's devices. Every process must pass the same, whole tree."""
     sharding = NamedSharding(mesh, spec)
     return jax.tree.map(
         lambda x: jax.make_array_from_callback(x.shape, sharding, x.__getitem__),
@@ -172,7 +173,7 @@ def _check_unused(folder: Path) -> None:
 
 @contextmanager
 def _claim(folder: Path, new: bool) -> Iterator[None]:
-    """Keep other runs out of the folder."""
+    """Lock the folder, so that no other run writes to it."""
     lock = filelock.FileLock(folder / _LOCK, blocking=False)
     try:
         if jax.process_index() == 0:

@@ -7,6 +7,8 @@ from PIL import Image, ImageSequence
 from jaxenvs import train
 from tests.command_line import exit_code
 
+pytestmark = pytest.mark.usefixtures("quick_compiles")
+
 
 def run(capsys, *args):
     code = exit_code("play", *args)

@@ -44,17 +44,14 @@ def test_random_actions_differ_by_world_step_and_key():
 
 
 def test_new_weights_and_params_do_not_compile_again():
-    traces = []
-
+    @chex.assert_max_traces(n=1)
     def policy(limit, key, obs):
-        traces.append(1)
         return (obs["position"][0] < limit).astype(int)
 
     for limit, horizon in [(1.5, 50), (3.5, 60)]:
         params = PARAMS.replace(max_steps_in_episode=horizon)
         steps = jaxenvs.rollout(ENV, params, Partial(policy, limit), KEY, 2, 9)
         assert steps.obs["position"].max().round() == limit + 0.5
-    assert len(traces) == 1
 
 
 def test_vmap_over_seeds_and_params():

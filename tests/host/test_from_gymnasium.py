@@ -9,7 +9,11 @@ import numpy as np
 import pytest
 from gymnasium import spaces
 
+import jaxenvs
+from jaxenvs.core.rollout import staggered_reset
 from jaxenvs.host import StaleStateError, from_gymnasium
+
+pytestmark = pytest.mark.usefixtures("quick_compiles")
 
 
 class Tally(gym.Env):
@@ -279,3 +283,29 @@ def test_ctrl_c_stops_a_scan_but_one_that_was_handled_earlier_does_not():
         assert tally.closed
     finally:
         signal.signal(signal.SIGINT, previous)
+
+
+def test_an_action_arrives_with_the_order_and_dtypes_of_its_space():
+    class Listener(Tally):
+        action_space = spaces.Dict(
+            [("z", spaces.Box(0, 1, (1,), np.float64)), ("a", spaces.Discrete(2))]
+        )
+
+        def step(self, action):
+            self.calls.append([(name, x.dtype) for name, x in action.items()])
+            return np.zeros(1), 0, False, False, {}
+
+    with from_gymnasium(Listener)[0] as env:
+        jax.block_until_ready(env.step(KEY, env.reset(KEY)[1], {"a": 1, "z": jnp.ones(1)}))
+        assert env.worlds.envs[0].calls[-1] == [("z", np.float64), ("a", np.int64)]
+
+
+def test_a_rollout_takes_the_whole_batch_on_one_device():
+    env, params = from_gymnasium(Tally, 2)
+    with env:
+        mesh = jax.make_mesh((1,), ("worlds",), devices=jax.devices()[:1])
+        steps = jaxenvs.rollout(env, params, lambda key, obs: 4, KEY, 2, 3, mesh=mesh)
+        assert steps.terminated.T.tolist() == [[False, False, True]] * 2
+        assert not staggered_reset(env, params, KEY, 2)[1].time.any()
+        with pytest.raises(ValueError, match="num_envs=2, not 3"):
+            jaxenvs.rollout(env, params, None, KEY, 3, 1)

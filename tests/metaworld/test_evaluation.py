@@ -7,6 +7,8 @@ import jaxenvs
 from jaxenvs.metaworld import evaluate, evaluate_meta
 from jaxenvs.metaworld.motions import Observation, move, offset
 
+pytestmark = pytest.mark.usefixtures("quick_compiles")
+
 KEY = jax.random.key(0)
 
 

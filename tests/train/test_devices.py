@@ -75,6 +75,7 @@ def test_native_physics_on_four_devices(tmp_path):
     assert len(np.unique(arrays["worlds"]["obs"], axis=0)) == 8
 
 
+@pytest.mark.integration
 def test_two_processes_of_two_devices_then_one(tmp_path):
     with socket.socket() as probe:
         probe.bind(("127.0.0.1", 0))

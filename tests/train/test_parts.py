@@ -6,13 +6,14 @@ from gymnax.environments import spaces
 from scipy import stats
 
 import jaxenvs
+from jaxenvs.core.episodes import Episodes, first_episode, tally
+from jaxenvs.core.spaces import Layout, Leaf
 from jaxenvs.train import evaluate
+from jaxenvs.train.checkpoint import spaces_of
 from jaxenvs.train.config import fit_to_machine
 from jaxenvs.train.distributions import Categorical, Gaussian, to_action
-from jaxenvs.train.episodes import Episodes, tally
 from jaxenvs.train.moments import Moments
 from jaxenvs.train.ppo import advantages
-from jaxenvs.train.spaces import Leaf, leaves
 from tests.train.toy import Copy
 
 pytestmark = pytest.mark.usefixtures("quick_compiles")
@@ -46,6 +47,15 @@ def test_an_episode_succeeds_if_any_step_does_and_spans_rollouts():
     assert sums(limit=1)["return"] == [0, 7]
 
 
+def test_the_first_episode_includes_its_last_step_and_nothing_later():
+    steps = one_world([1.0, 2.0, 4.0], [0, 1, 0], [0, 0, 1], success=[0, 0, 1])
+    first = first_episode(steps, ended=steps.terminated | steps.truncated)
+    assert first.includes[:, 0].tolist() == [True, True, False]
+    assert (first.reward, first.success) == (3, 0)
+    assert first_episode(steps, ended=steps.truncated)[1:] == (7, 1)
+    assert np.isnan(first_episode(steps.replace(info={}), ended=steps.truncated).success)
+
+
 def test_moments_equal_those_of_all_the_data():
     rng = np.random.default_rng(0)
     values, tasks = rng.normal(500, 3, 90), rng.integers(2, size=90)
@@ -69,14 +79,16 @@ def test_distributions_match_scipy():
 
 def test_draws_are_scaled_into_bounds_that_survive_json():
     low, high = np.array([0, 0, -np.inf, 0]), np.array([10, 10, np.inf, np.inf])
-    (leaf,) = leaves(spaces.Box(low, high, (4,)), bounds=True)
+    (leaf,) = Layout.of_space(spaces.Box(low, high, (4,)), bounds=True).leaves
     leaf = Leaf.model_validate_json(leaf.model_dump_json())
     assert to_action(leaf, jnp.array([0.5, 7, -7, -7])).tolist() == [7.5, 10, -7, 0]
 
 
 def test_other_spaces_are_refused():
+    env = Copy()
+    env.action_space = lambda params: spaces.Tuple([spaces.Discrete(2)])
     with pytest.raises(ValueError, match="not Tuple"):
-        leaves(spaces.Tuple([spaces.Discrete(2)]), bounds=False)
+        spaces_of(env, None)
 
 
 def test_evaluation_weighs_tasks_alike():

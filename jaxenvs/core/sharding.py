@@ -22,11 +22,6 @@ def shard(function: Callable[..., Any], mesh: Mesh, in_specs: Any, out_specs: An
     )
 
 
-def on_host(env: Any) -> bool:
-    """Whether the worlds live in a simulator outside JAX, and so cannot be copied or moved."""
-    return getattr(env, "on_host", False)
-
-
 def check_worlds(env: Any, num_envs: int, devices: int) -> None:
     if offers(env, OnHost):
         if devices > 1:

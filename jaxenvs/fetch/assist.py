@@ -1,4 +1,4 @@
-"""The reference's scripted reach, which takes the arm to one object after another."""
+"""gym-rearrangement's scripted reach, which takes the arm to one object after another."""
 
 import jax
 import jax.numpy as jnp
@@ -7,7 +7,7 @@ import numpy as np
 from jaxenvs.fetch.observation import Observation
 
 _REACH_SPEED = np.array([0.4, 0.4, 0.2], np.float32)
-_LET_GO = np.array([0.0, 0.0, 1.0, 0.01], np.float32)
+_LET_GO = np.array([0.0, 0.0, 1.0, 0.01], np.float32)  # rise, and open the fingers
 
 
 def assist(

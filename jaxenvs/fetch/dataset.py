@@ -17,7 +17,7 @@ from jaxenvs.fetch.question_scenes import draw_sample
 FORMAT_VERSION = 1
 _SMALLEST_SIDE, _LARGEST_SIDE = 48, 1024
 _BATCH_PIXELS, _LARGEST_BATCH = 2**20, 64
-_PATIENCE = 512  # scenes in a row that may be unfit before the camera is blamed
+_PATIENCE = 512  # after this many unusable scenes in a row, the camera is refused
 _SHEET_COLUMNS, _SHEET_ROWS = 4, 2
 _PICTURES = ("image", "segmentation")
 
@@ -35,7 +35,7 @@ def write_question_dataset(
 ) -> None:
     """Stream `samples` pictures of a rearrangement task, with questions and answers, to HDF5.
 
-    The file appears under its name only once it is whole.
+    The file appears at `path` only once it is complete.
     """
     h5py, path = import_extra("h5py", "vqa"), Path(path)
     questions.ask(env)

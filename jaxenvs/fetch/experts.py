@@ -10,8 +10,11 @@ from jaxenvs.fetch.scene import OBJECT_RADIUS, RESTING_HEIGHT
 
 _GAIN = 20.0  # asks for the whole remaining distance in one step
 _TRAVEL_HEIGHT = 0.5  # the fingertips, and whatever they hold, pass over other objects
-_ALIGNED = 0.012
-_PLACED = 0.02
+_ALIGNED = 0.012  # near enough to a target to descend on it, grasp or let go
+_PLACED = 0.02  # near enough to its goal for an object to be left alone
+_IN_GRIP = OBJECT_RADIUS + 0.005  # from the middle of the fingers to an object between them
+_SET_DOWN = RESTING_HEIGHT + 0.004  # low enough to let an object go
+_FUNNEL_SLOPE, _ALLOWED_SAG = 4, 0.025  # of the path down to a target
 _WIDEST_GRASP = 0.072  # across the diagonal of a cube
 _OPEN, _CLOSE = 1.0, -1.0
 
@@ -57,7 +60,7 @@ def _move(offset: jax.Array, fingers: float | jax.Array) -> jax.Array:
 
 def _held(seen: Observation) -> jax.Array:
     """Whether each object is between fingers that have closed on it."""
-    between = jnp.linalg.norm(seen.objects_from_grip, axis=1) < OBJECT_RADIUS + 0.005
+    between = jnp.linalg.norm(seen.objects_from_grip, axis=1) < _IN_GRIP
     gap = seen.fingers.sum()
     return between & (gap > OBJECT_RADIUS) & (gap < _WIDEST_GRASP)
 
@@ -66,9 +69,9 @@ def _over(pos: jax.Array, target: jax.Array, ready: jax.Array | bool = True) -> 
     """The offset that takes `pos` up, across and, once `ready`, down to `target`."""
     distance = planar_distance(pos, target)
     # The path is a funnel, so that a small error near the target does not send it up again.
-    height = target[2] + 4 * jnp.maximum(distance - _ALIGNED, 0)
+    height = target[2] + _FUNNEL_SLOPE * jnp.maximum(distance - _ALIGNED, 0)
     height = jnp.where(ready, jnp.minimum(height, _TRAVEL_HEIGHT), _TRAVEL_HEIGHT)
-    clear = (pos[2] > height - 0.025) | (distance < _ALIGNED)
+    clear = (pos[2] > height - _ALLOWED_SAG) | (distance < _ALIGNED)
     return jnp.append((target - pos)[:2] * clear, height - pos[2])
 
 
@@ -80,6 +83,6 @@ def _pick(seen: Observation, target: jax.Array) -> jax.Array:
 
 
 def _place(pos: jax.Array, target: jax.Array) -> jax.Array:
-    arrived = (planar_distance(pos, target) < _ALIGNED) & (pos[2] < RESTING_HEIGHT + 0.004)
+    arrived = (planar_distance(pos, target) < _ALIGNED) & (pos[2] < _SET_DOWN)
     offset = _over(pos, target.at[2].set(RESTING_HEIGHT))
     return _move(offset * ~arrived, jnp.where(arrived, _OPEN, _CLOSE))

@@ -24,7 +24,7 @@ RewardFunction = Callable[[jax.Array, jax.Array, Any], jax.Array]
 _Episode = tuple[jax.Array, jax.Array]  # a variation, and the queue of objects
 
 _METRES_PER_ACTION = 0.05
-_FINGERS_DOWN = np.array([1.0, 0.0, 1.0, 0.0], np.float32)
+_FINGERS_DOWN = np.array([1.0, 0.0, 1.0, 0.0], np.float32)  # added to the hand's quaternion
 _LEAVING_REWARD = -50.0
 
 
@@ -44,7 +44,7 @@ class FetchParams(environment.EnvParams):
 
 @struct.dataclass
 class FetchState(environment.EnvState):
-    """One world.
+    """The state of one world.
 
     Attributes:
         variation: The objects' starting positions, then their goals.
@@ -160,7 +160,7 @@ class FetchEnv(RobotEnv):
         return self._expert(seen, goals).astype(jnp.float32)
 
     def at_goal(self, state: FetchState) -> FetchState:
-        """`state` for a picture of its goal: the objects are there, and the arm at its start."""
+        """`state` with the objects at their goals and the arm at its start, for a goal image."""
         solved = self._first_state((jnp.tile(state.goals.ravel(), 2), state.queue), state.pinned)
         return state.replace(physics=solved.physics, observation=solved.observation)
 

@@ -1,4 +1,4 @@
-"""Pictures of scenes in which every question has one plain answer."""
+"""Pictures of scenes in which every question has one clear answer."""
 
 from dataclasses import replace
 from functools import partial
@@ -15,16 +15,16 @@ from jaxenvs.fetch.scene import object_name
 from jaxenvs.fetch.view import project
 
 _CANDIDATES = 32
-_SCATTER = 0.03  # without it, neighbours on the grid tie for nearest
+_SCATTER = 0.03  # objects are nudged this far, or neighbours on the grid would tie for nearest
 _ARM_ASIDE = (0.55, 0.9)  # radians at the shoulder
-_MARGIN_RADII, _MARGIN_PIXELS = 0.25, 1.5
+_MARGIN_RADII, _MARGIN_PIXELS = 0.25, 1.5  # a smaller difference is a close call
 _LEAST_VISIBLE = 0.85  # of the area of a disc as wide as the object
 
 
 def draw_sample(
     env: FetchEnv, camera: str, size: int, key: jax.Array
 ) -> tuple[dict[str, jax.Array], jax.Array]:
-    """One sample of the dataset, and whether it is fit to keep."""
+    """One sample of the dataset, and whether its objects are visible and its answers clear."""
     states = jax.vmap(partial(_scattered, env))(jax.random.split(key, _CANDIDATES))
     plain = jax.vmap(partial(_is_plain, env, camera, size))(states)
     state = jax.tree.map(lambda x: x[plain.argmax()], states)

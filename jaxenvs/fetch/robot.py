@@ -22,8 +22,8 @@ ARM_JOINTS = 7
 DOFS = ARM_JOINTS + len(SERVOS)
 # Where the original's arm comes to rest, with the fingers closed and pointing down.
 START_POSE = (0.009951, -0.825639, -0.003624, 1.443894, 0.003061, 0.95322, 0.005518, 0.0, 0.0)
-# The original's friction cone is a pyramid of coefficient 1. For fingers dragged over the table,
-# the round cone inside it is the nearer match.
+# The original's friction cone is a pyramid with coefficient 1, and ours is round. The round cone
+# that fits inside the pyramid best matches how the original's fingers drag over the table.
 SLIDING_FRICTION = 0.5**0.5
 
 _X, _Y, _Z = (1, 0, 0), (0, 1, 0), (0, 0, 1)
@@ -31,7 +31,8 @@ _METAL = Surface(solref=(0.01, 1.0), solimp=(0.99, 0.99, 0.01))
 _RUBBER = Surface((SLIDING_FRICTION, 0.05, 0.01), 4, _METAL.solref, _METAL.solimp)
 _FINGER_STOPS = Surface(solref=(0.01, 1.0), solimp=(0.99, 0.999, 0.01))
 _FORWARD = (0.5, 0.5, -0.5, -0.5)  # a camera that looks along x, with z up
-# The original's base and torso are joints, damped to a standstill, which soften its hand.
+# The original's base and torso have heavily damped joints, which soften the constraints on its
+# hand. Ours are fixed, so the hand and fingers take the original's inverse weights instead.
 _TURN_INVWEIGHT = 0.75853992
 
 

@@ -79,7 +79,8 @@ def _camera(name: str, pos: Vec3, heading: float, tilt: float, fovy: float) -> C
 
 def _room() -> list[Part]:
     table = Box((0.25, 0.35, TABLE_HEIGHT / 2), rgba=(0.72, 0.72, 0.72, 1), layer="table")
-    top = Surface(friction=(robot.SLIDING_FRICTION, 0.005, 0.0001))  # objects keep their own 1
+    # A contact takes the larger of two frictions, so objects still slide with their own, 1.
+    top = Surface(friction=(robot.SLIDING_FRICTION, 0.005, 0.0001))
     return [
         Plane(layer="floor", rgba=(0.15, 0.25, 0.35, 1)),
         Body("table", [table], pos=(1.3, 0.75, TABLE_HEIGHT / 2), surface=top),

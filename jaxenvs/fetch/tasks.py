@@ -26,7 +26,8 @@ _OBJECT_SETS = {
 _WORKSPACE = np.array([(1.0, 0.3, 0.4), (1.45, 1.2, 0.7)], np.float32)
 
 _UNDER_GRIPPER = np.array([1.341935, 0.749101, RESTING_HEIGHT], np.float32)
-_SPREAD, _CLEARANCE, _HIGHEST_GOAL = 0.15, 0.1, 0.45
+_SPREAD = 0.15  # of starts and goals, to each side of the gripper
+_CLEARANCE, _HIGHEST_GOAL = 0.1, 0.45  # of a start from the gripper, and above the table
 _START_CANDIDATES = 24  # all of them are too near the gripper once in 10^11 resets
 
 

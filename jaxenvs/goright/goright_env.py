@@ -20,7 +20,7 @@ _Observation = dict[str, jax.Array]
 
 
 class GoRight(AutoresetEnv):
-    """A corridor that pays only those who reach its end just as the status turns to 10.
+    """A corridor with a prize for an agent that reaches its end just as the status turns to 10.
 
     Args:
         num_prize_indicators: The number of prize lights.
@@ -48,7 +48,7 @@ class GoRight(AutoresetEnv):
         check_choice("show_prev_status_ind", show_prev_status_ind, (True, False))
         self.num_prize_indicators = num_prize_indicators
         self.env_length = env_length
-        # On an accelerator a branch waits for the host, which costs more than this reset.
+        # Skipping the reset takes a branch, which on an accelerator costs more than the reset does.
         self._reset_is_costly = jax.default_backend() == "cpu"
         self._shown = {
             "position": True,
@@ -69,7 +69,8 @@ class GoRight(AutoresetEnv):
         return 2
 
     def reset_env(self, key: jax.Array, params: GoRightParams) -> tuple[Any, GoRightState]:
-        # Random words are most of the cost of a step, so each one serves two offsets.
+        # Random bits are most of a step's cost, so each 32-bit word is split between two offsets.
+        # The first word's top 23 bits, scaled to the cycle's length, give the phase.
         count = len(self._offset_limits)
         words = jax.random.bits(key, (1 + (count + 1) // 2,), jnp.uint32)
         halves = jnp.append(words[1:] >> 16, words[1:] & 0xFFFF)[:count].astype(jnp.float32)

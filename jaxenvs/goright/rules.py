@@ -8,7 +8,8 @@ from gymnax.environments.environment import EnvParams, EnvState
 
 from jaxenvs.goright.ids import TIME_LIMIT
 
-# Every pair of values occurs exactly once, so a uniform phase is a uniform starting pair.
+# The status steps through this cycle. Each (previous, current) pair occurs in it exactly once, so
+# a uniform phase gives a uniform starting pair.
 STATUS_CYCLE = np.array([0, 0, 5, 0, 10, 5, 5, 10, 10], np.int32)
 TOP_STATUS = 10
 PRIZE = 3.0
@@ -53,6 +54,7 @@ def move(state: GoRightState, right: jax.Array, last_cell: int) -> tuple[GoRight
         position=jnp.clip(state.position + jnp.where(right, 1, -1), 0, last_cell),
         phase=(state.phase + 1) % len(STATUS_CYCLE),
     )
+    # While the agent waits at the end without the prize, one light moves along the row.
     chase = jnp.append(~state.lights.any(), state.lights[:-1])
     lights = jnp.where(state.position == last_cell, won | chase, moved.status == TOP_STATUS)
     reward = jnp.where(right, jnp.where(won, PRIZE, -STEP_COST), 0.0)

@@ -10,6 +10,7 @@ from .names import BENCHMARKS as BENCHMARKS
 from .sawyer_env import MetaWorld as MetaWorld
 from .sawyer_env import MetaWorldParams as MetaWorldParams
 from .sawyer_env import MetaWorldState as MetaWorldState
+from .task import Moment as Moment
 from .task import Outcome as Outcome
 from .task import Task as Task
 from .task import Variations as Variations

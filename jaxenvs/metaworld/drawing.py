@@ -21,7 +21,7 @@ class Drawing(Renderable):
     _for_task: Callable[..., Any]
 
     def at_goal(self, state: Any) -> Any:
-        """`state` for a picture of its goal: the first object is there, if it is a free one."""
+        """`state` with the first free body moved to the goal, for drawing a goal image."""
         qpos = state.physics.qpos
         qpos = self._for_task(state.task_id, _qpos_at_goal, state.variation, qpos, state.mocap_pos)
         return state.replace(physics=state.physics.replace(qpos=qpos))
@@ -38,8 +38,8 @@ class Drawing(Renderable):
 
 def _marked_goal(stage: Stage, variation: Any, qpos: Any, mocap_pos: Any) -> jax.Array:
     if stage.task.goal_rgba is None:
-        return variation[:3]  # never seen, and spares tracing the task
-    return stage.world(variation, qpos, mocap_pos).goal.astype(variation.dtype)
+        return variation[:3]  # the marker is invisible, so any position will do
+    return stage.moment(variation, qpos, mocap_pos).goal.astype(variation.dtype)
 
 
 def _qpos_at_goal(stage: Stage, variation: Any, qpos: Any, mocap_pos: Any) -> jax.Array:
@@ -47,5 +47,5 @@ def _qpos_at_goal(stage: Stage, variation: Any, qpos: Any, mocap_pos: Any) -> ja
     free = model.jnt_qposadr[model.jnt_type == mujoco.mjtJoint.mjJNT_FREE]
     if not (len(free) and stage.task.goal_is_for_loose_object):
         return qpos
-    goal = stage.world(variation, qpos, mocap_pos).goal
+    goal = stage.moment(variation, qpos, mocap_pos).goal
     return qpos.at[free[0] + np.arange(3)].set(goal.astype(qpos.dtype))

@@ -59,7 +59,7 @@ LINKS: tuple[list[Part], ...] = (
 RAIL = _block((0.005, 0.055, 0.005), (-0.05, 0, 0), rgba=_GREY)
 
 
-# These belong to the world: a body of their own would cost the physics time at every step.
+# These belong to the root: a body of their own would cost the physics time at every step.
 PEDESTAL: list[Part] = [
     _cap(0.095, (0, 0, 0), (0, 0, 0.08)),
     _cap(0.15, (0, 0, -0.03), (0, 0, 0), rgba=_GREY),

@@ -24,7 +24,7 @@ OPEN, CLOSE = -1.0, 1.0
 
 
 class Observation(NamedTuple):
-    """The parts of an observation, by name."""
+    """The parts of an observation, by name. `obj2` is the position of any second object."""
 
     hand: jax.Array
     opening: jax.Array
@@ -43,6 +43,7 @@ class Observation(NamedTuple):
 
 
 def offset(point: Any, x: Any = 0.0, y: Any = 0.0, z: Any = 0.0) -> jax.Array:
+    """`point`, moved by these distances along the global axes."""
     return point + jnp.array([x, y, z])
 
 
@@ -63,10 +64,11 @@ def come_down(
     o: Observation, spot: Any, grip: Any, clearance: Any = 0.1, within: float = 0.02
 ) -> jax.Array:
     """Reach `spot` from above, staying `clearance` over it until `within` of it in the plane."""
-    off_centre = planar_distance(o.hand, spot)
-    too_low = (off_centre > 3 * within) & (o.hand[2] < spot[2] + clearance - 0.03)
+    off_centre, allowed_sag, overshoot = planar_distance(o.hand, spot), 0.03, 0.05
+    is_far = off_centre > 3 * within
+    too_low = is_far & (o.hand[2] < spot[2] + clearance - allowed_sag)
     return first_of(
-        (too_low, move(o, o.hand.at[2].set(spot[2] + clearance + 0.05), grip)),
+        (too_low, move(o, o.hand.at[2].set(spot[2] + clearance + overshoot), grip)),
         (off_centre > within, move(o, offset(spot, z=clearance), grip)),
         otherwise=move(o, spot, grip),
     )
@@ -80,7 +82,10 @@ def carry(
     clearance: float = 0.08,
     reach: float = 0.03,
 ) -> jax.Array:
-    """Bring the hand to `grasp`, close it until its opening is below `closed`, and do `then`."""
+    """Bring the hand to `grasp`, close it until its opening is below `closed`, and do `then`.
+
+    The hand comes down from `clearance` above `grasp`, and closes once it is within `reach`.
+    """
     return first_of(
         (distance(o.hand, grasp) > reach, come_down(o, grasp, OPEN, clearance)),
         (o.opening > closed, move(o, grasp, CLOSE)),
@@ -108,10 +113,12 @@ def crank(
     out = ((o.hand - spot) * entry).sum() / (entry**2).sum()  # 0 on the path, 1 at the entry
     aside = distance(o.hand, spot + out * entry)
     behind = ((o.hand - pivot) * ahead).sum() < 0
-    push = ease(move(o, pivot + arm + 0.01 * ahead, CLOSE), (ahead * jnp.array(end)).sum(), 0.6)
+    just_ahead, sine_to_go = pivot + arm + 0.01 * ahead, (ahead * jnp.array(end)).sum()
+    in_position, lined_up = behind & (aside < 0.045) & (out < 0.2), behind & (aside < 0.02)
+    must_back_out = out < 0.7
     return first_of(
-        (behind & (aside < 0.045) & (out < 0.2), push),
-        (behind & (aside < 0.02), move(o, spot, CLOSE)),
-        (out < 0.7, move(o, o.hand + entry, CLOSE)),
+        (in_position, ease(move(o, just_ahead, CLOSE), sine_to_go, within=0.6)),
+        (lined_up, move(o, spot, CLOSE)),
+        (must_back_out, move(o, o.hand + entry, CLOSE)),
         otherwise=move(o, spot + entry, CLOSE),
     )

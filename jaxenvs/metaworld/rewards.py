@@ -1,4 +1,4 @@
-"""The terms that Meta-World's rewards are made of."""
+"""The terms that Meta-World's rewards are made of. `w` is a `Moment`, and lengths are in metres."""
 
 from math import log
 from typing import Any, Literal
@@ -7,7 +7,7 @@ import jax
 import jax.numpy as jnp
 import numpy as np
 
-from jaxenvs.metaworld.task import World
+from jaxenvs.metaworld.task import Moment
 
 __all__ = [
     "approach_v1", "both", "caging", "clearance", "distance", "funnel", "grip_effort", "is_lifted",
@@ -15,6 +15,14 @@ __all__ = [
     "tolerance", "with_grip", "xz_caging",
 ]  # fmt: skip
 
+GOAL_RADIUS = 0.05  # within which most tasks pay the full v2 reward
+
+V1_AT_OBJECT, V1_IN_HAND = 0.05, 0.1  # from the fingers, for grasping and for carrying
+V1_OFF_TABLE = 0.005  # the rise that counts as having left the table
+V1_LIFT_SLACK = 0.01  # how far short of the wanted height still counts as picked up
+V1_PROGRESS_RATE, V1_LIFT_RATE = 1000, 100  # reward per metre
+
+Falloff = Literal["long_tail", "gaussian"]
 _XZ = np.array([1.0, 0.0, 1.0])
 
 
@@ -24,21 +32,27 @@ def distance(a: Any, b: Any, scale: Any = 1.0) -> jax.Array:
 
 
 def planar_distance(a: Any, b: Any) -> jax.Array:
+    """Distance in x and y alone."""
     return distance(a[:2], b[:2])
 
 
 def tolerance(
-    x: Any,
-    upper: Any,
-    margin: Any,
-    lower: Any = 0.0,
-    falloff: Literal["long_tail", "gaussian"] = "long_tail",
+    x: Any, upper: Any, margin: Any, lower: Any = 0.0, falloff: Falloff = "long_tail"
 ) -> jax.Array:
-    """1 from `lower` to `upper`, falling to 0.1 at `margin` outside them; a step with no margin."""
+    """1 while `x` is from `lower` to `upper`, falling to 0.1 at `margin` outside them.
+
+    With a margin of zero or less it drops straight to 0.
+    """
     outside = jnp.maximum(lower - x, x - upper)
     squared = (outside / jnp.where(margin > 0, margin, 1)) ** 2
+    # Both curves are 0.1 where `squared` is 1.
     decayed = 1 / (1 + 9 * squared) if falloff == "long_tail" else jnp.exp(log(0.1) * squared)
     return jnp.where(outside <= 0, 1.0, jnp.where(margin > 0, decayed, 0.0))
+
+
+def closeness(gap: Any, at_start: Any, within: float, falloff: Falloff = "long_tail") -> jax.Array:
+    """Rises from 0.1 to 1 as `gap` shrinks from `at_start` to `within`."""
+    return tolerance(gap, upper=within, margin=abs(at_start - within), falloff=falloff)
 
 
 def both(a: Any, b: Any) -> jax.Array:
@@ -54,33 +68,45 @@ def clearance(point: Any, worst: Any, best: Any) -> jax.Array:
 
 
 def funnel(beyond: Any, flare: float, height: float) -> jax.Array:
-    """The height of a floor that rises with the logarithm of the distance `beyond` its mouth."""
+    """The height of an imaginary floor that a reward keeps the hand or an object above.
+
+    It is 0 inside the funnel's mouth, and `height + flare * log(beyond)` at `beyond` outside it.
+    """
     return jnp.where(beyond > 0, height + flare * jnp.log(jnp.where(beyond > 0, beyond, 1)), 0)
 
 
-def grip_effort(w: World, full: float = 1.0) -> jax.Array:
+def from_above(w: Moment, centre: Any, mouth: float, spot: Any, within: float) -> jax.Array:
+    """How well the hand gets `within` of `spot` through a funnel of radius `mouth` at `centre`."""
+    floor = funnel(planar_distance(w.hand, centre) - mouth, flare=0.04, height=0.4)
+    above = tolerance(jnp.maximum(floor - w.hand[2], 0), upper=0.01, margin=floor / 2)
+    return both(above, tolerance(distance(w.hand, spot), upper=within, margin=0.5))
+
+
+def grip_effort(w: Moment, full: float = 1.0) -> jax.Array:
     """How hard the action closes the gripper, from 0 to 1 at an effort of `full`."""
     return jnp.clip(w.action[3], 0, full) / full
 
 
-def is_lifted(w: World, height: float, start: Any = None) -> jax.Array:
-    """Whether the object is `height` above its start with the gripper not shut on nothing."""
+def is_lifted(w: Moment, height: float, start: Any = None) -> jax.Array:
+    """Whether the object is `height` above its start, and the gripper is not fully shut."""
     start = w.start.obj if start is None else start
     return (w.opening > 0) & (w.obj[2] - height > start[2])
 
 
-def xz_caging(w: World, obj: Any, start: Any, slack: float) -> jax.Array:
-    """How well the fingertips line up with the object, seen along the gripper's axis."""
-    return tolerance(distance(w.tcp, obj, _XZ), slack, distance(start, w.settled.tcp, _XZ) - slack)
+def xz_caging(w: Moment, obj: Any, start: Any, slack: float) -> jax.Array:
+    """How well the fingertips line up with the object in x and z. The fingers close along y."""
+    margin = distance(start, w.settled.tcp, scale=_XZ) - slack
+    return tolerance(distance(w.tcp, obj, scale=_XZ), upper=slack, margin=margin)
 
 
-def with_grip(w: World, caged: Any, full_effort: float = 1.0) -> jax.Array:
-    """`caged` and closing the gripper, which counts only once the object is well caged."""
-    return both(caged, jnp.where(caged > 0.97, grip_effort(w, full_effort), 0))
+def with_grip(w: Moment, caged: Any, full_effort: float = 1.0) -> jax.Array:
+    """Combines `caged` with the effort to close, which counts only once the object is caged."""
+    well_caged = caged > 0.97
+    return both(caged, jnp.where(well_caged, grip_effort(w, full_effort), 0))
 
 
 def caging(
-    w: World,
+    w: Moment,
     radius: float,
     pad_slack: float,
     xz_slack: float,
@@ -94,9 +120,9 @@ def caging(
     """How well the gripper surrounds and holds an object.
 
     Args:
-        w: The world.
+        w: The moment to score.
         radius, pad_slack: Each pad should be between these distances from the object along y.
-        xz_slack: How far the fingertips may be from it across y.
+        xz_slack: How far the fingertips may be from it in x and z.
         obj, start: The object's position now and at the start; the first object's by default.
         full_effort: The closing action that earns all the credit.
         blend: Average the result with the caging alone, or with nearness to the object, so that
@@ -105,38 +131,60 @@ def caging(
     """
     obj, start = w.obj if obj is None else obj, w.start.obj if start is None else start
     left, right = (
-        tolerance(abs(pad[1] - obj[1]), pad_slack, abs(abs(pad[1] - start[1]) - pad_slack), radius)
-        for pad in (w.left_pad, w.right_pad)
+        tolerance(abs(y - obj[1]), pad_slack, abs(abs(y - start[1]) - pad_slack), lower=radius)
+        for y in (w.left_pad[1], w.right_pad[1])
     )
     caged = both(both(left, right), xz_caging(w, obj, start, xz_slack))
     held = with_grip(w, caged, full_effort)
     if blend == "reach":
-        margin = abs(distance(start, w.settled.tcp) - reach_radius)
-        return (held + tolerance(distance(obj, w.tcp), reach_radius, margin)) / 2
+        near = closeness(distance(obj, w.tcp), distance(start, w.settled.tcp), within=reach_radius)
+        return (held + near) / 2
     return (held + caged) / 2 if blend == "caging" else held
+
+
+def carrying(grasp: Any, in_place: Any, carried: Any, progress: Any = None) -> jax.Array:
+    """The usual v2 reward short of the goal: up to 1, and from 1 to 6 more while `carried`.
+
+    That bonus grows with `progress`, which is `in_place` unless given.
+    """
+    return both(grasp, in_place) + carried * (1 + 5 * (in_place if progress is None else progress))
 
 
 def progress_v1(
     remaining: Any, at_start: Any, widths: tuple[float, float] = (0.01, 0.001), floor: float = 0.0
 ) -> jax.Array:
-    """The v1 pay for nearing a goal: linear in the distance covered, plus two peaks at the goal."""
+    """The v1 reward for nearing a goal, which is never below `floor`.
+
+    It is linear in the distance covered, plus two Gaussian peaks of these `widths` at the goal.
+    """
     peaks = sum(jnp.exp(-(remaining**2) / width) for width in widths)
-    return jnp.maximum(1000 * (at_start - remaining + peaks), floor)
+    return jnp.maximum(V1_PROGRESS_RATE * (at_start - remaining + peaks), floor)
 
 
-def reach_and_move_v1(w: World, progress: Any, finger: Any = None) -> jax.Array:
+def reach_and_move_v1(w: Moment, progress: Any, finger: Any = None) -> jax.Array:
     """The v1 reward for pushing or pulling: `progress` counts while the fingers are at the object.
 
     They are at `w.tcp`, unless the task measures from one `finger`.
     """
     reach = distance(w.obj, w.tcp if finger is None else finger)
-    return jnp.where(reach < 0.05, progress, 0) - reach
+    return jnp.where(reach < V1_AT_OBJECT, progress, 0) - reach
+
+
+def slide_v1(w: Moment) -> jax.Array:
+    """`reach_and_move_v1` for an object whose progress is measured in the plane."""
+    remaining, at_start = planar_distance(w.obj, w.goal), planar_distance(w.start.obj, w.goal)
+    return reach_and_move_v1(w, progress_v1(remaining, at_start))
+
+
+def closing_v1(w: Moment) -> jax.Array:
+    """The small v1 reward for closing the hand."""
+    return jnp.maximum(w.action[3], 0) / 50
 
 
 def approach_v1(
-    w: World, height_penalty: float | None = None, within: float = 0.05, height: Any = None
+    w: Moment, height_penalty: float | None = None, within: float = V1_AT_OBJECT, height: Any = None
 ) -> jax.Array:
-    """The v1 cost of being far from the object, less a little for closing the hand `within` of it.
+    """Minus the distance to the object, plus a little for closing the hand `within` of it.
 
     With a `height_penalty`, the hand should stay at `height`, or where it began, until over it.
     """
@@ -145,17 +193,18 @@ def approach_v1(
     if height_penalty is not None:
         strayed = abs(w.tcp[2] - (w.settled.tcp[2] if height is None else height))
         cost = jnp.where(sideways < within, reach, sideways + height_penalty * strayed)
-    return jnp.where(reach < within, jnp.maximum(w.action[3], 0) / 50, 0) - cost
+    return jnp.where(reach < within, closing_v1(w), 0) - cost
 
 
 def lifting_v1(height: Any, rest_height: Any, wanted: Any, picked: Any, near: Any) -> jax.Array:
-    """The v1 pay for height: in full once `picked`, and before that only with the hand `near`."""
-    rising = near & (height > rest_height + 0.005)
-    return 100 * jnp.where(picked, wanted, jnp.where(rising, jnp.minimum(wanted, height), 0))
+    """The v1 reward for height: in full once `picked`, and until then only with the hand `near`."""
+    rising = near & (height > rest_height + V1_OFF_TABLE)
+    paid_height = jnp.where(picked, wanted, jnp.where(rising, jnp.minimum(wanted, height), 0))
+    return V1_LIFT_RATE * paid_height
 
 
 def pick_and_place_v1(
-    w: World,
+    w: Moment,
     rest_height: Any,
     lift: float,
     *,
@@ -166,7 +215,7 @@ def pick_and_place_v1(
     """The v1 reward for carrying: hover, descend and grasp; lift by `lift`; then near the goal.
 
     Args:
-        w: The world.
+        w: The moment to score.
         rest_height: The object's height on the table.
         lift: How far above that counts as picked up.
         start: Where the object began, if not at `w.start.obj`.
@@ -177,10 +226,10 @@ def pick_and_place_v1(
     reach, approach = distance(w.obj, w.tcp), approach_v1(w, height_penalty)
 
     height, wanted, to_goal = w.obj[2], rest_height + lift, distance(w.obj, w.goal)
-    dropped = (height < rest_height + 0.005) & (to_goal > 0.02) & (reach > 0.02)
-    picked = (height >= wanted - 0.01) & ~dropped
-    lifting = lifting_v1(height, rest_height, wanted, picked, reach < 0.1)
+    dropped = (height < rest_height + V1_OFF_TABLE) & (to_goal > 0.02) & (reach > 0.02)
+    picked, in_hand = (height >= wanted - V1_LIFT_SLACK) & ~dropped, reach < V1_IN_HAND
+    lifting = lifting_v1(height, rest_height, wanted, picked, near=in_hand)
 
     whole_way = distance(jnp.append(start[:2], wanted), w.goal) + wanted
     placing = progress_v1(to_goal if remaining is None else remaining, whole_way)
-    return approach + lifting + jnp.where(picked & (reach < 0.1), placing, 0)
+    return approach + lifting + jnp.where(picked & in_hand, placing, 0)

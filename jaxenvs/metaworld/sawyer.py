@@ -22,6 +22,9 @@ from jaxenvs.physics import (
 
 HAND_TARGET = "hand_target"
 HAND_QUAT = turn("y", pi / 2)  # fingers down
+# Offsets from the point that is observed as the hand's position, with the fingers down.
+FINGERTIP_DEPTH, PALM_HEIGHT = 0.045, 0.066
+PALM_EDGE = (0.0, 0.055, 0.07)  # as the original's rewards take it
 WELD = Weld(HAND_TARGET, "hand", torque_scale=5.0, relative_quat=(-1.0, 0.0, 0.0, 0.0))
 SERVOS = (Servo("right_finger", 400.0, (-1.0, 1.0)), Servo("left_finger", 400.0, (-1.0, 1.0)))
 
@@ -75,7 +78,7 @@ def _finger(side: str, inward: int, travel: tuple[float, float], invweight: floa
             Box(_FINGER_SIZE, surface=_CLAW),
             Box(_FINGER_SIZE, pad, surface=_PAD, name=f"{side}_pad"),
             Site(f"{side}_pad", pad),
-            Site(f"{side}_tip", (0.045, 0, 0)),
+            Site(f"{side}_tip", (FINGERTIP_DEPTH, 0, 0)),
         ],
         pos=(0, -0.05 * inward, 0),
         inertia=Inertia(0.0162, (1.2636e-06, 1.215e-05, 1.09836e-05)),
@@ -127,7 +130,7 @@ def rim() -> list[Part]:
     metal = (0.62, 0.63, 0.65, 1)
     return [
         Box((0.7, 0.01, 0.06), (0, 0.99, 0.06), rgba=metal, layer="rim", name="far_rim"),
-        # Drawn 1 mm proud of the table's edge, so as not to share a face with a raised top.
+        # Drawn 1 mm past the table's edge, so that it shares no face with a raised table top.
         Box((0.701, 0.0105, 0.06), (0, 0.2095, 0.06), rgba=metal, solid=False),
         *(
             Box((0.0105, 0.38, 0.06), (x, 0.6, 0.06), rgba=metal, solid=False)

@@ -34,7 +34,8 @@ class MetaWorldParams(environment.EnvParams):
 
     Attributes:
         task_id: The task of every episode, or -1 to draw one at each reset.
-        goal_id: Which of the task's 50 seeded goals every episode has, or -1 to follow `goals`.
+        goal_id: Which of the task's 50 seeded goals every episode has, or -1 to draw goals as
+            the option `goals` says.
         object_mass_scale: Multiplies the mass and inertia of whatever the task moves.
         object_friction_scale: Multiplies the friction of its contacts.
     """
@@ -48,13 +49,13 @@ class MetaWorldParams(environment.EnvParams):
 
 @struct.dataclass
 class MetaWorldState(environment.EnvState):
-    """One world.
+    """The state of one world.
 
     Attributes:
         variation: The episode's start, padded to six numbers.
         pinned: Whether autoreset repeats this task and start.
         mocap_pos: The hand's target, then the fixtures' positions.
-        observation: The latest observation, with the goal in view and no one-hot.
+        observation: The latest observation, before the goal is hidden or a one-hot is added.
         memory: What the task's reward carries between steps.
     """
 
@@ -68,7 +69,7 @@ class MetaWorldState(environment.EnvState):
 
 
 class MetaWorld(Drawing, RobotEnv):
-    """Sawyer tasks. Each world runs one of `tasks`, and pays for that one's physics only.
+    """Sawyer tasks. Each world runs one of `tasks`, and simulates only that task's scene.
 
     Args:
         tasks: The tasks; `task_id` indexes them.
@@ -274,10 +275,10 @@ class MetaWorld(Drawing, RobotEnv):
         action: jax.Array,
         touching: jax.Array,
     ) -> tuple[jax.Array, jax.Array, Outcome]:
-        world = stage.world(state.variation, state.physics.qpos, state.mocap_pos, gripper)
-        world.action, world.touching, world.memory = action, touching, state.memory
-        outcome = stage.outcome(world, self.reward_function_version)
+        moment = stage.moment(state.variation, state.physics.qpos, state.mocap_pos, gripper)
+        moment.action, moment.touching, moment.memory = action, touching, state.memory
+        outcome = stage.outcome(moment, self.reward_function_version)
         observation = jnp.hstack(
-            [frame(world), state.observation[:FRAME_SIZE], world.observed_goal]
+            [frame(moment), state.observation[:FRAME_SIZE], moment.observed_goal]
         )
-        return observation.astype(jnp.float32), world.memory, outcome
+        return observation.astype(jnp.float32), moment.memory, outcome

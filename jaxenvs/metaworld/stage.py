@@ -1,4 +1,4 @@
-"""A task made ready to run: its compiled scene, its settled arm, and its worlds."""
+"""A task made ready to run: its compiled scene, its settled arm, and its `Moment`s."""
 
 import copy
 from collections.abc import Iterator, Sequence
@@ -13,7 +13,7 @@ import numpy as np
 
 from jaxenvs.core.checks import check_choice
 from jaxenvs.metaworld import sawyer
-from jaxenvs.metaworld.task import Array, Gripper, Outcome, Task, World
+from jaxenvs.metaworld.task import Array, Gripper, Moment, Outcome, Task
 from jaxenvs.physics import Blueprint, Body, Frames, Free, Part, PhysicsState
 from jaxenvs.physics.scene.kinematics import quat_multiply
 from jaxenvs.physics.scene.parts import Joint, Shape
@@ -80,7 +80,8 @@ class Stage:
         scene: What the backends simulate.
         model: The same bodies, with the sites, cameras and looks.
         rest: The state in which the arm has come to rest, in double precision.
-        settled_qpos: The positions a substep before that, which the original's poses still show.
+        settled_qpos: The joint positions one substep before `rest`. The original reads its poses
+            there, since MuJoCo does not update them after the last substep.
     """
 
     def __init__(self, task: Task) -> None:
@@ -148,48 +149,48 @@ class Stage:
             )
         return state, mocap_pos
 
-    def start_world(self, variation: Array) -> World:
+    def start_moment(self, variation: Array) -> Moment:
         placed = self._placed(variation)
         fixtures = {name: pos for name, pos in placed.items() if name in self._movable}
         settled, start = (
-            self._world(variation, Frames(self.model, qpos, self._mocap_pos, moved))
+            self._moment(variation, Frames(self.model, qpos, self._mocap_pos, moved))
             for qpos, moved in ((self.settled_qpos, fixtures), (self.rest.qpos, placed))
         )
-        for world in (settled, start):
-            world.settled, world.start = settled, start
+        for moment in (settled, start):
+            moment.settled, moment.start = settled, start
         return start
 
     def first_observation(self, variation: Array) -> jax.Array:
-        world = self.start_world(variation)
-        seen = frame(world.settled if self.task.first_observation_is_settled else world)
-        return jnp.hstack([seen, seen, world.goal])
+        moment = self.start_moment(variation)
+        seen = frame(moment.settled if self.task.first_observation_is_settled else moment)
+        return jnp.hstack([seen, seen, moment.goal])
 
-    def world(
+    def moment(
         self, variation: Array, qpos: Array, mocap_pos: Array, gripper: Gripper | None = None
-    ) -> World:
-        """The world in a given configuration. `gripper` saves working that part out again."""
-        world = self._world(variation, Frames(self.model, qpos, mocap_pos), gripper)
-        world.start = self.start_world(variation)
-        world.settled = world.start.settled
-        return world
+    ) -> Moment:
+        """The moment with these positions. Pass `gripper` if it is already computed."""
+        moment = self._moment(variation, Frames(self.model, qpos, mocap_pos), gripper)
+        moment.start = self.start_moment(variation)
+        moment.settled = moment.start.settled
+        return moment
 
-    def _world(self, variation: Array, frames: Frames, gripper: Gripper | None = None) -> World:
+    def _moment(self, variation: Array, frames: Frames, gripper: Gripper | None = None) -> Moment:
         variation = variation[: len(self.task.variations.low)]
-        return World(self.task, variation, frames, gripper or Gripper.of(frames))
+        return Moment(self.task, variation, frames, gripper or Gripper.of(frames))
 
-    def outcome(self, world: World, version: str) -> Outcome:
-        """Update the world's memory and score it."""
-        world.memory = jnp.asarray(self.task.remember(world), world.memory.dtype)
-        outcome = self.task.score(world)
+    def outcome(self, moment: Moment, version: str) -> Outcome:
+        """Update the moment's memory and score it."""
+        moment.memory = jnp.asarray(self.task.remember(moment), moment.memory.dtype)
+        outcome = self.task.score(moment)
         if version == "v1":
-            reward, success = self.task.reward_v1(world), self.task.success_v1(world)
+            reward, success = self.task.reward_v1(moment), self.task.success_v1(moment)
             outcome = outcome._replace(reward=reward, success=success)
-        return Outcome(*(jnp.asarray(value, world.memory.dtype) for value in outcome))
+        return Outcome(*(jnp.asarray(value, moment.memory.dtype) for value in outcome))
 
 
-def frame(world: World) -> jax.Array:
+def frame(moment: Moment) -> jax.Array:
     """The 18 numbers that an observation holds of one moment."""
-    values = jnp.hstack([world.hand, world.opening, *world.objects])
+    values = jnp.hstack([moment.hand, moment.opening, *moment.objects])
     return jnp.pad(values, (0, FRAME_SIZE - len(values)))
 
 

@@ -1,4 +1,4 @@
-"""What a task must say, and the view of the world that it says it in."""
+"""`Task`, the base class of the Sawyer tasks, and `Moment`, which its methods read."""
 
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
@@ -12,7 +12,9 @@ from jaxenvs.metaworld import sawyer
 from jaxenvs.physics import Frames, Part
 
 Array = Any  # a JAX array, or a NumPy one where the value is known before the episode starts
+FULL_REWARD = 10  # what v2 pays for a step at the goal
 MEMORY_SIZE = 2
+_WIDEST_GAP = 0.1  # between the fingers
 HAND_SPACE = (np.array([-0.525, 0.348, -0.0525]), np.array([0.525, 1.025, 0.7]))
 
 
@@ -21,7 +23,8 @@ class Variations:
     """The distribution of starts: uniform on a box of three or six numbers.
 
     Six numbers are two positions, drawn again until they are `min_separation` apart in the plane.
-    Seeded goals measure that from `fixed_goal` where the task ignores the second position.
+    A task that ignores the second position may give `fixed_goal`, which then stands in for it when
+    the seeded goals are drawn.
     """
 
     low: Sequence[float]
@@ -43,7 +46,10 @@ class Outcome(NamedTuple):
 
 
 class Gripper(NamedTuple):
-    """Points on the gripper. `tcp` is midway between the fingertips; `opening` is 0 to 1."""
+    """Points on the gripper, and its `opening`, from 0 when shut to 1.
+
+    `tcp`, the tool centre point, is midway between the fingertips.
+    """
 
     hand: Array
     tcp: Array
@@ -56,7 +62,7 @@ class Gripper(NamedTuple):
     @classmethod
     def of(cls, frames: Frames) -> "Gripper":
         left, right = frames.pos("left_tip"), frames.pos("right_tip")
-        gap = 0.1 + frames.joint("left_finger") - frames.joint("right_finger")
+        gap = _WIDEST_GAP + frames.joint("left_finger") - frames.joint("right_finger")
         return cls(
             hand=frames.pos("hand").clip(*HAND_SPACE),
             tcp=(left + right) / 2,
@@ -64,25 +70,30 @@ class Gripper(NamedTuple):
             right_pad=frames.pos("right_pad"),
             left_tip=left,
             right_tip=right,
-            opening=(gap / 0.1).clip(0, 1),
+            opening=(gap / _WIDEST_GAP).clip(0, 1),
         )
 
 
-class World:
-    """One moment of an episode. Everything in it is computed on demand.
+class Moment:
+    """Where everything is at one moment of an episode. Positions are computed on demand.
 
     Attributes:
         variation: The episode's draw from `Task.variations`.
-        settled: The world as the arm came to rest: fixtures in place, nothing else yet.
-        start: The world at the start of the episode, after `Task.place`.
+        settled: The moment at which the arm came to rest, before the episode. Fixtures are where
+            `Task.place` puts them, but free bodies and joints have not been placed yet.
+        start: The first moment of the episode, after `Task.place`.
         action: The step's action, unclipped as in the original.
         touching: Whether both finger pads press on `Task.held`.
         memory: What `Task.remember` last returned.
-        hand, tcp, left_pad, right_pad, left_tip, right_tip, opening: As in `Gripper`.
+        pos, quat, rotation: Functions from the name of a body or site to its pose.
+        joint: A function from the name of a hinge or slide to its value.
+        hand, left_pad, right_pad, left_tip, right_tip: Positions on the gripper.
+        tcp: The tool centre point, midway between the fingertips.
+        opening: How far the gripper is open, from 0 to 1.
     """
 
-    settled: "World"
-    start: "World"
+    settled: "Moment"
+    start: "Moment"
     action: Array
     touching: Array
     memory: Array
@@ -120,8 +131,13 @@ class World:
         return self.goal if limits is None else self.goal.clip(*np.array(limits))
 
 
+World = Moment  # its name in version 0.1
+
+
 class Task:
     """A Sawyer task: a scene, a distribution of starts, an observation and rewards.
+
+    In its methods `w` is the `Moment` being observed or scored. Lengths are in metres.
 
     Solid shapes of bodies with a `Free` joint are in the layer "object" and collide with
     everything. Others are in "fixture" and collide with the gripper and with objects. The layer
@@ -137,7 +153,7 @@ class Task:
         goal_is_for_loose_object: Whether a picture of the goal shows the first free body there.
             False where that body is a tool or a bystander.
         has_rim: Whether a low wall runs round the table.
-        held: The shape or body that `World.touching` is about, if any.
+        held: The shape or body that `Moment.touching` is about, if any.
         contacts: Further pairs of shapes, bodies or layers that collide.
         max_pairs, max_contacts: Buffer sizes; `info["overflow"]` reports when they are too small.
         first_observation_is_settled: Whether the first observation shows objects where they
@@ -175,31 +191,33 @@ class Task:
         raise NotImplementedError
 
     def disturbance(self, variation: Array) -> Mapping[str, Array]:
-        """Quaternions by which placed free bodies start turned from how they settled, by name."""
+        """Extra rotations that placed free bodies start with, as quaternions by name."""
         return {}
 
-    def goal(self, w: World) -> Array:
+    def goal(self, w: Moment) -> Array:
+        """The goal's position."""
         raise NotImplementedError
 
-    def objects(self, w: World) -> Sequence[Array]:
+    def objects(self, w: Moment) -> Sequence[Array]:
         """The observed position and quaternion of the first object, then of any second."""
         raise NotImplementedError
 
-    def remember(self, w: World) -> Array:
+    def remember(self, w: Moment) -> Array:
         """Two numbers to carry to the next step, zeros at first. Rewards see the new values."""
         return w.memory
 
-    def score(self, w: World) -> Outcome:
+    def score(self, w: Moment) -> Outcome:
         """The v2 reward, the success test and the diagnostics."""
         raise NotImplementedError
 
-    def reward_v1(self, w: World) -> Array:
+    def reward_v1(self, w: Moment) -> Array:
+        """The reward under `reward_function_version="v1"`."""
         raise NotImplementedError(f"{self.name} has no v1 reward.")
 
-    def success_v1(self, w: World) -> Array:
-        """The success test under the v1 reward, which measures distance its own way at times."""
+    def success_v1(self, w: Moment) -> Array:
+        """The success test under the v1 reward, for tasks in which it differs from v2's."""
         return self.score(w).success
 
     def expert(self, o: Any) -> Array:
-        """A scripted action for `o`, an `Observation` with the goal in view."""
+        """A scripted action for `o`, a `motions.Observation` that includes the goal."""
         raise NotImplementedError(f"{self.name} has no scripted expert.")

@@ -1,4 +1,4 @@
-"""Drawing starts."""
+"""Random starts: a fresh one for each episode, or the original's seeded sets of 50."""
 
 from collections.abc import Sequence
 

@@ -17,6 +17,8 @@ OLDER_WELD = pytest.mark.xfail(
     reason="MJX's weld lacks a term in the velocities: 13 mm", raises=AssertionError, strict=True
 )
 
+pytestmark = pytest.mark.usefixtures("quick_compiles")
+
 
 def replay(episodes, **options):
     """Our observations, the first included, and rewards under the recorded actions."""

@@ -11,7 +11,7 @@ from tests.command_line import exit_code
 
 h5py = pytest.importorskip("h5py")
 SAMPLES = 70  # more than one batch
-# The reference's palette, in the order of its encoding.
+# gym-rearrangement's palette, in the order of its encoding.
 PALETTE = np.array([(0, 0, 1), (0, 1, 0), (1, 0, 0), (1, 1, 0), (1, 0, 1), (0, 1, 1)])
 CIRCLE, RECTANGLE, YES, NO = 6, 7, 8, 9
 

@@ -8,7 +8,7 @@ import pytest
 import jaxenvs
 
 RESETS = 1000
-# The reference's cells: (index + 0.5) * 13 + index ** 2 centimetres from (105, 50).
+# gym-rearrangement's cells: (index + 0.5) * 13 + index ** 2 centimetres from (105, 50).
 CELLS = {(x, y) for x in (1115, 1255, 1415) for y in (565, 705, 865)}
 
 pytestmark = pytest.mark.usefixtures("quick_compiles")

@@ -1,5 +1,6 @@
 """Every reachable state and both actions, against the rules written out in plain Python."""
 
+import functools
 import itertools
 
 import jax
@@ -35,8 +36,10 @@ def rules(state, action, length):
     return (target, status, arrival, tuple(i in lit for i in range(count))), reward
 
 
-def explore(env, params):
+@functools.cache
+def explore(env_id, **options):
     """The starts, and every transition that `step_env` can reach from them."""
+    env, params = jaxenvs.make(env_id, has_state_offset=False, show_prev_status_ind=True, **options)
     step = jax.jit(env.step_env)
 
     def read(obs):
@@ -59,10 +62,6 @@ def explore(env, params):
     return starts, table
 
 
-def make_exact(env_id, **options):
-    return jaxenvs.make(env_id, has_state_offset=False, show_prev_status_ind=True, **options)
-
-
 @pytest.mark.parametrize(
     ("env_id", "options", "length", "lights"),
     [
@@ -73,7 +72,7 @@ def make_exact(env_id, **options):
     ],
 )
 def test_every_reachable_transition(env_id, options, length, lights):
-    starts, table = explore(*make_exact(env_id, **options))
+    starts, table = explore(env_id, **options)
     assert set(starts) == {(0, *pair, (False,) * lights) for pair in PAIRS}
     assert {state[0] for state, _ in table} == set(range(length))
     for (state, action), outcome in table.items():
@@ -82,7 +81,7 @@ def test_every_reachable_transition(env_id, options, length, lights):
 
 @pytest.mark.parametrize("env_id", ["GoRight-v0", "GoRight10-v0"])
 def test_optimal_return(env_id):
-    starts, table = explore(*make_exact(env_id))
+    starts, table = explore(env_id)
     values = {state: 0.0 for state, _ in table}
     for _ in range(200):
         values = {

@@ -9,12 +9,14 @@ import numpy as np
 import pytest
 
 import jaxenvs
-from jaxenvs.metaworld import BENCHMARKS
+from jaxenvs.metaworld import BENCHMARKS, Moment, World
 
 KEY = jax.random.key(0)
 KEYS = jax.random.split(KEY, 400)
 MIXED = ("push-v3", "door-open-v3", "window-close-v3")
-REFERENCE = Path(__file__).parents[3] / "shared" / "metaworld" / "reference.npz"
+STATES = Path(__file__).with_name("states")
+
+pytestmark = pytest.mark.usefixtures("quick_compiles")
 
 
 @cache
@@ -44,12 +46,15 @@ def test_goals_come_from_the_set_or_are_pinned():
     assert (variations(*make("push-v3", goals="fixed")) == goal_set[0]).all()
 
 
-@pytest.mark.skipif(not REFERENCE.exists(), reason="the shared recordings are absent")
 def test_seeded_goals_are_the_originals():
-    reference = np.load(REFERENCE)
     for task in BENCHMARKS["MT50"]:
-        ours = make("MT1", env_name=task, seed=0)[0].goal_sets[0]
-        np.testing.assert_allclose(ours, reference[f"{task}/variation"], atol=1e-6, err_msg=task)
+        with np.load(STATES / f"{task}.npz") as original:
+            ours = make("MT1", env_name=task, seed=int(original["seed"]))[0].goal_sets[0]
+            np.testing.assert_allclose(ours, original["goal_set"], atol=1e-6, err_msg=task)
+
+
+def test_moment_keeps_its_earlier_name():
+    assert World is Moment
 
 
 def test_meta_learning_splits_hide_the_goal_and_are_disjoint():
@@ -162,7 +167,7 @@ def test_disassembles_ring_starts_turned_as_the_original_does():
     ])  # fmt: skip
     env, params = make("disassemble-v3")
     starts = np.c_[originals[:, :2], np.tile([0.025, -0.1, 0.75, 0.17], (len(originals), 1))]
-    obs = jax.vmap(lambda start: env.reset_to(start, params)[0])(starts)
+    obs = jax.jit(jax.vmap(lambda start: env.reset_to(start, params)[0]))(starts)
     errors = abs(np.degrees(2 * np.arctan2(obs[:, 10], obs[:, 7])) - 90 - originals[:, 2])
     # Some throws are chaotic, which no grid can follow.
     assert np.median(errors) < 4

@@ -39,19 +39,16 @@ def replay(stage, episode):
     mocap_pos = stage.initial_state(variation)[1].astype(float)
 
     def step(memory, state):
-        def world():
-            w = stage.world(variation, state["qpos"], mocap_pos)
-            w.action, w.touching, w.memory = state["action"], state["touching"] > 0, memory
-            return w
-
-        w = world()
-        v1, v2 = stage.outcome(world(), "v1"), stage.outcome(w, "v2")
+        w = stage.moment(variation, state["qpos"], mocap_pos)
+        w.action, w.touching, w.memory = state["action"], state["touching"] > 0, memory
+        v1 = stage.outcome(w, "v1")
+        w.memory = memory  # scoring has replaced it
+        v2 = stage.outcome(w, "v2")
         return w.memory, (jnp.append(frame(w), w.observed_goal), jnp.stack(v1[:2]), jnp.stack(v2))
 
     states = {key: episode[key] for key in ("qpos", "action", "touching")}
-    return stage.first_observation(variation), *jax.lax.scan(step, jnp.zeros(MEMORY_SIZE), states)[
-        1
-    ]
+    _, steps = jax.lax.scan(step, jnp.zeros(MEMORY_SIZE), states)
+    return stage.first_observation(variation), *steps
 
 
 def replay_all(name):

@@ -47,7 +47,7 @@ def check_against_opengl(folder, tasks, cameras):
     jobs = []
     for index, stage in enumerate(env._stages):
         qpos, mocap_pos = states.physics.qpos[index], states.mocap_pos[index]
-        goal = np.asarray(stage.world(states.variation[index], qpos, mocap_pos).goal)
+        goal = np.asarray(stage.moment(states.variation[index], qpos, mocap_pos).goal)
         markers = {"goal": (goal, 0.02)} if stage.task.goal_rgba else {}
         jobs.append((stage.model, qpos, mocap_pos, markers, cameras))
     for index, theirs in enumerate(opengl.draw(folder, jobs, WIDTH, HEIGHT)):

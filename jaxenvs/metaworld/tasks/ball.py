@@ -8,8 +8,8 @@ import jax.numpy as jnp
 from jaxenvs.metaworld import rewards
 from jaxenvs.metaworld.motions import Observation, offset
 from jaxenvs.metaworld.parts import HARD, RED, STEEL, WHITE
-from jaxenvs.metaworld.rewards import both, distance, tolerance
-from jaxenvs.metaworld.task import Array, Outcome, Variations, World
+from jaxenvs.metaworld.rewards import carrying, distance, tolerance
+from jaxenvs.metaworld.task import FULL_REWARD, Array, Moment, Outcome, Variations
 from jaxenvs.metaworld.tasks.loose import LooseObjectTask, PushingTask, bring, nearness, pinching
 from jaxenvs.physics import Body, Box, Capsule, Cylinder, Free, Inertia, Part, Sphere, turn
 from jaxenvs.physics.scene.parts import Rgba
@@ -38,8 +38,11 @@ class Soccer(PushingTask):
 
     name = "soccer-v3"
     item = held = "ball"
-    variations = Variations((-0.1, 0.6, 0.03, -0.1, 0.8, 0), (0.1, 0.7, 0.03, 0.1, 0.9, 0), 0.15)
+    variations = Variations(
+        (-0.1, 0.6, 0.03, -0.1, 0.8, 0), (0.1, 0.7, 0.03, 0.1, 0.9, 0), min_separation=0.15
+    )
     max_pairs, max_contacts = 15, 44
+    _RADIUS = 0.026
     _WIDE = (3, 1, 1)  # missing to the side costs triple
 
     def parts(self) -> list[Part]:
@@ -53,29 +56,31 @@ class Soccer(PushingTask):
             *(Capsule(0.0075, *ends, rgba=WHITE, solid=False) for ends in pairwise(mouth)),
         ]
         return [
-            _ball(0.026, 0.04, WHITE, patch_radius=0.02),
+            _ball(self._RADIUS, mass=0.04, rgba=WHITE, patch_radius=0.02),
             Body("net", net, movable=True, surface=HARD, rgba=(0, 0.4, 0.6, 0.45)),
         ]
 
     def place(self, variation: Array) -> dict[str, Array]:
         return {"ball": variation[:3], "net": variation[3:]}
 
-    def goal(self, w: World) -> Array:
+    def goal(self, w: Moment) -> Array:
         return w.variation[3:]
 
-    def score(self, w: World) -> Outcome:
-        remaining, line = distance(w.obj, w.goal, self._WIDE), w.goal[1] - 0.1
-        # The margin is how far the ball has come, not how far it had to go.
-        in_place = tolerance(remaining, 0.07, distance(w.obj, w.start.obj, self._WIDE))
-        gone_wide = (abs(w.obj[0] - w.goal[0]) > 0.1) * jnp.maximum(w.obj[1] - line, 0)
-        in_place = jnp.maximum(in_place - 2 * gone_wide / (1 - line), 0)
-        grasp = pinching(w, 0.013, 0.01, 0.005)
-        reward = jnp.where(remaining < 0.07, 10, 3 * grasp + 6.5 * in_place)
+    def score(self, w: Moment) -> Outcome:
+        remaining, goal_line = distance(w.obj, w.goal, scale=self._WIDE), w.goal[1] - 0.1
+        # The original's margin is how far the ball has come, not how far it had to go.
+        travelled = distance(w.obj, w.start.obj, scale=self._WIDE)
+        in_place = tolerance(remaining, upper=self.success_radius, margin=travelled)
+        is_wide, past_line = abs(w.obj[0] - w.goal[0]) > 0.1, jnp.maximum(w.obj[1] - goal_line, 0)
+        in_place = jnp.maximum(in_place - 2 * (is_wide * past_line) / (1 - goal_line), 0)
+        grasp = pinching(w, radius=0.013, grip_slack=0.01, xz_slack=0.005)
+        reward = jnp.where(remaining < self.success_radius, FULL_REWARD, 3 * grasp + 6.5 * in_place)
         return self.outcome(w, reward, grasp, in_place)._replace(reward=reward)
 
     def expert(self, o: Observation) -> Array:
         lined_up = abs(o.obj[0] - o.goal[0]) < 0.025
-        return bring(o, offset(o.goal, y=jnp.where(lined_up, -0.03, -0.14), z=0.026), closed=0.75)
+        spot = offset(o.goal, y=jnp.where(lined_up, -0.03, -0.14), z=self._RADIUS)
+        return bring(o, spot, closed=0.75)
 
 
 class Basketball(LooseObjectTask):
@@ -84,10 +89,14 @@ class Basketball(LooseObjectTask):
     name = "basketball-v3"
     item = "ball"
     variations = Variations(
-        (-0.1, 0.6, 0.0299, -0.1, 0.85, 0), (0.1, 0.7, 0.0301, 0.1, 0.9000001, 0), 0.15
+        (-0.1, 0.6, 0.0299, -0.1, 0.85, 0),
+        (0.1, 0.7, 0.0301, 0.1, 0.9000001, 0),
+        min_separation=0.15,
     )
     goal_rgba = RED
     max_pairs, max_contacts = 16, 28
+    success_radius, scalar_first = 0.08, True
+    _RADIUS = 0.03
     _TALL = (1, 1, 2)  # missing in height costs double
 
     def parts(self) -> list[Part]:
@@ -102,41 +111,39 @@ class Basketball(LooseObjectTask):
             Box((0.037, 0.002, 0.023), (0, -0.01, 0.29), rgba=WHITE, solid=False),
         ]
         return [
-            _ball(0.03, 0.1, (0.8, 0.4, 0, 1), patch_radius=0.008),
+            _ball(self._RADIUS, mass=0.1, rgba=(0.8, 0.4, 0, 1), patch_radius=0.008),
             Body("hoop", stand, movable=True, surface=HARD, rgba=RED),
         ]
 
     def place(self, variation: Array) -> dict[str, Array]:
-        return {"ball": jnp.append(variation[:2], 0.03), "hoop": variation[3:]}
+        return {"ball": jnp.append(variation[:2], self._RADIUS), "hoop": variation[3:]}
 
-    def goal(self, w: World) -> Array:
+    def goal(self, w: Moment) -> Array:
         return offset(w.variation[3:], y=-0.083, z=0.25)
 
-    def objects(self, w: World) -> list[Array]:
-        return [w.pos("ball"), w.quat("ball")]
-
-    def score(self, w: World) -> Outcome:
+    def score(self, w: Moment) -> Outcome:
         above_hoop, reach = w.goal.at[2].set(0.3), distance(w.obj, w.tcp)
-        remaining = distance(w.obj, above_hoop, self._TALL)
-        in_place = nearness(w, above_hoop, 0.08, self._TALL)
-        carried = (reach < 0.035) & rewards.is_lifted(w, 0.01)
-        grasp = jnp.where(carried, 1, rewards.caging(w, 0.025, 0.06, 0.005, blend="caging"))
-        shaped = both(grasp, in_place) + carried * (1 + 5 * in_place)
+        remaining = distance(w.obj, above_hoop, scale=self._TALL)
+        in_place = nearness(w, above_hoop, upper=self.success_radius, scale=self._TALL)
+        carried = (reach < 0.035) & rewards.is_lifted(w, height=0.01)
+        caged = rewards.caging(w, radius=0.025, pad_slack=0.06, xz_slack=0.005, blend="caging")
+        grasp = jnp.where(carried, 1, caged)
+        shaped = carrying(grasp, in_place, carried)
         return Outcome(
-            reward=jnp.where(remaining < 0.08, 10, shaped),
-            success=remaining <= 0.08,
+            reward=jnp.where(remaining < self.success_radius, FULL_REWARD, shaped),
+            success=remaining <= self.success_radius,
             near_object=reach <= 0.05,
-            grasp_success=rewards.is_lifted(w, 0.03),
+            grasp_success=rewards.is_lifted(w, height=0.03),
             grasp_reward=grasp,
             in_place_reward=in_place,
             obj_to_target=remaining,
         )
 
-    def reward_v1(self, w: World) -> Array:
+    def reward_v1(self, w: Moment) -> Array:
         return rewards.pick_and_place_v1(w, w.start.obj[2], lift=0.3, height_penalty=2)
 
-    def success_v1(self, w: World) -> Array:
-        return distance(w.obj, w.goal) <= 0.08
+    def success_v1(self, w: Moment) -> Array:
+        return distance(w.obj, w.goal) <= self.success_radius
 
     def expert(self, o: Observation) -> Array:
         high_enough = o.obj[2] > 0.28

@@ -1,13 +1,18 @@
 """Pressing a big button."""
 
+from collections.abc import Sequence
+from typing import ClassVar
+
 import jax.numpy as jnp
 
 from jaxenvs.metaworld import rewards
 from jaxenvs.metaworld.motions import CLOSE, OPEN, Observation, come_down, move, offset
 from jaxenvs.metaworld.parts import HARD, RED, WOOD
 from jaxenvs.metaworld.rewards import both, distance, tolerance
-from jaxenvs.metaworld.task import Array, Outcome, Task, Variations, World
+from jaxenvs.metaworld.task import Array, Moment, Outcome, Task, Variations
 from jaxenvs.physics import Body, Box, Cylinder, Inertia, Part, Site, Slide, Sphere, turn
+
+_FACE = 0.193  # from the button's origin to the point that is observed
 
 
 def button_box(tilt: float) -> Body:
@@ -44,32 +49,35 @@ def wall(y: float) -> Box:
 
 
 class ButtonTask(Task):
-    """A variation is the box's position. The button travels along the world's `axis`."""
+    """A variation is the box's position. The button travels along `axis`: 1 for y, 2 for z."""
 
     hand_start = (0.0, 0.4, 0.2)
-    goal_rgba = None
-    contacts = (("collar", "housing"), ("head", "housing"))
+    goal_rgba: ClassVar[tuple[float, float, float, float] | None] = None
+    contacts: ClassVar[Sequence[tuple[str, str]]] = (("collar", "housing"), ("head", "housing"))
     max_pairs, max_contacts = 14, 56
     axis: int
-    near_within: float = 0.01
-    pressed_within: float
+    reach_radius: float = 0.01  # within which the fingers earn all the credit for being near
+    success_radius: float
 
-    def goal(self, w: World) -> Array:
+    def goal(self, w: Moment) -> Array:
         return w.pos("pressed")
 
-    def left_to_go(self, w: World, point: Array) -> Array:
+    def left_to_go(self, w: Moment, point: Array) -> Array:
         return abs(point[self.axis] - w.goal[self.axis])
 
-    def reward(self, w: World, reach: Array, near: Array, pressed: Array) -> Array:
+    def whole_way(self, w: Moment) -> Array:
+        return self.left_to_go(w, w.pos("released"))
+
+    def reward(self, w: Moment, reach: Array, near: Array, pressed: Array) -> Array:
         raise NotImplementedError
 
-    def score(self, w: World) -> Outcome:
+    def score(self, w: Moment) -> Outcome:
         reach, remaining = distance(w.obj, w.tcp), self.left_to_go(w, w.obj)
-        near = tolerance(reach, self.near_within, distance(w.obj, w.settled.tcp))
-        pressed = tolerance(remaining, 0.005, self.left_to_go(w, w.pos("released")))
+        near = tolerance(reach, upper=self.reach_radius, margin=distance(w.obj, w.settled.tcp))
+        pressed = tolerance(remaining, upper=0.005, margin=self.whole_way(w))
         return Outcome(
             reward=self.reward(w, reach, near, pressed),
-            success=remaining <= self.pressed_within,
+            success=remaining <= self.success_radius,
             near_object=reach <= 0.05,
             grasp_success=w.opening > 0,
             grasp_reward=near,
@@ -77,28 +85,29 @@ class ButtonTask(Task):
             obj_to_target=remaining,
         )
 
-    def progress_v1(self, w: World) -> Array:
-        return rewards.progress_v1(self.left_to_go(w, w.obj), self.left_to_go(w, w.pos("released")))
+    def progress_v1(self, w: Moment) -> Array:
+        return rewards.progress_v1(self.left_to_go(w, w.obj), at_start=self.whole_way(w))
 
 
 class ButtonPressTopdown(ButtonTask):
     name = "button-press-topdown-v3"
     variations = Variations((-0.1, 0.8, 0.115), (0.1, 0.9, 0.115))
-    axis, pressed_within = 2, 0.024
+    axis, success_radius = 2, 0.024
+    contact_radius = 0.03  # pressing pays only with the fingers this near
 
     def parts(self) -> list[Part]:
-        return [button_box(-1.57)]
+        return [button_box(tilt=-1.57)]
 
     def place(self, variation: Array) -> dict[str, Array]:
         return {"button_box": variation}
 
-    def objects(self, w: World) -> list[Array]:
-        return [offset(w.pos("button"), z=0.193), w.quat("button")]
+    def objects(self, w: Moment) -> list[Array]:
+        return [offset(w.pos("button"), z=_FACE), w.quat("button")]
 
-    def reward(self, w: World, reach: Array, near: Array, pressed: Array) -> Array:
-        return 5 * both(1 - w.opening, near) + 5 * pressed * (reach <= 0.03)
+    def reward(self, w: Moment, reach: Array, near: Array, pressed: Array) -> Array:
+        return 5 * both(1 - w.opening, near) + 5 * pressed * (reach <= self.contact_radius)
 
-    def reward_v1(self, w: World) -> Array:
+    def reward_v1(self, w: Moment) -> Array:
         return rewards.reach_and_move_v1(w, self.progress_v1(w))
 
     def expert(self, o: Observation) -> Array:
@@ -109,36 +118,36 @@ class ButtonPressTopdownWall(ButtonPressTopdown):
     name = "button-press-topdown-wall-v3"
 
     def parts(self) -> list[Part]:
-        return [*super().parts(), wall(0.7)]
+        return [*super().parts(), wall(y=0.7)]
 
-    def reward(self, w: World, reach: Array, near: Array, pressed: Array) -> Array:
-        return 5 * both(w.opening, near) + 5 * pressed * (reach <= 0.03)
+    def reward(self, w: Moment, reach: Array, near: Array, pressed: Array) -> Array:
+        return 5 * both(w.opening, near) + 5 * pressed * (reach <= self.contact_radius)
 
 
 class ButtonPress(ButtonTask):
     name = "button-press-v3"
     variations = Variations((-0.1, 0.85, 0.115), (0.1, 0.9, 0.115))
-    axis, near_within, pressed_within = 1, 0.05, 0.02
+    axis, reach_radius, success_radius = 1, 0.05, 0.02
 
     def parts(self) -> list[Part]:
-        return [button_box(0)]
+        return [button_box(tilt=0)]
 
     def place(self, variation: Array) -> dict[str, Array]:
         return {"button_box": variation, "button_slide": 0.0}
 
-    def objects(self, w: World) -> list[Array]:
-        return [offset(w.pos("button"), y=-0.193), w.quat("button")]
+    def objects(self, w: Moment) -> list[Array]:
+        return [offset(w.pos("button"), y=-_FACE), w.quat("button")]
 
-    def reward(self, w: World, reach: Array, near: Array, pressed: Array) -> Array:
-        return 2 * both(w.opening, near) + 8 * pressed * (reach <= 0.05)
+    def reward(self, w: Moment, reach: Array, near: Array, pressed: Array) -> Array:
+        return 2 * both(w.opening, near) + 8 * pressed * (reach <= self.reach_radius)
 
-    def reward_v1(self, w: World) -> Array:
-        return rewards.reach_and_move_v1(w, self.progress_v1(w), w.left_tip)
+    def reward_v1(self, w: Moment) -> Array:
+        return rewards.reach_and_move_v1(w, self.progress_v1(w), finger=w.left_tip)
 
     def expert(self, o: Observation) -> Array:
-        # Shut, the fingers fit behind a wall; open, one reaches further than the palm.
+        # The fingers shut to fit behind a wall, then open so that one reaches past the palm.
         in_front = offset(o.obj, y=-0.025, z=0.03)
-        lined_up = distance(o.hand, in_front, (1, 0.4, 1)) < 0.025
+        lined_up = distance(o.hand, in_front, scale=(1, 0.4, 1)) < 0.025
         push = move(o, offset(o.goal, y=-0.053, z=0.03), OPEN)
         return jnp.where(lined_up, push, come_down(o, in_front, CLOSE, within=0.015))
 
@@ -146,16 +155,16 @@ class ButtonPress(ButtonTask):
 class ButtonPressWall(ButtonPress):
     name = "button-press-wall-v3"
     variations = Variations((-0.05, 0.85, 0.1149), (0.05, 0.9, 0.1151))
-    near_within, pressed_within = 0.01, 0.03
+    reach_radius, success_radius = 0.01, 0.03
     max_pairs, max_contacts = 13, 44
 
     def parts(self) -> list[Part]:
-        return [*super().parts(), wall(0.6)]
+        return [*super().parts(), wall(y=0.6)]
 
-    def reward(self, w: World, reach: Array, near: Array, pressed: Array) -> Array:
-        approaching = 2 * both((1 - w.opening) / 2, near)
-        return jnp.where(reach > 0.07, approaching, 4 + 2 * w.opening + 4 * pressed**2)
+    def reward(self, w: Moment, reach: Array, near: Array, pressed: Array) -> Array:
+        is_far, approaching = reach > 0.07, 2 * both((1 - w.opening) / 2, near)
+        return jnp.where(is_far, approaching, 4 + 2 * w.opening + 4 * pressed**2)
 
-    def progress_v1(self, w: World) -> Array:
-        # The original measures the whole way along z, where it is nothing.
-        return rewards.progress_v1(self.left_to_go(w, w.obj), 0.0)
+    def progress_v1(self, w: Moment) -> Array:
+        # The original measures the whole way along z, where it is zero.
+        return rewards.progress_v1(self.left_to_go(w, w.obj), at_start=0.0)

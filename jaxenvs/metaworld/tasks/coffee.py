@@ -1,17 +1,23 @@
 """A coffee machine: pressing its button, and moving a mug to it and from it."""
 
+from collections.abc import Sequence
+from typing import ClassVar
+
 import jax.numpy as jnp
 import numpy as np
 
 from jaxenvs.metaworld import rewards
 from jaxenvs.metaworld.motions import CLOSE, OPEN, Observation, carry, move, offset
 from jaxenvs.metaworld.parts import HARD, RED, STEEL, UNSEEN, WHITE
-from jaxenvs.metaworld.rewards import both, distance, planar_distance, tolerance
-from jaxenvs.metaworld.task import Array, Outcome, Task, Variations, World
+from jaxenvs.metaworld.rewards import GOAL_RADIUS, carrying, distance, tolerance
+from jaxenvs.metaworld.task import FULL_REWARD, Array, Moment, Outcome, Task, Variations
+from jaxenvs.metaworld.tasks.button import ButtonPress
+from jaxenvs.metaworld.tasks.loose import LooseObjectTask
 from jaxenvs.physics import Body, Box, Capsule, Cylinder, Free, Inertia, Part, Site, Slide, turn
 
 _SPOUT = 0.22  # how far in front of the machine's centre a mug is filled
 _TRAVEL = 0.03  # of the button
+_AT_MUG = 0.04  # from the fingers
 _NEAR_ZONE = ((-0.1, 0.55, -0.001), (0.1, 0.65, 0.001))
 _FAR_ZONE = ((-0.05, 0.7, -0.001), (0.05, 0.75, 0.001))
 
@@ -45,7 +51,7 @@ def mug() -> Body:
         "mug",
         [
             Free(),
-            # It is flat to stand on and round to hold.
+            # The table meets a flat-bottomed shape, and the fingers a round one.
             Cylinder(0.028, (0, 0, 0.002), (0, 0, 0.068), layer="square"),
             Capsule(0.028, (0, 0, 0.015), (0, 0, 0.05), layer="round", rgba=UNSEEN),
             Cylinder(0.02, (0.034, -0.005, 0.042), (0.034, 0.005, 0.042)),
@@ -67,7 +73,7 @@ def mug() -> Body:
 class CoffeeTask(Task):
     hand_start = (0.0, 0.4, 0.2)
     max_pairs, max_contacts = 19, 68
-    contacts = (
+    contacts: ClassVar[Sequence[tuple[str, str]]] = (
         ("button", "tank"),
         ("recess", "palm"),
         ("recess", "finger"),
@@ -79,8 +85,8 @@ class CoffeeTask(Task):
         return [machine(), mug()]
 
 
-class CoffeeButton(CoffeeTask):
-    """A variation is the machine's position."""
+class CoffeeButton(CoffeeTask, ButtonPress):
+    """A variation is the machine's position. The rewards are those of button-press."""
 
     name = "coffee-button-v3"
     goal_is_for_loose_object = False
@@ -90,66 +96,39 @@ class CoffeeButton(CoffeeTask):
     def place(self, variation: Array) -> dict[str, Array]:
         return {"machine": variation, "mug": offset(variation, y=-_SPOUT)}
 
-    def goal(self, w: World) -> Array:
-        return offset(w.variation, y=_TRAVEL - 0.22, z=0.3)
+    def goal(self, w: Moment) -> Array:
+        face_y, face_z = -0.22, 0.3
+        return offset(w.variation, y=face_y + _TRAVEL, z=face_z)
 
-    def objects(self, w: World) -> list[Array]:
+    def objects(self, w: Moment) -> list[Array]:
         return [w.pos("button_face"), np.array([1.0, 0, 0, 0])]
 
-    def score(self, w: World) -> Outcome:
-        reach, remaining = distance(w.obj, w.tcp), abs(w.goal[1] - w.obj[1])
-        near = tolerance(reach, 0.05, distance(w.obj, w.settled.tcp))
-        pressed = tolerance(remaining, 0.005, _TRAVEL)
-        return Outcome(
-            reward=2 * both(w.opening, near) + 8 * pressed * (reach <= 0.05),
-            success=remaining <= 0.02,
-            near_object=reach <= 0.05,
-            grasp_success=w.opening > 0,
-            grasp_reward=near,
-            in_place_reward=pressed,
-            obj_to_target=remaining,
-        )
-
-    def reward_v1(self, w: World) -> Array:
-        progress = rewards.progress_v1(abs(w.goal[1] - w.obj[1]), _TRAVEL)
-        return rewards.reach_and_move_v1(w, progress, w.left_tip)
+    def whole_way(self, w: Moment) -> Array:
+        return _TRAVEL
 
     def expert(self, o: Observation) -> Array:
         level = offset(o.obj, z=0.03)
-        lined_up = distance(o.hand, level, (1, 0, 1)) < 0.02
+        lined_up = distance(o.hand, level, scale=(1, 0, 1)) < 0.02
         return move(o, offset(level, y=jnp.where(lined_up, -0.02, -0.1)), OPEN)
 
 
-class MugTask(CoffeeTask):
+class MugTask(CoffeeTask, LooseObjectTask):
     """A variation is the mug's position and then the goal."""
 
-    def goal(self, w: World) -> Array:
-        return w.variation[3:]
+    item = "mug"
 
-    def objects(self, w: World) -> list[Array]:
-        return [w.pos("mug"), w.quat_xyzw("mug")]
+    def score(self, w: Moment) -> Outcome:
+        stretched, at_start = (distance(x, w.goal, scale=(2, 2, 1)) for x in (w.obj, w.start.obj))
+        in_place = tolerance(stretched, upper=GOAL_RADIUS, margin=at_start)
+        grip = {"radius": 0.02, "pad_slack": 0.05, "xz_slack": 0.05, "full_effort": 0.7}
+        grasp = rewards.caging(w, **grip, blend="reach", reach_radius=_AT_MUG)
+        carried = (distance(w.obj, w.tcp) < _AT_MUG) & (w.opening > 0)
+        reward = jnp.where(stretched < GOAL_RADIUS, FULL_REWARD, carrying(grasp, in_place, carried))
+        # The original's `grasp_success` tests for contact with a shape that never collides.
+        return self.outcome(w, reward, grasp, in_place)._replace(reward=reward, grasp_success=0.0)
 
-    def score(self, w: World) -> Outcome:
-        reach, remaining = distance(w.obj, w.tcp), distance(w.obj, w.goal)
-        stretched, at_start = (distance(mug, w.goal, (2, 2, 1)) for mug in (w.obj, w.start.obj))
-        in_place = tolerance(stretched, 0.05, at_start)
-        grasp = rewards.caging(
-            w, 0.02, 0.05, 0.05, full_effort=0.7, blend="reach", reach_radius=0.04
-        )
-        shaped = both(grasp, in_place) + ((reach < 0.04) & (w.opening > 0)) * (1 + 5 * in_place)
-        return Outcome(
-            reward=jnp.where(stretched < 0.05, 10, shaped),
-            success=remaining <= 0.07,
-            near_object=reach <= 0.03,
-            grasp_success=0.0,  # the original asks about a shape that never collides
-            grasp_reward=grasp,
-            in_place_reward=in_place,
-            obj_to_target=remaining,
-        )
-
-    def reward_v1(self, w: World) -> Array:
-        remaining, at_start = planar_distance(w.obj, w.goal), planar_distance(w.start.obj, w.goal)
-        return rewards.reach_and_move_v1(w, rewards.progress_v1(remaining, at_start))
+    def reward_v1(self, w: Moment) -> Array:
+        return rewards.slide_v1(w)
 
     def expert(self, o: Observation) -> Array:
         deliver = move(o, offset(o.hand + o.goal - o.obj, z=0.005), CLOSE)
@@ -158,7 +137,9 @@ class MugTask(CoffeeTask):
 
 class CoffeePush(MugTask):
     name = "coffee-push-v3"
-    variations = Variations(_NEAR_ZONE[0] + _FAR_ZONE[0], _NEAR_ZONE[1] + _FAR_ZONE[1], 0.15)
+    variations = Variations(
+        _NEAR_ZONE[0] + _FAR_ZONE[0], _NEAR_ZONE[1] + _FAR_ZONE[1], min_separation=0.15
+    )
 
     def place(self, variation: Array) -> dict[str, Array]:
         return {"mug": variation[:3], "machine": offset(variation[3:], y=_SPOUT)}
@@ -166,12 +147,14 @@ class CoffeePush(MugTask):
 
 class CoffeePull(MugTask):
     name = "coffee-pull-v3"
-    variations = Variations(_FAR_ZONE[0] + _NEAR_ZONE[0], _FAR_ZONE[1] + _NEAR_ZONE[1], 0.15)
+    variations = Variations(
+        _FAR_ZONE[0] + _NEAR_ZONE[0], _FAR_ZONE[1] + _NEAR_ZONE[1], min_separation=0.15
+    )
 
     def place(self, variation: Array) -> dict[str, Array]:
         return {"mug": variation[:3], "machine": offset(variation[:3], y=_SPOUT)}
 
-    def reward_v1(self, w: World) -> Array:
+    def reward_v1(self, w: Moment) -> Array:
         # The original charges for the mug's distance from the origin, not from the fingers.
         charged = distance(jnp.append(w.obj[:2], w.settled.tcp[2]), 0)
         return super().reward_v1(w) + distance(w.obj, w.tcp) - charged

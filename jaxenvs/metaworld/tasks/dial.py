@@ -5,8 +5,8 @@ from math import pi
 from jaxenvs.metaworld import rewards
 from jaxenvs.metaworld.motions import Observation, crank, offset
 from jaxenvs.metaworld.parts import HARD, RED, UNSEEN
-from jaxenvs.metaworld.rewards import both, distance, tolerance
-from jaxenvs.metaworld.task import Array, Outcome, Task, Variations, World
+from jaxenvs.metaworld.rewards import both, closeness, distance
+from jaxenvs.metaworld.task import FULL_REWARD, Array, Moment, Outcome, Task, Variations
 from jaxenvs.physics import Body, Box, Cylinder, Hinge, Inertia, Part, Site, turn
 
 
@@ -36,6 +36,8 @@ class DialTurn(Task):
     variations = Variations((-0.1, 0.7, 0), (0.1, 0.8, 0))
     goal_rgba = (0.8, 0.0, 0.0, 1.0)
     max_pairs, max_contacts = 20, 72
+    success_radius = 0.07
+    _GOAL_Y = 0.03  # from the dial's centre
 
     def parts(self) -> list[Part]:
         return [dial()]
@@ -43,21 +45,22 @@ class DialTurn(Task):
     def place(self, variation: Array) -> dict[str, Array]:
         return {"dial": variation}
 
-    def goal(self, w: World) -> Array:
-        return offset(w.variation, 0, 0.03, 0.03)
+    def goal(self, w: Moment) -> Array:
+        return offset(w.variation, y=self._GOAL_Y, z=0.03)
 
-    def objects(self, w: World) -> list[Array]:
+    def objects(self, w: Moment) -> list[Array]:
         return [w.pos("pointer"), w.quat("dial")]
 
-    def score(self, w: World) -> Outcome:
-        spot, first_spot = (offset(obj, 0.05, 0.02, 0.09) for obj in (w.obj, w.start.obj))
+    def score(self, w: Moment) -> Outcome:
+        spot, first_spot = (offset(obj, x=0.05, y=0.02, z=0.09) for obj in (w.obj, w.start.obj))
         reach, remaining = distance(spot, w.tcp), distance(w.obj, w.goal)
-        turned = tolerance(remaining, 0.07, abs(distance(first_spot, w.goal) - 0.07))
-        margin = abs(distance(first_spot, w.settled.tcp) - 0.005)
-        grasp = both(tolerance(reach, 0.005, margin, falloff="gaussian"), rewards.grip_effort(w))
+        turned = closeness(remaining, distance(first_spot, w.goal), within=self.success_radius)
+        at_start = distance(first_spot, w.settled.tcp)
+        near = closeness(reach, at_start, within=0.005, falloff="gaussian")
+        grasp = both(near, rewards.grip_effort(w))
         return Outcome(
-            reward=10 * both(grasp, turned),
-            success=remaining <= 0.07,
+            reward=FULL_REWARD * both(grasp, turned),
+            success=remaining <= self.success_radius,
             near_object=reach <= 0.01,
             grasp_success=1.0,
             grasp_reward=grasp,
@@ -65,14 +68,15 @@ class DialTurn(Task):
             obj_to_target=remaining,
         )
 
-    def reward_v1(self, w: World) -> Array:
-        progress = rewards.progress_v1(abs(w.obj[1] - w.goal[1]), 0.03, widths=(0.001, 0.0001))
+    def reward_v1(self, w: Moment) -> Array:
+        remaining = abs(w.obj[1] - w.goal[1])
+        progress = rewards.progress_v1(remaining, at_start=self._GOAL_Y, widths=(0.001, 0.0001))
         return rewards.reach_and_move_v1(w, progress)
 
-    def success_v1(self, w: World) -> Array:
-        return abs(w.obj[1] - w.goal[1]) <= 0.07
+    def success_v1(self, w: Moment) -> Array:
+        return abs(w.obj[1] - w.goal[1]) <= self.success_radius
 
     def expert(self, o: Observation) -> Array:
-        centre = offset(o.goal, y=-0.03, z=0.06)
+        centre = offset(o.goal, y=-self._GOAL_Y, z=0.06)
         arm = 0.8 * (o.obj - centre)
         return crank(o, centre, arm, end=(-1, 0, 0), axis=(0, 0, -1), gap=0.045, entry=(0, 0, 0.06))

@@ -7,13 +7,13 @@ import jax.numpy as jnp
 from jaxenvs.metaworld import rewards
 from jaxenvs.metaworld.motions import CLOSE, Observation, come_down, ease, move, offset
 from jaxenvs.metaworld.parts import CHROME, HARD
-from jaxenvs.metaworld.rewards import both, distance, planar_distance, tolerance
-from jaxenvs.metaworld.task import Array, Outcome, Task, Variations, World
+from jaxenvs.metaworld.rewards import GOAL_RADIUS, both, distance, planar_distance, tolerance
+from jaxenvs.metaworld.task import FULL_REWARD, Array, Moment, Outcome, Task, Variations
 from jaxenvs.physics import Body, Box, Capsule, Cylinder, Hinge, Inertia, Part, Site
 
 
 def safe(door: list[Part], inertia: Inertia | None = None) -> Body:
-    """A steel box. The parts of its `door` are measured from the hinge, which needs `inertia`."""
+    """A steel box. The `door`'s parts are placed from its hinge; one that opens needs `inertia`."""
     opens = inertia is not None
     hinges = [
         Cylinder(0.013, (0, 0, 0.025 * side), (0, 0, 0.115 * side), rgba=CHROME, solid=False)
@@ -49,16 +49,16 @@ class DoorTask(Task):
     variations = Variations((0, 0.85, 0.15), (0.1, 0.95, 0.15))
     contacts = (("door_leaf", "jamb"),)
     max_pairs, max_contacts = 15, 40
+    success_radius = 0.08
 
     def parts(self) -> list[Part]:
         return [swinging_safe()]
 
-    def objects(self, w: World) -> list[Array]:
+    def objects(self, w: Moment) -> list[Array]:
         return [w.pos("handle"), w.quat_xyzw("handle")]
 
-    def reward_v1(self, w: World) -> Array:
-        remaining, at_start = planar_distance(w.obj, w.goal), planar_distance(w.start.obj, w.goal)
-        return rewards.reach_and_move_v1(w, rewards.progress_v1(remaining, at_start))
+    def reward_v1(self, w: Moment) -> Array:
+        return rewards.slide_v1(w)
 
 
 class DoorOpen(DoorTask):
@@ -67,21 +67,18 @@ class DoorOpen(DoorTask):
     def place(self, variation: Array) -> dict[str, Array]:
         return {"safe": variation, "door_hinge": 0.0}
 
-    def goal(self, w: World) -> Array:
-        return offset(w.variation, -0.3, -0.45)
+    def goal(self, w: Moment) -> Array:
+        return offset(w.variation, x=-0.3, y=-0.45)
 
-    def score(self, w: World) -> Outcome:
-        # The hand should stay above a funnel that narrows down onto the handle.
-        beyond = planar_distance(w.hand, offset(w.obj, x=-0.05)) - 0.12
-        floor = rewards.funnel(beyond, 0.04, 0.4)
-        above = tolerance(jnp.maximum(floor - w.hand[2], 0), 0.01, floor / 2)
-        ready = both(above, tolerance(distance(w.hand, offset(w.obj, 0, 0.03, -0.01)), 0.06, 0.5))
-        angle = -w.joint("door_hinge")
-        opened = 0.2 * (angle > pi / 90) + 0.8 * tolerance(2 * pi / 3 - angle, 0.5, pi / 3)
+    def score(self, w: Moment) -> Outcome:
+        centre, behind_handle = offset(w.obj, x=-0.05), offset(w.obj, y=0.03, z=-0.01)
+        ready = rewards.from_above(w, centre, mouth=0.12, spot=behind_handle, within=0.06)
+        angle, ajar, wide_open = -w.joint("door_hinge"), pi / 90, 2 * pi / 3
+        opened = 0.2 * (angle > ajar) + 0.8 * tolerance(wide_open - angle, upper=0.5, margin=pi / 3)
         grab = (jnp.clip(w.action[3], -1, 1) + 1) / 2
-        success = abs(w.obj[0] - w.goal[0]) <= 0.08
+        success = abs(w.obj[0] - w.goal[0]) <= self.success_radius
         return Outcome(
-            reward=jnp.where(success, 10, 2 * both(ready, grab) + 8 * opened),
+            reward=jnp.where(success, FULL_REWARD, 2 * both(ready, grab) + 8 * opened),
             success=success,
             near_object=ready,
             grasp_success=grab >= 0.5,
@@ -91,10 +88,10 @@ class DoorOpen(DoorTask):
         )
 
     def expert(self, o: Observation) -> Array:
-        behind_handle = offset(o.obj, 0.01, 0.03)
+        hook = come_down(o, offset(o.obj, x=0.01, y=0.03), CLOSE, clearance=0.15, within=0.03)
         hooked = (planar_distance(o.hand, o.obj) < 0.1) & (o.hand[2] < o.obj[2] + 0.04)
-        pull = ease(move(o, offset(o.obj, -0.06, -0.02), CLOSE, gain=25), o.obj[0] - o.goal[0], 0.2)
-        return jnp.where(hooked, pull, come_down(o, behind_handle, CLOSE, 0.15, within=0.03))
+        pull = move(o, offset(o.obj, x=-0.06, y=-0.02), CLOSE, gain=25)
+        return jnp.where(hooked, ease(pull, o.obj[0] - o.goal[0], within=0.2), hook)
 
 
 class DoorClose(DoorTask):
@@ -104,17 +101,17 @@ class DoorClose(DoorTask):
     def place(self, variation: Array) -> dict[str, Array]:
         return {"safe": variation, "door_hinge": -1.5708}
 
-    def goal(self, w: World) -> Array:
-        return offset(w.variation, 0.2, -0.2)
+    def goal(self, w: Moment) -> Array:
+        return offset(w.variation, x=0.2, y=-0.2)
 
-    def score(self, w: World) -> Outcome:
-        remaining = distance(w.obj, w.goal)
-        shut = tolerance(remaining, 0.05, distance(w.variation, w.goal), falloff="gaussian")
-        margin = distance(self.hand_start, w.obj) + 0.1
-        followed = tolerance(distance(w.tcp, w.goal), 0.0125, margin, falloff="gaussian")
+    def score(self, w: Moment) -> Outcome:
+        remaining, at_start = distance(w.obj, w.goal), distance(w.variation, w.goal)
+        shut = tolerance(remaining, upper=GOAL_RADIUS, margin=at_start, falloff="gaussian")
+        hand_to_goal, margin = distance(w.tcp, w.goal), distance(self.hand_start, w.obj) + 0.1
+        followed = tolerance(hand_to_goal, upper=0.0125, margin=margin, falloff="gaussian")
         return Outcome(
-            reward=jnp.where(remaining < 0.05, 10, 3 * followed + 6 * shut),
-            success=remaining <= 0.08,
+            reward=jnp.where(remaining < GOAL_RADIUS, FULL_REWARD, 3 * followed + 6 * shut),
+            success=remaining <= self.success_radius,
             near_object=0.0,
             grasp_success=1.0,
             grasp_reward=1.0,
@@ -122,12 +119,12 @@ class DoorClose(DoorTask):
             obj_to_target=remaining,
         )
 
-    def success_v1(self, w: World) -> Array:
-        return planar_distance(w.obj, w.goal) <= 0.08
+    def success_v1(self, w: Moment) -> Array:
+        return planar_distance(w.obj, w.goal) <= self.success_radius
 
     def expert(self, o: Observation) -> Array:
         # Head for a point just inside the leaf, nearer to the hinge than the handle is.
-        hinge = offset(o.goal, -0.385, 0.1)
+        hinge, along, inward = offset(o.goal, x=-0.385, y=0.1), 0.55, 0.2
         x, y, _ = o.obj - hinge
-        push = move(o, offset(hinge, 0.55 * x - 0.2 * y, 0.55 * y + 0.2 * x, 0.05), CLOSE)
-        return ease(push, distance(o.obj, o.goal) - 0.025, 0.1)
+        spot = offset(hinge, x=along * x - inward * y, y=along * y + inward * x, z=0.05)
+        return ease(move(o, spot, CLOSE), remaining=distance(o.obj, o.goal) - 0.025, within=0.1)

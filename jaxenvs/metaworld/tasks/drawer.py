@@ -8,9 +8,11 @@ import numpy as np
 from jaxenvs.metaworld import rewards
 from jaxenvs.metaworld.motions import CLOSE, OPEN, Observation, come_down, ease, move, offset
 from jaxenvs.metaworld.parts import HARD, WHITE
-from jaxenvs.metaworld.rewards import both, distance, planar_distance, tolerance
-from jaxenvs.metaworld.task import Array, Outcome, Task, Variations, World
+from jaxenvs.metaworld.rewards import GOAL_RADIUS, both, distance, planar_distance, tolerance
+from jaxenvs.metaworld.task import FULL_REWARD, Array, Moment, Outcome, Task, Variations
 from jaxenvs.physics import Body, Box, Capsule, Inertia, Part, Slide
+
+_HANDLE_Y, _HANDLE_Z = -0.16, 0.09  # from the cabinet's origin, with the drawer shut
 
 
 def cabinet() -> Body:
@@ -45,37 +47,41 @@ class DrawerTask(Task):
     contacts = (("drawer_back", "case_back"),)
     max_pairs, max_contacts = 19, 60
     travel: float
+    success_radius: float
 
     def parts(self) -> list[Part]:
         return [cabinet()]
 
-    def reward_v1(self, w: World) -> Array:
-        progress = rewards.progress_v1(abs(w.obj[1] - w.goal[1]), self.travel)
+    def reward_v1(self, w: Moment) -> Array:
+        progress = rewards.progress_v1(abs(w.obj[1] - w.goal[1]), at_start=self.travel)
         return rewards.reach_and_move_v1(w, progress)
+
+    def success_v1(self, w: Moment) -> Array:
+        return abs(w.obj[1] - w.goal[1]) <= self.success_radius
 
 
 class DrawerOpen(DrawerTask):
     name = "drawer-open-v3"
-    travel = 0.2
+    travel, success_radius = 0.2, 0.03
 
     def place(self, variation: Array) -> dict[str, Array]:
         return {"cabinet": variation}
 
-    def goal(self, w: World) -> Array:
-        return offset(w.variation, y=-0.16 - self.travel, z=0.09)
+    def goal(self, w: Moment) -> Array:
+        return offset(w.variation, y=_HANDLE_Y - self.travel, z=_HANDLE_Z)
 
-    def objects(self, w: World) -> list[Array]:
-        return [offset(w.pos("drawer"), y=-0.16), w.quat("drawer")]
+    def objects(self, w: Moment) -> list[Array]:
+        return [offset(w.pos("drawer"), y=_HANDLE_Y), w.quat("drawer")]
 
-    def score(self, w: World) -> Outcome:
+    def score(self, w: Moment) -> Outcome:
         remaining = distance(w.obj, w.goal)
-        opened = tolerance(remaining, 0.02, self.travel)
+        opened = tolerance(remaining, upper=0.02, margin=self.travel)
         from_above = (3, 3, 1)  # sideways error costs more, so the hand comes down on the handle
-        margin = distance(offset(w.goal, y=self.travel), w.settled.tcp, from_above)
-        near = tolerance(distance(w.obj, w.hand, from_above), 0.01, margin)
+        margin = distance(offset(w.goal, y=self.travel), w.settled.tcp, scale=from_above)
+        near = tolerance(distance(w.obj, w.hand, scale=from_above), upper=0.01, margin=margin)
         return Outcome(
             reward=5 * (near + opened),
-            success=remaining <= 0.03,
+            success=remaining <= self.success_radius,
             near_object=distance(w.obj, w.hand) <= 0.03,
             grasp_success=w.opening > 0,
             grasp_reward=near,
@@ -83,37 +89,35 @@ class DrawerOpen(DrawerTask):
             obj_to_target=remaining,
         )
 
-    def success_v1(self, w: World) -> Array:
-        return abs(w.obj[1] - w.goal[1]) <= 0.03
-
     def expert(self, o: Observation) -> Array:
         hooked = (planar_distance(o.hand, o.obj) < 0.06) & (o.hand[2] < o.obj[2] + 0.025)
         pull = move(o, offset(o.obj, y=-0.07, z=-0.01), OPEN, gain=25)
-        pull = ease(pull, o.obj[1] - o.goal[1] - 0.01, 0.1)
-        return jnp.where(hooked, pull, come_down(o, offset(o.obj, z=-0.01), OPEN, 0.12))
+        pull = ease(pull, remaining=o.obj[1] - o.goal[1] - 0.01, within=0.1)
+        return jnp.where(hooked, pull, come_down(o, offset(o.obj, z=-0.01), OPEN, clearance=0.12))
 
 
 class DrawerClose(DrawerTask):
     name = "drawer-close-v3"
-    travel = 0.15
+    travel, success_radius = 0.15, 0.065
 
     def place(self, variation: Array) -> dict[str, Array]:
         return {"cabinet": variation, "drawer_slide": -self.travel}
 
-    def goal(self, w: World) -> Array:
-        return offset(w.variation, y=-0.16, z=0.09)
+    def goal(self, w: Moment) -> Array:
+        return offset(w.variation, y=_HANDLE_Y, z=_HANDLE_Z)
 
-    def objects(self, w: World) -> list[Array]:
-        return [offset(w.pos("drawer"), y=-0.16, z=0.05), np.zeros(4)]
+    def objects(self, w: Moment) -> list[Array]:
+        return [offset(w.pos("drawer"), y=_HANDLE_Y, z=0.05), np.zeros(4)]
 
-    def score(self, w: World) -> Outcome:
+    def score(self, w: Moment) -> Outcome:
         reach, remaining = distance(w.obj, w.tcp), distance(w.obj, w.goal)
-        in_place = tolerance(remaining, 0.05, abs(distance(w.start.obj, w.goal) - 0.05))
-        margin = abs(distance(w.start.obj, w.settled.tcp) - 0.005)
-        grasp = both(tolerance(reach, 0.005, margin, falloff="gaussian"), rewards.grip_effort(w))
+        in_place = rewards.closeness(remaining, distance(w.start.obj, w.goal), within=GOAL_RADIUS)
+        at_start = distance(w.start.obj, w.settled.tcp)
+        near = rewards.closeness(reach, at_start, within=0.005, falloff="gaussian")
+        grasp, success = both(near, rewards.grip_effort(w)), remaining <= self.success_radius
         return Outcome(
-            reward=10 * jnp.where(remaining <= 0.065, 1, both(grasp, in_place)),
-            success=remaining <= 0.065,
+            reward=FULL_REWARD * jnp.where(success, 1, both(grasp, in_place)),
+            success=success,
             near_object=reach <= 0.01,
             grasp_success=1.0,
             grasp_reward=grasp,
@@ -121,11 +125,9 @@ class DrawerClose(DrawerTask):
             obj_to_target=remaining,
         )
 
-    def success_v1(self, w: World) -> Array:
-        return abs(w.obj[1] - w.goal[1]) <= 0.065
-
     def expert(self, o: Observation) -> Array:
         in_front = offset(o.obj, y=-0.06, z=-0.03)
         lined_up = (o.hand[1] < o.obj[1] + 0.01) & (o.hand[2] < in_front[2] + 0.03)
-        push = ease(move(o, offset(o.obj, y=0.05, z=-0.03), CLOSE), o.goal[1] - o.obj[1], 0.08)
-        return jnp.where(lined_up, push, come_down(o, in_front, CLOSE, 0.11))
+        push = move(o, offset(o.obj, y=0.05, z=-0.03), CLOSE)
+        push = ease(push, remaining=o.goal[1] - o.obj[1], within=0.08)
+        return jnp.where(lined_up, push, come_down(o, in_front, CLOSE, clearance=0.11))

@@ -6,9 +6,11 @@ from jaxenvs.metaworld import rewards
 from jaxenvs.metaworld.motions import CLOSE, Observation, carry, move, offset
 from jaxenvs.metaworld.parts import HARD, STEEL, UNSEEN, WOOD
 from jaxenvs.metaworld.rewards import distance, tolerance
-from jaxenvs.metaworld.task import Array, Outcome, Task, Variations, World
-from jaxenvs.metaworld.tasks.tools import handle_grasp, staged, steadiness
+from jaxenvs.metaworld.task import FULL_REWARD, Array, Moment, Outcome, Task, Variations
+from jaxenvs.metaworld.tasks.tools import OFF_TABLE, handle_grasp, staged, steadiness
 from jaxenvs.physics import Body, Box, Capsule, Cylinder, Free, Inertia, Part, Site, Slide
+
+_HEAD = 0.16  # from the middle of the handle
 
 
 def hammer() -> Body:
@@ -17,16 +19,16 @@ def hammer() -> Body:
         [
             Free(),
             Capsule(0.02, (-0.14, 0, 0), (0.14, 0, 0), rgba=(0.2, 0.5, 0.25, 1)),
-            # The head is flat where it strikes and round where it lies on the table.
-            Box((0.038, 0.072, 0.038), (0.16, 0, 0), layer="striker", rgba=UNSEEN),
-            Capsule(0.038, (0.16, -0.056, 0), (0.16, 0.056, 0), layer="roller", rgba=UNSEEN),
+            # The head collides as a box with what it strikes, and as a capsule with the table.
+            Box((0.038, 0.072, 0.038), (_HEAD, 0, 0), layer="striker", rgba=UNSEEN),
+            Capsule(0.038, (_HEAD, -0.056, 0), (_HEAD, 0.056, 0), layer="roller", rgba=UNSEEN),
             Cylinder(0.026, (0.135, 0, 0), (0.185, 0, 0), solid=False),
-            Cylinder(0.02, (0.16, -0.04, 0), (0.16, 0.04, 0), solid=False),
+            Cylinder(0.02, (_HEAD, -0.04, 0), (_HEAD, 0.04, 0), solid=False),
             *(
-                Cylinder(0.038, (0.16, y, 0), (0.16, 1.8 * y, 0), solid=False)
+                Cylinder(0.038, (_HEAD, y, 0), (_HEAD, 1.8 * y, 0), solid=False)
                 for y in (-0.04, 0.04)
             ),
-            Site("head", (0.16, 0, 0)),
+            Site("head", (_HEAD, 0, 0)),
         ],
         pos=(0, 0.6, 0.02),
         inertia=Inertia(1.1, (0.00240685, 0.00367168, 0.00551808), (0.145455, 0, 0)),
@@ -54,13 +56,14 @@ def nailed_block() -> Body:
 
 
 class Hammer(Task):
-    """A variation is the hammer's position, sunk in the table, out of which it rises."""
+    """A variation is the hammer's position. It starts sunk in the table, which pushes it up."""
 
     name = "hammer-v3"
     goal_is_for_loose_object = False
     variations = Variations((-0.1, 0.4, 0), (0.1, 0.5, 0))
     hand_start = (0.0, 0.4, 0.2)
     max_pairs, max_contacts = 18, 48
+    success_depth = 0.09  # that the nail must be driven in
     contacts = (
         ("nail_head", "block"),
         *(("striker", other) for other in ("finger", "palm", "fixture")),
@@ -73,34 +76,36 @@ class Hammer(Task):
     def place(self, variation: Array) -> dict[str, Array]:
         return {"hammer": variation}
 
-    def goal(self, w: World) -> Array:
+    def goal(self, w: Moment) -> Array:
         return w.pos("driven")
 
-    def objects(self, w: World) -> list[Array]:
+    def objects(self, w: Moment) -> list[Array]:
         return [w.pos("hammer"), w.quat("hammer"), w.pos("nail"), w.quat("nail")]
 
-    def score(self, w: World) -> Outcome:
-        face, success = offset(w.obj, x=0.16, y=0.06), w.joint("nail_slide") > 0.09
-        in_place = 0.1 * (face[2] > 0.02) + 0.9 * tolerance(distance(face, w.goal), 0.02, 0.2)
-        grasp = handle_grasp(w, 0.14, w.variation, "caging")
-        outcome = staged(grasp, steadiness(w, (1, 0, 0, 0), 0.4), in_place, success)
-        earned = success & (outcome.reward > 5)
-        return outcome._replace(reward=jnp.where(earned, 10, outcome.reward))
+    def score(self, w: Moment) -> Outcome:
+        face, success = offset(w.obj, x=_HEAD, y=0.06), w.joint("nail_slide") > self.success_depth
+        at_nail = tolerance(distance(face, w.goal), upper=0.02, margin=0.2)
+        in_place = 0.1 * (face[2] > OFF_TABLE) + 0.9 * at_nail
+        grasp = handle_grasp(w, length=0.14, start=w.variation, blend="caging")
+        outcome = staged(grasp, steadiness(w, quat=(1, 0, 0, 0)), in_place, success)
+        used_hammer = outcome.reward > 5  # a nail pushed in by hand earns no bonus
+        reward = jnp.where(success & used_hammer, FULL_REWARD, outcome.reward)
+        return outcome._replace(reward=reward)
 
-    def reward_v1(self, w: World) -> Array:
+    def reward_v1(self, w: Moment) -> Array:
         # The original aims at a mark that stays where the nail's head began.
-        mark, wanted, near = w.pos("standing"), 0.09, distance(w.obj, w.tcp) < 0.1
+        mark, lift, near = w.pos("standing"), 0.09, distance(w.obj, w.tcp) < rewards.V1_IN_HAND
         remaining = distance(w.pos("head"), mark) + abs(mark[1] - w.goal[1])
-        striking = rewards.progress_v1(remaining, 2 * wanted + abs(w.variation[1] - w.goal[1]))
-        picked = w.obj[2] >= wanted - 0.01
-        lifting = rewards.lifting_v1(w.obj[2], 0, wanted, picked, near)
+        striking = rewards.progress_v1(remaining, 2 * lift + abs(w.variation[1] - w.goal[1]))
+        picked = w.obj[2] >= lift - rewards.V1_LIFT_SLACK
+        lifting = rewards.lifting_v1(w.obj[2], rest_height=0, wanted=lift, picked=picked, near=near)
         return rewards.approach_v1(w) + lifting + (picked & near) * striking
 
     def expert(self, o: Observation) -> Array:
         s, x, y, z = o.obj_quat
         along = jnp.array([1 - 2 * (y * y + z * z), 2 * (x * y + s * z), 2 * (x * z - s * y)])
-        head = o.obj + 0.16 * along
-        lined_up = distance(head, o.obj2, (1, 0, 1)) < 0.03
+        head = o.obj + _HEAD * along
+        lined_up = distance(head, o.obj2, scale=(1, 0, 1)) < 0.03
         wanted = offset(o.obj2, y=jnp.where(lined_up, -0.02, -0.13))
         strike = move(o, o.hand + wanted - head, CLOSE)
         return carry(o, offset(o.obj + 0.05 * along, z=0.025), strike, closed=0.58)

@@ -8,12 +8,12 @@ import numpy as np
 from jaxenvs.metaworld import rewards
 from jaxenvs.metaworld.motions import CLOSE, Observation, carry, come_down, move, offset
 from jaxenvs.metaworld.parts import FIRM, HARD, RED, STEEL
-from jaxenvs.metaworld.rewards import both, distance, tolerance
-from jaxenvs.metaworld.task import Array, Outcome, Task, Variations, World
+from jaxenvs.metaworld.rewards import GOAL_RADIUS, both, distance, tolerance
+from jaxenvs.metaworld.task import FULL_REWARD, Array, Moment, Outcome, Task, Variations
 from jaxenvs.physics import Body, Box, Cylinder, Inertia, Part, Site, Slide, Surface, turn
 
-# The handle is so light that its contacts are soft. Fingers that pinch the neck would sink in
-# further than they overlap it, and be shed.
+# The handle is so light that its contacts are soft. Without this stiffer surface, fingers that
+# pinch the neck would sink into it and slip off.
 _NECK = Surface(solref=FIRM.solref, solimp=(0.999, 0.999, 0.01))
 
 
@@ -38,7 +38,7 @@ def handle_stand(facing: float) -> Body:
         Site("down", (0, -0.216, 0.075)),
         Site("up", (0, -0.216, 0.172)),
     ]
-    for x in (-0.0605, 0.0605):  # the slot's cheeks, whose round shoulders are chamfers here
+    for x in (-0.0605, 0.0605):  # the sides of the slot, chamfered where the original's are round
         stand.append(Box((0.026, 0.038, 0.072), (x, -0.072, 0.072)))
         stand.append(Box((0.026, 0.0537, 0.03), (x, -0.0508, 0.1608), turn("x", pi / 4)))
     quat = turn("z", facing)
@@ -55,7 +55,7 @@ class HandleTask(Task):
     observed: str
     target: str
     slide_start: float
-    close_enough: float
+    success_radius: float
 
     def parts(self) -> list[Part]:
         return [handle_stand(self.facing)]
@@ -63,34 +63,36 @@ class HandleTask(Task):
     def place(self, variation: Array) -> dict[str, Array]:
         return {"stand": variation, "handle_slide": self.slide_start}
 
-    def goal(self, w: World) -> Array:
+    def goal(self, w: Moment) -> Array:
         return w.pos(self.target)
 
-    def objects(self, w: World) -> list[Array]:
+    def objects(self, w: Moment) -> list[Array]:
         return [w.pos(self.observed), np.zeros(4)]
 
-    def whole_way(self, w: World) -> Array:
+    def whole_way(self, w: Moment) -> Array:
         return abs(w.start.pos("top")[2] - w.goal[2])
 
-    def reward_v1(self, w: World) -> Array:
+    def reward_v1(self, w: Moment) -> Array:
         progress = rewards.progress_v1(abs(w.obj[2] - w.goal[2]), self.whole_way(w))
-        return rewards.reach_and_move_v1(w, progress, w.left_tip)
+        return rewards.reach_and_move_v1(w, progress, finger=w.left_tip)
 
-    def success_v1(self, w: World) -> Array:
-        return abs(w.obj[2] - w.goal[2]) <= self.close_enough
+    def success_v1(self, w: Moment) -> Array:
+        return abs(w.obj[2] - w.goal[2]) <= self.success_radius
 
 
 class HandlePress(HandleTask):
     name = "handle-press-v3"
-    observed, target, slide_start, close_enough = "top", "down", -0.001, 0.02
+    observed, target = "top", "down"
+    slide_start, success_radius = -0.001, 0.02
 
-    def score(self, w: World) -> Outcome:
+    def score(self, w: Moment) -> Outcome:
         reach, remaining = distance(w.obj, w.tcp), abs(w.obj[2] - w.goal[2])
-        pressed = tolerance(remaining, 0.02, self.whole_way(w) - 0.02)
-        near = tolerance(reach, 0.02, abs(distance(w.start.obj, w.settled.tcp) - 0.02))
+        success, margin = remaining <= self.success_radius, self.whole_way(w) - self.success_radius
+        pressed = tolerance(remaining, upper=self.success_radius, margin=margin)
+        near = rewards.closeness(reach, distance(w.start.obj, w.settled.tcp), within=0.02)
         return Outcome(
-            reward=10 * jnp.where(remaining <= 0.02, 1, both(near, pressed)),
-            success=remaining <= self.close_enough,
+            reward=FULL_REWARD * jnp.where(success, 1, both(near, pressed)),
+            success=success,
             near_object=reach <= 0.05,
             grasp_success=1.0,
             grasp_reward=near,
@@ -110,32 +112,36 @@ class HandlePressSide(HandlePress):
 
 class HandlePull(HandleTask):
     name = "handle-pull-v3"
-    observed, target, slide_start, close_enough = "end", "up", -0.1, 0.05
-    axes = (0, 0, 1)  # that the distance to the goal is measured along
-    radius, pad_slack = 0.022, 0.05
+    observed, target = "end", "up"
+    slide_start, success_radius = -0.1, 0.05
+    axes = (0, 0, 1)  # the distance to the goal counts along these
+    radius, pad_slack = 0.022, 0.05  # as in `rewards.caging`
 
-    def origin(self, w: World) -> Array:
+    def origin(self, w: Moment) -> Array:
         """What the v2 reward takes for the handle's start."""
         return w.variation
 
-    def has_risen(self, w: World) -> Array:
-        return True  # the original compares the handle's y with the stand's height
+    def has_risen(self, w: Moment) -> Array:
+        return True  # the original compares the handle's y with the stand's z, which always passes
 
-    def whole_way(self, w: World) -> Array:
-        return w.goal[2] - 0.022  # the original takes the top's height in the handle's own frame
+    def whole_way(self, w: Moment) -> Array:
+        top_height = 0.022  # the original takes it in the handle's own frame
+        return w.goal[2] - top_height
 
-    def score(self, w: World) -> Outcome:
+    def score(self, w: Moment) -> Outcome:
         origin = self.origin(w)
-        reach, remaining = distance(w.obj, w.tcp), distance(w.obj, w.goal, self.axes)
-        raised = tolerance(remaining, 0.05, distance(origin, w.goal, self.axes))
-        grasp = rewards.caging(w, self.radius, self.pad_slack, 0.01, start=origin, blend="caging")
+        reach, remaining = distance(w.obj, w.tcp), distance(w.obj, w.goal, scale=self.axes)
+        raised = tolerance(remaining, GOAL_RADIUS, margin=distance(origin, w.goal, scale=self.axes))
+        grasp = rewards.caging(
+            w, self.radius, self.pad_slack, xz_slack=0.01, start=origin, blend="caging"
+        )
         pulling = (reach < 0.035) & (w.opening > 0) & self.has_risen(w)
-        reward = both(grasp, raised) + pulling * (1 + 5 * raised)
+        shaped = rewards.carrying(grasp, raised, carried=pulling)
         return Outcome(
-            reward=jnp.where(remaining < 0.05, 10, reward),
-            success=remaining <= self.close_enough,
+            reward=jnp.where(remaining < GOAL_RADIUS, FULL_REWARD, shaped),
+            success=remaining <= self.success_radius,
             near_object=reach <= 0.05,
-            grasp_success=rewards.is_lifted(w, 0.03, origin),
+            grasp_success=rewards.is_lifted(w, height=0.03, start=origin),
             grasp_reward=grasp,
             in_place_reward=raised,
             obj_to_target=remaining,
@@ -150,14 +156,14 @@ class HandlePull(HandleTask):
 class HandlePullSide(HandlePull):
     name = "handle-pull-side-v3"
     variations = Variations((-0.35, 0.65, 0), (-0.25, 0.75, 0))
-    facing, observed, close_enough = 1.57, "neck", 0.08
+    facing, observed, success_radius = 1.57, "neck", 0.08
     axes, radius, pad_slack = (1, 1, 1), 0.032, 0.06
 
-    def origin(self, w: World) -> Array:
+    def origin(self, w: Moment) -> Array:
         return w.start.obj
 
-    def has_risen(self, w: World) -> Array:
+    def has_risen(self, w: Moment) -> Array:
         return w.obj[2] - 0.01 > w.start.obj[2]
 
-    def whole_way(self, w: World) -> Array:
+    def whole_way(self, w: Moment) -> Array:
         return HandleTask.whole_way(self, w)

@@ -6,21 +6,24 @@ from jaxenvs.metaworld import rewards
 from jaxenvs.metaworld.motions import Observation, crank, offset
 from jaxenvs.metaworld.parts import CHROME, HARD, STEEL, UNSEEN
 from jaxenvs.metaworld.rewards import both, distance, tolerance
-from jaxenvs.metaworld.task import Array, Outcome, Task, Variations, World
+from jaxenvs.metaworld.sawyer import PALM_EDGE, PALM_HEIGHT
+from jaxenvs.metaworld.task import FULL_REWARD, Array, Moment, Outcome, Task, Variations
 from jaxenvs.physics import Body, Box, Capsule, Cylinder, Hinge, Inertia, Part, Site, Sphere, turn
+
+_LENGTH = 0.2  # from the pivot to the ball
 
 
 def lever() -> Body:
     arm = Body(
         "arm",
         [
-            # Raising the lever goes against this limit, which its lightness makes very soft.
+            # Raising the lever forces it past its lower limit, which is soft on so light a body.
             Hinge("arm_hinge", (1, 0, 0), (0, 1.57), damping=2, armature=0.001),
             Cylinder(0.038, (-0.016, 0, 0), (0.016, 0, 0), rgba=CHROME),
             Capsule(0.016, (-0.071, 0, 0), (0.005, 0, 0)),
             Capsule(0.012, (0, 0, 0), (0, -0.179, 0)),
-            Sphere(0.03, (0, -0.2, 0), rgba=(0.05, 0.05, 0.55, 1)),
-            Site("ball", (0, -0.2, 0), (0.6625, 0.6625, -0.247171, 0.247171)),
+            Sphere(0.03, (0, -_LENGTH, 0), rgba=(0.05, 0.05, 0.55, 1)),
+            Site("ball", (0, -_LENGTH, 0), (0.6625, 0.6625, -0.247171, 0.247171)),
         ],
         pos=(0.12, 0, 0.25),
         inertia=Inertia(
@@ -51,6 +54,7 @@ class LeverPull(Task):
     hand_range = ((-0.5, 0.4, -0.15), (0.5, 1.0, 0.5))
     goal_rgba = (0.8, 0.0, 0.0, 1.0)
     max_pairs, max_contacts = 25, 96
+    success_angle = pi / 24  # from upright
 
     def parts(self) -> list[Part]:
         return [lever()]
@@ -58,40 +62,41 @@ class LeverPull(Task):
     def place(self, variation: Array) -> dict[str, Array]:
         return {"lever": variation}
 
-    def goal(self, w: World) -> Array:
-        return offset(w.pos("arm"), z=0.2)
+    def goal(self, w: Moment) -> Array:
+        return offset(w.pos("arm"), z=_LENGTH)
 
-    def objects(self, w: World) -> list[Array]:
+    def objects(self, w: Moment) -> list[Array]:
         return [w.pos("ball"), w.quat_xyzw("ball")]
 
-    def score(self, w: World) -> Outcome:
-        level = offset(w.pos("arm"), y=-0.2)
+    def score(self, w: Moment) -> Outcome:
+        level = offset(w.pos("arm"), y=-_LENGTH)
         reach, margin = (
-            distance(offset(hand, 0, 0.055, 0.07), ball, (4, 1, 4))  # from the edge of the palm
+            distance(offset(hand, *PALM_EDGE), ball, scale=(4, 1, 4))
             for hand, ball in ((w.hand, w.obj), (w.settled.tcp, level))
         )
-        ready = tolerance(reach, 0.02, margin)
-        in_place = tolerance(distance(w.obj, w.goal), 0.04, distance(level, w.goal))
+        ready = tolerance(reach, upper=0.02, margin=margin)
+        in_place = tolerance(distance(w.obj, w.goal), upper=0.04, margin=distance(level, w.goal))
         from_upright = abs(w.joint("arm_hinge") + pi / 2)
         return Outcome(
-            reward=10 * both(ready, in_place),
-            success=from_upright <= pi / 24,
+            reward=FULL_REWARD * both(ready, in_place),
+            success=from_upright <= self.success_angle,
             near_object=reach < 0.03,
             grasp_success=ready > 0.9,
             grasp_reward=ready,
-            in_place_reward=tolerance(from_upright, pi / 48, 5 * pi / 12),
+            in_place_reward=tolerance(from_upright, upper=pi / 48, margin=5 * pi / 12),
             obj_to_target=reach,
         )
 
-    def reward_v1(self, w: World) -> Array:
+    def reward_v1(self, w: Moment) -> Array:
         progress = rewards.progress_v1(distance(w.obj, w.goal), distance(w.variation, w.goal))
         return rewards.reach_and_move_v1(w, progress)
 
-    def success_v1(self, w: World) -> Array:
-        return distance(w.obj, w.goal) <= pi / 24  # the original holds metres to its angle's limit
+    def success_v1(self, w: Moment) -> Array:
+        # The original compares this distance in metres with its threshold in radians.
+        return distance(w.obj, w.goal) <= self.success_angle
 
     def expert(self, o: Observation) -> Array:
         # The palm goes under the rod and carries it round.
-        pivot = offset(o.goal, z=-0.2)
-        below, arm = offset(pivot, y=-0.02, z=-0.066), 0.8 * (o.obj - pivot)
+        pivot = offset(o.goal, z=-_LENGTH)
+        below, arm = offset(pivot, y=-0.02, z=-PALM_HEIGHT), 0.8 * (o.obj - pivot)
         return crank(o, below, arm, end=(0, 0, 1), axis=(-1, 0, 0), gap=0.075, entry=(-0.07, 0, 0))

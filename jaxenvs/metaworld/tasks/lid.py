@@ -8,7 +8,7 @@ from jaxenvs.metaworld import rewards
 from jaxenvs.metaworld.motions import CLOSE, Observation, carry, first_of, move, offset
 from jaxenvs.metaworld.parts import HARD, RED, STEEL, UNSEEN, WOOD
 from jaxenvs.metaworld.rewards import both, distance, planar_distance, tolerance
-from jaxenvs.metaworld.task import Array, Outcome, Task, Variations, World
+from jaxenvs.metaworld.task import FULL_REWARD, Array, Moment, Outcome, Task, Variations
 from jaxenvs.metaworld.tasks.tools import QUARTER_TURN, staged, steadiness
 from jaxenvs.physics import Body, Box, Capsule, Free, Inertia, Part, Site, Surface, turn
 
@@ -50,9 +50,12 @@ class BoxClose(Task):
 
     name = "box-close-v3"
     variations = Variations(
-        (-0.05, 0.5, 0.02, -0.1, 0.7, 0.133), (0.05, 0.55, 0.02, 0.1, 0.8, 0.133), 0.25
+        (-0.05, 0.5, 0.02, -0.1, 0.7, 0.133),
+        (0.05, 0.55, 0.02, 0.1, 0.8, 0.133),
+        min_separation=0.25,
     )
     max_pairs, max_contacts = 20, 72
+    success_radius = 0.08
     contacts = (("web", "finger"),)
 
     def parts(self) -> list[Part]:
@@ -65,39 +68,37 @@ class BoxClose(Task):
         # The original first lays the lid at (0, 0.8), on the box. With its middle over the very
         # edge it begins to topple, by 16 to 34 degrees, and it keeps that tilt when it is placed.
         overhang = jnp.array([0, 0.8]) - variation[3:5]
-        x, y = jnp.sign(overhang) * (abs(overhang) > 0.0985)
-        tilt = jnp.array([1, -0.21 * y, 0.21 * x, 0])
+        topples, tan_half_tilt = abs(overhang) > 0.0985, 0.21
+        x, y = jnp.sign(overhang) * topples
+        tilt = jnp.array([1, -tan_half_tilt * y, tan_half_tilt * x, 0])
         return {"lid": tilt / distance(tilt, 0)}
 
-    def goal(self, w: World) -> Array:
+    def goal(self, w: Moment) -> Array:
         return w.variation[3:]
 
-    def objects(self, w: World) -> list[Array]:
+    def objects(self, w: Moment) -> list[Array]:
         return [w.pos("top"), w.quat("top")]
 
-    def score(self, w: World) -> Outcome:
-        grip_point, success = offset(w.obj, z=0.02), distance(w.obj, w.goal) < 0.08
-        # The hand should stay above a funnel that opens over the handle.
-        outside = planar_distance(w.hand, grip_point) - 0.02
-        floor = rewards.funnel(outside, 0.04, 0.4)
-        above = tolerance(jnp.maximum(floor - w.hand[2], 0), 0.01, floor / 2)
-        ready = both(above, tolerance(distance(w.hand, grip_point), 0.02, 0.5))
-        nearness = tolerance(distance(grip_point, w.goal, (1, 1, 3)), 0.05, 0.25)
-        in_place = 0.2 * (grip_point[2] > 0.04) + 0.8 * nearness
+    def score(self, w: Moment) -> Outcome:
+        grip_point, success = offset(w.obj, z=0.02), distance(w.obj, w.goal) < self.success_radius
+        ready = rewards.from_above(w, grip_point, mouth=0.02, spot=grip_point, within=0.02)
+        is_lifted, remaining = grip_point[2] > 0.04, distance(grip_point, w.goal, scale=(1, 1, 3))
+        in_place = 0.2 * is_lifted + 0.8 * tolerance(remaining, upper=0.05, margin=0.25)
         effort = (w.action[3].clip(-1, 1) + 1) / 2
-        unturned = jnp.where(success, 10, 2 * both(effort, ready) + 8 * in_place)
-        reward = unturned * steadiness(w, QUARTER_TURN, 0.2)
+        unturned = jnp.where(success, FULL_REWARD, 2 * both(effort, ready) + 8 * in_place)
+        reward = unturned * steadiness(w, QUARTER_TURN, slack=0.2)
         return staged(effort, ready, in_place, success)._replace(reward=reward)
 
-    def reward_v1(self, w: World) -> Array:
+    def reward_v1(self, w: Moment) -> Array:
         rest = w.start.pos("handle")[2]
-        return rewards.pick_and_place_v1(w, rest, 0.12, start=w.variation, height_penalty=2)
+        return rewards.pick_and_place_v1(w, rest, lift=0.12, start=w.variation, height_penalty=2)
 
     def expert(self, o: Observation) -> Array:
         on_box = o.hand + o.goal - o.obj
+        over_box, too_low = planar_distance(o.obj, o.goal) < 0.015, o.obj[2] < 0.09
         deliver = first_of(
-            (planar_distance(o.obj, o.goal) < 0.015, move(o, offset(on_box, z=-0.055), CLOSE)),
-            (o.obj[2] < 0.09, move(o, offset(o.hand, z=0.1), CLOSE)),
+            (over_box, move(o, offset(on_box, z=-0.055), CLOSE)),
+            (too_low, move(o, offset(o.hand, z=0.1), CLOSE)),
             otherwise=move(o, offset(on_box, z=-0.015), CLOSE),
         )
         return carry(o, offset(o.obj, z=0.075), deliver, closed=0.35)

@@ -4,11 +4,13 @@ from jaxenvs.metaworld import rewards
 from jaxenvs.metaworld.motions import Observation, crank, offset
 from jaxenvs.metaworld.parts import BLUE, CHROME, FIRM
 from jaxenvs.metaworld.rewards import both, distance, tolerance
-from jaxenvs.metaworld.task import Array, Outcome, Task, Variations, World
+from jaxenvs.metaworld.sawyer import PALM_EDGE, PALM_HEIGHT
+from jaxenvs.metaworld.task import Array, Moment, Outcome, Task, Variations
 from jaxenvs.metaworld.tasks.door import safe
 from jaxenvs.physics import Body, Box, Hinge, Inertia, Part, Site
 
-_MOSTLY_DEPTH = (0.25, 1, 0.5)
+_LENGTH = 0.1  # of the latch
+_MOSTLY_DEPTH = (0.25, 1, 0.5)  # distance along y counts most
 
 
 def latched_safe() -> Body:
@@ -40,31 +42,32 @@ class LockTask(Task):
     variations = Variations((-0.1, 0.8, 0.15), (0.1, 0.85, 0.15))
     hand_range = ((-0.5, 0.4, -0.15), (0.5, 1.0, 0.5))
     max_pairs, max_contacts = 18, 68
+    success_radius = 0.02
     tip: str
-    axis: int
-    from_pivot: tuple[float, float, float]
-    sense: int
+    axis: int  # 0 for x, 2 for z
+    from_pivot: tuple[float, float, float]  # to the goal
+    sense: int  # the sign of the turn about y
 
     def parts(self) -> list[Part]:
         return [latched_safe()]
 
-    def goal(self, w: World) -> Array:
+    def goal(self, w: Moment) -> Array:
         return offset(w.pos("latch"), *self.from_pivot)
 
-    def objects(self, w: World) -> list[Array]:
+    def objects(self, w: Moment) -> list[Array]:
         return [w.pos(self.tip), w.quat("door")]
 
-    def approach(self, w: World) -> tuple[Array, Array, Array]:
-        """The gripper's distance from the latch, how near that is, and the credit for it."""
+    def approach(self, w: Moment) -> tuple[Array, Array, Array]:
+        """The gripper's distance from the latch, its `grasp_reward`, and its term in the reward."""
         raise NotImplementedError
 
-    def score(self, w: World) -> Outcome:
+    def score(self, w: Moment) -> Outcome:
         reach, near, ready = self.approach(w)
         remaining = abs(w.obj[self.axis] - w.goal[self.axis])
-        turned = tolerance(remaining, 0.005, 0.1)
+        turned = tolerance(remaining, upper=0.005, margin=_LENGTH)
         return Outcome(
             reward=2 * ready + 8 * turned,
-            success=remaining <= 0.02,
+            success=remaining <= self.success_radius,
             near_object=reach <= 0.05,
             grasp_success=w.opening > 0,
             grasp_reward=near,
@@ -72,44 +75,46 @@ class LockTask(Task):
             obj_to_target=remaining,
         )
 
-    def reward_v1(self, w: World) -> Array:
+    def reward_v1(self, w: Moment) -> Array:
         progress = rewards.progress_v1(distance(w.obj, w.goal), distance(self.from_pivot, 0))
         return rewards.reach_and_move_v1(w, progress)
 
-    def success_v1(self, w: World) -> Array:
-        return distance(w.obj, w.goal) <= 0.02
+    def success_v1(self, w: Moment) -> Array:
+        return distance(w.obj, w.goal) <= self.success_radius
 
     def expert(self, o: Observation) -> Array:
         # The edge of the palm does the pushing, and the fingers hang clear of the door.
         pivot = offset(o.goal, x=-self.from_pivot[0], z=-self.from_pivot[2])
-        below, arm = offset(pivot, y=-0.025, z=-0.066), 0.7 * (o.obj - pivot)
-        end = (o.goal - pivot) / 0.1
-        return crank(o, below, arm, end, (0, self.sense, 0), gap=0.055, entry=(0, -0.06, 0))
+        below, arm = offset(pivot, y=-0.025, z=-PALM_HEIGHT), 0.7 * (o.obj - pivot)
+        end = (o.goal - pivot) / _LENGTH
+        return crank(o, below, arm, end, axis=(0, self.sense, 0), gap=0.055, entry=(0, -0.06, 0))
 
 
 class DoorLock(LockTask):
     name = "door-lock-v3"
-    tip, axis, from_pivot, sense = "above_tip", 2, (0, -0.04, -0.1), 1
+    tip, axis, from_pivot, sense = "above_tip", 2, (0, -0.04, -_LENGTH), 1
 
     def place(self, variation: Array) -> dict[str, Array]:
         return {"safe": variation, "latch_hinge": 0.0}
 
-    def approach(self, w: World) -> tuple[Array, Array, Array]:
-        reach = distance(w.obj, w.left_pad, _MOSTLY_DEPTH)
-        near = tolerance(reach, 0.01, reach)  # the original's "initial" pad is the current one
+    def approach(self, w: Moment) -> tuple[Array, Array, Array]:
+        reach = distance(w.obj, w.left_pad, scale=_MOSTLY_DEPTH)
+        # The original means the margin to be the first distance, but reads the current one.
+        near = tolerance(reach, upper=0.01, margin=reach)
         return reach, near, both(w.opening, near)
 
 
 class DoorUnlock(LockTask):
     name = "door-unlock-v3"
     goal_rgba = BLUE
-    tip, axis, from_pivot, sense = "below_tip", 0, (0.1, -0.04, 0), -1
+    tip, axis, from_pivot, sense = "below_tip", 0, (_LENGTH, -0.04, 0), -1
 
     def place(self, variation: Array) -> dict[str, Array]:
         return {"safe": variation, "latch_hinge": 1.5708}
 
-    def approach(self, w: World) -> tuple[Array, Array, Array]:
-        palm, palm_at_start = (offset(point, 0, 0.055, 0.07) for point in (w.hand, w.settled.tcp))
-        reach = distance(palm, w.obj, _MOSTLY_DEPTH)
-        near = tolerance(reach, 0.02, distance(palm_at_start, w.pos("latch"), _MOSTLY_DEPTH))
+    def approach(self, w: Moment) -> tuple[Array, Array, Array]:
+        palm, palm_at_start = (offset(point, *PALM_EDGE) for point in (w.hand, w.settled.tcp))
+        reach = distance(palm, w.obj, scale=_MOSTLY_DEPTH)
+        at_start = distance(palm_at_start, w.pos("latch"), scale=_MOSTLY_DEPTH)
+        near = tolerance(reach, upper=0.02, margin=at_start)
         return reach, near, near

@@ -11,11 +11,12 @@ from jaxenvs.metaworld import rewards
 from jaxenvs.metaworld.motions import CLOSE, Observation, carry, first_of, move, offset
 from jaxenvs.metaworld.parts import HARD, RED, STEEL
 from jaxenvs.metaworld.rewards import distance, planar_distance, progress_v1, tolerance
-from jaxenvs.metaworld.task import Array, Outcome, Task, Variations, World
-from jaxenvs.metaworld.tasks.tools import QUARTER_TURN, handle_grasp, staged, steadiness
+from jaxenvs.metaworld.task import FULL_REWARD, Array, Moment, Outcome, Task, Variations
+from jaxenvs.metaworld.tasks.tools import OFF_TABLE, QUARTER_TURN, handle_grasp, staged, steadiness
 from jaxenvs.physics import Body, Box, Capsule, Cylinder, Free, Inertia, Part, Site, turn
 
 _HANDLE = 0.13  # from the ring's centre
+_V1_AT_HANDLE, _V1_IN_HAND = 0.04, 0.03  # from the fingers; nearer than in other tasks
 
 
 @cache
@@ -59,8 +60,12 @@ class NutTask(Task):
         peg = Cylinder(0.02, (0, 0, -0.05), (0, 0, 0.05))
         return [nut(), Body("peg", [peg], movable=True, rgba=RED)]
 
-    def objects(self, w: World) -> list[Array]:
+    def objects(self, w: Moment) -> list[Array]:
         return [w.pos("handle"), w.quat("nut")]
+
+    def outcome(self, w: Moment, grasp: Array, in_place: Array, success: Array) -> Outcome:
+        outcome = staged(grasp, steadiness(w, QUARTER_TURN), in_place, success)
+        return outcome._replace(reward=jnp.where(success, FULL_REWARD, outcome.reward))
 
     def pick_up(self, o: Observation, then: Array) -> Array:
         return carry(o, offset(o.obj, x=-0.015, z=0.03), then, closed=0.56)
@@ -70,54 +75,58 @@ class Assembly(NutTask):
     """A variation is the ring's position and then that of the peg's top."""
 
     name = "assembly-v3"
-    variations = Variations((0, 0.6, 0.02, -0.1, 0.75, 0.1), (0, 0.6, 0.02, 0.1, 0.85, 0.1), 0.1)
+    variations = Variations(
+        (0, 0.6, 0.02, -0.1, 0.75, 0.1), (0, 0.6, 0.02, 0.1, 0.85, 0.1), min_separation=0.1
+    )
+    success_radius = 0.02
 
     def place(self, variation: Array) -> dict[str, Array]:
         return {"nut": variation[:3], "peg": offset(variation[3:], z=-0.05)}
 
-    def goal(self, w: World) -> Array:
+    def goal(self, w: Moment) -> Array:
         return w.variation[3:]
 
-    def score(self, w: World) -> Outcome:
+    def score(self, w: Moment) -> Outcome:
         ring = w.pos("nut")
         radius = planar_distance(ring, w.goal)
-        success = (radius < 0.02) & (ring[2] < w.goal[2])
-        # The ring is drawn along a funnel that is high away from the peg and drops round it.
-        outside = radius - jnp.where(success, 0.02, 0.01)
-        funnel = rewards.funnel(outside, 0.02, 0.2)
-        nearness = tolerance(jnp.hypot(radius, 3 * (funnel - ring[2])), 0.02, 0.4)
-        in_place = 0.1 * ((ring[2] > 0.02) | (outside < 0)) + 0.9 * nearness
-        grasp = handle_grasp(w, 0.02, w.variation[:3], "reach")
-        outcome = staged(grasp, steadiness(w, QUARTER_TURN, 0.4), in_place, success)
-        return outcome._replace(reward=jnp.where(success, 10, outcome.reward))
+        success = (radius < self.success_radius) & (ring[2] < w.goal[2])
+        # The reward leads the ring along a funnel that is high away from the peg and drops at it.
+        mouth = jnp.where(success, self.success_radius, 0.01)
+        off_height = rewards.funnel(radius - mouth, flare=0.02, height=0.2) - ring[2]
+        nearness = tolerance(jnp.hypot(radius, 3 * off_height), upper=0.02, margin=0.4)
+        in_place = 0.1 * ((ring[2] > OFF_TABLE) | (radius - mouth < 0)) + 0.9 * nearness
+        grasp = handle_grasp(w, length=0.02, start=w.variation[:3], blend="reach")
+        return self.outcome(w, grasp, in_place, success)
 
-    def _is_over_peg(self, w: World) -> Array:
+    def _is_over_peg(self, w: Moment) -> Array:
         return (abs(w.pos("nut") - w.goal)[:2] < 0.03).all()
 
-    def reward_v1(self, w: World) -> Array:
+    def reward_v1(self, w: Moment) -> Array:
         ring, rest, reach = w.pos("nut"), w.start.obj[2], distance(w.obj, w.tcp)
         wanted, over_peg, above = rest + 0.1, self._is_over_peg(w), abs(ring[2] - rest)
-        picked = over_peg | ((ring[2] >= wanted - 0.01) & (reach < 0.03))
+        picked = over_peg | ((ring[2] >= wanted - rewards.V1_LIFT_SLACK) & (reach < _V1_IN_HAND))
         whole_way = distance(jnp.append(w.variation[:2], wanted), w.goal) + wanted
         carrying = progress_v1(planar_distance(ring, w.goal), whole_way, floor=-jnp.inf)
-        lowering = 2 * progress_v1(above, wanted, (0.003, 0.0003), floor=-jnp.inf)
+        lowering = 2 * progress_v1(above, wanted, widths=(0.003, 0.0003), floor=-jnp.inf)
         return (
-            rewards.approach_v1(w, height_penalty=1, within=0.04)
-            + rewards.lifting_v1(ring[2], rest, wanted, picked, reach < 0.04)
+            rewards.approach_v1(w, height_penalty=1, within=_V1_AT_HANDLE)
+            + rewards.lifting_v1(ring[2], rest, wanted, picked, near=reach < _V1_AT_HANDLE)
             + picked * jnp.maximum(carrying + over_peg * lowering, 0)
         )
 
-    def success_v1(self, w: World) -> Array:
-        return self._is_over_peg(w) & (abs(w.pos("nut")[2] - w.start.obj[2]) <= 0.04)
+    def success_v1(self, w: Moment) -> Array:
+        is_down = abs(w.pos("nut")[2] - w.start.obj[2]) <= 0.04
+        return self._is_over_peg(w) & is_down
 
     def expert(self, o: Observation) -> Array:
         s, x, y, z = o.obj_quat
         to_ring = jnp.array([2 * (x * y - s * z), 1 - 2 * (x * x + z * z), 2 * (y * z + s * x)])
         ring = o.obj + _HANDLE * to_ring
-        off_centre, on_peg = planar_distance(ring, o.goal), o.hand + o.goal - ring
+        over_peg, too_low = planar_distance(ring, o.goal) < 0.015, ring[2] < o.goal[2] + 0.02
+        on_peg = o.hand + o.goal - ring
         deliver = first_of(
-            (off_centre < 0.015, move(o, offset(on_peg, z=-0.07), CLOSE)),
-            (ring[2] < o.goal[2] + 0.02, move(o, offset(o.hand, z=0.1), CLOSE)),
+            (over_peg, move(o, offset(on_peg, z=-0.07), CLOSE)),
+            (too_low, move(o, offset(o.hand, z=0.1), CLOSE)),
             otherwise=move(o, offset(on_peg, z=0.05), CLOSE),
         )
         return self.pick_up(o, deliver)
@@ -128,7 +137,9 @@ class Disassemble(NutTask):
 
     name = "disassemble-v3"
     variations = Variations(
-        (0, 0.6, 0.025, -0.1, 0.6, 0.1699), (0.1, 0.75, 0.02501, 0.1, 0.75, 0.1701), 0.1
+        (0, 0.6, 0.025, -0.1, 0.6, 0.1699),
+        (0.1, 0.75, 0.02501, 0.1, 0.75, 0.1701),
+        min_separation=0.1,
     )
     hand_start = (0.0, 0.4, 0.2)
 
@@ -146,26 +157,26 @@ class Disassemble(NutTask):
         half = jnp.radians(turned.astype(variation.dtype)) / 2
         return {"nut": jnp.array([jnp.cos(half), 0, 0, jnp.sin(half)])}
 
-    def goal(self, w: World) -> Array:
+    def goal(self, w: Moment) -> Array:
         return offset(w.variation[:3], z=0.15)
 
-    def score(self, w: World) -> Outcome:
+    def score(self, w: Moment) -> Outcome:
         ring, success = w.pos("nut"), w.obj[2] > w.goal[2]
-        nearness = tolerance(distance(ring, offset(w.goal, z=0.1)), 0.02, 0.2)
-        in_place = 0.1 * (ring[2] > 0.02) + 0.9 * nearness
-        grasp = handle_grasp(w, 0.02, w.variation[:3], "caging")
-        outcome = staged(grasp, steadiness(w, QUARTER_TURN, 0.4), in_place, success)
-        return outcome._replace(reward=jnp.where(success, 10, outcome.reward))
+        nearness = tolerance(distance(ring, offset(w.goal, z=0.1)), upper=0.02, margin=0.2)
+        in_place = 0.1 * (ring[2] > OFF_TABLE) + 0.9 * nearness
+        grasp = handle_grasp(w, length=0.02, start=w.variation[:3], blend="caging")
+        return self.outcome(w, grasp, in_place, success)
 
-    def reward_v1(self, w: World) -> Array:
+    def reward_v1(self, w: Moment) -> Array:
         rest, reach = w.variation[2], distance(w.obj, w.tcp)
         wanted = rest + 0.05
-        picked = (w.obj[2] >= wanted - 0.01) & (reach < 0.04)
-        lifting = rewards.lifting_v1(w.obj[2], rest, wanted, picked, reach < 0.04)
-        on_peg = rewards.approach_v1(w, height_penalty=2, within=0.04) + lifting
+        picked = (w.obj[2] >= wanted - rewards.V1_LIFT_SLACK) & (reach < _V1_AT_HANDLE)
+        lifting = rewards.lifting_v1(w.obj[2], rest, wanted, picked, near=reach < _V1_AT_HANDLE)
+        on_peg = rewards.approach_v1(w, height_penalty=2, within=_V1_AT_HANDLE) + lifting
         is_off = (abs(w.pos("nut") - w.goal)[:2] > 0.05).any()
         raising = progress_v1(distance(w.obj, w.goal), w.goal[2])
-        return jnp.where(is_off, 100 * wanted, on_peg) + (picked & (reach < 0.03)) * raising
+        carried = picked & (reach < _V1_IN_HAND)
+        return jnp.where(is_off, rewards.V1_LIFT_RATE * wanted, on_peg) + carried * raising
 
     def expert(self, o: Observation) -> Array:
         return self.pick_up(o, move(o, o.hand.at[2].set(o.goal[2] + 0.08), CLOSE))

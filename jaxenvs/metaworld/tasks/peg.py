@@ -6,7 +6,7 @@ from jaxenvs.metaworld import rewards
 from jaxenvs.metaworld.motions import CLOSE, Observation, carry, move, offset
 from jaxenvs.metaworld.parts import HARD, RED
 from jaxenvs.metaworld.rewards import both, distance, tolerance
-from jaxenvs.metaworld.task import Array, Outcome, Task, Variations, World
+from jaxenvs.metaworld.task import FULL_REWARD, Array, Moment, Outcome, Task, Variations
 from jaxenvs.physics import Body, Box, Free, Inertia, Part, Site, turn
 
 
@@ -15,10 +15,11 @@ class PegInsertSide(Task):
 
     name = "peg-insert-side-v3"
     variations = Variations(
-        (0, 0.5, 0.02, -0.35, 0.4, -0.001), (0.2, 0.7, 0.02, -0.25, 0.7, 0.001), 0.1
+        (0, 0.5, 0.02, -0.35, 0.4, -0.001), (0.2, 0.7, 0.02, -0.25, 0.7, 0.001), min_separation=0.1
     )
     goal_rgba = None
     max_pairs, max_contacts = 20, 76
+    success_radius = 0.07
     _SIDEWAYS = (1, 2, 2)  # missing the hole's axis costs double
 
     def parts(self) -> list[Part]:
@@ -56,29 +57,32 @@ class PegInsertSide(Task):
     def place(self, variation: Array) -> dict[str, Array]:
         return {"peg": variation[:3], "block": variation[3:]}
 
-    def goal(self, w: World) -> Array:
+    def goal(self, w: Moment) -> Array:
         return offset(w.variation[3:], x=0.03, z=0.13)
 
-    def objects(self, w: World) -> list[Array]:
+    def objects(self, w: Moment) -> list[Array]:
         return [w.pos("grasp"), w.quat_xyzw("grasp")]
 
-    def score(self, w: World) -> Outcome:
+    def score(self, w: Moment) -> Outcome:
         head, start, reach = w.pos("head"), w.start.pos("peg"), distance(w.obj, w.tcp)
-        remaining = distance(head, w.goal, self._SIDEWAYS)
-        margin = distance(w.settled.pos("head"), w.goal, self._SIDEWAYS)
+        remaining = distance(head, w.goal, scale=self._SIDEWAYS)
+        margin = distance(w.settled.pos("head"), w.goal, scale=self._SIDEWAYS)
         below, above = (
             rewards.clearance(head, w.pos(f"{side}_worst"), w.pos(f"{side}_best"))
             for side in ("below", "above")
         )
-        in_place = both(tolerance(remaining, 0.07, margin), both(above, below))
-        lifted = rewards.is_lifted(w, 0.01, start)
+        nearness = tolerance(remaining, upper=self.success_radius, margin=margin)
+        in_place = both(nearness, both(above, below))
+        lifted = rewards.is_lifted(w, height=0.01, start=start)
         carried = lifted & (reach < 0.08)
-        caged = rewards.caging(w, 0.0075, 0.03, 0.005, start=start, blend="caging")
+        caged = rewards.caging(
+            w, radius=0.0075, pad_slack=0.03, xz_slack=0.005, start=start, blend="caging"
+        )
         grasp = jnp.where(carried, 1, caged)
-        shaped = both(grasp, in_place) + carried * (1 + 5 * in_place)
+        shaped = rewards.carrying(grasp, in_place, carried)
         return Outcome(
-            reward=jnp.where(remaining <= 0.07, 10, shaped),
-            success=remaining <= 0.07,
+            reward=jnp.where(remaining <= self.success_radius, FULL_REWARD, shaped),
+            success=remaining <= self.success_radius,
             near_object=reach <= 0.03,
             grasp_success=lifted & (reach < 0.02),
             grasp_reward=grasp,
@@ -86,17 +90,17 @@ class PegInsertSide(Task):
             obj_to_target=remaining,
         )
 
-    def reward_v1(self, w: World) -> Array:
+    def reward_v1(self, w: Moment) -> Array:
         start, head_to_goal = w.start.pos("peg"), distance(w.pos("head"), w.goal)
-        remaining = jnp.where(head_to_goal <= 0.05, distance(w.obj, w.goal), head_to_goal)
+        head_is_in = head_to_goal <= 0.05
+        remaining = jnp.where(head_is_in, distance(w.obj, w.goal), head_to_goal)
         return rewards.pick_and_place_v1(w, start[2], lift=0.11, start=start, remaining=remaining)
 
-    def success_v1(self, w: World) -> Array:
-        return distance(w.obj, w.goal) <= 0.07
+    def success_v1(self, w: Moment) -> Array:
+        return distance(w.obj, w.goal) <= self.success_radius
 
     def expert(self, o: Observation) -> Array:
         lined_up = distance(o.obj[1:], offset(o.goal, z=0.01)[1:]) < 0.012
         wanted = offset(o.goal, x=jnp.where(lined_up, 0.12, 0.26), z=0.01)
-        return carry(
-            o, offset(o.obj, z=0.025), move(o, o.hand + wanted - o.obj, CLOSE), closed=0.55
-        )
+        insert = move(o, o.hand + wanted - o.obj, CLOSE)
+        return carry(o, offset(o.obj, z=0.025), insert, closed=0.55)

@@ -5,8 +5,8 @@ import jax.numpy as jnp
 from jaxenvs.metaworld import rewards
 from jaxenvs.metaworld.motions import CLOSE, Observation, come_down, move, offset
 from jaxenvs.metaworld.parts import HARD, RED, WHITE
-from jaxenvs.metaworld.rewards import both, distance, planar_distance, tolerance
-from jaxenvs.metaworld.task import Array, Outcome, Task, Variations, World
+from jaxenvs.metaworld.rewards import GOAL_RADIUS, both, distance, planar_distance, tolerance
+from jaxenvs.metaworld.task import FULL_REWARD, Array, Moment, Outcome, Task, Variations
 from jaxenvs.physics import Body, Box, Capsule, Cylinder, Inertia, Part, Slide, turn
 
 
@@ -16,7 +16,7 @@ def plate() -> Body:
         [
             Slide("plate_x", (1, 0, 0), (-0.2, 0.2), damping=1, armature=0.001),
             Slide("plate_y", (0, 1, 0), (0, 0.3), damping=1, armature=0.001),
-            # Square to the touch in the original too.
+            # It collides as a box, as the original's does.
             Cylinder(0.05, (0, 0, -0.015), (0, 0, 0.015)),
         ],
         pos=(0, 0.6, 0.015),
@@ -50,6 +50,7 @@ class PlateTask(Task):
     goal_rgba = RED
     max_pairs, max_contacts = 22, 64
     contacts = (("plate", "rail"), ("plate", "post"))
+    success_radius = 0.07
     heading = 0.0
     margin_cut = 0.05  # taken off the starting distances that scale the reward
     hand_offset: tuple[float, float, float]  # where the expert keeps its hand, from the plate
@@ -57,23 +58,24 @@ class PlateTask(Task):
     def parts(self) -> list[Part]:
         return [plate(), cage(self.heading)]
 
-    def goal(self, w: World) -> Array:
+    def goal(self, w: Moment) -> Array:
         return w.variation[3:]
 
-    def objects(self, w: World) -> list[Array]:
+    def objects(self, w: Moment) -> list[Array]:
         return [w.pos("plate"), w.quat_xyzw("plate")]
 
-    def shaped(self, w: World, near: Array, in_place: Array) -> Array:
+    def shaped(self, w: Moment, near: Array, in_place: Array) -> Array:
         at_plate = (w.tcp[2] <= 0.03) & (distance(w.tcp, w.obj) < 0.07)
         return jnp.where(at_plate, 2 + 7 * in_place, 1.5 * near)
 
-    def score(self, w: World) -> Outcome:
+    def score(self, w: Moment) -> Outcome:
         start, reach, remaining = w.variation[:3], distance(w.tcp, w.obj), distance(w.obj, w.goal)
-        in_place = tolerance(remaining, 0.05, distance(start, w.goal) - self.margin_cut)
-        near = tolerance(reach, 0.05, distance(w.settled.tcp, start) - self.margin_cut)
+        margin = distance(start, w.goal) - self.margin_cut
+        in_place = tolerance(remaining, upper=GOAL_RADIUS, margin=margin)
+        near = tolerance(reach, upper=0.05, margin=distance(w.settled.tcp, start) - self.margin_cut)
         return Outcome(
-            reward=jnp.where(remaining < 0.05, 10, self.shaped(w, near, in_place)),
-            success=remaining <= 0.07,
+            reward=jnp.where(remaining < GOAL_RADIUS, FULL_REWARD, self.shaped(w, near, in_place)),
+            success=remaining <= self.success_radius,
             near_object=reach <= 0.03,
             grasp_success=0.0,
             grasp_reward=near,
@@ -81,18 +83,18 @@ class PlateTask(Task):
             obj_to_target=remaining,
         )
 
-    def reward_v1(self, w: World) -> Array:
-        remaining, at_start = planar_distance(w.obj, w.goal), planar_distance(w.start.obj, w.goal)
-        return rewards.reach_and_move_v1(w, rewards.progress_v1(remaining, at_start))
+    def reward_v1(self, w: Moment) -> Array:
+        return rewards.slide_v1(w)
 
-    def success_v1(self, w: World) -> Array:
-        return planar_distance(w.obj, w.goal) <= 0.07
+    def success_v1(self, w: Moment) -> Array:
+        return planar_distance(w.obj, w.goal) <= self.success_radius
 
     def expert(self, o: Observation) -> Array:
         spot = offset(o.obj, *self.hand_offset)
         in_touch = (planar_distance(o.hand, spot) < 0.04) & (o.hand[2] < spot[2] + 0.006)
         slide = move(o, (o.hand + o.goal - o.obj).at[2].set(spot[2]), CLOSE)
-        return jnp.where(in_touch, slide, come_down(o, spot - jnp.array([0, 0, 0.01]), CLOSE, 0.06))
+        press = come_down(o, spot - jnp.array([0, 0, 0.01]), CLOSE, clearance=0.06)
+        return jnp.where(in_touch, slide, press)
 
 
 class PlateSlide(PlateTask):
@@ -103,7 +105,7 @@ class PlateSlide(PlateTask):
     def place(self, variation: Array) -> dict[str, Array]:
         return {"cage": variation[3:], "plate_x": 0, "plate_y": 0}
 
-    def shaped(self, w: World, near: Array, in_place: Array) -> Array:
+    def shaped(self, w: Moment, near: Array, in_place: Array) -> Array:
         return 8 * both(near, in_place)
 
 

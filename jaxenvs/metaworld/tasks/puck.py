@@ -7,8 +7,9 @@ import jax.numpy as jnp
 from jaxenvs.metaworld import rewards
 from jaxenvs.metaworld.motions import Observation, come_down, move, offset
 from jaxenvs.metaworld.parts import BLUE, HARD, RED, WOOD, puck
-from jaxenvs.metaworld.rewards import both, distance, tolerance
-from jaxenvs.metaworld.task import Array, Outcome, Variations, World
+from jaxenvs.metaworld.rewards import both, caging, carrying, distance, tolerance
+from jaxenvs.metaworld.sawyer import FINGERTIP_DEPTH
+from jaxenvs.metaworld.task import FULL_REWARD, Array, Moment, Outcome, Variations
 from jaxenvs.metaworld.tasks.loose import (
     LooseObjectTask,
     PushingTask,
@@ -20,25 +21,27 @@ from jaxenvs.metaworld.tasks.loose import (
 )
 from jaxenvs.physics import Box, Cylinder, Free, Inertia, Part, Surface
 
-_WALL = Box((0.12, 0.01, 0.06), (0.1, 0.75, 0.06), surface=HARD, rgba=WOOD)
+_WALL_Y, _WAYPOINT_Y = 0.75, 0.77
+_WALL = Box((0.12, 0.01, 0.06), (0.1, _WALL_Y, 0.06), surface=HARD, rgba=WOOD)
+_GRIP_RADIUS = 0.015  # the puck's radius, as the caging reward takes it
+_AT_PUCK = 0.02  # from the fingers
 
 
 def _beyond_the_wall(lowest: float, highest: float) -> Variations:
-    return Variations(
-        (-0.05, 0.6, 0.015, -0.05, 0.85, lowest), (0.05, 0.65, 0.015, 0.05, 0.9, highest), 0.15
-    )
+    low, high = (-0.05, 0.6, 0.015, -0.05, 0.85, lowest), (0.05, 0.65, 0.015, 0.05, 0.9, highest)
+    return Variations(low, high, min_separation=0.15)
 
 
-def _two_legs(w: World, waypoint: Array, scale: Array) -> tuple[Array, Array]:
-    """Nearness to a waypoint by the wall, and the pay for it or, past the wall, for the goal."""
+def _two_legs(w: Moment, waypoint: Array, scale: Array) -> tuple[Array, Array]:
+    """Nearness to a waypoint by the wall, and a bonus that leads there and then to the goal."""
     first_leg = nearness(w, jnp.array(waypoint), scale=scale)
-    return first_leg, jnp.where(w.obj[1] > 0.75, 5 + 3 * nearness(w), 1 + 4 * first_leg)
+    return first_leg, jnp.where(w.obj[1] > _WALL_Y, 5 + 3 * nearness(w), 1 + 4 * first_leg)
 
 
 class PuckTask(LooseObjectTask):
     item = "puck"
     variations = Variations(
-        (-0.1, 0.6, 0.02, -0.1, 0.8, 0.05), (0.1, 0.7, 0.02, 0.1, 0.9, 0.3), 0.15
+        (-0.1, 0.6, 0.02, -0.1, 0.8, 0.05), (0.1, 0.7, 0.02, 0.1, 0.9, 0.3), min_separation=0.15
     )
     max_pairs, max_contacts = 10, 36
 
@@ -50,13 +53,14 @@ class Reach(PuckTask):
     name = "reach-v3"
     goal_is_for_loose_object = False
     goal_rgba = RED
+    success_radius = 0.05
 
-    def score(self, w: World) -> Outcome:
-        remaining = distance(w.tcp, w.goal)
-        in_place = tolerance(remaining, 0.05, distance(self.hand_start, w.goal))
+    def score(self, w: Moment) -> Outcome:
+        remaining, at_start = distance(w.tcp, w.goal), distance(self.hand_start, w.goal)
+        in_place = tolerance(remaining, upper=self.success_radius, margin=at_start)
         return Outcome(
-            reward=10 * in_place,
-            success=remaining <= 0.05,
+            reward=FULL_REWARD * in_place,
+            success=remaining <= self.success_radius,
             near_object=remaining,
             grasp_success=1.0,
             grasp_reward=remaining,
@@ -64,40 +68,41 @@ class Reach(PuckTask):
             obj_to_target=remaining,
         )
 
-    def reward_v1(self, w: World) -> Array:
+    def reward_v1(self, w: Moment) -> Array:
         return rewards.progress_v1(distance(w.tcp, w.goal), distance(w.settled.tcp, w.goal))
 
     def expert(self, o: Observation) -> Array:
-        return move(o, offset(o.goal, z=0.045), 0.0)
+        return move(o, offset(o.goal, z=FINGERTIP_DEPTH), grip=0.0)
 
 
 class ReachWall(Reach):
     name = "reach-wall-v3"
     max_pairs, max_contacts = 13, 40
-    variations = _beyond_the_wall(0.05, 0.3)
+    variations = _beyond_the_wall(lowest=0.05, highest=0.3)
 
     def parts(self) -> list[Part]:
         flat = Cylinder(0.03, (0, 0, -0.015), (0, 0, 0.015))
         return [replace(puck(), parts=[Free(), flat]), _WALL]
 
-    def score(self, w: World) -> Outcome:
+    def score(self, w: Moment) -> Outcome:
         return super().score(w)._replace(near_object=0.0, grasp_success=0.0, grasp_reward=0.0)
 
     def expert(self, o: Observation) -> Array:
-        return come_down(o, offset(o.goal, z=0.045), 0.0, jnp.maximum(0.17 - o.goal[2], 0))
+        over_wall = jnp.maximum(0.17 - o.goal[2], 0)
+        return come_down(o, offset(o.goal, z=FINGERTIP_DEPTH), grip=0.0, clearance=over_wall)
 
 
 class Push(PushingTask, PuckTask):
     name = "push-v3"
     variations = Variations(
-        (-0.1, 0.6, 0.02, -0.1, 0.8, 0.01), (0.1, 0.7, 0.02, 0.1, 0.9, 0.02), 0.15
+        (-0.1, 0.6, 0.02, -0.1, 0.8, 0.01), (0.1, 0.7, 0.02, 0.1, 0.9, 0.02), min_separation=0.15
     )
     held = "puck"
     success_radius = 0.05
 
-    def score(self, w: World) -> Outcome:
-        grasp, in_place = rewards.caging(w, 0.015, 0.05, 0.005, blend="caging"), nearness(w)
-        at_puck = (distance(w.obj, w.tcp) < 0.02) & (w.opening > 0)
+    def score(self, w: Moment) -> Outcome:
+        grasp = caging(w, _GRIP_RADIUS, pad_slack=0.05, xz_slack=0.005, blend="caging")
+        in_place, at_puck = nearness(w), (distance(w.obj, w.tcp) < _AT_PUCK) & (w.opening > 0)
         shaped = jnp.where(at_puck, 1 + 4 * grasp + 5 * in_place, 2 * grasp)
         return self.outcome(w, shaped, grasp, in_place)
 
@@ -105,22 +110,23 @@ class Push(PushingTask, PuckTask):
 class PushWall(PushingTask, PuckTask):
     name = "push-wall-v3"
     max_pairs, max_contacts = 13, 40
-    variations = _beyond_the_wall(0.01, 0.02)
+    variations = _beyond_the_wall(lowest=0.01, highest=0.02)
     held = "puck"
 
     def parts(self) -> list[Part]:
         return [puck(), _WALL]
 
-    def score(self, w: World) -> Outcome:
-        grasp = rewards.caging(w, 0.015, 0.05, 0.005, blend="caging")
-        at_puck = (distance(w.obj, w.tcp) < 0.02) & (w.opening > 0)
-        _, progress = _two_legs(w, [-0.05, 0.77, w.obj[2]], scale=(3, 1, 1))
+    def score(self, w: Moment) -> Outcome:
+        grasp = caging(w, _GRIP_RADIUS, pad_slack=0.05, xz_slack=0.005, blend="caging")
+        at_puck = (distance(w.obj, w.tcp) < _AT_PUCK) & (w.opening > 0)
+        _, progress = _two_legs(w, waypoint=[-0.05, _WAYPOINT_Y, w.obj[2]], scale=(3, 1, 1))
         return self.outcome(w, 2 * grasp + at_puck * progress, grasp, nearness(w))
 
     def expert(self, o: Observation) -> Array:
         blocked = (o.obj[0] > -0.055) & (o.obj[1] < 0.72)
         detour = jnp.array([-0.08, jnp.where(blocked, 0.67, 0.88), 0.0])
-        return super().expert(o._replace(goal=jnp.where(o.obj[1] < 0.82, detour, o.goal)))
+        on_detour = o.obj[1] < 0.82
+        return super().expert(o._replace(goal=jnp.where(on_detour, detour, o.goal)))
 
 
 class PickPlace(PuckTask):
@@ -128,14 +134,14 @@ class PickPlace(PuckTask):
     goal_rgba = BLUE
     held = "puck"
 
-    def score(self, w: World) -> Outcome:
-        caged = both(astride(w, 0.015), rewards.xz_caging(w, w.obj, w.start.obj, 0.005))
+    def score(self, w: Moment) -> Outcome:
+        lined_up = rewards.xz_caging(w, w.obj, w.start.obj, slack=0.005)
+        caged = both(astride(w, _GRIP_RADIUS), lined_up)
         grasp, in_place = (rewards.with_grip(w, caged) + caged) / 2, nearness(w)
-        carried = (distance(w.obj, w.tcp) < 0.02) & rewards.is_lifted(w, 0.01)
-        shaped = both(grasp, in_place) + carried * (1 + 5 * in_place)
-        return self.outcome(w, shaped, grasp, in_place)
+        carried = (distance(w.obj, w.tcp) < _AT_PUCK) & rewards.is_lifted(w, height=0.01)
+        return self.outcome(w, carrying(grasp, in_place, carried), grasp, in_place)
 
-    def reward_v1(self, w: World) -> Array:
+    def reward_v1(self, w: Moment) -> Array:
         return rewards.pick_and_place_v1(w, w.start.obj[2], lift=0.04, height_penalty=2)
 
     def expert(self, o: Observation) -> Array:
@@ -145,15 +151,15 @@ class PickPlace(PuckTask):
 class PickPlaceWall(PickPlace):
     name = "pick-place-wall-v3"
     max_pairs, max_contacts = 13, 40
-    variations = _beyond_the_wall(0.05, 0.3)
+    variations = _beyond_the_wall(lowest=0.05, highest=0.3)
 
     def parts(self) -> list[Part]:
         return [puck(), _WALL]
 
-    def score(self, w: World) -> Outcome:
-        grasp = rewards.caging(w, 0.015, 0.05, 0.005)
-        carried = (distance(w.obj, w.tcp) < 0.02) & rewards.is_lifted(w, 0.015)
-        first_leg, progress = _two_legs(w, [w.goal[0], 0.77, 0.25], scale=(1, 1, 3))
+    def score(self, w: Moment) -> Outcome:
+        grasp = caging(w, _GRIP_RADIUS, pad_slack=0.05, xz_slack=0.005)
+        carried = (distance(w.obj, w.tcp) < _AT_PUCK) & rewards.is_lifted(w, height=0.015)
+        first_leg, progress = _two_legs(w, waypoint=[w.goal[0], _WAYPOINT_Y, 0.25], scale=(1, 1, 3))
         return self.outcome(w, both(grasp, first_leg) + carried * progress, grasp, nearness(w))
 
     def expert(self, o: Observation) -> Array:
@@ -163,8 +169,11 @@ class PickPlaceWall(PickPlace):
 class PickOutOfHole(PuckTask):
     name = "pick-out-of-hole-v3"
     max_pairs, max_contacts = 22, 88
-    variations = Variations((0, 0.75, 0.02, -0.1, 0.5, 0.15), (0, 0.75, 0.02, 0.1, 0.6, 0.3), 0.15)
+    variations = Variations(
+        (0, 0.75, 0.02, -0.1, 0.5, 0.15), (0, 0.75, 0.02, 0.1, 0.6, 0.3), min_separation=0.15
+    )
     hand_range = ((-0.5, 0.4, -0.05), (0.5, 1.0, 0.5))
+    scalar_first = True
     goal_rgba = BLUE
 
     def parts(self) -> list[Part]:
@@ -173,21 +182,22 @@ class PickOutOfHole(PuckTask):
     def table(self) -> list[Part]:
         ends = [(-0.7, 0.7, 0.2, 0.65), (-0.7, 0.7, 0.95, 1.0)]
         sides = [(-0.7, -0.15, 0.65, 0.95), (0.15, 0.7, 0.65, 0.95)]
-        return deck(0.054, ends + sides, Surface(solref=(0.005, 0.1)))
+        return deck(height=0.054, spans=ends + sides, surface=Surface(solref=(0.005, 0.1)))
 
-    def objects(self, w: World) -> list[Array]:
-        return [w.pos("puck"), w.quat("puck")]
-
-    def score(self, w: World) -> Outcome:
-        grasp = rewards.caging(w, 0.015, 0.02, 0.03, full_effort=0.1, blend="caging")
-        in_place = nearness(w, radius=0.02)
+    def score(self, w: Moment) -> Outcome:
+        grasp = caging(
+            w, _GRIP_RADIUS, pad_slack=0.02, xz_slack=0.03, full_effort=0.1, blend="caging"
+        )
+        in_place = nearness(w, upper=0.02)
         clear = above_funnel(w.tcp, [w.start.obj], height=0.15, flare=0.015, margin=0.02)
-        carried = (distance(w.obj, w.tcp) < 0.04) & rewards.is_lifted(w, 0.02) & (w.opening >= 0.33)
-        shaped = both(grasp, in_place) + carried * (1 + 5 * both(in_place, clear))
+        at_puck = distance(w.obj, w.tcp) < 0.04
+        carried = at_puck & rewards.is_lifted(w, height=0.02) & (w.opening >= 0.33)
+        shaped = carrying(grasp, in_place, carried, progress=both(in_place, clear))
         return self.outcome(w, shaped, grasp, in_place)._replace(grasp_success=carried)
 
-    def reward_v1(self, w: World) -> Array:
+    def reward_v1(self, w: Moment) -> Array:
         return rewards.pick_and_place_v1(w, w.start.obj[2], lift=0.11, height_penalty=2)
 
     def expert(self, o: Observation) -> Array:
-        return bring(o, jnp.where(o.obj[2] < 0.1, offset(o.obj, z=0.1), o.goal))
+        in_hole = o.obj[2] < 0.1
+        return bring(o, jnp.where(in_hole, offset(o.obj, z=0.1), o.goal))

@@ -6,12 +6,15 @@ import numpy as np
 from jaxenvs.metaworld import rewards
 from jaxenvs.metaworld.motions import Observation, carry, first_of, move, offset
 from jaxenvs.metaworld.parts import HARD, STEEL, UNSEEN
-from jaxenvs.metaworld.rewards import both, distance, planar_distance, progress_v1, tolerance
-from jaxenvs.metaworld.task import Array, Outcome, Task, Variations, World
+from jaxenvs.metaworld.rewards import GOAL_RADIUS, both, distance, planar_distance, tolerance
+from jaxenvs.metaworld.task import FULL_REWARD, Array, Moment, Outcome, Task, Variations
 from jaxenvs.physics import Body, Box, Capsule, Cylinder, Free, Inertia, Part, Site, Slide, Surface
 
 _HOME = (0.2, 0.6, 0.0)  # the middle of the thermos's range, which rewards take for its start
 _GRIP = 0.5  # at full effort the pads sink deep into so light a stick
+_LOOP = 0.09  # from the thermos's axis to the middle of its handle's loop
+_AT_STICK = 0.02  # from the fingers
+_REST_HEIGHT = 0.02  # of the stick's centre
 
 
 def stick() -> Body:
@@ -37,7 +40,7 @@ def thermos() -> Body:
             Cylinder(0.047, (0, 0, 0.24), (0, 0, 0.33), solid=False),
             Box((0.01, 0.005, 0.068), (0, -0.135, 0.132)),
             *(Box((0.01, 0.04, 0.005), (0, -0.09, z)) for z in (0.069, 0.195)),
-            Site("loop", (0, -0.09, 0.132)),
+            Site("loop", (0, -_LOOP, 0.132)),
         ],
         pos=_HOME,
         inertia=Inertia(3.2678, (0.0286943, 0.0279374, 0.00627956), (0, -0.002, 0.143155)),
@@ -51,7 +54,8 @@ class StickTask(Task):
     """A variation is the stick's position and then the goal, whose heights are ignored."""
 
     held = "stick"
-    thermos_y: float  # whichever point is observed, it starts in line with `_HOME`
+    success_radius = 0.12
+    thermos_y: float  # where it starts, from `_HOME`; the observed point is that far from its axis
     goal_height: float
     peak_widths: tuple[float, float]  # of the v1 pay for moving the thermos
 
@@ -59,29 +63,29 @@ class StickTask(Task):
         return [stick(), thermos()]
 
     def place(self, variation: Array) -> dict[str, Array]:
-        position = jnp.append(variation[:2], 0.02)
+        position = jnp.append(variation[:2], _REST_HEIGHT)
         return {"stick": position, "thermos_x": 0, "thermos_y": self.thermos_y}
 
-    def goal(self, w: World) -> Array:
+    def goal(self, w: Moment) -> Array:
         return jnp.append(w.variation[3:5], self.goal_height)
 
-    def objects(self, w: World) -> list[Array]:
-        observed = offset(w.pos("loop"), y=0.09 - self.thermos_y)
+    def objects(self, w: Moment) -> list[Array]:
+        observed = offset(w.pos("loop"), y=_LOOP - self.thermos_y)
         return [w.pos("stick"), w.quat_xyzw("stick"), observed, np.zeros(4)]
 
-    def reward_v1(self, w: World) -> Array:
+    def reward_v1(self, w: Moment) -> Array:
         # The original reads these three entries of the observation as the thermos's position.
         misread = jnp.append(w.obj[2], w.objects[1][:2])
         gap, remaining = distance(misread, w.obj), planar_distance(misread, w.goal)
-        height, wanted, near = w.obj[2], 0.06, distance(w.obj, w.tcp) < 0.1
+        height, wanted, near = w.obj[2], 0.06, distance(w.obj, w.tcp) < rewards.V1_IN_HAND
         whole_gap = distance(offset(np.array(_HOME), z=wanted), w.start.obj) + wanted
         peaks = sum(jnp.exp(-(remaining**2) / width) for width in self.peak_widths)
-        moving = 1000 * (planar_distance(_HOME, w.goal) - remaining + 2 * peaks)
-        placing = progress_v1(gap, whole_gap, floor=-jnp.inf) + moving * (gap < 0.05)
-        picked = height >= wanted - 0.01
+        moving = rewards.V1_PROGRESS_RATE * (planar_distance(_HOME, w.goal) - remaining + 2 * peaks)
+        picked, at_thermos = height >= wanted - rewards.V1_LIFT_SLACK, gap < 0.05
+        placing = rewards.progress_v1(gap, whole_gap, floor=-jnp.inf) + moving * at_thermos
         return (
             rewards.approach_v1(w)
-            + rewards.lifting_v1(height, 0.02, wanted, picked, near)
+            + rewards.lifting_v1(height, _REST_HEIGHT, wanted, picked, near)
             + (picked & near) * jnp.maximum(placing, 0)
         )
 
@@ -90,24 +94,28 @@ class StickPush(StickTask):
     name = "stick-push-v3"
     goal_is_for_loose_object = False
     variations = Variations(
-        (-0.08, 0.58, 0, 0.399, 0.55, 0.1319), (-0.03, 0.62, 0.001, 0.401, 0.6, 0.1321), 0.1
+        (-0.08, 0.58, 0, 0.399, 0.55, 0.1319),
+        (-0.03, 0.62, 0.001, 0.401, 0.6, 0.1321),
+        min_separation=0.1,
     )
     max_pairs, max_contacts = 16, 52
     thermos_y, goal_height, peak_widths = 0.0, 0.132, (0.001, 0.0001)
 
-    def score(self, w: World) -> Outcome:
-        grip_point = offset(w.obj, x=0.015)
+    def score(self, w: Moment) -> Outcome:
+        grip_point, radius = offset(w.obj, x=0.015), self.success_radius
         reach, remaining = distance(grip_point, w.tcp), distance(w.objects[2], w.goal)
-        margin = distance(w.start.obj, w.goal) - 0.12
-        in_place = tolerance(distance(grip_point, w.goal), 0.12, margin)
-        pushed = tolerance(remaining, 0.12, distance(_HOME, w.goal) - 0.12)
-        lifted = rewards.is_lifted(w, 0.01)
-        carried = lifted & (reach < 0.02)
-        caged = rewards.caging(w, 0.04, 0.05, 0.01, obj=grip_point, blend="caging")
-        carrying = jnp.where(remaining <= 0.12, 10, 2 + 5 * in_place + 3 * pushed)
+        margin = distance(w.start.obj, w.goal) - radius
+        in_place = tolerance(distance(grip_point, w.goal), upper=radius, margin=margin)
+        pushed = tolerance(remaining, upper=radius, margin=distance(_HOME, w.goal) - radius)
+        lifted = rewards.is_lifted(w, height=0.01)
+        carried = lifted & (reach < _AT_STICK)
+        caged = rewards.caging(
+            w, radius=0.04, pad_slack=0.05, xz_slack=0.01, obj=grip_point, blend="caging"
+        )
+        carrying = jnp.where(remaining <= radius, FULL_REWARD, 2 + 5 * in_place + 3 * pushed)
         return Outcome(
             reward=jnp.where(carried, carrying, caged),
-            success=w.touching & lifted & (remaining <= 0.12),
+            success=w.touching & lifted & (remaining <= radius),
             near_object=reach <= 0.03,
             grasp_success=w.touching & lifted,
             grasp_reward=jnp.where(carried, 1, caged),
@@ -115,12 +123,13 @@ class StickPush(StickTask):
             obj_to_target=remaining,
         )
 
-    def success_v1(self, w: World) -> Array:
+    def success_v1(self, w: Moment) -> Array:
         return False  # under v1 the original takes the gripper to be shut, so nothing is held
 
     def expert(self, o: Observation) -> Array:
-        lined_up = distance(o.obj, o.obj2, (0, 1, 1)) < 0.03
-        wanted = jnp.where(lined_up, o.goal.at[1].set(o.obj2[1]), o.obj2) - jnp.array([0.13, 0, 0])
+        lined_up = distance(o.obj, o.obj2, scale=(0, 1, 1)) < 0.03
+        stand_off = jnp.array([0.13, 0, 0])
+        wanted = jnp.where(lined_up, o.goal.at[1].set(o.obj2[1]), o.obj2) - stand_off
         push = move(o, o.hand + wanted - o.obj, _GRIP)
         return carry(o, offset(o.obj, x=0.005, z=0.03), push, closed=0.6)
 
@@ -129,33 +138,40 @@ class StickPull(StickTask):
     name = "stick-pull-v3"
     goal_is_for_loose_object = False
     variations = Variations(
-        (-0.1, 0.55, 0, 0.35, 0.45, 0.0199), (0, 0.65, 0.001, 0.45, 0.55, 0.0201), 0.1
+        (-0.1, 0.55, 0, 0.35, 0.45, 0.0199),
+        (0, 0.65, 0.001, 0.45, 0.55, 0.0201),
+        min_separation=0.1,
     )
     hand_range = ((-0.5, 0.35, 0.05), (0.5, 1.0, 0.5))
     max_pairs, max_contacts = 16, 56
-    thermos_y, goal_height, peak_widths = 0.09, 0.02, (0.01, 0.001)
+    thermos_y, goal_height, peak_widths = _LOOP, 0.02, (0.01, 0.001)
 
-    def score(self, w: World) -> Outcome:
-        loop, start, upright = w.objects[2], w.start.obj, (1, 1, 2)
+    def score(self, w: Moment) -> Outcome:
+        loop, start, tall = w.objects[2], w.start.obj, (1, 1, 2)  # missing in height costs double
         beyond, beyond_home = offset(loop, x=0.05), offset(np.array(_HOME), x=0.05)
         reach, remaining = distance(w.obj, w.tcp), distance(loop, w.goal)
-        margin = distance(start, beyond_home, upright)
-        in_place = tolerance(distance(w.obj, beyond, upright), 0.05, margin)
-        stick_home = tolerance(distance(w.obj, w.goal), 0.05, distance(start, w.goal))
-        thermos_home = tolerance(distance(beyond, w.goal), 0.05, distance(_HOME, w.goal))
+        margin = distance(start, beyond_home, scale=tall)
+        in_place = tolerance(distance(w.obj, beyond, scale=tall), upper=GOAL_RADIUS, margin=margin)
+        stick_there, thermos_there = (
+            tolerance(distance(now, w.goal), upper=GOAL_RADIUS, margin=distance(first, w.goal))
+            for now, first in ((w.obj, start), (beyond, _HOME))
+        )
 
         past = w.pos("stick_end") - loop
         inserted = (past[0] >= 0) & (abs(past[1]) <= 0.04) & (abs(past[2]) <= 0.06)
-        success = inserted & (remaining <= 0.12)
-        carried = rewards.is_lifted(w, 0.01) & (reach < 0.02)
-        caged = rewards.caging(w, 0.014, 0.05, 0.01, start=_HOME, blend="caging")
+        success = inserted & (remaining <= self.success_radius)
+        carried = rewards.is_lifted(w, height=0.01) & (reach < _AT_STICK)
+        caged = rewards.caging(
+            w, radius=0.014, pad_slack=0.05, xz_slack=0.01, start=_HOME, blend="caging"
+        )
         grasp = jnp.where(carried, 1, caged)
-        bonus = jnp.where(inserted, 6 + 2 * stick_home + thermos_home, 1 + 5 * in_place)
+        bonus = jnp.where(inserted, 6 + 2 * stick_there + thermos_there, 1 + 5 * in_place)
+        shaped = both(grasp, in_place) + carried * bonus
         return Outcome(
-            reward=jnp.where(carried & success, 10, both(grasp, in_place) + carried * bonus),
+            reward=jnp.where(carried & success, FULL_REWARD, shaped),
             success=success,
             near_object=reach <= 0.03,
-            grasp_success=w.touching & rewards.is_lifted(w, 0.02, _HOME),
+            grasp_success=w.touching & rewards.is_lifted(w, height=0.02, start=_HOME),
             grasp_reward=grasp,
             in_place_reward=in_place,
             obj_to_target=remaining,
@@ -166,9 +182,11 @@ class StickPull(StickTask):
             return move(o, o.hand + wanted - o.obj, _GRIP)
 
         towed = offset(o.obj + o.goal - o.obj2, x=jnp.maximum(o.obj2[0] - o.obj[0] - 0.025, 0))
+        inserted = o.obj[0] > o.obj2[0] - 0.045
+        lined_up = distance(o.obj, o.obj2, scale=(0, 1, 1)) < 0.012
         pull = first_of(
-            (o.obj[0] > o.obj2[0] - 0.045, bring(towed.at[2].set(o.obj2[2]))),
-            (distance(o.obj, o.obj2, (0, 1, 1)) < 0.012, bring(o.obj2)),
+            (inserted, bring(towed.at[2].set(o.obj2[2]))),
+            (lined_up, bring(o.obj2)),
             otherwise=bring(offset(o.obj2, x=-0.09)),
         )
         return carry(o, offset(o.obj, x=-0.012, z=0.03), pull, closed=0.6)

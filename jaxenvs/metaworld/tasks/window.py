@@ -1,7 +1,6 @@
 """Sliding a window's sash."""
 
 from itertools import pairwise
-from typing import Literal
 
 import jax.numpy as jnp
 import numpy as np
@@ -9,11 +8,12 @@ import numpy as np
 from jaxenvs.metaworld import rewards
 from jaxenvs.metaworld.motions import CLOSE, Observation, ease, move, offset
 from jaxenvs.metaworld.parts import HARD, RED, STEEL, UNSEEN, WHITE
-from jaxenvs.metaworld.rewards import both, distance, tolerance
-from jaxenvs.metaworld.task import Array, Outcome, Task, Variations, World
+from jaxenvs.metaworld.rewards import both, closeness, distance
+from jaxenvs.metaworld.task import FULL_REWARD, Array, Moment, Outcome, Task, Variations
 from jaxenvs.physics import Body, Box, Capsule, Inertia, Part, Site, Slide
 
 _GLASS = (0.6, 0.8, 0.9, 1)
+_TRAVEL = 0.2  # of the sash
 
 
 def _sash(x: float, y: float) -> list[Part]:
@@ -34,7 +34,7 @@ def window() -> Body:
     sash = Body(
         "sash",
         [
-            Slide("sash_slide", (1, 0, 0), (0, 0.2), damping=2, armature=0.001),
+            Slide("sash_slide", (1, 0, 0), (0, _TRAVEL), damping=2, armature=0.001),
             *_sash(-0.1, -0.013),
             *(Capsule(0.008, a, b, rgba=STEEL) for a, b in pairwise(corners)),
             Site("left_of_handle", (-0.04, -0.095, 0)),
@@ -58,27 +58,28 @@ class WindowTask(Task):
     hand_start = (0.0, 0.4, 0.2)
     contacts = (("slab", "post"),)
     max_pairs, max_contacts = 19, 52
+    success_radius = 0.05
     direction: int
     handle: str
-    falloff: Literal["long_tail", "gaussian"]
+    falloff: rewards.Falloff
 
     def parts(self) -> list[Part]:
         return [window()]
 
-    def objects(self, w: World) -> list[Array]:
+    def objects(self, w: Moment) -> list[Array]:
         return [w.pos(self.handle), np.zeros(4)]
 
-    def whole_way(self, w: World) -> Array:
-        return 0.2
+    def whole_way(self, w: Moment) -> Array:
+        return _TRAVEL
 
-    def score(self, w: World) -> Outcome:
+    def score(self, w: Moment) -> Outcome:
         reach, remaining = distance(w.obj, w.tcp), abs(w.obj[0] - w.goal[0])
-        in_place = tolerance(remaining, 0.05, abs(self.whole_way(w) - 0.05))
-        margin = abs(distance(w.start.obj, w.settled.tcp) - 0.02)
-        near = tolerance(reach, 0.02, margin, falloff=self.falloff)
+        in_place = closeness(remaining, self.whole_way(w), within=self.success_radius)
+        at_start = distance(w.start.obj, w.settled.tcp)
+        near = closeness(reach, at_start, within=0.02, falloff=self.falloff)
         return Outcome(
-            reward=10 * both(near, in_place),
-            success=remaining <= 0.05,
+            reward=FULL_REWARD * both(near, in_place),
+            success=remaining <= self.success_radius,
             near_object=reach <= 0.05,
             grasp_success=1.0,
             grasp_reward=near,
@@ -86,14 +87,14 @@ class WindowTask(Task):
             obj_to_target=remaining,
         )
 
-    def reward_v1(self, w: World) -> Array:
-        progress = rewards.progress_v1(abs(w.obj[0] - w.goal[0]), 0.2, floor=-np.inf)
+    def reward_v1(self, w: Moment) -> Array:
+        progress = rewards.progress_v1(abs(w.obj[0] - w.goal[0]), at_start=_TRAVEL, floor=-np.inf)
         return rewards.reach_and_move_v1(w, progress)
 
     def expert(self, o: Observation) -> Array:
         beside = offset(o.obj, x=-0.03 * self.direction, y=-0.02, z=0.03)
-        remaining = abs(o.goal[0] - o.obj[0])
-        push = ease(move(o, offset(beside, x=0.12 * self.direction), CLOSE), remaining - 0.04, 0.1)
+        push = move(o, offset(beside, x=0.12 * self.direction), CLOSE)
+        push = ease(push, remaining=abs(o.goal[0] - o.obj[0]) - 0.04, within=0.1)
         lined_up = (distance(o.hand[1:], beside[1:]) < 0.025) & (abs(o.hand[0] - beside[0]) < 0.05)
         return jnp.where(lined_up, push, move(o, beside, CLOSE))
 
@@ -106,8 +107,8 @@ class WindowOpen(WindowTask):
     def place(self, variation: Array) -> dict[str, Array]:
         return {"window": variation, "sash_slide": 0.0}
 
-    def goal(self, w: World) -> Array:
-        return offset(w.variation, x=0.2)
+    def goal(self, w: Moment) -> Array:
+        return offset(w.variation, x=_TRAVEL)
 
 
 class WindowClose(WindowTask):
@@ -117,10 +118,10 @@ class WindowClose(WindowTask):
     direction, handle, falloff = -1, "right_of_handle", "gaussian"
 
     def place(self, variation: Array) -> dict[str, Array]:
-        return {"window": variation, "sash_slide": 0.2}
+        return {"window": variation, "sash_slide": _TRAVEL}
 
-    def goal(self, w: World) -> Array:
+    def goal(self, w: Moment) -> Array:
         return w.variation
 
-    def whole_way(self, w: World) -> Array:
+    def whole_way(self, w: Moment) -> Array:
         return abs(w.start.obj[0] - w.goal[0])

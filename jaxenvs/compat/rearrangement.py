@@ -1,80 +1,55 @@
-"""gym-rearrangement's wrappers: the functional wrappers, put around Gymnasium environments."""
+"""gym-rearrangement's Gymnasium wrappers, which run the transforms of `jaxenvs.wrappers`."""
 
 import tempfile
 from collections.abc import Mapping, Sequence
-from functools import partial
+from dataclasses import replace
 from pathlib import Path
 from typing import Any
 
 import gymnasium
-import jax
 import numpy as np
 from gymnasium.utils import RecordConstructorArgs
-from gymnax.environments.environment import EnvState
 from PIL import Image
 
-from jaxenvs import wrappers
 from jaxenvs.adapters.gymnasium.old_gym import check_is_env
 from jaxenvs.adapters.gymnasium.single import GymnasiumEnv
 from jaxenvs.adapters.spaces import to_gymnasium
-from jaxenvs.core.autoreset import AutoresetEnv
+from jaxenvs.core.protocols import DrawsGoal, offers
 from jaxenvs.host.spaces import to_gymnax
+from jaxenvs.wrappers.flatten import Flattening, chosen_keys
+from jaxenvs.wrappers.frame_stack import Stacking
+from jaxenvs.wrappers.images import Picturing
+from jaxenvs.wrappers.transform import Simulation, Transform, by_key, checked_keys
 
 _PREVIEW_SIDE = 256
 
 
-@partial(jax.jit, static_argnums=0)
-def _at_goal(env: Any, state: Any) -> Any:
-    return env.at_goal(state)
+class _Discarded:
+    """Stands for the classes that pickles of version 0.1.0 name, and that nothing needs now."""
 
 
-class _Relay(AutoresetEnv):
-    """Shows a functional wrapper what a Gymnasium environment has already done.
-
-    Its "variation" is the result of the reset, and its "action" the result of the step.
-    """
-
-    def __init__(self, env: gymnasium.Env) -> None:
-        self._gymnasium_env = env
-
-    def observation_space(self, params: Any = None) -> Any:
-        return to_gymnax(self._gymnasium_env.observation_space)
-
-    def reset_to(self, variation: Any, params: Any = None) -> Any:
-        return variation
-
-    def step_env(self, key: Any, state: Any, action: Any, params: Any) -> Any:
-        return action
+_Relay = _RobotRelay = _Discarded
 
 
-class _RobotRelay(_Relay):
-    @property
-    def _robot(self) -> Any:
-        return self._gymnasium_env.get_wrapper_attr("jax_env")
-
-    @property
-    def default_camera(self) -> str:
-        return self._robot.default_camera
-
-    @property
-    def renderer(self) -> Any:
-        return self._robot.renderer
-
-    def at_goal(self, state: Any) -> Any:
-        return _at_goal(self._robot, state)
-
-    def render(self, *args: Any, **kwargs: Any) -> jax.Array:
-        return self._robot.render(*args, **kwargs)
+def _transformed_space(transform: Transform, env: gymnasium.Env) -> gymnasium.Space:
+    return to_gymnasium(transform.space(by_key(to_gymnax(env.observation_space))))
 
 
-class _Relayed(gymnasium.Wrapper, RecordConstructorArgs):
-    """Runs a functional wrapper, and passes attributes inwards as the original's wrappers do."""
+class _TransformWrapper(gymnasium.Wrapper, RecordConstructorArgs):
+    """Runs a transform, and passes attributes inwards as the original's wrappers do."""
 
-    def __init__(self, env: gymnasium.Env, functional: Any) -> None:
+    def __init__(self, env: gymnasium.Env, transform: Transform) -> None:
         gymnasium.Wrapper.__init__(self, env)
-        self._functional = functional
-        self._state: Any = None
-        self.observation_space = to_gymnasium(functional.observation_space())
+        self._transform: Any = transform
+        self._has_reset, self._memory = False, None
+        self.observation_space = _transformed_space(transform, env)
+
+    def __setstate__(self, attributes: dict[str, Any]) -> None:
+        if "_functional" in attributes:  # version 0.1.0 held a functional wrapper and its state
+            state = attributes.pop("_state")
+            self._transform = attributes.pop("_functional")._transform
+            self._has_reset, self._memory = state is not None, state and state.memory
+        self.__dict__.update(attributes)
 
     def __getattr__(self, name: str) -> Any:
         if name == "env" or name.startswith("_"):
@@ -95,33 +70,31 @@ class _Relayed(gymnasium.Wrapper, RecordConstructorArgs):
         self, *, seed: int | None = None, options: dict[str, Any] | None = None
     ) -> tuple[Any, dict[str, Any]]:
         obs, info = self.env.reset(seed=seed, options=options)
-        state, params = self._inner()
-        obs, self._state = self._functional.reset_to((obs, state), params)
-        return self._on_host(obs), info
+        obs, simulation = by_key(obs), self._simulation()
+        self._has_reset, self._memory = True, self._transform.start(obs, simulation)
+        return self._as_numpy(self._transform.observe(self._memory, obs, simulation)), info
 
     def step(self, action: Any) -> tuple[Any, Any, bool, bool, dict[str, Any]]:
         obs, reward, terminated, truncated, info = self.env.step(action)
-        if self._state is None:
+        if not self._has_reset:
             raise gymnasium.error.ResetNeeded(f"Call reset() on {type(self).__name__} first.")
-        state, params = self._inner()
-        obs, self._state, reward, _, added = self._functional.step_env(
-            None, self._state, (obs, state, reward, terminated, {}), params
-        )
+        self._memory = self._transform.advance(self._memory, by_key(obs))
+        obs = self._transform.observe(self._memory, by_key(obs), self._simulation())
+        reward, added = self._transform.score(obs, reward, terminated)
         info = info | {name: float(value) for name, value in added.items()}
-        return self._on_host(obs), float(reward), terminated, truncated, info
+        return self._as_numpy(obs), float(reward), terminated, truncated, info
 
-    def _inner(self) -> tuple[Any, Any]:
-        """The state and params that the functional wrapper needs to see."""
-        return EnvState(time=0), None
+    def _simulation(self) -> Simulation | None:
+        return None
 
-    def _on_host(self, obs: Any) -> Any:
+    def _as_numpy(self, obs: Any) -> Any:
         space: Any = self.observation_space
         if isinstance(obs, dict):
             return {key: np.array(obs[key], space[key].dtype) for key in space}
         return np.array(obs, space.dtype)
 
 
-class ImageEnv(_Relayed):
+class ImageEnv(_TransformWrapper):
     """Adds `img_obs`, `img_achieved_goal` and `img_desired_goal`, as `ImageObservation` does.
 
     Args:
@@ -147,9 +120,8 @@ class ImageEnv(_Relayed):
         default_camera: str | None = None,
     ) -> None:
         check_is_env("ImageEnv", env)
-        if not (
-            isinstance(env.unwrapped, GymnasiumEnv) and hasattr(env.unwrapped.jax_env, "at_goal")
-        ):
+        inner: Any = env.unwrapped
+        if not (isinstance(env.unwrapped, GymnasiumEnv) and offers(inner.jax_env, DrawsGoal)):
             raise ValueError(f"ImageEnv needs a robot environment of jaxenvs, not {env}.")
         if init_camera is not None:
             raise ValueError("Cameras cannot be moved by init_camera. Name one in default_camera.")
@@ -167,13 +139,13 @@ class ImageEnv(_Relayed):
         RecordConstructorArgs.__init__(
             self, **pictures, **rewards, **own, default_camera=default_camera
         )
-        options: dict[str, Any] = pictures | rewards | {"camera": default_camera}
-        functional = wrappers.ImageObservation(_RobotRelay(env), **options)
-        if not recompute_reward:
-            functional.reward_type = "wrapped_env"
-        super().__init__(env, functional)
+        camera = inner.default_camera if default_camera is None else default_camera
+        picturing = Picturing(camera=camera, **pictures, **rewards)
+        picturing.check_arguments(inner.jax_env)
+        self.reward_type = reward_type if recompute_reward else "wrapped_env"
+        super().__init__(env, replace(picturing, reward_type=self.reward_type))
         self.img_size, self.grayscale, self.normalize = img_size, grayscale, normalize
-        self.reward_type, self.default_camera = functional.reward_type, functional.camera
+        self.default_camera = camera
         self.save_img, self.episode_cnt = save_img, 0
         self.img_path = Path(img_path or Path(tempfile.gettempdir(), "fetch", "image"))
 
@@ -196,7 +168,7 @@ class ImageEnv(_Relayed):
         """The reward for goals with any leading axes: pictures, unless it is "wrapped_env"."""
         if self.reward_type == "wrapped_env":
             return self.env.get_wrapper_attr("compute_reward")(achieved_goal, desired_goal, info)
-        return np.array(self._functional.compute_reward(achieved_goal, desired_goal), float)[()]
+        return np.array(self._transform.picture_reward(achieved_goal, desired_goal), float)[()]
 
     def compute_rewards(self, obs: Mapping[str, Any]) -> Any:
         """The reward that goes with an observation."""
@@ -210,26 +182,26 @@ class ImageEnv(_Relayed):
 
     def cv_render(self, camera_name: str | None = None) -> None:
         """Show a camera's view in a window."""
-        world: Any = self.unwrapped
+        inner: Any = self.unwrapped
         camera = camera_name or self.default_camera
-        world._render("human", camera=camera, width=_PREVIEW_SIDE, height=_PREVIEW_SIDE)
+        inner._render("human", camera=camera, width=_PREVIEW_SIDE, height=_PREVIEW_SIDE)
 
-    def _inner(self) -> tuple[Any, Any]:
-        world: Any = self.unwrapped
-        return world.state, world.params
+    def _simulation(self) -> Simulation:
+        inner: Any = self.unwrapped
+        return Simulation(inner.jax_env, inner.state, inner.params)
 
 
-class FrameStack(_Relayed):
+class FrameStack(_TransformWrapper):
     """Joins the last `n_frames` of `img_obs` along the channels, oldest first."""
 
     def __init__(self, env: gymnasium.Env, n_frames: int = 4) -> None:
         check_is_env("FrameStack", env)
         RecordConstructorArgs.__init__(self, n_frames=n_frames)
-        super().__init__(env, wrappers.FrameStack(_Relay(env), n_frames))
+        super().__init__(env, Stacking(n_frames, ("img_obs",)))
         self.n_frames = n_frames
 
 
-class FlatGoalEnv(_Relayed):
+class FlatGoalEnv(_TransformWrapper):
     """One array in place of the dict, as `FlattenObservation` makes it."""
 
     def __init__(
@@ -245,13 +217,9 @@ class FlatGoalEnv(_Relayed):
         )
         obs_keys = ["observation"] if obs_keys is None else obs_keys
         goal_keys = ["desired_goal"] if goal_keys is None else goal_keys
-        relay = _Relay(env)
-        super().__init__(
-            env, wrappers.FlattenObservation(relay, obs_keys, goal_keys, append_goal_to_obs)
-        )
+        super().__init__(env, Flattening(chosen_keys(obs_keys, goal_keys, append_goal_to_obs)))
         self.obs_keys, self.goal_keys = obs_keys, goal_keys
 
     @property
     def goal_space(self) -> gymnasium.Space:
-        goals = wrappers.FlattenObservation(_Relay(self.env), self.goal_keys)
-        return to_gymnasium(goals.observation_space())
+        return _transformed_space(Flattening(checked_keys("goal_keys", self.goal_keys)), self.env)

@@ -1,4 +1,4 @@
-"""The episode boundary that every on-device environment shares."""
+"""Starting the next episode when one ends, for every environment that runs in JAX."""
 
 from functools import partial
 from typing import Any
@@ -13,10 +13,10 @@ from jaxenvs.core.batching import any_world, select
 class AutoresetEnv(Environment):
     """A gymnax environment whose `step` also restarts diverged worlds and keeps pinned starts.
 
-    `step_env` must put the booleans `diverged` and `overflow` in its `info`.
+    `step_env` reports a diverged world with the boolean `info["diverged"]`.
     """
 
-    # Whether to branch around the reset on steps where no world of the batch has ended.
+    # Whether to skip the reset, at the cost of a branch, on steps where no world has ended.
     _reset_is_costly = False
 
     @partial(jax.jit, static_argnames=("self",))
@@ -31,7 +31,7 @@ class AutoresetEnv(Environment):
         params = self.default_params if params is None else params
         step_key, reset_key = jax.random.split(key)
         obs, state, reward, terminated, info = self.step_env(step_key, state, action, params)
-        truncated = self.is_truncated(state, params) | info["diverged"]
+        truncated = self.is_truncated(state, params) | info.get("diverged", False)
         done = terminated | truncated
         info = {**info, "terminated": terminated, "truncated": truncated, "final_observation": obs}
         carried = self._restart_if(done, reset_key, obs, state, params)
@@ -40,6 +40,8 @@ class AutoresetEnv(Environment):
     def _restart_if(
         self, done: jax.Array, key: jax.Array, obs: Any, state: Any, params: Any
     ) -> tuple[Any, Any]:
+        """The first observation and state of the next episode if `done`, else those given."""
+
         def restart_ended() -> tuple[Any, Any]:
             return select(done, self._restart(key, state, params, done), (obs, state))
 

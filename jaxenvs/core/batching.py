@@ -1,17 +1,21 @@
-"""Per-world functions that see the whole batch once they are under `jax.vmap`."""
+"""Functions that are written for one world, yet work on the whole batch under `jax.vmap`."""
 
 from collections.abc import Callable, Sequence
+from functools import partial
 from typing import Any, NamedTuple, TypeVar
 
 import jax
 import jax.numpy as jnp
+import numpy as np
 from jax.custom_batching import custom_vmap
 
 from jaxenvs.core.xla import by_platform, for_cpu
 
 T = TypeVar("T")
 
+# More chunks waste less on padding, but each is a narrower batch.
 _CHUNKS_PER_COSTLY_BRANCH = 4
+_CHUNKS_PER_REPLACEMENT = 16
 
 
 def select(condition: jax.Array, if_true: T, if_false: T) -> T:
@@ -49,13 +53,66 @@ def per_world(batched: Callable[..., T]) -> Callable[..., T]:
 
 @custom_vmap
 def any_world(flag: jax.Array) -> jax.Array:
-    """Whether `flag` is set in any world. Being unbatched, it keeps a `lax.cond` a real branch."""
+    """Whether `flag` is set in any world of the batch.
+
+    The result has no world axis, so a `lax.cond` on it runs one branch, not both.
+    """
     return flag
 
 
 @any_world.def_vmap
 def _reduce_worlds(size: int, is_batched: Sequence[bool], flag: jax.Array) -> tuple[Any, bool]:
     return any_world(flag.any(axis=0)), False
+
+
+class Chunks(NamedTuple):
+    """A batch's worlds sorted into groups, which are run `width` worlds at a time.
+
+    Compiled shapes are fixed, and the size of a group is known only at run time. A loop over
+    chunks of a fixed width lets the work follow that size.
+    """
+
+    order: jax.Array  # the worlds of group g are order[bounds[g] : bounds[g + 1]]
+    bounds: jax.Array
+    width: int
+
+    @classmethod
+    def by_rank(
+        cls, rank: jax.Array, edges: np.ndarray, width: int, is_sorted: bool = False
+    ) -> "Chunks":
+        """Group g gets the worlds with `edges[g] <= rank < edges[g + 1]`, in order of rank."""
+        order = jnp.arange(len(rank)) if is_sorted else jnp.argsort(rank)
+        return cls(order, (rank < edges[:, None]).sum(1, dtype=jnp.int32), width)
+
+    def chunk_count(self, group: Any) -> jax.Array:
+        """How many chunks a group takes."""
+        return (self.bounds[group + 1] - self.bounds[group] + self.width - 1) // self.width
+
+    def run_chunk(
+        self, group: Any, batched: Callable[..., T], operands: Any, number: jax.Array, results: T
+    ) -> T:
+        """`results`, with the rows of one chunk's worlds set to what `batched` gives for them."""
+        # The last chunk is filled with copies of the group's last world, never with another's.
+        slots = self.bounds[group] + number * self.width + jnp.arange(self.width)
+        worlds = self.order[jnp.minimum(slots, self.bounds[group + 1] - 1)]
+        rows = batched(*jax.tree.map(lambda x: x[worlds], operands))
+        return jax.tree.map(lambda x, y: x.at[worlds].set(y), results, rows)
+
+    def run_group(self, group: int, batched: Callable[..., T], operands: Any, results: T) -> T:
+        """`run_chunk` for every chunk of a group."""
+        run = partial(self.run_chunk, group, batched, operands)
+        return jax.lax.fori_loop(0, self.chunk_count(group), run, results)
+
+
+def replace_where(flag: jax.Array, kept: T, function: Callable[..., T], *operands: Any) -> T:
+    """`function(*operands) if flag else kept`. Under `vmap`, it runs on the flagged worlds."""
+
+    def run_batch(flag: jax.Array, kept: T, *operands: Any) -> T:
+        width = -(-len(flag) // _CHUNKS_PER_REPLACEMENT)
+        chunks = Chunks.by_rank(jnp.where(flag, 0, 1), np.arange(2), width)
+        return chunks.run_group(0, jax.vmap(function), operands, kept)
+
+    return per_world(run_batch)(flag, kept, *operands)
 
 
 def grouped_switch(
@@ -90,7 +147,7 @@ def grouped_switch(
             return by_platform(run_cheap, jax.eval_shape(vmapped[0], *operands), index, *operands)
         return _run_in_chunks(index, vmapped, operands, _CHUNKS_PER_COSTLY_BRANCH)
 
-    # Skipped worlds sort last.
+    # A skipped world's index is that of no branch.
     index = jnp.where(needed, jnp.clip(index, 0, len(branches) - 1), len(branches))
     return per_world(run_batch)(index, *operands)
 
@@ -102,38 +159,21 @@ def _run_all(index: jax.Array, branches: Sequence[Callable[..., T]], operands: S
     return jax.tree.map(own, *(branch(*operands) for branch in branches))
 
 
-class _Progress(NamedTuple):
-    worlds_done: jax.Array
-    results: Any
-
-
 def _run_in_chunks(
     index: jax.Array,
     branches: Sequence[Callable[..., T]],
     operands: Sequence[Any],
     chunks_per_branch: int,
 ) -> T:
-    """Sort the worlds by branch, and run them in equal chunks, each within one branch.
+    """One loop over the chunks of all branches, as a loop for each would be slow to compile."""
+    groups = np.arange(len(branches) + 1)
+    chunks = Chunks.by_rank(index, groups, -(-len(index) // (chunks_per_branch * len(branches))))
+    firsts = jnp.cumulative_sum(chunks.chunk_count(groups[:-1]), include_initial=True)
 
-    A branch's last chunk is padded, so more chunks waste less but run narrower batches.
-    """
-    worlds, order = len(index), jnp.argsort(index)
-    width = -(-worlds // (chunks_per_branch * len(branches)))
-    sorted_index, wanted = index[order], (index < len(branches)).sum()
+    def run_chunk(chunk: jax.Array, results: T) -> T:
+        branch = (firsts[1:] <= chunk).sum()
+        switch = partial(jax.lax.switch, branch, branches)
+        return chunks.run_chunk(branch, switch, operands, chunk - firsts[branch], results)
 
-    def run_chunk(progress: _Progress) -> _Progress:
-        start = progress.worlds_done
-        slots, branch = start + jnp.arange(width), sorted_index[start]
-        in_group = sorted_index.at[slots].get(mode="fill", fill_value=-1) == branch
-        # Padding repeats the first world, so that no branch sees another's operands.
-        members = order[jnp.where(in_group, slots, start)]
-        out = jax.lax.switch(branch, branches, *jax.tree.map(lambda x: x[members], operands))
-        targets = jnp.where(in_group, members, worlds)
-        results = jax.tree.map(
-            lambda x, y: x.at[targets].set(y, mode="drop"), progress.results, out
-        )
-        return _Progress(start + in_group.sum(dtype=jnp.int32), results)
-
-    shapes = jax.eval_shape(branches[0], *operands)
-    empty = _Progress(jnp.int32(0), jax.tree.map(lambda x: jnp.zeros(x.shape, x.dtype), shapes))
-    return jax.lax.while_loop(lambda done: done.worlds_done < wanted, run_chunk, empty).results
+    zeros = jax.tree.map(jnp.zeros_like, jax.eval_shape(branches[0], *operands))
+    return jax.lax.fori_loop(0, firsts[-1], run_chunk, zeros)

@@ -1,6 +1,6 @@
-"""Pure wrappers for the robot environments. From the innermost out, they stack in this order:
+"""Pure wrappers that change the observations of a gymnax environment.
 
-`ImageObservation`, `QuestionObservation`, `FrameStack`, `FlattenObservation`.
+They stack in any order in which each one finds the keys that it needs in the observation.
 """
 
 from jaxenvs.wrappers.base import WrapperState

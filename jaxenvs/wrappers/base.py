@@ -1,25 +1,18 @@
-"""What the wrappers share: their order, their state, and the episode boundary."""
+"""Puts a `Transform` around a gymnax environment, and passes everything else on to it."""
 
-from collections.abc import Sequence
-from typing import Any, ClassVar
+from collections.abc import Callable
+from functools import partial
+from typing import Any
 
 import jax
 from flax import struct
 from gymnax.environments import environment, spaces
+from gymnax.wrappers.purerl import GymnaxWrapper
 
 from jaxenvs.core.autoreset import AutoresetEnv
-from jaxenvs.core.checks import check_choice
-from jaxenvs.wrappers.ended import replace_ended
-
-ORDER = ("ImageObservation", "QuestionObservation", "FrameStack", "FlattenObservation")
-_SOURCES = {
-    **dict.fromkeys(("img_obs", "img_achieved_goal", "img_desired_goal"), "ImageObservation"),
-    **dict.fromkeys(("question", "answer"), "QuestionObservation"),
-}
-
-
-def wrong_order(problem: str) -> ValueError:
-    return ValueError(f"{problem} From the innermost out, the order is {', '.join(ORDER)}.")
+from jaxenvs.core.batching import replace_where, select
+from jaxenvs.render.video import can_film
+from jaxenvs.wrappers.transform import Simulation, Transform, by_key
 
 
 @struct.dataclass
@@ -30,38 +23,65 @@ class WrapperState(environment.EnvState):
     memory: Any
 
 
+class OptionalMethod:
+    """Decorates a method that a wrapper has only if `condition(wrapper)` holds.
+
+    With no condition, the wrapper has it if the wrapped environment does.
+    """
+
+    def __init__(self, condition: Callable[[Any], bool] | None = None) -> None:
+        self._condition = condition
+
+    def __call__(self, method: Callable[..., Any]) -> Any:
+        self._method = method
+        return self
+
+    def __get__(self, wrapper: Any, owner: type | None = None) -> Any:
+        name, condition = self._method.__name__, self._condition
+        if wrapper is None or (condition(wrapper) if condition else hasattr(wrapper.env, name)):
+            return self._method.__get__(wrapper, owner)
+        raise AttributeError(name)
+
+
 class Wrapper(AutoresetEnv):
-    """Changes an environment's observations, and forwards whatever else is asked of it.
+    """Changes an environment's observations by `_transform`.
 
     With the same keys and actions, the worlds run as they would without the wrapper.
     """
 
-    _kind: ClassVar[str]
-
     def __init__(self, env: Any) -> None:
-        if not isinstance(env, AutoresetEnv):
+        if not isinstance(env, environment.Environment | GymnaxWrapper):
             raise TypeError(
-                f"{self._kind} wraps an environment from jaxenvs.make (the first of its two"
-                f" results), not a {type(env).__name__}. Put gymnax's wrappers outside these."
+                f"{type(self).__name__} wraps a gymnax environment, such as one from jaxenvs.make"
+                f" (the first of its two results), not a {type(env).__name__}."
             )
-        if isinstance(env, Wrapper) and ORDER.index(env._kind) >= ORDER.index(self._kind):
-            raise wrong_order(f"{self._kind} cannot wrap {env._kind}.")
         self.env: Any = env
 
+    @property
+    def _transform(self) -> Transform:
+        raise NotImplementedError
+
     def __getattr__(self, name: str) -> Any:
-        if name == "env" or name.startswith("_"):
-            raise AttributeError(name)
+        if name == "render" and hasattr(self.env, name):
+            return self._render_figure
+        # Python also comes here for an optional method that this wrapper does not have.
+        if name == "env" or name.startswith("_") or hasattr(type(self), name):
+            raise AttributeError(f"This {type(self).__name__} has no attribute {name!r}.")
         return getattr(self.env, name)
 
     @property
     def unwrapped(self) -> Any:
-        """The environment inside all the wrappers."""
-        return self.env.unwrapped if isinstance(self.env, Wrapper) else self.env
+        """The environment inside all the wrappers, gymnax's included."""
+        env = self.env
+        while isinstance(env, Wrapper | GymnaxWrapper):
+            env = env.env if isinstance(env, Wrapper) else env._env
+        return env
 
-    def unwrap(self, state: WrapperState) -> Any:
+    def unwrap(self, state: Any) -> Any:
         """The state of `unwrapped`."""
-        inner = self._inner_state(state)
-        return self.env.unwrap(inner) if isinstance(self.env, Wrapper) else inner
+        while isinstance(state, WrapperState) or not hasattr(state, "time"):
+            state = _inner_state(state) if isinstance(state, WrapperState) else state.env_state
+        return state
 
     @property
     def name(self) -> str:
@@ -76,98 +96,155 @@ class Wrapper(AutoresetEnv):
         return self.env.num_actions
 
     def action_space(self, params: Any = None) -> Any:
-        return self.env.action_space(params)
+        return self.env.action_space(self.default_params if params is None else params)
+
+    def observation_space(self, params: Any = None) -> Any:
+        return self._transform.space(by_key(self._inner_space(params)))
 
     def reset_env(self, key: jax.Array, params: Any) -> tuple[Any, WrapperState]:
-        return self._begin(self.env.reset_env(key, params), params)
+        return self._begin(self.env.reset(key, params), params)
 
-    def reset_to(self, variation: Any, params: Any = None) -> tuple[Any, WrapperState]:
-        return self._begin(self.env.reset_to(variation, params), params)
+    @partial(jax.jit, static_argnames=("self",))
+    def step(self, key: jax.Array, state: WrapperState, action: Any, params: Any = None) -> Any:
+        """Advance one step. The wrapped environment starts a new episode if this one ended."""
+        obs, inner, reward, terminated, truncated, info = self.env.step(
+            key, _inner_state(state), action, params
+        )
+        transform, obs, last = self._transform, by_key(obs), by_key(info["final_observation"])
+        last = transform.observe(transform.advance(state.memory, last), last, None)
+        memory = select(
+            terminated | truncated, transform.start(obs, None), transform.advance(state.memory, obs)
+        )
+        state = WrapperState(self.unwrap(inner).time, inner, memory)
+        info = {**info, "final_observation": last}
+        return transform.observe(memory, obs, None), state, reward, terminated, truncated, info
 
     def step_env(
         self, key: jax.Array, state: WrapperState, action: Any, params: Any
     ) -> tuple[Any, WrapperState, jax.Array, jax.Array, dict[str, Any]]:
-        inner = self._inner_state(state)
-        obs, inner, reward, terminated, info = self.env.step_env(key, inner, action, params)
-        state = WrapperState(inner.time, inner, self._next_memory(obs, state.memory))
-        return self._present(obs, state, params), state, reward, terminated, info
+        self._check_no_gymnax_wrapper("step_env")
+        obs, inner, reward, terminated, info = self.env.step_env(
+            key, _inner_state(state), action, params
+        )
+        state = WrapperState(inner.time, inner, self._transform.advance(state.memory, by_key(obs)))
+        obs = self._observe(obs, state, params)
+        reward, added = self._transform.score(obs, reward, terminated)
+        return obs, state, reward, terminated, {**info, **added}
+
+    def observe(self, key: Any, state: WrapperState, action: Any, params: Any) -> Any:
+        self._check_no_gymnax_wrapper("observe")
+        return self._observe(self.env.observe(key, state.env_state, action, params), state, params)
 
     def get_obs(self, state: WrapperState, params: Any = None, key: Any = None) -> Any:
-        return self._present(self.env.get_obs(state.env_state, params), state, params)
+        return self.observe(key, state, None, params)
 
     def is_terminated(self, state: WrapperState, params: Any) -> jax.Array:
-        return self.env.is_terminated(state.env_state, params)
+        return self.unwrapped.is_terminated(self.unwrap(state), params)
 
+    def is_truncated(self, state: WrapperState, params: Any) -> jax.Array:
+        return self.unwrapped.is_truncated(self.unwrap(state), params)
+
+    @OptionalMethod(lambda self: hasattr(self.env, "reset_to") and not self._gymnax_wrapper())
+    def reset_to(self, variation: Any, params: Any = None) -> tuple[Any, WrapperState]:
+        return self._begin(self.env.reset_to(variation, params), params)
+
+    @OptionalMethod(lambda self: hasattr(self.env, "at_goal") and not self._gymnax_wrapper())
+    def at_goal(self, state: Any) -> Any:
+        if not isinstance(state, WrapperState):
+            return self.env.at_goal(state)
+        return state.replace(env_state=self.env.at_goal(state.env_state))
+
+    @OptionalMethod()
     def expert(self, obs: Any, *args: Any, **kwargs: Any) -> jax.Array:
         """The wrapped environment's scripted action, for one of this wrapper's observations."""
-        obs = self._inner_obs(obs)
-        if not isinstance(self.env.observation_space(self.default_params), spaces.Dict):
-            obs = obs["observation"]
+        space = self._inner_space()
+        obs = self._transform.undo(obs, by_key(space))
+        obs = obs if isinstance(space, spaces.Dict) else obs["observation"]
         return self.env.expert(obs, *args, **kwargs)
 
+    @OptionalMethod(lambda self: can_film(self.env))
     def render(
         self, state: WrapperState, params: Any = None, camera: str | None = None, **size: int
     ) -> jax.Array:
-        return self.env.render(state.env_state, params, camera=camera, **size)
+        return self.unwrapped.render(self.unwrap(state), params, camera=camera, **size)
 
+    @OptionalMethod()
     def render_depth(self, state: WrapperState, *args: Any, **kwargs: Any) -> jax.Array:
-        return self.env.render_depth(state.env_state, *args, **kwargs)
+        return self.unwrapped.render_depth(self.unwrap(state), *args, **kwargs)
 
+    @OptionalMethod()
     def render_segmentation(self, state: WrapperState, *args: Any, **kwargs: Any) -> jax.Array:
-        return self.env.render_segmentation(state.env_state, *args, **kwargs)
+        return self.unwrapped.render_segmentation(self.unwrap(state), *args, **kwargs)
 
-    def _first_memory(self, obs: Any, env_state: Any, params: Any) -> Any:
-        return None
+    @OptionalMethod()
+    def render_text(self, state: WrapperState) -> str:
+        return self.unwrapped.render_text(self.unwrap(state))
 
-    def _next_memory(self, obs: Any, memory: Any) -> Any:
-        return memory
+    def _render_figure(self, state: WrapperState, params: Any) -> Any:
+        """`render` over gymnax's own environments, which take no camera and use Matplotlib."""
+        return self.unwrapped.render(self.unwrap(state), params)
 
-    def _present(self, obs: Any, state: WrapperState, params: Any) -> Any:
-        """This wrapper's observation, given the wrapped environment's."""
-        raise NotImplementedError
+    def _inner_space(self, params: Any = None) -> Any:
+        return self.env.observation_space(self.default_params if params is None else params)
 
-    def _inner_obs(self, obs: Any) -> Any:
-        """What can be recovered of the wrapped environment's observation."""
-        return obs
+    def _gymnax_wrapper(self) -> GymnaxWrapper | None:
+        """The first one inside. It wraps `reset` and `step` alone, so other calls would skip it."""
+        if isinstance(self.env, Wrapper):
+            return self.env._gymnax_wrapper()
+        return self.env if isinstance(self.env, GymnaxWrapper) else None
 
-    def _inner_state(self, state: WrapperState) -> Any:
-        # Callers may set the outer clock, to stagger episodes.
-        return state.env_state.replace(time=state.time)
+    def _check_no_gymnax_wrapper(self, method: str) -> None:
+        if inside := self._gymnax_wrapper():
+            raise TypeError(
+                f"{type(self).__name__} needs {method}, which {type(inside).__name__} does not"
+                " wrap. Put gymnax's wrappers outside these."
+            )
 
-    def _inner_spaces(self) -> dict[str, spaces.Box]:
-        """The wrapped environment's spaces by key. A lone vector is called "observation"."""
-        space = self.env.observation_space(self.default_params)
-        return dict(space.spaces) if isinstance(space, spaces.Dict) else {"observation": space}
-
-    def _checked_keys(self, what: str, keys: str | Sequence[str]) -> tuple[str, ...]:
-        keys = (keys,) if isinstance(keys, str) else tuple(keys)
-        if not keys or len(set(keys)) < len(keys):
-            raise ValueError(f"{what} must name one or more keys, each once, not {keys!r}.")
-        present = self._inner_spaces()
-        for key in keys:
-            if key not in present and (source := _SOURCES.get(key)):
-                raise wrong_order(f"{self._kind} needs {source} inside it for the key {key!r}.")
-            check_choice("observation key", key, present)
-        return keys
+    def _observe(self, obs: Any, state: WrapperState, params: Any) -> Any:
+        simulation = Simulation(self.unwrapped, self.unwrap(state), params)
+        return self._transform.observe(state.memory, by_key(obs), simulation)
 
     def _begin(self, start: tuple[Any, Any], params: Any) -> tuple[Any, WrapperState]:
-        obs, env_state = start
-        state = WrapperState(env_state.time, env_state, self._first_memory(obs, env_state, params))
-        return self._present(obs, state, params), state
+        obs, inner = start
+        simulation = Simulation(self.unwrapped, self.unwrap(inner), params)
+        memory = self._transform.start(by_key(obs), simulation)
+        state = WrapperState(simulation.state.time, inner, memory)
+        return self._observe(obs, state, params), state
 
     def _restart(
         self, key: jax.Array, state: WrapperState, params: Any, ended: Any
     ) -> tuple[Any, WrapperState]:
+        if not isinstance(self.env, AutoresetEnv):
+            return self.reset_env(key, params)
         return self._begin(self.env._restart(key, state.env_state, params, ended), params)
+
+
+class StateWrapper(Wrapper):
+    """A wrapper whose transform looks at the state, or changes the reward.
+
+    An episode's last state is gone once the wrapped environment's `step` returns, so this
+    wrapper calls `step_env` and starts the next episode itself.
+    """
+
+    step = AutoresetEnv.step
+
+    def __init__(self, env: Any) -> None:
+        super().__init__(env)
+        self._check_no_gymnax_wrapper("step_env")
 
     def _restart_if(
         self, done: jax.Array, key: jax.Array, obs: Any, state: Any, params: Any
     ) -> tuple[Any, Any]:
-        if not hasattr(self, "img_size"):
-            return super()._restart_if(done, key, obs, state, params)
-        # A restart draws two pictures, and in a large batch some world ends at every step.
-        return replace_ended(done, (obs, state), self._restart, key, state, params, done)
+        # A restart draws pictures, and in a large batch some world ends at every step.
+        return replace_where(done, (obs, state), self._restart, key, state, params, done)
 
 
-def by_key(obs: Any) -> dict[str, jax.Array]:
-    return obs if isinstance(obs, dict) else {"observation": obs}
+def _inner_state(state: WrapperState) -> Any:
+    """The wrapped state at the outer clock's time, which callers set to stagger episodes."""
+
+    def set_clock(inner: Any) -> Any:
+        if hasattr(inner, "time"):
+            return inner.replace(time=state.time)
+        return inner.replace(env_state=set_clock(inner.env_state))  # a gymnax wrapper's state
+
+    return set_clock(state.env_state)

@@ -2,6 +2,7 @@
 
 import math
 from collections.abc import Sequence
+from dataclasses import dataclass
 from typing import Any
 
 import jax
@@ -10,20 +11,65 @@ import numpy as np
 from gymnax.environments import spaces
 
 from jaxenvs.core.checks import check_choice
-from jaxenvs.wrappers.base import Wrapper, WrapperState, by_key
+from jaxenvs.wrappers.base import Wrapper
+from jaxenvs.wrappers.transform import Entries, Transform, array_module, box_at, checked_keys
+
+
+@dataclass(frozen=True)
+class Flattening(Transform):
+    """The transform of `FlattenObservation`."""
+
+    keys: tuple[str, ...]
+
+    def space(self, inner: Entries) -> spaces.Box:
+        boxes = [box_at(inner, key) for key in self.keys]
+
+        def join_bounds(bounds: list[Any]) -> Any:
+            xp = array_module(bounds)
+            pairs = zip(bounds, boxes, strict=True)
+            return _join([xp.full(box.shape, bound, box.dtype) for bound, box in pairs], xp)
+
+        low, high = join_bounds([x.low for x in boxes]), join_bounds([x.high for x in boxes])
+        return spaces.Box(low, high, low.shape, low.dtype)
+
+    def observe(self, memory: None, obs: Entries, simulation: None) -> jax.Array:
+        return _join([jnp.asarray(obs[key]) for key in self.keys], jnp)
+
+    def undo(self, new_obs: jax.Array, inner: Entries) -> Entries:
+        needed = {"observation", "desired_goal"} & inner.keys()
+        if missing := sorted(needed - set(self.keys)):
+            raise ValueError(f"The expert needs {missing}, which this wrapper leaves out.")
+        shapes = [inner[key].shape for key in self.keys]
+        parts = jnp.split(new_obs, np.cumsum([math.prod(x) for x in shapes[:-1]], dtype=int))
+        return dict(zip(self.keys, map(jnp.reshape, parts, shapes), strict=True))
+
+
+def _join(parts: Sequence[Any], xp: Any) -> Any:
+    if all(part.ndim == 3 and part.shape[:2] == parts[0].shape[:2] for part in parts):
+        return xp.concatenate(parts, axis=-1, dtype=jnp.result_type(*parts))
+    return xp.concatenate([part.ravel() for part in parts], dtype=jnp.float32)
+
+
+def chosen_keys(
+    obs_keys: Sequence[str], goal_keys: Sequence[str], append_goal_to_obs: bool
+) -> tuple[str, ...]:
+    check_choice("value of `append_goal_to_obs`", append_goal_to_obs, (True, False))
+    keys = checked_keys("obs_keys", obs_keys)
+    if append_goal_to_obs:
+        return checked_keys("obs_keys and goal_keys", keys + checked_keys("goal_keys", goal_keys))
+    return keys
 
 
 class FlattenObservation(Wrapper):
     """Joins chosen entries of the observation, in the order given, into one float32 vector.
 
-    Where all of them are pictures the result is a picture too, joined along the channels.
+    Where all of them are pictures of one size, the result is a picture too, joined along the
+    channels.
 
     Args:
         obs_keys: The entries to keep.
         goal_keys: Entries that follow those if `append_goal_to_obs` is set.
     """
-
-    _kind = "FlattenObservation"
 
     def __init__(
         self,
@@ -33,39 +79,9 @@ class FlattenObservation(Wrapper):
         append_goal_to_obs: bool = False,
     ) -> None:
         super().__init__(env)
-        check_choice("value of `append_goal_to_obs`", append_goal_to_obs, (True, False))
-        self.keys = self._checked_keys("obs_keys", obs_keys)
-        if append_goal_to_obs:
-            both = self.keys + self._checked_keys("goal_keys", goal_keys)
-            self.keys = self._checked_keys("obs_keys and goal_keys", both)
-        self._spaces = [self._inner_spaces()[key] for key in self.keys]
-        first = self._spaces[0]
-        pictures = all(len(space.shape) == 3 for space in self._spaces)
-        self._leading: tuple[int, ...] = first.shape[:2] if pictures else ()
-        self._dtype = first.dtype if pictures else jnp.float32
+        self.keys = chosen_keys(obs_keys, goal_keys, append_goal_to_obs)
+        self.observation_space()  # raises if a key is missing
 
-    def observation_space(self, params: Any = None) -> spaces.Box:
-        low, high = (
-            self._join([np.broadcast_to(getattr(s, bound), s.shape) for s in self._spaces], np)
-            for bound in ("low", "high")
-        )
-        return spaces.Box(low, high, low.shape, self._dtype)
-
-    def _join(self, parts: Sequence[Any], xp: Any = jnp) -> Any:
-        rows = [part.reshape(*self._leading, -1).astype(self._dtype) for part in parts]
-        return xp.concatenate(rows, axis=-1)
-
-    def _present(self, obs: Any, state: WrapperState, params: Any) -> jax.Array:
-        return self._join([by_key(obs)[key] for key in self.keys])
-
-    def _inner_obs(self, obs: Any) -> dict[str, jax.Array]:
-        needed = {"observation", "desired_goal"} & self._inner_spaces().keys()
-        if missing := sorted(needed - set(self.keys)):
-            raise ValueError(f"The expert needs {missing}, which this wrapper leaves out.")
-        parts = jnp.split(
-            obs, np.cumsum([math.prod(s.shape) for s in self._spaces[:-1]], dtype=int)
-        )
-        return {
-            key: part.reshape(space.shape)
-            for key, part, space in zip(self.keys, parts, self._spaces, strict=True)
-        }
+    @property
+    def _transform(self) -> Flattening:
+        return Flattening(self.keys)

@@ -1,6 +1,7 @@
 """The last few observations, side by side."""
 
 from collections.abc import Sequence
+from dataclasses import dataclass
 from typing import Any
 
 import jax
@@ -9,46 +10,59 @@ import numpy as np
 from gymnax.environments import spaces
 
 from jaxenvs.core.checks import check_count
-from jaxenvs.wrappers.base import Wrapper, WrapperState, by_key
+from jaxenvs.wrappers.base import Wrapper
+from jaxenvs.wrappers.transform import Entries, Transform, array_module, box_at, checked_keys
+
+
+@dataclass(frozen=True)
+class Stacking(Transform):
+    """The transform of `FrameStack`. Its memory is the stacked entries."""
+
+    n_frames: int
+    keys: tuple[str, ...]
+
+    def space(self, inner: Entries) -> spaces.Dict:
+        check_count("n_frames", self.n_frames)
+        return spaces.Dict(inner | {key: self._stacked(box_at(inner, key)) for key in self.keys})
+
+    def _stacked(self, box: spaces.Box) -> spaces.Box:
+        xp = array_module([box.low, box.high])
+        low, high = (
+            xp.tile(xp.broadcast_to(bound, box.shape), self.n_frames) if np.ndim(bound) else bound
+            for bound in (box.low, box.high)
+        )
+        *leading, last = box.shape or (1,)
+        return spaces.Box(low, high, (*leading, last * self.n_frames), box.dtype)
+
+    def start(self, obs: Entries, simulation: None) -> Entries:
+        return {key: jnp.tile(obs[key], self.n_frames) for key in self.keys}
+
+    def advance(self, memory: Entries, obs: Entries) -> Entries:
+        def push(frames: jax.Array, frame: jax.Array) -> jax.Array:
+            return jnp.concatenate([frames[..., frame.shape[-1] :], frame], axis=-1)
+
+        return {key: push(memory[key], jnp.atleast_1d(obs[key])) for key in self.keys}
+
+    def observe(self, memory: Entries, obs: Entries, simulation: None) -> Entries:
+        return obs | memory
+
+    def undo(self, new_obs: Entries, inner: Entries) -> Entries:
+        stacked = [key for key in self.keys if key in new_obs]
+        return new_obs | {key: jnp.split(new_obs[key], self.n_frames, -1)[-1] for key in stacked}
 
 
 class FrameStack(Wrapper):
     """Joins the last `n_frames` values of each of `keys` along its last axis, oldest first.
 
-    At the start of an episode, every frame is its first one.
+    At the start of an episode, every frame is its first one. An observation that is a single
+    array moves to the key `observation`.
     """
-
-    _kind = "FrameStack"
 
     def __init__(self, env: Any, n_frames: int = 4, keys: Sequence[str] = ("img_obs",)) -> None:
         super().__init__(env)
-        check_count("n_frames", n_frames)
-        self.n_frames, self.keys = n_frames, self._checked_keys("keys", keys)
+        self.n_frames, self.keys = n_frames, checked_keys("keys", keys)
+        self.observation_space()  # raises if a key is missing
 
-    def observation_space(self, params: Any = None) -> spaces.Dict:
-        inner = self._inner_spaces()
-        return spaces.Dict(inner | {key: self._stacked_space(inner[key]) for key in self.keys})
-
-    def _stacked_space(self, space: spaces.Box) -> spaces.Box:
-        low, high = (
-            np.tile(np.broadcast_to(bound, space.shape), self.n_frames) if np.ndim(bound) else bound
-            for bound in (space.low, space.high)
-        )
-        shape = (*space.shape[:-1], space.shape[-1] * self.n_frames)
-        return spaces.Box(low, high, shape, space.dtype)
-
-    def _first_memory(self, obs: Any, env_state: Any, params: Any) -> dict[str, jax.Array]:
-        return {key: jnp.tile(by_key(obs)[key], self.n_frames) for key in self.keys}
-
-    def _next_memory(self, obs: Any, memory: dict[str, jax.Array]) -> dict[str, jax.Array]:
-        def push(frames: jax.Array, frame: jax.Array) -> jax.Array:
-            return jnp.concatenate([frames[..., frame.shape[-1] :], frame], axis=-1)
-
-        return {key: push(memory[key], by_key(obs)[key]) for key in self.keys}
-
-    def _present(self, obs: Any, state: WrapperState, params: Any) -> dict[str, jax.Array]:
-        return by_key(obs) | state.memory
-
-    def _inner_obs(self, obs: Any) -> Any:
-        stacked = [key for key in self.keys if key in obs]
-        return obs | {key: jnp.split(obs[key], self.n_frames, axis=-1)[-1] for key in stacked}
+    @property
+    def _transform(self) -> Stacking:
+        return Stacking(self.n_frames, self.keys)

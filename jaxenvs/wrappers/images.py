@@ -1,5 +1,7 @@
 """Pictures of the scene and of its goal, as observations and as rewards."""
 
+from dataclasses import dataclass
+from functools import partial
 from typing import Any
 
 import jax
@@ -8,16 +10,95 @@ import numpy as np
 from gymnax.environments import spaces
 
 from jaxenvs.core.checks import check_choice, check_count
-from jaxenvs.wrappers.base import Wrapper, WrapperState, by_key
+from jaxenvs.core.protocols import DrawsGoal, offers
+from jaxenvs.wrappers.base import OptionalMethod, StateWrapper
+from jaxenvs.wrappers.transform import Entries, Simulation, Transform, with_entries
 
 _KEYS = ("img_obs", "img_achieved_goal", "img_desired_goal")
 _LUMA = np.array([299, 587, 114], np.int32)  # thousandths, as in ITU-R BT.601
 
 
-class ImageObservation(Wrapper):
+@partial(jax.jit, static_argnums=0)
+def _at_goal(env: Any, state: Any) -> Any:
+    return env.at_goal(state)
+
+
+@dataclass(frozen=True)
+class Picturing(Transform):
+    """The transform of `ImageObservation`. Its memory is the goal picture."""
+
+    img_size: int
+    camera: str
+    grayscale: bool
+    normalize: bool
+    reward_type: str
+    img_threshold: float
+
+    def check_arguments(self, env: Any) -> None:
+        check_count("img_size", self.img_size)
+        env.renderer.check_view(self.camera, self.img_size, self.img_size)
+        check_choice("value of `grayscale`", self.grayscale, (True, False))
+        check_choice("value of `normalize`", self.normalize, (True, False))
+        check_choice("reward_type", self.reward_type, ("wrapped_env", "img_distance", "img_sparse"))
+        threshold = self.img_threshold
+        if not (isinstance(threshold, int | float | np.number) and 0 <= threshold < np.inf):
+            raise ValueError(f"img_threshold must be a number, 0 or more, not {threshold!r}.")
+
+    @property
+    def shape(self) -> tuple[int, int, int]:
+        return self.img_size, self.img_size, 1 if self.grayscale else 3
+
+    def space(self, inner: Entries) -> spaces.Dict:
+        high, dtype = (1.0, jnp.float32) if self.normalize else (255, jnp.uint8)
+        return with_entries(inner, dict.fromkeys(_KEYS, spaces.Box(0, high, self.shape, dtype)))
+
+    def start(self, obs: Entries, simulation: Simulation) -> jax.Array:
+        env, state, params = simulation
+        return self._draw(env, _at_goal(env, state), params)
+
+    def observe(self, memory: jax.Array, obs: Entries, simulation: Simulation) -> Entries:
+        now, goal = self._draw(*simulation), memory
+        if self.normalize:
+            now, goal = (jnp.minimum(x.astype(jnp.float32) / 255, 1) for x in (now, goal))
+        return obs | dict(zip(_KEYS, (now, now, goal), strict=True))
+
+    def score(self, new_obs: Entries, reward: Any, terminated: Any) -> tuple[Any, Entries]:
+        distance = self._distance(new_obs["img_achieved_goal"], new_obs["img_desired_goal"])
+        near = (distance <= self.img_threshold).astype(jnp.float32)
+        if self.reward_type != "wrapped_env":
+            # Without its penalty, ending early would be the best escape from negative rewards.
+            reward = jnp.where(terminated, reward, self._reward(distance))
+        return reward, {"img_distance": distance, "img_success": near}
+
+    def picture_reward(self, achieved_goal: Any, desired_goal: Any) -> jax.Array:
+        for goal in (achieved_goal, desired_goal):
+            if jnp.shape(goal)[-3:] != self.shape:
+                raise ValueError(
+                    f"With reward_type={self.reward_type!r}, goals are pictures of shape"
+                    f" {self.shape}, not {jnp.shape(goal)}."
+                )
+        return self._reward(self._distance(achieved_goal, desired_goal))
+
+    def _reward(self, distance: jax.Array) -> jax.Array:
+        if self.reward_type == "img_distance":
+            return -distance
+        return jnp.where(distance > self.img_threshold, -1, 0).astype(jnp.float32)
+
+    def _distance(self, first: Any, second: Any) -> jax.Array:
+        difference = jnp.asarray(first, jnp.float32) - jnp.asarray(second, jnp.float32)
+        return jnp.sqrt((difference**2).sum((-3, -2, -1))) / (1 if self.normalize else 255)
+
+    def _draw(self, env: Any, state: Any, params: Any) -> jax.Array:
+        picture = env.render(state, params, self.camera, width=self.img_size, height=self.img_size)
+        if self.grayscale:
+            return (((picture * _LUMA).sum(-1, keepdims=True) + 500) // 1000).astype(jnp.uint8)
+        return picture
+
+
+class ImageObservation(StateWrapper):
     """Adds `img_obs`, `img_achieved_goal` (the same picture) and `img_desired_goal`.
 
-    An observation that is a lone vector moves to the key `observation`. `info` gains
+    An observation that is a single array moves to the key `observation`. `info` gains
     `img_distance`, the Euclidean distance between the two goal pictures with their values scaled
     to [0, 1], and `img_success`.
 
@@ -31,8 +112,6 @@ class ImageObservation(Wrapper):
             terminates the episode always keeps its reward.
     """
 
-    _kind = "ImageObservation"
-
     def __init__(
         self,
         env: Any,
@@ -44,69 +123,27 @@ class ImageObservation(Wrapper):
         img_threshold: float = 5.0,
     ) -> None:
         super().__init__(env)
-        if not hasattr(env, "at_goal"):
-            raise ValueError(f"ImageObservation needs a robot environment, not {env.name}.")
-        self.camera = env.default_camera if camera is None else camera
-        check_count("img_size", img_size)
-        env.renderer.check_view(self.camera, img_size, img_size)
-        check_choice("value of `grayscale`", grayscale, (True, False))
-        check_choice("value of `normalize`", normalize, (True, False))
-        check_choice("reward_type", reward_type, ("wrapped_env", "img_distance", "img_sparse"))
-        if not (isinstance(img_threshold, int | float | np.number) and 0 <= img_threshold < np.inf):
-            raise ValueError(f"img_threshold must be a number, 0 or more, not {img_threshold!r}.")
+        if not offers(env, DrawsGoal):
+            raise ValueError(
+                f"ImageObservation needs a robot environment, which can draw its goal with at_goal,"
+                f" not {env.name}."
+            )
+        self.camera = self.env.default_camera if camera is None else camera
         self.img_size, self.grayscale, self.normalize = img_size, grayscale, normalize
         self.reward_type, self.img_threshold = reward_type, img_threshold
-        self._shape = (img_size, img_size, 1 if grayscale else 3)
+        self._transform.check_arguments(env)
+        self.observation_space()  # raises if the keys are taken
 
-    def observation_space(self, params: Any = None) -> spaces.Dict:
-        high, dtype = (1.0, jnp.float32) if self.normalize else (255, jnp.uint8)
-        picture = spaces.Box(0, high, self._shape, dtype)
-        return spaces.Dict(self._inner_spaces() | dict.fromkeys(_KEYS, picture))
+    @property
+    def _transform(self) -> Picturing:
+        pictures = self.img_size, self.camera, self.grayscale, self.normalize
+        return Picturing(*pictures, self.reward_type, self.img_threshold)
 
-    def step_env(
-        self, key: jax.Array, state: WrapperState, action: Any, params: Any
-    ) -> tuple[Any, WrapperState, jax.Array, jax.Array, dict[str, Any]]:
-        obs, state, reward, terminated, info = super().step_env(key, state, action, params)
-        distance = self._distance(obs["img_achieved_goal"], obs["img_desired_goal"])
-        near = (distance <= self.img_threshold).astype(jnp.float32)
-        if self.reward_type != "wrapped_env":
-            # Without its penalty, ending early would be the best escape from negative rewards.
-            reward = jnp.where(terminated, reward, self._reward(distance))
-        info = {**info, "img_distance": distance, "img_success": near}
-        return obs, state, reward, terminated, info
-
+    @OptionalMethod(
+        lambda self: self.reward_type != "wrapped_env" or hasattr(self.env, "compute_reward")
+    )
     def compute_reward(self, achieved_goal: Any, desired_goal: Any, info: Any = None) -> jax.Array:
         """The reward for goals with any leading axes: pictures, unless it is "wrapped_env"."""
         if self.reward_type == "wrapped_env":
             return self.env.compute_reward(achieved_goal, desired_goal, info)
-        for goal in (achieved_goal, desired_goal):
-            if jnp.shape(goal)[-3:] != self._shape:
-                raise ValueError(
-                    f"With reward_type={self.reward_type!r}, goals are pictures of shape"
-                    f" {self._shape}, not {jnp.shape(goal)}."
-                )
-        return self._reward(self._distance(achieved_goal, desired_goal))
-
-    def _reward(self, distance: jax.Array) -> jax.Array:
-        if self.reward_type == "img_distance":
-            return -distance
-        return jnp.where(distance > self.img_threshold, -1, 0).astype(jnp.float32)
-
-    def _distance(self, first: Any, second: Any) -> jax.Array:
-        difference = jnp.asarray(first, jnp.float32) - jnp.asarray(second, jnp.float32)
-        return jnp.sqrt((difference**2).sum((-3, -2, -1))) / (1 if self.normalize else 255)
-
-    def _draw(self, env_state: Any, params: Any) -> jax.Array:
-        picture = self.env.render(env_state, params, self.camera, self.img_size, self.img_size)
-        if self.grayscale:
-            return (((picture * _LUMA).sum(-1, keepdims=True) + 500) // 1000).astype(jnp.uint8)
-        return picture
-
-    def _first_memory(self, obs: Any, env_state: Any, params: Any) -> jax.Array:
-        return self._draw(self.env.at_goal(env_state), params)
-
-    def _present(self, obs: Any, state: WrapperState, params: Any) -> dict[str, jax.Array]:
-        now, goal = self._draw(state.env_state, params), state.memory
-        if self.normalize:
-            now, goal = (jnp.minimum(x.astype(jnp.float32) / 255, 1) for x in (now, goal))
-        return by_key(obs) | dict(zip(_KEYS, (now, now, goal), strict=True))
+        return self._transform.picture_reward(achieved_goal, desired_goal)

@@ -1,36 +1,48 @@
 """Questions about the picture, and their answers, as observations."""
 
+from dataclasses import dataclass
 from typing import Any
 
-import jax
 import jax.numpy as jnp
+import numpy as np
 from gymnax.environments import spaces
 
 from jaxenvs.fetch import questions
-from jaxenvs.wrappers.base import Wrapper, WrapperState
+from jaxenvs.wrappers.base import StateWrapper
+from jaxenvs.wrappers.transform import Entries, Simulation, Transform, box_at, by_key, with_entries
 
 
-class QuestionObservation(Wrapper):
+@dataclass(frozen=True)
+class Questioning(Transform):
+    """The transform of `QuestionObservation`."""
+
+    asked: np.ndarray
+    camera: str
+
+    def space(self, inner: Entries) -> spaces.Dict:
+        added = {
+            "question": spaces.Box(0, 1, self.asked.shape, jnp.bool),
+            "answer": spaces.Box(0, 1, (len(self.asked), len(questions.ANSWERS)), jnp.bool),
+        }
+        return with_entries(inner, added)
+
+    def observe(self, memory: None, obs: Entries, simulation: Simulation) -> Entries:
+        answers = questions.answer(simulation.env, simulation.state, self.camera)
+        return obs | {"question": jnp.asarray(self.asked), "answer": answers}
+
+
+class QuestionObservation(StateWrapper):
     """Adds `question` and `answer`: five boolean rows for each object, true of `img_obs`.
 
     `jaxenvs.fetch.questions` describes the encoding, and turns rows into text.
     """
 
-    _kind = "QuestionObservation"
-
     def __init__(self, env: Any) -> None:
         super().__init__(env)
-        self._checked_keys("keys", ["img_obs"])
+        box_at(by_key(self._inner_space()), "img_obs")  # raises if there is no picture
         self._questions = questions.ask(self.unwrapped)
+        self.observation_space()  # raises if the keys are taken
 
-    def observation_space(self, params: Any = None) -> spaces.Dict:
-        rows, width = self._questions.shape
-        added = {
-            "question": spaces.Box(0, 1, (rows, width), jnp.bool),
-            "answer": spaces.Box(0, 1, (rows, len(questions.ANSWERS)), jnp.bool),
-        }
-        return spaces.Dict(self._inner_spaces() | added)
-
-    def _present(self, obs: Any, state: WrapperState, params: Any) -> dict[str, jax.Array]:
-        answers = questions.answer(self.unwrapped, self.unwrap(state), self.camera)
-        return obs | {"question": jnp.asarray(self._questions), "answer": answers}
+    @property
+    def _transform(self) -> Questioning:
+        return Questioning(self._questions, self.camera)

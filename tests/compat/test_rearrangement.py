@@ -14,7 +14,10 @@ from jaxenvs import wrappers
 from jaxenvs.adapters import FlatGoalEnv, FrameStack, ImageEnv, OldGymEnv
 from tests.adapters.support import assert_same
 
-pytestmark = pytest.mark.filterwarnings("ignore:.*(infinity|different from the unwrapped)")
+pytestmark = [
+    pytest.mark.filterwarnings("ignore:.*(infinity|different from the unwrapped)"),
+    pytest.mark.usefixtures("quick_compiles"),
+]
 SIDE = 24
 ACTION = np.array([1, 0.5, -1, 0], np.float32)
 
@@ -86,6 +89,14 @@ def test_flat_goal_env_appends_the_goal_and_passes_params_inwards():
     assert env.goal_space.shape == (3,)
     env.set_wrapper_attr("object_mass_scale", 2.0)
     assert env.unwrapped.params.object_mass_scale == 2
+
+
+def test_pictures_can_go_outside_a_flat_observation():
+    flat = FlatGoalEnv(fetch(), append_goal_to_obs=True)
+    env, usual = ImageEnv(flat, img_size=SIDE), ImageEnv(fetch(), img_size=SIDE)
+    obs, expected = env.reset(seed=0)[0], usual.reset(seed=0)[0]
+    assert_same(obs["observation"], np.r_[expected["observation"], expected["desired_goal"]])
+    assert_same(obs["img_obs"], expected["img_obs"])
 
 
 @pytest.mark.parametrize(

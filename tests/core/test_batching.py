@@ -3,7 +3,7 @@ import jax.numpy as jnp
 import numpy as np
 import pytest
 
-from jaxenvs.core.batching import any_world, grouped_switch, per_world, select
+from jaxenvs.core.batching import any_world, grouped_switch, per_world, replace_where, select
 
 pytestmark = pytest.mark.usefixtures("quick_compiles")
 
@@ -42,6 +42,16 @@ def test_any_world_keeps_a_cond_a_real_branch(flagged):
     jax.jit(jax.vmap(jax.vmap(world)))(jnp.zeros((2, 3), bool).at[1, 2].set(flagged))
     jax.effects_barrier()
     assert len(taken) == flagged
+
+
+def test_replace_where_changes_the_flagged_worlds_alone():
+    def replace(flag, value):
+        return replace_where(flag, value, lambda x: -x, value)
+
+    values, replace = np.arange(1, 51).reshape(5, 10), jax.jit(jax.vmap(jax.vmap(replace)))
+    for share in (0, 0.1, 0.5, 1):
+        flags = np.random.default_rng(0).random(values.shape) < share
+        np.testing.assert_array_equal(replace(flags, values), np.where(flags, -values, values))
 
 
 BRANCHES = [lambda x, n=n: {"sum": x.sum() + n, "scaled": x * n} for n in range(5)]

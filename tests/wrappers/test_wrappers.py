@@ -1,7 +1,6 @@
 """The wrappers, alone and stacked, on both families of robots."""
 
 import functools
-import itertools
 
 import chex
 import jax
@@ -15,12 +14,10 @@ import jaxenvs
 from jaxenvs.core.rollout import staggered_reset
 from jaxenvs.fetch import questions
 from jaxenvs.wrappers import FlattenObservation, FrameStack, ImageObservation, QuestionObservation
-from jaxenvs.wrappers.ended import replace_ended
 
 KEY = jax.random.key(0)
 FETCH, SAWYER = "FetchRearrangement2-v1", "MetaWorld/pick-place-v3"
 SIZE, FRAMES, WORLDS, STEPS, LIMIT = 32, 3, 3, 8, 4
-ORDER = "ImageObservation, QuestionObservation, FrameStack, FlattenObservation"
 
 pytestmark = pytest.mark.usefixtures("quick_compiles")
 
@@ -140,6 +137,12 @@ def test_the_sparse_picture_reward(normalize, white):
         env.compute_reward(np.zeros(6), np.zeros(6))
 
 
+def test_compute_reward_is_there_only_if_it_can_answer():
+    assert hasattr(ImageObservation(make(FETCH)), "compute_reward")
+    assert hasattr(ImageObservation(make(SAWYER), reward_type="img_sparse"), "compute_reward")
+    assert not hasattr(ImageObservation(make(SAWYER)), "compute_reward")
+
+
 def test_flattening_joins_the_chosen_keys_in_order():
     bare = make(FETCH)
     env = FlattenObservation(bare, ["observation", "achieved_goal"], append_goal_to_obs=True)
@@ -180,32 +183,14 @@ def test_a_lone_vector_can_be_stacked_and_its_start_pinned():
     np.testing.assert_allclose(again["observation"], np.tile(first, 2), atol=1e-6)
 
 
-def test_only_ended_worlds_are_replaced():
-    def replace(ended, value):
-        return replace_ended(ended, value, lambda x: -x, value)
-
-    values, replace = np.arange(1, 51).reshape(5, 10), jax.jit(jax.vmap(jax.vmap(replace)))
-    for share in (0, 0.1, 0.5, 1):
-        ended = np.random.default_rng(0).random(values.shape) < share
-        np.testing.assert_array_equal(replace(ended, values), np.where(ended, -values, values))
-
-
-def test_every_wrong_order_is_told_the_right_one():
-    right = (ImageObservation, QuestionObservation, FrameStack, FlattenObservation)
-    for order in itertools.permutations(right):
-        if order != right:
-            with pytest.raises(ValueError, match=ORDER):
-                functools.reduce(lambda env, wrap: wrap(env), order, make(FETCH))
-    with pytest.raises(ValueError, match=ORDER):
-        FlattenObservation(make(SAWYER), ["img_obs"])
-
-
 @pytest.mark.parametrize(
     ("wrap", "message"),
     [
         (lambda env: ImageObservation((env, env.default_params)), "first of its two"),
         (lambda env: ImageObservation(LogWrapper(env)), "outside these"),
         (lambda env: ImageObservation(make("GoRight-v0")), "robot environment"),
+        (lambda env: ImageObservation(ImageObservation(env)), "'img_desired_goal'\\] already"),
+        (lambda env: FlattenObservation(make(SAWYER), ["img_obs"]), "outside the one that adds it"),
         (lambda env: ImageObservation(env, camera="corner"), "'external_camera_0'"),
         (lambda env: ImageObservation(env, 0), "img_size"),
         (lambda env: ImageObservation(env, reward_type="dense"), "'img_sparse'"),

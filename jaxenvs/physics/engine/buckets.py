@@ -1,4 +1,4 @@
-"""Groups scenes into buckets that share a program, and feeds a bucket its worlds in blocks."""
+"""Groups similar scenes into buckets, which share a compiled step, and steps their worlds."""
 
 import functools
 from collections.abc import Sequence
@@ -8,8 +8,8 @@ from typing import Any, NamedTuple
 import jax
 import jax.numpy as jnp
 import numpy as np
-from jax import lax
 
+from jaxenvs.core.batching import Chunks
 from jaxenvs.core.xla import for_cpu
 from jaxenvs.physics.engine.algebra import Array
 from jaxenvs.physics.engine.model import Model
@@ -116,18 +116,14 @@ def step_in_blocks(
         return padded_like(buckets[0].step(rank, state, inputs)[:2], results)
 
     # Worlds of one scene run together, as they tend to need the same amount of work.
-    order = jnp.argsort(rank) if len(scenes) > 1 else jnp.arange(worlds)
-    bounds = (rank < edges[:, None]).sum(1, dtype=jnp.int32)
+    chunks = Chunks.by_rank(rank, edges, width, is_sorted=len(scenes) == 1)
 
-    def run_block(bucket: int, number: Array, results: Any) -> Any:
-        # The last block is filled with copies of the bucket's last world.
-        slots = bounds[bucket] + number * width + jnp.arange(width)
-        members = order[jnp.minimum(slots, bounds[bucket + 1] - 1)]
-        operands = jax.tree.map(lambda x: x[members], (rank - edges[bucket], state, inputs))
-        stepped = padded_like(buckets[bucket].step(*operands)[:2], results)
-        return jax.tree.map(lambda x, y: x.at[members].set(y), results, stepped)
+    def step_block(bucket: int, rank: Array, *operands: Any) -> Any:
+        return padded_like(buckets[bucket].step(rank - edges[bucket], *operands)[:2], results)
 
+    # Buckets are few, so each has a loop. `grouped_switch` would add a switch to every block, at
+    # which an accelerator waits for the host.
     for bucket in range(len(buckets)):
-        blocks = (bounds[bucket + 1] - bounds[bucket] + width - 1) // width
-        results = lax.fori_loop(0, blocks, functools.partial(run_block, bucket), results)
+        step_bucket = functools.partial(step_block, bucket)
+        results = chunks.run_group(bucket, step_bucket, (rank, state, inputs), results)
     return results

@@ -20,7 +20,7 @@ import numpy as np
 import typer
 from jax.experimental import topologies
 from kernel_counts import Work, list_work
-from profile_stages import STAGES, record
+from profile_stages import EVERY, STAGES, STEPS, record
 
 import jaxenvs
 from jaxenvs.core.checks import check_choice
@@ -138,14 +138,16 @@ def queue_trips(iterations: np.ndarray) -> int:
 def trips(env_id: str, worlds: int = WORLDS, actions: str = "random") -> None:
     """Print the solver's trips in a substep, on states from the first 120 steps of episodes."""
     check_choice("kind of actions", actions, ("expert", "random"))
+    os.environ["JAXENVS_PLAIN_XLA"] = "1"
     env, params = jaxenvs.make(env_id, backend="native")
     (bucket,), ranks, _ = group_scenes(env.scenes)
-    step = jax.jit(bucket.step)
-    efforts = [
-        step(ranks[index], state, inputs)[2]
-        for index, state, inputs in record(env, params, worlds, actions)[::3]
-    ]
-    iterations = np.hstack([effort.iterations for effort in efforts]).T
+    # As in a training run, the batch's worlds are at different times in their episodes.
+    moments = record(env, params, -(-worlds // (STEPS // EVERY)), actions)
+    index, state, inputs = jax.tree.map(lambda *parts: np.concatenate(parts)[:worlds], *moments)
+    stepped, _, effort = jax.jit(bucket.step)(ranks[index], state, inputs)
+    if not np.isfinite(stepped.qvel).all():
+        raise FloatingPointError("Worlds diverged, and those would count as converged.")
+    iterations = np.asarray(effort.iterations).T
     found = list(map(queue_trips, iterations))
     print(
         f"{np.mean(found):.1f} trips, from {min(found)} to {max(found)}."

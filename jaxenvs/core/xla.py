@@ -212,15 +212,17 @@ def fused_sum(terms: Any, axes: tuple[int, ...]) -> jax.Array:
     # XLA:CPU hands a plain sum to a library, for which it first writes out every term.
     if for_cpu():
         return lax.reduce(terms, zero, add_in_disguise, axes)
+    # In JAX 0.10 that library also turns this program's results to NaN, at 4,096 worlds.
+    add = add_in_disguise if is_plain() and jax.default_backend() == "cpu" else lax.add
     if math.prod(terms.shape[axis] for axis in axes) <= _LONGEST_GPU_SUM:
-        return lax.reduce(terms, zero, lax.add, axes)
+        return lax.reduce(terms, zero, add, axes)
     # XLA:GPU transposes the terms of a longer sum, and joins two short ones if it sees both add.
     first, *others = axes
     if not others:
         before, length, after = terms.shape[:first], terms.shape[first], terms.shape[first + 1 :]
         run = next(n for n in range(_GPU_RUN, 0, -1) if length % n == 0)
         terms, others = terms.reshape(*before, length // run, run, *after), [first + 1]
-    return lax.reduce(lax.reduce(terms, zero, add_in_disguise, others), zero, lax.add, (first,))
+    return lax.reduce(lax.reduce(terms, zero, add_in_disguise, others), zero, add, (first,))
 
 
 # Work on the host.

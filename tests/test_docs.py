@@ -81,6 +81,7 @@ def sandbox(tmp_path, monkeypatch, quick_compiles):
 
 
 @pages_with(lambda page: blocks(page, "python"))
+@pytest.mark.integration
 def test_python_blocks_run(page, sandbox):
     namespace, absent = {"__name__": "docs"}, set()
     for number, block in enumerate(blocks(page, "python"), 1):

@@ -22,7 +22,8 @@ DATA = Path(__file__).with_name("data")
 REACH = {"env_name": "reach-v3", "num_goals": 2, "seed": 0}
 
 
-def test_checkpoint_version_1_acts_and_resumes(tmp_path):
+def test_checkpoint_version_1_acts_and_resumes(tmp_path, monkeypatch):
+    monkeypatch.setattr("jaxenvs.train.results.can_film", lambda env: False)  # It takes a minute.
     shutil.copy(DATA / "checkpoint-v1.msgpack", tmp_path / "checkpoint.msgpack")
     action = train.load_policy(tmp_path)(jax.random.key(0), np.linspace(0, 1, 39))
     np.testing.assert_allclose(action, [0.005924, -0.012754, -0.022113, 0.000476], atol=1e-5)

@@ -14,6 +14,7 @@ import typer
 from jobs import RESULTS, Job, Runner
 from typer.testing import CliRunner
 
+pytestmark = pytest.mark.integration
 MANUAL = (accelerator.ROOT / "docs" / "accelerators.md").read_text(encoding="utf-8")
 
 

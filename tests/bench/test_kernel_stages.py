@@ -6,6 +6,7 @@ import profile_stages
 import pytest
 from kernel_stages import Launch, launches, stage_times
 
+pytestmark = pytest.mark.integration
 STAGES = ("smooth", "solver")
 # In the form that XLA gives for an H100.
 HLO = """

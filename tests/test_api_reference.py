@@ -1,0 +1,65 @@
+"""The built site shows every public name, and no other."""
+
+import importlib
+import re
+import subprocess
+import sys
+from pathlib import Path
+
+import pytest
+
+pytestmark = pytest.mark.integration
+
+ROOT = Path(__file__).parents[1]
+SUBMODULES = """
+adapters demonstrations fetch fetch.questions goright host metaworld metaworld.motions
+metaworld.parts metaworld.rewards physics render train wrappers
+"""
+MODULES = ["jaxenvs", "envs_thor_bridge", *(f"jaxenvs.{name}" for name in SUBMODULES.split())]
+# Public, but kept out of `__all__` so that `import *` works without their extras.
+UNLISTED = {"jaxenvs.adapters": ["BraxEnv", "SB3VecEnv"]}
+
+
+@pytest.fixture(scope="module")
+def site(tmp_path_factory):
+    pytest.importorskip("mkdocs")
+    folder = tmp_path_factory.mktemp("site")
+    build = [sys.executable, "-m", "mkdocs", "build", "--no-strict", "--site-dir", folder]
+    subprocess.run(build, cwd=ROOT, check=True)
+    return folder
+
+
+def headings(site, module):
+    """The names that have a heading in a module's page, such as `MetaWorld.step`."""
+    page = (site / "API" / f"{module}.html").read_text(encoding="utf-8")
+    return set(re.findall(rf'<h\d id="{re.escape(module)}\.([\w.]+)"', page))
+
+
+def test_each_public_module_has_a_page(site):
+    assert {page.stem for page in (site / "API").iterdir()} == set(MODULES)
+
+
+@pytest.mark.parametrize("module", MODULES)
+def test_a_page_shows_exactly_the_public_names(site, module):
+    public = [*importlib.import_module(module).__all__, *UNLISTED.get(module, [])]
+    without_own_page = {name for name in public if f"{module}.{name}" not in MODULES}
+    shown = headings(site, module)
+    assert {name for name in shown if "." not in name} == without_own_page
+    assert [name for name in shown if re.search(r"\._(?!_)", name)] == []
+
+
+@pytest.mark.parametrize(
+    ("module", "robot"), [("jaxenvs.metaworld", "MetaWorld"), ("jaxenvs.fetch", "Rearrangement")]
+)
+def test_inherited_methods_are_shown(site, module, robot):
+    methods = ("reset", "reset_to", "step", "render")
+    assert {f"{robot}.{method}" for method in methods} <= headings(site, module)
+
+
+def test_the_readme_is_the_home_page_and_its_links_work(site):
+    page = (site / "index.html").read_text(encoding="utf-8")
+    targets = set(re.findall(r'(?:href|src)="([^":#]+)[#"]', page))
+    assert {"metaworld.html", "../notebooks"} <= targets
+    for target in targets:
+        folder = ROOT if target.startswith("../") else site
+        assert (folder / target.removeprefix("../")).exists(), target

@@ -23,7 +23,7 @@ from jaxenvs.physics import (
     Surface,
     turn,
 )
-from jaxenvs.physics.scene.kinematics import quat_multiply
+from jaxenvs.physics.rotations import quat_multiply
 from jaxenvs.physics.scene.parts import Rgba, Vec3
 
 TIMESTEP, SUBSTEPS = 0.002, 20

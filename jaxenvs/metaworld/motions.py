@@ -20,7 +20,8 @@ __all__ = [
     "offset",
 ]
 
-OPEN, CLOSE = -1.0, 1.0
+OPEN = -1.0
+CLOSE = 1.0
 
 
 class Observation(NamedTuple):

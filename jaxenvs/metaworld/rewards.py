@@ -121,9 +121,11 @@ def caging(
 
     Args:
         w: The moment to score.
-        radius, pad_slack: Each pad should be between these distances from the object along y.
+        radius: With `pad_slack`, the distances along y that each pad should be between.
+        pad_slack: The further of those two distances from the object.
         xz_slack: How far the fingertips may be from it in x and z.
-        obj, start: The object's position now and at the start; the first object's by default.
+        obj: The object's position; the first object's by default.
+        start: The same at the start of the episode.
         full_effort: The closing action that earns all the credit.
         blend: Average the result with the caging alone, or with nearness to the object, so that
             there is a gradient before the grasp.

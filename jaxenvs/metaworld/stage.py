@@ -15,7 +15,7 @@ from jaxenvs.core.checks import check_choice
 from jaxenvs.metaworld import sawyer
 from jaxenvs.metaworld.task import Array, Gripper, Moment, Outcome, Task
 from jaxenvs.physics import Blueprint, Body, Frames, Free, Part, PhysicsState
-from jaxenvs.physics.scene.kinematics import quat_multiply
+from jaxenvs.physics.rotations import quat_multiply
 from jaxenvs.physics.scene.parts import Joint, Shape
 
 FRAME_SIZE = 18

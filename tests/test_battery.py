@@ -194,6 +194,7 @@ def test_nothing_leaks_from_the_last_episode(case):
         )
 
 
+@pytest.mark.may_skip
 def test_a_pinned_start_survives_autoreset(case):
     if not case.backend:
         pytest.skip("only robots have reset_to")
@@ -283,6 +284,7 @@ def test_a_nan_action_restarts_its_world_alone(case):
 
 
 @pytest.mark.parametrize("speed", [np.nan, 1e30])
+@pytest.mark.may_skip
 def test_a_diverged_world_restarts_alone(case, speed):
     if not case.backend:
         pytest.skip("only physics can diverge")

@@ -5,6 +5,7 @@ import os
 import jax
 import pytest
 
+from jaxenvs.adapters import source
 from jaxenvs.core import registry
 from jaxenvs.physics.backends import choice
 
@@ -35,6 +36,8 @@ def native_by_default():
 def real_auto(monkeypatch):
     """Let `auto` choose as it does for users."""
     monkeypatch.setattr(choice, "_MOST_CPU_DOFS", MOST_CPU_DOFS)
+    # The adapters keep the environments that they made under the other rule.
+    monkeypatch.setattr(source, "_make_once", source._make_once.__wrapped__)
 
 
 @pytest.fixture(scope="module", autouse=True)

@@ -1,4 +1,4 @@
-"""Writing files without overwriting one by accident or leaving half of one."""
+"""Writing files whole and never over another by accident, and reading damaged ones."""
 
 import os
 from collections.abc import Iterator
@@ -28,3 +28,23 @@ def atomic_writer(path: Path) -> Iterator[BinaryIO]:
         partial.replace(path)
     finally:
         partial.unlink(missing_ok=True)
+
+
+@contextmanager
+def decoding(source: object, kind: str) -> Iterator[None]:
+    """Turn whatever a decoder raises on damaged bytes into a `ValueError` that names `source`.
+
+    Errors with a message of their own, such as for a newer version, belong after the block.
+
+    Args:
+        source: The file, or words such as "The state" for bytes that have none.
+        kind: What it should be, such as "a jaxenvs checkpoint".
+    """
+    try:
+        yield
+    except (FileNotFoundError, IsADirectoryError, NotADirectoryError, PermissionError):
+        raise
+    except MemoryError as error:
+        raise ValueError(f"{source} is damaged, or is too large for the memory.") from error
+    except Exception as error:
+        raise ValueError(f"{source} is damaged, or is not {kind}.") from error

@@ -60,7 +60,8 @@ class Renderer:
             raise ValueError("Give one list of markers for each model, all of the same length.")
         segments = [BACKGROUND]
         scenes = [Scenery(*each, segments) for each in zip(models, markers, strict=True)]
-        self.models, self._scenes, self.segment_names = tuple(models), scenes, tuple(segments)
+        self.models, self.segment_names = tuple(models), tuple(segments)
+        self._scenes: list[Any] = scenes
         self.cameras = tuple(n for n in scenes[0].lenses if all(n in s.lenses for s in scenes))
         if (most := max(len(scene.solids) for scene in scenes)) > MOST_SHAPES:
             raise ValueError(f"The renderer draws up to {MOST_SHAPES} shapes, not {most}.")
@@ -70,6 +71,11 @@ class Renderer:
 
     def rgb(self, snapshot: Snapshot, camera: str, width: int, height: int) -> jax.Array:
         """A shaded uint8 picture of shape (height, width, 3)."""
+        if textured := [body for scene in self._scenes for body in scene.textured]:
+            raise ValueError(
+                f"The renderer cannot draw the texture on the body {textured[0]!r}. For the"
+                " materials' plain colours, set `model.mat_texid[:] = -1` before making it."
+            )
         return self._checked_draw("rgb", snapshot, camera, width, height)
 
     def depth(self, snapshot: Snapshot, camera: str, width: int, height: int) -> jax.Array:
@@ -83,6 +89,11 @@ class Renderer:
     def check_view(self, camera: str, width: int, height: int) -> None:
         """Raise a `ValueError` unless such a picture can be drawn."""
         check_choice("camera", camera, self.cameras)
+        if any(scene.lenses[camera] is None for scene in self._scenes):
+            raise ValueError(
+                f"The camera {camera!r} must be fixed or track its body, and be a perspective one"
+                " that is set by fovy alone."
+            )
         for name, side in (("width", width), ("height", height)):
             check_count(name, side)
             if side > LARGEST_SIDE:
@@ -101,6 +112,8 @@ class Renderer:
                 f"One world's snapshot has shapes {(nq,), (nmocap, 3), (markers, 3), ()}, not"
                 f" {qpos, mocap_pos, marker_pos, index}. Use jax.vmap for a batch."
             )
+        if not isinstance(snapshot.scene_index, jax.core.Tracer):
+            check_choice("scene_index", snapshot.scene_index.item(), range(len(self.models)))
         return self._draw(mode, snapshot, camera, Canvas(int(width), int(height)))
 
     @partial(jax.jit, static_argnames=("self", "mode", "camera", "canvas"))

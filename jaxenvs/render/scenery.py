@@ -21,7 +21,10 @@ BACKGROUND = "background"
 _GEOM, _JOINT = mujoco.mjtGeom, mujoco.mjtJoint
 _PLANE_HALF_WIDTH = 100.0
 IDENTITY, _NO_TERM = np.eye(4), np.zeros((4, 4))
-_JOINTED, _FREE, _CARRIED = range(3)
+_JOINTED, _FREE, _CARRIED, _BALL = range(4)
+_TURNED_BY_QPOS = np.diag([0.0, 0, 0, 1])
+_FIRST_HIDDEN_GROUP = 3  # by MuJoCo's default
+_UNSET_RGBA = (0.5, 0.5, 0.5, 1.0)
 
 
 @dataclass(frozen=True)
@@ -60,8 +63,10 @@ class Link(NamedTuple):
 
     Attributes:
         terms: Its 4 x 4 pose in the parent, as coefficients of 1, q, cos q and sin q.
-        motion: Whether it is jointed (or fixed), free, or carried as mocap bodies and markers are.
-        address: Where q is in `qpos`, or where a carried link's position is in the snapshot.
+        motion: Whether it is on a hinge or slide (or fixed), free, on a ball joint, or carried as
+            mocap bodies and markers are.
+        address: Where q is in `qpos`, or where a carried link's position is in the snapshot. A
+            ball joint's is three before its quaternion, as a free joint's is.
     """
 
     parent: Any = 0
@@ -95,6 +100,10 @@ class Scenery:
 
     Args:
         segments: Names by id, to which this model's are added.
+
+    Attributes:
+        lenses: The cameras by name, with None for those that cannot be drawn from.
+        textured: The bodies that have a shape with a texture.
     """
 
     def __init__(self, model: Any, markers: Sequence[Marker], segments: list[str]) -> None:
@@ -102,8 +111,15 @@ class Scenery:
         self._body_links = [0]
         for body in range(1, model.nbody):
             self._body_links.append(self._add_body(model, body, first_mocap=len(markers)))
-        geoms = [model.geom(index) for index in np.flatnonzero(model.geom_rgba[:, 3] > 0)]
-        self.solids = [self._geom_solid(model, geom) for geom in geoms]
+        _check_has_only_shapes(model)
+        shapes = [*map(model.geom, range(model.ngeom)), *map(model.site, range(model.nsite))]
+        shapes = [x for x in shapes if x.group[0] < _FIRST_HIDDEN_GROUP and _rgba(model, x)[3] > 0]
+        self.solids = [self._shape_solid(model, shape) for shape in shapes]
+        self.textured = [
+            _body_name(model, shape.bodyid[0])
+            for shape in shapes
+            if shape.matid[0] >= 0 and (model.mat_texid[shape.matid[0]] >= 0).any()
+        ]
         for index, marker in enumerate(markers):
             if marker.rgba[3] > 0:
                 link = self._add(Link(motion=_CARRIED, address=index))
@@ -130,18 +146,24 @@ class Scenery:
             return self._add(Link(link, _still(offset)))
         for joint in map(model.joint, np.flatnonzero(model.jnt_bodyid == body)):
             if joint.type[0] == _JOINT.mjJNT_FREE:
-                return self._add(Link(0, _still(np.diag([0.0, 0, 0, 1])), _FREE, joint.qposadr[0]))
-            link = self._add(Link(link, offset @ _joint_terms(joint), address=joint.qposadr[0]))
+                return self._add(Link(0, _still(_TURNED_BY_QPOS), _FREE, joint.qposadr[0]))
+            if joint.type[0] == _JOINT.mjJNT_BALL:
+                link = self._add(Link(link, _still(offset @ pose_matrix(joint.pos))))
+                link = self._add(Link(link, _still(_TURNED_BY_QPOS), _BALL, joint.qposadr[0] - 3))
+                link = self._add(Link(link, _still(pose_matrix(-joint.pos))))
+            else:
+                link = self._add(Link(link, offset @ _joint_terms(joint), address=joint.qposadr[0]))
             offset = IDENTITY
         return link
 
     def _segment(self, name: str) -> int:
-        if name not in self._segments:
+        if name not in self._segments[1:]:  # 0 is the sky's alone, whatever a body is called
             self._segments.append(name)
-        return self._segments.index(name)
+        return self._segments.index(name, 1)
 
-    def _geom_solid(self, model: Any, geom: Any) -> Solid:
-        a, b, c = geom.size
+    def _shape_solid(self, model: Any, shape: Any) -> Solid:
+        """The solid of a geom or a site."""
+        a, b, c = shape.size
         forms = {
             _GEOM.mjGEOM_PLANE: (BOX, (a or _PLANE_HALF_WIDTH, b or _PLANE_HALF_WIDTH, 1e-5)),
             _GEOM.mjGEOM_BOX: (BOX, (a, b, c)),
@@ -149,14 +171,14 @@ class Scenery:
             _GEOM.mjGEOM_CAPSULE: (CAPSULE, (a, a, b)),
             _GEOM.mjGEOM_CYLINDER: (CYLINDER, (a, a, b)),
         }
-        body, kind = geom.bodyid[0], _GEOM(geom.type[0])
+        body, kind = shape.bodyid[0], _GEOM(shape.type[0])
         if kind not in forms:
             raise ValueError(
                 "The renderer draws planes, boxes, spheres, capsules and cylinders, not the"
-                f" {kind.name} on the body {model.body(body).name!r}."
+                f" {kind.name} on the body {_body_name(model, body)!r}."
             )
-        looks = pack_colour(geom.rgba), self._segment(model.body(body).name)
-        offset = pose_matrix(geom.pos, geom.quat).tolist()
+        looks = pack_colour(_rgba(model, shape)), self._segment(_body_name(model, body))
+        offset = pose_matrix(shape.pos, shape.quat).tolist()
         return Solid(*forms[kind], self._body_links[body], offset, *looks)
 
     def _marker_solid(self, marker: Marker, link: int) -> Solid:
@@ -167,16 +189,46 @@ class Scenery:
         size = (marker.size, marker.size, height)
         return Solid(kinds[marker.shape], size, link, IDENTITY.tolist(), *looks)
 
-    def _lens(self, model: Any, index: int) -> Lens:
+    def _lens(self, model: Any, index: int) -> Lens | None:
         camera, modes = model.camera(index), mujoco.mjtCamLight
         mode = modes(camera.mode[0])
-        if mode not in (modes.mjCAMLIGHT_FIXED, modes.mjCAMLIGHT_TRACK):
-            raise ValueError(f"The camera {camera.name!r} must be fixed or track its body.")
+        if (
+            mode not in (modes.mjCAMLIGHT_FIXED, modes.mjCAMLIGHT_TRACK)
+            or model.cam_projection[index] != mujoco.mjtProjection.mjPROJ_PERSPECTIVE
+            or model.cam_sensorsize[index].any()
+            or model.cam_distortion[index].any()
+        ):
+            return None
         offset = pose_matrix(camera.pos, camera.quat)
         if tracking := mode == modes.mjCAMLIGHT_TRACK:
             offset[:3] = np.c_[camera.mat0.reshape(3, 3), camera.pos0]
         link = self._body_links[camera.bodyid[0]]
         return Lens(link, offset.tolist(), int(tracking), np.tan(np.radians(camera.fovy[0]) / 2))
+
+
+def _body_name(model: Any, body: int) -> str:
+    return model.body(body).name or f"body {body}"
+
+
+def _rgba(model: Any, shape: Any) -> Any:
+    """MuJoCo's rule: the material's colour, unless the shape has one of its own."""
+    is_unset = shape.matid[0] >= 0 and tuple(shape.rgba) == _UNSET_RGBA
+    return model.mat_rgba[shape.matid[0]] if is_unset else shape.rgba
+
+
+def _check_has_only_shapes(model: Any) -> None:
+    """Raise if MuJoCo would draw anything but geoms and sites."""
+    is_spatial = model.wrap_type[model.tendon_adr] != mujoco.mjtWrap.mjWRAP_JOINT
+    tendons = model.tendon_group[is_spatial & (model.tendon_rgba[:, 3] > 0)]
+    for kind, groups in {
+        "tendon": tendons,
+        "flex": model.flex_group,
+        "skin": model.skin_group,
+    }.items():
+        if (groups < _FIRST_HIDDEN_GROUP).any():
+            raise ValueError(
+                f"The renderer cannot draw a {kind}. To leave it out, give it group 3."
+            )
 
 
 def _still(offset: np.ndarray) -> np.ndarray:
@@ -188,8 +240,6 @@ def _joint_terms(joint: Any) -> np.ndarray:
     if joint.type[0] == _JOINT.mjJNT_SLIDE:
         terms[:2, :3, 3] = -zero * joint.axis, joint.axis
         return terms
-    if joint.type[0] != _JOINT.mjJNT_HINGE:
-        raise ValueError(f"The renderer cannot pose the ball joint {joint.name!r}.")
     terms[[0, 2, 3], :3, :3] = rodrigues_terms(joint.axis)
     unturn = pose_matrix(quat=(np.cos(zero / 2), *-np.sin(zero / 2) * joint.axis))
     return pose_matrix(joint.pos) @ unturn @ terms @ pose_matrix(-joint.pos)
@@ -223,14 +273,15 @@ def link_poses(links: Link, depth: int, snapshot: Snapshot) -> jax.Array:
     """
     parts = (snapshot.qpos, snapshot.marker_pos, snapshot.mocap_pos, np.zeros(7))
     numbers = jnp.concatenate([part.ravel() for part in parts], dtype=jnp.float32)
-    free, carried = links.motion == _FREE, links.motion == _CARRIED
+    free, carried, ball = (links.motion == motion for motion in (_FREE, _CARRIED, _BALL))
     start = jnp.where(carried, len(snapshot.qpos) + 3 * links.address, links.address)
     # Each link reads only its own numbers, as a hidden marker's are NaN.
-    wanted = jnp.where(free, 7, jnp.where(carried, 3, links.terms[1:].any((0, 1, 2))))
+    wanted = jnp.where(free | ball, 7, jnp.where(carried, 3, links.terms[1:].any((0, 1, 2))))
     entry = np.arange(7)[:, None]
-    values = numbers.at[jnp.where(entry < wanted, start + entry, -1)].get(mode="clip")
+    is_wanted = (entry < wanted) & (entry >= 3 * ball)
+    values = numbers.at[jnp.where(is_wanted, start + entry, -1)].get(mode="clip")
     q, pos, quat = values[0], jnp.where(free | carried, values[:3], 0), values[3:]
-    # In a batch, a rotation matrix scales with the squared length, so it is zero unless `free`.
+    # In a batch, a rotation matrix scales with the squared length, so it is zero if not wanted.
     rotation = quat_to_matrix(quat) / (dot(quat, quat) + 1e-30)
     local = dot(links.terms, [1, q, jnp.cos(q), jnp.sin(q)])
     local += jnp.pad(jnp.concatenate([rotation, pos[:, None]], 1), ((0, 1), (0, 0), (0, 0)))

@@ -15,7 +15,7 @@ import mujoco
 import numpy as np
 import pytest
 
-_MARKER_ID = 10_000
+_FIRST_SITE_ID = 10_000  # Markers are sites too, numbered after the model's own.
 
 
 def needs_osmesa(test):
@@ -48,17 +48,20 @@ def _draw_job(model, qpos, mocap_pos, markers, cameras, width, height):
     data.qpos, data.mocap_pos = qpos, np.reshape(mocap_pos, (-1, 3))
     mujoco.mj_forward(model, data)
     names = {geom: model.body(body).name for geom, body in enumerate(model.geom_bodyid)}
-    names |= {-1: "background", **dict(enumerate(markers, _MARKER_ID))}
+    sites = [*(model.body(body).name for body in model.site_bodyid), *markers]
+    names |= {-1: "background", **dict(enumerate(sites, _FIRST_SITE_ID))}
     depths, segments = [], []
     with mujoco.Renderer(model, height, width) as renderer:
         for camera in cameras:
             renderer.update_scene(data, camera)
-            for number, (pos, radius) in enumerate(markers.values(), _MARKER_ID):
+            for number, (pos, radius) in enumerate(markers.values(), model.nsite):
                 _add_sphere(renderer.scene, pos, radius, number)
             renderer.enable_depth_rendering()
             depths.append(renderer.render())
             renderer.enable_segmentation_rendering()
-            segments.append(np.vectorize(names.get, otypes="O")(renderer.render()[..., 0]))
+            ids, kinds = np.moveaxis(renderer.render(), -1, 0)
+            ids = ids + _FIRST_SITE_ID * (kinds == int(mujoco.mjtObj.mjOBJ_SITE))
+            segments.append(np.vectorize(names.get, otypes="O")(ids))
     return {"depth": np.array(depths), "names": np.array(segments, str)}
 
 

@@ -7,13 +7,16 @@ import numpy as np
 import pytest
 
 from jaxenvs.render import Marker, Renderer, Snapshot
+from tests.render import opengl
 
 WIDTH, HEIGHT = 45, 31  # odd, and no multiple of a tile
 FAR = 50
+SEEN_GROUPS = mujoco.MjvOption().geomgroup
 SCENE = """
 <mujoco><worldbody>
   <geom type="plane" size="3 2 1" pos="0 0 -.7" euler="5 0 0" rgba="0 0 1 1"/>
   <geom type="box" size="9 9 .01" pos="0 0 -.2" rgba="1 1 1 0"/>
+  <geom type="box" size="9 9 .01" pos="0 0 -.1" group="3"/>
   <camera name="still" pos="0 -1.6 .3" xyaxes="1 0 0 0 .3 1"/>
   <body name="eye"><freejoint/><inertial mass="1" diaginertia="1 1 1" pos="0 0 0"/>
     <camera name="flying" pos=".01 .02 0" euler="10 20 30" fovy="100"/></body>
@@ -24,7 +27,9 @@ SCENE = """
     <body name="arm" pos=".1 0 .1" euler="20 0 0">
       <joint type="slide" axis="1 1 0" ref=".1"/><joint axis="0 1 1" pos=".1 0 .05" ref="25"/>
       <geom type="capsule" size=".08" fromto="0 0 0 .4 0 .1"/>
-      <body name="hand" pos=".4 0 .1" euler="0 0 50"><geom type="box" size=".1 .2 .05"/>
+      <body name="hand" pos=".4 0 .1" euler="0 0 50">
+        <joint type="slide" axis="0 0 1"/><joint type="ball" pos=".1 .1 0"/>
+        <geom type="box" size=".1 .2 .05"/>
         <camera name="following" mode="track" pos="0 0 1.2"/></body></body></body>
 </worldbody></mujoco>
 """
@@ -49,7 +54,7 @@ def cast_by_mujoco(qpos, mocap_pos, camera):
     geom = np.zeros(1, np.int32)
     for row, column in np.ndindex(HEIGHT, WIDTH):
         ray = turn @ [(column - (WIDTH - 1) / 2) * pixel, ((HEIGHT - 1) / 2 - row) * pixel, -1]
-        distance = mujoco.mj_ray(MODEL, data, eye, ray, None, True, -1, geom)
+        distance = mujoco.mj_ray(MODEL, data, eye, ray, SEEN_GROUPS, True, -1, geom)
         if geom[0] >= 0:
             depth[row, column], body[row, column] = distance, MODEL.geom_bodyid[geom[0]]
     names = [MODEL.body(index).name for index in range(MODEL.nbody)]
@@ -67,10 +72,11 @@ def is_clear(qpos, mocap_pos, camera):
     data.mocap_pos[1] = data.camera(camera).xpos
     mujoco.mj_forward(model, data)
     probe = model.geom("probe").id
-    seen = [geom for geom in range(probe) if model.geom_rgba[geom, 3]]
+    seen = [x for x in range(probe) if model.geom_rgba[x, 3] and model.geom_group[x] < 3]
     return all(mujoco.mj_geomDistance(model, data, geom, probe, 1, None) > 0 for geom in seen)
 
 
+@pytest.mark.integration
 def test_a_large_batch_equals_single_worlds_in_memory_that_does_not_grow():
     def compiled(count):
         draw = jax.vmap(jax.vmap(lambda world: RENDERER.rgb(world, "still", 84, 84)))
@@ -102,6 +108,104 @@ def test_every_kind_of_shape_and_joint_agrees_with_mujocos_rays(camera, quick_co
     if camera == "flying":
         ids = np.asarray(jax.vmap(lambda world: RENDERER.segmentation(world, *view))(worlds))
         assert (np.array(RENDERER.segment_names)[ids[clear]] != names).sum() <= 3
+
+
+def from_above(shapes, rest="", camera=""):
+    return mujoco.MjModel.from_xml_string(
+        f"""<mujoco>{rest}<worldbody><camera name="top" pos="0 0 1" {camera}/>{shapes}</worldbody>
+        </mujoco>"""
+    )
+
+
+def draw(model, method="rgb"):
+    snapshot = Snapshot(model.qpos0, np.zeros((0, 3)))
+    return np.asarray(getattr(Renderer([model]), method)(snapshot, "top", 90, 10))
+
+
+def test_what_is_seen_and_its_colour_are_as_in_mujocos_own_scene(quick_compiles):
+    materials = '<material name="red" rgba="1 0 0 1"/><material name="clear" rgba="1 0 0 0"/>'
+    looks = [
+        'geom material="red"',
+        'geom material="red" rgba="0 1 0 1"',
+        'geom material="red" rgba="0 1 0 0"',
+        'geom material="clear"',
+        'geom material="clear" rgba="0 0 1 1"',
+        'geom rgba="1 1 0 1" group="2"',
+        'geom rgba="1 1 0 1" group="3"',
+        'site material="red"',
+        'site material="red" group="3"',
+    ]
+    places = (np.arange(9) - 4) * 2 * np.tan(np.pi / 8)  # ten pixels apart
+    shapes = (
+        f'<{look} type="box" size=".3 .3 .01" pos="{x} 0 0"/>'
+        for look, x in zip(looks, places, strict=True)
+    )
+    model = from_above("".join(shapes), f"<asset>{materials}</asset>")
+    data, scene = mujoco.MjData(model), mujoco.MjvScene(model, 20)
+    mujoco.mj_forward(model, data)
+    view = mujoco.MjvOption(), None, mujoco.MjvCamera(), mujoco.mjtCatBit.mjCAT_ALL
+    mujoco.mjv_updateScene(model, data, *view, scene)
+    picture = draw(model)
+    expected = np.tile(picture[0, 0] / picture[0, 0].max(), (9, 1))  # the sky
+    for shape in scene.geoms[: scene.ngeom]:
+        expected[np.abs(places - shape.pos[0]).argmin()] = shape.rgba[:3]
+    assert scene.ngeom == 5
+    seen = picture[5, 5::10]
+    np.testing.assert_allclose(seen / seen.max(1, keepdims=True), expected, atol=0.01)
+
+
+def test_each_body_has_a_segment_of_its_own():
+    bodies = "".join(
+        f'<body {name}><geom size="1"/></body>' for name in ("", "", 'name="background"')
+    )
+    names = Renderer([from_above(bodies)]).segment_names
+    assert names == ("background", "body 1", "body 2", "background")
+
+
+@pytest.mark.parametrize(
+    "camera",
+    [
+        'projection="orthographic" fovy="2"',
+        'resolution="90 10" sensorsize=".09 .01" focal=".02 .02" principal=".01 0"',
+        'mode="trackcom"',
+    ],
+)
+def test_only_the_camera_that_would_be_wrong_is_refused(camera):
+    renderer = Renderer([from_above('<geom size="1"/><camera name="plain"/>', camera=camera)])
+    renderer.check_view("plain", 8, 8)
+    with pytest.raises(ValueError, match="camera 'top' must be"):
+        renderer.check_view("top", 8, 8)
+
+
+def test_textures_and_tendons_are_refused_where_they_would_be_seen():
+    asset = """<asset><texture name="t" type="2d" builtin="checker" width="2" height="2"/>
+        <material name="m" texture="t"/></asset>"""
+    model = from_above('<geom type="plane" size="1 1 1" material="m"/>', asset)
+    with pytest.raises(ValueError, match="texture on the body 'world'"):
+        draw(model)
+    jax.eval_shape(lambda: Renderer([model]).depth(Snapshot([], np.zeros((0, 3))), "top", 8, 8))
+    parts = (
+        '<site name="a"/><body><joint name="j"/><geom size="1"/><site name="b" pos="1 0 0"/></body>'
+    )
+    cord = '<tendon><spatial group="{}"><site site="a"/><site site="b"/></spatial></tendon>'
+    with pytest.raises(ValueError, match="cannot draw a tendon"):
+        Renderer([from_above(parts, cord.format(0))])
+    Renderer([from_above(parts, cord.format(3))])
+    Renderer([from_above(parts, '<tendon><fixed><joint joint="j" coef="1"/></fixed></tendon>')])
+
+
+@opengl.needs_osmesa
+def test_sites_groups_and_the_back_of_a_plane_agree_with_mujocos_renderer(tmp_path):
+    model = from_above(
+        """<geom type="plane" size=".3 2 1" pos="-1 0 .5" euler="180 0 0"/>
+        <body name="hidden"><geom size=".4" group="3"/></body>
+        <body name="marked"><site type="cylinder" size=".3 .1" pos="1 0 0"/></body>"""
+    )
+    job = model, model.qpos0, np.zeros((0, 3)), {}, ["top"]
+    (theirs,) = opengl.draw(tmp_path, [job], 90, 10)
+    assert set(np.unique(theirs["names"])) == {"background", "marked", "world"}
+    ours = np.array(Renderer([model]).segment_names)[draw(model, "segmentation")]
+    assert (ours != theirs["names"][0]).sum() <= 4
 
 
 @pytest.fixture(scope="module")
@@ -163,9 +267,15 @@ def test_a_wrong_snapshot_or_model_is_named():
         RENDERER.rgb(scattered(2), "still", 8, 8)
     with pytest.raises(ValueError, match="snapshot has shapes"):
         RENDERER.rgb(Snapshot(jnp.zeros(3), np.zeros((1, 3))), "still", 8, 8)
+    with pytest.raises(ValueError, match="scene_index 1"):
+        RENDERER.rgb(Snapshot(MODEL.qpos0, np.zeros((1, 3)), scene_index=1), "still", 8, 8)
     for geoms, message in [
         ('<geom type="ellipsoid" size="1 2 3"/>', "not the mjGEOM_ELLIPSOID"),
-        ('<body><joint type="ball" name="hip"/><geom size="1"/></body>', "ball joint 'hip'"),
+        ('<site type="ellipsoid" size="1 2 3"/>', "not the mjGEOM_ELLIPSOID"),
+        (
+            '<flexcomp name="rope" dim="1" count="3 1 1"><edge equality="true"/></flexcomp>',
+            "a flex",
+        ),
         ('<geom size="1"/>' * 512, "up to 511 shapes"),
     ]:
         model = mujoco.MjModel.from_xml_string(f"<mujoco><worldbody>{geoms}</worldbody></mujoco>")

@@ -4,6 +4,7 @@ The engine and the renderer pose every body from tables. `Frames` traces only th
 asks for, with the constants folded: for a hand and a puck, a twelfth of the renderer's arithmetic.
 """
 
+import math
 from collections.abc import Mapping
 from typing import Any
 
@@ -19,8 +20,9 @@ from jaxenvs.physics.rotations import (
     rodrigues_terms,
 )
 
-_JOINT = mujoco.mjtJoint
 _IDENTITY = np.array([1.0, 0.0, 0.0, 0.0])
+_FREE, _BALL, _SLIDE, _HINGE = range(4)  # as in `mujoco.mjtJoint`
+_QPOS_SHAPES = {_FREE: (7,), _BALL: (4,), _SLIDE: (), _HINGE: ()}
 
 
 def _dot(a: Array, b: Array) -> Array:
@@ -28,12 +30,16 @@ def _dot(a: Array, b: Array) -> Array:
     return (a * b).sum(-1) if b.ndim == 1 else (a[:, :, None] * b[None]).sum(1)
 
 
+def _unit(quat: Array) -> Array:
+    return quat / (quat**2).sum() ** 0.5
+
+
 class Frames:
     """The global poses of a model's bodies and sites, each computed when first asked for.
 
     Args:
-        model: A model from `Blueprint.full_model`. Ball joints and `ref` are not supported.
-        qpos: Joint positions; padding at the end is ignored.
+        model: Any MuJoCo model, such as one from `Blueprint.full_model`.
+        qpos: One world's joint positions; padding at the end is ignored.
         mocap_pos: Positions of the movable bodies, which keep the orientation in the model.
         moved: Replacements, by name, for a joint's value or a top-level body's position. That of
             a free body may go on with its quaternion.
@@ -47,12 +53,17 @@ class Frames:
         moved: Mapping[str, Array] | None = None,
     ) -> None:
         self._model, self._qpos, self._mocap_pos = model, qpos, mocap_pos
-        self._moved = moved or {}
+        if np.ndim(qpos) != 1:
+            raise ValueError(f"qpos has the shape {np.shape(qpos)}. Use jax.vmap for a batch.")
+        self._moved_joints: dict[int, Array] = {}
+        self._moved_bodies: dict[int, Array] = {}
+        for name, value in (moved or {}).items():
+            self._move(name, value)
         self._poses = {0: (np.zeros(3), np.eye(3))}
 
     def joint(self, name: str) -> Array:
-        """The angle of a hinge or the travel of a slide."""
-        return self._moved.get(name, self._qpos[self._model.joint(name).qposadr[0]])
+        """A joint's part of `qpos`: one number for a hinge or a slide."""
+        return self._value(self._model.joint(name))
 
     def pos(self, name: str) -> Array:
         body, offset, _ = self._find(name)
@@ -86,34 +97,65 @@ class Frames:
             "body or site", name, sites + [model.body(i).name for i in range(model.nbody)]
         )
 
+    def _move(self, name: str, value: Array) -> None:
+        """Note a replacement. A joint and a body may share a name, so the shape decides too."""
+        model, shape = self._model, np.shape(value)
+        joint = mujoco.mj_name2id(model, mujoco.mjtObj.mjOBJ_JOINT, name)
+        body = mujoco.mj_name2id(model, mujoco.mjtObj.mjOBJ_BODY, name)
+        if joint >= 0 and shape == _QPOS_SHAPES[model.jnt_type[joint]]:
+            self._moved_joints[joint] = value
+        elif body > 0 and shape == (7,) and (free := self._free_joint(body)):
+            self._moved_joints[free.id] = value
+        elif body > 0 and shape == (3,) and model.body_parentid[body] == 0:
+            self._moved_bodies[body] = value
+        else:
+            raise ValueError(
+                f"The model has no joint or top-level body {name!r} that takes the shape {shape}."
+            )
+
     def _joints(self, body: int) -> list[Any]:
         return [self._model.joint(j) for j in np.flatnonzero(self._model.jnt_bodyid == body)]
 
-    def _free_qpos(self, body: int) -> Array | None:
-        joints = self._joints(body)
-        if not joints or joints[0].type[0] != _JOINT.mjJNT_FREE:
-            return None
-        start, moved = joints[0].qposadr[0], self._moved.get(self._model.body(body).name, ())
-        return moved if len(moved) == 7 else self._qpos[start : start + 7]
+    def _free_joint(self, body: int) -> Any:
+        return next((joint for joint in self._joints(body) if joint.type[0] == _FREE), None)
+
+    def _value(self, joint: Any) -> Array:
+        if joint.id in self._moved_joints:
+            return self._moved_joints[joint.id]
+        start, shape = joint.qposadr[0], _QPOS_SHAPES[joint.type[0]]
+        end = start + math.prod(shape)
+        _check_length("qpos", self._qpos, end)
+        return self._qpos[start:end] if shape else self._qpos[start]
+
+    def _travel(self, joint: Any) -> Array:
+        """How far a hinge or a slide is from its `ref`, at which the model is posed."""
+        return self._value(joint) - joint.qpos0[0] if joint.qpos0[0] else self._value(joint)
 
     def _compute_pose(self, body: int) -> tuple[Array, Array]:
-        model = self._model
-        name, local = model.body(body).name, quat_to_matrix(model.body_quat[body])
-        if (free := self._free_qpos(body)) is not None:
-            return self._moved.get(name, free)[:3], quat_to_matrix(self._body_quat(body))
-        if (mocap := model.body_mocapid[body]) >= 0:
-            return self._moved.get(name, self._mocap_pos[mocap]), local
+        model, moved = self._model, self._moved_bodies.get(body)
+        local = quat_to_matrix(model.body_quat[body])
+        if free := self._free_joint(body):
+            pos = self._value(free)[:3] if moved is None else moved
+            return pos, quat_to_matrix(self._body_quat(body))
+        if (mocap := model.body_mocapid[body]) >= 0 and moved is None:
+            _check_length("mocap_pos", self._mocap_pos, mocap + 1)
+            moved = self._mocap_pos[mocap]
+        if mocap >= 0:
+            return moved, local
         pos, rotation = self.body_pose(int(model.body_parentid[body]))
         # Accumulate in the parent's frame, where all but the joint values are constants.
-        offset = model.body_pos[body]
+        offset = model.body_pos[body] if moved is None else moved
         for joint in self._joints(body):
-            value = self.joint(joint.name)
-            if joint.type[0] == _JOINT.mjJNT_SLIDE:
-                offset = offset + _dot(local, joint.axis) * value
+            if joint.type[0] == _SLIDE:
+                offset = offset + _dot(local, joint.axis) * self._travel(joint)
                 continue
-            fixed, by_cos, by_sin = (_dot(local, term) for term in rodrigues_terms(joint.axis))
-            xp = array_module(value)
-            turned = fixed + by_cos * xp.cos(value) + by_sin * xp.sin(value)
+            if joint.type[0] == _BALL:
+                turned = _dot(local, quat_to_matrix(_unit(self._value(joint))))
+            else:
+                fixed, by_cos, by_sin = (_dot(local, term) for term in rodrigues_terms(joint.axis))
+                angle = self._travel(joint)
+                xp = array_module(angle)
+                turned = fixed + by_cos * xp.cos(angle) + by_sin * xp.sin(angle)
             if joint.pos.any():
                 offset = offset + _dot(local - turned, joint.pos)
             local = turned
@@ -122,13 +164,21 @@ class Frames:
     def _body_quat(self, body: int) -> Array:
         if body == 0:
             return _IDENTITY
-        if (free := self._free_qpos(body)) is not None:
-            return free[3:] / (free[3:] ** 2).sum() ** 0.5
+        if free := self._free_joint(body):
+            return _unit(self._value(free)[3:])
         parent = self._body_quat(int(self._model.body_parentid[body]))
         quat = quat_multiply(parent, self._model.body_quat[body])
         for joint in self._joints(body):
-            if joint.type[0] == _JOINT.mjJNT_HINGE:
-                half = self.joint(joint.name) / 2
+            if joint.type[0] == _BALL:
+                quat = quat_multiply(quat, _unit(self._value(joint)))
+            elif joint.type[0] == _HINGE:
+                half = self._travel(joint) / 2
                 turned, xp = quat_multiply(quat, np.r_[0.0, joint.axis]), array_module(half)
                 quat = quat * xp.cos(half) + turned * xp.sin(half)
         return quat
+
+
+def _check_length(name: str, array: Array, least: int) -> None:
+    """JAX would take an index past the end for the last one."""
+    if len(array) < least:
+        raise ValueError(f"{name} has {len(array)} entries, and this pose needs {least}.")

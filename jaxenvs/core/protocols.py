@@ -50,12 +50,52 @@ class Robot(Protocol):
     def checked_params(self, params: Any) -> Any: ...
 
 
-class HasVariations(Protocol):
-    """Can start at a chosen variation: a vector that decides an episode's start."""
+class ChoosesStart(Protocol):
+    """Can start an episode where it is told to."""
+
+    def reset_to(self, variation: Any, params: Any = None) -> tuple[Any, Any]: ...
+
+
+class HasVariations(ChoosesStart, Protocol):
+    """Its starts are variations: vectors of one length."""
 
     variation_size: int
 
-    def reset_to(self, variation: Any, params: Any = None) -> tuple[Any, Any]: ...
+
+class ScoresGoals(Protocol):
+    """Can give the reward for any pair of goals, as hindsight replay needs."""
+
+    def compute_reward(self, achieved_goal: Any, desired_goal: Any, info: Any = None) -> Any: ...
+
+
+class HasClock(Protocol):
+    """A state that counts its episode's steps. Those of gymnax's wrappers do not."""
+
+    time: Any
+
+
+class Draws(Protocol):
+    """Has a `render`, which in gymnax's own environments gives a Matplotlib figure."""
+
+    def render(self, *args: Any, **kwargs: Any) -> Any: ...
+
+
+class HasCameras(Protocol):
+    """Can be drawn from named cameras."""
+
+    cameras: Sequence[str]
+
+
+class DrawsDepth(Protocol):
+    """Can give each pixel's distance from a camera."""
+
+    def render_depth(self, state: Any, params: Any = None) -> jax.Array: ...
+
+
+class DrawsSegments(Protocol):
+    """Can say which body each pixel shows."""
+
+    def render_segmentation(self, state: Any, params: Any = None) -> jax.Array: ...
 
 
 class DrawsGoal(Protocol):

@@ -9,8 +9,10 @@ from flax import struct
 from gymnax.environments import environment, spaces
 from gymnax.wrappers.purerl import GymnaxWrapper
 
+from jaxenvs.core import protocols
 from jaxenvs.core.autoreset import AutoresetEnv
 from jaxenvs.core.batching import replace_where, select
+from jaxenvs.core.protocols import offers
 from jaxenvs.render.video import can_film
 from jaxenvs.wrappers.transform import Simulation, Transform, by_key
 
@@ -23,13 +25,24 @@ class WrapperState(environment.EnvState):
     memory: Any
 
 
+def innermost(env: Any) -> Any:
+    """The environment inside all of `env`'s wrappers, gymnax's included."""
+    while isinstance(env, Wrapper | GymnaxWrapper):
+        env = env.env if isinstance(env, Wrapper) else env._env
+    return env
+
+
+def gymnax_wrapper_in(env: Any) -> GymnaxWrapper | None:
+    """The outermost one. It wraps `reset` and `step` alone, so other calls would skip it."""
+    while isinstance(env, Wrapper):
+        env = env.env
+    return env if isinstance(env, GymnaxWrapper) else None
+
+
 class OptionalMethod:
-    """Decorates a method that a wrapper has only if `condition(wrapper)` holds.
+    """Decorates a method that a wrapper has only if `condition(wrapper)` holds."""
 
-    With no condition, the wrapper has it if the wrapped environment does.
-    """
-
-    def __init__(self, condition: Callable[[Any], bool] | None = None) -> None:
+    def __init__(self, condition: Callable[[Any], bool]) -> None:
         self._condition = condition
 
     def __call__(self, method: Callable[..., Any]) -> Any:
@@ -37,10 +50,9 @@ class OptionalMethod:
         return self
 
     def __get__(self, wrapper: Any, owner: type | None = None) -> Any:
-        name, condition = self._method.__name__, self._condition
-        if wrapper is None or (condition(wrapper) if condition else hasattr(wrapper.env, name)):
+        if wrapper is None or self._condition(wrapper):
             return self._method.__get__(wrapper, owner)
-        raise AttributeError(name)
+        raise AttributeError(self._method.__name__)
 
 
 class Wrapper(AutoresetEnv):
@@ -62,7 +74,7 @@ class Wrapper(AutoresetEnv):
         raise NotImplementedError
 
     def __getattr__(self, name: str) -> Any:
-        if name == "render" and hasattr(self.env, name):
+        if name == "render" and offers(self.env, protocols.Draws):
             return self._render_figure
         # Python also comes here for an optional method that this wrapper does not have.
         if name == "env" or name.startswith("_") or hasattr(type(self), name):
@@ -72,14 +84,11 @@ class Wrapper(AutoresetEnv):
     @property
     def unwrapped(self) -> Any:
         """The environment inside all the wrappers, gymnax's included."""
-        env = self.env
-        while isinstance(env, Wrapper | GymnaxWrapper):
-            env = env.env if isinstance(env, Wrapper) else env._env
-        return env
+        return innermost(self)
 
     def unwrap(self, state: Any) -> Any:
         """The state of `unwrapped`."""
-        while isinstance(state, WrapperState) or not hasattr(state, "time"):
+        while isinstance(state, WrapperState) or not offers(state, protocols.HasClock):
             state = _inner_state(state) if isinstance(state, WrapperState) else state.env_state
         return state
 
@@ -144,17 +153,21 @@ class Wrapper(AutoresetEnv):
     def is_truncated(self, state: WrapperState, params: Any) -> jax.Array:
         return self.unwrapped.is_truncated(self.unwrap(state), params)
 
-    @OptionalMethod(lambda self: hasattr(self.env, "reset_to") and not self._gymnax_wrapper())
+    @OptionalMethod(
+        lambda self: offers(self.env, protocols.ChoosesStart) and not gymnax_wrapper_in(self)
+    )
     def reset_to(self, variation: Any, params: Any = None) -> tuple[Any, WrapperState]:
         return self._begin(self.env.reset_to(variation, params), params)
 
-    @OptionalMethod(lambda self: hasattr(self.env, "at_goal") and not self._gymnax_wrapper())
+    @OptionalMethod(
+        lambda self: offers(self.env, protocols.DrawsGoal) and not gymnax_wrapper_in(self)
+    )
     def at_goal(self, state: Any) -> Any:
         if not isinstance(state, WrapperState):
             return self.env.at_goal(state)
         return state.replace(env_state=self.env.at_goal(state.env_state))
 
-    @OptionalMethod()
+    @OptionalMethod(lambda self: offers(self.env, protocols.HasExpert))
     def expert(self, obs: Any, *args: Any, **kwargs: Any) -> jax.Array:
         """The wrapped environment's scripted action, for one of this wrapper's observations."""
         space = self._inner_space()
@@ -168,15 +181,15 @@ class Wrapper(AutoresetEnv):
     ) -> jax.Array:
         return self.unwrapped.render(self.unwrap(state), params, camera=camera, **size)
 
-    @OptionalMethod()
+    @OptionalMethod(lambda self: offers(self.env, protocols.DrawsDepth))
     def render_depth(self, state: WrapperState, *args: Any, **kwargs: Any) -> jax.Array:
         return self.unwrapped.render_depth(self.unwrap(state), *args, **kwargs)
 
-    @OptionalMethod()
+    @OptionalMethod(lambda self: offers(self.env, protocols.DrawsSegments))
     def render_segmentation(self, state: WrapperState, *args: Any, **kwargs: Any) -> jax.Array:
         return self.unwrapped.render_segmentation(self.unwrap(state), *args, **kwargs)
 
-    @OptionalMethod()
+    @OptionalMethod(lambda self: offers(self.env, protocols.DrawsText))
     def render_text(self, state: WrapperState) -> str:
         return self.unwrapped.render_text(self.unwrap(state))
 
@@ -187,14 +200,8 @@ class Wrapper(AutoresetEnv):
     def _inner_space(self, params: Any = None) -> Any:
         return self.env.observation_space(self.default_params if params is None else params)
 
-    def _gymnax_wrapper(self) -> GymnaxWrapper | None:
-        """The first one inside. It wraps `reset` and `step` alone, so other calls would skip it."""
-        if isinstance(self.env, Wrapper):
-            return self.env._gymnax_wrapper()
-        return self.env if isinstance(self.env, GymnaxWrapper) else None
-
     def _check_no_gymnax_wrapper(self, method: str) -> None:
-        if inside := self._gymnax_wrapper():
+        if inside := gymnax_wrapper_in(self):
             raise TypeError(
                 f"{type(self).__name__} needs {method}, which {type(inside).__name__} does not"
                 " wrap. Put gymnax's wrappers outside these."
@@ -243,7 +250,8 @@ def _inner_state(state: WrapperState) -> Any:
     """The wrapped state at the outer clock's time, which callers set to stagger episodes."""
 
     def set_clock(inner: Any) -> Any:
-        if hasattr(inner, "time"):
+        has_clock = offers(inner, protocols.HasClock)
+        if has_clock:
             return inner.replace(time=state.time)
         return inner.replace(env_state=set_clock(inner.env_state))  # a gymnax wrapper's state
 

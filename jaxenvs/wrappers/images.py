@@ -10,7 +10,7 @@ import numpy as np
 from gymnax.environments import spaces
 
 from jaxenvs.core.checks import check_choice, check_count
-from jaxenvs.core.protocols import DrawsGoal, offers
+from jaxenvs.core.protocols import DrawsGoal, ScoresGoals, offers
 from jaxenvs.wrappers.base import OptionalMethod, StateWrapper
 from jaxenvs.wrappers.transform import Entries, Simulation, Transform, with_entries
 
@@ -139,9 +139,7 @@ class ImageObservation(StateWrapper):
         pictures = self.img_size, self.camera, self.grayscale, self.normalize
         return Picturing(*pictures, self.reward_type, self.img_threshold)
 
-    @OptionalMethod(
-        lambda self: self.reward_type != "wrapped_env" or hasattr(self.env, "compute_reward")
-    )
+    @OptionalMethod(lambda self: self.reward_type != "wrapped_env" or offers(self.env, ScoresGoals))
     def compute_reward(self, achieved_goal: Any, desired_goal: Any, info: Any = None) -> jax.Array:
         """The reward for goals with any leading axes: pictures, unless it is "wrapped_env"."""
         if self.reward_type == "wrapped_env":

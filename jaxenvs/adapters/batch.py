@@ -4,7 +4,7 @@ The Gymnasium, gym3 and Stable-Baselines3 adapters each keep their worlds in a `
 a world only when asked to, because those interfaces differ on when an ended episode restarts.
 """
 
-import json
+import copy
 from collections.abc import Mapping, Sequence
 from typing import Any
 
@@ -12,22 +12,22 @@ import gymnasium
 import jax
 import jax.numpy as jnp
 import numpy as np
-from flax import serialization
 from gymnasium.error import ClosedEnvironmentError, ResetNeeded
 from gymnasium.utils import seeding
 
-from jaxenvs.adapters import programs
+from jaxenvs.adapters import programs, state_bytes
 from jaxenvs.adapters.gymnasium.window import Window
 from jaxenvs.adapters.rows import Outcome, each_array, where, with_rows
 from jaxenvs.adapters.source import Source
 from jaxenvs.adapters.spaces import checked_action, to_gymnasium
 from jaxenvs.core.checks import check_count
+from jaxenvs.core.files import decoding
+from jaxenvs.core.forks import check_not_forked
 from jaxenvs.core.protocols import HasVariations, OnHost, Robot, offers
 from jaxenvs.core.sharding import check_worlds
 
 NO_LIMIT = -1  # as in `gymnasium.make`
 _MOST_WORLDS = 1 << 20
-_STATE_VERSION = 1
 
 
 class Member(gymnasium.Env):
@@ -45,6 +45,10 @@ class Member(gymnasium.Env):
 
     def _own_state(self) -> dict[str, Any]:
         return {"generator": self.np_random.bit_generator.state}
+
+    def _check_own_state(self, own: Mapping[str, Any]) -> None:
+        """Raise, and change nothing, unless `_set_own_state` can take `own`."""
+        copy.deepcopy(self.np_random).bit_generator.state = own["generator"]
 
     def _set_own_state(self, own: Mapping[str, Any]) -> None:
         self.np_random.bit_generator.state = own["generator"]
@@ -108,6 +112,7 @@ class Batch:
         return jax.tree.map(np.array, self.ledger["observation"])
 
     def check_open(self) -> None:
+        check_not_forked()
         if self.closed:
             raise ClosedEnvironmentError(f"{self.env.name} was used after close().")
 
@@ -169,10 +174,7 @@ class Batch:
         return self._restart(done) if done.any() else outcome.observation, outcome
 
     def set_params(self, world: int, params: Any) -> None:
-        if type(params) is not type(self.params):
-            raise TypeError(f"params must be a {type(self.params).__name__}, not {params!r}.")
-        if offers(self.env, Robot):
-            self.env.checked_params(params)  # now, as a jitted call cannot check values
+        self._check_params(params)
         self.params = with_rows(self.params, [world], [params])
 
     def save(self, worlds: Sequence[int]) -> list[bytes]:
@@ -180,26 +182,29 @@ class Batch:
         self._check_copyable(worlds)
         leaves = jax.device_get(jax.tree.leaves(self._contents()))
         return [
-            serialization.msgpack_serialize(
-                {
-                    "version": _STATE_VERSION,
-                    "environment": self.env.name,
-                    "arrays": [np.asarray(leaf[world]) for leaf in leaves],
-                    "own": json.dumps(self.members[world]._own_state()),
-                },
-                in_place=True,
+            state_bytes.pack(
+                self.env,
+                state_bytes.SavedWorld(
+                    [np.asarray(leaf[world]) for leaf in leaves], self.members[world]._own_state()
+                ),
             )
             for world in worlds
         ]
 
     def load(self, worlds: Sequence[int], saved: Sequence[bytes]) -> None:
+        """Restore all of `worlds`, or raise and leave every one as it was."""
         self._check_copyable(worlds)
         leaves, structure = jax.tree.flatten(self._contents())
-        records = [self._parsed(blob, leaves) for blob in saved]
-        leaves = with_rows(leaves, worlds, [record["arrays"] for record in records])
+        shapes = [leaf.shape[1:] for leaf in leaves]
+        records = [state_bytes.unpack(self.env, packed, shapes) for packed in saved]
+        with decoding(*state_bytes.WORDS):
+            for world, record in zip(worlds, records, strict=True):
+                self.members[world]._check_own_state(record.own)
+                self._check_params(jax.tree.unflatten(structure, record.arrays)[1])
+            leaves = with_rows(leaves, worlds, [record.arrays for record in records])
         self.states, self.params, self.ledger = jax.tree.unflatten(structure, leaves)
         for world, record in zip(worlds, records, strict=True):
-            self.members[world]._set_own_state(json.loads(record["own"]))
+            self.members[world]._set_own_state(record.own)
 
     def close(self) -> None:
         self.closed = True
@@ -247,20 +252,11 @@ class Batch:
     def _check_copyable(self, worlds: Sequence[int]) -> None:
         self.check_started(np.isin(np.arange(self.size), worlds))
 
-    def _parsed(self, blob: bytes, leaves: list[Any]) -> dict[str, Any]:
-        try:
-            record = serialization.msgpack_restore(blob)
-            version, name = record["version"], record["environment"]
-            shapes = [array.shape for array in record["arrays"]]
-        except (ValueError, TypeError, KeyError, IndexError, AttributeError):
-            raise ValueError("A state must be bytes from get_state().") from None
-        if version != _STATE_VERSION:
-            raise ValueError(f"This state has format {version}; only {_STATE_VERSION} can be read.")
-        if name != self.env.name or shapes != [leaf.shape[1:] for leaf in leaves]:
-            raise ValueError(
-                f"This state is from {name}, and does not fit {self.env.name} with these options."
-            )
-        return record
+    def _check_params(self, params: Any) -> None:
+        if type(params) is not type(self.params):
+            raise TypeError(f"params must be a {type(self.params).__name__}, not {params!r}.")
+        if offers(self.env, Robot):
+            self.env.checked_params(params)  # now, as a jitted call cannot check values
 
 
 class HostBatch(Batch):

@@ -64,8 +64,10 @@ def with_rows(tree: Any, worlds: Sequence[int], rows: Sequence[Any]) -> Any:
     """A copy of `tree` in which `rows` replace the rows of `worlds`."""
 
     def replaced(leaf: Any, *values: Any) -> np.ndarray:
-        leaf = np.array(leaf)
-        leaf[list(worlds)] = values
+        leaf, new = np.array(leaf), np.asarray(values)
+        if leaf.dtype.kind == "i" and (new % 1).any():  # such as a scale that was first given as 2
+            leaf = leaf.astype(np.float32)
+        leaf[list(worlds)] = new
         return leaf
 
     return jax.tree.map(replaced, tree, *rows)

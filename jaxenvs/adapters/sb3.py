@@ -61,6 +61,8 @@ class SB3VecEnv(VecEnv):
     def set_attr(self, attr_name: str, value: Any, indices: Any = None) -> None:
         for env in self._chosen(indices):
             setattr(env, attr_name, value)
+        self.render_mode = self.envs[0].render_mode
+        self.observation_space = self._batch.observation_space
 
     def env_method(
         self, method_name: str, *method_args: Any, indices: Any = None, **method_kwargs: Any

@@ -9,9 +9,11 @@ from gymnax.environments import spaces
 from gymnax.environments.environment import Environment
 from gymnax.wrappers.purerl import GymnaxWrapper
 
+from jaxenvs.core.forks import check_will_not_fork
 from jaxenvs.core.registry import make
 from jaxenvs.physics.backends.choice import SMALL_BATCH, for_small_batch
 from jaxenvs.wrappers import FlattenObservation
+from jaxenvs.wrappers.base import gymnax_wrapper_in
 
 
 class Source:
@@ -24,6 +26,7 @@ class Source:
     """
 
     def __init__(self, request: Any, options: Mapping[str, Any], worlds: int | None = None) -> None:
+        check_will_not_fork()
         self._arguments = request, dict(options), worlds
         built = _build(request, options, worlds is not None and worlds < SMALL_BATCH)
         is_pair = isinstance(built, tuple) and len(built) == 2
@@ -35,10 +38,14 @@ class Source:
             )
         self.params: Any = built[1] if is_pair else self.env.default_params
 
+    def with_options(self, **changes: Any) -> "Source":
+        request, options, worlds = self._arguments
+        return Source(request, options | changes, worlds)
+
     def check_can_step_without_reset(self) -> None:
-        if isinstance(self.env, GymnaxWrapper):
+        if inside := gymnax_wrapper_in(self.env):
             raise TypeError(
-                f"This adapter calls step_env, which {type(self.env).__name__} does not wrap. Use"
+                f"This adapter calls step_env, which {type(inside).__name__} does not wrap. Use"
                 " one of jaxenvs.wrappers, or put a wrapper around the adapter."
             )
 

@@ -22,6 +22,7 @@ from jaxenvs.wrappers.images import Picturing
 from jaxenvs.wrappers.transform import Simulation, Transform, by_key, checked_keys
 
 _PREVIEW_SIDE = 256
+_SETTINGS = ("default_camera", "img_threshold", "reward_type", "recompute_reward")
 
 
 class _Discarded:
@@ -37,6 +38,8 @@ def _transformed_space(transform: Transform, env: gymnasium.Env) -> gymnasium.Sp
 
 class _TransformWrapper(gymnasium.Wrapper, RecordConstructorArgs):
     """Runs a transform, and passes attributes inwards as the original's wrappers do."""
+
+    _FIXED: tuple[str, ...] = ()  # arguments that decide the observation space
 
     def __init__(self, env: gymnasium.Env, transform: Transform) -> None:
         gymnasium.Wrapper.__init__(self, env)
@@ -55,6 +58,11 @@ class _TransformWrapper(gymnasium.Wrapper, RecordConstructorArgs):
         if name == "env" or name.startswith("_"):
             raise AttributeError(name)
         return self.env.get_wrapper_attr(name)
+
+    def __setattr__(self, name: str, value: Any) -> None:
+        if name in self._FIXED and self.__dict__.get(name, value) != value:
+            raise AttributeError(f"{name} cannot be changed. Pass it to {type(self).__name__}().")
+        super().__setattr__(name, value)
 
     def set_wrapper_attr(self, name: str, value: Any, *, force: bool = True) -> bool:
         # Forwarding makes this wrapper seem to own every attribute of the ones inside.
@@ -104,6 +112,8 @@ class ImageEnv(_TransformWrapper):
         save_img: Whether each episode's goal picture is written to the folder `img_path`/goal.
     """
 
+    _FIXED = ("img_size", "grayscale", "normalize")
+
     def __init__(
         self,
         env: gymnasium.Env,
@@ -142,12 +152,37 @@ class ImageEnv(_TransformWrapper):
         camera = inner.default_camera if default_camera is None else default_camera
         picturing = Picturing(camera=camera, **pictures, **rewards)
         picturing.check_arguments(inner.jax_env)
-        self.reward_type = reward_type if recompute_reward else "wrapped_env"
-        super().__init__(env, replace(picturing, reward_type=self.reward_type))
+        super().__init__(env, picturing)
         self.img_size, self.grayscale, self.normalize = img_size, grayscale, normalize
-        self.default_camera = camera
+        self._configure(camera, img_threshold, reward_type, recompute_reward)
         self.save_img, self.episode_cnt = save_img, 0
         self.img_path = Path(img_path or Path(tempfile.gettempdir(), "fetch", "image"))
+
+    def __setstate__(self, attributes: dict[str, Any]) -> None:
+        super().__setstate__({"recompute_reward": True} | attributes)  # version 0.1.0 had neither
+        self.__dict__["img_threshold"] = self._transform.img_threshold
+
+    def __setattr__(self, name: str, value: Any) -> None:
+        if name == "_img_goal":
+            raise AttributeError('_img_goal follows the goal: reset(options={"variation": ...}).')
+        if name == "transform":
+            raise AttributeError("transform has no effect. Turn the upright pictures in a wrapper.")
+        if name in _SETTINGS:
+            self._configure(*(value if each == name else getattr(self, each) for each in _SETTINGS))
+        super().__setattr__(name, Path(value) if name == "img_path" else value)
+
+    def _configure(self, camera: str, threshold: float, reward_type: str, recompute: bool) -> None:
+        settings = camera, threshold, reward_type, recompute
+        picturing = replace(
+            self._transform, camera=camera, img_threshold=threshold, reward_type=reward_type
+        )
+        picturing.check_arguments(self._inner.jax_env)
+        self._transform = picturing if recompute else replace(picturing, reward_type="wrapped_env")
+        self.__dict__.update(zip(_SETTINGS, settings, strict=True))
+
+    @property
+    def _inner(self) -> Any:
+        return self.unwrapped
 
     def reset(
         self, *, seed: int | None = None, options: dict[str, Any] | None = None
@@ -166,13 +201,13 @@ class ImageEnv(_TransformWrapper):
 
     def compute_reward(self, achieved_goal: Any, desired_goal: Any, info: Any = None) -> Any:
         """The reward for goals with any leading axes: pictures, unless it is "wrapped_env"."""
-        if self.reward_type == "wrapped_env":
+        if self._transform.reward_type == "wrapped_env":
             return self.env.get_wrapper_attr("compute_reward")(achieved_goal, desired_goal, info)
         return np.array(self._transform.picture_reward(achieved_goal, desired_goal), float)[()]
 
     def compute_rewards(self, obs: Mapping[str, Any]) -> Any:
         """The reward that goes with an observation."""
-        prefix = "" if self.reward_type == "wrapped_env" else "img_"
+        prefix = "" if self._transform.reward_type == "wrapped_env" else "img_"
         return self.compute_reward(obs[f"{prefix}achieved_goal"], obs[f"{prefix}desired_goal"])
 
     def recover_img(self, img: Any) -> np.ndarray:
@@ -182,17 +217,17 @@ class ImageEnv(_TransformWrapper):
 
     def cv_render(self, camera_name: str | None = None) -> None:
         """Show a camera's view in a window."""
-        inner: Any = self.unwrapped
         camera = camera_name or self.default_camera
-        inner._render("human", camera=camera, width=_PREVIEW_SIDE, height=_PREVIEW_SIDE)
+        self._inner._render("human", camera=camera, width=_PREVIEW_SIDE, height=_PREVIEW_SIDE)
 
     def _simulation(self) -> Simulation:
-        inner: Any = self.unwrapped
-        return Simulation(inner.jax_env, inner.state, inner.params)
+        return Simulation(self._inner.jax_env, self._inner.state, self._inner.params)
 
 
 class FrameStack(_TransformWrapper):
     """Joins the last `n_frames` of `img_obs` along the channels, oldest first."""
+
+    _FIXED = ("n_frames",)
 
     def __init__(self, env: gymnasium.Env, n_frames: int = 4) -> None:
         check_is_env("FrameStack", env)
@@ -203,6 +238,8 @@ class FrameStack(_TransformWrapper):
 
 class FlatGoalEnv(_TransformWrapper):
     """One array in place of the dict, as `FlattenObservation` makes it."""
+
+    _FIXED = ("obs_keys", "goal_keys", "append_goal_to_obs", "_append_goal_to_obs")
 
     def __init__(
         self,
@@ -219,6 +256,7 @@ class FlatGoalEnv(_TransformWrapper):
         goal_keys = ["desired_goal"] if goal_keys is None else goal_keys
         super().__init__(env, Flattening(chosen_keys(obs_keys, goal_keys, append_goal_to_obs)))
         self.obs_keys, self.goal_keys = obs_keys, goal_keys
+        self.append_goal_to_obs = self._append_goal_to_obs = append_goal_to_obs
 
     @property
     def goal_space(self) -> gymnasium.Space:

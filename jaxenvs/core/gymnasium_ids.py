@@ -1,14 +1,22 @@
 """Offering ids to `gymnasium.make`. Entry points are named, so that no adapter is imported."""
 
+import warnings
+import weakref
 from typing import Any
 
 import gymnasium
+
+from jaxenvs.core import forks
+
+_reported_packages: set[str] = set()
+forks.watch()
 
 
 def register_entry_points(name: str, original: str | None, module: str, **spec: Any) -> None:
     """Register `module`'s `make_env` and `make_vector_env` as `jaxenvs/<name>` and `original`.
 
-    An id that is already taken, by the original's own package for one, is left as it is.
+    An id that is already taken, by the original's own package for one, is left as it is. The
+    user is warned of that, and of a package that takes `original` later.
     """
     for env_id in filter(None, (f"jaxenvs/{name}", original)):
         if env_id not in gymnasium.registry:
@@ -18,6 +26,29 @@ def register_entry_points(name: str, original: str | None, module: str, **spec: 
                 vector_entry_point=f"{module}:make_vector_env",
                 **spec,
             )
+    if original is not None:
+        _report_if_taken(original, name)
+        # Gymnasium has no hook for this, but registering an id again drops its earlier spec.
+        weakref.finalize(
+            gymnasium.registry[original], _report_if_taken, original, name
+        ).atexit = False
+
+
+def _report_if_taken(env_id: str, name: str) -> None:
+    """Warn, once for each other package, that `env_id` builds that package's environment."""
+    if (spec := gymnasium.registry.get(env_id)) is None:
+        return
+    entry = spec.entry_point or spec.vector_entry_point
+    module = entry if isinstance(entry, str) else entry.__module__
+    package = module.partition(":")[0].partition(".")[0]
+    if package != "jaxenvs" and package not in _reported_packages:
+        _reported_packages.add(package)
+        warnings.warn(
+            f"In Gymnasium, {env_id!r} builds the environment of {package!r}, not that of jaxenvs,"
+            f" as does any other id that {package!r} registers. For those of jaxenvs, write"
+            f" 'jaxenvs/{name}' and so on.",
+            stacklevel=2,
+        )
 
 
 def register_in_gymnasium(env_id: str, time_limit: int) -> None:

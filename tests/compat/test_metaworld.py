@@ -2,6 +2,8 @@
 
 import json
 import pickle
+import re
+from pathlib import Path
 
 import gymnasium as gym
 import numpy as np
@@ -72,9 +74,92 @@ def test_goal_observable_keeps_the_originals_one_goal():
         np.testing.assert_allclose([env.reset()[0][-3:] for _ in range(2)], [goal] * 2, atol=1e-6)
 
 
-def test_goal_hidden():
-    env = gym.make("Meta-World/goal_hidden", env_name="reach-v3-goal-hidden", seed=2)
+def one_goal(kind="observable", name="reach-v3"):
+    return gym.make(f"Meta-World/goal_{kind}", env_name=name, seed=2).unwrapped
+
+
+def goals_seen(env, resets):
+    return [tuple(env.reset()[0][36:39]) for _ in range(resets)]
+
+
+def test_thawing_draws_new_goals_and_freezing_keeps_the_last():
+    env = one_goal()
+    (listed,) = set(goals_seen(env, 3))
+    env._freeze_rand_vec, env.seeded_rand_vec = False, True
+    saved, fresh = env.get_state(), goals_seen(env, 5)
+    assert len({listed, *fresh}) == 6
+    env._freeze_rand_vec = True
+    assert goals_seen(env, 2) == fresh[-1:] * 2
+    np.testing.assert_allclose(env._last_rand_vec[3:], fresh[-1], atol=1e-6)
+    env._last_rand_vec = [0, 0.6, 0.02, 0.05, 0.85, 0.2]
+    np.testing.assert_allclose(goals_seen(env, 1), [[0.05, 0.85, 0.2]], atol=1e-6)
+    env.set_state(saved)
+    assert goals_seen(env, 5) == fresh
+    assert tuple(env.sample_tasks()[0][36:39]) == listed and env._freeze_rand_vec
+
+
+def test_a_thawed_benchmark_leaves_its_list_of_goals():
+    env = reach(num_goals=2)
+    env.set_wrapper_attr("_freeze_rand_vec", False)
+    assert len(set(goals_seen(env, 5))) == 5
+    with pytest.raises(AttributeError, match="toggle_sample_tasks_on_reset"):
+        env.set_wrapper_attr("_last_rand_vec", np.zeros(6))
+
+
+@pytest.mark.integration
+@pytest.mark.parametrize("is_seeded", [False, True])
+def test_thawed_goals_are_the_originals(is_seeded):
+    classes = client("metaworld.env_dict").ALL_V3_ENVIRONMENTS_GOAL_OBSERVABLE
+    runs = []
+    for env in (classes["reach-v3-goal-observable"](seed=2), one_goal()):
+        env._freeze_rand_vec, env.seeded_rand_vec = False, is_seeded
+        np.random.seed(7)
+        runs.append(goals_seen(env, 8))
+    np.testing.assert_allclose(*runs, atol=1e-6)
+
+
+def test_the_goal_can_be_shown_and_hidden():
+    shown, env = one_goal(), one_goal("hidden", "reach-v3-goal-hidden")
     assert not env.reset()[0][-3:].any()
+    first, _ = shown.reset()
+    env._partially_observable = False
+    assert_same(env.expert(first), shown.expert(first))
+    obs = env.step(ACTIONS[0])[0]
+    assert_same(obs, shown.step(ACTIONS[0])[0])
+    assert obs in env.observation_space and env.reset()[0][-3:].any()
+    shown._partially_observable = True
+    assert not shown.step(ACTIONS[0])[0][-3:].any()
+
+
+def test_each_world_of_a_vector_has_its_own_flags():
+    envs = meta_reach()
+    envs.set_attr("_partially_observable", [False, True])
+    envs.set_attr("_freeze_rand_vec", [False, True])
+    (first, _), (second, _) = envs.reset(), envs.reset()
+    assert first[:, -3:].any(1).tolist() == [True, False] and first in envs.observation_space
+    assert (first != second).any(1).tolist() == [True, False]
+    envs.set_attr("curr_path_length", [499, 0])
+    assert envs.step(np.zeros((2, 4)))[3].tolist() == [True, False]
+    assert envs.get_attr("curr_path_length") == (0, 1)
+    envs.call("sample_tasks")
+    assert envs.get_attr("_partially_observable") == (True, True)
+
+
+@pytest.mark.integration
+def test_whatever_the_original_stores_is_settable_here_or_refused_or_inert():
+    """No attribute of the original's 50 classes is stored here without an effect that it has."""
+    unread = "action_rot_scale active_discrete_goal current_seed discrete_goal_space discrete_goals"
+    unread += " goal_space obj_space goal_and_obj_space hand_and_obj_space num_resets prev_obs"
+    unread += " target_reward target_rewards _last_stable_obs"
+    internal = "__dict__ _did_see_sim_exception _obs_obj_max_len door_qpos_adr door_qvel_adr"
+    folder = Path(client("metaworld").__file__).parent
+    files = [folder / "sawyer_xyz_env.py", *(folder / "envs").glob("*.py")]
+    names = set(re.findall(r"self\.(\w+)(?::[^=\n]+)? = ", "".join(map(Path.read_text, files))))
+    env = one_goal()
+    taking_effect = {"width", "height", "action_space"} | set(dir(type(env)))
+    for name in names - taking_effect - {*unread.split(), *internal.split()}:
+        with pytest.raises(AttributeError, match=name):
+            setattr(env, name, object())
 
 
 @pytest.mark.integration
@@ -205,6 +290,48 @@ def test_checkpoints_and_pickles_continue():
     assert_same((twin.step(ACTIONS[1]), twin.reset()), (env.step(ACTIONS[1]), env.reset()))
 
 
+def test_a_damaged_goal_checkpoint_is_refused_and_changes_nothing():
+    env = reach(num_goals=2).unwrapped
+    text, before = (
+        json.dumps([reach(num_goals=2, seed=1).unwrapped.get_checkpoint()]),
+        env.get_checkpoint(),
+    )
+    ((name, own),) = json.loads(text)
+    old = {key: own[key] for key in ("generator", "goals", "goal", "turn", "sample_tasks_on_reset")}
+    faults = [
+        {"goals": []},
+        {"goal": [1, [0] * 6]},
+        {"goal": [0, [0]]},
+        {"turn": 2},
+        {"generator": 1},
+    ]
+    damaged = [
+        None,
+        own,
+        [(name, 5)],
+        [(name, own | {"version": 1})],
+        [(name, own | {"version": 3})],
+    ]
+    damaged += [[(name, old | {"version": 1} | fault)] for fault in faults]
+    damaged += [[(name, {key: own[key] for key in own if key != lost})] for lost in own]
+    damaged.append(json.loads(text.replace("0.8", "0.9", 1)))
+    for checkpoints in damaged:
+        with pytest.raises(ValueError, match="goal checkpoint"):
+            env.load_checkpoint(checkpoints)
+    assert env.get_checkpoint() == before
+
+
+def test_a_state_of_another_task_is_refused():
+    env, other = reach().unwrapped, reach().unwrapped
+    env.reset()
+    other.reset()
+    with pytest.MonkeyPatch.context() as patch:
+        patch.setattr(other.jax_env, "task_names", ("push-v3",))
+        saved = other.get_state()
+    with pytest.raises(ValueError, match=r"push-v3.* does not fit"):
+        env.set_state(saved)
+
+
 def test_a_chosen_start_the_expert_and_termination_on_success():
     env = reach(terminate_on_success=True).unwrapped
     obs, _ = env.reset(options={"variation": [0, 0.6, 0.02, 0.05, 0.85, 0.2]})
@@ -240,6 +367,9 @@ def test_gym3_restores_a_benchmark_through_an_episodes_end():
         (lambda: reach(use_one_hot=True, env_id=3, num_tasks=2), "num_tasks"),
         (lambda: two_tasks(num_envs=3), "multiple of the 2 tasks"),
         (lambda: two_tasks().set_attr("task_id", 2), "task_id"),
+        (lambda: two_tasks().set_attr("task_id", 1), "list of goals decides task_id"),
+        (lambda: reach().set_wrapper_attr("goal_id", 3), "list of goals decides"),
+        (lambda: one_goal().set_wrapper_attr("_last_rand_vec", [0, 1]), "6 finite numbers"),
         (lambda: meta_reach(meta_batch_size=51), "50 goals"),
     ],
 )

@@ -82,6 +82,23 @@ def test_recompute_reward_and_grey_pictures():
     assert Image.fromarray(env.recover_img(obs["img_obs"])).mode == "L"
 
 
+def test_the_picture_wrappers_settings_can_be_changed():
+    settings = {"reward_type": "img_sparse", "img_threshold": 0, "default_camera": "overview"}
+    env, made = ImageEnv(fetch(), img_size=SIDE), ImageEnv(fetch(), img_size=SIDE, **settings)
+    for name, value in settings.items():
+        setattr(env, name, value)
+    assert_same(*((each.reset(seed=0), each.step(ACTION)) for each in (env, made)))
+    assert env.step(ACTION)[1] == -1
+    env.recompute_reward = False
+    assert -1 < env.step(ACTION)[1] < 0
+    with pytest.raises(ValueError, match="camera"):
+        env.default_camera = "corner"
+    flat = FlatGoalEnv(FrameStack(env))
+    for name in ("img_size", "grayscale", "normalize", "n_frames", "obs_keys", "goal_keys"):
+        with pytest.raises(AttributeError, match=f"{name} cannot be changed. Pass it to"):
+            flat.set_wrapper_attr(name, 7)
+
+
 def test_flat_goal_env_appends_the_goal_and_passes_params_inwards():
     env = FlatGoalEnv(fetch(), append_goal_to_obs=True)
     parts, _ = fetch().reset(seed=1)

@@ -8,17 +8,25 @@ from jaxenvs.adapters.gymnasium.single import GymnasiumEnv
 
 
 class OldGymEnv:
-    """`reset` returns the observation and `step` four values. Put it outside all other wrappers."""
+    """`reset` returns the observation and `step` four values. Put it outside all other wrappers.
+
+    The attributes of the environment inside can be read and set through it.
+    """
 
     def __init__(self, env: gymnasium.Env) -> None:
         check_is_env("OldGymEnv", env)
-        self.env = env
         self._seed: int | None = None
+        self.env = env
 
     def __getattr__(self, name: str) -> Any:
-        if name == "env" or name.startswith("_"):
+        if name == "env" or name.startswith("__"):
             raise AttributeError(name)
         return self.env.get_wrapper_attr(name)
+
+    def __setattr__(self, name: str, value: Any) -> None:
+        is_own = "env" not in self.__dict__ or name in self.__dict__ or hasattr(type(self), name)
+        if is_own or not self.env.set_wrapper_attr(name, value, force=False):
+            super().__setattr__(name, value)
 
     def seed(self, seed: int | None = None) -> list[int | None]:
         """Seed the next reset."""

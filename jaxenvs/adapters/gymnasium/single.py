@@ -1,31 +1,36 @@
 """One world as a Gymnasium environment."""
 
-from collections.abc import Mapping, Sequence
+import inspect
+from collections.abc import Mapping
 from functools import partial
-from typing import Any, Protocol
+from typing import Any, NoReturn
 
 import gymnasium
 import jax
 import numpy as np
 
 from jaxenvs.adapters.batch import Batch, HostBatch, Member
+from jaxenvs.adapters.gymnasium.fixed_attributes import alternative_to_setting
 from jaxenvs.adapters.gymnasium.window import Window
 from jaxenvs.adapters.rows import each_array, row
 from jaxenvs.adapters.source import Source, with_goal_seed
 from jaxenvs.adapters.spaces import checked_action
 from jaxenvs.core.checks import check_choice, check_count
-from jaxenvs.core.protocols import DrawsText, HasTasks, OnHost, Robot, Wrapping, offers
+from jaxenvs.core.protocols import (
+    DrawsDepth,
+    DrawsText,
+    HasCameras,
+    HasTasks,
+    OnHost,
+    Robot,
+    Wrapping,
+    offers,
+)
 from jaxenvs.render.video import can_film
+from jaxenvs.wrappers.base import innermost
 
 _UNTIMED_FPS = 4  # for an environment whose steps have no duration
-
-
-class HasCameras(Protocol):
-    cameras: Sequence[str]
-
-
-class DrawsDepth(Protocol):
-    def render_depth(self, state: Any, params: Any = None) -> jax.Array: ...
+_VIEW_NAMES = ("camera_name", "camera_id", "width", "height")
 
 
 @partial(jax.jit, static_argnums=(0, 1))
@@ -40,7 +45,7 @@ def expert_action(env: Any, *args: Any) -> jax.Array:
 
 def metadata_of(env: Any) -> dict[str, Any]:
     modes = ["human", "rgb_array"] if can_film(env) else []
-    inner = env.unwrapped if offers(env, Wrapping) else env
+    inner = innermost(env)
     modes += ["depth_array"] * offers(inner, DrawsDepth) + ["ansi"] * offers(inner, DrawsText)
     fps = _UNTIMED_FPS
     if offers(env, Robot):
@@ -74,8 +79,7 @@ def checked_view(
 
 def take_rendering(options: dict[str, Any]) -> dict[str, Any]:
     """Remove the keywords of `checked_view` from `options`, and return them."""
-    names = ("render_mode", "camera_name", "camera_id", "width", "height")
-    return {name: options.pop(name) for name in names if name in options}
+    return {name: options.pop(name) for name in ("render_mode", *_VIEW_NAMES) if name in options}
 
 
 def build_batch(
@@ -115,8 +119,10 @@ def add_members(
 
 
 class GymnasiumEnv(Member):
-    """A Gymnasium environment. The fields of `params` can be read and set as its attributes.
+    """A Gymnasium environment.
 
+    The fields of `params` and the rendering keywords can be read and set as its attributes.
+    Setting one that is fixed here, though an original acts on it, raises an `AttributeError`.
     `reset(options={"variation": ...})` starts a robot where `reset_to` would.
 
     Args:
@@ -155,6 +161,10 @@ class GymnasiumEnv(Member):
         self._batch.check_started(self._batch.only(self._index))
         return row(self._batch.states, self._index)
 
+    @state.setter
+    def state(self, state: Any) -> NoReturn:
+        raise AttributeError("state cannot be set. Give set_state() the bytes from get_state().")
+
     @property
     def params(self) -> Any:
         return row(self._batch.params, self._index)
@@ -167,6 +177,8 @@ class GymnasiumEnv(Member):
         if not name.startswith("_"):
             if name in self._batch.params.__dataclass_fields__:
                 return getattr(self.params, name)
+            if name in _VIEW_NAMES and can_film(self.jax_env):
+                return self._view_keyword(name)
             value = getattr(self.jax_env, name, None)
             # Clients test for these two with `hasattr`, so they cannot be ordinary methods.
             if value is not None and name in ("compute_reward", "expert"):
@@ -176,10 +188,26 @@ class GymnasiumEnv(Member):
         raise AttributeError(f"{type(self).__name__} has no attribute {name!r}.")
 
     def __setattr__(self, name: str, value: Any) -> None:
-        if "_batch" in self.__dict__ and name in self._batch.params.__dataclass_fields__:
+        if name == "render_mode" and "_batch" in self.__dict__:
+            checked_view(self.jax_env, render_mode=value)
+        if "_batch" not in self.__dict__ or name in self.__dict__ or hasattr(type(self), name):
+            super().__setattr__(name, value)
+        elif name in self._batch.params.__dataclass_fields__:
             self.params = self.params.replace(**{name: value})
+        elif name in _VIEW_NAMES and can_film(self.jax_env):
+            keywords = {each: self._view.get(each) for each in ("width", "height")}
+            keywords |= {} if "camera" in name else {"camera_name": self._view["camera"]}
+            self._view = checked_view(self.jax_env, **keywords | {name: value})
+        elif alternative := alternative_to_setting(self.jax_env, name):
+            if not (hasattr(self, name) and np.array_equal(getattr(self, name), value)):
+                raise AttributeError(f"Setting {name} would have no effect here. {alternative}")
         else:
             super().__setattr__(name, value)
+
+    def set_wrapper_attr(self, name: str, value: Any, *, force: bool = True) -> bool:
+        # A name that is turned down would be stored on the outermost wrapper, with no error.
+        force = force or alternative_to_setting(self.jax_env, name) is not None
+        return super().set_wrapper_attr(name, value, force=force)
 
     def reset(
         self, *, seed: int | None = None, options: dict[str, Any] | None = None
@@ -221,11 +249,20 @@ class GymnasiumEnv(Member):
     def set_state(self, state: bytes) -> None:
         self._batch.load([self._index], [state])
 
+    def _view_keyword(self, name: str) -> Any:
+        camera = self._view["camera"]
+        if name == "camera_id":
+            return None if camera is None else self.jax_env.cameras.index(camera)
+        if name == "camera_name":
+            return camera
+        render = innermost(self.jax_env).render
+        return self._view.get(name, inspect.signature(render).parameters[name].default)
+
     def _render(self, mode: str, **view: Any) -> Any:
         check_choice("render mode", mode, self.metadata["render_modes"])
         env, state, view = self.jax_env, self.state, self._view | view
         if mode == "ansi":
-            return env.render_text(_innermost(env, state))
+            return env.render_text(_innermost_state(env, state))
         if mode == "depth_array":
             return np.array(env.render_depth(state, self.params, **view))
         picture = np.array(_draw(env, tuple(sorted(view.items())), state, self.params))
@@ -238,10 +275,10 @@ class GymnasiumEnv(Member):
     def _expert(self, obs: Any) -> np.ndarray:
         env, state = self.jax_env, self.state
         is_mix = offers(env, HasTasks) and len(env.task_names) > 1
-        task = [_innermost(env, state).task_id] if is_mix else []
+        task = [_innermost_state(env, state).task_id] if is_mix else []
         return np.array(expert_action(env, obs, *task))
 
 
-def _innermost(env: Any, state: Any) -> Any:
+def _innermost_state(env: Any, state: Any) -> Any:
     """The state of the environment that is inside all of `env`'s wrappers."""
     return env.unwrap(state) if offers(env, Wrapping) else state

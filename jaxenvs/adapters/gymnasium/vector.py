@@ -50,10 +50,8 @@ class GymnasiumVectorEnv(VectorEnv):
         self.envs: list[GymnasiumEnv] = self._batch.members
         self.num_envs = self._batch.size
         self.metadata = self.envs[0].metadata | {"autoreset_mode": self.autoreset_mode}
-        self.render_mode = self.envs[0].render_mode
-        self.single_observation_space = self._batch.observation_space
         self.single_action_space = self._batch.action_space
-        self.observation_space = batch_space(self.single_observation_space, self.num_envs)
+        self._follow_members()
         self.action_space = batch_space(self.single_action_space, self.num_envs)
         self._ended = np.zeros(self.num_envs, bool)
 
@@ -113,9 +111,17 @@ class GymnasiumVectorEnv(VectorEnv):
             raise ValueError(f"There are {self.num_envs} worlds, but {len(values)} values.")
         for env, value in zip(self.envs, values, strict=True):
             setattr(env, name, value)
+        self._follow_members()
 
     def close_extras(self, **kwargs: Any) -> None:
         self._batch.close()
+
+    def _follow_members(self) -> None:
+        """Take over what setting a world's attribute may change."""
+        self.render_mode, space = self.envs[0].render_mode, self._batch.observation_space
+        if space is not self.__dict__.get("single_observation_space"):
+            self.single_observation_space = space
+            self.observation_space = batch_space(space, self.num_envs)
 
     def _step_or_restart(self, actions: Any) -> tuple[Any, Outcome, dict[str, Any]]:
         """Step the running worlds, and reset those that ended in the step before."""

@@ -2,6 +2,7 @@
 
 import time
 from dataclasses import dataclass
+from functools import cached_property
 from typing import Any
 
 import gymnasium
@@ -11,8 +12,10 @@ from jaxenvs.adapters.batch import Batch
 from jaxenvs.adapters.rows import Outcome
 from jaxenvs.adapters.source import Source
 from jaxenvs.core.checks import check_choice, check_count
+from jaxenvs.metaworld.sawyer_env import OBSERVATION_SIZE
 
 _LARGEST_REWARD = 10.0
+_GOAL = slice(OBSERVATION_SIZE - 3, OBSERVATION_SIZE)
 _HISTORY_SIZE = 6  # `recurrent_info_in_obs` appends the last action, reward and done flag
 _DISCOUNT, _FIRST_COUNT, _EPSILON = 0.99, 1e-4, 1e-8  # as in Gymnasium's normalisers
 
@@ -68,6 +71,31 @@ class MetaWorldBatch(Batch):
         }
         self._began_at = np.zeros(size)
 
+    @cached_property
+    def hides_goal(self) -> np.ndarray:
+        """For each world, whether its observations have zeros in place of the goal."""
+        return np.full(self.size, not self.env.goal_observable)
+
+    def set_hides_goal(self, world: int, hidden: bool) -> None:
+        self.hides_goal[world] = hidden
+        space: Any = self.observation_space
+        if not hidden and space.bounded_above[_GOAL].any():
+            low, high = space.low.copy(), space.high.copy()
+            low[_GOAL], high[_GOAL] = -np.inf, np.inf
+            self.observation_space = gymnasium.spaces.Box(low, high, dtype=space.dtype)
+            for member in self.members:
+                member.observation_space = self.observation_space
+
+    def set_params(self, world: int, params: Any) -> None:
+        self._check_params(params)
+        task = self.params.task_id[world]
+        if params.goal_id != -1 or params.task_id not in (-1, task):
+            raise ValueError(
+                "Here each world's list of goals decides task_id and goal_id. Make the environment"
+                ' with the tasks that you want, or call reset(options={"variation": ...}).'
+            )
+        super().set_params(world, params.replace(task_id=task))
+
     def _observed_space(self) -> gymnasium.spaces.Box:
         space: Any = self.observation_space
         protocol, low, high = self.protocol, space.low, space.high
@@ -109,6 +137,10 @@ class MetaWorldBatch(Batch):
         return Outcome(observation, reward, terminated, outcome.truncated, info)
 
     def _observed(self, mask: np.ndarray, observation: np.ndarray, history: Any) -> np.ndarray:
+        if (self.hides_goal == self.env.goal_observable).any():
+            goals = np.asarray(self.states.observation)[:, _GOAL]
+            observation = observation.copy()
+            observation[:, _GOAL] = np.where(self.hides_goal[:, None], 0, goals)
         if self.protocol.use_one_hot:
             observation = np.hstack([observation, self._one_hots[self.params.task_id]])
         if self.protocol.recurrent_info_in_obs:

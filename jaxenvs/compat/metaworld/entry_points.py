@@ -101,6 +101,8 @@ class _Request:
         add_members(batch, MetaWorldEnv, seeds, self._rendering)
         for member, own in zip(batch.members, goals, strict=True):
             member.assign_goals(own)
+            if self._benchmark.startswith("goal_"):  # The original has no list of goals here.
+                member.sample_tasks_on_reset = False
         return batch
 
     def _required(self, name: str) -> Any:

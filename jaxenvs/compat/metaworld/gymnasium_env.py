@@ -1,19 +1,27 @@
 """A member of a Meta-World batch, which chooses its goals as the original does."""
 
+import hashlib
+import json
 from collections.abc import Mapping, Sequence
 from typing import Any
 
 import numpy as np
+from pydantic import BaseModel, FiniteFloat
 
 from jaxenvs.adapters.gymnasium.single import GymnasiumEnv, expert_action
+from jaxenvs.adapters.rows import with_rows
 from jaxenvs.compat.metaworld.batch import MetaWorldBatch
 from jaxenvs.core.checks import check_choice, check_count
+from jaxenvs.core.files import decoding
 from jaxenvs.metaworld.sawyer_env import OBSERVATION_SIZE
+from jaxenvs.metaworld.task import Variations
+from jaxenvs.metaworld.variations import _too_close, padded
 
 # A task's index in `task_names`, and its variation.
 Goal = tuple[int, list[float]]
 
-_CHECKPOINT_VERSION = 1
+_CHECKPOINT_VERSION = 2  # Version 1 has no checksum.
+_CHECKPOINT_WORDS = ("The goal checkpoint", "a list of what get_checkpoint() gives")
 # `metaworld.evaluation` identifies a task by its class name. These differ from the task's name.
 _CLASS_WORDS = {
     "assembly": "nut-assembly",
@@ -24,11 +32,36 @@ _CLASS_WORDS = {
 }
 
 
+class _SavedGoals(BaseModel):
+    """What a state and a checkpoint hold of a world's goals."""
+
+    goals: list[tuple[int, list[FiniteFloat]]]
+    goal: tuple[int, list[FiniteFloat]] | None
+    turn: int
+    sample_tasks_on_reset: bool
+    freeze_rand_vec: bool = True
+    seeded_rand_vec: bool = False
+    partially_observable: bool | None = None
+
+
+def _checksum(own: Mapping[str, Any]) -> str:
+    """Of the values alone, since the user chooses how a checkpoint is stored."""
+    text = json.dumps({key: own[key] for key in own if key != "checksum"}, sort_keys=True)
+    return hashlib.sha256(text.encode()).hexdigest()
+
+
 class MetaWorldEnv(GymnasiumEnv):
-    """One world with its own list of goals, and the methods of the original's wrappers."""
+    """One world with its own list of goals, and the methods of the original's wrappers.
+
+    Attributes:
+        _freeze_rand_vec: False draws a new start at each reset, in place of a listed goal.
+        seeded_rand_vec: Whether those draws come from `np_random`, or NumPy's global generator.
+    """
 
     _batch: MetaWorldBatch
-    sample_tasks_on_reset: bool
+    sample_tasks_on_reset = True
+    _freeze_rand_vec = True
+    seeded_rand_vec = False
     _goals: list[Goal] = []  # noqa: RUF012 (read by `_seed` before `assign_goals` replaces it)
     _goal: Goal | None
     _turn: int
@@ -40,7 +73,7 @@ class MetaWorldEnv(GymnasiumEnv):
     @property
     def env_name(self) -> str:
         """The current task, such as "reach-v3"."""
-        return self.jax_env.task_names[(self._goal or self._goals[0])[0]]
+        return self.jax_env.task_names[self._current_goal[0]]
 
     @property
     def task_name(self) -> str:
@@ -59,7 +92,49 @@ class MetaWorldEnv(GymnasiumEnv):
 
     @property
     def curr_path_length(self) -> int:
-        return int(self._batch.ledger["length"][self._index])
+        return 0 if self._batch.states is None else int(self._batch.states.time[self._index])
+
+    @curr_path_length.setter
+    def curr_path_length(self, steps: int) -> None:
+        check_count("curr_path_length", steps, least=0)
+        if steps != self.curr_path_length:
+            state = self.state.replace(time=steps)
+            self._batch.states = with_rows(self._batch.states, [self._index], [state])
+
+    @property
+    def _partially_observable(self) -> bool:
+        return bool(self._batch.hides_goal[self._index])
+
+    @_partially_observable.setter
+    def _partially_observable(self, hidden: bool) -> None:
+        self._batch.set_hides_goal(self._index, hidden)
+
+    @property
+    def _last_rand_vec(self) -> np.ndarray:
+        task, variation = self._current_goal
+        return np.array(variation[: len(self._variations(task).low)])
+
+    @_last_rand_vec.setter
+    def _last_rand_vec(self, rand_vec: Any) -> None:
+        if self.sample_tasks_on_reset:
+            raise AttributeError(
+                "The next reset would replace _last_rand_vec. Call"
+                ' toggle_sample_tasks_on_reset(False) first, or reset(options={"variation": ...}).'
+            )
+        task, size = self._current_goal[0], len(self._last_rand_vec)
+        array = np.asarray(rand_vec, float)
+        if array.shape != (size,) or not np.isfinite(array).all():
+            raise ValueError(f"_last_rand_vec must be {size} finite numbers, not {rand_vec!r}.")
+        self._goal = task, padded(array)[: self.jax_env.variation_size].tolist()
+
+    @property
+    def _set_task_called(self) -> bool:
+        return True
+
+    @_set_task_called.setter
+    def _set_task_called(self, called: bool) -> None:
+        if not called:
+            raise AttributeError("_set_task_called is always True. Call sample_tasks() for a goal.")
 
     @property
     def terminate_on_success(self) -> bool:
@@ -78,20 +153,29 @@ class MetaWorldEnv(GymnasiumEnv):
     def sample_tasks(
         self, *, seed: int | None = None, options: dict[str, Any] | None = None
     ) -> tuple[Any, dict[str, Any]]:
-        """Reset with another goal, whatever `sample_tasks_on_reset` says."""
-        self._goal = None
+        """Reset with another of the listed goals, shown or hidden as the benchmark has it."""
+        self._goal, self._freeze_rand_vec = None, True
+        self._partially_observable = not self.jax_env.goal_observable
         return self.reset(seed=seed, options=options)
 
     def get_checkpoint(self) -> tuple[str, dict[str, Any]]:
         """This world's name, and what decides its later goals, in types that JSON can hold."""
-        return self._checkpoint_name(), {"version": _CHECKPOINT_VERSION, **self._own_state()}
+        own = {"version": _CHECKPOINT_VERSION, **self._own_state()}
+        return self._checkpoint_name(), own | {"checksum": _checksum(own)}
 
     def load_checkpoint(self, checkpoints: Sequence[tuple[str, dict[str, Any]]]) -> None:
         """Restore this world from a list that holds every world's `get_checkpoint()`."""
-        by_name = dict(checkpoints)
-        check_choice("checkpoint name", self._checkpoint_name(), by_name)
+        with decoding(*_CHECKPOINT_WORDS):
+            by_name = dict(checkpoints)
+        check_choice("goal checkpoint name", self._checkpoint_name(), by_name)
         own = by_name[self._checkpoint_name()]
-        check_choice("checkpoint version", own.get("version"), [_CHECKPOINT_VERSION])
+        with decoding(*_CHECKPOINT_WORDS):
+            version = own["version"]
+        check_choice("goal checkpoint version", version, range(1, _CHECKPOINT_VERSION + 1))
+        with decoding(*_CHECKPOINT_WORDS):
+            if (version > 1 or "checksum" in own) and own["checksum"] != _checksum(own):
+                raise ValueError("The checksum is wrong.")
+            self._check_own_state(own)
         self._set_own_state(own)
 
     def _checkpoint_name(self) -> str:
@@ -99,16 +183,38 @@ class MetaWorldEnv(GymnasiumEnv):
 
     def next_goal(self) -> Goal:
         """Choose the goal of the episode that is about to start."""
-        if self._goal is not None and not self.sample_tasks_on_reset:
-            return self._goal
+        if self._goal is None or self.sample_tasks_on_reset:
+            self._goal = self._next_listed_goal()
+        if not self._freeze_rand_vec:
+            task = self._goal[0]
+            self._fresh_variation(task)  # The original resets twice, and keeps the second draw.
+            self._goal = task, self._fresh_variation(task)
+        return self._goal
+
+    @property
+    def _current_goal(self) -> Goal:
+        return self._goal or self._goals[0]
+
+    def _variations(self, task: int) -> Variations:
+        return self.jax_env._stages[task].task.variations
+
+    def _next_listed_goal(self) -> Goal:
         if self._batch.protocol.task_select == "random":
             self._turn = int(self.np_random.choice(len(self._goals)))
         else:
             self._turn = (self._turn + 1) % len(self._goals)
             if self._turn == 0:
                 self.np_random.shuffle(self._goals)
-        self._goal = self._goals[self._turn]
-        return self._goal
+        return self._goals[self._turn]
+
+    def _fresh_variation(self, task: int) -> list[float]:
+        generator: Any = self.np_random if self.seeded_rand_vec else np.random
+        variations = self._variations(task)
+        while True:
+            variation = padded(generator.uniform(variations.low, variations.high))
+            goal = variation[3:] if variations.fixed_goal is None else variations.fixed_goal
+            if not _too_close(np.r_[variation[:3], goal], variations.min_separation):
+                return variation[: self.jax_env.variation_size].tolist()
 
     def _seed(self, seed: int) -> None:
         super()._seed(seed)
@@ -118,7 +224,8 @@ class MetaWorldEnv(GymnasiumEnv):
 
     def _expert(self, obs: Any) -> np.ndarray:
         task = self._batch.params.task_id[self._index]
-        return np.array(expert_action(self.jax_env, np.asarray(obs)[:OBSERVATION_SIZE], task))
+        env = self._batch.source.with_options(goal_observable=not self._partially_observable).env
+        return np.array(expert_action(env, np.asarray(obs)[:OBSERVATION_SIZE], task))
 
     def _own_state(self) -> dict[str, Any]:
         return super()._own_state() | {
@@ -126,10 +233,24 @@ class MetaWorldEnv(GymnasiumEnv):
             "goal": self._goal,
             "turn": self._turn,
             "sample_tasks_on_reset": bool(self.sample_tasks_on_reset),
+            "freeze_rand_vec": bool(self._freeze_rand_vec),
+            "seeded_rand_vec": bool(self.seeded_rand_vec),
+            "partially_observable": self._partially_observable,
         }
+
+    def _check_own_state(self, own: Mapping[str, Any]) -> None:
+        super()._check_own_state(own)
+        saved, env = _SavedGoals.model_validate(own), self.jax_env
+        for task, variation in [*saved.goals, saved.goal or saved.goals[0]]:
+            check_choice("task index", task, range(len(env.task_names)))
+            check_choice("length of a goal", len(variation), [env.variation_size])
+        check_choice("turn", saved.turn, range(-1, len(saved.goals)))
 
     def _set_own_state(self, own: Mapping[str, Any]) -> None:
         super()._set_own_state(own)
-        self._goals = [(task, variation) for task, variation in own["goals"]]
-        self._goal, self._turn = own["goal"], own["turn"]
-        self.sample_tasks_on_reset = own["sample_tasks_on_reset"]
+        saved = _SavedGoals.model_validate(own)
+        self._goals, self._goal, self._turn = saved.goals, saved.goal, saved.turn
+        self.sample_tasks_on_reset = saved.sample_tasks_on_reset
+        self._freeze_rand_vec, self.seeded_rand_vec = saved.freeze_rand_vec, saved.seeded_rand_vec
+        if saved.partially_observable is not None:
+            self._partially_observable = saved.partially_observable

@@ -4,6 +4,7 @@ import copy
 import pickle
 import subprocess
 import sys
+import warnings
 
 import gymnasium as gym
 import gymnax
@@ -16,7 +17,9 @@ from matplotlib import pyplot
 
 import jaxenvs
 from jaxenvs.adapters import GymnasiumEnv, OldGymEnv
-from tests.adapters.support import assert_same
+from jaxenvs.core import gymnasium_ids
+from jaxenvs.wrappers import FlattenObservation
+from tests.adapters.support import assert_same, client
 
 BUILT_IN = [name for name in jaxenvs.ids() if name.startswith(("GoRight", "MetaWorld/", "Fetch"))]
 pytestmark = pytest.mark.filterwarnings("ignore:.*infinity")
@@ -45,9 +48,12 @@ def test_every_id_is_registered_and_the_originals_names_too():
 @pytest.mark.integration
 def test_importing_leaves_a_taken_name_alone_and_loads_no_adapter():
     script = """
-import sys, gymnasium as gym
+import sys, warnings, gymnasium as gym
 gym.register("GoRight-v0", "theirs:GoRight")
-import jaxenvs
+with warnings.catch_warnings(record=True) as caught:
+    import jaxenvs
+(warning,) = caught
+assert "'jaxenvs/GoRight-v0'" in str(warning.message)
 assert gym.spec("GoRight-v0").entry_point == "theirs:GoRight"
 assert "jaxenvs" in gym.spec("jaxenvs/GoRight-v0").entry_point
 assert "jaxenvs.adapters" not in sys.modules
@@ -64,6 +70,34 @@ for name, extra in [("BraxEnv", "[brax]"), ("SB3VecEnv", "[sb3]")]:
 """
     result = subprocess.run([sys.executable, "-c", script], capture_output=True, text=True)
     assert (result.returncode, result.stdout) == (0, ""), result.stderr
+
+
+@pytest.mark.parametrize("ours_first", [False, True])
+def test_losing_ids_to_another_package_is_reported_once(ours_first, monkeypatch):
+    monkeypatch.setattr(gymnasium_ids, "_reported_packages", set())
+    names = ["Contested-v0", "Disputed-v0"]
+    claims = [
+        lambda name: gym.register(name, "theirs.envs:Env"),
+        lambda name: gymnasium_ids.register_in_gymnasium(name, 5),
+    ]
+    with warnings.catch_warnings(record=True) as caught:
+        warnings.simplefilter("always")
+        for claim in claims[:: -1 if ours_first else 1]:
+            for name in names:
+                claim(name)
+    for name in names:
+        assert gym.registry.pop(name).entry_point == "theirs.envs:Env"
+        del gym.registry[f"jaxenvs/{name}"]
+    (message,) = [str(each.message) for each in caught if "jaxenvs" in str(each.message)]
+    assert "'theirs'" in message and "'jaxenvs/Contested-v0'" in message
+
+
+@pytest.mark.integration
+def test_importing_the_original_afterwards_is_reported_once():
+    script = [sys.executable, "-c", "import jaxenvs, metaworld"]
+    client("metaworld")
+    errors = subprocess.run(script, capture_output=True, text=True, check=True).stderr
+    assert errors.count("not that of jaxenvs") == 1 and "'jaxenvs/MT1'" in errors
 
 
 @pytest.mark.parametrize(
@@ -183,8 +217,9 @@ def test_a_gymnax_environment_terminates():
     env.reset()
     assert any(env.step(1)[2] for _ in range(30))
     assert not hasattr(env, "compute_reward")
-    with pytest.raises(TypeError, match="LogWrapper does not wrap"):
-        GymnasiumEnv(LogWrapper(env.jax_env))
+    for wrapped in (LogWrapper(env.jax_env), FlattenObservation(LogWrapper(env.jax_env))):
+        with pytest.raises(TypeError, match="LogWrapper does not wrap"):
+            GymnasiumEnv(wrapped)
 
 
 def test_old_gym():

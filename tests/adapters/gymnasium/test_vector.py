@@ -1,6 +1,9 @@
 """The vector environment, held to Gymnasium's own."""
 
+import os
 import pickle
+import select
+import signal
 
 import gymnasium as gym
 import numpy as np
@@ -105,6 +108,38 @@ def test_misuse_raises_plain_errors():
         gym.make_vec("GoRight-v0", 0)
     with pytest.raises(ValueError, match="SameStep"):
         gym.make_vec("GoRight-v0", autoreset_mode="same_step")
+
+
+def test_async_workers_must_not_be_forked():
+    with pytest.raises(RuntimeError, match='"context": "spawn"'):
+        gym.make_vec("GoRight-v0", 2, "async", vector_kwargs={"context": "fork"})
+
+
+@pytest.mark.integration
+def test_async_workers_can_be_spawned():
+    envs = gym.make_vec("GoRight-v0", 1, "async", vector_kwargs={"context": "spawn"})
+    assert_same(envs.reset(seed=0)[0], gym.make_vec("GoRight-v0", 1).reset(seed=0)[0])
+    envs.close()
+
+
+@pytest.mark.integration
+@pytest.mark.filterwarnings("ignore:.*fork")
+@pytest.mark.parametrize("is_inherited", [False, True])
+def test_a_forked_process_raises_where_it_would_hang(is_inherited):
+    envs, (reader, writer) = gym.make_vec("GoRight-v0", 7), os.pipe()
+    if (child := os.fork()) == 0:
+        try:
+            (envs if is_inherited else gym.make_vec("GoRight-v0", 7)).reset()
+        except RuntimeError as error:
+            os.write(writer, str(error).encode())
+        finally:
+            os._exit(0)
+    os.close(writer)
+    message = os.read(reader, 1000) if select.select([reader], [], [], 30)[0] else b"It hung."
+    os.close(reader)
+    os.kill(child, signal.SIGKILL)
+    os.waitpid(child, 0)
+    assert b"spawn" in message
 
 
 def test_a_host_environment_restarts_in_the_same_step():

@@ -1,0 +1,65 @@
+"""The bytes that `get_state` gives: one MessagePack map, which ends with its own checksum."""
+
+import hashlib
+import json
+from typing import Any, NamedTuple
+
+import numpy as np
+from flax import serialization
+
+from jaxenvs.core.files import decoding
+from jaxenvs.core.protocols import HasTasks, offers
+
+WORDS = ("The state", "bytes from get_state()")  # for `decoding`
+_VERSION = 2  # Version 1 has no checksum, and does not name the tasks.
+_CHECKSUM_BYTES = 32
+
+
+class SavedWorld(NamedTuple):
+    """One world's row of each of the batch's arrays, and its member's own state."""
+
+    arrays: list[np.ndarray]
+    own: dict[str, Any]
+
+
+def pack(env: Any, world: SavedWorld) -> bytes:
+    record = {
+        "version": _VERSION,
+        "environment": env.name,
+        "tasks": _tasks(env),
+        "arrays": world.arrays,
+        "own": json.dumps(world.own),
+        "checksum": bytes(_CHECKSUM_BYTES),
+    }
+    packed = serialization.msgpack_serialize(record, in_place=True)  # which keeps the keys' order
+    return packed[:-_CHECKSUM_BYTES] + _checksum(packed)
+
+
+def unpack(env: Any, packed: bytes, shapes: list[tuple[int, ...]]) -> SavedWorld:
+    """The world in `packed`, if it is whole, is of `env`, and has arrays of these shapes."""
+    with decoding(*WORDS):
+        record = serialization.msgpack_restore(packed)
+        version = record["version"]
+    if version not in range(1, _VERSION + 1):
+        raise ValueError(f"The state has format {version!r}; this jaxenvs reads up to {_VERSION}.")
+    with decoding(*WORDS):
+        if (version > 1 or "checksum" in record) and record["checksum"] != _checksum(packed):
+            raise ValueError("The checksum is wrong.")
+        world = SavedWorld(record["arrays"], json.loads(record["own"]))
+        if any(array.dtype.kind not in "biuf" for array in world.arrays):
+            raise ValueError("An array does not hold numbers.")
+        name, tasks = record["environment"], record.get("tasks", _tasks(env))
+    if (name, tasks, [array.shape for array in world.arrays]) != (env.name, _tasks(env), shapes):
+        origin = name if tasks == _tasks(env) else f"{name} with the tasks {tasks}"
+        raise ValueError(
+            f"The state is from {origin}, and does not fit {env.name} with these options."
+        )
+    return world
+
+
+def _tasks(env: Any) -> list[str]:
+    return list(env.task_names) if offers(env, HasTasks) else []
+
+
+def _checksum(packed: bytes) -> bytes:
+    return hashlib.sha256(packed[:-_CHECKSUM_BYTES]).digest()

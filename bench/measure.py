@@ -4,10 +4,11 @@ speed.py and accelerator.py run this with sets of `measure`'s arguments as JSON,
 """
 
 import json
-import resource
+import re
 import statistics
 import sys
 import time
+from pathlib import Path
 from typing import Any
 
 import jax
@@ -57,6 +58,11 @@ def share_outside_engine(watch: Stopwatch) -> float:
     return 1 - sum(inside) / (time.perf_counter() - started)
 
 
+def peak_mib() -> float:
+    """`getrusage` would give at least the size of the process that started this one."""
+    return int(re.findall(r"VmHWM:\s*(\d+)", Path("/proc/self/status").read_text())[0]) / 1024
+
+
 def measure(
     env_id: str,
     worlds: int,
@@ -82,7 +88,7 @@ def measure(
         "build_seconds": build_seconds,
         "compile_seconds": watch.compile_seconds,
         "start_seconds": start_seconds,
-        "peak_mib": resource.getrusage(resource.RUSAGE_SELF).ru_maxrss / 1024,
+        "peak_mib": peak_mib(),
     }
     if memory := jax.devices()[0].memory_stats():
         row["peak_device_mib"] = memory["peak_bytes_in_use"] / 2**20

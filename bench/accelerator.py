@@ -9,7 +9,6 @@ Until that folder's wheels are installed there may be only the standard library,
 import argparse
 import json
 import os
-import shutil
 import sys
 import tempfile
 import time
@@ -22,9 +21,7 @@ BENCH = Path(__file__).resolve().parent
 ROOT = BENCH.parent
 PACK = ROOT / ".offline"
 WHEELS, PARITY = "wheels", "parity"
-ORIGINAL_VERSION = "3.1.2"
-# The parity check looks for the original's policies under this name in the temporary folder.
-POLICIES = f"metaworld-{ORIGINAL_VERSION}-policies"
+PARITY_SEED, PARITY_EPISODES = 0, 12
 
 DEADLINE = 450
 PICK_PLACE, MT50, FETCH = "MetaWorld/pick-place-v3", "MetaWorld/MT50", "FetchPickAndPlace-v2"
@@ -56,9 +53,10 @@ def plan(scratch: Path, small: bool) -> dict[str, list[Job]]:
         ]
 
     def parity(tasks: str) -> Job:
-        check = PACK / PARITY / "check.py"
-        options = ["--backend", "mjx", "--no-v1", "--variations", "2" if small else "20"]
-        return Job(tasks, [sys.executable, check, "--tasks", tasks, *options], needs=check)
+        recordings = PACK / PARITY
+        command = [sys.executable, "-m", "jaxenvs.cli", "parity", "--backend=mjx", "--no-policies"]
+        episodes = [f"--seed={PARITY_SEED}", f"--episodes={PARITY_EPISODES}", f"--out={recordings}"]
+        return Job(tasks, [*command, *episodes, f"--tasks={tasks}"], needs=recordings)
 
     profile = [str(BENCH / "profile_stages.py"), "--worlds", str(SMALL_WORLDS if small else 4096)]
     train = ["train", "MetaWorld/reach-v3", "--backend", "mjx", "--out", str(scratch / "run")]
@@ -66,7 +64,7 @@ def plan(scratch: Path, small: bool) -> dict[str, list[Job]]:
         train += ["--steps", "1024", "--num-envs", str(SMALL_WORLDS), "--set", "eval_episodes=2"]
     return {
         "headline": [*rates(PICK_PLACE, 16384), *rates(MT50, 16384)],
-        "parity": [parity(task) for task in GRASPING_TASKS[: 1 if small else None]],
+        "parity": [parity(",".join(GRASPING_TASKS[: 1 if small else None]))],
         "pick-place": [
             *rates(PICK_PLACE, 16384, note="grasping", grasp=True),
             *([] if small else rates(PICK_PLACE, 65536, 4096, 1024)),
@@ -92,7 +90,6 @@ def environment(scratch: Path, small: bool) -> dict[str, str]:
     variables = {
         **os.environ,
         "PYTHONPATH": os.pathsep.join(filter(None, paths)),
-        "TMPDIR": str(scratch),
         "JAX_COMPILATION_CACHE_DIR": str(scratch / "xla"),  # Every run starts cold.
     }
     # The profile's states and the grasp come from `native`, which needs the CPU backend.
@@ -105,8 +102,6 @@ def environment(scratch: Path, small: bool) -> dict[str, str]:
 
 def setup(scratch: Path, small: bool) -> list[Job]:
     """Unpack into `scratch`, which leaves the machine's own packages as they are."""
-    if (PACK / POLICIES).is_dir():
-        shutil.copytree(PACK / POLICIES, scratch / POLICIES)
     device = Job("device", [sys.executable, "-c", DEVICE, "small" if small else "full"])
     if not (wheels := sorted((PACK / WHEELS).glob("*.whl"))):
         return [device]

@@ -1,6 +1,6 @@
 """Packs what accelerator.py needs on a machine with no network. See docs/accelerators.md.
 
-uv run python bench/accelerator_pack.py --installed FILE [--parity DIR]
+uv run python bench/accelerator_pack.py --installed FILE
 """
 
 import re
@@ -8,15 +8,17 @@ import shutil
 import subprocess
 import sys
 import tempfile
-import zipfile
 from pathlib import Path
 from typing import Annotated
 
 import typer
-from accelerator import ORIGINAL_VERSION, PACK, PARITY, POLICIES, ROOT, WHEELS
+from accelerator import GRASPING_TASKS, PACK, PARITY, PARITY_EPISODES, PARITY_SEED, ROOT, WHEELS
+
+from jaxenvs.metaworld.names import MT10
+from jaxenvs.parity.original import Original
+from jaxenvs.parity.recording import load_or_record
 
 PYTHON, GLIBC_MINOR = "3.12", 28
-PARITY_FILES = ("check.py", "reference.npz")
 MIB = 2**20
 
 
@@ -45,11 +47,11 @@ def download(pins: list[str], folder: Path) -> None:
     )
 
 
-def extract_policies(wheel: Path, folder: Path) -> None:
-    """The original's scripted policies and their licence, without its many meshes."""
-    with zipfile.ZipFile(wheel) as archive:
-        wanted = re.compile(r"metaworld/policies/|.*\.dist-info/.*LICENSE")
-        archive.extractall(folder, [name for name in archive.namelist() if wanted.match(name)])
+def record_original(folder: Path) -> None:
+    """The episodes that the parity parts replay."""
+    with Original() as original:
+        for task in dict.fromkeys([*GRASPING_TASKS, *MT10]):
+            load_or_record(folder, task, PARITY_SEED, PARITY_EPISODES, original.record)
 
 
 def checkout_bytes(root: Path) -> int:
@@ -65,28 +67,15 @@ def main(
             exists=True, dir_okay=False, help="The other machine's packages, one on each line."
         ),
     ],
-    parity: Annotated[
-        Path | None,
-        typer.Option(
-            exists=True, file_okay=False, help=f"The folder with {' and '.join(PARITY_FILES)}."
-        ),
-    ] = None,
     limit_mib: Annotated[float, typer.Option(help="For the checkout and the pack together.")] = 64,
 ) -> None:
-    if parity and (absent := [name for name in PARITY_FILES if not (parity / name).is_file()]):
-        raise typer.BadParameter(f"{parity} has no {' or '.join(absent)}.", param_hint="--parity")
     with tempfile.TemporaryDirectory() as folder:
         scratch = Path(folder)
         pack = scratch / "pack"
         pack.mkdir()
         if pins := lacking(ROOT / "pyproject.toml", installed.read_text(), scratch):
             download(pins, pack / WHEELS)
-        if parity:
-            (pack / PARITY).mkdir()
-            for name in PARITY_FILES:
-                shutil.copyfile(parity / name, pack / PARITY / name)
-            download([f"metaworld=={ORIGINAL_VERSION}"], scratch)
-            extract_policies(next(scratch.glob("metaworld-*.whl")), pack / POLICIES)
+        record_original(pack / PARITY)
         sizes = {path: path.stat().st_size for path in pack.rglob("*") if path.is_file()}
         total = sum(sizes.values()) + checkout_bytes(ROOT)
         if total > limit_mib * MIB:
@@ -101,8 +90,6 @@ def main(
         shutil.move(pack, PACK)
     print(f"Wheels: {' '.join(pins) or 'none'}")
     print(f"Packed {PACK}: {total / MIB:.1f} MiB with the checkout, of {limit_mib:g} allowed.")
-    if not parity:
-        print("Without --parity, the parity parts will be skipped, which fails the run.")
 
 
 if __name__ == "__main__":

@@ -30,15 +30,13 @@ def statuses(folder):
     return {row["row"]: row["status"] for row in rows(folder) if "status" in row}
 
 
-def wheel(folder, name, needs=(), files=None):
+def wheel(folder, name, needs=()):
     folder.mkdir(parents=True, exist_ok=True)
     metadata = [f"Metadata-Version: 2.1\nName: {name}\nVersion: 1.0"]
     with zipfile.ZipFile(folder / f"{name}-1.0-py3-none-any.whl", "w") as archive:
         metadata += [f"Requires-Dist: {need}" for need in needs]
         archive.writestr(f"{name}-1.0.dist-info/METADATA", "\n".join(metadata))
         archive.writestr(f"{name}-1.0.dist-info/WHEEL", "Wheel-Version: 1.0\nTag: py3-none-any")
-        for path, text in (files or {}).items():
-            archive.writestr(path, text)
 
 
 def test_a_row_is_on_disk_while_its_job_still_runs(tmp_path, capsys):
@@ -123,33 +121,35 @@ def pack(tmp_path, monkeypatch):
     """The manual's command, in a checkout of 1 MiB and with stand-ins for the downloads."""
 
     def download(pins, folder):
-        files = {"metaworld/policies/policy.py": "", "metaworld/assets/mesh.stl": "0" * 2**21}
-        name = pins[0].partition("==")[0]
-        wheel(folder, name, files=files if name == "metaworld" else {})
+        wheel(folder, pins[0].partition("==")[0])
+
+    def record_original(folder):
+        folder.mkdir()
+        (folder / "recording.npz").touch()
 
     monkeypatch.chdir(tmp_path)
     subprocess.run(["git", "init", "-q"], check=True)
-    (tmp_path / "DIR").mkdir()
     files = {"source": "0" * 2**20, "ignored": "0" * 2**21, ".gitignore": "ignored\n.offline"}
-    files |= dict.fromkeys(("installed.txt", "DIR/check.py", "DIR/reference.npz"), "")
+    files |= {"installed.txt": ""}
     for name, text in files.items():
         (tmp_path / name).write_text(text)
     monkeypatch.setattr(accelerator_pack, "ROOT", tmp_path)
     monkeypatch.setattr(accelerator_pack, "PACK", tmp_path / ".offline")
     monkeypatch.setattr(accelerator_pack, "lacking", lambda *_: ["top==1.0"])
     monkeypatch.setattr(accelerator_pack, "download", download)
+    monkeypatch.setattr(accelerator_pack, "record_original", record_original)
     app = typer.Typer()
     app.command()(accelerator_pack.main)
     (command,) = re.findall(r"(?m)^uv run python bench/accelerator_pack\.py (.*)", MANUAL)
     return lambda *more: CliRunner().invoke(app, [*shlex.split(command), *more])
 
 
-def test_the_pack_holds_wheels_recordings_and_only_the_originals_policies(pack, tmp_path):
+def test_the_pack_holds_wheels_and_recordings(pack, tmp_path):
     (tmp_path / ".offline").mkdir()
     (tmp_path / ".offline" / "stale.whl").touch()
     assert pack("--limit-mib", "1.1").exit_code == 0
     found = {path.name for path in (tmp_path / ".offline").rglob("*") if path.is_file()}
-    assert found == {"top-1.0-py3-none-any.whl", "check.py", "reference.npz", "policy.py"}
+    assert found == {"top-1.0-py3-none-any.whl", "recording.npz"}
 
 
 def test_a_pack_over_the_limit_is_refused(pack, tmp_path):

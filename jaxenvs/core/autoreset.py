@@ -1,6 +1,5 @@
 """Starting the next episode when one ends, for every environment that runs in JAX."""
 
-from functools import partial
 from typing import Any
 
 import jax
@@ -8,6 +7,8 @@ import jax.numpy as jnp
 from gymnax.environments.environment import Environment
 
 from jaxenvs.core.batching import any_world, select
+from jaxenvs.core.params import check_params
+from jaxenvs.core.programs import owned_jit
 
 
 class AutoresetEnv(Environment):
@@ -19,7 +20,11 @@ class AutoresetEnv(Environment):
     # Whether to skip the reset, at the cost of a branch, on steps where no world has ended.
     _reset_is_costly = False
 
-    @partial(jax.jit, static_argnames=("self",))
+    def reset(self, key: jax.Array, params: Any = None) -> tuple[Any, Any]:
+        """Start an episode, and give its first observation and state."""
+        check_params(self, params)  # before `jit` hides the values
+        return self._compiled_reset(key, params)
+
     def step(
         self, key: jax.Array, state: Any, action: Any, params: Any = None
     ) -> tuple[Any, Any, jax.Array, jax.Array, jax.Array, dict[str, Any]]:
@@ -28,6 +33,15 @@ class AutoresetEnv(Environment):
         A diverged world counts as truncated. `info["final_observation"]` is the observation
         from before any reset.
         """
+        check_params(self, params)
+        return self._compiled_step(key, state, action, params)
+
+    @owned_jit()
+    def _compiled_reset(self, key: jax.Array, params: Any) -> tuple[Any, Any]:
+        return self.reset_env(key, self.default_params if params is None else params)
+
+    @owned_jit()
+    def _compiled_step(self, key: jax.Array, state: Any, action: Any, params: Any) -> Any:
         params = self.default_params if params is None else params
         step_key, reset_key = jax.random.split(key)
         obs, state, reward, terminated, info = self.step_env(step_key, state, action, params)

@@ -36,6 +36,13 @@ def check_count(what: str, value: object, least: int = 1) -> None:
         raise ValueError(f"{what} must be a whole number, {least} or more, not {value!r}.")
 
 
+def check_seed(seed: Any, what: str = "seed") -> None:
+    """NumPy's `RandomState` takes 32 bits, and JAX's keys silently drop any more."""
+    check_count(what, seed, least=0)
+    if seed >= 2**32:
+        raise ValueError(f"{what} must be less than 2**32, not {seed}.")
+
+
 def check_shape(what: str, value: Any, shape: tuple[int, ...]) -> None:
     found = jnp.asarray(value).shape
     if found != shape:

@@ -10,6 +10,8 @@ from jax.sharding import AxisType, Mesh, PartitionSpec
 from jax.tree_util import Partial
 
 from jaxenvs.core.checks import check_count
+from jaxenvs.core.params import check_params, world_axes
+from jaxenvs.core.programs import owned_jit
 from jaxenvs.core.protocols import OnHost, offers
 from jaxenvs.core.sharding import check_worlds, shard, world_spec
 
@@ -51,6 +53,7 @@ def rollout(
     """Run `num_envs` worlds for `num_steps` steps, starting new episodes as old ones end.
 
     Args:
+        params: A field with a first axis of `num_envs` gives each world its own value.
         policy: `policy(key, obs)` gives one world's action; `None` acts at random. Each new
             function compiles again, so bind changing weights with `jax.tree_util.Partial`.
         start: A batch of `(obs, state)` to start from, in place of a reset.
@@ -59,6 +62,7 @@ def rollout(
     """
     check_count("num_envs", num_envs)
     check_count("num_steps", num_steps)
+    check_params(env, params, num_envs)
     check_worlds(env, num_envs, 1 if mesh is None else mesh.size)
     if policy is not None and not callable(policy):
         raise TypeError(f"The policy must be a function (key, obs) -> action, not {policy!r}.")
@@ -96,7 +100,7 @@ def staggered_reset(env: Any, params: Any, key: jax.Array, num_envs: int) -> tup
     return obs, state.replace(time=jax.random.randint(time_key, (num_envs,), 0, limit, "int32"))
 
 
-@partial(jax.jit, static_argnames=("env", "num_envs", "num_steps", "keep_states", "mesh"))
+@owned_jit(5, 6, 7, 8)
 def _rollout(
     env: Any,
     params: Any,
@@ -108,10 +112,12 @@ def _rollout(
     keep_states: bool,
     mesh: Mesh | None,
 ) -> Trajectory:
-    run = partial(_scan_worlds, env, num_steps, keep_states)
+    axes = world_axes(env, params, num_envs)
+    run = partial(_scan_worlds, env, num_steps, keep_states, axes)
     if mesh is not None:
         whole, worlds = PartitionSpec(), world_spec(mesh)
-        run = shard(run, mesh, (whole, whole, worlds, worlds), (world_spec(mesh, axis=1), worlds))
+        specs = jax.tree.map(lambda _, axis: whole if axis is None else worlds, params, axes)
+        run = shard(run, mesh, (specs, whole, worlds, worlds), (world_spec(mesh, axis=1), worlds))
     # Each world has its own key, so its random numbers do not depend on the devices.
     steps, end = run(params, policy, jax.random.split(key, num_envs), start)
     return steps.replace(end=end)
@@ -121,16 +127,17 @@ def _scan_worlds(
     env: Any,
     num_steps: int,
     keep_states: bool,
+    param_axes: Any,
     params: Any,
     policy: _Policy | None,
     keys: jax.Array,
     start: Any,
 ) -> tuple[Trajectory, Any]:
-    def reset(key: jax.Array, given: Any) -> tuple[jax.Array, Any]:
+    def reset(key: jax.Array, given: Any, params: Any) -> tuple[jax.Array, Any]:
         key, reset_key = jax.random.split(key)
         return key, tuple(env.reset(reset_key, params) if given is None else given)
 
-    def step(key: jax.Array, world: Any) -> tuple[Any, Trajectory]:
+    def step(key: jax.Array, world: Any, params: Any) -> tuple[Any, Trajectory]:
         obs, state = world
         key, action_key, step_key = jax.random.split(key, 3)
         if policy is None:
@@ -144,7 +151,8 @@ def _scan_worlds(
         record = Trajectory(obs, action, reward, terminated, truncated, info, kept, None)
         return (key, (next_obs, next_state)), record
 
+    reset_all, step_all = (jax.vmap(function, (0, 0, param_axes)) for function in (reset, step))
     (_, end), steps = jax.lax.scan(
-        lambda carry, _: jax.vmap(step)(*carry), jax.vmap(reset)(keys, start), length=num_steps
+        lambda carry, _: step_all(*carry, params), reset_all(keys, start, params), length=num_steps
     )
     return steps, end

@@ -125,6 +125,7 @@ class FetchEnv(RobotEnv):
 
     def sample_variation(self, key: jax.Array, params: FetchParams | None = None) -> jax.Array:
         """A start for `reset_to`: the first `achieved_goal` and `desired_goal`, joined."""
+        self.checked_params(params)
         goal_key, start_key = jax.random.split(key)
         goals = self._draw_goals(goal_key) if self._fixed_goals is None else self._fixed_goals
         starts = self._draw_starts(start_key, jnp.asarray(goals))

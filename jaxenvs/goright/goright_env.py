@@ -1,6 +1,6 @@
 """GoRight as a gymnax environment."""
 
-from typing import Any
+from typing import Any, ClassVar
 
 import jax
 import jax.numpy as jnp
@@ -9,6 +9,7 @@ from gymnax.environments import spaces
 
 from jaxenvs.core.autoreset import AutoresetEnv
 from jaxenvs.core.checks import check_choice, check_count, check_shape
+from jaxenvs.core.params import AT_LEAST_ONE, breaks_rules, check_params
 from jaxenvs.goright import drawing
 from jaxenvs.goright.rules import STATUS_CYCLE, TOP_STATUS, GoRightParams, GoRightState, move
 
@@ -30,6 +31,8 @@ class GoRight(AutoresetEnv):
         show_status_ind: Whether the observation has `status_indicator`.
         show_prev_status_ind: Whether it has `prev_status_indicator`, which makes it Markov.
     """
+
+    param_rules: ClassVar = {"max_steps_in_episode": AT_LEAST_ONE}
 
     def __init__(
         self,
@@ -88,11 +91,13 @@ class GoRight(AutoresetEnv):
     ) -> tuple[_Observation, GoRightState, jax.Array, jax.Array, dict[str, Any]]:
         """Go left (0) or right (1). Any other action sets `info["diverged"]`."""
         check_shape("action", action, ())
+        check_params(self, params)
+        params = self.default_params if params is None else params
         right = jnp.equal(action, 1)
         state, reward = move(state, right, self.env_length - 1)
         info = {
             "success": (reward > 0).astype(jnp.float32),
-            "diverged": ~(right | jnp.equal(action, 0)),
+            "diverged": ~(right | jnp.equal(action, 0)) | breaks_rules(self, params),
             "overflow": jnp.zeros((), bool),
         }
         return self.get_obs(state), state, reward, self.is_terminated(state, params), info

@@ -18,6 +18,8 @@ STEP_COST = 1.0
 
 @struct.dataclass
 class GoRightParams(EnvParams):
+    """The time limit, which may differ between worlds."""
+
     max_steps_in_episode: int = TIME_LIMIT
 
 

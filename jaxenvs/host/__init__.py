@@ -1,7 +1,8 @@
 """Simulators that run on the host, driven from jitted JAX code."""
 
+from jaxenvs.host.driver import StaleStateError
 from jaxenvs.host.gymnasium_worlds import from_gymnasium
-from jaxenvs.host.host_env import HostEnv, HostParams, HostState, StaleStateError
+from jaxenvs.host.host_env import HostEnv, HostParams, HostState
 from jaxenvs.host.worlds import HostStep, Worlds
 
 __all__ = [

@@ -1,36 +1,23 @@
 """A gymnax environment whose `reset` and `step` are callbacks to simulators on the host."""
 
-import itertools
-import sys
-import threading
-import weakref
-from collections.abc import Callable
 from functools import partial
-from typing import Any, NoReturn, Self
+from typing import Any, ClassVar, Self
 
 import jax
 import jax.numpy as jnp
 import numpy as np
 from flax import struct
 from gymnax.environments import environment, spaces
-from jax.experimental import io_callback
-from jax.extend.core import Primitive
-from jax.interpreters import mlir
 
-from jaxenvs.core.batching import per_world, select
+from jaxenvs.core.batching import select
 from jaxenvs.core.checks import check_host_callbacks, check_shape
+from jaxenvs.core.params import AT_LEAST_ONE, check_params
+from jaxenvs.core.programs import owned_jit
 from jaxenvs.core.spaces import Layout
-from jaxenvs.host.interrupts import InterruptWatch
+from jaxenvs.host.driver import INT32_MAX, Driver
+from jaxenvs.host.driver import StaleStateError as StaleStateError  # where old pickles look
 from jaxenvs.host.spaces import to_gymnax
 from jaxenvs.host.worlds import Worlds
-
-_INT32_MAX = 2**31 - 1
-# Numbers the resets and steps of all environments, so that none accepts another's state.
-_serials = itertools.count()
-
-
-class StaleStateError(RuntimeError):
-    """A state was stepped that is not the one the simulators are in."""
 
 
 @struct.dataclass
@@ -48,40 +35,26 @@ class HostState(environment.EnvState):
 
 @struct.dataclass
 class HostParams(environment.EnvParams):
-    max_steps_in_episode: int = _INT32_MAX
+    """A time limit, beside any that the simulators keep themselves."""
 
-
-def _refuse(*_: Any, message: str) -> NoReturn:
-    raise ValueError(message)
-
-
-# A function is traced for one world before `vmap` gives it the batch, so a wrong batch size is
-# only certain if it is still there when the program is lowered. This primitive raises then.
-_wrong_batch = Primitive("wrong_batch_size")
-_wrong_batch.def_abstract_eval(lambda x, message: x)
-_wrong_batch.def_impl(_refuse)
-mlir.register_lowering(_wrong_batch, _refuse)
+    max_steps_in_episode: int = INT32_MAX
 
 
 class HostEnv(environment.Environment):
     """Drives `worlds` from JAX. Use it under `jax.vmap` over exactly `num_envs` worlds."""
 
     on_host = True
+    param_rules: ClassVar = {"max_steps_in_episode": AT_LEAST_ONE}
 
     def __init__(self, worlds: Worlds, name: str = "HostEnv") -> None:
         check_host_callbacks(name)
         self.worlds = worlds
         self.num_envs = worlds.num_envs
         self._name = name
-        self._closer = weakref.finalize(self, worlds.close)
         self._observations = Layout.of_space(to_gymnax(worlds.observation_space))
         self._actions = Layout.of_space(to_gymnax(worlds.action_space))
         self._info = {key: np.asarray(jnp.asarray(value)) for key, value in worlds.info.items()}
-        self._lock = threading.Lock()
-        self._interrupts = InterruptWatch()
-        self._serial = -1
-        self._indices = np.arange(self.num_envs, dtype=np.int32)
-        self._error: BaseException | None = None
+        self._driver = Driver(worlds, name, self._observations, self._actions, self._info)
 
     @property
     def name(self) -> str:
@@ -89,7 +62,7 @@ class HostEnv(environment.Environment):
 
     @property
     def default_params(self) -> HostParams:
-        return HostParams(self.worlds.max_episode_steps or _INT32_MAX)
+        return HostParams(self.worlds.max_episode_steps or INT32_MAX)
 
     @property
     def num_actions(self) -> int:
@@ -103,30 +76,28 @@ class HostEnv(environment.Environment):
 
     def reset(self, key: jax.Array, params: Any = None) -> tuple[Any, HostState]:
         """Start an episode in every world. All earlier states become stale."""
-        return self._with_host_errors(self._reset, key)
+        check_params(self, params)
+        return self._driver.with_host_errors(self._reset, key)
 
     def step(self, key: jax.Array, state: HostState, action: Any, params: Any = None) -> Any:
         """Advance one step, and start a new episode in the worlds where this one ended."""
-        return self._with_host_errors(self._step, key, state, action, params, True)
+        check_params(self, params)
+        return self._driver.with_host_errors(self._step, key, state, action, params, True)
 
     def reset_env(self, key: jax.Array, params: Any = None) -> tuple[Any, HostState]:
         return self.reset(key, params)
 
     def step_env(self, key: jax.Array, state: HostState, action: Any, params: Any = None) -> Any:
         """Advance one step and never reset. `info["truncated"]` says if the episode was cut off."""
-        obs, state, reward, terminated, _, info = self._with_host_errors(
+        check_params(self, params)
+        obs, state, reward, terminated, _, info = self._driver.with_host_errors(
             self._step, key, state, action, params, False
         )
         return obs, state, reward, terminated, info
 
     def close(self) -> None:
         """Stop the simulators."""
-        try:
-            # Steps that are already dispatched may finish, unless an error is being raised.
-            if self._closer.alive and self._error is None and sys.exception() is None:
-                jax.effects_barrier()
-        finally:
-            self._closer()
+        self._driver.close()
 
     def __enter__(self) -> Self:
         return self
@@ -134,23 +105,13 @@ class HostEnv(environment.Environment):
     def __exit__(self, *exception: object) -> None:
         self.close()
 
-    def _with_host_errors(self, function: Callable[..., Any], *args: Any) -> Any:
-        """Outside `jit`, raise the host's own exception instead of JAX's report of it."""
-        self._error = None
-        try:
-            return function(*args)
-        except (jax.errors.JaxRuntimeError, ValueError):
-            if self._error is None:
-                raise
-        raise self._error
-
-    @partial(jax.jit, static_argnums=0)
+    @owned_jit()
     def _reset(self, key: jax.Array) -> tuple[Any, HostState]:
         result = (self._observation_shapes(), jax.ShapeDtypeStruct((2,), jnp.int32))
-        obs, (world, serial) = self._call_host(self._reset_on_host, result, _seed(key))
+        obs, (world, serial) = self._driver.call(self._driver.reset, result, _seed(key))
         return self._observations.join(obs), HostState(jnp.int32(0), world, serial)
 
-    @partial(jax.jit, static_argnums=(0, 5))
+    @owned_jit(5)
     def _step(
         self, key: jax.Array, state: HostState, action: Any, params: Any, autoreset: bool
     ) -> Any:
@@ -168,8 +129,8 @@ class HostEnv(environment.Environment):
             (jax.ShapeDtypeStruct((), jnp.float32), flag, flag),
             self._info,
         )
-        (obs, final), (world, serial), (reward, terminated, truncated), info = self._call_host(
-            partial(self._step_on_host, autoreset), result, control, self._action_arrays(action)
+        (obs, final), (world, serial), (reward, terminated, truncated), info = self._driver.call(
+            partial(self._driver.step, autoreset), result, control, self._action_arrays(action)
         )
         info = {**info, "terminated": terminated, "truncated": truncated}
         if autoreset:
@@ -191,80 +152,6 @@ class HostEnv(environment.Environment):
                 raise ValueError(f"The action{leaf.place} must be an integer, not {array.dtype}.")
             arrays.append(jax.lax.stop_gradient(array.astype(leaf.dtype)))
         return arrays
-
-    def _call_host(self, function: Callable[..., Any], result: Any, *args: Any) -> Any:
-        """Call `function` once for all worlds. `result` has the shapes of one world's results."""
-
-        def guarded(*args: Any) -> Any:
-            with self._lock:
-                try:
-                    return self._run_or_close(function, *args)
-                except BaseException as error:
-                    self._error = error
-                    raise
-
-        def batched(first: jax.Array, *rest: Any) -> Any:
-            size = len(first)
-            if size != self.num_envs:
-                first = _wrong_batch.bind(
-                    first,
-                    message=f"This environment was made with num_envs={self.num_envs}, but was"
-                    f" called for {size}. Use jax.vmap over exactly {self.num_envs} worlds.",
-                )
-            shapes = jax.tree.map(lambda x: jax.ShapeDtypeStruct((size, *x.shape), x.dtype), result)
-            return io_callback(guarded, shapes, first, *rest, ordered=True)
-
-        return per_world(batched)(*args)
-
-    def _run_or_close(self, function: Callable[..., Any], *args: Any) -> Any:
-        if not self._closer.alive:
-            raise RuntimeError(f"{self.name} is closed, by close() or by an earlier error.")
-        try:
-            self._interrupts.check()
-            return function(*args)
-        except StaleStateError:
-            raise
-        except BaseException:
-            # Some worlds have stepped and some have not, and JAX has lost the results.
-            self._closer()
-            raise
-
-    def _reset_on_host(self, seeds: Any) -> Any:
-        return self._observation_arrays(self.worlds.reset(np.asarray(seeds))), self._new_state_ids()
-
-    def _step_on_host(self, autoreset: bool, control: Any, actions: list[Any]) -> Any:
-        seeds, worlds, serials, time_is_up = np.asarray(control).T
-        if (serials != self._serial).any():
-            raise StaleStateError(
-                f"This state of {self.name} is stale. A host simulator cannot be copied or rewound,"
-                " so only the state from its latest reset or step can be stepped, and only once."
-            )
-        if (worlds != self._indices).any():
-            raise StaleStateError(
-                f"The states of {self.name} were reordered or repeated: expected worlds"
-                f" {self._indices.tolist()}, got {worlds.tolist()}. Simulators cannot be copied."
-            )
-        action = self._actions.join(np.asarray(part) for part in actions)
-        step = self.worlds.step(action, seeds, time_is_up.astype(bool), autoreset)
-        final = self._observation_arrays(step.final_observation) if autoreset else []
-        flags = np.asarray(step.terminated, bool), np.asarray(step.truncated, bool)
-        return (
-            (self._observation_arrays(step.observation), final),
-            self._new_state_ids(),
-            (np.asarray(step.reward, np.float32), *flags),
-            {key: np.asarray(step.info[key], value.dtype) for key, value in self._info.items()},
-        )
-
-    def _observation_arrays(self, observation: Any) -> list[np.ndarray]:
-        parts = zip(self._observations.split(observation), self._observations.leaves, strict=True)
-        return [np.asarray(part, leaf.dtype) for part, leaf in parts]
-
-    def _new_state_ids(self) -> np.ndarray:
-        """Each world's `world` and `serial`. All earlier states become stale."""
-        self._serial = next(_serials) % _INT32_MAX
-        ids = np.full((self.num_envs, 2), self._serial, np.int32)
-        ids[:, 0] = self._indices
-        return ids
 
 
 def _seed(key: jax.Array) -> jax.Array:

@@ -26,17 +26,20 @@ def _wakeups() -> int:
 
 
 class InterruptWatch:
+    # Shared, like the pipe. A frame holds its locals, so one for each watch would free nothing.
+    _waiting_in: FrameType | None = None
+
     def __init__(self) -> None:
         self._main = threading.main_thread()
         can_watch = os.name == "posix" and threading.current_thread() is self._main
         self._pipe = _wakeups() if can_watch else None
-        self._waiting_in: FrameType | None = None
 
     def check(self) -> None:
         """Raise `KeyboardInterrupt` if Ctrl-C was pressed while the main thread waits for XLA."""
         if self._pipe is None or threading.current_thread() is self._main:
             return
-        before, self._waiting_in = self._waiting_in, sys._current_frames()[self._main.ident or 0]
+        before = InterruptWatch._waiting_in
+        InterruptWatch._waiting_in = sys._current_frames()[self._main.ident or 0]
         try:
             numbers = os.read(self._pipe, 1 << 16)
         except BlockingIOError:

@@ -4,7 +4,7 @@ import inspect
 from collections.abc import Sequence
 from typing import Any
 
-from jaxenvs.core.checks import check_choice
+from jaxenvs.core.checks import check_choice, check_seed
 from jaxenvs.core.registry import register
 from jaxenvs.metaworld.sawyer_env import MetaWorld
 from jaxenvs.metaworld.task import Task
@@ -38,4 +38,5 @@ def mix(name: str, tasks: Sequence[str], **options: Any) -> MetaWorld:
 
 def one_task(name: str, env_name: str = "reach-v3", seed: int = 0, **options: Any) -> MetaWorld:
     """MT1 and ML1. ML1's test goals are those of the next seed, as in the original."""
+    check_seed(seed)
     return mix(name, [env_name], seed=seed + name.endswith("-test"), **options)

@@ -11,6 +11,8 @@ from jax.tree_util import Partial
 
 from jaxenvs.core.checks import check_count
 from jaxenvs.core.episodes import first_episode, play_episode
+from jaxenvs.core.params import check_params
+from jaxenvs.core.programs import owned_jit
 from jaxenvs.core.rollout import Trajectory, as_jit_argument
 from jaxenvs.metaworld.variations import GOALS_PER_TASK
 
@@ -76,7 +78,7 @@ def evaluate(
     if memory is None:
         policy = Partial(_without_memory, policy)
     learner = _Learner(policy, explore=None, observe=None, adapt=None)
-    return _run(env, params, _horizon(params), learner, memory, key, GOALS_PER_TASK, 0, 0, 1)
+    return _run(env, params, _horizon(env, params), learner, memory, key, GOALS_PER_TASK, 0, 0, 1)
 
 
 def evaluate_meta(
@@ -115,7 +117,7 @@ def evaluate_meta(
             f"Each task has {GOALS_PER_TASK} goals, so num_goals cannot be {num_goals}."
         )
     learner = _Learner(*map(as_jit_argument, (policy, explore or policy, observe, adapt)))
-    return _run(env, params, _horizon(params), learner, agent, key, *counts)
+    return _run(env, params, _horizon(env, params), learner, agent, key, *counts)
 
 
 class _Learner(NamedTuple):
@@ -134,13 +136,14 @@ def _without_memory(policy: Any, key: jax.Array, obs: Any, memory: None) -> tupl
     return policy(key, obs), None
 
 
-def _horizon(params: Any) -> int:
+def _horizon(env: Any, params: Any) -> int:
+    check_params(env, params)
     if isinstance(params.max_steps_in_episode, jax.core.Tracer):
         raise TypeError("Evaluation needs a known episode length: close over `params` under jit.")
     return int(params.max_steps_in_episode)
 
 
-@partial(jax.jit, static_argnums=(0, 2, 6, 7, 8, 9))
+@owned_jit(2, 6, 7, 8, 9)
 def _run(
     env: Any,
     params: Any,

@@ -47,3 +47,4 @@ BENCHMARKS = {
     ),
     "ML45-test": _names("bin-picking box-close hand-insert door-lock door-unlock"),
 }
+"""The names of each benchmark's tasks, in the original's order."""

@@ -12,6 +12,7 @@ from gymnax.environments import environment, spaces
 
 from jaxenvs.core.batching import grouped_switch
 from jaxenvs.core.checks import check_choice, check_shape
+from jaxenvs.core.params import breaks_rules, check_value, index_rule
 from jaxenvs.metaworld import variations
 from jaxenvs.metaworld.drawing import Drawing
 from jaxenvs.metaworld.ids import TIME_LIMIT
@@ -109,6 +110,8 @@ class MetaWorld(Drawing, RobotEnv):
         self.task_names = tuple(task.name for task in tasks)
         self._stages = [stage_of(task) for task in tasks]  # type: ignore[arg-type]
         super().__init__(name, [stage.scene for stage in self._stages], backend, tuned, threads)
+        self.param_rules["task_id"] = index_rule(len(tasks))
+        self.param_rules["goal_id"] = index_rule(variations.GOALS_PER_TASK)
         self._nq, self._nv, self._nmocap = (
             max(getattr(scene.model, size) for scene in self.scenes)
             for size in ("nq", "nv", "nmocap")
@@ -135,20 +138,11 @@ class MetaWorld(Drawing, RobotEnv):
         high = np.r_[frame_high, frame_high, goal, np.ones(one_hot)].astype(np.float32)
         return spaces.Box(low, high, low.shape, jnp.float32)
 
-    def checked_params(self, params: MetaWorldParams | None) -> MetaWorldParams:
-        params = super().checked_params(params)
-        counts = {"task_id": len(self._stages), "goal_id": variations.GOALS_PER_TASK}
-        for name, count in counts.items():
-            value = getattr(params, name)
-            check_shape(f"params.{name}", value, ())
-            if not isinstance(value, jax.core.Tracer) and not -1 <= value < count:
-                raise ValueError(f"params.{name} must be -1 or from 0 to {count - 1}, not {value}.")
-        return params
-
     def sample_variation(self, key: jax.Array, params: MetaWorldParams | None = None) -> jax.Array:
         """A start for `reset_to`: the original's `rand_vec`, in the task `params.task_id`."""
         params = self.checked_params(params)
-        return self._draw(key, self._task_id(params.task_id), params)[: self.variation_size]
+        drawn = self._draw(key, self._task_id(params.task_id), params)[: self.variation_size]
+        return jnp.where(breaks_rules(self, params), jnp.nan, drawn)
 
     def get_obs(self, state: MetaWorldState, params: Any = None, key: Any = None) -> jax.Array:
         obs = state.observation if self.goal_observable else state.observation.at[-3:].set(0)
@@ -166,15 +160,19 @@ class MetaWorld(Drawing, RobotEnv):
         obs = jnp.asarray(obs, jnp.float32)
         if task_id is None:
             task_id = jnp.argmax(obs[OBSERVATION_SIZE:]) if self.use_one_hot else 0
+        rule = index_rule(len(self._stages), allows_minus_one=len(self._stages) == 1)
+        check_value("task_id", task_id, rule)
 
         def act(stage: Stage, obs: jax.Array) -> jax.Array:
             return stage.task.expert(Observation.of(obs)).clip(-1, 1).astype(jnp.float32)
 
-        return self._for_task(self._task_id(task_id), act, obs)
+        action = self._for_task(self._task_id(task_id), act, obs)
+        return jnp.where(rule.holds(task_id), action, jnp.nan)  # which `step` reports as diverged
 
     def _for_task(
         self, task_id: jax.Array, function: Callable[..., T], *operands: Any, needed: Any = True
     ) -> T:
+        """`function(stage, *operands)`. JAX's caches keep it, so it must not refer to `self`."""
         branches = [partial(function, stage) for stage in self._stages]
         return grouped_switch(task_id, branches, *operands, are_cheap=True, needed=needed)
 
@@ -215,11 +213,13 @@ class MetaWorld(Drawing, RobotEnv):
         return state.task_id, state.variation
 
     def _first_state(self, episode: _Episode, pinned: jax.Array, needed: Any) -> MetaWorldState:
+        sizes, mocaps = PhysicsState(self._nq, self._nv, self._nv), self._nmocap
+
         def start(stage: Stage, variation: jax.Array) -> Any:
             physics, mocap_pos = stage.initial_state(variation)
-            physics = jax.tree.map(pad_to, physics, PhysicsState(self._nq, self._nv, self._nv))
+            physics = jax.tree.map(pad_to, physics, sizes)
             observation = stage.first_observation(variation).astype(jnp.float32)
-            return physics, pad_to(mocap_pos, self._nmocap), observation
+            return physics, pad_to(mocap_pos, mocaps), observation
 
         task_id, variation = episode
         physics, mocap_pos, observation = self._for_task(task_id, start, variation, needed=needed)
@@ -255,8 +255,9 @@ class MetaWorld(Drawing, RobotEnv):
     ) -> tuple[MetaWorldState, Outcome]:
         gripper = Gripper.of(Frames(self._stages[0].model, moved.physics.qpos, moved.mocap_pos))
         touching = report.touch.all() & (report.touch.size > 0)
+        evaluate = partial(_evaluate, self.reward_function_version)
         observation, memory, outcome = self._for_task(
-            moved.task_id, self._evaluate, moved, gripper, action, touching
+            moved.task_id, evaluate, moved, gripper, action, touching
         )
         return moved.replace(observation=observation, memory=memory), outcome
 
@@ -267,18 +268,17 @@ class MetaWorld(Drawing, RobotEnv):
         reward = info["unscaled_reward"] = info.pop("reward")
         return reward, jnp.zeros((), bool), info | {"task_id": state.task_id} | health
 
-    def _evaluate(
-        self,
-        stage: Stage,
-        state: MetaWorldState,
-        gripper: Gripper,
-        action: jax.Array,
-        touching: jax.Array,
-    ) -> tuple[jax.Array, jax.Array, Outcome]:
-        moment = stage.moment(state.variation, state.physics.qpos, state.mocap_pos, gripper)
-        moment.action, moment.touching, moment.memory = action, touching, state.memory
-        outcome = stage.outcome(moment, self.reward_function_version)
-        observation = jnp.hstack(
-            [frame(moment), state.observation[:FRAME_SIZE], moment.observed_goal]
-        )
-        return observation.astype(jnp.float32), moment.memory, outcome
+
+def _evaluate(
+    version: str,
+    stage: Stage,
+    state: MetaWorldState,
+    gripper: Gripper,
+    action: jax.Array,
+    touching: jax.Array,
+) -> tuple[jax.Array, jax.Array, Outcome]:
+    moment = stage.moment(state.variation, state.physics.qpos, state.mocap_pos, gripper)
+    moment.action, moment.touching, moment.memory = action, touching, state.memory
+    outcome = stage.outcome(moment, version)
+    observation = jnp.hstack([frame(moment), state.observation[:FRAME_SIZE], moment.observed_goal])
+    return observation.astype(jnp.float32), moment.memory, outcome

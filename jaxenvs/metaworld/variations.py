@@ -6,6 +6,7 @@ import jax
 import jax.numpy as jnp
 import numpy as np
 
+from jaxenvs.core.checks import check_seed
 from jaxenvs.metaworld.task import Variations
 
 GOALS_PER_TASK = 50
@@ -36,8 +37,10 @@ def draw(key: jax.Array, low: jax.Array, high: jax.Array, min_separation: jax.Ar
     )[1]
 
 
-def goal_sets(distributions: Sequence[Variations], seed: int) -> np.ndarray:
+def goal_sets(distributions: Sequence[Variations], seed: int | None) -> np.ndarray:
     """Each task's 50 variations, padded: those that the original benchmark has for this seed."""
+    if seed is not None:
+        check_seed(seed)
     generator = np.random.RandomState(seed)
 
     def accepted(variations: Variations) -> np.ndarray:

@@ -10,6 +10,7 @@ from gymnax.environments import spaces
 from jaxenvs.core.autoreset import AutoresetEnv
 from jaxenvs.core.batching import select
 from jaxenvs.core.checks import check_shape
+from jaxenvs.core.params import AT_LEAST_ONE, POSITIVE, breaks_rules, check_params
 from jaxenvs.physics import Inputs, Report, Scene, make_stepper, resolve_backend
 from jaxenvs.render import Renderable
 
@@ -37,6 +38,7 @@ class RobotEnv(Renderable, AutoresetEnv):
     Attributes:
         scenes: The scenes that a world may be in.
         backend: The backend in use, with "auto" resolved.
+        param_rules: The values that each field of the params may have.
         variation_size: The length of what `reset_to` takes.
     """
 
@@ -48,6 +50,11 @@ class RobotEnv(Renderable, AutoresetEnv):
         self._name, self.scenes = name, tuple(scenes)
         self.backend = resolve_backend(backend, self.scenes, tuned)
         self._stepper = make_stepper(self.scenes, self.backend, tuned, threads)
+        self.param_rules = {
+            "max_steps_in_episode": AT_LEAST_ONE,
+            "object_mass_scale": POSITIVE,
+            "object_friction_scale": POSITIVE,
+        }
 
     @property
     def name(self) -> str:
@@ -62,14 +69,12 @@ class RobotEnv(Renderable, AutoresetEnv):
 
     def checked_params(self, params: Any) -> Any:
         """`params`, or the defaults for None. Raises if an untraced value is out of range."""
+        check_params(self, params)
         return self.default_params if params is None else params
 
-    def reset(self, key: jax.Array, params: Any = None) -> tuple[Any, Any]:
-        # Checked here because gymnax compiles `reset`, which hides the values.
-        return super().reset(key, self.checked_params(params))
-
     def reset_env(self, key: jax.Array, params: Any) -> tuple[Any, Any]:
-        return self._start(self._draw_episode(key, self.checked_params(params)), pinned=False)
+        params = self.checked_params(params)
+        return self._start(self._draw_episode(key, params), params, pinned=False)
 
     def reset_to(self, variation: Any, params: Any = None) -> tuple[Any, Any]:
         """Start at `variation`, as from `sample_variation`, and there again after each autoreset.
@@ -77,8 +82,9 @@ class RobotEnv(Renderable, AutoresetEnv):
         In a mix of tasks, the task is `params.task_id`, or the first if that is -1.
         """
         check_shape("variation", variation, (self.variation_size,))
-        episode = self._episode_at(jnp.asarray(variation, jnp.float32), self.checked_params(params))
-        return self._start(episode, pinned=True)
+        params = self.checked_params(params)
+        episode = self._episode_at(jnp.asarray(variation, jnp.float32), params)
+        return self._start(episode, params, pinned=True)
 
     def step_env(
         self, key: jax.Array, state: Any, action: Any, params: Any
@@ -101,7 +107,7 @@ class RobotEnv(Renderable, AutoresetEnv):
 
         is_finite = jnp.isfinite(jnp.hstack([moved.observation, physics.qpos, *outcome])).all()
         is_slow = (jnp.abs(physics.qvel) < _FASTEST_JOINT).all()
-        diverged = ~(is_action_finite & is_finite & is_slow)
+        diverged = ~(is_action_finite & is_finite & is_slow) | breaks_rules(self, params)
         state = select(diverged, state, moved).replace(time=state.time + 1)
         health = {"diverged": diverged, "overflow": report.overflow}
         reward, terminated, info = self._score(state, outcome, health, params)
@@ -109,10 +115,13 @@ class RobotEnv(Renderable, AutoresetEnv):
 
     def _restart(self, key: jax.Array, state: Any, params: Any, ended: Any) -> tuple[Any, Any]:
         episode = select(state.pinned, self._episode_of(state), self._draw_episode(key, params))
-        return self._start(episode, state.pinned, needed=ended)
+        return self._start(episode, params, state.pinned, needed=ended)
 
-    def _start(self, episode: Any, pinned: Any, needed: Any = True) -> tuple[Any, Any]:
+    def _start(self, episode: Any, params: Any, pinned: Any, needed: Any = True) -> tuple[Any, Any]:
         state = self._first_state(episode, jnp.asarray(pinned, bool), needed)
+        # A reset has no `info`, so bad params give a state that diverges at its first step.
+        qvel = jnp.where(breaks_rules(self, params), jnp.nan, state.physics.qvel)
+        state = state.replace(physics=state.physics.replace(qvel=qvel))
         return self.get_obs(state), state
 
     def _scene_index(self, state: Any) -> jax.Array:

@@ -37,7 +37,7 @@ def run_children(*commands):
 
 def check_rollouts_agree(env_id, mesh):
     env, params = jaxenvs.make(env_id)
-    arguments = (env, params.replace(max_steps_in_episode=3), None, jax.random.key(0))
+    arguments = (env, params.replace(max_steps_in_episode=np.arange(1, 9)), None, jax.random.key(0))
     sharded = jaxenvs.rollout(*arguments, 8, 5, mesh=mesh)
     assert {shard.data.shape for shard in sharded.reward.addressable_shards} == {(5, 2)}
     jax.tree.map(

@@ -1,6 +1,7 @@
 """Choosing a backend."""
 
 import importlib
+import warnings
 from collections.abc import Iterator, Sequence
 from contextlib import contextmanager
 from contextvars import ContextVar
@@ -8,12 +9,13 @@ from types import ModuleType
 
 import jax
 
-from jaxenvs.core.checks import check_choice
+from jaxenvs.core.checks import check_choice, check_count
 from jaxenvs.core.xla import is_plain
 from jaxenvs.physics.host_threads import usable_cores
 from jaxenvs.physics.interface import Scene, Stepper
 
 BACKENDS = ("auto", "mjx", "native", "warp")
+"""The values of the option `backend`."""
 # Past this size the C engine's sparse solver overtakes the tuned engine's dense one on a CPU.
 _MOST_CPU_DOFS = 20
 # With fewer worlds than this, the tuned engine gains a CPU too little to repay its compilation.
@@ -65,9 +67,11 @@ def make_stepper(
     """
     backend = resolve_backend(backend, scenes, tuned)
     check_choice("value of `tuned`", tuned, (True, False))
-    if threads is not None and (not isinstance(threads, int) or threads < 1):
-        raise ValueError(f"`threads` must be a positive integer or None, not {threads!r}.")
+    if threads is not None:
+        check_count("`threads`", threads)
     name = "tuned" if backend == "mjx" and tuned else backend
     if name in ("native", "tuned"):
         return _module(name).make_stepper(scenes, threads or usable_cores())
+    if threads is not None:
+        warnings.warn('`threads` has no effect on "warp" or with tuned=False.', stacklevel=2)
     return _module(name).make_stepper(scenes)

@@ -46,6 +46,8 @@ class Shape:
 
 @dataclass(frozen=True)
 class Box(Shape):
+    """A box with its centre at `pos`."""
+
     half_size: Vec3
     pos: Vec3 = ORIGIN
     quat: Quat = UPRIGHT
@@ -53,6 +55,8 @@ class Box(Shape):
 
 @dataclass(frozen=True)
 class Sphere(Shape):
+    """A sphere with its centre at `pos`."""
+
     radius: float
     pos: Vec3 = ORIGIN
 
@@ -181,6 +185,7 @@ class Body:
 
 
 Part = Shape | Site | Camera | Joint | Free | Body
+"""Anything that a `Body` can hold."""
 
 
 @dataclass(frozen=True)

@@ -61,5 +61,5 @@ def test_an_adapter_knows_how_many_worlds_it_steps(env_id, options, worlds, back
 @pytest.mark.parametrize("backend", ["mjx", "native"])
 @pytest.mark.parametrize("threads", [0, -3, 1.5])
 def test_a_bad_number_of_threads_is_refused(backend, threads):
-    with pytest.raises(ValueError, match="`threads` must be a positive integer"):
+    with pytest.raises(ValueError, match="`threads` must be a whole number, 1 or more"):
         jaxenvs.make("MetaWorld/reach-v3", backend=backend, threads=threads)

@@ -1,0 +1,82 @@
+"""Checking params, and finding those that differ between worlds.
+
+A value that is known is refused at once. A traced one cannot be, so it sets `diverged`.
+"""
+
+from collections.abc import Callable, Mapping
+from typing import Any, NamedTuple, Protocol
+
+import jax
+import jax.numpy as jnp
+import numpy as np
+
+from jaxenvs.core.protocols import offers
+
+
+class Rule(NamedTuple):
+    """The values that one number may have, as a test for NumPy and JAX, and in words."""
+
+    holds: Callable[[Any], Any]
+    words: str
+
+
+AT_LEAST_ONE = Rule(lambda x: x >= 1, "1 or more")
+POSITIVE = Rule(lambda x: (x > 0) & (x < np.inf), "finite and above 0")
+
+
+def index_rule(count: int, allows_minus_one: bool = True) -> Rule:
+    """One of `count` choices, or -1 to leave the choice open."""
+    least, words = (-1, "-1 or from 0") if allows_minus_one else (0, "from 0")
+    return Rule(lambda x: (least <= x) & (x < count) & (x % 1 == 0), f"{words} to {count - 1}")
+
+
+class _HasRules(Protocol):
+    param_rules: Mapping[str, Rule]
+
+
+class _HasDefaults(Protocol):
+    default_params: Any
+
+
+def check_params(env: Any, params: Any, num_envs: int | None = None) -> None:
+    """Raise for params that break `env.param_rules`, if it has any. None means the defaults.
+
+    With `num_envs`, a field may also hold one value for each world.
+    """
+    if params is None or not offers(env, _HasRules):
+        return
+    for name, rule in env.param_rules.items():
+        if not hasattr(params, name):
+            raise TypeError(
+                f"A {type(params).__name__} cannot be this environment's params, as it has no"
+                f" {name!r}. Start from those that `make` gave, and use `params.replace`."
+            )
+        check_value(f"params.{name}", getattr(params, name), rule, num_envs)
+
+
+def check_value(what: str, value: Any, rule: Rule, num_envs: int | None = None) -> None:
+    if isinstance(value, bool) or not (isinstance(value, int | float) or hasattr(value, "shape")):
+        raise TypeError(f"{what} must be a number or an array, not {value!r}.")
+    if (shape := np.shape(value)) not in ((), (num_envs,)):
+        wanted = "()" if num_envs is None else f"(), or ({num_envs},) for one in each world"
+        hint = " Use jax.vmap or jaxenvs.rollout for a batch." if num_envs is None else ""
+        raise ValueError(f"{what} must have shape {wanted}, not {shape}.{hint}")
+    if not isinstance(value, jax.core.Tracer):
+        values = np.asarray(value)
+        if (wrong := values[~rule.holds(values)]).size:
+            raise ValueError(f"{what} must be {rule.words}, not {wrong[0]}.")
+
+
+def breaks_rules(env: _HasRules, params: Any) -> jax.Array:
+    """Whether one world's params, which have been through `check_params`, hold a bad value."""
+    values = [(rule, getattr(params, name)) for name, rule in env.param_rules.items()]
+    return ~jnp.array([rule.holds(x) for rule, x in values if isinstance(x, jax.core.Tracer)]).all()
+
+
+def world_axes(env: Any, params: Any, num_envs: int) -> Any:
+    """`in_axes` for params: 0 for each leaf with a first axis of worlds that its default lacks."""
+    defaults = env.default_params if offers(env, _HasDefaults) else None
+    shapes = {path: (num_envs, *np.shape(x)) for path, x in jax.tree.leaves_with_path(defaults)}
+    return jax.tree.map_with_path(
+        lambda path, x: 0 if np.shape(x) == shapes.get(path) else None, params
+    )

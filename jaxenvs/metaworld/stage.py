@@ -65,6 +65,8 @@ def _blueprint(task: Task) -> Blueprint:
         max_pairs=task.max_pairs,
         max_contacts=task.max_contacts,
         touches=[(pad, task.held) for pad in ("left_pad", "right_pad") if task.held],
+        grips=[("finger", "object")] if task.grip_lost_at else [],
+        grip_lost_at=task.grip_lost_at,
         objects=[
             part.name
             for part in own

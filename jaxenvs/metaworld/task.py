@@ -154,6 +154,8 @@ class Task:
             False where that body is a tool or a bystander.
         has_rim: Whether a low wall runs round the table.
         held: The shape or body that `Moment.touching` is about, if any.
+        grip_lost_at: The `object_friction_scale` at which the fingers can no longer hold a free
+            body. With 0 that is left to Coulomb's law.
         contacts: Further pairs of shapes, bodies or layers that collide.
         max_pairs, max_contacts: Buffer sizes; `info["overflow"]` reports when they are too small.
         first_observation_is_settled: Whether the first observation shows objects where they
@@ -169,6 +171,7 @@ class Task:
     goal_is_for_loose_object: ClassVar[bool] = True
     has_rim: ClassVar[bool] = True
     held: ClassVar[str | None] = None
+    grip_lost_at: ClassVar[float] = 0.0
     contacts: ClassVar[Sequence[tuple[str, str]]] = ()
     max_pairs: ClassVar[int] = 32
     max_contacts: ClassVar[int] = 128

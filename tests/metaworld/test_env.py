@@ -120,12 +120,12 @@ def test_mass_and_friction_differ_per_world(backend):
         scaled = params.replace(object_mass_scale=mass, object_friction_scale=friction)
         return play(env, scaled, start, 90)[0][-1, 6]
 
-    usual, heavy, slippery = jax.jit(jax.vmap(final_height))(
-        jnp.array([1.0, 200.0, 1.0]), jnp.array([1.0, 1.0, 0.002])
+    # The original's puck is carried at a friction scale of 0.3, and slips at 0.1.
+    heights = jax.jit(jax.vmap(final_height))(
+        jnp.array([1.0, 1.0, 200.0, 1.0, 1.0]), jnp.array([1.0, 0.3, 1.0, 0.1, 0.002])
     )
-    assert usual > 0.2
-    assert heavy < 0.05
-    assert slippery < 0.05
+    assert (heights[:2] > 0.2).all()
+    assert (abs(heights[2:] - 0.02) < 0.03).all()
 
 
 @pytest.mark.parametrize(

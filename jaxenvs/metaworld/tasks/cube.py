@@ -243,6 +243,7 @@ class BinPicking(CubeTask):
     """Only the first two numbers of a variation are used: where the cube lies in its bin."""
 
     name = "bin-picking-v3"
+    grip_lost_at = 0.03
     max_pairs, max_contacts = 17, 64
     variations = Variations(
         (-0.21, 0.65, 0.02, 0.1199, 0.699, -0.001), (-0.03, 0.75, 0.02, 0.1201, 0.701, 0.001)

@@ -53,6 +53,7 @@ def nut() -> Body:
 
 
 class NutTask(Task):
+    grip_lost_at = 0.01
     max_pairs, max_contacts = 24, 52
     contacts = (("neck", "finger"), ("neck", "peg"))
 

@@ -44,6 +44,7 @@ class PuckTask(LooseObjectTask):
         (-0.1, 0.6, 0.02, -0.1, 0.8, 0.05), (0.1, 0.7, 0.02, 0.1, 0.9, 0.3), min_separation=0.15
     )
     max_pairs, max_contacts = 10, 36
+    grip_lost_at = 0.1  # as the original's cylinder is
 
     def parts(self) -> list[Part]:
         return [puck()]
@@ -168,6 +169,7 @@ class PickPlaceWall(PickPlace):
 
 class PickOutOfHole(PuckTask):
     name = "pick-out-of-hole-v3"
+    grip_lost_at = 0.0  # This puck has too much inertia to be twisted out.
     max_pairs, max_contacts = 22, 88
     variations = Variations(
         (0, 0.75, 0.02, -0.1, 0.5, 0.15), (0, 0.75, 0.02, 0.1, 0.6, 0.3), min_separation=0.15

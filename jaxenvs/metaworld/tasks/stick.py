@@ -53,6 +53,7 @@ def thermos() -> Body:
 class StickTask(Task):
     """A variation is the stick's position and then the goal, whose heights are ignored."""
 
+    grip_lost_at = 0.01
     held = "stick"
     success_radius = 0.12
     thermos_y: float  # where it starts, from `_HOME`; the observed point is that far from its axis

@@ -126,7 +126,7 @@ class Materials(NamedTuple):
     """Each pair's contact settings, read only while it touches. All scenes' pairs form one list."""
 
     softness: Table  # (7, pairs)
-    friction: Table  # (3, pairs): sliding, twisting over sliding, whether friction_scale applies
+    friction: Table  # (3, pairs): sliding, twisting over sliding, `pairs_lost_at`
     inverse_weight: Table  # (2, pairs)
     coupling: Table  # (2, pairs): its index, and -1 if its bodies are in the other order, else 1
     watched: Table  # (touches, pairs)

@@ -8,6 +8,7 @@ import jax
 import mujoco
 import numpy as np
 
+from jaxenvs.physics.backends.scaling import pairs_lost_at
 from jaxenvs.physics.engine.model import (
     Actuators,
     Couplings,
@@ -349,12 +350,11 @@ class _Reader:
             ]
             return np.concatenate(parts, -1)
 
-        ids = np.arange(model.npair)
         sliding, _, twisting = model.pair_friction.T[:3]
         friction = [
             sliding * (model.pair_dim > 1),
             twisting / sliding * (model.pair_dim > 3),
-            np.isin(ids, scene.object_pairs),
+            pairs_lost_at(scene),
         ]
         watched = np.zeros((layout.touches, model.npair))
         for row, pairs in enumerate(scene.touch_pairs):

@@ -33,6 +33,8 @@ class Blueprint:
         iterations: The cap on the Newton solver's iterations.
         box_stiffness: Scales the stiffness of contacts among boxes and planes. MuJoCo 3.3 saw half
             the depth of a contact between boxes, so scenes tuned there need 0.5.
+        grips: Pairs of selectors whose contacts have almost no friction left once the objects'
+            is scaled down to `grip_lost_at`.
     """
 
     parts: Sequence[Part]
@@ -47,22 +49,24 @@ class Blueprint:
     objects: Sequence[str] = ()
     iterations: int = 10
     box_stiffness: float = 1.0
+    grips: Sequence[tuple[str, str]] = ()
+    grip_lost_at: float = 0.0
 
     def scene(self) -> Scene:
         """The scene to simulate: solid shapes only, with no sites or cameras."""
+        if not 0 <= self.grip_lost_at < 1:
+            raise ValueError(f"grip_lost_at must be from 0 to under 1, not {self.grip_lost_at}.")
         builder = _Builder(self, for_drawing=False)
         spec, solids = builder.spec, builder.solids
         for first, second in _matching(solids, self.contacts):
             _add_pair(spec, first, second, self.box_stiffness if first.flat and second.flat else 1)
         collide = {frozenset((pair.geomname1, pair.geomname2)) for pair in spec.pairs}
-        watched = [
-            [
-                (a.geom, b.geom)
-                for a, b in _matching(solids, [touch])
-                if frozenset((a.geom, b.geom)) in collide
-            ]
-            for touch in self.touches
-        ]
+
+        def colliding(selector_pairs: Sequence[tuple[str, str]]) -> list[tuple[str, str]]:
+            geoms = [(a.geom, b.geom) for a, b in _matching(solids, selector_pairs)]
+            return [pair for pair in geoms if frozenset(pair) in collide]
+
+        watched = [colliding([touch]) for touch in self.touches]
         for first_geom, second_geom in itertools.chain(*watched):
             _add_force_sensor(spec, first_geom, second_geom)
         spec.add_numeric(name="max_contact_points", data=[self.max_contacts], size=1)  # for MJX
@@ -82,6 +86,8 @@ class Blueprint:
             touch_pairs=tuple(tuple(pair_id(*pair) for pair in group) for group in watched),
             max_pairs=min(self.max_pairs, model.npair),
             max_contacts=self.max_contacts,
+            grip_pairs=tuple(pair_id(*pair) for pair in colliding(self.grips)),
+            grip_lost_at=self.grip_lost_at,
         )
 
     def full_model(self) -> mujoco.MjModel:

@@ -13,6 +13,7 @@ import numpy as np
 from jax import lax
 
 from jaxenvs.core.xla import for_cpu, stored, stored_everywhere
+from jaxenvs.physics.backends.scaling import friction_factor
 from jaxenvs.physics.engine.algebra import Array, cross, dot, indices, sign, take, total
 from jaxenvs.physics.engine.blocks import CONTACT_BLOCK, Block, fold_blocks, in_any_world
 from jaxenvs.physics.engine.collision.contacts import Contacts
@@ -142,7 +143,7 @@ def contact_terms(
     def fill(block: Block, terms: ContactTerms) -> ContactTerms:
         contact = contacts.read(block)
         materials = _look_up(model.materials, scene_index * sum(layout.pairs) + contact.pair)
-        sliding, twisting, is_scaled = materials.friction
+        sliding, twisting, lost_at = materials.friction
         is_used = contact.distance < 0
         coupling = stored(jnp.where(is_used, materials.coupling[0].astype(jnp.int32), -1))
         stiffness, damping, weight = spring(
@@ -155,7 +156,7 @@ def contact_terms(
         wrench = stored_everywhere(wrench)
         push = jnp.where(indices(4, 3) == 0, stored(scale * stiffness * contact.distance), 0)
         target = stored(-push - damping * _project(wrench, speeds, coupling))
-        friction = sliding * jnp.where(is_scaled > 0, inputs.friction_scale, 1)
+        friction = sliding * friction_factor(inputs.friction_scale, lost_at)
         rows = terms.rows._replace(
             wrench=block.write(terms.rows.wrench, wrench, 2),
             friction=block.write(terms.rows.friction, jnp.where(is_used, friction, 0)),

@@ -64,7 +64,7 @@ def thor(seconds: float) -> Row:
 def train(seconds: float) -> Row:
     """The README's training command from start to finish, with no compiled program at hand."""
     results = {}
-    for backend in ("mjx", "native"):
+    for backend in ("auto", "native"):
         with tempfile.TemporaryDirectory() as folder:
             out = Path(folder) / "run"
             command = [sys.executable, "-m", "jaxenvs.cli", "train", "MetaWorld/reach-v3"]

@@ -3,6 +3,7 @@
 import difflib
 import importlib
 import numbers
+import reprlib
 from collections.abc import Collection
 from types import ModuleType
 from typing import Any
@@ -10,19 +11,27 @@ from typing import Any
 import jax
 import jax.numpy as jnp
 
-_MOST_LISTED = 12
+_MOST_LISTED = 16
+_BRIEF = reprlib.Repr()
+_BRIEF.maxstring, _BRIEF.maxother, _BRIEF.maxlevel = 100, 100, 2
 
 
 def unknown(what: str, value: object, valid: Collection[Any]) -> ValueError:
-    """The error for a value outside `valid`, naming the nearest one and, if few, all of them."""
-    names = [str(name) for name in valid]
-    few = len(names) <= _MOST_LISTED
-    nearest = difflib.get_close_matches(str(value), names, n=1, cutoff=0.6 if few else 0.0)
-    message = f"Unknown {what} {value!r}."
-    if nearest:
-        message += f" Did you mean {nearest[0]!r}?"
-    if few:
-        message += f" Valid values: {', '.join(map(repr, valid))}."
+    """The error for a value outside `valid`, naming a near one if there is any, and valid ones."""
+    shown = _BRIEF.repr(value)
+    typed, names = shown.strip("'").lower(), {str(name).lower(): str(name) for name in valid}
+    near = (
+        difflib.get_close_matches(typed, names, n=1)
+        or [name for name in names if typed == "".join(word[:1] for word in name.split("_"))]
+        or [name for name in sorted(names, key=len) if len(typed) > 2 and typed in name]
+    )
+    message = f"Unknown {what} {shown}."
+    if near:
+        message += f" Did you mean {names[near[0]]!r}?"
+    unlisted = max(len(valid) - _MOST_LISTED, 0)
+    if not (near and unlisted):
+        message += f" Valid values: {', '.join(map(repr, list(valid)[:_MOST_LISTED]))}"
+        message += f" and {unlisted} more." if unlisted else "."
     return ValueError(message)
 
 

@@ -1,7 +1,5 @@
 """Episodes of the scripted experts, and the file that holds them."""
 
-import json
-import zipfile
 from collections.abc import Callable
 from dataclasses import dataclass, fields
 from os import PathLike
@@ -13,17 +11,18 @@ import jax.numpy as jnp
 import numpy as np
 from flax import traverse_util
 
+from jaxenvs.core.archive import ArchiveFormat
 from jaxenvs.core.batching import select
-from jaxenvs.core.checks import check_count
+from jaxenvs.core.checks import check_count, check_seed
 from jaxenvs.core.episodes import episode_numbers, play_episode
-from jaxenvs.core.files import atomic_writer, check_writable
+from jaxenvs.core.files import check_writable
+from jaxenvs.core.limits import bytes_of, check_memory
 from jaxenvs.core.protocols import ChoosesTask, HasExpert, HasTasks, offers
 from jaxenvs.core.registry import make
 
 __all__ = ["Demonstrations", "collect", "load"]
 
-_FORMAT = "jaxenvs-demonstrations"
-_FORMAT_VERSION = 1
+_FORMAT = ArchiveFormat("jaxenvs-demonstrations", version=1)
 _MOST_BYTES = 16 << 30
 _BATCH = 256
 
@@ -50,27 +49,18 @@ class Demonstrations:
 
     def save(self, path: str | PathLike[str], overwrite: bool = False) -> None:
         check_writable(Path(path), overwrite)
-        header = {"format": _FORMAT, "format_version": _FORMAT_VERSION, **self.metadata}
-        content = {field.name: getattr(self, field.name) for field in fields(self)}
-        content["metadata"] = np.array(json.dumps(header))
-        with atomic_writer(Path(path)) as file:
-            np.savez_compressed(file, **traverse_util.flatten_dict(content, sep="/"))
+        arrays = {field.name: getattr(self, field.name) for field in fields(self)}
+        metadata = arrays.pop("metadata")
+        _FORMAT.save(Path(path), metadata, traverse_util.flatten_dict(arrays, sep="/"))
 
 
 def load(path: str | PathLike[str]) -> Demonstrations:
     """Read a file that `Demonstrations.save` or `jaxenvs collect` wrote."""
-    try:
-        with np.load(path, allow_pickle=False) as archive:
-            metadata = json.loads(archive["metadata"].item())
-            kind, version = metadata.pop("format"), metadata.pop("format_version")
-            if (kind, version) == (_FORMAT, _FORMAT_VERSION):
-                content = traverse_util.unflatten_dict(dict(archive), sep="/")
-                return Demonstrations(**content | {"metadata": metadata})
-    except (ValueError, KeyError, TypeError, EOFError, zipfile.BadZipFile) as error:
-        raise ValueError(f"{path} is damaged, or holds no jaxenvs demonstrations.") from error
-    raise ValueError(
-        f"{path} is {kind} version {version}; this jaxenvs reads {_FORMAT} {_FORMAT_VERSION}."
-    )
+
+    def build(metadata: dict[str, Any], arrays: dict[str, Any]) -> Demonstrations:
+        return Demonstrations(metadata, **traverse_util.unflatten_dict(arrays, sep="/"))
+
+    return _FORMAT.load(Path(path), build)
 
 
 def collect(
@@ -90,6 +80,7 @@ def collect(
         on_progress: Called with the number of episodes done so far.
     """
     check_count("episodes", episodes)
+    check_seed(abs(seed) if isinstance(seed, int) else seed)  # it may be negative
     if not 0 <= noise < np.inf:
         raise ValueError(f"noise must be zero or more, not {noise}.")
     env, params = make(env_id, **options or {})
@@ -108,19 +99,20 @@ def collect(
 
     width = min(episodes, _BATCH)
     shapes = jax.eval_shape(run, jnp.arange(width))
-    size = sum(x.size * x.dtype.itemsize for x in jax.tree.leaves(shapes)) // width
+    size = bytes_of(shapes) // width
     if episodes * size > _MOST_BYTES:
         raise ValueError(
             f"One file holds {_MOST_BYTES >> 30} GiB, or {_MOST_BYTES // size:,} episodes of"
             f" {env_id}. Collect several, each with its own seed."
         )
+    check_memory(f"Collecting {episodes:,} episodes", episodes * size, on_host=True)
     arrays = jax.tree.map(lambda x: np.empty((episodes, *x.shape[1:]), x.dtype), shapes)
     for start in range(0, episodes, width):
         count, batch = min(width, episodes - start), run(start + jnp.arange(width))
         for whole, part in zip(jax.tree.leaves(arrays), jax.tree.leaves(batch), strict=True):
             whole[start : start + count] = np.asarray(part)[:count]
         on_progress(start + count)
-    metadata = {"env_id": env_id, "options": options or {}, "seed": seed, "noise": noise}
+    metadata = {"env_id": env_id, "options": options or {}, "seed": int(seed), "noise": noise}
     return Demonstrations(metadata | {"backend": env.backend, "task_names": task_names}, **arrays)
 
 

@@ -22,12 +22,24 @@ DATA = Path(__file__).with_name("data")
 REACH = {"env_name": "reach-v3", "num_goals": 2, "seed": 0}
 
 
-def test_checkpoint_version_1_acts_and_resumes(tmp_path, monkeypatch):
-    monkeypatch.setattr("jaxenvs.train.results.can_film", lambda env: False)  # It takes a minute.
+def test_checkpoint_version_1_acts(tmp_path):
     shutil.copy(DATA / "checkpoint-v1.msgpack", tmp_path / "checkpoint.msgpack")
-    action = train.load_policy(tmp_path)(jax.random.key(0), np.linspace(0, 1, 39))
+    action = jax.jit(train.load_policy(tmp_path).__call__)(jax.random.key(0), np.linspace(0, 1, 39))
     np.testing.assert_allclose(action, [0.005924, -0.012754, -0.022113, 0.000476], atol=1e-5)
-    assert train.resume(tmp_path, total_steps=24, quiet=True)["steps"] == 24
+
+
+def test_checkpoint_version_2_has_its_weights(tmp_path):
+    shutil.copy(DATA / "checkpoint-v2.msgpack", tmp_path / "checkpoint.msgpack")
+    kernel = train.load_policy(tmp_path).weights["params"]["Dense_0"]["kernel"]
+    np.testing.assert_allclose(kernel[0], [0.559128, -0.173734, 0.763081, -0.282974], atol=1e-5)
+
+
+@pytest.mark.integration
+@pytest.mark.parametrize(("version", "steps"), [(1, 24), (2, 48)])
+def test_a_checkpoint_resumes(version, steps, tmp_path, monkeypatch):
+    monkeypatch.setattr("jaxenvs.train.results.can_film", lambda env: False)  # It takes a minute.
+    shutil.copy(DATA / f"checkpoint-v{version}.msgpack", tmp_path / "checkpoint.msgpack")
+    assert train.resume(tmp_path, total_steps=steps, quiet=True)["steps"] == steps
 
 
 def test_demonstrations_version_1():

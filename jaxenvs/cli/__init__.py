@@ -4,11 +4,12 @@ import os
 import re
 import sys
 from collections.abc import Sequence
-from pathlib import Path
+from contextlib import suppress
 
 import typer
 
 from jaxenvs.cli import bench, collect, evaluate, listing, parity, play, thor, train, vqa
+from jaxenvs.cli.cache import compilation_cache
 
 app = typer.Typer(
     help="Reinforcement-learning environments as pure JAX functions.",
@@ -26,19 +27,40 @@ app.add_typer(thor.app, name="thor")
 app.command("collect")(collect.collect)
 app.command("vqa")(vqa.vqa)
 
-_USER_ERRORS = (ValueError, TypeError, OSError, ImportError, RuntimeError, FloatingPointError)
+_USER_ERRORS = (
+    ValueError,
+    TypeError,
+    OSError,
+    ImportError,
+    RuntimeError,
+    ArithmeticError,
+    MemoryError,
+)
 
 
 def main(args: Sequence[str] | None = None) -> None:
     """Run a command, showing an error as one line unless `JAXENVS_TRACEBACK` is set."""
-    _enable_compilation_cache()
     try:
-        app(args, prog_name="jaxenvs")
+        with compilation_cache():
+            try:
+                app(args, prog_name="jaxenvs")
+            finally:
+                _flush_output()
     except _USER_ERRORS as error:
         if os.environ.get("JAXENVS_TRACEBACK"):
             raise
         print(f"Error: {_one_line(error)}", file=sys.stderr)
         sys.exit(1)
+
+
+def _flush_output() -> None:
+    """Meet a full disk here. At exit, Python would report it with a warning of its own."""
+    try:
+        sys.stdout.flush()
+    except OSError as error:
+        with suppress(OSError):
+            sys.stdout.close()
+        raise OSError(error.errno, error.strerror, "standard output") from error
 
 
 def _one_line(error: Exception) -> str:
@@ -48,11 +70,3 @@ def _one_line(error: Exception) -> str:
         starts = [i for i, line in enumerate(lines) if re.match(r"[\w.]*Error: ", line)]
         lines = lines[starts[-1] if starts else -1 :]
     return " ".join(line.strip() for line in lines)
-
-
-def _enable_compilation_cache() -> None:
-    import jax
-
-    if jax.config.values["jax_compilation_cache_dir"] is None:
-        cache = Path(os.environ.get("XDG_CACHE_HOME") or Path.home() / ".cache")
-        jax.config.update("jax_compilation_cache_dir", str(cache / "jaxenvs" / "xla"))

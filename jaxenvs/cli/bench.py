@@ -9,6 +9,8 @@ import typer
 from jaxenvs.cli.options import Options, parse_pairs
 
 _LAPS = 5
+_MOST_SECONDS = 3600
+_COPIES = 3  # of each world: before a lap, during it, and after it
 
 
 def bench(
@@ -26,20 +28,25 @@ def bench(
     """Measure this machine's steps a second under random actions, by backend and batch size."""
     import jax
 
+    from jaxenvs.core.limits import bytes_of, check_memory
     from jaxenvs.core.protocols import Robot, offers
     from jaxenvs.core.registry import make
     from jaxenvs.core.stopwatch import Stopwatch
 
+    if not seconds <= _MOST_SECONDS:
+        raise ValueError(f"--seconds can be at most {_MOST_SECONDS}, not {seconds}.")
     env_options = parse_pairs(options)
     device = jax.devices()[0]
     sizes = num_envs or [1, 64, 1024, *([] if device.platform == "cpu" else [16384])]
     if backends:
-        envs = [make(env_id, **env_options | {"backend": name}) for name in backends]
+        envs = [make(env_id, **parse_pairs(options, backend=name)) for name in backends]
     else:
         envs = [make(env_id, **env_options)]
         if "backend" not in env_options and offers(envs[0][0], Robot):
             others = [name for name in _backends(device.platform) if name != envs[0][0].backend]
             envs += [make(env_id, **env_options, backend=name) for name in others]
+    world = jax.eval_shape(envs[0][0].reset, jax.random.key(0), envs[0][1])
+    check_memory(f"--num-envs {max(sizes)}", max(sizes) * _COPIES * bytes_of(world))
 
     if not as_json:
         print(f"{env_id} on {device.device_kind}, median of {_LAPS} laps")

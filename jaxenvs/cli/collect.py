@@ -1,5 +1,6 @@
 """`jaxenvs collect`."""
 
+import sys
 from pathlib import Path
 from typing import Annotated
 
@@ -25,7 +26,7 @@ def collect(
     from jaxenvs.core.files import check_writable
 
     check_writable(out, overwrite)
-    with Progress(transient=True) as progress:
+    with Progress(transient=True, disable=not sys.stdout.isatty()) as progress:
         bar = progress.add_task(env_id, total=episodes)
         collected = demonstrations.collect(
             env_id,

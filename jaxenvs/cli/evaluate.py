@@ -6,13 +6,13 @@ from typing import Annotated, Any
 
 import typer
 
-from jaxenvs.cli.options import Backend, Options, parse_pairs
+from jaxenvs.cli.options import Backend, Options, Seed, parse_pairs
 
 
 def evaluate(
     folder: Annotated[Path, typer.Argument(metavar="DIR", help="The folder of a training run.")],
     episodes: Annotated[int | None, typer.Option(min=1, help="Default: as after training.")] = None,
-    seed: Annotated[int, typer.Option(min=0, max=2**31 - 1)] = 0,
+    seed: Seed = 0,
     sample: Annotated[bool, typer.Option(help="Draw actions, not take the likeliest.")] = False,
     backend: Backend = None,
     options: Options = None,

@@ -7,6 +7,7 @@ from typing import Annotated, Any
 import typer
 
 Backend = Annotated[str | None, typer.Option(help="Physics: auto, native, mjx or warp.")]
+Seed = Annotated[int, typer.Option(min=0, max=2**32 - 1)]
 Options = Annotated[
     list[str] | None,
     typer.Option("--option", metavar="KEY=VALUE", help="An option of the environment. Repeatable."),
@@ -27,4 +28,8 @@ def parse_pairs(pairs: Sequence[str] | None, **flags: Any) -> dict[str, Any]:
             parsed[key] = json.loads(text)
         except json.JSONDecodeError:
             parsed[key] = {"True": True, "False": False, "None": None}.get(text, text)
-    return parsed | {key: value for key, value in flags.items() if value is not None}
+    given = {key: value for key, value in flags.items() if value is not None}
+    for key, value in given.items():
+        if parsed.get(key, value) != value:
+            raise ValueError(f"{key} is given twice, as {parsed[key]!r} and as {value!r}.")
+    return parsed | given

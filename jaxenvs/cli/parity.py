@@ -15,7 +15,7 @@ def parity(
         list[str] | None, typer.Option("--backend", help="Repeatable. Default: auto.")
     ] = None,
     seed: Annotated[int, typer.Option(min=0, max=2**32 - 1, help="Of starts and actions.")] = 0,
-    episodes: Annotated[int, typer.Option(min=1, help="For each task.")] = 8,
+    episodes: Annotated[int, typer.Option(min=1, max=10_000, help="For each task.")] = 8,
     out: Annotated[Path, typer.Option(help="Keeps the recordings.")] = Path("runs/parity"),
     python: Annotated[
         str | None, typer.Option(help="An interpreter that has the original. Default: ask uv.")
@@ -30,6 +30,7 @@ def parity(
     """Record the original Meta-World and compare ours with it. Exits with 1 past a limit."""
     from rich.progress import track
 
+    from jaxenvs.core.files import check_writable
     from jaxenvs.core.registry import make
     from jaxenvs.parity import table
     from jaxenvs.parity.comparison import compare, misses
@@ -38,6 +39,7 @@ def parity(
 
     names = _task_names(tasks)
     if page:
+        check_writable(page, overwrite=True)
         table.check_page(page)
     envs = [make("MetaWorld/custom", tasks=names, backend=b)[0] for b in backends or ["auto"]]
     with Original(python) as original:

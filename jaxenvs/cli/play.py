@@ -5,7 +5,7 @@ from typing import Annotated, Any
 
 import typer
 
-from jaxenvs.cli.options import Backend, Options, parse_pairs
+from jaxenvs.cli.options import Backend, Options, Seed, parse_pairs
 from jaxenvs.core.protocols import HasExpert, offers
 
 
@@ -23,7 +23,7 @@ def play(
     ] = None,
     episodes: Annotated[int, typer.Option(min=1, max=1000)] = 1,
     steps: Annotated[int | None, typer.Option(min=1, help="The most in each episode.")] = None,
-    seed: Annotated[int, typer.Option(min=0, max=2**31 - 1)] = 0,
+    seed: Seed = 0,
     camera: str | None = None,
     width: int | None = None,
     height: int | None = None,

@@ -53,12 +53,12 @@ def train(
     import jax
 
     from jaxenvs import train as trainer
-    from jaxenvs.train.checkpoint import CHECKPOINT
+    from jaxenvs.train.checkpoint import CHECKPOINT, holds_progress
     from jaxenvs.train.config import configure
 
     configure(str(env_id), ppo_settings)
     resume_command = f"jaxenvs train --resume --out {shlex.quote(str(out))}"
-    if not resume and (out / CHECKPOINT).exists():
+    if not resume and holds_progress(out):
         raise FileExistsError(f"{out} holds a run. Choose another --out, or `{resume_command}`.")
     try:
         if resume:

@@ -1,5 +1,6 @@
 """`jaxenvs vqa`."""
 
+import sys
 from pathlib import Path
 from typing import Annotated
 
@@ -26,7 +27,7 @@ def vqa(
     sheet = out.parent / f"{out.stem}-sheet.png"
     for path in (out, sheet):
         check_writable(path, overwrite)
-    with Progress(transient=True) as progress:
+    with Progress(transient=True, disable=not sys.stdout.isatty()) as progress:
         bar = progress.add_task(env_id, total=samples)
         write_question_dataset(
             env,

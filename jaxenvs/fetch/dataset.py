@@ -9,13 +9,16 @@ from typing import Any
 import jax
 import numpy as np
 
-from jaxenvs.core.checks import check_count, import_extra
-from jaxenvs.core.files import atomic_writer, check_writable
+from jaxenvs.core.checks import check_seed, import_extra
+from jaxenvs.core.files import atomic_writer, check_writable, decoding
+from jaxenvs.core.limits import check_count_up_to
 from jaxenvs.fetch import questions
+from jaxenvs.fetch.hdf5 import hdf5_writer
 from jaxenvs.fetch.question_scenes import draw_sample
 
 FORMAT_VERSION = 1
 _SMALLEST_SIDE, _LARGEST_SIDE = 48, 1024
+_MOST_SAMPLES = 10**8
 _BATCH_PIXELS, _LARGEST_BATCH = 2**20, 64
 _PATIENCE = 512  # after this many unusable scenes in a row, the camera is refused
 _SHEET_COLUMNS, _SHEET_ROWS = 4, 2
@@ -37,16 +40,15 @@ def write_question_dataset(
 
     The file appears at `path` only once it is complete.
     """
-    h5py, path = import_extra("h5py", "vqa"), Path(path)
+    path = Path(path)
     questions.ask(env)
-    check_count("samples", samples)
-    check_count("img_size", img_size, least=_SMALLEST_SIDE)
-    if img_size > _LARGEST_SIDE:
-        raise ValueError(f"img_size can be at most {_LARGEST_SIDE}, not {img_size}.")
+    check_count_up_to("samples", samples, _MOST_SAMPLES)
+    check_count_up_to("img_size", img_size, _LARGEST_SIDE, least=_SMALLEST_SIDE)
+    check_seed(abs(seed) if isinstance(seed, int) else seed)  # it may be negative
     env.renderer.check_view(camera, img_size, img_size)
     check_writable(path, overwrite)
 
-    with atomic_writer(path) as partial_file, h5py.File(partial_file.name, "w") as file:
+    with hdf5_writer(path) as (file, check_written):
         file.attrs.update(
             format_version=FORMAT_VERSION,
             env_id=env.name,
@@ -62,10 +64,15 @@ def write_question_dataset(
             batch = next(batches)
             count = min(len(batch["image"]), samples - done)
             for name, values in batch.items():
-                shape = values.shape[1:]
-                layout = {"chunks": (1, *shape), "compression": "gzip"} if name in _PICTURES else {}
-                dataset = file.require_dataset(name, (samples, *shape), values.dtype, **layout)
-                dataset[done : done + count] = values[:count]
+                if name not in file:
+                    shape, rows = (
+                        values.shape[1:],
+                        1 if name in _PICTURES else min(samples, _LARGEST_BATCH),
+                    )
+                    layout = {"chunks": (rows, *shape), "compression": "gzip", "fletcher32": True}
+                    file.create_dataset(name, (samples, *shape), values.dtype, **layout)
+                file[name][done : done + count] = values[:count]
+            check_written()
             done += count
             on_progress(done)
         check_writable(path, overwrite)  # another run may have taken the name meanwhile
@@ -92,13 +99,7 @@ def write_contact_sheet(
     """Draw a dataset's first pictures as a PNG, each above one object's questions and answers."""
     from matplotlib.figure import Figure
 
-    h5py, path = import_extra("h5py", "vqa"), Path(path)
-    with h5py.File(dataset, "r") as file:
-        if file.attrs.get("format_version") != FORMAT_VERSION or "question" not in file:
-            raise ValueError(f"{dataset} is not a question dataset of version {FORMAT_VERSION}.")
-        shown = [
-            file[key][: _SHEET_COLUMNS * _SHEET_ROWS] for key in ("image", "question", "answer")
-        ]
+    shown, path = _first_samples(dataset), Path(path)
     check_writable(path, overwrite)
     figure = Figure(figsize=(3.6 * _SHEET_COLUMNS, 4.2 * _SHEET_ROWS), layout="constrained")
     each = len(questions.QUESTIONS)
@@ -113,3 +114,13 @@ def write_contact_sheet(
         axes.set_xlabel("\n".join(lines), loc="left", fontsize=8)
     with atomic_writer(path) as file:
         figure.savefig(file, format="png", dpi=90)
+
+
+def _first_samples(dataset: str | PathLike[str]) -> list[np.ndarray]:
+    h5py, count = import_extra("h5py", "vqa"), _SHEET_COLUMNS * _SHEET_ROWS
+    with decoding(dataset, "a question dataset"), h5py.File(dataset, "r") as file:
+        if (version := file.attrs["format_version"]) == FORMAT_VERSION:
+            return [file[name][:count] for name in ("image", "question", "answer")]
+    raise ValueError(
+        f"{dataset} has format version {version}; this jaxenvs reads {FORMAT_VERSION}."
+    )

@@ -1,8 +1,5 @@
 """Episodes of one task in the original, and the file that holds them."""
 
-import json
-import zipfile
-import zlib
 from collections.abc import Callable, Sequence
 from dataclasses import dataclass, replace
 from pathlib import Path
@@ -10,14 +7,14 @@ from typing import Any
 
 import numpy as np
 
-from jaxenvs.core.files import atomic_writer
+from jaxenvs.core.archive import ArchiveFormat
+from jaxenvs.core.files import check_writable
 
 ORIGINAL_VERSIONS: dict[str, str | None] = {"metaworld": "3.1.2", "mujoco": "3.3.0"}
 # Where an observation has the positions of the hand, the first object and the second.
 POSITIONS = np.array([[0, 1, 2], [4, 5, 6], [11, 12, 13]])
 
-_FORMAT = "jaxenvs-parity"
-_FORMAT_VERSION = 1
+_FORMAT = ArchiveFormat("jaxenvs-parity", version=1)
 _ARRAYS = ("variations", "first_observations", "actions", "positions", "rewards", "policy_solved")
 _RESOLUTION = 2.0**-16  # metres; a power of two leaves zero bits, which compress well
 
@@ -70,26 +67,17 @@ class Recording:
         return replace(self, **{name: getattr(self, name)[:episodes] for name in _ARRAYS})
 
     def save(self, path: Path) -> None:
-        header = {"format": _FORMAT, "format_version": _FORMAT_VERSION}
-        header |= {"task": self.task, "seed": self.seed, "original": ORIGINAL_VERSIONS}
-        arrays = {name: getattr(self, name) for name in _ARRAYS}
-        with atomic_writer(path) as file:
-            np.savez_compressed(file, metadata=np.array(json.dumps(header)), **arrays)
+        metadata = {"task": self.task, "seed": self.seed, "original": ORIGINAL_VERSIONS}
+        _FORMAT.save(path, metadata, {name: getattr(self, name) for name in _ARRAYS})
 
 
 def load(path: Path) -> Recording:
     try:
-        with np.load(path, allow_pickle=False) as archive:
-            header = json.loads(archive["metadata"].item())
-            kind, version = header["format"], header["format_version"]
-            if (kind, version) == (_FORMAT, _FORMAT_VERSION):
-                arrays = {name: archive[name] for name in _ARRAYS}
-                return Recording(header["task"], header["seed"], **arrays)
-    except (ValueError, KeyError, TypeError, EOFError, zipfile.BadZipFile, zlib.error) as error:
-        raise ValueError(f"{path} is damaged, or is no recording. Delete it to record.") from error
-    raise ValueError(
-        f"{path} is {kind} version {version}; this jaxenvs reads {_FORMAT} {_FORMAT_VERSION}."
-    )
+        return _FORMAT.load(
+            path, lambda about, arrays: Recording(about["task"], about["seed"], **arrays)
+        )
+    except ValueError as error:
+        raise ValueError(f"{error} Delete it to record.") from error
 
 
 def load_or_record(
@@ -103,7 +91,7 @@ def load_or_record(
             raise ValueError(f"{path} holds {kept.task} at seed {kept.seed}. Rename or delete it.")
         if kept.episodes >= episodes:
             return kept.first(episodes)
-    folder.mkdir(parents=True, exist_ok=True)
+    check_writable(path, overwrite=True)
     recording = record(task, seed, episodes)  # it begins with the episodes of a shorter one
     recording.save(path)
     return recording

@@ -13,6 +13,7 @@ from PIL import Image
 from jaxenvs.core.checks import check_choice
 from jaxenvs.core.episodes import first_episode
 from jaxenvs.core.files import atomic_writer
+from jaxenvs.core.limits import bytes_of, check_count_up_to, check_memory
 from jaxenvs.core.protocols import Robot, offers
 from jaxenvs.core.rollout import rollout
 
@@ -20,7 +21,9 @@ _FORMATS = {".gif": "GIF", ".webp": "WEBP", ".png": "PNG"}
 _FRAME_SECONDS = 0.04
 _UNTIMED_STEP_SECONDS = 0.12
 _LARGEST_SMOOTHED_SIDE = 1024
+_LARGEST_SIDE = 16383  # of a WebP
 _MOST_PIXELS = 10**9  # Pillow holds every frame until it writes the file
+_BYTES_PER_PIXEL = 4
 
 
 class _Draws(Protocol):
@@ -55,15 +58,20 @@ def write_video(
     check_choice("video format", path.suffix.lower(), _FORMATS)
     if not can_film(env):
         raise ValueError(f"{env.name} has no pictures to make a video of.")
-    _, state = jax.eval_shape(env.reset, key, params)
+    for side in ("width", "height"):
+        check_count_up_to(side, view.get(side, 1), _LARGEST_SIDE)
+    obs, state = jax.eval_shape(env.reset, key, params)
     height, width, _ = jax.eval_shape(partial(env.render, **view), state, params).shape
-    steps = steps or int(params.max_steps_in_episode)
+    time_limit = int(params.max_steps_in_episode)
+    steps = min(steps or time_limit, time_limit)
     stride, milliseconds = _timing(env)
     if (pixels := episodes * -(-steps // stride) * height * width) > _MOST_PIXELS:
         raise ValueError(
             f"A video can have {_MOST_PIXELS:,} pixels in all, not {pixels:,}. Ask for fewer"
             " episodes or steps, or a smaller picture."
         )
+    needed = _BYTES_PER_PIXEL * pixels + episodes * steps * bytes_of((obs, state))
+    check_memory(f"A video of {episodes * steps:,} steps at this size", needed, on_host=True)
 
     run = jax.device_get(rollout(env, params, policy, key, episodes, steps, keep_states=True))
     played = first_episode(run, ended=run.terminated | run.truncated)

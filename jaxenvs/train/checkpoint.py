@@ -1,5 +1,6 @@
 """The checkpoint file, and what can be loaded from it."""
 
+import hashlib
 import os
 from collections.abc import Iterator
 from contextlib import contextmanager
@@ -10,14 +11,16 @@ import jax
 from flax import serialization
 from pydantic import BaseModel
 
-from jaxenvs.core.files import atomic_writer
+from jaxenvs.core.files import atomic_writer, decoding
 from jaxenvs.core.spaces import Layout, Leaf
 from jaxenvs.train.agent import ActorCritic, Policy
 from jaxenvs.train.config import PPOConfig
 from jaxenvs.train.environment import make_env, open_env
 
 CHECKPOINT = "checkpoint.msgpack"
-FORMAT_VERSION = 1
+FORMAT_VERSION = 2
+_CHECKSUM_BYTES = 32
+_KIND = "a jaxenvs checkpoint"
 
 T = TypeVar("T")
 PathLike = str | os.PathLike[str]
@@ -63,9 +66,12 @@ def check_fits(run: Run, env: Any, params: Any) -> None:
 
 
 def save(folder: Path, run: Run, arrays: dict[str, Any]) -> None:
+    """Write one MessagePack map, whose last value is the SHA-256 of every byte before it."""
     content = {"format_version": FORMAT_VERSION, "run": run.model_dump_json(), "arrays": arrays}
+    packed = serialization.to_bytes(content | {"checksum": bytes(_CHECKSUM_BYTES)})
     with atomic_writer(folder / CHECKPOINT) as file:
-        file.write(serialization.to_bytes(content))
+        file.write(memoryview(packed)[:-_CHECKSUM_BYTES])
+        file.write(_checksum(packed))
 
 
 def load(folder: PathLike) -> tuple[Run, dict[str, Any]]:
@@ -73,25 +79,45 @@ def load(folder: PathLike) -> tuple[Run, dict[str, Any]]:
     path = Path(folder) / CHECKPOINT
     if not path.is_file():
         raise FileNotFoundError(f"{folder} is not the folder of a run: it has no {CHECKPOINT}.")
-    try:
-        content = serialization.msgpack_restore(path.read_bytes())
+    with decoding(path, _KIND):
+        packed = path.read_bytes()
+        content = serialization.msgpack_restore(packed)
         version = content["format_version"]
-        if version == FORMAT_VERSION:
-            return Run.model_validate_json(content["run"]), content["arrays"]
-    except (ValueError, KeyError, TypeError) as error:
-        raise ValueError(f"{path} is damaged, or is not a jaxenvs checkpoint.") from error
-    raise ValueError(f"{path} has format version {version}; this jaxenvs reads {FORMAT_VERSION}.")
-
-
-def restore(template: T, saved: dict[str, Any]) -> T:
-    """Fill a tree of shapes with saved arrays."""
-    shapes, saved_shapes = (
-        jax.tree.map(lambda x: x.shape, tree)
-        for tree in (serialization.to_state_dict(template), saved)
+        if version in range(1, FORMAT_VERSION + 1):
+            has_checksum = version > 1 or "checksum" in content
+            if has_checksum and content["checksum"] != _checksum(packed):
+                raise ValueError("The checksum is wrong.")
+            arrays = {name: content["arrays"][name] for name in ("learner", "worlds")}
+            return Run.model_validate_json(content["run"]), arrays
+    raise ValueError(
+        f"{path} has format version {version}; this jaxenvs reads up to {FORMAT_VERSION}."
     )
-    if shapes != saved_shapes:
-        raise ValueError("The checkpoint's arrays do not fit this environment and network.")
-    return serialization.from_state_dict(template, saved)
+
+
+def _checksum(packed: bytes) -> bytes:
+    return hashlib.sha256(memoryview(packed)[:-_CHECKSUM_BYTES]).digest()
+
+
+def holds_progress(folder: Path) -> bool:
+    """Whether replacing the folder's checkpoint could lose any training."""
+    try:
+        return load(folder)[0].updates > 0
+    except FileNotFoundError:
+        return False
+    except ValueError:
+        return True
+
+
+def restore(template: T, saved: dict[str, Any], folder: PathLike) -> T:
+    """Fill a tree of shapes with arrays from the checkpoint in `folder`."""
+    with decoding(Path(folder) / CHECKPOINT, "from this environment and network"):
+        shapes, saved_shapes = (
+            jax.tree.map(lambda x: x.shape, tree)
+            for tree in (serialization.to_state_dict(template), saved)
+        )
+        if shapes != saved_shapes:
+            raise ValueError("The arrays have other shapes.")
+        return serialization.from_state_dict(template, saved)
 
 
 @contextmanager
@@ -106,8 +132,10 @@ def open_run(folder: PathLike, options: dict[str, Any]) -> Iterator[tuple[Run, A
 def load_policy(folder: PathLike, *, deterministic: bool = True) -> Policy:
     """The policy trained in `folder`. This builds no environment."""
     run, arrays = load(folder)
-    template = jax.eval_shape(run.network.initial, jax.random.key(0))
-    policy = jax.device_put(restore(template, arrays["learner"]["policy"]))
+    with decoding(Path(folder) / CHECKPOINT, _KIND):
+        template = jax.eval_shape(run.network.initial, jax.random.key(0))
+        saved = arrays["learner"]["policy"]
+    policy = jax.device_put(restore(template, saved, folder))
     return policy.replace(deterministic=deterministic)
 
 

@@ -29,7 +29,7 @@ _GPU_THREAD_GROUP = 32  # a GPU runs threads in groups, so each device gets a mu
 class PPOConfig(BaseModel, frozen=True, extra="forbid", allow_inf_nan=False):
     """PPO's settings. The defaults suit Meta-World on a CPU; docs/training.md explains each."""
 
-    seed: int = Field(0, ge=0, lt=2**31)
+    seed: int = Field(0, ge=0, lt=2**32)
     total_steps: PositiveInt = 1_000_000
     num_envs: PositiveInt = 128
     num_steps: PositiveInt = 64
@@ -52,8 +52,10 @@ class PPOConfig(BaseModel, frozen=True, extra="forbid", allow_inf_nan=False):
 
 def configure(env_id: str, settings: Mapping[str, Any]) -> PPOConfig:
     """The defaults for an environment with `settings` laid over them, or a one-line error."""
-    for name in settings:
+    for name, value in settings.items():
         check_choice("PPO setting", name, PPOConfig.model_fields)
+        if any(isinstance(x, bool) for x in jax.tree.leaves(value)):  # pydantic takes True for 1
+            raise ValueError(f"Bad {name} {value!r}: Input should be a number.")
     try:
         return PPOConfig(**{**(_THOR_DEFAULTS if env_id == THOR else {}), **settings})
     except ValidationError as error:

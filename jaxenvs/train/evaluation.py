@@ -8,12 +8,13 @@ import jax
 import jax.numpy as jnp
 import numpy as np
 
-from jaxenvs.core.checks import check_count
 from jaxenvs.core.episodes import Episodes, tally, task_names
+from jaxenvs.core.limits import check_count_up_to
 from jaxenvs.core.protocols import ChoosesTask, offers
 from jaxenvs.core.rollout import as_jit_argument, rollout
 from jaxenvs.train.environment import batch_size
 
+MOST_EPISODES = 10**9
 _EPISODES = 200
 _EPISODES_PER_TASK = 50
 _MOST_WORLDS = 4096
@@ -35,10 +36,10 @@ def evaluate(
     names = task_names(env)
     if episodes is None:
         episodes = max(_EPISODES, _EPISODES_PER_TASK * len(names))
-    check_count("episodes", episodes)
+    check_count_up_to("episodes", episodes, MOST_EPISODES)
     num_envs = batch_size(env, min(episodes, _MOST_WORLDS))
     # Each world plays a set number of episodes. Taking the first to end would favour short ones.
-    shares = np.bincount(np.arange(episodes) % num_envs, minlength=num_envs)
+    shares = episodes // num_envs + (np.arange(num_envs) < episodes % num_envs)
     policy = as_jit_argument(policy)
 
     key, reset_key = jax.random.split(key)

@@ -15,17 +15,23 @@ from jax.experimental import multihost_utils
 from jax.sharding import Mesh, NamedSharding, PartitionSpec
 
 from jaxenvs.core.episodes import task_names
+from jaxenvs.core.files import PARTIAL
+from jaxenvs.core.limits import check_count_up_to
 from jaxenvs.core.sharding import check_worlds, world_spec
+from jaxenvs.core.signals import handling
 from jaxenvs.train import checkpoint
 from jaxenvs.train.checkpoint import PathLike, Run, spaces_of
 from jaxenvs.train.config import configure, fit_to_machine
 from jaxenvs.train.environment import device_count, open_env, storable
+from jaxenvs.train.evaluation import MOST_EPISODES
+from jaxenvs.train.memory import check_training_fits, check_update_fits
 from jaxenvs.train.ppo import PPO, Learner, Worlds
 from jaxenvs.train.progress import Monitor
 from jaxenvs.train.results import write_results
 
 _SAVE_SECONDS = 30
 _LOCK = ".lock"
+_PARTIAL_CHECKPOINTS = f"*{checkpoint.CHECKPOINT}*{PARTIAL}"  # what SIGKILL can leave
 
 
 def train(
@@ -72,6 +78,7 @@ class _Session:
 
     def __init__(self, folder: Path, run: Run, ppo: PPO, saved: dict[str, Any] | None) -> None:
         self.folder, self.run, self.ppo = folder, run, ppo
+        self.is_compiled = False
         self.started = time.monotonic() - run.seconds
         seed_key = jax.random.key(run.config.seed)
         learner_key, worlds_key, self.update_key, self.eval_key = jax.random.split(seed_key, 4)
@@ -79,7 +86,7 @@ class _Session:
         def load_or_make(name: str, initial: Any, key: jax.Array) -> Any:
             if saved is None or saved[name] is None:
                 return initial(key)
-            return checkpoint.restore(jax.eval_shape(initial, key), saved[name])
+            return checkpoint.restore(jax.eval_shape(initial, key), saved[name], folder)
 
         worlds_key = jax.random.fold_in(worlds_key, run.updates)
         if ppo.mesh is None:
@@ -96,8 +103,8 @@ class _Session:
     def finish(self, quiet: bool) -> dict[str, Any]:
         run, env = self.run, self.ppo.env
         monitor = Monitor(run, task_names(env), quiet or jax.process_index() > 0)
+        self._save()
         with _deferred_stop() as stop_asked, monitor.bar:
-            self._save()
             while run.steps < run.config.total_steps:
                 try:
                     monitor.record(self._update())
@@ -119,7 +126,11 @@ class _Session:
         run = self.run
         key = jax.random.fold_in(self.update_key, run.updates)
         rate = run.config.learning_rate * (1 - run.steps / run.config.total_steps)
-        learner, worlds, report = self.ppo.update(self.learner, self.worlds, key, rate)
+        arguments = self.learner, self.worlds, key, rate
+        if not self.is_compiled:
+            check_update_fits(run.config, PPO.update.lower(self.ppo, *arguments).compile())
+            self.is_compiled = True
+        learner, worlds, report = self.ppo.update(*arguments)
         report = jax.device_get(report)
         if not np.isfinite(report["loss"]):
             raise FloatingPointError(
@@ -148,6 +159,8 @@ def _build(run: Run, env: Any, params: Any) -> PPO:
             f"num_envs * num_steps gives each device {config.batch_size // devices} samples, too"
             f" few for num_minibatches={config.num_minibatches}."
         )
+    check_count_up_to("eval_episodes", config.eval_episodes or 1, MOST_EPISODES)
+    check_training_fits(run, env, params, devices)
     mesh = Mesh(jax.devices(), ("worlds",)) if devices > 1 else None
     return PPO(env, params, config, run.network, mesh)
 
@@ -168,18 +181,20 @@ def _on_any_process(*flags: bool) -> Any:
 
 
 def _check_unused(folder: Path) -> None:
-    used = folder.exists() and any(path.name != _LOCK for path in folder.iterdir())
-    if _on_any_process(used)[0]:
-        advice = (
-            "Resume its run, or choose" if (folder / checkpoint.CHECKPOINT).exists() else "Choose"
-        )
+    """Refuse a folder with anything in it but the remains of a run that saved no update."""
+    remains = (_LOCK, checkpoint.CHECKPOINT, _PARTIAL_CHECKPOINTS)
+    paths = folder.iterdir() if folder.exists() else ()
+    has_others = not all(any(map(path.match, remains)) for path in paths)
+    has_run = checkpoint.holds_progress(folder)
+    if _on_any_process(has_others or has_run)[0]:
+        advice = "Resume its run, or choose" if has_run else "Choose"
         raise FileExistsError(f"{folder} is not empty. {advice} another folder.")
 
 
 @contextmanager
 def _claim(folder: Path, new: bool) -> Iterator[None]:
     """Lock the folder, so that no other run writes to it."""
-    lock = filelock.FileLock(folder / _LOCK, blocking=False)
+    lock, existed = filelock.FileLock(folder / _LOCK, blocking=False), folder.exists()
     try:
         if jax.process_index() == 0:
             folder.mkdir(parents=True, exist_ok=True)
@@ -189,9 +204,16 @@ def _claim(folder: Path, new: bool) -> Iterator[None]:
     try:
         if new:
             _check_unused(folder)
+        if lock.is_locked:
+            for path in folder.glob(_PARTIAL_CHECKPOINTS):
+                path.unlink()
         yield
     finally:
+        is_bare = lock.is_locked and [path.name for path in folder.iterdir()] == [_LOCK]
         lock.release()
+        if is_bare and not existed:
+            (folder / _LOCK).unlink(missing_ok=True)
+            folder.rmdir()
 
 
 @contextmanager
@@ -199,16 +221,10 @@ def _deferred_stop() -> Iterator[threading.Event]:
     """Turn a first Ctrl-C or SIGTERM into a flag, so that the update under way can finish."""
     asked = threading.Event()
 
-    def handle(*_: Any) -> None:
+    def handle() -> None:
         if asked.is_set():
             raise KeyboardInterrupt
         asked.set()
 
-    in_main_thread = threading.current_thread() is threading.main_thread()
-    signals = (signal.SIGINT, signal.SIGTERM) if in_main_thread else ()
-    previous = {number: signal.signal(number, handle) for number in signals}
-    try:
+    with handling((signal.SIGINT, signal.SIGTERM), handle):
         yield asked
-    finally:
-        for number, handler in previous.items():
-            signal.signal(number, handler)

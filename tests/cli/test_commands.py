@@ -1,26 +1,57 @@
 import json
 import shutil
 import signal
+from functools import partial
 
 import chex
 import filelock
 import pytest
 from flax import serialization
+from PIL import Image
 
 import jaxenvs
 from jaxenvs.cli import _one_line
 from jaxenvs.cli.options import parse_pairs
-from jaxenvs.train import checkpoint, progress
+from jaxenvs.train import checkpoint, environment, progress, results
+from jaxenvs.train import run as training
 from tests.command_line import exit_code
+from tests.full_disk import files_limited_to
 
-pytestmark = pytest.mark.usefixtures("quick_compiles")
+pytestmark = pytest.mark.usefixtures("quick_compiles", "shared_programs")
 
-TRAIN = "train GoRight-v0 --steps 2048 --num-envs 8 --option env_length=3 --set hidden_sizes=[8]"
+TRAIN = (
+    "train GoRight-v0 --steps 2048 --num-envs 8 --option env_length=3 --set hidden_sizes=[8]"
+    " --set eval_episodes=5"
+)
 CHECKPOINT = checkpoint.CHECKPOINT
 
 
 def run(command, *paths):
     return exit_code(*command.split(), *paths)
+
+
+@pytest.fixture(scope="module")
+def shared_programs():
+    """Runs that differ only in their numbers share an environment and a PPO, and compile once."""
+    made, built, make, build = {}, {}, environment.make, training._build
+
+    def make_once(env_id, **options):
+        return made.setdefault(repr((env_id, options)), make(env_id, **options))
+
+    def build_once(run, env, *rest):
+        return built.setdefault((env, run.network, run.config.batch_size), build(run, env, *rest))
+
+    with pytest.MonkeyPatch.context() as patch:
+        patch.setattr(environment, "make", make_once)
+        patch.setattr(training, "_build", build_once)
+        patch.setattr(results, "write_video", partial(results.write_video, steps=3))
+        yield
+
+
+@pytest.fixture
+def no_pictures(monkeypatch):
+    monkeypatch.setattr(results, "can_film", lambda env: False)
+    monkeypatch.setattr(results, "_plot", lambda metrics: b"")
 
 
 @pytest.fixture
@@ -59,21 +90,32 @@ def test_bench(capsys):
 
 
 def test_eval_loads_the_run(folder, capsys):
-    assert run("eval --episodes 5 --sample --json", folder) == 0
+    assert run("eval --episodes 6 --sample --json", folder) == 0
     result = json.loads(capsys.readouterr().out)
-    assert result["episodes"] == 5
+    assert result["episodes"] == 6
     # Three cells are few enough for a sampling policy to stumble on the prize in every episode.
     assert result["success_rate"] == 1
 
 
-def test_ctrl_c_then_resume_equals_an_unbroken_run(finished, tmp_path, monkeypatch, capsys):
-    handler = signal.getsignal(signal.SIGINT)
+def test_training_leaves_a_video_and_its_policy_can_be_played(folder, capsys, refusal):
+    with Image.open(folder / "video.gif") as video:
+        assert video.size == (352, 96)
+    arguments = ["--policy", folder, "--out", folder / "trained.gif", "--overwrite"]
+    assert run(f"play GoRight-v0 --steps {10**22} --width 16 --height 8", *arguments) == 0
+    assert capsys.readouterr().out.startswith("Episode 1: 500 steps")
+    assert "other observations than the GoRight-v0" in refusal("play GoRight10-v0", *arguments)
+
+
+@pytest.mark.usefixtures("no_pictures")
+@pytest.mark.parametrize("stop", [signal.SIGINT, signal.SIGTERM])
+def test_a_stop_then_resume_equals_an_unbroken_run(stop, finished, tmp_path, monkeypatch, capsys):
+    handler = signal.getsignal(stop)
     with monkeypatch.context() as patch:
-        patch.setattr(progress.Monitor, "record", lambda *_: signal.raise_signal(signal.SIGINT))
+        patch.setattr(progress.Monitor, "record", lambda *_: signal.raise_signal(stop))
         assert run(f"{TRAIN} --out", tmp_path) == 130
     assert "--resume" in capsys.readouterr().err
     assert checkpoint.load(tmp_path)[0].steps == 512
-    assert signal.getsignal(signal.SIGINT) is handler
+    assert signal.getsignal(stop) is handler
 
     assert run(f"{TRAIN} --resume --out", tmp_path) == 0
     assert "steps" in capsys.readouterr().err
@@ -102,15 +144,34 @@ def test_a_loss_that_is_not_finite_leaves_the_last_sound_weights(tmp_path, capsy
     chex.assert_tree_all_finite(checkpoint.load(tmp_path)[1])
 
 
-def test_a_failed_write_keeps_the_old_checkpoint(folder, monkeypatch):
-    def disk_full(_):
-        raise OSError("No space left on device")
+@pytest.mark.usefixtures("no_pictures")
+def test_a_run_that_made_no_update_leaves_its_folder_free(tmp_path, monkeypatch, capsys):
+    folder = tmp_path / "run"
+    with files_limited_to(100):
+        assert run(f"{TRAIN} --out", folder) == 1
+    (line,) = capsys.readouterr().err.splitlines()
+    assert str(folder / CHECKPOINT) in line and not folder.exists()
 
-    saved, _ = checkpoint.load(folder)
-    monkeypatch.setattr(checkpoint.os, "fsync", disk_full)
-    with pytest.raises(OSError, match="No space"):
-        checkpoint.save(folder, saved.model_copy(update={"updates": 99}), {})
-    assert checkpoint.load(folder)[0] == saved
+    with monkeypatch.context() as patch:
+        patch.setattr(training, "check_training_fits", lambda *_: None)
+        patch.setattr("jaxenvs.core.limits._host_memory", lambda: 50_000)
+        assert run(f"{TRAIN} --seed 1 --out", folder) == 1
+    assert "GB of memory" in capsys.readouterr().err
+    assert checkpoint.load(folder)[0].updates == 0
+
+    (folder / f"{CHECKPOINT}.0.partial").write_text("left by SIGKILL")
+    assert run(f"{TRAIN} --out", folder) == 0
+    assert checkpoint.load(folder)[0].config.seed == 0 and not list(folder.glob("*.partial"))
+
+
+@pytest.mark.usefixtures("no_pictures")
+def test_a_full_disk_loses_no_results(folder, monkeypatch, capsys):
+    before = {path: path.read_bytes() for path in folder.iterdir()}
+    monkeypatch.setattr(training._Session, "_save", lambda _: None)
+    with files_limited_to(100):
+        assert run("train --resume --out", folder) == 1
+    assert str(folder / "metrics.json") in capsys.readouterr().err.splitlines()[-1]
+    assert {path: path.read_bytes() for path in folder.iterdir()} == before
 
 
 def test_unreadable_checkpoints_are_named(folder, refusal):
@@ -118,6 +179,7 @@ def test_unreadable_checkpoints_are_named(folder, refusal):
     for content in (b"", whole[: len(whole) // 2], b"hello", b"\x01"):
         (folder / CHECKPOINT).write_bytes(content)
         assert "is damaged" in refusal("eval", folder)
+        assert "holds a run" in refusal(f"{TRAIN} --out", folder)
     (folder / CHECKPOINT).write_bytes(serialization.to_bytes({"format_version": 99}))
     assert "format version 99" in refusal("eval", folder)
     assert f"has no {CHECKPOINT}" in refusal("eval", folder.parent)

@@ -1,10 +1,9 @@
-"""`jaxenvs play`, and the video that training leaves."""
+"""`jaxenvs play`."""
 
 import numpy as np
 import pytest
 from PIL import Image, ImageSequence
 
-from jaxenvs import train
 from tests.command_line import exit_code
 
 pytestmark = pytest.mark.usefixtures("quick_compiles")
@@ -48,18 +47,6 @@ def test_episodes_follow_one_another(tmp_path, capsys, suffix):
     assert read(out)[1] == pytest.approx(12 * 0.12)
 
 
-def test_training_leaves_a_video_and_its_policy_can_be_played(tmp_path, capsys):
-    folder, options = tmp_path / "run", {"env_length": 5}
-    settings = {"total_steps": 64, "num_envs": 4, "num_steps": 16, "eval_episodes": 1}
-    train.train("GoRight-v0", folder, env_options=options, quiet=True, **settings)
-    assert read(folder / "video.gif")[1] == pytest.approx(500 * 0.12)
-    args = ["--policy", folder, "--out", tmp_path / "trained.gif", "--overwrite"]
-    _, printed = run(capsys, "GoRight-v0", *args, "--steps", 600, "--width", 16, "--height", 8)
-    assert printed.startswith("Episode 1: 500 steps")
-    code, printed = run(capsys, "GoRight10-v0", *args)
-    assert code == 1 and "other observations than the GoRight-v0" in printed
-
-
 @pytest.mark.parametrize(
     ("args", "message"),
     [
@@ -70,6 +57,7 @@ def test_training_leaves_a_video_and_its_policy_can_be_played(tmp_path, capsys):
         (["--out", "kept.gif"], "--overwrite"),
         (["--camera", "corner"], "Unknown camera"),
         (["--width", 0], "width must be"),
+        (["--width", 70000], "width can be at most"),
         (["--episodes", 1000], "pixels in all"),
     ],
 )

@@ -10,6 +10,7 @@ from jaxenvs.fetch import questions, write_contact_sheet, write_question_dataset
 from tests.command_line import exit_code
 
 h5py = pytest.importorskip("h5py")
+pytestmark = pytest.mark.usefixtures("quick_compiles")
 SAMPLES = 70  # more than one batch
 # gym-rearrangement's palette, in the order of its encoding.
 PALETTE = np.array([(0, 0, 1), (0, 1, 0), (1, 0, 0), (1, 1, 0), (1, 0, 1), (0, 1, 1)])
@@ -117,14 +118,17 @@ def test_nothing_is_overwritten_unasked(name, tmp_path, capsys):
     assert [path.read_text() for path in tmp_path.iterdir()] == ["precious"]
 
 
-def test_an_interrupted_overwrite_keeps_the_old_file(dataset):
+def test_an_interrupted_overwrite_keeps_the_old_file(tmp_path, monkeypatch):
     def interrupt(done):
         raise KeyboardInterrupt
 
-    before, (env, _) = dataset.read_bytes(), jaxenvs.make("FetchRearrangement6-v1")
+    batch = {"image": np.zeros((1, 48, 48, 3), np.uint8)}
+    monkeypatch.setattr("jaxenvs.fetch.dataset._batches", lambda *_: iter([batch]))
+    path, (env, _) = tmp_path / "old.h5", jaxenvs.make("FetchRearrangement1-v1")
+    path.write_text("precious")
     with pytest.raises(KeyboardInterrupt):
-        write_question_dataset(env, dataset, 10**7, overwrite=True, on_progress=interrupt)
-    assert dataset.read_bytes() == before and len(list(dataset.parent.iterdir())) == 2
+        write_question_dataset(env, path, 10**7, overwrite=True, on_progress=interrupt)
+    assert [path.read_text() for path in tmp_path.iterdir()] == ["precious"]
 
 
 @pytest.mark.parametrize(

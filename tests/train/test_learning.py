@@ -63,6 +63,7 @@ def test_a_loaded_policy_acts(folder, deterministic):
         policy(KEY, obs | {"picture": obs["picture"][None]})
 
 
+@pytest.mark.integration
 def test_a_host_environment_trains_resumes_and_is_closed(tmp_path):
     closed = []
 

@@ -1,0 +1,37 @@
+"""Keeping compiled programs between commands."""
+
+import os
+import re
+import warnings
+from collections.abc import Iterator
+from contextlib import contextmanager, suppress
+from pathlib import Path
+from typing import Any
+
+import jax
+
+_FAILED_WRITE = re.compile(r"Error writing persistent compilation cache entry for '(\w+)'.*Errno")
+
+
+@contextmanager
+def compilation_cache() -> Iterator[None]:
+    """Turn on JAX's cache, and quietly do without it where it cannot be written.
+
+    On a full disk JAX leaves half an entry, which it never replaces and warns of in every run.
+    """
+    if jax.config.values["jax_compilation_cache_dir"] is None:
+        home = Path(os.environ.get("XDG_CACHE_HOME") or Path.home() / ".cache")
+        jax.config.update("jax_compilation_cache_dir", str(home / "jaxenvs" / "xla"))
+    folder, show = Path(jax.config.values["jax_compilation_cache_dir"]), warnings.showwarning
+
+    def tidy_or_show(message: Warning | str, *details: Any) -> None:
+        if failed := _FAILED_WRITE.match(str(message)):
+            with suppress(OSError, ValueError):  # if there is no such entry
+                max(folder.glob(f"{failed[1]}-*-cache"), key=os.path.getmtime).unlink()
+        else:
+            show(message, *details)
+
+    with warnings.catch_warnings():
+        warnings.filterwarnings("always", _FAILED_WRITE.pattern)
+        warnings.showwarning = tidy_or_show  # type: ignore[assignment]
+        yield

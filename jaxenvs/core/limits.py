@@ -1,0 +1,42 @@
+"""Refusing, before any work is done, a size past a stated limit or past the memory."""
+
+from contextlib import suppress
+from pathlib import Path
+from typing import Any
+
+import jax
+import psutil
+
+from jaxenvs.core.checks import check_count
+
+_CONTAINER_LIMITS = ("/sys/fs/cgroup/memory.max", "/sys/fs/cgroup/memory/memory.limit_in_bytes")
+
+
+def check_count_up_to(what: str, value: Any, most: int, least: int = 1) -> None:
+    check_count(what, value, least)
+    if value > most:
+        raise ValueError(f"{what} can be at most {most}, not {value}.")
+
+
+def bytes_of(tree: Any) -> int:
+    """The size of a tree of arrays, or of their shapes."""
+    return sum(x.size * x.dtype.itemsize for x in jax.tree.leaves(tree))
+
+
+def check_memory(what: str, needed: int, on_host: bool = False) -> None:
+    """Refuse `what` if it needs more bytes than one device has in all, or than the host has."""
+    statistics = None if on_host else jax.local_devices()[0].memory_stats()
+    total = (statistics or {}).get("bytes_limit") or _host_memory()  # a CPU device has no figures
+    if needed > total:
+        raise ValueError(
+            f"{what} needs at least {needed / 1e9:,.1f} GB of memory, and there are only"
+            f" {total / 1e9:,.1f} GB."
+        )
+
+
+def _host_memory() -> int:
+    limits = [psutil.virtual_memory().total]
+    for path in _CONTAINER_LIMITS:
+        with suppress(OSError, ValueError):  # absent, or "max"
+            limits.append(int(Path(path).read_text()))
+    return min(limits)

@@ -3,9 +3,16 @@
 from collections.abc import Iterator
 from contextlib import contextmanager
 
+_MOST_CHARACTERS = 1000
+
 
 class ConfigError(ValueError):
     """A configuration or a task is wrong."""
+
+    def __str__(self) -> str:
+        """Without its middle if it is long, as a message quotes the user's value."""
+        text, half = super().__str__(), _MOST_CHARACTERS // 2
+        return text if len(text) <= _MOST_CHARACTERS else f"{text[:half]} ... {text[-half:]}"
 
 
 class NoTaskBlueprintError(ConfigError):

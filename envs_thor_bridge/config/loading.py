@@ -7,11 +7,11 @@ from dataclasses import dataclass
 from pathlib import Path
 from typing import Any
 
-import yaml
 from pydantic import ValidationError
 
 from envs_thor_bridge.config.presets import preset_config
 from envs_thor_bridge.config.schema import Config
+from envs_thor_bridge.config.yaml_file import check_size, read_yaml
 from envs_thor_bridge.errors import ConfigError, NoTaskBlueprintError, at
 from envs_thor_bridge.tasks.predefined import make_task
 from envs_thor_bridge.tasks.task import Task
@@ -19,7 +19,6 @@ from envs_thor_bridge.tasks.task import Task
 ConfigPath = str | os.PathLike[str]
 
 _PACKAGED = Path(__file__).with_name("environment_config.yaml")
-_MOST_BYTES = 1 << 20
 
 
 @dataclass(frozen=True)
@@ -35,6 +34,7 @@ def load_config(
     path: ConfigPath | None = None, override: Mapping[str, Any] | None = None
 ) -> Config:
     """Lay `override` over the file, and both over the preset or the defaults."""
+    check_size(override, "config_override")
     if not isinstance(override, Mapping | None):
         raise ConfigError(f"config_override must be a mapping, not {override!r}.")
     given = _merge({} if path is None else _read(Path(path).expanduser()), override or {})
@@ -63,30 +63,8 @@ def make_blueprints(config: Config) -> list[Blueprint]:
     return blueprints
 
 
-class _Loader(yaml.SafeLoader):
-    """Refuses a repeated key, of which PyYAML would silently keep the last."""
-
-    def construct_mapping(self, node: yaml.MappingNode, deep: bool = False) -> Any:
-        keys = [key.value for key, _ in node.value]
-        for index, (key, _) in enumerate(node.value):
-            if keys.index(key.value) < index:
-                raise yaml.MarkedYAMLError(None, None, f"{key.value!r} is repeated", key.start_mark)
-        return super().construct_mapping(node, deep)
-
-
 def _read(path: Path) -> dict[str, Any]:
-    if path.is_dir():
-        path /= _PACKAGED.name
-    if path.stat().st_size > _MOST_BYTES:
-        raise ConfigError(f"{path} is over the limit of 1 MiB for a configuration.")
-    try:
-        with path.open("rb") as file:
-            data = yaml.load(file, _Loader)
-    except yaml.YAMLError as error:
-        raise ConfigError(f"{path} is not valid YAML in UTF-8 or UTF-16: {error}") from None
-    if not isinstance(data, dict | None):
-        raise ConfigError(f"{path} must hold a mapping of keys to values.")
-    return data or {}
+    return read_yaml(path / _PACKAGED.name if path.is_dir() else path)
 
 
 def _merge(base: Mapping[str, Any], override: Mapping[str, Any]) -> dict[str, Any]:

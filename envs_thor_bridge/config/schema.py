@@ -2,8 +2,9 @@
 
 from collections.abc import Mapping
 from pathlib import Path
-from typing import Annotated, Any, Literal
+from typing import Annotated, Any
 
+import numpy as np
 from pydantic import (
     AfterValidator,
     BaseModel,
@@ -13,6 +14,8 @@ from pydantic import (
     NonNegativeInt,
     PositiveFloat,
     PositiveInt,
+    ValidationInfo,
+    field_validator,
     model_validator,
 )
 
@@ -32,6 +35,17 @@ class _Section(BaseModel):
             check_choice("key", key, cls.model_fields)
         return data or {}  # YAML reads a heading with nothing under it as null.
 
+    @field_validator("*", mode="before")
+    @classmethod
+    def _check_switches(cls, value: Any, info: ValidationInfo) -> Any:
+        """YAML reads `yes` and `on` as true, which pydantic would take for the number 1."""
+        kind = cls.model_fields[str(info.field_name)].annotation
+        if isinstance(value, bool | np.bool_) and kind is not bool:
+            raise ValueError(
+                "This is not a switch, so it cannot be true, false, yes, no, on or off."
+            )
+        return value
+
 
 def _as_list(value: Any) -> Any:
     return [value] if isinstance(value, str) else value or []
@@ -42,7 +56,9 @@ def _check_platform(platform: str) -> str:
     return platform
 
 
-_Scenes = Annotated[list[str], BeforeValidator(_as_list), AfterValidator(expand_scenes)]
+_Scenes = Annotated[
+    list[str], Field(fail_fast=True), BeforeValidator(_as_list), AfterValidator(expand_scenes)
+]
 _Pixels = Annotated[int, Field(ge=1, le=8192)]
 
 
@@ -98,9 +114,10 @@ class ActionModifiers(_Section):
 
 
 class DiscreteValues(_Section):
-    movement_magnitude: PositiveFloat = 0.25
+    # The limits are Unity's, which would refuse to start, or fail every look.
+    movement_magnitude: float = Field(default=0.25, gt=0, le=5)
     rotation_degrees: PositiveFloat = 45
-    head_movement_degrees: PositiveFloat = 30
+    head_movement_degrees: float = Field(default=30, ge=0.1, le=90, multiple_of=0.1)
     throw_strength: PositiveFloat = 50
     push_pull_strength: PositiveFloat = 100
 
@@ -113,11 +130,11 @@ class _BlueprintEntry(_Section):
 
 class _Tasks(_Section):
     globally_excluded_scenes: _Scenes = Field(default_factory=list)
-    task_blueprints: list[_BlueprintEntry] | None = None
+    task_blueprints: Annotated[list[_BlueprintEntry], Field(fail_fast=True)] | None = None
 
 
 class Config(_Section):
-    version: Literal[1] = 1
+    version: int = Field(default=1, ge=1, le=1)
     preset: str | None = None
     preset_num_scenes: PositiveInt = 1
     seed: NonNegativeInt = 0

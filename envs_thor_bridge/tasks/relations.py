@@ -69,9 +69,9 @@ def parse_relations(declared: Any) -> list[tuple[Relation, bool]]:
     Each comes with whether it runs from the other item to the one that declares it.
     """
     if isinstance(declared, str):
-        return [_parse_relation(declared, {})]
+        return [_parse_relation(declared, None)]
     if isinstance(declared, Mapping) and declared:
-        return [_parse_relation(name, parameters or {}) for name, parameters in declared.items()]
+        return [_parse_relation(name, parameters) for name, parameters in declared.items()]
     if isinstance(declared, list | tuple | set) and declared:
         return [relation for entry in declared for relation in parse_relations(entry)]
     raise ValueError(f"Expected relations such as ['contained_in'], not {declared!r}.")
@@ -79,15 +79,17 @@ def parse_relations(declared: Any) -> list[tuple[Relation, bool]]:
 
 def _parse_relation(name: str, parameters: Any) -> tuple[Relation, bool]:
     check_choice("relation", name, ("contained_in", "receptacle_of", "close_to"))
+    if parameters in (None, [], ()):
+        parameters = {}
     if name != "close_to":
-        if parameters:
-            raise ValueError(f"{name} takes no parameters.")
+        if parameters != {}:
+            raise ValueError(f"{name} takes no parameters, not {parameters!r}.")
         return ContainedIn(), name == "receptacle_of"
     if not isinstance(parameters, Mapping):
         raise ValueError(f"Expected parameters such as {{'distance': 0.5}}, not {parameters!r}.")
     for key in parameters:
         check_choice("close_to parameter", key, ("distance",))
     distance = parameters.get("distance", CloseTo.distance)
-    if not isinstance(distance, Real) or not float(distance) > 0:
+    if isinstance(distance, bool) or not isinstance(distance, Real) or not float(distance) > 0:
         raise ValueError(f"distance must be a positive number of metres, not {distance!r}.")
     return CloseTo(float(distance)), False

@@ -2,8 +2,11 @@ import re
 from pathlib import Path
 
 import pytest
+from pydantic import BaseModel
 
 from envs_thor_bridge import ConfigError, ITHOREnv, NoTaskBlueprintError
+from envs_thor_bridge.config.loading import load_config
+from envs_thor_bridge.config.schema import Config
 from tests.thor.launcher import tasks
 
 YAML = """\
@@ -81,6 +84,9 @@ def test_a_file_saved_on_windows_reads_the_same(tmp_path, encoding):
         ({"tasks": {"globally_excluded_scenes": "Kitchen", **tasks()}}, "removes them all"),
         ({"preset": "MultiTask8"}, "preset: .*mean 'MultiTask4'"),
         ({"version": 2}, "version"),
+        ({"action_discrete_param_values": {"head_movement_degrees": 22.25}}, "multiple of 0.1"),
+        ({"action_discrete_param_values": {"head_movement_degrees": 91}}, "90"),
+        ({"action_discrete_param_values": {"movement_magnitude": 25}}, "equal to 5"),
     ],
 )
 def test_a_mistake_is_named_with_its_place(override, message):
@@ -104,6 +110,87 @@ def test_a_bad_file(tmp_path, text, error, message):
     (tmp_path / "bad.yaml").write_text(text)
     with pytest.raises(error, match=message):
         ITHOREnv(tmp_path / "bad.yaml")
+
+
+def settings_that_are_no_switch(section=Config, path=()):
+    for name, field in section.model_fields.items():
+        if isinstance(field.default, BaseModel):
+            yield from settings_that_are_no_switch(field.annotation, (*path, name))
+        elif field.annotation is not bool:
+            yield (*path, name)
+
+
+@pytest.mark.parametrize("word", ["yes", "off"])
+def test_a_truth_value_is_never_taken_for_a_number(tmp_path, word):
+    for path in settings_that_are_no_switch():
+        (tmp_path / "bad.yaml").write_text(": {".join(path) + f": {word}" + "}" * (len(path) - 1))
+        with pytest.raises(ConfigError, match=f"{'.'.join(path)}: This is not a switch"):
+            load_config(tmp_path / "bad.yaml")
+
+
+@pytest.mark.parametrize(
+    ("line", "value"),
+    [
+        ("max_episode_steps: 0100", 100),
+        ("max_episode_steps: 1e3", 1000),
+        ("max_episode_steps: 1_000", 1000),
+        ("seed: 0x10", 16),
+        ("version: '1'", 1),
+        ("no_task_advancement_reward: yes", True),
+        ("controller_parameters: {x_display: 1:0}", "1:0"),
+        ("controller_parameters: {visibility_distance: 1.000}", 1),
+        ("controller_parameters: {<<: {frame_width: 1}, frame_width: 064}", 64),
+    ],
+)
+def test_a_value_is_read_as_a_person_would(tmp_path, line, value):
+    (tmp_path / "good.yaml").write_text(line)
+    found = load_config(tmp_path / "good.yaml")
+    for key in re.findall(r"([a-z_]+):", line)[:2]:
+        found = getattr(found, key)
+    assert found == value
+
+
+def doubled(pattern, times, first="[x]"):
+    """A list of anchors, each of which uses the last one twice."""
+    rest = (f"&a{n + 1} " + pattern.replace("@", f"*a{n}") for n in range(times))
+    return f"[&a0 {first}, {', '.join(rest)}]"
+
+
+@pytest.mark.parametrize(
+    ("text", "message"),
+    [
+        ("seed: " + doubled("[@, @]", 28, f"[{'x' * 200}]"), "aliases written out"),
+        ("seed: " + doubled("{<<: [@, @]}", 14, f"{{k: {'x' * 200}}}"), "aliases written out"),
+        ("seed: " + doubled("[@, @]", 12), "seed: Input should be a valid integer"),
+        ("seed: " + doubled("[@]", 200), "32 levels"),
+        ("seed: &loop [*loop]", "32 levels"),
+        ("seed:\n" + "- " * 5000, "32 levels"),
+        ("seed: 2024-13-45", "seed: .*'2024-13-45'"),
+        ("seed: " + "9" * 5000, "seed: "),
+        ("seed: !!int x", "(?s)no int.*line 1"),
+        ("seed: !!bool x", "(?s)no bool.*line 1"),
+        ("seed: !!python/name:os.system", "not valid YAML"),
+        ("version:\u00a01\nseed: 1", "no-break spaces"),
+        ("!!seq x: 1", "not valid YAML"),
+        ("max_episode_steps: 1:30", "max_episode_steps: .*'1:30'"),
+        ("max_episode_steps: 1.000", "1.000 is ambiguous"),
+        ("{on: 1, yes: 2}", "'yes' is repeated"),
+        ("preset: PickupPotato" + "o" * 5000, "(?s)Unknown preset.*Did you mean"),
+    ],
+    ids=range(17),
+)
+def test_an_unwieldy_file_gets_a_short_error(tmp_path, text, message):
+    (tmp_path / "bad.yaml").write_text(text, encoding="utf-8")
+    with pytest.raises(ConfigError, match=message) as caught:
+        ITHOREnv(tmp_path / "bad.yaml")
+    assert len(str(caught.value)) < 1100
+
+
+def test_an_override_that_holds_itself():
+    override = {}
+    override["tasks"] = override
+    with pytest.raises(ConfigError, match="config_override is nested"):
+        ITHOREnv(config_override=override)
 
 
 def test_the_manuals_example(tmp_path):

@@ -16,6 +16,12 @@ from envs_thor_bridge import ConfigError, make_task
         ({"a": {"relations": {"bowls": ["close_to"]}}, "bowl": {}}, "Did you mean 'bowl'"),
         ({"a": {"relations": {"b": ["contained"]}}, "b": {}}, "^a.relations.b: .*'contained_in'"),
         ({"a": {"relations": {"b": {"close_to": {"distance": -1}}}}, "b": {}}, "positive"),
+        ({"a": {"relations": {"b": {"close_to": {"distance": True}}}}, "b": {}}, "not True"),
+        ({"a": {"relations": {"b": {"close_to": 0}}}, "b": {}}, "Expected parameters.*not 0"),
+        ({"a": {"relations": {"b": {"close_to": False}}}, "b": {}}, "not False"),
+        ({"a": {"relations": {"b": {"contained_in": False}}}, "b": {}}, "not False"),
+        ({"a": {"properties": {"openness": True}}}, "not True"),
+        ({"a": {"properties": {"openness": {"max": False}}}}, "not False"),
         ({"a": {"relations": {"a": "close_to"}}}, "to itself"),
         (
             {"a": {"relations": {"b": "contained_in"}}, "b": {"relations": {"a": "receptacle_of"}}},

@@ -11,7 +11,7 @@ from gymnasium import spaces
 
 from envs_thor_bridge.config.schema import Config
 from envs_thor_bridge.errors import ConfigError
-from envs_thor_bridge.objects import OPENABLE, WATER_SOURCES, Metadata, Object
+from envs_thor_bridge.objects import HANG_UNITY, OPENABLE, WATER_SOURCES, Metadata, Object
 
 
 @dataclass(frozen=True)
@@ -176,10 +176,17 @@ class Actions:
     def _amount(self, action: _Action, parameter: _Parameter, choice: Mapping[str, Any]) -> float:
         if not self._modifiers.discrete_actions:
             (fraction,) = _fractions(choice, "action_parameter", 1)
-            return parameter.low + fraction * (parameter.high - parameter.low)
-        if parameter.discrete is None:
+            amount = parameter.low + fraction * (parameter.high - parameter.low)
+        elif parameter.discrete is None:
             raise ConfigError(_needs_continuous(action.name))
-        return getattr(self._config.action_discrete_param_values, parameter.discrete)
+        else:
+            amount = getattr(self._config.action_discrete_param_values, parameter.discrete)
+        if parameter is _TILT:
+            amount = round(amount, 1)  # Unity refuses any finer angle.
+        # Unity takes a look of 0 for 30 degrees, and refuses a move or a turn of 0.
+        if amount == 0 and parameter in (_STRIDE, _TURN, _TILT):
+            raise _Refused(f"{action.name} by 0 does nothing.")
+        return amount
 
     def _target(
         self, action: _Action, choice: Any, metadata: Metadata, send: Callable[..., Metadata]
@@ -202,6 +209,8 @@ def _needs_continuous(names: str) -> str:
 
 
 def _suits(action: _Action, obj: Object) -> bool:
+    if action.target == "openable" and obj["objectType"] in HANG_UNITY:
+        return False
     is_listed = action.group != "open_close" or obj["objectType"] in OPENABLE
     return bool(action.target and obj[action.target] and is_listed)
 

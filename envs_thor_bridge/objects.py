@@ -16,70 +16,78 @@ _GROUPS = {
     "tables": "CoffeeTable CounterTop DiningTable SideTable TVStand",
     "desks": "Desk Dresser",
     "seats": "ArmChair Ottoman Sofa",
+    "chairs": "Chair Stool",
     "storage": "Cabinet Drawer Shelf",
-    "dishes": "Bowl Pan Plate Pot SinkBasin",
-    "baths": "Bathtub BathtubBasin SinkBasin",
+    "sinks": "Sink SinkBasin",
+    "dishes": "Bowl Pan Plate Pot",
+    "baths": "Bathtub BathtubBasin",
 }
 
-# Each line lists object types, then the receptacles, or groups of them, that they can be put in.
+# Each line lists object types, then the receptacles, or groups of them, that Unity puts them in.
 _PLACES = """
-AlarmClock: tables desks Box Shelf
-Apple AppleSliced: tables desks dishes Fridge GarbageCan Microwave
-BaseballBat: tables Bed Desk
-BasketBall: tables desks ArmChair Bed Sofa
-Book: tables desks seats storage Bed Box
-Bottle: tables desks Box Cabinet Fridge GarbageCan Shelf SinkBasin
-Bowl Cup Plate: tables desks Cabinet Fridge Microwave Shelf SinkBasin
-Box: tables desks seats Cabinet Shelf
+AlarmClock: tables desks chairs Box Shelf
+AluminumFoil: tables desks storage
+Apple AppleSliced: tables desks dishes sinks Fridge GarbageCan Microwave
+BaseballBat: tables Bed Desk Floor
+BasketBall: tables desks chairs ArmChair Bed Floor Sofa
+Book: tables desks seats chairs storage Bed Box Floor
+Boots: Floor
+Bottle: tables desks sinks Box Cabinet Fridge GarbageCan Shelf
+Bowl Cup Plate: tables desks sinks Cabinet Fridge Microwave Shelf
+Box: tables desks seats chairs Cabinet Floor Shelf
 Bread: tables Desk Fridge GarbageCan Microwave Plate
 BreadSliced: tables Desk Fridge GarbageCan Microwave Plate Toaster
-ButterKnife: tables dishes Cup Desk Drawer Mug
-Candle: tables desks storage Bathtub Box Toilet
-CD: tables desks seats storage Box GarbageCan Safe
-CellPhone: tables desks seats Bed Box Drawer Safe Shelf
-Cloth: tables desks seats storage baths Box GarbageCan LaundryHamper Toilet
-CreditCard RemoteControl: tables desks seats Box Drawer Shelf
-DishSponge: tables storage dishes baths Box GarbageCan Toilet
-Egg EggCracked Potato PotatoSliced: tables dishes Fridge GarbageCan Microwave
-Fork Spoon: tables dishes Cup Drawer Mug
+ButterKnife: tables dishes sinks Cup Desk Drawer Mug
+Candle: tables desks chairs storage Bathtub Box Toilet
+CD: tables desks seats chairs storage Box Footstool GarbageCan Safe
+CellPhone: tables desks seats chairs Bed Box Drawer Footstool Safe Shelf
+Cloth: tables desks seats chairs storage baths sinks Box Floor Footstool GarbageCan LaundryHamper \
+    Toilet
+CreditCard RemoteControl: tables desks seats chairs Box Drawer Footstool Shelf
+DishSponge: tables storage dishes baths sinks Box GarbageCan Toilet
+Dumbbell: tables desks chairs ArmChair Bed Cabinet Floor Footstool Shelf Sofa
+Egg EggCracked Potato PotatoSliced: tables dishes sinks Fridge GarbageCan Microwave
+Fork Spoon: tables dishes sinks Cup Drawer Mug
 HandTowel: HandTowelHolder
-Kettle: tables Cabinet Shelf SinkBasin StoveBurner
-KeyChain: tables desks seats Box Drawer Safe Shelf
-Knife: tables dishes Drawer Mug
-Ladle: tables dishes Cabinet Drawer
-Laptop: tables desks seats Bed
-Lettuce LettuceSliced: tables dishes Fridge GarbageCan
-Mug: tables Cabinet CoffeeMachine Shelf SinkBasin
-Newspaper: tables desks seats storage Bed GarbageCan Toilet
-Pan: tables Cabinet Fridge SinkBasin StoveBurner
-Pen Pencil: tables desks Box Drawer GarbageCan Mug Shelf
+Kettle: tables sinks Cabinet Shelf StoveBurner
+KeyChain: tables desks seats chairs Box Drawer Safe Shelf
+Knife: tables dishes sinks Drawer Mug
+Ladle: tables dishes sinks Cabinet Drawer
+Laptop: tables desks seats chairs Bed Footstool
+Lettuce LettuceSliced: tables dishes sinks Fridge GarbageCan
+Mug: tables desks sinks Box Cabinet CoffeeMachine Fridge Microwave Plate Shelf
+Newspaper: tables desks seats chairs storage Bed Floor Footstool GarbageCan Toilet
+Pan: tables sinks Cabinet Fridge StoveBurner
+PaperTowelRoll: tables Bathtub Box GarbageCan Shelf Toilet
+Pen Pencil: tables desks chairs Box Drawer Footstool GarbageCan Mug Shelf
 PepperShaker SaltShaker: tables storage
-Pillow: seats Bed
-Plunger: Cabinet
-Pot: tables Cabinet Fridge Shelf SinkBasin StoveBurner
-SoapBar: tables storage baths GarbageCan Toilet
-SoapBottle: tables desks storage Bathtub GarbageCan Toilet
-Spatula: tables dishes Drawer
+Pillow: seats chairs Bed
+Plunger: Cabinet Floor
+Pot: tables sinks Cabinet Fridge Shelf StoveBurner
+SoapBar: tables storage baths sinks GarbageCan Toilet
+SoapBottle: tables desks storage Bathtub GarbageCan Sink Toilet
+Spatula: tables dishes sinks Drawer
 SprayBottle: tables desks storage GarbageCan Toilet
 Statue: tables desks Box Safe Shelf
-TeddyBear: tables desks seats Bed Safe
-TennisRacket: tables desks Bed
-TissueBox: tables desks storage Box GarbageCan Toilet
-ToiletPaper: tables desks storage Bathtub GarbageCan Toilet ToiletPaperHanger
-Tomato TomatoSliced: tables Bowl Fridge GarbageCan Plate Pot SinkBasin
+TableTopDecor: tables desks Cabinet Shelf
+TargetCircle: tables desks Floor Shelf
+TeddyBear: tables desks seats chairs Bed Safe
+TennisRacket: tables desks chairs Bed Floor
+TissueBox: tables desks chairs storage Box Footstool GarbageCan Toilet
+ToiletPaper: tables desks chairs storage Bathtub GarbageCan Toilet ToiletPaperHanger
+Tomato TomatoSliced: tables sinks Bowl Fridge GarbageCan Plate Pot
 Towel: TowelHolder
 Vase: tables desks Box Cabinet Safe Shelf
-Watch: tables desks Box Drawer Safe Shelf
-WateringCan: tables desks storage
+Watch: tables desks chairs Box Drawer Footstool Safe Shelf
+WateringCan: tables desks chairs storage Floor
 WineBottle: tables desks Cabinet Fridge GarbageCan Shelf
 """
 
 # The types that are on neither side of that table.
 _OTHER_TYPES = _names("""
-AluminumFoil Blinds Boots Chair Curtains DeskLamp Desktop DogBed Dumbbell Faucet Floor FloorLamp
-Footstool GarbageBag HousePlant LightSwitch Mirror Painting PaperTowelRoll Poster RoomDecor
-ScrubBrush ShelvingUnit ShowerCurtain ShowerDoor ShowerGlass ShowerHead Sink Stool StoveKnob
-TableTopDecor TargetCircle Television VacuumCleaner Window
+Blinds Curtains DeskLamp Desktop DogBed Faucet FloorLamp GarbageBag HousePlant LightSwitch Mirror
+Painting Poster RoomDecor ScrubBrush ShelvingUnit ShowerCurtain ShowerDoor ShowerGlass ShowerHead
+StoveKnob Television VacuumCleaner Window
 """)
 
 RECEPTACLES_FOR = {
@@ -89,13 +97,19 @@ RECEPTACLES_FOR = {
 }
 OBJECT_TYPES = sorted(_OTHER_TYPES.union(RECEPTACLES_FOR, *RECEPTACLES_FOR.values()))
 
-# Blinds and ShowerCurtain make Unity time out, and RL-THOR also leaves out LaundryHamper.
+# Unity is reported never to answer a command to open or close one of these.
+HANG_UNITY = _names("Blinds ShowerCurtain")
+# RL-THOR leaves those out, and LaundryHamper too.
 OPENABLE = _names("Book Box Cabinet Drawer Fridge Kettle Laptop Microwave Safe ShowerDoor Toilet")
 SLICES = _names("AppleSliced BreadSliced EggCracked LettuceSliced PotatoSliced TomatoSliced")
 COOKABLE_ONCE_SLICED = _names("Bread Egg")
 HEAT_SOURCES = _names("Microwave StoveBurner")
 LIGHT_SOURCES = _names("Candle DeskLamp FloorLamp")
 WATER_SOURCES = _names("Faucet ShowerHead")
+# These take only their own types. Any other receptacle takes a type that the table leaves out.
+_SINGLE_SLOTS = _names(
+    "CoffeeMachine HandTowelHolder StoveBurner Toaster ToiletPaperHanger TowelHolder"
+)
 BASINS = _names("Bathtub BathtubBasin Sink SinkBasin")
 
 
@@ -109,7 +123,9 @@ def has_flag(obj: Object, flag: str) -> bool:
 
 
 def fits_in(obj: Object, receptacle: Object) -> bool:
-    return receptacle["objectType"] in RECEPTACLES_FOR.get(obj["objectType"], ())
+    if obj["objectType"] in RECEPTACLES_FOR:
+        return receptacle["objectType"] in RECEPTACLES_FOR[obj["objectType"]]
+    return receptacle["objectType"] not in _SINGLE_SLOTS
 
 
 class Snapshot:

@@ -1,32 +1,59 @@
-"""The best assignment of distinct objects to items, exactly, by branch and bound.
+"""The best assignment of distinct objects to items, exactly, within a limit of work.
 
 Without relations this is a linear assignment problem. So the search branches only on items that
 are related to another item with no object yet. Each branch has the bound of Gilmore and Lawler:
 a linear assignment that credits each item with half of the most that its relations could score.
+
+That suits stars, loops and items that are alike, but not long branches. So on a graph without
+loops it takes turns with the search of `forest.py`, and the first to finish has the answer.
 """
 
-from collections.abc import Mapping, Sequence
+from collections.abc import Generator, Mapping, Sequence
+from dataclasses import dataclass
+from functools import cached_property
 
 import numpy as np
 from scipy.optimize import linear_sum_assignment
 
-# The score of an object that an item cannot have. Finite, so that sums and bounds stay numbers.
-FORBIDDEN = -1e6
+from envs_thor_bridge.tasks.forest import FORBIDDEN, ForestSearch, tree_order
 
 # The bound is computed again if at most this share of the choices survives it.
 _REBOUND_SHARE = 0.8
+# The work that branching does alone, which is enough for everyday tasks.
+_HEAD_START = 5000
 
 Pairs = Mapping[tuple[int, int], np.ndarray]
 
 
+class OverBudget(Exception):
+    """A search needs more work than it was allowed."""
+
+
+@dataclass
+class Budget:
+    """The work left. It is counted, so that it is the same on every machine."""
+
+    left: float
+
+    def spend(self, work: float) -> None:
+        self.left -= work
+        if self.left < 0:
+            raise OverBudget
+
+
 def best_assignment(
-    own: np.ndarray, pairs: Pairs, at_least: float = 0, guess: Sequence[int] | None = None
+    own: np.ndarray,
+    pairs: Pairs,
+    budget: Budget,
+    at_least: float = 0,
+    guess: Sequence[int] | None = None,
 ) -> tuple[int, list[int]] | None:
     """The highest score and each item's object, or None if no assignment reaches `at_least`.
 
     Args:
         own: `own[i, x]` is the score, a small whole number, of giving object `x` to item `i`.
         pairs: `pairs[i, j][x, y]`, for `i < j`, is added if `i` has `x` and `j` has `y`.
+        budget: Pays for the search.
         at_least: The lowest score of interest.
         guess: An assignment that is probably good, which shortens the search.
     """
@@ -35,7 +62,12 @@ def best_assignment(
     search = _Search(own, pairs, at_least)
     if guess is not None:
         search.offer(list(guess))
-    search.explore(own, list(range(len(own))), {}, 0.0)
+    spent = {search.explore(own, list(range(len(own))), {}, 0.0): 0.0}
+    if parents := tree_order(search.links):
+        spent[search.explore_forest(parents)] = _HEAD_START
+    while (work := next(turn := min(spent, key=spent.__getitem__), None)) is not None:
+        spent[turn] += work
+        budget.spend(work)
     return None if search.best is None else (int(search.to_beat) - search.unit, search.best)
 
 
@@ -55,7 +87,6 @@ class _Search:
         distinct = np.flatnonzero(np.bincount(np.concatenate(values).astype(int)))
         self.unit = int(np.gcd.reduce(distinct)) or 1
         self._twins: dict[int, list[int]] = {}
-        self._kinds: list[int] | None = None
 
     def offer(self, objects: list[int]) -> None:
         score = sum(self.own[item, obj] for item, obj in enumerate(objects))
@@ -63,18 +94,26 @@ class _Search:
         if score >= self.to_beat:
             self.to_beat, self.best = score + self.unit, objects
 
+    def explore_forest(self, parents: dict[int, int]) -> Generator[float, None, None]:
+        kinds = _labels(np.column_stack([self._object_kinds, self.own.T]))
+        forest = ForestSearch(self.own, self.links, parents, kinds)
+        if objects := (yield from forest.run(lambda: self.to_beat)):
+            self.offer(objects)
+
     def explore(
         self, scores: np.ndarray, items: list[int], chosen: dict[int, int], banked: float
-    ) -> None:
+    ) -> Generator[float, None, None]:
         """Try objects for `items`, given the `chosen` ones, which have scored `banked`.
 
-        `scores` includes each item's relations to the chosen items.
+        `scores` includes each item's relations to the chosen items. Yields the work that it does.
         """
         partners = [[j for j in self.links[item] if j not in chosen] for item in items]
         scores = scores.copy()
         while True:
             allowed = scores > FORBIDDEN / 2
             ceilings = scores[items]
+            rows_read = allowed[items].sum(axis=1) @ [len(row) for row in partners]
+            yield 100 + 20 * sum(map(len, partners)) + int(rows_read) * len(allowed.T) / 1000
             for row, item in enumerate(items):
                 if partners[row]:
                     own = np.flatnonzero(allowed[item])
@@ -107,7 +146,7 @@ class _Search:
         ]
         signatures = [
             (kind, column.tobytes())
-            for kind, column in zip(self._object_kinds(), scores[items].T, strict=True)
+            for kind, column in zip(self._object_kinds, scores[items].T, strict=True)
         ]
         tried = set()
         for obj in np.argsort(-ceilings[row], kind="stable").tolist():
@@ -119,7 +158,8 @@ class _Search:
                 below[:, obj] = FORBIDDEN
                 for other, table in self.links[item].items():
                     below[other] += table[obj]
-                self.explore(below, others, chosen | {item: obj}, banked + scores[item, obj])
+                score = banked + scores[item, obj]
+                yield from self.explore(below, others, chosen | {item: obj}, score)
             # Giving this object to an interchangeable item would repeat the branch above.
             scores[twins, obj] = FORBIDDEN
 
@@ -135,13 +175,21 @@ class _Search:
             np.array_equal(table, self.links[b][other]) for other, table in swapped.items()
         )
 
+    @cached_property
     def _object_kinds(self) -> list[int]:
         """A label for each object, shared by objects that no relation tells apart."""
-        if self._kinds is None:
-            profiles = np.hstack([table for links in self.links for table in links.values()])
-            labels: dict[bytes, int] = {}
-            self._kinds = [labels.setdefault(row.tobytes(), len(labels)) for row in profiles]
-        return self._kinds
+        tables = [table for links in self.links for table in links.values()]
+        itself = np.eye(self.own.shape[1], dtype=np.int16)
+        # Two objects that are alike are either unrelated to each other, or fully related.
+        apart = _labels(np.hstack([itself[:, :0], *tables]))
+        together = _labels(np.hstack([itself[:, :0], *(t + itself * t.max() for t in tables)]))
+        return list(map(min, apart, together))
+
+
+def _labels(rows: np.ndarray) -> list[int]:
+    """For each row, the index of the first one that equals it."""
+    first: dict[bytes, int] = {}
+    return [first.setdefault(row.tobytes(), index) for index, row in enumerate(rows)]
 
 
 def _most_from_distinct_partners(tables: list[np.ndarray]) -> np.ndarray:
@@ -154,7 +202,7 @@ def _most_from_distinct_partners(tables: list[np.ndarray]) -> np.ndarray:
     return np.minimum(each_its_best, best_columns)
 
 
-def usable_candidates(candidates: np.ndarray, compatible: Pairs) -> np.ndarray:
+def usable_candidates(candidates: np.ndarray, compatible: Pairs, budget: Budget) -> np.ndarray:
     """Keep the `candidates[i, x]` that are in some assignment whose pairs are all compatible."""
     links = {**compatible, **{(j, i): table.T for (i, j), table in compatible.items()}}
     links = {key: table & ~np.eye(len(table), dtype=bool) for key, table in links.items()}
@@ -164,18 +212,30 @@ def usable_candidates(candidates: np.ndarray, compatible: Pairs) -> np.ndarray:
         for (i, j), table in links.items():
             possible[i] &= (table & possible[j]).any(axis=1)
     proven = np.zeros_like(possible)
-    for item, obj in np.argwhere(possible):
+    objects: list[int] = []
+    for item, obj in np.argwhere(possible).tolist():
         if proven[item, obj]:
             continue
-        own = np.where(possible, 0, FORBIDDEN)
-        own[item] = FORBIDDEN
-        own[item, obj] = 0
-        found = best_assignment(own, compatible, at_least=len(compatible))
-        if found is None:
-            possible[item, obj] = False
-            continue
+        # Among items that are alike, an exchange in the last assignment saves a search.
+        exchanged = [
+            objects[item] if x == obj else obj if x == objects[item] else x for x in objects
+        ]
+        if (
+            objects
+            and possible[range(len(objects)), exchanged].all()
+            and all(table[exchanged[i], exchanged[j]] for (i, j), table in compatible.items())
+        ):
+            objects = exchanged
+        else:
+            own = np.where(possible, 0, FORBIDDEN)
+            own[item] = FORBIDDEN
+            own[item, obj] = 0
+            found = best_assignment(own, compatible, budget, at_least=len(compatible))
+            if found is None:
+                possible[item, obj] = False
+                continue
+            objects = found[1]
         # Any unused object that suits an item's partners here would have done as well.
-        objects = found[1]
         substitutes = possible.copy()
         substitutes[:, objects] = False
         for (i, j), table in links.items():

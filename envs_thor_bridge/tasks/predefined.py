@@ -281,7 +281,7 @@ _GOALS: dict[str, _Goal | Callable[..., _Goal]] = {
         "switch off the light", _LIGHT_OFF, ensure("LightSwitch", isToggled=True)
     ),
     "ExtendedReadBookInBed": _BEDTIME.extended(
-        "close the blinds", {"blinds": _item("Blinds", isOpen=False)}, ensure("Blinds", isOpen=True)
+        "close the blinds", {"blinds": _item("Blinds", isOpen=False)}
     ),
     "ExtendedSetupBath": _BATH.extended(
         "throw a cloth away",

@@ -8,6 +8,7 @@ from typing import Any
 
 from envs_thor_bridge.objects import (
     BASINS,
+    HANG_UNITY,
     HEAT_SOURCES,
     OBJECT_TYPES,
     SLICES,
@@ -142,6 +143,11 @@ class Property:
         # `has_flag` leaves out Blinds and the like, but a task may still ask for them by name.
         return has_flag(obj, flag) or (type_is_named and obj[flag])
 
+    def would_hang_unity(self, obj: Object) -> bool:
+        """Whether it takes a command that Unity never answers to make this true of `obj`."""
+        is_stuck = self._rule.flag == "openable" and obj["objectType"] in HANG_UNITY
+        return is_stuck and not self.holds(obj)
+
     def score(self, obj: Object, scene: Snapshot) -> int:
         return self.maximum if self.holds(obj) else self._rule.partial(obj, scene)
 
@@ -176,7 +182,7 @@ def _check_value(name: str, value: Any) -> None:
         what, valid = _CHOICES[name]
         check_choice(what, value, valid)
     elif name == "openness":
-        if not isinstance(value, Real) or not 0 <= float(value) <= 1:
+        if isinstance(value, bool) or not isinstance(value, Real) or not 0 <= float(value) <= 1:
             raise ValueError(f"openness must be a number from 0 to 1, not {value!r}.")
     elif not isinstance(value, bool):
         raise ValueError(f"{name} must be true or false, not {value!r}.")

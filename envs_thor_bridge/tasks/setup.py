@@ -4,7 +4,7 @@ from collections.abc import Callable, Collection
 from typing import Any
 
 from envs_thor_bridge.errors import IncompatibleSceneError
-from envs_thor_bridge.objects import Metadata, Object, Snapshot
+from envs_thor_bridge.objects import HANG_UNITY, Metadata, Object, Snapshot
 
 _COMMANDS = {
     ("isToggled", True): "ToggleObjectOn",
@@ -29,6 +29,8 @@ class Stage:
 
     def force(self, action: str, target: Object | None = None, **parameters: Any) -> None:
         if target is not None:
+            if action in ("OpenObject", "CloseObject") and target["objectType"] in HANG_UNITY:
+                raise IncompatibleSceneError(f"{action} on {target['objectType']} hangs Unity.")
             parameters["objectId"] = target["objectId"]
         self.metadata = self._send(action, forceAction=True, **parameters)
 

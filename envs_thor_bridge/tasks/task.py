@@ -1,18 +1,25 @@
 """A task, and the scorer that it makes for the objects of one scene."""
 
-from collections.abc import Callable, Mapping, Sequence
+from collections.abc import Callable, Iterator, Mapping, Sequence
+from contextlib import contextmanager
+from itertools import compress
 from typing import Any
 
 import numpy as np
 
 from envs_thor_bridge.errors import ConfigError, IncompatibleSceneError
 from envs_thor_bridge.objects import Metadata, Object, Snapshot
-from envs_thor_bridge.tasks.assignment import FORBIDDEN, best_assignment, usable_candidates
+from envs_thor_bridge.tasks.assignment import Budget, OverBudget, best_assignment, usable_candidates
+from envs_thor_bridge.tasks.forest import FORBIDDEN
 from envs_thor_bridge.tasks.graph import Edge, parse_graph
 from envs_thor_bridge.tasks.relations import RELATION_MAXIMUM, Relation
 from envs_thor_bridge.tasks.setup import SetupStep, Stage
 
 _Edge = Edge  # Its name in the pickles of version 0.1.0.
+
+# The most work for binding a scene, and for a later state, where a refusal would end a run.
+_WORK_TO_BIND = 4_000_000
+_WORK_TO_SCORE = 25 * _WORK_TO_BIND
 
 # The fields of a candidate that is no longer in the scene, which satisfy no relation.
 _GONE = {
@@ -51,10 +58,45 @@ class Task:
         stage = Stage(metadata, send)
         for step in self._setup:
             step(stage)
+        for item, properties in enumerate(self._properties):
+            objects = stage.metadata["objects"]
+            candidates = list(compress(objects, self._admitted(item, objects)))
+            if candidates and all(
+                any(p.would_hang_unity(c) for p in properties) for c in candidates
+            ):
+                raise IncompatibleSceneError(
+                    f"The task {self.name} cannot be finished: the item {self._items[item]!r} needs"
+                    f" {candidates[0]['objectType']} opened or closed, which hangs Unity."
+                )
         return stage.metadata
 
     def bind(self, metadata: Metadata) -> "Scorer":
-        """A scorer for the scene that starts as `metadata`, or an `IncompatibleSceneError`."""
+        """A scorer for the scene that starts as `metadata`, or an `IncompatibleSceneError`.
+
+        Raises `ConfigError` if the graph would take too long to score among these objects.
+        """
+        with self._limited(_WORK_TO_BIND, metadata) as budget:
+            candidates = self._candidates(metadata, budget)
+            scorer = Scorer(self, candidates, {obj["objectId"] for obj in metadata["objects"]})
+            scorer._search(metadata, budget)
+        return scorer
+
+    @contextmanager
+    def _limited(self, work: int, metadata: Metadata) -> Iterator[Budget]:
+        try:
+            yield Budget(work)
+        except OverBudget:
+            # No IncompatibleSceneError, for which the environment would quietly drop the scene.
+            raise ConfigError(
+                f"The task {self.name} would take too long to score in"
+                f" {metadata.get('sceneName', 'this scene')}: its {len(self._items)} items and"
+                f" {len(self._edges)} relations can be matched to {len(metadata['objects'])}"
+                f" objects in too many ways to search in {work:,} units of work. Give more items"
+                " an objectType, or use fewer relations."
+            ) from None
+
+    def _candidates(self, metadata: Metadata, budget: Budget) -> list[list[str]]:
+        """For each item, the ids of the objects that it has in some compatible assignment."""
         objects = list(metadata["objects"])
         types = {obj["objectType"] for obj in objects}
         refusal = f"{metadata.get('sceneName', 'The scene')} cannot hold the task {self.name}"
@@ -69,13 +111,12 @@ class Task:
         used = np.flatnonzero(candidates.any(axis=0))
         pool = [objects[index] for index in used]
         compatible = _pair_tables(self._edges, lambda r: r.compatible(pool), np.logical_and)
-        usable = usable_candidates(candidates[:, used], compatible)
+        usable = usable_candidates(candidates[:, used], compatible, budget)
         if not usable.any():
             raise IncompatibleSceneError(
                 f"{refusal}: it has too few distinct objects that can be related as the task asks."
             )
-        ids = [[pool[index]["objectId"] for index in np.flatnonzero(row)] for row in usable]
-        return Scorer(self, ids, {obj["objectId"] for obj in objects})
+        return [[pool[index]["objectId"] for index in np.flatnonzero(row)] for row in usable]
 
     def _admitted(self, item: int, objects: Sequence[Object]) -> list[bool]:
         """For each object, whether it has the flags and fixed properties that the item needs."""
@@ -128,6 +169,10 @@ class Scorer:
 
     def evaluate(self, metadata: Metadata) -> tuple[int, dict[str, str]]:
         """The advancement, and the object id of each item in an assignment that reaches it."""
+        with self._task._limited(_WORK_TO_SCORE, metadata) as budget:
+            return self._search(metadata, budget)
+
+    def _search(self, metadata: Metadata, budget: Budget) -> tuple[int, dict[str, str]]:
         scene = Snapshot(metadata)
         candidates = self._current_candidates(scene, metadata)
         ids = list(dict.fromkeys(obj for row in candidates for obj in row))
@@ -143,7 +188,7 @@ class Scorer:
         problem = (ids, [table.tobytes() for table in (own, *pairs.values())])
         if problem != self._problem:
             guess = self._answer[1] if ids == self._problem[0] else None
-            answer = best_assignment(own, pairs, guess=guess)
+            answer = best_assignment(own, pairs, budget, guess=guess)
             assert answer is not None, "binding found an assignment, and slicing only adds to it"
             self._problem, self._answer = problem, answer
         advancement, objects = self._answer

@@ -116,11 +116,14 @@ class BriefPipes(WatchedPipes):
 
 class WatchedController(Controller):
     def __init__(self, pipes: WatchedPipes, **options: Any) -> None:
-        self._pipes = pipes
+        self._pipes, self._platform = pipes, options.get("platform")
         super().__init__(**options)
 
     def _build_server(self, *_: Any) -> None:
         self.server = self._pipes
+        # The client takes every local build for one with a display, and so would not set
+        # CloudRendering's picture quality.
+        self._build.platform = self._platform or self._build.platform
 
     def unity_command(self, *args: Any) -> list[str]:
         with _FILES_LOCK:  # The client may write its file of CUDA and Vulkan devices.

@@ -140,17 +140,17 @@ class Simulator:
             "gpu_device": settings.gpu_device,
             "x_display": settings.x_display,
         }
-        if settings.local_executable_path is not None:
-            # The client splits the path as a shell would, and fails if it finds no display,
-            # though a CloudRendering build needs none.
-            options["local_executable_path"] = shlex.quote(
-                str(settings.local_executable_path.absolute())
-            )
+        platform = settings.platform
+        if (path := settings.local_executable_path) is not None:
+            # The client splits the path as a shell would, and fails if it finds no display.
+            options["local_executable_path"] = shlex.quote(str(path.absolute()))
             options["x_display"] = settings.x_display or os.environ.get("DISPLAY") or ":0"
-        elif settings.platform is not None:
+            if platform is None and path.name.startswith("thor-CloudRendering"):  # As released.
+                platform = "CloudRendering"
+        if platform is not None:
             from ai2thor.platform import STR_PLATFORM_MAP
 
-            options["platform"] = STR_PLATFORM_MAP[settings.platform]
+            options["platform"] = STR_PLATFORM_MAP[platform]
         return options
 
     @contextmanager

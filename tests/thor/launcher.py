@@ -31,6 +31,7 @@ class StandIn:
         room: the objects of every scene. replay: a recording to play in place of a room.
         seconds_per_step: how long each reply takes.
         objects: pad the room to this many. alpha: send four channels.
+        cloud: be a CloudRendering build, whose frames have a blue of 1 until its quality is set.
         patched: commands that are answered by a patch to the last reply.
         faults: a command's name, "launch" or "greeting", mapped to crash, exit, stall or garble.
         """

@@ -1,6 +1,10 @@
-"""A small hand-made room with toy rules, for the stand-in and for hand-built scoring cases."""
+"""A small hand-made room with toy rules, for the stand-in and for hand-built scoring cases.
+
+It follows AI2-THOR's source in what it refuses of looks, moves, turns and placements.
+"""
 
 import math
+from decimal import Decimal
 
 _FALSE_FIELDS = """
 visible isInteractable receptacle toggleable isToggled breakable isBroken canFillWithLiquid
@@ -19,6 +23,34 @@ _SWITCHES = {
     "UseUpObject": ("isUsedUp", True),
 }
 _STEPS = {"MoveAhead": (0, 1), "MoveBack": (0, -1), "MoveLeft": (-1, 0), "MoveRight": (1, 0)}
+_TABLES = "CoffeeTable CounterTop DiningTable SideTable TVStand"
+_SLOTS = "CoffeeMachine HandTowelHolder StoveBurner Toaster ToiletPaperHanger TowelHolder"
+# Some rows of Unity's table of placements. Other types go anywhere here.
+PLACES = {
+    "Mug": f"{_TABLES} Box Cabinet CoffeeMachine Desk Dresser Fridge Microwave Plate Shelf Sink"
+    " SinkBasin",
+    "Book": f"{_TABLES} ArmChair Bed Box Cabinet Chair Desk Drawer Dresser Floor Ottoman Shelf Sofa"
+    " Stool",
+    "Boots": "Floor",
+    "Laptop": f"{_TABLES} ArmChair Bed Chair Desk Dresser Footstool Ottoman Sofa Stool",
+    "Pan": f"{_TABLES} Cabinet Fridge Sink SinkBasin StoveBurner",
+    "PaperTowelRoll": f"{_TABLES} Bathtub Box GarbageCan Shelf Toilet",
+    "Towel": "TowelHolder",
+}
+
+
+class Hang(Exception):
+    """Unity would never answer this command."""
+
+
+def _takes(receptacle, obj, is_forced):
+    kind, held = receptacle["objectType"], obj["objectType"]
+    if kind in _SLOTS.split():
+        return kind in PLACES.get(held, "").split() or (held, kind) == (
+            "ToiletPaper",
+            f"{held}Hanger",
+        )
+    return is_forced or kind in PLACES.get(held, kind).split()
 
 
 def thing(object_id, flags="", x=0.0, z=0.0, **fields):
@@ -65,7 +97,7 @@ def kitchen():
 class Room:
     def __init__(self, objects=None):
         self.objects = {obj["objectId"]: obj for obj in objects or kitchen()}
-        self.x = self.z = 0.0
+        self.x = self.z = self.horizon = 0.0
         self.outcome = {}
         self.send("Initialize")
 
@@ -82,7 +114,10 @@ class Room:
         return {
             "objects": list(self.objects.values()),
             "inventoryObjects": inventory,
-            "agent": {"position": {"x": self.x, "y": 0.9, "z": self.z}},
+            "agent": {
+                "position": {"x": self.x, "y": 0.9, "z": self.z},
+                "cameraHorizon": self.horizon,
+            },
             **self.outcome,
         }
 
@@ -104,12 +139,21 @@ class Room:
         return self.metadata
 
     def _act(self, action, target, arguments):
+        is_opening = action in ("OpenObject", "CloseObject")
+        if is_opening and target["objectType"] in ("Blinds", "ShowerCurtain"):
+            raise Hang(f"{action} on {target['objectId']}")
         if action in _SWITCHES:
             field, value = _SWITCHES[action]
             if target[field] == value:
                 return f"{field} is {value} already"
             target[field] = value
+        elif action in ("LookUp", "LookDown"):
+            return self._look(arguments["degrees"], 1 if action == "LookDown" else -1)
+        elif action in ("RotateLeft", "RotateRight") and arguments["degrees"] == 0:
+            return "A turn cannot be 0"
         elif action in _STEPS:
+            if arguments["moveMagnitude"] <= 0:
+                return "A move must be more than 0"
             dx, dz = (arguments["moveMagnitude"] * sign for sign in _STEPS[action])
             if max(abs(self.x + dx), abs(self.z + dz)) > 2:
                 return "A wall is in the way"
@@ -125,6 +169,8 @@ class Room:
             target.update(isPickedUp=True, parentReceptacles=None)
         elif action in ("PutObject", "DropHandObject", "ThrowObject"):
             for obj in self.held:
+                if action == "PutObject" and not _takes(target, obj, arguments.get("forceAction")):
+                    return "It does not belong there"
                 obj["isBroken"] |= action == "ThrowObject" and obj["breakable"]
             return self._let_go(target)
         elif action == "SliceObject":
@@ -143,6 +189,15 @@ class Room:
                 return "Nothing is there"
             ids = list(self.objects)
             self.outcome["actionReturn"] = ids[min(int(arguments["x"] * len(ids)), len(ids) - 1)]
+        return None
+
+    def _look(self, degrees, sign):
+        if Decimal(f"{degrees:.7g}") % Decimal("0.1"):  # Unity's numbers have seven digits.
+            return "A look must be a multiple of 0.1"
+        horizon = round(self.horizon + sign * (degrees or 30), 1)
+        if not -30 <= horizon <= 60:
+            return "That is past the limit"
+        self.horizon = horizon
         return None
 
     def _let_go(self, receptacle):

@@ -15,7 +15,7 @@ import time
 from pathlib import Path
 
 import msgpack
-from room import Room, kitchen, thing
+from room import Hang, Room, kitchen, thing
 
 HEADER = struct.Struct("!BI")
 METADATA, RGB, PATCH, END = 1, 4, 11, 255
@@ -38,6 +38,8 @@ class Player:
         self.width = int(sys.argv[sys.argv.index("-screen-width") + 1])
         self.height = int(sys.argv[sys.argv.index("-screen-height") + 1])
         self.recording = None
+        # A CloudRendering build ignores the quality on its command line.
+        self.is_coarse = settings.get("cloud", False)
         if "replay" in settings:
             self.recording = json.loads(gzip.decompress(Path(settings["replay"]).read_bytes()))
         self.load("FloorPlan1_physics")
@@ -56,7 +58,12 @@ class Player:
             self.load(command["sceneName"])
         elif action == "ChangeResolution":
             self.width, self.height = command["x"], command["y"]
-        metadata = self.replay(command) if self.recording else self.room.send(**command)
+        elif action == "ChangeQuality":
+            self.is_coarse = command["quality"] != "Ultra"
+        try:
+            metadata = self.replay(command) if self.recording else self.room.send(**command)
+        except Hang:
+            misbehave("stall")
         if action == "GetScenesInBuild":
             metadata["actionReturn"] = SCENES
         elif action == "Initialize":
@@ -77,7 +84,7 @@ class Player:
         body = {"agents": [event], "sequenceId": sequence, "activeAgentId": 0}
         body["thirdPartyCameras"] = None
         # Rows go bottom first. The top one is white, and the rest show where the agent is.
-        colour = [int(128 + 60 * self.room.x), int(128 + 60 * self.room.z), 0]
+        colour = [int(128 + 60 * self.room.x), int(128 + 60 * self.room.z), int(self.is_coarse)]
         pixel = bytes(colour + [255] * self.settings.get("alpha", False))
         frame = pixel * (self.width * (self.height - 1)) + b"\xff" * (len(pixel) * self.width)
         return framed((METADATA, msgpack.dumps(body)), (RGB, frame))

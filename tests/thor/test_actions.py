@@ -5,7 +5,7 @@ from envs_thor_bridge import ConfigError
 from envs_thor_bridge.actions import Actions
 from envs_thor_bridge.config.loading import load_config
 from envs_thor_bridge.config.schema import ActionGroups
-from tests.thor.room import Room
+from tests.thor.room import Room, thing
 
 FORCE = {"forceAction": False}
 # Action, the command that it sends at a parameter of 0.75, and the command's arguments.
@@ -106,11 +106,41 @@ def test_partial_openness_replaces_open_and_close():
         "PartialOpenObject"
     ]
     sent, _ = perform(partial, "PartialOpenObject", action_parameter=7.0)
-    assert sent == [("OpenObject", FORCE | {"objectId": "Blinds", "openness": 1.0})]
+    assert sent == [("OpenObject", FORCE | {"objectId": "Fridge", "openness": 1.0})]
     with pytest.warns(UserWarning, match="PartialOpenObject cannot be used"):
         discrete = actions(partial_openness=True)
     with pytest.raises(ConfigError, match="discrete_actions"):
         perform(discrete, "PartialOpenObject")
+
+
+@pytest.mark.parametrize("name", ["OpenObject", "CloseObject", "PartialOpenObject"])
+@pytest.mark.parametrize("kind", ["Blinds", "ShowerCurtain"])
+@pytest.mark.parametrize("closest", [True, False])
+def test_nothing_is_sent_that_would_hang_unity(name, kind, closest):
+    modifiers = {"partial_openness": "Partial" in name, "target_closest_object": closest}
+    choice = {"action_parameter": 0.5, "target_object_coordinates": [0, 0]}
+    room = Room([thing(kind, "openable")])
+    sent, metadata = perform(actions(discrete_actions=False, **modifiers), name, room, **choice)
+    assert (sent[-1][0], metadata["lastActionSuccess"]) == ("Done", False)
+
+
+def test_a_continuous_look_goes_to_the_nearest_tenth_of_a_degree():
+    continuous, rng = actions(discrete_actions=False), np.random.default_rng(0)
+    for fraction in np.float32([0.2345, *rng.uniform(0.001, 0.33, 50)]):
+        for name, sign in (("LookUp", -1), ("LookDown", 1)):
+            metadata = perform(continuous, name, action_parameter=fraction)[1]
+            assert metadata["lastActionSuccess"]
+            assert abs(metadata["agent"]["cameraHorizon"] - sign * 90 * fraction) <= 0.0501
+
+
+@pytest.mark.parametrize(
+    ("name", "fraction"),
+    [("LookUp", 0), ("LookDown", 0.0005), ("LookDown", -1), ("RotateLeft", 0), ("MoveLeft", 0)],
+)
+def test_a_motion_of_zero_fails_and_moves_nothing(name, fraction):
+    sent, metadata = perform(actions(discrete_actions=False), name, action_parameter=fraction)
+    assert (sent, metadata["lastActionSuccess"]) == ([("Done", {})], False)
+    assert metadata["agent"] == Room().metadata["agent"]
 
 
 @pytest.mark.parametrize("name", ["SliceObject", "FillObjectWithLiquid", "UseUpObject", "MoveLeft"])

@@ -91,6 +91,17 @@ def test_frames_are_upright_and_of_the_configured_size(stand_in, alpha):
     assert expected.items() <= stand_in.commands()[-1].items()
 
 
+@pytest.mark.integration  # The client waits a second for such a build.
+@pytest.mark.parametrize(
+    ("name", "platform"), [("unity", "CloudRendering"), ("thor-CloudRendering-f0825767", None)]
+)
+def test_a_local_cloud_rendering_build_draws_at_full_quality(stand_in, name, platform):
+    stand_in.set(cloud=True)
+    stand_in.executable = stand_in.executable.rename(stand_in.folder / name)
+    with ITHOREnv(config_override=stand_in.config({"platform": platform})) as env:
+        assert env.reset()[0]["env_obs"][1, 0].tolist() == [128, 128, 0]
+
+
 def test_unusable_scenes_are_dropped_and_a_seed_always_gives_the_same_one(stand_in):
     blueprint = tasks(scenes=["FloorPlan1", "FloorPlan2", "FloorPlan201", "FloorPlan301"])
     with ITHOREnv(config_override=stand_in.config(tasks=blueprint)) as env:

@@ -2,7 +2,7 @@ import pytest
 
 from envs_thor_bridge import IncompatibleSceneError, make_task
 from envs_thor_bridge.objects import OBJECT_TYPES, RECEPTACLES_FOR, SLICES
-from tests.thor.room import thing
+from tests.thor.room import PLACES, Room, thing
 
 
 def can_place(object_type, receptacle_type):
@@ -22,7 +22,9 @@ def can_place(object_type, receptacle_type):
         ("BreadSliced", "Toaster", "Sofa"),
         ("Apple", "Bowl", "Bed"),
         ("Bowl", "Microwave", "Plate"),
-        ("Fork", "SinkBasin", "Sink"),
+        ("Fork", "SinkBasin", "Floor"),
+        ("Mug", "Microwave", "Drawer"),
+        ("Mug", "Fridge", "Bowl"),
         ("Pan", "StoveBurner", "Microwave"),
         ("Pillow", "ArmChair", "Fridge"),
         ("AlarmClock", "Dresser", "Bathtub"),
@@ -35,6 +37,14 @@ def can_place(object_type, receptacle_type):
 def test_a_receptacle_takes_only_what_belongs_in_it(object_type, fits, does_not_fit):
     assert can_place(object_type, fits)
     assert not can_place(object_type, does_not_fit)
+
+
+@pytest.mark.parametrize("held", [*PLACES, "ScrubBrush"])
+def test_a_task_binds_where_unity_would_put_the_object(held):
+    for kind in sorted(set().union(*RECEPTACLES_FOR.values()) - {held}):
+        room = Room([thing(held, "pickupable isPickedUp"), thing(kind, "receptacle")])
+        is_put = room.send("PutObject", objectId=kind)["lastActionSuccess"]
+        assert can_place(held, kind) == is_put, kind
 
 
 def test_the_table_has_the_125_types_of_ithor():

@@ -58,14 +58,19 @@ def test_a_preset_binds_to_each_of_its_scenes_and_starts_unsolved(preset):
         assert scorer.advancement(metadata) < scorer.max_advancement, name
 
 
-def test_the_table_of_types_agrees_with_the_recorded_one():
+def test_the_table_of_types_holds_the_narrower_one_of_ai2thors_manual():
     table = json.loads((FOLDER / "object_types.json").read_text())
     assert sorted(table) == OBJECT_TYPES
-    table["Mug"]["compatible_receptacles"].append("CoffeeMachine")
     for name, entry in table.items():
-        expected = set(entry["compatible_receptacles"]) - {"", "Cart", "Sink"}
-        assert RECEPTACLES_FOR.get(name, set()) == expected, name
+        expected = set(entry["compatible_receptacles"]) - {"", "Cart"}
+        assert RECEPTACLES_FOR.get(name, set()) >= expected, name
     assert sorted(SCENES) == sorted(p.name.split(".")[0] for p in FOLDER.glob("scenes/*"))
+
+
+@pytest.mark.parametrize("receptacle", ["Microwave", "Fridge"])
+def test_a_mug_can_be_heated_or_cooled_in_every_kitchen(receptacle):
+    task = make_task("PlaceIn", placed_object_type="Mug", receptacle_type=receptacle)
+    assert [task.bind(scene(name)).max_advancement for name in SCENES[:30]] == [4] * 30
 
 
 def test_tasks_that_bind_in_no_scene_upstream_or_in_too_many():

@@ -8,10 +8,11 @@ from unittest.mock import Mock
 import numpy as np
 import pytest
 
-from envs_thor_bridge import IncompatibleSceneError, make_task
+from envs_thor_bridge import ConfigError, IncompatibleSceneError, ITHOREnv, make_task
 from envs_thor_bridge.objects import RECEPTACLES_FOR
-from envs_thor_bridge.tasks import assignment
-from envs_thor_bridge.tasks.assignment import FORBIDDEN, best_assignment
+from envs_thor_bridge.tasks import assignment, task
+from envs_thor_bridge.tasks.assignment import Budget, best_assignment
+from envs_thor_bridge.tasks.forest import FORBIDDEN
 from tests.thor import house, recorded
 from tests.thor.room import thing
 
@@ -146,7 +147,7 @@ def test_the_search_agrees_with_brute_force_where_symmetry_prunes(trials):
         }
         totals = own[range(items), every].sum(axis=1)
         totals += sum(t[every[:, i], every[:, j]] for (i, j), t in pairs.items())
-        found = best_assignment(own, pairs)
+        found = best_assignment(own, pairs, Budget(math.inf))
         if totals.max() < 0:
             assert found is None, seed
         else:
@@ -190,3 +191,31 @@ def test_the_search_stays_small_for_eight_untyped_items(relation, partner, scene
     solve.reset_mock()
     scorer.advancement(metadata)
     solve.assert_not_called()
+
+
+def ring(length, distance):
+    near = {"close_to": {"distance": distance}}
+    return {str(n): {"relations": {str((n + 1) % length): near}} for n in range(length)}
+
+
+@pytest.mark.integration
+def test_a_graph_that_would_take_too_long_is_refused_when_bound():
+    with pytest.raises(ConfigError, match=r"too long to score.*24 items.*90 objects.*objectType"):
+        make_task(ring(24, 0.3)).bind(house.crowded_kitchen())
+
+
+def test_a_later_state_that_would_take_too_long_raises(monkeypatch):
+    monkeypatch.setattr(task, "_WORK_TO_SCORE", 100_000)
+    metadata = house.crowded_kitchen()
+    heap = {"objects": [obj | {"position": {"x": 0, "z": 0}} for obj in metadata["objects"]]}
+    scorer = make_task(ring(24, 0.3)).bind(heap)
+    with pytest.raises(ConfigError, match="too long to score"):
+        scorer.advancement(metadata)
+    assert scorer.advancement(heap) == 4 * 24
+
+
+@pytest.mark.integration
+def test_the_environment_reports_it_and_does_not_drop_the_scene(stand_in, monkeypatch):
+    monkeypatch.setattr(task, "_WORK_TO_BIND", 0)
+    with ITHOREnv(config_override=stand_in.config()) as env, pytest.raises(ConfigError):
+        env.reset()

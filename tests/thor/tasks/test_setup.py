@@ -1,6 +1,7 @@
 import pytest
 
-from envs_thor_bridge import IncompatibleSceneError, make_task
+from envs_thor_bridge import IncompatibleSceneError, Task, make_task
+from envs_thor_bridge.tasks.setup import ensure
 from tests.thor import house, recorded
 from tests.thor.room import Room, thing
 
@@ -15,7 +16,6 @@ from tests.thor.room import Room, thing
         ),
         ("ReadBookInBed", "FloorPlan301", {"LightSwitch": "isToggled", "DeskLamp": "", "Book": ""}),
         ("RelaxOnSofa", "FloorPlan201", {"Television": "", "Laptop": ""}),
-        ("ExtendedReadBookInBed", "FloorPlan301", {"Blinds": "isOpen"}),
     ],
 )
 @pytest.mark.parametrize("start", [True, False])
@@ -31,6 +31,39 @@ def test_set_up_reaches_its_state_from_either_side(task_type, name, expected, st
         first = next(obj for obj in objects if obj["objectType"] == object_type)
         found = {field for field in ("isOpen", "isToggled", "isPickedUp") if first[field]}
         assert found == set(true_fields.split())
+
+
+@pytest.mark.parametrize(
+    "scene", [pytest.param(house.scene, id="made-up"), recorded.as_case(recorded.scene)]
+)
+def test_closed_blinds_stay_closed_and_score(scene):
+    scores = []
+    for task in map(make_task, ("ReadBookInBed", "ExtendedReadBookInBed")):
+        room = Room(scene("FloorPlan301")["objects"])
+        metadata = task.set_up(room.metadata, room.send)
+        scores.append(task.bind(metadata).advancement(metadata))
+    assert scores[1] == scores[0] + 1
+
+
+@pytest.mark.parametrize(
+    ("task", "obj"),
+    [
+        (make_task("ExtendedReadBookInBed"), thing("Blinds", "openable isOpen")),
+        (make_task("Open", opened_object_type="Blinds"), thing("Blinds", "openable")),
+        (
+            make_task({"it": {"properties": {"objectType": "ShowerCurtain", "openness": 0.5}}}),
+            thing("ShowerCurtain", "openable"),
+        ),
+        (
+            Task({"it": {"properties": {"visible": True}}}, setup=[ensure("Blinds", isOpen=True)]),
+            thing("Blinds", "openable"),
+        ),
+    ],
+)
+def test_a_task_that_would_have_to_hang_unity_is_refused(task, obj):
+    room = Room([obj])
+    with pytest.raises(IncompatibleSceneError, match=f"{obj['objectType']} .*hangs Unity"):
+        task.set_up(room.metadata, room.send)
 
 
 def test_set_ups_that_move_things():

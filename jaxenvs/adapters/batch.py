@@ -23,7 +23,8 @@ from jaxenvs.adapters.spaces import checked_action, to_gymnasium
 from jaxenvs.core.checks import check_count
 from jaxenvs.core.files import decoding
 from jaxenvs.core.forks import check_not_forked
-from jaxenvs.core.protocols import HasVariations, OnHost, Robot, offers
+from jaxenvs.core.params import check_params, world_axes
+from jaxenvs.core.protocols import HasVariations, OnHost, offers
 from jaxenvs.core.sharding import check_worlds
 
 NO_LIMIT = -1  # as in `gymnasium.make`
@@ -77,11 +78,16 @@ class Batch:
         if max_episode_steps is not None:
             check_count("max_episode_steps", max_episode_steps)
             params = params.replace(max_steps_in_episode=max_episode_steps)
-        self.observation_space = to_gymnasium(env.observation_space(params))
-        self.action_space = to_gymnasium(env.action_space(params))
-        self.params = jax.tree.map(
-            lambda x: np.full((size, *np.shape(x)), x, jnp.result_type(x)), params
-        )
+
+        def rows(leaf: Any, axis: int | None) -> np.ndarray:
+            shape = (size, *np.shape(leaf)) if axis is None else np.shape(leaf)
+            return np.full(shape, leaf, jnp.result_type(leaf))
+
+        axes = world_axes(env, params, size)
+        self.params = jax.tree.map(rows, params, axes)
+        first = jax.tree.map(lambda x, axis: x if axis is None else x[0], params, axes)
+        self.observation_space = to_gymnasium(env.observation_space(first))
+        self.action_space = to_gymnasium(env.action_space(first))
         self.ledger: dict[str, Any] = {"keys": np.zeros((size, 2, 2), np.uint32)}
         self.members: list[Any] = []
         self.everyone = np.ones(size, bool)
@@ -158,7 +164,7 @@ class Batch:
         self.check_started(mask)
         inputs = self.ledger["keys"], self.states, actions, self.params
         states, obs, results = self._advance(mask, *inputs)
-        self.states = states if everyone else programs.merge(mask, states, self.states)
+        self.states = states if everyone else programs.merge(self.env, mask, states, self.states)
         outcome = Outcome(each_array(np.array, obs), *programs.unpack(results))
         outcome = self._after_step(mask, actions, outcome)
         obs, before = outcome.observation, self.ledger["observation"]
@@ -234,7 +240,7 @@ class Batch:
     def _begin(self, mask: np.ndarray, obs: Any, states: Any) -> None:
         """Take the result of a reset into the worlds of `mask`."""
         whole = self.states is None or mask.all()
-        self.states = states if whole else programs.merge(mask, states, self.states)
+        self.states = states if whole else programs.merge(self.env, mask, states, self.states)
         obs = self._after_reset(mask, jax.tree.map(np.asarray, obs))
         self.ledger["observation"] = where(mask, obs, self.ledger.get("observation", obs))
         self._started |= mask
@@ -255,8 +261,7 @@ class Batch:
     def _check_params(self, params: Any) -> None:
         if type(params) is not type(self.params):
             raise TypeError(f"params must be a {type(self.params).__name__}, not {params!r}.")
-        if offers(self.env, Robot):
-            self.env.checked_params(params)  # now, as a jitted call cannot check values
+        check_params(self.env, params)  # now, as a jitted call cannot check values
 
 
 class HostBatch(Batch):

@@ -2,9 +2,11 @@
 
 from typing import Any, Self
 
+import jax.numpy as jnp
 from gymnax.wrappers.compat import LegacyStepAPIWrapper
 
 from jaxenvs.adapters.source import Source, flattened
+from jaxenvs.core.params import check_params
 
 
 class FiveValueEnv(LegacyStepAPIWrapper):
@@ -30,8 +32,16 @@ class FiveValueEnv(LegacyStepAPIWrapper):
         # rejax deep-copies its environment. Ours holds locks, and is safe to share.
         return self
 
+    # gymnax's own methods are jitted, which would hide the params and keep this object for ever.
     def reset(self, key: Any, params: Any = None) -> Any:
-        return super().reset(key, self.default_params if params is None else params)
+        return self._env.reset(key, self._checked(params))
 
     def step(self, key: Any, state: Any, action: Any, params: Any = None) -> Any:
-        return super().step(key, state, action, self.default_params if params is None else params)
+        *results, terminated, truncated, info = self._env.step(
+            key, state, action, self._checked(params)
+        )
+        return *results, jnp.logical_or(terminated, truncated), info
+
+    def _checked(self, params: Any) -> Any:
+        check_params(self._env, params)
+        return self.default_params if params is None else params

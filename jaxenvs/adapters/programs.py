@@ -1,7 +1,6 @@
 """A batch's jitted calls. All adapters share one compilation for each environment and size."""
 
 from collections import defaultdict
-from functools import partial
 from typing import Any
 
 import jax
@@ -9,29 +8,33 @@ import jax.numpy as jnp
 import numpy as np
 
 from jaxenvs.core.batching import select
+from jaxenvs.core.programs import owned_jit
 
 # The dtypes that Gymnasium's own vectorisers give to Python's numbers.
 _WIDE = {"f": np.float64, "i": np.int64}
 _OUTCOME = ("/reward", "/terminated", "/truncated")
 
-merge = jax.jit(jax.vmap(select))
+
+@owned_jit()
+def merge(env: Any, mask: Any, chosen: Any, others: Any) -> Any:
+    return jax.vmap(select)(mask, chosen, others)
 
 
 def _key(words: jax.Array) -> jax.Array:
     return jax.random.wrap_key_data(words, impl="threefry2x32")
 
 
-@partial(jax.jit, static_argnums=0)
+@owned_jit()
 def reset(env: Any, keys: Any, params: Any) -> Any:
     return jax.vmap(env.reset)(_key(keys[:, 0]), params)
 
 
-@partial(jax.jit, static_argnums=0)
+@owned_jit()
 def reset_to(env: Any, variations: Any, params: Any) -> Any:
     return jax.vmap(env.reset_to)(variations, params)
 
 
-@partial(jax.jit, static_argnums=0)
+@owned_jit()
 def step(env: Any, keys: Any, states: Any, actions: Any, params: Any) -> Any:
     """Step without autoreset. Returns the states, the observations, and the input of `unpack`."""
 
@@ -46,7 +49,7 @@ def step(env: Any, keys: Any, states: Any, actions: Any, params: Any) -> Any:
     return states, obs, _pack(outcome, info)
 
 
-@partial(jax.jit, static_argnums=0)
+@owned_jit()
 def step_and_restart(env: Any, keys: Any, states: Any, actions: Any, params: Any) -> Any:
     """Step with autoreset. Returns what `step` does, and the observations after the restarts."""
     keys = _step_keys(keys, states)

@@ -10,6 +10,7 @@ from gymnax.environments.environment import Environment
 from gymnax.wrappers.purerl import GymnaxWrapper
 
 from jaxenvs.core.forks import check_will_not_fork
+from jaxenvs.core.params import check_params
 from jaxenvs.core.registry import make
 from jaxenvs.physics.backends.choice import SMALL_BATCH, for_small_batch
 from jaxenvs.wrappers import FlattenObservation
@@ -22,7 +23,8 @@ class Source:
     Args:
         request: An id, a `"module:callable"` path, an environment, or `(env, params)`.
         options: For `jaxenvs.make` or for the callable.
-        worlds: How many will be stepped at once, if known. `backend="auto"` depends on it.
+        worlds: How many will be stepped at once, if known. `backend="auto"` depends on it,
+            and a field of the params may have that many values.
     """
 
     def __init__(self, request: Any, options: Mapping[str, Any], worlds: int | None = None) -> None:
@@ -37,6 +39,7 @@ class Source:
                 f" from jaxenvs.make, not a {type(self.env).__name__}."
             )
         self.params: Any = built[1] if is_pair else self.env.default_params
+        check_params(self.env, self.params, worlds)
 
     def with_options(self, **changes: Any) -> "Source":
         request, options, worlds = self._arguments
@@ -71,7 +74,7 @@ def _build(request: Any, options: Mapping[str, Any], is_batch_small: bool) -> An
 
 @lru_cache(maxsize=32, typed=True)
 def _make_once(env_id: str, is_batch_small: bool, /, **options: Any) -> Any:
-    """JAX keeps compiled programs by environment object, so equal requests share one object."""
+    """An environment keeps its compiled programs, so equal requests share one object."""
     return make(env_id, **options)
 
 

@@ -1,11 +1,12 @@
 """The base class that gives an environment its `render` methods."""
 
-from functools import cached_property, partial
+from functools import cached_property
 from typing import Any
 
 import jax
 
 from jaxenvs.core.checks import check_shape
+from jaxenvs.core.programs import owned_jit
 from jaxenvs.render.renderer import Renderer
 from jaxenvs.render.scenery import Snapshot
 
@@ -83,6 +84,6 @@ class Renderable:
             self._take_snapshot(state, params), camera, width, height
         )
 
-    @partial(jax.jit, static_argnames="self")
+    @owned_jit()
     def _take_snapshot(self, state: Any, params: Any) -> Snapshot:
         return self._snapshot(state, params)

@@ -1,5 +1,6 @@
 """Pictures of worlds, from their joint positions."""
 
+import weakref
 from collections.abc import Callable, Sequence
 from functools import partial
 from typing import Any
@@ -10,6 +11,7 @@ import numpy as np
 
 from jaxenvs.core.batching import per_world
 from jaxenvs.core.checks import check_choice, check_count
+from jaxenvs.core.programs import owned_jit
 from jaxenvs.render.algebra import product
 from jaxenvs.render.scenery import (
     BACKGROUND,
@@ -116,9 +118,11 @@ class Renderer:
             check_choice("scene_index", snapshot.scene_index.item(), range(len(self.models)))
         return self._draw(mode, snapshot, camera, Canvas(int(width), int(height)))
 
-    @partial(jax.jit, static_argnames=("self", "mode", "camera", "canvas"))
+    @owned_jit(1, 3, 4)
     def _draw(self, mode: str, snapshot: Snapshot, camera: str, canvas: Canvas) -> jax.Array:
-        return per_world(partial(self._draw_batch, mode, camera, canvas))(snapshot)
+        # JAX's caches keep the function, and must not keep this renderer.
+        draw = partial(type(self)._draw_batch, weakref.proxy(self), mode, camera, canvas)
+        return per_world(draw)(snapshot)
 
     def _draw_batch(self, mode: str, camera: str, canvas: Canvas, worlds: Snapshot) -> jax.Array:
         """Draw in blocks, so that only the result grows with the number of worlds."""

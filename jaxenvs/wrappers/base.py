@@ -1,5 +1,6 @@
 """Puts a `Transform` around a gymnax environment, and passes everything else on to it."""
 
+import weakref
 from collections.abc import Callable
 from functools import partial
 from typing import Any
@@ -12,6 +13,7 @@ from gymnax.wrappers.purerl import GymnaxWrapper
 from jaxenvs.core import protocols
 from jaxenvs.core.autoreset import AutoresetEnv
 from jaxenvs.core.batching import replace_where, select
+from jaxenvs.core.programs import owned_jit
 from jaxenvs.core.protocols import offers
 from jaxenvs.render.video import can_film
 from jaxenvs.wrappers.transform import Simulation, Transform, by_key
@@ -113,9 +115,9 @@ class Wrapper(AutoresetEnv):
     def reset_env(self, key: jax.Array, params: Any) -> tuple[Any, WrapperState]:
         return self._begin(self.env.reset(key, params), params)
 
-    @partial(jax.jit, static_argnames=("self",))
-    def step(self, key: jax.Array, state: WrapperState, action: Any, params: Any = None) -> Any:
-        """Advance one step. The wrapped environment starts a new episode if this one ended."""
+    @owned_jit()
+    def _compiled_step(self, key: jax.Array, state: WrapperState, action: Any, params: Any) -> Any:
+        """The wrapped environment starts a new episode if this one ended."""
         obs, inner, reward, terminated, truncated, info = self.env.step(
             key, _inner_state(state), action, params
         )
@@ -233,7 +235,7 @@ class StateWrapper(Wrapper):
     wrapper calls `step_env` and starts the next episode itself.
     """
 
-    step = AutoresetEnv.step
+    _compiled_step = AutoresetEnv._compiled_step
 
     def __init__(self, env: Any) -> None:
         super().__init__(env)
@@ -242,8 +244,10 @@ class StateWrapper(Wrapper):
     def _restart_if(
         self, done: jax.Array, key: jax.Array, obs: Any, state: Any, params: Any
     ) -> tuple[Any, Any]:
+        # JAX's caches keep the function, and must not keep this wrapper.
+        restart = partial(type(self)._restart, weakref.proxy(self))
         # A restart draws pictures, and in a large batch some world ends at every step.
-        return replace_where(done, (obs, state), self._restart, key, state, params, done)
+        return replace_where(done, (obs, state), restart, key, state, params, done)
 
 
 def _inner_state(state: WrapperState) -> Any:

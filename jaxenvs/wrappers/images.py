@@ -1,7 +1,6 @@
 """Pictures of the scene and of its goal, as observations and as rewards."""
 
 from dataclasses import dataclass
-from functools import partial
 from typing import Any
 
 import jax
@@ -10,6 +9,7 @@ import numpy as np
 from gymnax.environments import spaces
 
 from jaxenvs.core.checks import check_choice, check_count
+from jaxenvs.core.programs import owned_jit
 from jaxenvs.core.protocols import DrawsGoal, ScoresGoals, offers
 from jaxenvs.wrappers.base import OptionalMethod, StateWrapper
 from jaxenvs.wrappers.transform import Entries, Simulation, Transform, with_entries
@@ -18,7 +18,7 @@ _KEYS = ("img_obs", "img_achieved_goal", "img_desired_goal")
 _LUMA = np.array([299, 587, 114], np.int32)  # thousandths, as in ITU-R BT.601
 
 
-@partial(jax.jit, static_argnums=0)
+@owned_jit()
 def _at_goal(env: Any, state: Any) -> Any:
     return env.at_goal(state)
 

@@ -2,7 +2,6 @@
 
 import inspect
 from collections.abc import Mapping
-from functools import partial
 from typing import Any, NoReturn
 
 import gymnasium
@@ -16,6 +15,7 @@ from jaxenvs.adapters.rows import each_array, row
 from jaxenvs.adapters.source import Source, with_goal_seed
 from jaxenvs.adapters.spaces import checked_action
 from jaxenvs.core.checks import check_choice, check_count
+from jaxenvs.core.programs import owned_jit
 from jaxenvs.core.protocols import (
     DrawsDepth,
     DrawsText,
@@ -33,12 +33,12 @@ _UNTIMED_FPS = 4  # for an environment whose steps have no duration
 _VIEW_NAMES = ("camera_name", "camera_id", "width", "height")
 
 
-@partial(jax.jit, static_argnums=(0, 1))
+@owned_jit(1)
 def _draw(env: Any, view: tuple[tuple[str, Any], ...], state: Any, params: Any) -> jax.Array:
     return env.render(state, params, **dict(view))
 
 
-@partial(jax.jit, static_argnums=0)
+@owned_jit()
 def expert_action(env: Any, *args: Any) -> jax.Array:
     return env.expert(*args)
 

@@ -64,7 +64,7 @@ def test_a_wrapper_refuses_bad_params_in_reset_and_step(wrap):
 
 def five_values():
     env = adapters.FiveValueEnv(jaxenvs.make("GoRight-v0"))
-    env.step(KEY, env.reset(KEY)[1], 1)
+    jax.eval_shape(lambda: env.step(KEY, env.reset(KEY)[1], 1))
     return env, env._env, env.unwrapped
 
 

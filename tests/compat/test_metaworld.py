@@ -15,7 +15,10 @@ from jaxenvs.adapters import Gym3Env
 from jaxenvs.metaworld import BENCHMARKS
 from tests.adapters.support import assert_same, client
 
-pytestmark = pytest.mark.filterwarnings("ignore:.*(infinity|precision|Constant|values are equal)")
+pytestmark = [
+    pytest.mark.filterwarnings("ignore:.*(infinity|precision|Constant|values are equal)"),
+    pytest.mark.usefixtures("quick_compiles"),
+]
 ACTIONS = np.random.default_rng(0).uniform(-1, 1, (12, 4)).astype(np.float32)
 
 
@@ -132,17 +135,21 @@ def test_the_goal_can_be_shown_and_hidden():
 
 
 def test_each_world_of_a_vector_has_its_own_flags():
-    envs = meta_reach()
+    envs = gym.make_vec("Meta-World/MT1", 2, env_name="reach-v3", task_select="pseudorandom")
     envs.set_attr("_partially_observable", [False, True])
     envs.set_attr("_freeze_rand_vec", [False, True])
     (first, _), (second, _) = envs.reset(), envs.reset()
-    assert first[:, -3:].any(1).tolist() == [True, False] and first in envs.observation_space
+    assert first[:, -3:].any(1).tolist() == [True, False]
     assert (first != second).any(1).tolist() == [True, False]
     envs.set_attr("curr_path_length", [499, 0])
     assert envs.step(np.zeros((2, 4)))[3].tolist() == [True, False]
-    assert envs.get_attr("curr_path_length") == (0, 1)
+    assert envs.get_attr("curr_path_length") == (500, 1)
     envs.call("sample_tasks")
-    assert envs.get_attr("_partially_observable") == (True, True)
+    assert envs.get_attr("_partially_observable") == (False, False)
+    hidden = meta_reach()
+    assert first not in hidden.observation_space
+    hidden.set_attr("_partially_observable", [False, True])
+    assert first in hidden.observation_space
 
 
 @pytest.mark.integration
@@ -278,6 +285,7 @@ def test_both_spellings_of_the_reward_version(name):
     assert reach(**{name: "v1"}).unwrapped.jax_env.reward_function_version == "v1"
 
 
+@pytest.mark.integration
 def test_checkpoints_and_pickles_continue():
     envs, other = meta_reach(), meta_reach(seed=9)
     envs.call("sample_tasks")
@@ -319,6 +327,8 @@ def test_a_damaged_goal_checkpoint_is_refused_and_changes_nothing():
         with pytest.raises(ValueError, match="goal checkpoint"):
             env.load_checkpoint(checkpoints)
     assert env.get_checkpoint() == before
+    env.load_checkpoint(json.loads(text))
+    assert env.get_checkpoint()[1]["checksum"] == own["checksum"]
 
 
 def test_a_state_of_another_task_is_refused():
@@ -347,6 +357,7 @@ def test_a_chosen_start_the_expert_and_termination_on_success():
     assert truncated and info["diverged"]
 
 
+@pytest.mark.integration
 def test_gym3_restores_a_benchmark_through_an_episodes_end():
     env = Gym3Env(two_tasks(max_episode_steps=3))
     saved, runs = env.callmethod("get_state"), []

@@ -35,6 +35,7 @@ def test_check_env_and_the_goal_interface():
     assert type(rewards) is np.ndarray and rewards.tolist() == pytest.approx([reward, -50])
 
 
+@pytest.mark.integration
 def test_the_stack_gives_what_the_functional_wrappers_give():
     env = ImageEnv(fetch(), reward_type="img_distance", img_size=SIDE)
     env = FlatGoalEnv(FrameStack(env, n_frames=4), obs_keys=["img_obs"])
@@ -56,6 +57,7 @@ def test_the_stack_gives_what_the_functional_wrappers_give():
     check_env(env, skip_render_check=True)
 
 
+@pytest.mark.integration
 def test_old_scripts_recover_save_and_show_pictures(tmp_path, monkeypatch):
     monkeypatch.setattr("jaxenvs.compat.rearrangement._PREVIEW_SIDE", SIDE)
     (tmp_path / "kept.txt").touch()
@@ -83,8 +85,13 @@ def test_recompute_reward_and_grey_pictures():
 
 
 def test_the_picture_wrappers_settings_can_be_changed():
-    settings = {"reward_type": "img_sparse", "img_threshold": 0, "default_camera": "overview"}
-    env, made = ImageEnv(fetch(), img_size=SIDE), ImageEnv(fetch(), img_size=SIDE, **settings)
+    settings = {
+        "reward_type": "img_sparse",
+        "img_threshold": 0,
+        "default_camera": "external_camera_0",
+    }
+    env = ImageEnv(fetch(), img_size=SIDE, default_camera="lidar")
+    made = ImageEnv(fetch(), img_size=SIDE, **settings)
     for name, value in settings.items():
         setattr(env, name, value)
     assert_same(*((each.reset(seed=0), each.step(ACTION)) for each in (env, made)))

@@ -74,6 +74,7 @@ def test_every_task_agrees_with_mujocos_renderer_from_every_camera(tmp_path):
     check_against_opengl(tmp_path, tasks, list(posed(tasks)[0].cameras))
 
 
+@pytest.mark.integration
 def test_each_world_of_a_mix_shows_its_own_task():
     own = [set(np.unique(names)) for names in names_seen(TASKS, "corner4")]
     assert {"puck", "goal", "link4", "left_claw"} <= own[0]
@@ -81,6 +82,7 @@ def test_each_world_of_a_mix_shows_its_own_task():
     assert not {"puck", "goal"} & own[2]
 
 
+@pytest.mark.integration
 def test_colours_follow_the_segmentation():
     colours, names = pictures(TASKS, "render", "corner4")[0], names_seen(TASKS, "corner4")[0]
     assert (colours.shape, colours.dtype) == ((HEIGHT, WIDTH, 3), np.uint8)
@@ -92,7 +94,7 @@ def test_colours_follow_the_segmentation():
 
 
 def test_the_originals_cameras_are_there_and_none_is_upside_down():
-    env, _ = posed(TASKS)
+    env = mix("mix", TASKS, backend="native")
     corners = {"corner", "corner2", "corner3", "corner4"}
     assert set(env.cameras) == {"topview", "behindGripper", "gripperPOV", *corners}
     model = env._stages[0].model
@@ -102,7 +104,9 @@ def test_the_originals_cameras_are_there_and_none_is_upside_down():
 
 
 def test_a_batch_of_states_or_a_wrong_camera_is_refused():
-    env, states = posed(TASKS)
+    env, _ = jaxenvs.make("MetaWorld/reach-v3")
+    _, states = jax.eval_shape(jax.vmap(env.reset), jax.random.split(jax.random.key(0), 2))
+    states = states.replace(time=np.zeros(2, int))
     with pytest.raises(ValueError, match=r"Use jax\.vmap"):
         env.render(states)
     with pytest.raises(ValueError, match="Did you mean 'topview'"):

@@ -92,7 +92,9 @@ def test_a_large_batch_equals_single_worlds_in_memory_that_does_not_grow():
     assert (pictures[0] != pictures[1]).any()
 
 
-@pytest.mark.parametrize("camera", ["flying", "following"])
+@pytest.mark.parametrize(
+    "camera", ["flying", pytest.param("following", marks=pytest.mark.integration)]
+)
 def test_every_kind_of_shape_and_joint_agrees_with_mujocos_rays(camera, quick_compiles):
     """The flying camera is among the shapes, so many pass beside and behind it."""
     worlds = scattered(24)

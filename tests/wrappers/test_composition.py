@@ -25,6 +25,7 @@ KEY = jax.random.key(0)
 FETCH = "FetchRearrangement2-v1"
 FRAMES, WORLDS, STEPS, LIMIT = 3, 2, 10, 4
 
+COSTLY = pytest.mark.integration
 pytestmark = pytest.mark.usefixtures("quick_compiles")
 
 
@@ -67,15 +68,18 @@ def assert_stacks(wrapped, plain, key="observation"):
     ("build", "key"),
     [
         pytest.param(lambda: make("CartPole-v1"), "observation", id="vector"),
-        pytest.param(lambda: make("Breakout-MinAtar"), "observation", id="picture"),
-        pytest.param(lambda: make("FrozenLake-misc"), "observation", id="discrete"),
-        pytest.param(lambda: make("GoRight-v0"), "position", id="dict"),
+        pytest.param(lambda: make("Breakout-MinAtar"), "observation", id="picture", marks=COSTLY),
+        pytest.param(lambda: make("FrozenLake-misc"), "observation", id="discrete", marks=COSTLY),
+        pytest.param(lambda: make("GoRight-v0"), "position", id="dict", marks=COSTLY),
         pytest.param(
             lambda: StickyActionWrapper(FlattenObservationWrapper(make("DeepSea-bsuite")), 0.5),
             "observation",
             id="gymnax's wrappers",
+            marks=COSTLY,
         ),
-        pytest.param(lambda: from_gymnasium("CartPole-v1", WORLDS)[0], "observation", id="host"),
+        pytest.param(
+            lambda: from_gymnasium("CartPole-v1", WORLDS)[0], "observation", id="host", marks=COSTLY
+        ),
     ],
 )
 def test_any_environment_runs_as_it_does_unwrapped(build, key):
@@ -88,6 +92,7 @@ def test_any_environment_runs_as_it_does_unwrapped(build, key):
     assert offers(env, protocols.OnHost) == offers(inner, protocols.OnHost)
 
 
+@pytest.mark.integration
 def test_a_gymnax_wrapper_counts_the_same_inside_and_outside():
     bare = make("CartPole-v1")
     inside, outside = stack(LogWrapper(bare)), LogWrapper(stack(bare))
@@ -98,6 +103,7 @@ def test_a_gymnax_wrapper_counts_the_same_inside_and_outside():
     chex.assert_trees_all_close(inside.unwrap(first.end[1]), outside.unwrap(second.end[1]))
 
 
+@pytest.mark.integration
 def test_a_staggered_clock_reaches_through_a_gymnax_wrapper():
     env = stack(LogWrapper(make("CartPole-v1")))
     params = env.default_params.replace(max_steps_in_episode=LIMIT)
@@ -144,6 +150,7 @@ def test_a_wrapper_offers_what_the_environment_does(env_id, key):
     assert can_film(env) == can_film(bare)
 
 
+@pytest.mark.integration
 def test_text_and_figures_are_drawn_from_the_wrappers_state():
     env = stack(make("GoRight-v0"), "position")
     _, state = env.reset(KEY)

@@ -31,7 +31,13 @@ def types(tree):
     return jax.tree.map(lambda x: (x.shape, x.dtype, x.weak_type), tree)
 
 
-@pytest.fixture(scope="module", params=[FETCH, pytest.param(SAWYER, marks=pytest.mark.slow)])
+@pytest.fixture(
+    scope="module",
+    params=[
+        pytest.param(FETCH, marks=pytest.mark.integration),
+        pytest.param(SAWYER, marks=pytest.mark.slow),
+    ],
+)
 def stacked(request):
     """A stack of wrappers, and a run of it in which worlds end at different steps."""
     env = ImageObservation(make(request.param), SIZE, reward_type="img_distance")
@@ -94,6 +100,7 @@ def test_the_reward_is_minus_the_distance_between_pictures(stacked):
     np.testing.assert_array_equal(run.info["img_success"], distance <= 5)
 
 
+@pytest.mark.integration
 @pytest.mark.parametrize("stacked", [FETCH], indirect=True)
 def test_questions_are_observations(stacked):
     env, _, _, run = stacked
@@ -103,6 +110,7 @@ def test_questions_are_observations(stacked):
     assert len(np.unique(run.obs["answer"].reshape(-1, 10, 10), axis=0)) > 1
 
 
+@pytest.mark.integration
 def test_the_goal_picture_has_the_objects_at_their_goals():
     env = make(FETCH)
     obs, state = env.reset(KEY)
@@ -116,6 +124,7 @@ def test_the_goal_picture_has_the_objects_at_their_goals():
         np.testing.assert_allclose(jax.jit(env.at_goal)(state).physics.qpos, expected, atol=1e-6)
 
 
+@pytest.mark.integration
 def test_grayscale_and_normalisation():
     options = [{}, {"grayscale": True}, {"grayscale": True, "normalize": True}]
     envs = [ImageObservation(make(FETCH), SIZE, "overview", **each) for each in options]
@@ -143,13 +152,14 @@ def test_compute_reward_is_there_only_if_it_can_answer():
     assert not hasattr(ImageObservation(make(SAWYER)), "compute_reward")
 
 
-def test_flattening_joins_the_chosen_keys_in_order():
+def test_flattening_joins_the_chosen_keys_in_order(monkeypatch):
     bare = make(FETCH)
+    monkeypatch.setattr(bare, "expert", lambda obs: obs)
     env = FlattenObservation(bare, ["observation", "achieved_goal"], append_goal_to_obs=True)
     obs, flat = bare.reset(KEY)[0], env.reset(KEY)[0]
     keys = ("observation", "achieved_goal", "desired_goal")
     np.testing.assert_array_equal(flat, np.hstack([obs[key] for key in keys]))
-    np.testing.assert_array_equal(jax.jit(env.expert)(flat), jax.jit(bare.expert)(obs))
+    chex.assert_trees_all_equal(env.expert(flat), obs)
     with pytest.raises(ValueError, match="needs \\['desired_goal'\\]"):
         FlattenObservation(bare).expert(obs["observation"])
 
@@ -171,6 +181,7 @@ def test_a_whole_stack_keeps_its_types_and_fits_its_space(env_id, keys, shape, d
     assert types(jax.eval_shape(logged.reset, KEY)[0]) == types(obs)
 
 
+@pytest.mark.integration
 def test_a_lone_vector_can_be_stacked_and_its_start_pinned():
     bare = make(SAWYER)
     env = FrameStack(bare, 2, keys=["observation"])

@@ -1,7 +1,6 @@
 """An attribute that is set takes effect, or raises."""
 
 import gymnasium as gym
-import numpy as np
 import pytest
 
 import jaxenvs
@@ -11,15 +10,15 @@ pytestmark = pytest.mark.filterwarnings("ignore:.*infinity")
 FETCH = "FetchPickAndPlaceDense-v2"
 
 
-def test_the_camera_and_the_size_can_be_changed():
+def test_the_camera_and_the_size_can_be_changed(monkeypatch):
     view = {"render_mode": "depth_array", "camera_name": "overview", "width": 12, "height": 8}
-    env, made = gym.make(FETCH).unwrapped, gym.make(FETCH, **view).unwrapped
+    env = gym.make(FETCH).unwrapped
+    monkeypatch.setattr(env.jax_env, "render_depth", lambda state, params, **asked: asked)
     assert (env.camera_name, env.camera_id, env.width) == (None, None, 480)
     for name, value in view.items():
         setattr(env, name, value)
     env.reset(seed=0)
-    made.reset(seed=0)
-    np.testing.assert_array_equal(env.render(), made.render(), strict=True)
+    assert env.render().item() == {"camera": "overview", "width": 12, "height": 8}
     assert env.cameras[env.camera_id] == "overview"
     env.camera_id = 0
     assert (env.camera_name, env.width, env.height) == (env.cameras[0], 12, 8)

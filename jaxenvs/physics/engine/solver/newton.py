@@ -115,7 +115,8 @@ def _iterate(
     gradient, iterations = _gradient(cost, point), iterations + is_open
     is_unbalanced = (jnp.abs(gradient) > TOLERANCE * cost.inertia).any(0)
     is_moving = (jnp.abs(line.qacc) > STALL * (1 + jnp.abs(point.qacc))).any(0)
-    is_open &= is_unbalanced & is_moving & (iterations < MAX_ITERATIONS)
+    # Where rounding hides the way down, the search stays put, and would do so again.
+    is_open &= is_unbalanced & is_moving & (length > 0) & (iterations < MAX_ITERATIONS)
     return _Progress(point, gradient, iterations, is_open)
 
 

@@ -7,6 +7,7 @@ import pickle
 import shutil
 import subprocess
 import sys
+from functools import partial
 from pathlib import Path
 
 import gymnasium as gym
@@ -19,6 +20,7 @@ from tests.adapters.support import assert_same
 
 pytestmark = pytest.mark.usefixtures("quick_compiles")
 DATA = Path(__file__).with_name("data")
+robot = partial(pytest.param, marks=pytest.mark.integration)  # the same path, compiled for longer
 REACH = {"env_name": "reach-v3", "num_goals": 2, "seed": 0}
 
 
@@ -62,7 +64,7 @@ def test_question_dataset_version_1(tmp_path):
     ("family", "env_id", "options", "action", "expected"),
     [
         ("goright", "GoRight-v0", {}, 1, [4.0296, 0.1992, 0.0878]),
-        ("fetch", "FetchPickAndPlace-v2", {}, np.full(4, 0.5), [1.3944, 0.6478, 0.4249]),
+        robot("fetch", "FetchPickAndPlace-v2", {}, np.full(4, 0.5), [1.3944, 0.6478, 0.4249]),
         ("metaworld", "Meta-World/MT1", REACH, np.full(4, 0.5), [0.0119, 0.6073, 0.2020]),
     ],
 )
@@ -97,7 +99,7 @@ def assert_same_results(results, expected, tolerance):
         assert_same([*ours, {k: info[k] for k in their_info}], [*theirs, their_info], tolerance)
 
 
-@pytest.mark.parametrize("name", ["goright", "fetch", "push", "mt1", "vector"])
+@pytest.mark.parametrize("name", ["goright", "mt1", "vector", robot("fetch"), robot("push")])
 def test_pickled_gymnasium_environment_version_1(name):
     env, action, expected = unpickled(name)
     assert_same_results(continued(env, action), expected, 1e-3)
@@ -105,6 +107,7 @@ def test_pickled_gymnasium_environment_version_1(name):
     assert remade.observation_space == env.observation_space
 
 
+@pytest.mark.integration
 def test_pickled_picture_wrappers_version_1():
     """`FlatGoalEnv(FrameStack(ImageEnv(...)))` keeps its earlier frames."""
     env, action, expected = unpickled("pictures")

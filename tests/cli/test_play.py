@@ -4,9 +4,15 @@ import numpy as np
 import pytest
 from PIL import Image, ImageSequence
 
+import jaxenvs
 from tests.command_line import exit_code
 
 pytestmark = pytest.mark.usefixtures("quick_compiles")
+
+
+@pytest.fixture(scope="module")
+def goright():
+    return jaxenvs.make("GoRight-v0")
 
 
 def run(capsys, *args):
@@ -26,6 +32,7 @@ def read(path):
     return np.array(frames), sum(milliseconds) / 1000
 
 
+@pytest.mark.integration
 def test_the_expert_is_filmed_in_real_time(tmp_path, capsys):
     out = tmp_path / "new folder" / "reach.gif"
     view = ["--width", 64, "--height", 48, "--camera", "corner2"]
@@ -39,7 +46,8 @@ def test_the_expert_is_filmed_in_real_time(tmp_path, capsys):
 
 
 @pytest.mark.parametrize("suffix", [".gif", ".webp", ".PNG"])
-def test_episodes_follow_one_another(tmp_path, capsys, suffix):
+def test_episodes_follow_one_another(tmp_path, capsys, monkeypatch, goright, suffix):
+    monkeypatch.setattr("jaxenvs.make", lambda _: goright)  # so that its rollout compiles once
     out = tmp_path / f"random{suffix}"
     code, printed = run(capsys, "GoRight-v0", "--out", out, "--steps", 6, "--episodes", 2)
     assert code == 0

@@ -30,17 +30,18 @@ def one_world(reward, terminated, truncated, **info):
 
 def test_advantages_bootstrap_through_truncation_only():
     steps = one_world([1.0] * 5, terminated=[0, 0, 0, 1, 0], truncated=[0, 1, 0, 0, 0])
-    found = advantages(steps, jnp.full((5, 1), 2.0), jnp.full((5, 1), 10.0), 0.5, 0.5)
+    found = jax.jit(advantages)(steps, jnp.full((5, 1), 2.0), jnp.full((5, 1), 10.0), 0.5, 0.5)
     assert found[:, 0].tolist() == [4 + 4 / 4, 4, 4 - 1 / 4, -1, 4]
 
 
 def test_an_episode_succeeds_if_any_step_does_and_spans_rollouts():
     first = one_world([1.0, 2.0], [0, 0], [0, 0], success=[1, 0], task_id=[1, 1])
     second = one_world([4.0, 8.0, 16.0], [1, 0, 0], [0, 1, 0], success=[0, 0, 1], task_id=[1, 0, 0])
-    running, _ = tally(Episodes.initial(1), first, 2)
+    follow = jax.jit(tally, static_argnums=2)
+    running, _ = follow(Episodes.initial(1), first, 2)
 
-    def sums(**window):
-        return {name: x.tolist() for name, x in tally(running, second, 2, **window)[1].items()}
+    def sums(first=0, limit=9):
+        return {k: x.tolist() for k, x in follow(running, second, 2, first, limit)[1].items()}
 
     assert sums() == {"episodes": [1, 1], "return": [8, 7], "success": [0, 1]}
     assert sums(first=1)["return"] == [8, 0]
@@ -60,8 +61,9 @@ def test_moments_equal_those_of_all_the_data():
     rng = np.random.default_rng(0)
     values, tasks = rng.normal(500, 3, 90), rng.integers(2, size=90)
     moments = Moments.initial(3)
+    update = jax.jit(lambda moments, *data: moments.update(*data, lambda x: x))
     for rows in np.split(np.arange(90), [10, 50]):
-        moments = moments.update(values[rows, None], np.eye(3)[tasks[rows]], lambda x: x)
+        moments = update(moments, values[rows, None], np.eye(3)[tasks[rows]])
     groups = [values[tasks == task] for task in (0, 1)]
     np.testing.assert_allclose(moments.mean, [*map(np.mean, groups), 0], rtol=1e-5)
     np.testing.assert_allclose(moments.variance, [*map(np.var, groups), 1], rtol=1e-3)

@@ -30,13 +30,13 @@ class Copy(AutoresetEnv):
     task_names = ("endless", "one-shot")
     default_params = Params()
 
-    def __init__(self, pay=1.0):
-        self.pay = pay
+    def __init__(self, pay=1.0, side=8):
+        self.pay, self.side = pay, side
 
     def observation_space(self, params):
         return spaces.Dict(
             {
-                "picture": spaces.Box(0, 255, (8, 8, 3), jnp.uint8),
+                "picture": spaces.Box(0, 255, (self.side, 8, 3), jnp.uint8),
                 "more": spaces.Dict({"task": spaces.Discrete(2), "target": spaces.Box(0, 1e3, ())}),
             }
         )
@@ -51,11 +51,14 @@ class Copy(AutoresetEnv):
         return self.get_obs(state), state
 
     def get_obs(self, state):
-        picture = jnp.where(jnp.arange(8)[:, None, None] // 4 == state.lamp, 255, 0)
+        picture = jnp.where(jnp.arange(self.side)[:, None, None] // 4 == state.lamp, 255, 0)
         return {
-            "picture": jnp.broadcast_to(picture, (8, 8, 3)).astype(jnp.uint8),
+            "picture": jnp.broadcast_to(picture, (self.side, 8, 3)).astype(jnp.uint8),
             "more": {"task": state.task_id, "target": state.target},
         }
+
+    def render(self, state, params, camera=None, width=8, height=8):
+        return self.get_obs(state)["picture"]
 
     def step_env(self, key, state, action, params):
         named, miss = action["half"] == state.lamp, abs(action["dial"][0] - state.target)

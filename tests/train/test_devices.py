@@ -46,7 +46,7 @@ def check_rollouts_agree(env_id, mesh):
         jaxenvs.rollout(*arguments, 8, 5),
     )
     with pytest.raises(ValueError, match="multiple of the 4 devices"):
-        jaxenvs.rollout(*arguments, 6, 5, mesh=mesh)
+        jaxenvs.rollout(env, params, None, jax.random.key(0), 6, 5, mesh=mesh)
 
 
 def train_with_equal_copies(arguments):

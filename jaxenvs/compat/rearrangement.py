@@ -14,6 +14,7 @@ from PIL import Image
 from jaxenvs.adapters.gymnasium.old_gym import check_is_env
 from jaxenvs.adapters.gymnasium.single import GymnasiumEnv
 from jaxenvs.adapters.spaces import to_gymnasium
+from jaxenvs.core.files import atomic_writer
 from jaxenvs.core.protocols import DrawsGoal, offers
 from jaxenvs.host.spaces import to_gymnax
 from jaxenvs.wrappers.flatten import Flattening, chosen_keys
@@ -191,8 +192,8 @@ class ImageEnv(_TransformWrapper):
         self.episode_cnt += 1
         if self.save_img:
             path = self.img_path / "goal" / f"episode_{self.episode_cnt:03}.png"
-            path.parent.mkdir(parents=True, exist_ok=True)
-            Image.fromarray(self.recover_img(obs["img_desired_goal"])).save(path)
+            with atomic_writer(path) as file:
+                Image.fromarray(self.recover_img(obs["img_desired_goal"])).save(file, "PNG")
         return obs, info
 
     def step(self, action: Any) -> tuple[Any, Any, bool, bool, dict[str, Any]]:

@@ -245,7 +245,8 @@ class StateWrapper(Wrapper):
         self, done: jax.Array, key: jax.Array, obs: Any, state: Any, params: Any
     ) -> tuple[Any, Any]:
         # JAX's caches keep the function, and must not keep this wrapper.
-        restart = partial(type(self)._restart, weakref.proxy(self))
+        wrapper: Any = weakref.proxy(self)
+        restart = partial(type(self)._restart, wrapper)
         # A restart draws pictures, and in a large batch some world ends at every step.
         return replace_where(done, (obs, state), restart, key, state, params, done)
 

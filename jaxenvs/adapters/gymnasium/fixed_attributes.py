@@ -22,6 +22,7 @@ _ALTERNATIVES = {
         " dial_push_position _handle_init_pos _lever_pos_init init_obj_quat obj_init_qpos": _START,
         "tasks current_task_idx": "Pass seed or num_goals to make, or call load_checkpoint().",
         "_max_episode_steps": "Pass max_episode_steps to make.",
+        "goal_observable": "Pass it to make, or on a Meta-World/ id set _partially_observable.",
         "one_hot": "Pass use_one_hot to make.",
         "frame_skip action_scale": "Scale or repeat the actions in a wrapper.",
         "update_running_mean obs_rms return_rms _reward_alpha _reward_mean _reward_var"

@@ -8,7 +8,7 @@ import numpy as np
 import pytest
 
 from envs_thor_bridge import make_task
-from envs_thor_bridge.tasks import assignment, forest
+from envs_thor_bridge.tasks import assignment, forest, task
 from envs_thor_bridge.tasks.assignment import Budget, best_assignment
 from envs_thor_bridge.tasks.forest import FORBIDDEN
 from tests.thor.room import thing
@@ -89,7 +89,8 @@ def test_a_chain_of_untyped_items_among_a_hundred_objects(spacing, length):
     )
 
 
-def test_a_chain_that_is_one_too_long_for_a_heap_is_not_tried_on_every_subset():
+def test_a_chain_that_is_one_too_long_for_a_heap_is_not_tried_on_every_subset(monkeypatch):
+    monkeypatch.setattr(task, "_WORK_TO_BIND", 500_000)
     rng = random.Random(0)
     objects = [
         thing(

@@ -24,6 +24,9 @@ def unknown(what: str, value: object, valid: Collection[Any]) -> ValueError:
         difflib.get_close_matches(typed, names, n=1)
         or [name for name in names if typed == "".join(word[:1] for word in name.split("_"))]
         or [name for name in sorted(names, key=len) if len(typed) > 2 and typed in name]
+        or [
+            name for name in sorted(names, key=len, reverse=True) if len(name) > 2 and name in typed
+        ]
     )
     message = f"Unknown {what} {shown}."
     if near:

@@ -6,7 +6,8 @@ import os
 import sys
 
 from gymnasium.vector import AsyncVectorEnv
-from jax._src.xla_bridge import backends_are_initialized
+
+from jaxenvs.core.xla import has_started
 
 _MESSAGE = (
     "JAX hangs in a forked process. Start the workers with 'spawn', as in gymnasium.make_vec(...,"
@@ -24,7 +25,7 @@ def watch() -> None:
 
 def _before_fork() -> None:
     global _had_started
-    _had_started = backends_are_initialized()
+    _had_started = has_started()
 
 
 def _in_child() -> None:

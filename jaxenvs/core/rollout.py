@@ -2,7 +2,7 @@
 
 from collections.abc import Callable
 from functools import partial
-from typing import Any, Protocol
+from typing import Any
 
 import jax
 from flax import struct
@@ -12,7 +12,7 @@ from jax.tree_util import Partial
 from jaxenvs.core.checks import check_count
 from jaxenvs.core.params import check_params, world_axes
 from jaxenvs.core.programs import owned_jit
-from jaxenvs.core.protocols import OnHost, offers
+from jaxenvs.core.protocols import HasClock, OnHost, offers
 from jaxenvs.core.sharding import check_worlds, shard, world_spec
 
 _Policy = Callable[[jax.Array, Any], Any]
@@ -81,13 +81,9 @@ def as_jit_argument(function: Any) -> Any:
     return Partial(function) if any(map(callable, jax.tree.leaves(function))) else function
 
 
-class _HasClock(Protocol):
-    time: Any
-
-
 def can_stagger(env: Any, state: Any) -> bool:
     """Whether `staggered_reset` sets the clock in `state`. A host simulator keeps its own."""
-    return offers(state, _HasClock) and not offers(env, OnHost)
+    return offers(state, HasClock) and not offers(env, OnHost)
 
 
 def staggered_reset(env: Any, params: Any, key: jax.Array, num_envs: int) -> tuple[Any, Any]:
@@ -151,7 +147,7 @@ def _scan_worlds(
         record = Trajectory(obs, action, reward, terminated, truncated, info, kept, None)
         return (key, (next_obs, next_state)), record
 
-    reset_all, step_all = (jax.vmap(function, (0, 0, param_axes)) for function in (reset, step))
+    reset_all, step_all = jax.vmap(reset, (0, 0, param_axes)), jax.vmap(step, (0, 0, param_axes))
     (_, end), steps = jax.lax.scan(
         lambda carry, _: step_all(*carry, params), reset_all(keys, start, params), length=num_steps
     )

@@ -1,4 +1,4 @@
-"""Every hint to XLA, and every experimental or private JAX interface, that the physics uses.
+"""Every hint to XLA, and every experimental or private JAX interface, that the library uses.
 
 No hint changes what is computed, and each function here has a fallback in plain JAX. The
 fallbacks are taken if `JAXENVS_PLAIN_XLA=1` is set, or if this JAX lacks one of the interfaces.
@@ -25,6 +25,7 @@ from jax import lax
 
 try:
     from jax._src.compiler import compile_or_get_cached
+    from jax._src.xla_bridge import backends_are_initialized
     from jax.experimental.buffer_callback import buffer_callback
     from jax.experimental.xla_metadata import set_xla_metadata
     from jax.extend.backend import get_compile_options
@@ -58,6 +59,11 @@ def is_plain() -> bool:
             f"jaxenvs runs slowly on JAX {jax.__version__}: {_missing_interface}", stacklevel=1
         )
     return bool(_missing_interface) or os.environ.get("JAXENVS_PLAIN_XLA") == "1"
+
+
+def has_started() -> bool:
+    """Whether JAX is known to have started its backends, and with them its threads."""
+    return not _missing_interface and backends_are_initialized()
 
 
 # Which machine a program is being traced for.

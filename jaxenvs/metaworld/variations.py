@@ -1,6 +1,7 @@
 """Random starts: a fresh one for each episode, or the original's seeded sets of 50."""
 
 from collections.abc import Sequence
+from typing import Any
 
 import jax
 import jax.numpy as jnp
@@ -37,21 +38,23 @@ def draw(key: jax.Array, low: jax.Array, high: jax.Array, min_separation: jax.Ar
     )[1]
 
 
+def draw_on_host(generator: Any, variations: Variations) -> np.ndarray:
+    """Like `draw`, but with the numbers that the original takes from a NumPy generator."""
+    for _ in range(_MOST_DRAWS):
+        variation = padded(generator.uniform(variations.low, variations.high))
+        goal = variation[3:] if variations.fixed_goal is None else variations.fixed_goal
+        if not _too_close(np.r_[variation[:3], goal], variations.min_separation):
+            return variation
+    raise ValueError(f"Hardly any draw from {variations} is far enough apart.")
+
+
 def goal_sets(distributions: Sequence[Variations], seed: int | None) -> np.ndarray:
     """Each task's 50 variations, padded: those that the original benchmark has for this seed."""
     if seed is not None:
         check_seed(seed)
     generator = np.random.RandomState(seed)
 
-    def accepted(variations: Variations) -> np.ndarray:
-        for _ in range(_MOST_DRAWS):
-            variation = padded(generator.uniform(variations.low, variations.high))
-            goal = variation[3:] if variations.fixed_goal is None else variations.fixed_goal
-            if not _too_close(np.r_[variation[:3], goal], variations.min_separation):
-                return variation
-        raise ValueError(f"Hardly any draw from {variations} is far enough apart.")
-
     # The original resets twice for each goal and keeps the second draw.
-    return np.array(
-        [[accepted(each) for _ in range(2 * GOALS_PER_TASK)][1::2] for each in distributions]
-    )
+    count = 2 * GOALS_PER_TASK
+    draws = [[draw_on_host(generator, each) for _ in range(count)] for each in distributions]
+    return np.array(draws)[:, 1::2]

@@ -15,7 +15,7 @@ from jaxenvs.core.checks import check_choice, check_count
 from jaxenvs.core.files import decoding
 from jaxenvs.metaworld.sawyer_env import OBSERVATION_SIZE
 from jaxenvs.metaworld.task import Variations
-from jaxenvs.metaworld.variations import _too_close, padded
+from jaxenvs.metaworld.variations import draw_on_host, padded
 
 # A task's index in `task_names`, and its variation.
 Goal = tuple[int, list[float]]
@@ -209,12 +209,8 @@ class MetaWorldEnv(GymnasiumEnv):
 
     def _fresh_variation(self, task: int) -> list[float]:
         generator: Any = self.np_random if self.seeded_rand_vec else np.random
-        variations = self._variations(task)
-        while True:
-            variation = padded(generator.uniform(variations.low, variations.high))
-            goal = variation[3:] if variations.fixed_goal is None else variations.fixed_goal
-            if not _too_close(np.r_[variation[:3], goal], variations.min_separation):
-                return variation[: self.jax_env.variation_size].tolist()
+        variation = draw_on_host(generator, self._variations(task))
+        return variation[: self.jax_env.variation_size].tolist()
 
     def _seed(self, seed: int) -> None:
         super()._seed(seed)

@@ -13,7 +13,7 @@ from flax import traverse_util
 
 from jaxenvs.core.archive import ArchiveFormat
 from jaxenvs.core.batching import select
-from jaxenvs.core.checks import check_count, check_seed
+from jaxenvs.core.checks import check_count, check_key_seed
 from jaxenvs.core.episodes import episode_numbers, play_episode
 from jaxenvs.core.files import check_writable
 from jaxenvs.core.limits import bytes_of, check_memory
@@ -80,7 +80,7 @@ def collect(
         on_progress: Called with the number of episodes done so far.
     """
     check_count("episodes", episodes)
-    check_seed(abs(seed) if isinstance(seed, int) else seed)  # it may be negative
+    check_key_seed(seed)
     if not 0 <= noise < np.inf:
         raise ValueError(f"noise must be zero or more, not {noise}.")
     env, params = make(env_id, **options or {})

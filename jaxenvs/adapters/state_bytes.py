@@ -1,6 +1,5 @@
 """The bytes that `get_state` gives: one MessagePack map, which ends with its own checksum."""
 
-import hashlib
 import json
 from typing import Any, NamedTuple
 
@@ -9,10 +8,10 @@ from flax import serialization
 
 from jaxenvs.core.files import decoding
 from jaxenvs.core.protocols import HasTasks, offers
+from jaxenvs.core.sealed import check_seal, seal
 
 WORDS = ("The state", "bytes from get_state()")  # for `decoding`
 _VERSION = 2  # Version 1 has no checksum, and does not name the tasks.
-_CHECKSUM_BYTES = 32
 
 
 class SavedWorld(NamedTuple):
@@ -29,10 +28,8 @@ def pack(env: Any, world: SavedWorld) -> bytes:
         "tasks": _tasks(env),
         "arrays": world.arrays,
         "own": json.dumps(world.own),
-        "checksum": bytes(_CHECKSUM_BYTES),
     }
-    packed = serialization.msgpack_serialize(record, in_place=True)  # which keeps the keys' order
-    return packed[:-_CHECKSUM_BYTES] + _checksum(packed)
+    return seal(record)
 
 
 def unpack(env: Any, packed: bytes, shapes: list[tuple[int, ...]]) -> SavedWorld:
@@ -43,8 +40,7 @@ def unpack(env: Any, packed: bytes, shapes: list[tuple[int, ...]]) -> SavedWorld
     if version not in range(1, _VERSION + 1):
         raise ValueError(f"The state has format {version!r}; this jaxenvs reads up to {_VERSION}.")
     with decoding(*WORDS):
-        if (version > 1 or "checksum" in record) and record["checksum"] != _checksum(packed):
-            raise ValueError("The checksum is wrong.")
+        check_seal(record, packed, version)
         world = SavedWorld(record["arrays"], json.loads(record["own"]))
         if any(array.dtype.kind not in "biuf" for array in world.arrays):
             raise ValueError("An array does not hold numbers.")
@@ -59,7 +55,3 @@ def unpack(env: Any, packed: bytes, shapes: list[tuple[int, ...]]) -> SavedWorld
 
 def _tasks(env: Any) -> list[str]:
     return list(env.task_names) if offers(env, HasTasks) else []
-
-
-def _checksum(packed: bytes) -> bytes:
-    return hashlib.sha256(packed[:-_CHECKSUM_BYTES]).digest()

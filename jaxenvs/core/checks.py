@@ -2,6 +2,7 @@
 
 import difflib
 import importlib
+import math
 import numbers
 import reprlib
 from collections.abc import Collection
@@ -43,16 +44,26 @@ def check_choice(what: str, value: object, valid: Collection[Any]) -> None:
         raise unknown(what, value, valid)
 
 
-def check_count(what: str, value: object, least: int = 1) -> None:
+def check_count(what: str, value: object, least: int = 1, most: float = math.inf) -> None:
     if isinstance(value, bool) or not isinstance(value, numbers.Integral) or int(value) < least:
         raise ValueError(f"{what} must be a whole number, {least} or more, not {value!r}.")
+    if int(value) > most:
+        raise ValueError(f"{what} can be at most {most}, not {value}.")
 
 
-def check_seed(seed: Any, what: str = "seed") -> None:
-    """NumPy's `RandomState` takes 32 bits, and JAX's keys silently drop any more."""
-    check_count(what, seed, least=0)
-    if seed >= 2**32:
-        raise ValueError(f"{what} must be less than 2**32, not {seed}.")
+def check_seed(seed: object) -> None:
+    """For NumPy's `RandomState`, which takes 32 bits."""
+    check_count("seed", seed, least=0, most=2**32 - 1)
+
+
+def check_key_seed(seed: object) -> None:
+    """For `jax.random.key`, which takes 64 bits, though it may use only the lowest 32."""
+    check_count("seed", seed, least=-(2**63), most=2**63 - 1)
+
+
+def check_text(what: str, value: object) -> None:
+    if not isinstance(value, str):
+        raise TypeError(f"{what} must be text, not {value!r}.")
 
 
 def check_shape(what: str, value: Any, shape: tuple[int, ...]) -> None:

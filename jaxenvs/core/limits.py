@@ -1,4 +1,4 @@
-"""Refusing, before any work is done, a size past a stated limit or past the memory."""
+"""Refusing, before any work is done, a size that is past the memory."""
 
 from contextlib import suppress
 from pathlib import Path
@@ -7,15 +7,7 @@ from typing import Any
 import jax
 import psutil
 
-from jaxenvs.core.checks import check_count
-
 _CONTAINER_LIMITS = ("/sys/fs/cgroup/memory.max", "/sys/fs/cgroup/memory/memory.limit_in_bytes")
-
-
-def check_count_up_to(what: str, value: Any, most: int, least: int = 1) -> None:
-    check_count(what, value, least)
-    if value > most:
-        raise ValueError(f"{what} can be at most {most}, not {value}.")
 
 
 def bytes_of(tree: Any) -> int:

@@ -9,9 +9,8 @@ from typing import Any
 import jax
 import numpy as np
 
-from jaxenvs.core.checks import check_seed, import_extra
+from jaxenvs.core.checks import check_count, check_key_seed, import_extra
 from jaxenvs.core.files import atomic_writer, check_writable, decoding
-from jaxenvs.core.limits import check_count_up_to
 from jaxenvs.fetch import questions
 from jaxenvs.fetch.hdf5 import hdf5_writer
 from jaxenvs.fetch.question_scenes import draw_sample
@@ -42,9 +41,9 @@ def write_question_dataset(
     """
     path = Path(path)
     questions.ask(env)
-    check_count_up_to("samples", samples, _MOST_SAMPLES)
-    check_count_up_to("img_size", img_size, _LARGEST_SIDE, least=_SMALLEST_SIDE)
-    check_seed(abs(seed) if isinstance(seed, int) else seed)  # it may be negative
+    check_count("samples", samples, most=_MOST_SAMPLES)
+    check_count("img_size", img_size, _SMALLEST_SIDE, _LARGEST_SIDE)
+    check_key_seed(seed)
     env.renderer.check_view(camera, img_size, img_size)
     check_writable(path, overwrite)
 

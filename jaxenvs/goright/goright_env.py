@@ -16,6 +16,8 @@ from jaxenvs.goright.rules import STATUS_CYCLE, TOP_STATUS, GoRightParams, GoRig
 _POSITION_OFFSET = 0.25
 _STATUS_OFFSET = 1.25
 _LIGHT_OFFSET = 0.25
+_MOST_LIGHTS = 10_000
+_LONGEST = 2**20  # Past this, float32 leaves a position little room for its offset.
 
 _Observation = dict[str, jax.Array]
 
@@ -43,8 +45,8 @@ class GoRight(AutoresetEnv):
         show_status_ind: bool = True,
         show_prev_status_ind: bool = False,
     ) -> None:
-        check_count("num_prize_indicators", num_prize_indicators)
-        check_count("env_length", env_length, least=2)
+        check_count("num_prize_indicators", num_prize_indicators, most=_MOST_LIGHTS)
+        check_count("env_length", env_length, least=2, most=_LONGEST)
         check_choice("has_state_offset", has_state_offset, (True, False))
         check_choice("has_prize_offset", has_prize_offset, (True, False))
         check_choice("show_status_ind", show_status_ind, (True, False))

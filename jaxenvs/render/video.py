@@ -4,17 +4,18 @@ import inspect
 from collections.abc import Iterator
 from functools import partial
 from pathlib import Path
-from typing import Any, Protocol
+from typing import Any
 
 import jax
 import numpy as np
 from PIL import Image
 
-from jaxenvs.core.checks import check_choice
+from jaxenvs.core.checks import check_choice, check_count
 from jaxenvs.core.episodes import first_episode
 from jaxenvs.core.files import atomic_writer
-from jaxenvs.core.limits import bytes_of, check_count_up_to, check_memory
-from jaxenvs.core.protocols import Robot, offers
+from jaxenvs.core.limits import bytes_of, check_memory
+from jaxenvs.core.params import check_params
+from jaxenvs.core.protocols import Draws, Robot, offers
 from jaxenvs.core.rollout import rollout
 
 _FORMATS = {".gif": "GIF", ".webp": "WEBP", ".png": "PNG"}
@@ -26,13 +27,9 @@ _MOST_PIXELS = 10**9  # Pillow holds every frame until it writes the file
 _BYTES_PER_PIXEL = 4
 
 
-class _Draws(Protocol):
-    def render(self, *args: Any, **kwargs: Any) -> Any: ...
-
-
 def can_film(env: Any) -> bool:
     """Whether `env.render` gives pictures; gymnax's own environments give Matplotlib figures."""
-    return offers(env, _Draws) and "camera" in inspect.signature(env.render).parameters
+    return offers(env, Draws) and "camera" in inspect.signature(env.render).parameters
 
 
 def write_video(
@@ -56,10 +53,11 @@ def write_video(
         `frames`, and for each episode its `steps`, `return` and `success` (None without a flag).
     """
     check_choice("video format", path.suffix.lower(), _FORMATS)
+    check_params(env, params)
     if not can_film(env):
         raise ValueError(f"{env.name} has no pictures to make a video of.")
     for side in ("width", "height"):
-        check_count_up_to(side, view.get(side, 1), _LARGEST_SIDE)
+        check_count(side, view.get(side, 1), most=_LARGEST_SIDE)
     obs, state = jax.eval_shape(env.reset, key, params)
     height, width, _ = jax.eval_shape(partial(env.render, **view), state, params).shape
     time_limit = int(params.max_steps_in_episode)

@@ -9,7 +9,7 @@ from gymnax.environments import spaces
 
 from jaxenvs.core.autoreset import AutoresetEnv
 from jaxenvs.core.batching import select
-from jaxenvs.core.checks import check_shape
+from jaxenvs.core.checks import check_shape, check_text
 from jaxenvs.core.params import AT_LEAST_ONE, POSITIVE, breaks_rules, check_params
 from jaxenvs.physics import Inputs, Report, Scene, make_stepper, resolve_backend
 from jaxenvs.render import Renderable
@@ -47,6 +47,7 @@ class RobotEnv(Renderable, AutoresetEnv):
     def __init__(
         self, name: str, scenes: Sequence[Scene], backend: str, tuned: bool, threads: int | None
     ) -> None:
+        check_text("name", name)
         self._name, self.scenes = name, tuple(scenes)
         self.backend = resolve_backend(backend, self.scenes, tuned)
         self._stepper = make_stepper(self.scenes, self.backend, tuned, threads)

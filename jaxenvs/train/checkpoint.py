@@ -1,6 +1,5 @@
 """The checkpoint file, and what can be loaded from it."""
 
-import hashlib
 import os
 from collections.abc import Iterator
 from contextlib import contextmanager
@@ -12,6 +11,7 @@ from flax import serialization
 from pydantic import BaseModel
 
 from jaxenvs.core.files import atomic_writer, decoding
+from jaxenvs.core.sealed import check_seal, seal
 from jaxenvs.core.spaces import Layout, Leaf
 from jaxenvs.train.agent import ActorCritic, Policy
 from jaxenvs.train.config import PPOConfig
@@ -19,7 +19,6 @@ from jaxenvs.train.environment import make_env, open_env
 
 CHECKPOINT = "checkpoint.msgpack"
 FORMAT_VERSION = 2
-_CHECKSUM_BYTES = 32
 _KIND = "a jaxenvs checkpoint"
 
 T = TypeVar("T")
@@ -66,12 +65,9 @@ def check_fits(run: Run, env: Any, params: Any) -> None:
 
 
 def save(folder: Path, run: Run, arrays: dict[str, Any]) -> None:
-    """Write one MessagePack map, whose last value is the SHA-256 of every byte before it."""
     content = {"format_version": FORMAT_VERSION, "run": run.model_dump_json(), "arrays": arrays}
-    packed = serialization.to_bytes(content | {"checksum": bytes(_CHECKSUM_BYTES)})
     with atomic_writer(folder / CHECKPOINT) as file:
-        file.write(memoryview(packed)[:-_CHECKSUM_BYTES])
-        file.write(_checksum(packed))
+        file.write(seal(serialization.to_state_dict(content)))
 
 
 def load(folder: PathLike) -> tuple[Run, dict[str, Any]]:
@@ -84,18 +80,12 @@ def load(folder: PathLike) -> tuple[Run, dict[str, Any]]:
         content = serialization.msgpack_restore(packed)
         version = content["format_version"]
         if version in range(1, FORMAT_VERSION + 1):
-            has_checksum = version > 1 or "checksum" in content
-            if has_checksum and content["checksum"] != _checksum(packed):
-                raise ValueError("The checksum is wrong.")
+            check_seal(content, packed, version)
             arrays = {name: content["arrays"][name] for name in ("learner", "worlds")}
             return Run.model_validate_json(content["run"]), arrays
     raise ValueError(
         f"{path} has format version {version}; this jaxenvs reads up to {FORMAT_VERSION}."
     )
-
-
-def _checksum(packed: bytes) -> bytes:
-    return hashlib.sha256(memoryview(packed)[:-_CHECKSUM_BYTES]).digest()
 
 
 def holds_progress(folder: Path) -> bool:

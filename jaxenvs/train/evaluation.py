@@ -1,15 +1,16 @@
 """A policy's return and success on fresh starts."""
 
 from collections.abc import Mapping, Sequence
-from functools import partial
 from typing import Any
 
 import jax
 import jax.numpy as jnp
 import numpy as np
 
+from jaxenvs.core.checks import check_count
 from jaxenvs.core.episodes import Episodes, tally, task_names
-from jaxenvs.core.limits import check_count_up_to
+from jaxenvs.core.params import check_params
+from jaxenvs.core.programs import owned_jit
 from jaxenvs.core.protocols import ChoosesTask, offers
 from jaxenvs.core.rollout import as_jit_argument, rollout
 from jaxenvs.train.environment import batch_size
@@ -33,10 +34,11 @@ def evaluate(
     Args:
         episodes: How many to run. By default 200, or 50 for each task if that is more.
     """
+    check_params(env, params)
     names = task_names(env)
     if episodes is None:
         episodes = max(_EPISODES, _EPISODES_PER_TASK * len(names))
-    check_count_up_to("episodes", episodes, MOST_EPISODES)
+    check_count("episodes", episodes, most=MOST_EPISODES)
     num_envs = batch_size(env, min(episodes, _MOST_WORLDS))
     # Each world plays a set number of episodes. Taking the first to end would favour short ones.
     shares = episodes // num_envs + (np.arange(num_envs) < episodes % num_envs)
@@ -51,7 +53,7 @@ def evaluate(
     return summarise(parts, names)
 
 
-@partial(jax.jit, static_argnames="env")
+@owned_jit()
 def _reset(env: Any, params: Any, keys: jax.Array) -> Any:
     def reset(key: jax.Array, world: jax.Array) -> Any:
         if not offers(params, ChoosesTask):
@@ -63,7 +65,7 @@ def _reset(env: Any, params: Any, keys: jax.Array) -> Any:
     return jax.vmap(reset)(keys, jnp.arange(len(keys)))
 
 
-@partial(jax.jit, static_argnames="env")
+@owned_jit()
 def _advance(
     env: Any, params: Any, policy: Any, key: jax.Array, worlds: Any, running: Episodes, shares: Any
 ) -> tuple[Any, ...]:

@@ -5,7 +5,8 @@ from typing import Any
 
 import jax
 
-from jaxenvs.core.limits import bytes_of, check_count_up_to, check_memory
+from jaxenvs.core.checks import check_count
+from jaxenvs.core.limits import bytes_of, check_memory
 from jaxenvs.train.checkpoint import Run
 from jaxenvs.train.config import PPOConfig
 from jaxenvs.train.environment import batch_size
@@ -36,7 +37,7 @@ def check_training_fits(run: Run, env: Any, params: Any, devices: int) -> None:
         ("hidden_sizes",): _NUMBER * _WEIGHT_COPIES * weights,
     }
     check_memory(_described(config, max(parts, key=parts.__getitem__)), max(parts.values()))
-    check_count_up_to("num_envs * num_steps on each device", samples, 2**31 - 1)
+    check_count("num_envs * num_steps on each device", samples, most=2**31 - 1)
 
 
 def check_update_fits(config: PPOConfig, update: jax.stages.Compiled) -> None:

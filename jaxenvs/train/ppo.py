@@ -1,7 +1,6 @@
-"""Proximal policy optimisation: one jitted update, on one device or sharded over many."""
+"""Proximal policy optimisation: one update to jit, on one device or sharded over many."""
 
 from dataclasses import dataclass
-from functools import partial
 from typing import Any, NamedTuple
 
 import chex
@@ -14,6 +13,7 @@ from jax.sharding import Mesh, PartitionSpec
 from jax.tree_util import Partial
 
 from jaxenvs.core.episodes import Episodes, tally, task_ids, task_names
+from jaxenvs.core.programs import owned_jit
 from jaxenvs.core.rollout import Trajectory, can_stagger, rollout, staggered_reset
 from jaxenvs.core.sharding import shard, world_spec
 from jaxenvs.train.agent import ActorCritic, Policy, decode, draw, forward, log_prob
@@ -84,19 +84,18 @@ class PPO:
     network: ActorCritic
     mesh: Mesh | None
 
-    @partial(jax.jit, static_argnames="self")
+    @owned_jit()
     def initial_learner(self, key: jax.Array) -> Learner:
         policy = self.network.initial(key)
         moments = Moments.initial(len(task_names(self.env)))
         return Learner(policy, moments, self._optimizer.init(policy.weights))
 
-    @partial(jax.jit, static_argnames="self")
+    @owned_jit()
     def initial_worlds(self, key: jax.Array) -> Worlds:
         # If all the worlds began together, each batch would show only one stage of the episode.
         obs, state = staggered_reset(self.env, self.params, key, self.config.num_envs)
         return Worlds(obs, state, Episodes.initial(self.config.num_envs))
 
-    @partial(jax.jit, static_argnames="self")
     def update(
         self, learner: Learner, worlds: Worlds, key: jax.Array, learning_rate: float
     ) -> tuple[Learner, Worlds, dict[str, jax.Array]]:

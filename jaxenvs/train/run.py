@@ -14,9 +14,9 @@ import numpy as np
 from jax.experimental import multihost_utils
 from jax.sharding import Mesh, NamedSharding, PartitionSpec
 
+from jaxenvs.core.checks import check_count
 from jaxenvs.core.episodes import task_names
 from jaxenvs.core.files import PARTIAL
-from jaxenvs.core.limits import check_count_up_to
 from jaxenvs.core.sharding import check_worlds, world_spec
 from jaxenvs.core.signals import handling
 from jaxenvs.train import checkpoint
@@ -78,7 +78,7 @@ class _Session:
 
     def __init__(self, folder: Path, run: Run, ppo: PPO, saved: dict[str, Any] | None) -> None:
         self.folder, self.run, self.ppo = folder, run, ppo
-        self.is_compiled = False
+        self.update, self.is_compiled = jax.jit(ppo.update), False
         self.started = time.monotonic() - run.seconds
         seed_key = jax.random.key(run.config.seed)
         learner_key, worlds_key, self.update_key, self.eval_key = jax.random.split(seed_key, 4)
@@ -93,7 +93,7 @@ class _Session:
             # On a CPU this starts the engine's compilation, which then runs beside the rest.
             learner = jax.eval_shape(ppo.initial_learner, learner_key)
             worlds = jax.eval_shape(ppo.initial_worlds, worlds_key)
-            PPO.update.lower(ppo, learner, worlds, self.update_key, run.config.learning_rate)
+            self.update.lower(learner, worlds, self.update_key, run.config.learning_rate)
         self.learner: Learner = load_or_make("learner", ppo.initial_learner, learner_key)
         self.worlds: Worlds = load_or_make("worlds", ppo.initial_worlds, worlds_key)
         if ppo.mesh is not None:
@@ -128,9 +128,9 @@ class _Session:
         rate = run.config.learning_rate * (1 - run.steps / run.config.total_steps)
         arguments = self.learner, self.worlds, key, rate
         if not self.is_compiled:
-            check_update_fits(run.config, PPO.update.lower(self.ppo, *arguments).compile())
+            check_update_fits(run.config, self.update.lower(*arguments).compile())
             self.is_compiled = True
-        learner, worlds, report = self.ppo.update(*arguments)
+        learner, worlds, report = self.update(*arguments)
         report = jax.device_get(report)
         if not np.isfinite(report["loss"]):
             raise FloatingPointError(
@@ -159,7 +159,7 @@ def _build(run: Run, env: Any, params: Any) -> PPO:
             f"num_envs * num_steps gives each device {config.batch_size // devices} samples, too"
             f" few for num_minibatches={config.num_minibatches}."
         )
-    check_count_up_to("eval_episodes", config.eval_episodes or 1, MOST_EPISODES)
+    check_count("eval_episodes", config.eval_episodes or 1, most=MOST_EPISODES)
     check_training_fits(run, env, params, devices)
     mesh = Mesh(jax.devices(), ("worlds",)) if devices > 1 else None
     return PPO(env, params, config, run.network, mesh)

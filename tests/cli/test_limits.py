@@ -41,9 +41,8 @@ VQA = "vqa FetchRearrangement1-v1 --out new/a.h5"
         ("bench MetaWorld/MT1 --backend mjx --option backend=native", "backend is given twice"),
         ("play GoRight-v0 --episodes 900 --width 40 --height 40", "there are only 1.0 GB"),
         (f"{COLLECT} --episodes 50000", "50,000 episodes needs at least 4.5 GB"),
-        (f"{COLLECT} --seed {HUGE}", "seed must be less than"),
-        (f"{COLLECT} --seed {2**32}", "seed must be less than"),
-        (f"{VQA} --seed {HUGE}", "seed must be less than"),
+        (f"{COLLECT} --seed {HUGE}", "seed can be at most"),
+        (f"{VQA} --seed {HUGE}", "seed can be at most"),
         (f"{VQA} --samples {HUGE}", "samples can be at most"),
     ],
 )

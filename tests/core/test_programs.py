@@ -15,7 +15,9 @@ import pytest
 import jaxenvs
 from jaxenvs.core import programs
 from jaxenvs.core.programs import owned_jit
+from jaxenvs.goright import GoRight
 from jaxenvs.host import from_gymnasium
+from jaxenvs.train import train
 
 pytestmark = pytest.mark.usefixtures("quick_compiles")
 
@@ -114,3 +116,14 @@ def test_a_dropped_host_environment_closes_its_simulators():
     for _ in range(2):  # The environment goes first, and then JAX's entries for its programs.
         gc.collect()
     assert closed == [True, True]
+
+
+@pytest.mark.integration
+def test_training_keeps_no_environment(tmp_path):
+    def environments():
+        gc.collect()
+        return sum(type(each) is GoRight for each in gc.get_objects())
+
+    before = environments()
+    train("GoRight-v0", tmp_path, quiet=True, total_steps=64, num_envs=4, num_steps=16)
+    assert environments() <= before

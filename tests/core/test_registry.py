@@ -47,3 +47,20 @@ assert not {"mujoco", "jaxenvs.train", "envs_thor_bridge", "typer"} & sys.module
 """
     result = subprocess.run([sys.executable, "-c", script], capture_output=True, text=True)
     assert (result.returncode, result.stdout, result.stderr) == (0, "", "")
+
+
+@pytest.mark.parametrize(
+    ("env_id", "options", "message"),
+    [
+        ("MetaWorld/MT1", {"name": 1}, "name must be text"),
+        ("FetchPickAndPlace-v2", {"name": 1}, "name must be text"),
+        ("MetaWorld/custom", {"tasks": 1}, "a list of one or more"),
+        ("MetaWorld/reach-v3", {"seed": "abc"}, "seed must be a whole number"),
+        ("MetaWorld/reach-v3", {"threads": 10**22}, "at most 4096"),
+        ("GoRight-v0", {"env_length": 10**22}, "env_length can be at most"),
+        ("GoRight-v0", {"num_prize_indicators": 10**22}, "indicators can be at most"),
+    ],
+)
+def test_an_option_of_the_wrong_kind_or_size_is_named(env_id, options, message):
+    with pytest.raises((ValueError, TypeError), match=message):
+        jaxenvs.make(env_id, **options)

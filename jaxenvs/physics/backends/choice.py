@@ -20,6 +20,7 @@ BACKENDS = ("auto", "mjx", "native", "warp")
 _MOST_CPU_DOFS = 20
 # With fewer worlds than this, the tuned engine gains a CPU too little to repay its compilation.
 SMALL_BATCH = 64
+_MOST_THREADS = 4096
 _is_batch_small = ContextVar("is_batch_small", default=False)
 
 
@@ -68,7 +69,7 @@ def make_stepper(
     backend = resolve_backend(backend, scenes, tuned)
     check_choice("value of `tuned`", tuned, (True, False))
     if threads is not None:
-        check_count("`threads`", threads)
+        check_count("`threads`", threads, most=_MOST_THREADS)
     name = "tuned" if backend == "mjx" and tuned else backend
     if name in ("native", "tuned"):
         return _module(name).make_stepper(scenes, threads or usable_cores())

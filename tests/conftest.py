@@ -1,5 +1,6 @@
 """Settings for the whole suite."""
 
+import gc
 import os
 
 import jax
@@ -12,6 +13,9 @@ from jaxenvs.physics.backends import choice
 pytest_plugins = ["pytester", "tests.no_skips"]
 
 MOST_CPU_DOFS = choice._MOST_CPU_DOFS
+
+# Tracing makes millions of objects that live on, and Python would scan them again and again.
+gc.set_threshold(100_000)
 
 
 @pytest.fixture(scope="session", autouse=True)

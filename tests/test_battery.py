@@ -32,6 +32,7 @@ REPRESENTATIVES = {
     ("FetchPickAndPlace-v2", "native"),
     ("FetchPickAndPlace-v2", "mjx"),
 }
+IN_THE_LATER_STAGE = ("FetchPickAndPlace-v2", "mjx")  # a third scene for the engine to compile
 IN_A_NEW_PROCESS = ("MetaWorld/pick-place-v3", "native")
 WITHOUT_PHYSICS = ("GoRight",)
 GRID, STEPS = (2, 2), 5
@@ -41,11 +42,15 @@ KEY = jax.random.key(0)
 
 
 def cases(is_quick):
+    def marks(*spec):
+        later = pytest.mark.integration if spec == IN_THE_LATER_STAGE else ()
+        return later if is_quick(*spec) else pytest.mark.slow
+
     return [
         pytest.param(
             (env_id, backend),
             id=f"{env_id}-{backend}" if backend else env_id,
-            marks=() if is_quick(env_id, backend) else pytest.mark.slow,
+            marks=marks(env_id, backend),
         )
         for env_id in jaxenvs.ids()
         for backend in ([None] if env_id.startswith(WITHOUT_PHYSICS) else ["native", "mjx"])

@@ -216,6 +216,7 @@ def test_it_runs_unbatched_nested_scanned_and_sharded():
     np.testing.assert_allclose(alone.qvel, c_steps(scene, states, inputs)[0].qvel[4], atol=1e-5)
 
 
+@pytest.mark.integration
 def test_it_stays_in_float32_when_x64_is_on():
     operands = FIRST, *rummage(scenes.workbench(), WORLDS)
     with jax.enable_x64():

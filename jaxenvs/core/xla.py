@@ -254,9 +254,10 @@ def compile_apart(
 ) -> HostFunction:
     """Compile a function that any number of threads may then run at once, each on its own core.
 
-    It is compiled in the background, beside the caller's own program; the first call waits. It
-    gets a CPU client of its own: on JAX's, a call from inside `call_host` could wait for ever for
-    the thread that is running the caller. Only for use where `for_this_cpu` holds.
+    It is compiled in the background, beside others like it; the first call waits. So does XLA with
+    any other program, whose LLVM flags differ. It gets a CPU client of its own: on JAX's, a call
+    from inside `call_host` could wait for ever for the thread that is running the caller. Only for
+    use where `for_this_cpu` holds.
     """
     device = _device_apart()
     sharding = jax.sharding.SingleDeviceSharding(device)

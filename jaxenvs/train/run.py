@@ -89,11 +89,6 @@ class _Session:
             return checkpoint.restore(jax.eval_shape(initial, key), saved[name], folder)
 
         worlds_key = jax.random.fold_in(worlds_key, run.updates)
-        if ppo.mesh is None:
-            # On a CPU this starts the engine's compilation, which then runs beside the rest.
-            learner = jax.eval_shape(ppo.initial_learner, learner_key)
-            worlds = jax.eval_shape(ppo.initial_worlds, worlds_key)
-            self.update.lower(learner, worlds, self.update_key, run.config.learning_rate)
         self.learner: Learner = load_or_make("learner", ppo.initial_learner, learner_key)
         self.worlds: Worlds = load_or_make("worlds", ppo.initial_worlds, worlds_key)
         if ppo.mesh is not None:

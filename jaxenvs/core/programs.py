@@ -1,5 +1,6 @@
 """Compiled programs that are freed with the environment that they were compiled for."""
 
+import copy
 import functools
 import weakref
 from collections.abc import Callable
@@ -8,6 +9,7 @@ from typing import Any, TypeVar, cast
 import jax
 
 F = TypeVar("F", bound=Callable[..., Any])
+T = TypeVar("T")
 # A program holds a few hundred memory maps, and Linux allows a process 65,530.
 _KEPT_PER_OWNER = 64
 
@@ -30,6 +32,16 @@ def owned_jit(*static: int) -> Callable[[F], F]:
         return cast(F, run)
 
     return decorate
+
+
+def without_programs(owner: T) -> T:
+    """A shallow copy, for a function that JAX's caches keep and may trace after `owner` is gone.
+
+    If that function referred to `owner`, the caches and its programs would keep each other alive.
+    """
+    twin = copy.copy(owner)
+    vars(twin).pop("_programs", None)
+    return twin
 
 
 class _Program:

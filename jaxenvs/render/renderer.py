@@ -1,6 +1,5 @@
 """Pictures of worlds, from their joint positions."""
 
-import weakref
 from collections.abc import Callable, Sequence
 from functools import partial
 from typing import Any
@@ -11,7 +10,7 @@ import numpy as np
 
 from jaxenvs.core.batching import per_world
 from jaxenvs.core.checks import check_choice, check_count
-from jaxenvs.core.programs import owned_jit
+from jaxenvs.core.programs import owned_jit, without_programs
 from jaxenvs.render.algebra import product
 from jaxenvs.render.scenery import (
     BACKGROUND,
@@ -120,8 +119,7 @@ class Renderer:
 
     @owned_jit(1, 3, 4)
     def _draw(self, mode: str, snapshot: Snapshot, camera: str, canvas: Canvas) -> jax.Array:
-        # JAX's caches keep the function, and must not keep this renderer.
-        draw = partial(type(self)._draw_batch, weakref.proxy(self), mode, camera, canvas)
+        draw = partial(without_programs(self)._draw_batch, mode, camera, canvas)
         return per_world(draw)(snapshot)
 
     def _draw_batch(self, mode: str, camera: str, canvas: Canvas, worlds: Snapshot) -> jax.Array:

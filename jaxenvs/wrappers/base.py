@@ -1,8 +1,6 @@
 """Puts a `Transform` around a gymnax environment, and passes everything else on to it."""
 
-import weakref
 from collections.abc import Callable
-from functools import partial
 from typing import Any
 
 import jax
@@ -13,7 +11,7 @@ from gymnax.wrappers.purerl import GymnaxWrapper
 from jaxenvs.core import protocols
 from jaxenvs.core.autoreset import AutoresetEnv
 from jaxenvs.core.batching import replace_where, select
-from jaxenvs.core.programs import owned_jit
+from jaxenvs.core.programs import owned_jit, without_programs
 from jaxenvs.core.protocols import offers
 from jaxenvs.render.video import can_film
 from jaxenvs.wrappers.transform import Simulation, Transform, by_key
@@ -244,9 +242,7 @@ class StateWrapper(Wrapper):
     def _restart_if(
         self, done: jax.Array, key: jax.Array, obs: Any, state: Any, params: Any
     ) -> tuple[Any, Any]:
-        # JAX's caches keep the function, and must not keep this wrapper.
-        wrapper: Any = weakref.proxy(self)
-        restart = partial(type(self)._restart, wrapper)
+        restart = without_programs(self)._restart
         # A restart draws pictures, and in a large batch some world ends at every step.
         return replace_where(done, (obs, state), restart, key, state, params, done)
 

@@ -9,6 +9,7 @@ from typing import NamedTuple
 import chex
 import gymnasium
 import jax
+import numpy as np
 import psutil
 import pytest
 
@@ -18,6 +19,7 @@ from jaxenvs.core.programs import owned_jit
 from jaxenvs.goright import GoRight
 from jaxenvs.host import from_gymnasium
 from jaxenvs.train import train
+from jaxenvs.wrappers import ImageObservation
 
 pytestmark = pytest.mark.usefixtures("quick_compiles")
 
@@ -127,3 +129,22 @@ def test_training_keeps_no_environment(tmp_path):
     before = environments()
     train("GoRight-v0", tmp_path, quiet=True, total_steps=64, num_envs=4, num_steps=16)
     assert environments() <= before
+
+
+@pytest.mark.integration
+@pytest.mark.parametrize("use", ["wrapper", "renderer"])
+def test_a_traced_program_can_be_batched_after_its_owner_is_gone(use):
+    env, params = jaxenvs.make("MetaWorld/reach-v3")
+
+    def run(key):
+        if use == "renderer":
+            own = jaxenvs.make("MetaWorld/reach-v3")[0]
+            return own.render(env.reset(key, params)[1], width=8, height=8)
+        own = ImageObservation(env, 8)
+        return own.step(key, own.reset(key, params)[1], np.zeros(4), params)[2]
+
+    compiled = jax.jit(run)
+    one = jax.eval_shape(compiled, KEY)
+    for _ in range(2):
+        gc.collect()
+    assert jax.eval_shape(jax.vmap(compiled), jax.random.split(KEY, 3)).shape == (3, *one.shape)

@@ -6,7 +6,7 @@ import jax.numpy as jnp
 from gymnax.wrappers.compat import LegacyStepAPIWrapper
 
 from jaxenvs.adapters.source import Source, flattened
-from jaxenvs.core.params import check_params
+from jaxenvs.core.params import checked_params
 
 
 class FiveValueEnv(LegacyStepAPIWrapper):
@@ -34,14 +34,10 @@ class FiveValueEnv(LegacyStepAPIWrapper):
 
     # gymnax's own methods are jitted, which would hide the params and keep this object for ever.
     def reset(self, key: Any, params: Any = None) -> Any:
-        return self._env.reset(key, self._checked(params))
+        return self._env.reset(key, checked_params(self, params))
 
     def step(self, key: Any, state: Any, action: Any, params: Any = None) -> Any:
         *results, terminated, truncated, info = self._env.step(
-            key, state, action, self._checked(params)
+            key, state, action, checked_params(self, params)
         )
         return *results, jnp.logical_or(terminated, truncated), info
-
-    def _checked(self, params: Any) -> Any:
-        check_params(self._env, params)
-        return self.default_params if params is None else params

@@ -54,6 +54,12 @@ def check_params(env: Any, params: Any, num_envs: int | None = None) -> None:
         check_value(f"params.{name}", getattr(params, name), rule, num_envs)
 
 
+def checked_params(env: Any, params: Any) -> Any:
+    """`params` after `check_params`, or the defaults for None."""
+    check_params(env, params)
+    return env.default_params if params is None else params
+
+
 def check_value(what: str, value: Any, rule: Rule, num_envs: int | None = None) -> None:
     if isinstance(value, bool) or not (isinstance(value, int | float) or hasattr(value, "shape")):
         raise TypeError(f"{what} must be a number or an array, not {value!r}.")

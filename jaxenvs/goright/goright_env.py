@@ -9,7 +9,7 @@ from gymnax.environments import spaces
 
 from jaxenvs.core.autoreset import AutoresetEnv
 from jaxenvs.core.checks import check_choice, check_count, check_shape
-from jaxenvs.core.params import AT_LEAST_ONE, breaks_rules, check_params
+from jaxenvs.core.params import AT_LEAST_ONE, breaks_rules, checked_params
 from jaxenvs.goright import drawing
 from jaxenvs.goright.rules import STATUS_CYCLE, TOP_STATUS, GoRightParams, GoRightState, move
 
@@ -93,8 +93,7 @@ class GoRight(AutoresetEnv):
     ) -> tuple[_Observation, GoRightState, jax.Array, jax.Array, dict[str, Any]]:
         """Go left (0) or right (1). Any other action sets `info["diverged"]`."""
         check_shape("action", action, ())
-        check_params(self, params)
-        params = self.default_params if params is None else params
+        params = checked_params(self, params)
         right = jnp.equal(action, 1)
         state, reward = move(state, right, self.env_length - 1)
         info = {

@@ -118,9 +118,8 @@ class Driver:
             raise
 
     def reset(self, seeds: Any) -> Any:
-        return self._observation_arrays(
-            self._worlds.reset(np.asarray(seeds))
-        ), self._new_state_ids()
+        observation = self._worlds.reset(np.asarray(seeds))
+        return self._observation_arrays(observation), self._new_state_ids()
 
     def step(self, autoreset: bool, control: Any, actions: list[Any]) -> Any:
         seeds, worlds, serials, time_is_up = np.asarray(control).T

@@ -10,7 +10,7 @@ from gymnax.environments import spaces
 from jaxenvs.core.autoreset import AutoresetEnv
 from jaxenvs.core.batching import select
 from jaxenvs.core.checks import check_shape, check_text
-from jaxenvs.core.params import AT_LEAST_ONE, POSITIVE, breaks_rules, check_params
+from jaxenvs.core.params import AT_LEAST_ONE, POSITIVE, breaks_rules, checked_params
 from jaxenvs.physics import Inputs, Report, Scene, make_stepper, resolve_backend
 from jaxenvs.render import Renderable
 
@@ -70,8 +70,7 @@ class RobotEnv(Renderable, AutoresetEnv):
 
     def checked_params(self, params: Any) -> Any:
         """`params`, or the defaults for None. Raises if an untraced value is out of range."""
-        check_params(self, params)
-        return self.default_params if params is None else params
+        return checked_params(self, params)
 
     def reset_env(self, key: jax.Array, params: Any) -> tuple[Any, Any]:
         params = self.checked_params(params)

@@ -11,9 +11,9 @@ import pytest
 from envs_thor_bridge import ConfigError, IncompatibleSceneError, ITHOREnv, make_task
 from envs_thor_bridge.objects import RECEPTACLES_FOR
 from envs_thor_bridge.tasks import assignment, task
-from envs_thor_bridge.tasks.assignment import Budget, best_assignment
 from envs_thor_bridge.tasks.forest import FORBIDDEN
 from tests.thor import house, recorded
+from tests.thor.enumeration import assert_finds_the_best
 from tests.thor.room import thing
 
 FLAGS = {
@@ -145,13 +145,7 @@ def test_the_search_agrees_with_brute_force_where_symmetry_prunes(trials):
             for pair in itertools.combinations(range(items), 2)
             if rng.random() < density
         }
-        totals = own[range(items), every].sum(axis=1)
-        totals += sum(t[every[:, i], every[:, j]] for (i, j), t in pairs.items())
-        found = best_assignment(own, pairs, Budget(math.inf))
-        if totals.max() < 0:
-            assert found is None, seed
-        else:
-            assert found[0] == totals.max() == totals[(every == found[1]).all(axis=1)], seed
+        assert_finds_the_best(own, pairs, every, seed)
 
 
 @pytest.mark.parametrize(("receptacle", "most_held"), [("SinkBasin", 5), ("CounterTop", 6)])

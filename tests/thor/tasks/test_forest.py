@@ -1,7 +1,6 @@
 """The search for graphs without loops, against plain enumeration and known answers."""
 
 import itertools
-import math
 import random
 
 import numpy as np
@@ -11,6 +10,7 @@ from envs_thor_bridge import make_task
 from envs_thor_bridge.tasks import assignment, forest, task
 from envs_thor_bridge.tasks.assignment import Budget, best_assignment
 from envs_thor_bridge.tasks.forest import FORBIDDEN
+from tests.thor.enumeration import assert_finds_the_best
 from tests.thor.room import thing
 
 
@@ -42,13 +42,7 @@ def test_it_agrees_with_brute_force(trials, work_per_entry, patience, alone, mon
         table = rng.choice([0, 0, 0, 0, 1, 4], (20, 20))[np.ix_(kinds, kinds)]
         tables = [np.maximum(table, table.T)] if seed % 2 else [table, table.T]
         pairs = random_forest(rng, items, tables)
-        totals = own[range(items), every].sum(axis=1)
-        totals += sum(t[every[:, i], every[:, j]] for (i, j), t in pairs.items())
-        found = best_assignment(own, pairs, Budget(math.inf))
-        if totals.max() < 0:
-            assert found is None, seed
-        else:
-            assert found[0] == totals.max() == totals[(every == found[1]).all(axis=1)], seed
+        assert_finds_the_best(own, pairs, every, seed)
 
 
 @pytest.mark.parametrize("items", [8, 24])

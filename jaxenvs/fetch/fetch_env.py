@@ -17,7 +17,7 @@ from jaxenvs.fetch.observation import Observation, arm_frames, at_start, observe
 from jaxenvs.fetch.scene import Item, build_scene
 from jaxenvs.physics import PhysicsState, Report
 from jaxenvs.render import Marker, Renderer, Snapshot
-from jaxenvs.robot.robot_env import Controls, Info, RobotEnv
+from jaxenvs.robot.robot_env import Controls, Info, RobotEnv, RobotParams
 
 Obs = dict[str, jax.Array]
 RewardFunction = Callable[[jax.Array, jax.Array, Any], jax.Array]
@@ -29,7 +29,7 @@ _LEAVING_REWARD = -50.0
 
 
 @struct.dataclass
-class FetchParams(environment.EnvParams):
+class FetchParams(RobotParams):
     """Settings that may differ between worlds under `vmap`.
 
     Attributes:
@@ -92,6 +92,7 @@ class FetchEnv(RobotEnv):
         backend: str,
         tuned: bool,
         threads: int | None,
+        look: Any,
     ) -> None:
         check_choice("reward_type", reward_type, ("sparse", "dense"))
         check_choice("value of `assist_reach`", assist_reach, (True, False))
@@ -107,6 +108,7 @@ class FetchEnv(RobotEnv):
         self._fixed_goals = self._goals_to_fix(fix_goal)
         scene, self._model = build_scene(objects)
         super().__init__(name, [scene], backend, tuned, threads)
+        self._choose_look(look)
 
     @property
     def default_params(self) -> FetchParams:

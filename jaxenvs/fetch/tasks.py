@@ -47,6 +47,7 @@ class Rearrangement(FetchEnv):
         tuned: On "mjx", False selects plain `mjx.step`.
         threads: The CPU threads that step the physics; every usable core by default.
         name: The environment's name.
+        look: How pictures are drawn.
     """
 
     distance_threshold = 0.03
@@ -65,13 +66,14 @@ class Rearrangement(FetchEnv):
         tuned: bool = True,
         threads: int | None = None,
         name: str = "FetchRearrangement",
+        look: Any = "plain",
     ) -> None:
         check_choice("n_object", n_object, _OBJECT_SETS)
         check_choice("value of `end_outside_workspace`", end_outside_workspace, (True, False))
         self.end_outside_workspace = end_outside_workspace
         objects = _OBJECT_SETS[n_object]
         options = (reward_type, reward_fn, fix_goal, assist_reach, visual_targets)
-        super().__init__(name, objects, *options, backend, tuned, threads)
+        super().__init__(name, objects, *options, backend, tuned, threads, look)
 
     def is_terminated(self, state: FetchState, params: FetchParams | None) -> jax.Array:
         seen = Observation.of(state.observation)
@@ -121,10 +123,11 @@ class PickAndPlace(FetchEnv):
         tuned: bool = True,
         threads: int | None = None,
         name: str = "FetchPickAndPlace",
+        look: Any = "plain",
     ) -> None:
         objects = (Item("black", "cube"),)
         options = (reward_type, reward_fn, fix_goal, assist_reach, visual_targets)
-        super().__init__(name, objects, *options, backend, tuned, threads)
+        super().__init__(name, objects, *options, backend, tuned, threads, look)
 
     def _draw_goals(self, key: jax.Array) -> jax.Array:
         x, y, z = jax.random.uniform(key, (3,), minval=-1)

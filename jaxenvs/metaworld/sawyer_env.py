@@ -21,7 +21,7 @@ from jaxenvs.metaworld.stage import FRAME_SIZE, Stage, frame, stage_of
 from jaxenvs.metaworld.task import HAND_SPACE, MEMORY_SIZE, Gripper, Outcome, Task
 from jaxenvs.physics import Frames, PhysicsState, Report
 from jaxenvs.physics.padding import pad_to
-from jaxenvs.robot.robot_env import Controls, Info, RobotEnv
+from jaxenvs.robot.robot_env import Controls, Info, RobotEnv, RobotParams
 
 T = TypeVar("T")
 OBSERVATION_SIZE = 2 * FRAME_SIZE + 3
@@ -30,7 +30,7 @@ _Episode = tuple[jax.Array, jax.Array]  # a task's index, and a variation padded
 
 
 @struct.dataclass
-class MetaWorldParams(environment.EnvParams):
+class MetaWorldParams(RobotParams):
     """Settings that may differ between worlds under `vmap`.
 
     Attributes:
@@ -84,9 +84,12 @@ class MetaWorld(Drawing, RobotEnv):
             "fixed" always takes the first of those.
         seed: Decides the 50 goals.
         use_one_hot: Whether the observation ends with the task as a one-hot vector.
+        visual_targets: Whether pictures show the goal's marker.
+        look: How pictures are drawn.
     """
 
     _reset_is_costly = True
+    visual_targets = True  # for environments that were pickled without it
 
     def __init__(
         self,
@@ -100,11 +103,15 @@ class MetaWorld(Drawing, RobotEnv):
         goals: str = "fresh",
         seed: int = 0,
         use_one_hot: bool = False,
+        visual_targets: bool = True,
+        look: Any = "plain",
     ) -> None:
         check_choice("reward_function_version", reward_function_version, ("v1", "v2"))
         check_choice("value of `goals`", goals, ("fresh", "set", "fixed"))
         check_choice("value of `goal_observable`", goal_observable, (True, False))
         check_choice("value of `use_one_hot`", use_one_hot, (True, False))
+        check_choice("value of `visual_targets`", visual_targets, (True, False))
+        self.visual_targets = visual_targets
         self.reward_function_version = reward_function_version
         self.goal_observable, self.goals, self.use_one_hot = goal_observable, goals, use_one_hot
         self.task_names = tuple(task.name for task in tasks)
@@ -119,6 +126,7 @@ class MetaWorld(Drawing, RobotEnv):
         distributions = [task.variations for task in tasks]
         self.variation_size = max(len(each.low) for each in distributions)
         self._goal_sets = variations.goal_sets(distributions, seed)
+        self._choose_look(look)
 
     @property
     def default_params(self) -> MetaWorldParams:

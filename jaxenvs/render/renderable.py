@@ -5,7 +5,7 @@ from typing import Any
 
 import jax
 
-from jaxenvs.core.checks import check_shape
+from jaxenvs.core.checks import check_choice, check_shape
 from jaxenvs.core.programs import owned_jit
 from jaxenvs.render.renderer import Renderer
 from jaxenvs.render.scenery import Snapshot
@@ -21,6 +21,11 @@ class Renderable:
     """
 
     default_camera: str
+    look: Any = "plain"
+
+    def _choose_look(self, look: Any) -> None:
+        check_choice("look", look, ("plain",))
+        self.look = look
 
     def _make_renderer(self) -> Renderer:
         raise NotImplementedError

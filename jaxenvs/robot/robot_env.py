@@ -5,7 +5,8 @@ from typing import Any, NamedTuple
 
 import jax
 import jax.numpy as jnp
-from gymnax.environments import spaces
+from flax import struct
+from gymnax.environments import environment, spaces
 
 from jaxenvs.core.autoreset import AutoresetEnv
 from jaxenvs.core.batching import select
@@ -18,6 +19,11 @@ Info = dict[str, jax.Array]
 
 _ACTION_SIZE = 4  # the hand's motion along x, y and z, then the gripper
 _FASTEST_JOINT = 1e4  # no sound state comes near it
+
+
+@struct.dataclass(kw_only=True)
+class RobotParams(environment.EnvParams):
+    """The settings that every robot environment has."""
 
 
 class Controls(NamedTuple):

@@ -18,7 +18,7 @@ from jaxenvs.metaworld.drawing import Drawing
 from jaxenvs.metaworld.ids import TIME_LIMIT
 from jaxenvs.metaworld.motions import Observation
 from jaxenvs.metaworld.stage import FRAME_SIZE, Stage, frame, stage_of
-from jaxenvs.metaworld.task import HAND_SPACE, MEMORY_SIZE, Gripper, Outcome, Task
+from jaxenvs.metaworld.task import HAND_SPACE, MEMORY_SIZE, Gripper, Outcome, Task, description_of
 from jaxenvs.physics import Frames, PhysicsState, Report
 from jaxenvs.physics.padding import pad_to
 from jaxenvs.robot.robot_env import Controls, Info, RobotEnv, RobotParams
@@ -131,6 +131,11 @@ class MetaWorld(Drawing, RobotEnv):
     @property
     def default_params(self) -> MetaWorldParams:
         return MetaWorldParams()
+
+    @property
+    def task_descriptions(self) -> tuple[str, ...]:
+        """One instruction for each of `task_names`."""
+        return tuple(description_of(type(stage.task)) for stage in self._stages)
 
     @property
     def goal_sets(self) -> np.ndarray:

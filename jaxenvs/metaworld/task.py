@@ -1,5 +1,6 @@
 """`Task`, the base class of the Sawyer tasks, and `Moment`, which its methods read."""
 
+import re
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
 from functools import cached_property
@@ -145,6 +146,8 @@ class Task:
 
     Attributes:
         name: Such as "push-v3".
+        description: The instruction, in one sentence. A task without one is described by the
+            words of its name, and never by the instruction of another task that it extends.
         variations: The distribution of starts.
         hand_start: Where the hand is sent before the episode.
         hand_range: The corners of the box that the hand's target stays in.
@@ -163,6 +166,7 @@ class Task:
     """
 
     name: ClassVar[str]
+    description: ClassVar[str]
     variations: ClassVar[Variations]
     hand_start: ClassVar[tuple[float, float, float]] = (0.0, 0.6, 0.2)
     hand_range: ClassVar[tuple[Sequence[float], ...]] = ((-0.5, 0.4, 0.05), (0.5, 1.0, 0.5))
@@ -224,3 +228,12 @@ class Task:
     def expert(self, o: Any) -> Array:
         """A scripted action for `o`, a `motions.Observation` that includes the goal."""
         raise NotImplementedError(f"{self.name} has no scripted expert.")
+
+
+def description_of(task: type[Task]) -> str:
+    """The task's own instruction, or else its name as a sentence."""
+    for base in task.__mro__:
+        if "description" in vars(base) and vars(base).get("name", task.name) == task.name:
+            return vars(base)["description"]
+    words = re.sub(r"[-_]", " ", re.sub(r"-v\d+$", "", task.name))
+    return f"{words.capitalize()}."

@@ -9,7 +9,9 @@ import numpy as np
 import pytest
 
 import jaxenvs
-from jaxenvs.metaworld import BENCHMARKS, Moment, World
+from jaxenvs.metaworld import BENCHMARKS, Moment, Task, World
+from jaxenvs.metaworld.task import description_of
+from jaxenvs.metaworld.tasks import built_in_tasks
 
 KEY = jax.random.key(0)
 KEYS = jax.random.split(KEY, 400)
@@ -183,3 +185,22 @@ def test_the_holed_tables_seams_push_aside_a_cube_that_starts_across_one():
 
     found = jax.jit(jax.vmap(settled_x))(jnp.array([0.0373, 0.0753, -0.0795, 0.0807]))
     np.testing.assert_allclose(found, [0.0373, 0.0624, -0.0635, 0.0965], atol=2e-3)  # the original
+
+
+def test_every_task_has_an_instruction_of_its_own():
+    tasks = built_in_tasks().values()
+    assert len({vars(task)["description"] for task in tasks}) == len(tasks) == 50
+    assert make("custom", tasks=MIXED, use_one_hot=True)[0].task_descriptions == (
+        "Push the puck across the table to the goal.",
+        "Pull the door of the safe wide open.",
+        "Slide the window shut.",
+    )
+
+
+def test_a_task_without_an_instruction_is_described_by_its_name():
+    push = built_in_tasks()["push-v3"]
+    renamed = type("Renamed", (push,), {"name": "shove-a_box-v0"})
+    assert description_of(renamed) == "Shove a box."
+    assert description_of(type("Tuned", (push,), {})) == push.description
+    family = type("Family", (Task,), {"description": "Wave."})
+    assert description_of(type("Member", (family,), {"name": "left-v0"})) == "Wave."

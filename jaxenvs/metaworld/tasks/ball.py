@@ -37,6 +37,7 @@ class Soccer(PushingTask):
     """The goal is the point on the table under the net."""
 
     name = "soccer-v3"
+    description = "Get the football into the net."
     item = held = "ball"
     variations = Variations(
         (-0.1, 0.6, 0.03, -0.1, 0.8, 0), (0.1, 0.7, 0.03, 0.1, 0.9, 0), min_separation=0.15
@@ -87,6 +88,7 @@ class Basketball(LooseObjectTask):
     """A variation is the ball's position and then that of the foot of the hoop's pole."""
 
     name = "basketball-v3"
+    description = "Pick up the basketball and bring it over the hoop."
     item = "ball"
     variations = Variations(
         (-0.1, 0.6, 0.0299, -0.1, 0.85, 0),

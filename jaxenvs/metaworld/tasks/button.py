@@ -91,6 +91,7 @@ class ButtonTask(Task):
 
 class ButtonPressTopdown(ButtonTask):
     name = "button-press-topdown-v3"
+    description = "Press the button down from above."
     variations = Variations((-0.1, 0.8, 0.115), (0.1, 0.9, 0.115))
     axis, success_radius = 2, 0.024
     contact_radius = 0.03  # pressing pays only with the fingers this near
@@ -116,6 +117,7 @@ class ButtonPressTopdown(ButtonTask):
 
 class ButtonPressTopdownWall(ButtonPressTopdown):
     name = "button-press-topdown-wall-v3"
+    description = "Get past the wall and press the button down from above."
 
     def parts(self) -> list[Part]:
         return [*super().parts(), wall(y=0.7)]
@@ -126,6 +128,7 @@ class ButtonPressTopdownWall(ButtonPressTopdown):
 
 class ButtonPress(ButtonTask):
     name = "button-press-v3"
+    description = "Press the button in from the front."
     variations = Variations((-0.1, 0.85, 0.115), (0.1, 0.9, 0.115))
     axis, reach_radius, success_radius = 1, 0.05, 0.02
 
@@ -154,6 +157,7 @@ class ButtonPress(ButtonTask):
 
 class ButtonPressWall(ButtonPress):
     name = "button-press-wall-v3"
+    description = "Get past the wall and press the button in from the front."
     variations = Variations((-0.05, 0.85, 0.1149), (0.05, 0.9, 0.1151))
     reach_radius, success_radius = 0.01, 0.03
     max_pairs, max_contacts = 13, 44

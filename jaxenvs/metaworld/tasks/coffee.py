@@ -89,6 +89,7 @@ class CoffeeButton(CoffeeTask, ButtonPress):
     """A variation is the machine's position. The rewards are those of button-press."""
 
     name = "coffee-button-v3"
+    description = "Press the button on the coffee machine."
     goal_is_for_loose_object = False
     variations = Variations((-0.1, 0.8, -0.001), (0.1, 0.9, 0.001))
     goal_rgba = RED
@@ -137,6 +138,7 @@ class MugTask(CoffeeTask, LooseObjectTask):
 
 class CoffeePush(MugTask):
     name = "coffee-push-v3"
+    description = "Push the mug to the goal in front of the coffee machine."
     variations = Variations(
         _NEAR_ZONE[0] + _FAR_ZONE[0], _NEAR_ZONE[1] + _FAR_ZONE[1], min_separation=0.15
     )
@@ -147,6 +149,7 @@ class CoffeePush(MugTask):
 
 class CoffeePull(MugTask):
     name = "coffee-pull-v3"
+    description = "Pull the mug away from the coffee machine to the goal."
     variations = Variations(
         _FAR_ZONE[0] + _NEAR_ZONE[0], _FAR_ZONE[1] + _NEAR_ZONE[1], min_separation=0.15
     )

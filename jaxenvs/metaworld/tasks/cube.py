@@ -51,6 +51,7 @@ class CubeTask(LooseObjectTask):
 
 class PushBack(PushingTask, CubeTask):
     name = "push-back-v3"
+    description = "Slide the cube back towards the robot, to the goal."
     variations = Variations(
         (-0.1, 0.8, 0.02, -0.1, 0.6, 0.0199),
         (0.1, 0.85, 0.02, 0.1, 0.7, 0.0201),
@@ -89,6 +90,7 @@ class Sweep(SweepingTask):
     """A variation is the cube's position; the goal is level with it at the table's right."""
 
     name = "sweep-v3"
+    description = "Sweep the cube sideways to the goal near the end of the table."
     variations = Variations((-0.1, 0.6, 0.02), (0.1, 0.7, 0.02))
     goal_rgba = (0.5, 0.5, 1.0, 1.0)
     scalar_first = True
@@ -128,6 +130,7 @@ class HoleTask(CubeTask):
 
 class SweepInto(HoleTask, SweepingTask):
     name = "sweep-into-v3"
+    description = "Sweep the cube into the hole in the table."
     variations = Variations(
         (-0.1, 0.6, 0.02, -0.001, 0.8399, 0.0199),
         (0.1, 0.7, 0.02, 0.001, 0.8401, 0.0201),
@@ -157,6 +160,7 @@ class SweepInto(HoleTask, SweepingTask):
 
 class HandInsert(HoleTask):
     name = "hand-insert-v3"
+    description = "Take the cube down into the hole in the table."
     variations = Variations(
         (-0.1, 0.6, 0.05, -0.04, 0.8, -0.0201),
         (0.1, 0.7, 0.05, 0.04, 0.88, -0.0199),
@@ -191,6 +195,7 @@ class ShelfPlace(CubeTask):
     """The goal is 30 cm above the foot of the bookcase, just over its middle shelf."""
 
     name = "shelf-place-v3"
+    description = "Pick up the cube and put it on the middle shelf of the bookcase."
     max_pairs, max_contacts = 14, 52
     variations = Variations(
         (-0.1, 0.5, 0.019, -0.1, 0.8, 0.299), (0.1, 0.6, 0.021, 0.1, 0.9, 0.301), min_separation=0.1
@@ -243,6 +248,7 @@ class BinPicking(CubeTask):
     """Only the first two numbers of a variation are used: where the cube lies in its bin."""
 
     name = "bin-picking-v3"
+    description = "Move the cube from the red bin to the middle of the blue bin."
     grip_lost_at = 0.03
     max_pairs, max_contacts = 17, 64
     variations = Variations(

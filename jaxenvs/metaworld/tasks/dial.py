@@ -33,6 +33,7 @@ def dial() -> Body:
 
 class DialTurn(Task):
     name = "dial-turn-v3"
+    description = "Turn the dial by a quarter of a turn."
     variations = Variations((-0.1, 0.7, 0), (0.1, 0.8, 0))
     goal_rgba = (0.8, 0.0, 0.0, 1.0)
     max_pairs, max_contacts = 20, 72

@@ -63,6 +63,7 @@ class DoorTask(Task):
 
 class DoorOpen(DoorTask):
     name = "door-open-v3"
+    description = "Pull the door of the safe wide open."
 
     def place(self, variation: Array) -> dict[str, Array]:
         return {"safe": variation, "door_hinge": 0.0}
@@ -96,6 +97,7 @@ class DoorOpen(DoorTask):
 
 class DoorClose(DoorTask):
     name = "door-close-v3"
+    description = "Push the door of the safe shut."
     hand_start = (-0.5, 0.6, 0.2)
 
     def place(self, variation: Array) -> dict[str, Array]:

@@ -62,6 +62,7 @@ class DrawerTask(Task):
 
 class DrawerOpen(DrawerTask):
     name = "drawer-open-v3"
+    description = "Pull the drawer all the way out."
     travel, success_radius = 0.2, 0.03
 
     def place(self, variation: Array) -> dict[str, Array]:
@@ -98,6 +99,7 @@ class DrawerOpen(DrawerTask):
 
 class DrawerClose(DrawerTask):
     name = "drawer-close-v3"
+    description = "Push the drawer shut."
     travel, success_radius = 0.15, 0.065
 
     def place(self, variation: Array) -> dict[str, Array]:

@@ -84,12 +84,14 @@ class FaucetTask(Task):
 
 class FaucetOpen(FaucetTask):
     name = "faucet-open-v3"
+    description = "Open the faucet by swinging its handle anticlockwise."
     variations = Variations((-0.05, 0.8, 0), (0.05, 0.85, 0))
     direction, scored_offset = 1, (-0.04, 0.0, 0.03)
 
 
 class FaucetClose(FaucetTask):
     name = "faucet-close-v3"
+    description = "Close the faucet by swinging its handle clockwise."
     variations = Variations((-0.1, 0.8, 0), (0.1, 0.85, 0))
     goal_rgba = BLUE
     direction = -1

@@ -59,6 +59,7 @@ class Hammer(Task):
     """A variation is the hammer's position. It starts sunk in the table, which pushes it up."""
 
     name = "hammer-v3"
+    description = "Drive the nail into the block with the hammer."
     goal_is_for_loose_object = False
     variations = Variations((-0.1, 0.4, 0), (0.1, 0.5, 0))
     hand_start = (0.0, 0.4, 0.2)

@@ -82,6 +82,7 @@ class HandleTask(Task):
 
 class HandlePress(HandleTask):
     name = "handle-press-v3"
+    description = "Press down the handle that faces the robot."
     observed, target = "top", "down"
     slide_start, success_radius = -0.001, 0.02
 
@@ -106,12 +107,14 @@ class HandlePress(HandleTask):
 
 class HandlePressSide(HandlePress):
     name = "handle-press-side-v3"
+    description = "Press down the handle that faces sideways."
     variations = Variations((-0.35, 0.65, -0.001), (-0.25, 0.75, 0.001))
     facing = 1.57
 
 
 class HandlePull(HandleTask):
     name = "handle-pull-v3"
+    description = "Pull up the handle that faces the robot."
     observed, target = "end", "up"
     slide_start, success_radius = -0.1, 0.05
     axes = (0, 0, 1)  # the distance to the goal counts along these
@@ -155,6 +158,7 @@ class HandlePull(HandleTask):
 
 class HandlePullSide(HandlePull):
     name = "handle-pull-side-v3"
+    description = "Pull up the handle that faces sideways."
     variations = Variations((-0.35, 0.65, 0), (-0.25, 0.75, 0))
     facing, observed, success_radius = 1.57, "neck", 0.08
     axes, radius, pad_slack = (1, 1, 1), 0.032, 0.06

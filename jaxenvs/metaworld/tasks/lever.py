@@ -49,6 +49,7 @@ def lever() -> Body:
 
 class LeverPull(Task):
     name = "lever-pull-v3"
+    description = "Raise the lever until it stands upright."
     variations = Variations((-0.1, 0.7, 0), (0.1, 0.8, 0))
     hand_start = (0.0, 0.4, 0.2)
     hand_range = ((-0.5, 0.4, -0.15), (0.5, 1.0, 0.5))

@@ -49,6 +49,7 @@ class BoxClose(Task):
     """A variation is the lid's position and then the goal, which is over the box."""
 
     name = "box-close-v3"
+    description = "Pick up the lid and put it on the box."
     variations = Variations(
         (-0.05, 0.5, 0.02, -0.1, 0.7, 0.133),
         (0.05, 0.55, 0.02, 0.1, 0.8, 0.133),

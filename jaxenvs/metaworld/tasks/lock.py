@@ -92,6 +92,7 @@ class LockTask(Task):
 
 class DoorLock(LockTask):
     name = "door-lock-v3"
+    description = "Lock the door by turning its latch until it points down."
     tip, axis, from_pivot, sense = "above_tip", 2, (0, -0.04, -_LENGTH), 1
 
     def place(self, variation: Array) -> dict[str, Array]:
@@ -106,6 +107,7 @@ class DoorLock(LockTask):
 
 class DoorUnlock(LockTask):
     name = "door-unlock-v3"
+    description = "Unlock the door by turning its latch up until it is level."
     goal_rgba = BLUE
     tip, axis, from_pivot, sense = "below_tip", 0, (_LENGTH, -0.04, 0), -1
 

@@ -76,6 +76,7 @@ class Assembly(NutTask):
     """A variation is the ring's position and then that of the peg's top."""
 
     name = "assembly-v3"
+    description = "Pick up the ring by its handle and lower it over the peg."
     variations = Variations(
         (0, 0.6, 0.02, -0.1, 0.75, 0.1), (0, 0.6, 0.02, 0.1, 0.85, 0.1), min_separation=0.1
     )
@@ -137,6 +138,7 @@ class Disassemble(NutTask):
     """A variation is the position of the ring and its peg, and then three unused numbers."""
 
     name = "disassemble-v3"
+    description = "Lift the ring off the peg by its handle."
     variations = Variations(
         (0, 0.6, 0.025, -0.1, 0.6, 0.1699),
         (0.1, 0.75, 0.02501, 0.1, 0.75, 0.1701),

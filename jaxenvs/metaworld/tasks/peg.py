@@ -14,6 +14,7 @@ class PegInsertSide(Task):
     """A variation is the peg's position and then the block's."""
 
     name = "peg-insert-side-v3"
+    description = "Pick up the peg and put its end into the hole in the side of the block."
     variations = Variations(
         (0, 0.5, 0.02, -0.35, 0.4, -0.001), (0.2, 0.7, 0.02, -0.25, 0.7, 0.001), min_separation=0.1
     )

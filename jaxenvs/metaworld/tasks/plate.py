@@ -99,6 +99,7 @@ class PlateTask(Task):
 
 class PlateSlide(PlateTask):
     name = "plate-slide-v3"
+    description = "Slide the plate forward into the net."
     variations = Variations((0, 0.6, 0, -0.1, 0.85, 0), (0, 0.6, 0, 0.1, 0.9, 0))
     margin_cut, hand_offset = 0.0, (0, -0.085, 0.04)
 
@@ -111,6 +112,7 @@ class PlateSlide(PlateTask):
 
 class PlateSlideSide(PlateTask):
     name = "plate-slide-side-v3"
+    description = "Slide the plate sideways into the net."
     variations = Variations((0, 0.6, 0, -0.3, 0.54, 0), (0, 0.6, 0, -0.25, 0.66, 0))
     heading, hand_offset = 1.57, (0.08, 0, 0.04)
 
@@ -120,6 +122,7 @@ class PlateSlideSide(PlateTask):
 
 class PlateSlideBack(PlateTask):
     name = "plate-slide-back-v3"
+    description = "Slide the plate back from the net towards the robot, to the goal."
     variations = Variations((0, 0.85, 0, -0.1, 0.6, 0.015), (0, 0.85, 0, 0.1, 0.6, 0.015))
     hand_offset = (0, -0.04, 0.055)  # pressing on its top
 
@@ -129,6 +132,7 @@ class PlateSlideBack(PlateTask):
 
 class PlateSlideBackSide(PlateTask):
     name = "plate-slide-back-side-v3"
+    description = "Slide the plate sideways away from the net, to the goal."
     variations = Variations((-0.25, 0.6, 0, -0.05, 0.6, 0.015), (-0.25, 0.6, 0, 0.15, 0.6, 0.015))
     heading, hand_offset = 1.57, (0.025, 0, 0.055)
 

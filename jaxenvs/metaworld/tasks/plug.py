@@ -59,6 +59,7 @@ class PegUnplugSide(Task):
     """A variation is the socket's position."""
 
     name = "peg-unplug-side-v3"
+    description = "Pull the plug sideways out of its socket, as far as the goal."
     variations = Variations((-0.25, 0.6, -0.001), (-0.15, 0.8, 0.001))
     goal_rgba = RED
     max_pairs, max_contacts = 28, 68

@@ -52,6 +52,7 @@ class PuckTask(LooseObjectTask):
 
 class Reach(PuckTask):
     name = "reach-v3"
+    description = "Move the fingertips to the goal."
     goal_is_for_loose_object = False
     goal_rgba = RED
     success_radius = 0.05
@@ -78,6 +79,7 @@ class Reach(PuckTask):
 
 class ReachWall(Reach):
     name = "reach-wall-v3"
+    description = "Move the fingertips to the goal behind the wall."
     max_pairs, max_contacts = 13, 40
     variations = _beyond_the_wall(lowest=0.05, highest=0.3)
 
@@ -95,6 +97,7 @@ class ReachWall(Reach):
 
 class Push(PushingTask, PuckTask):
     name = "push-v3"
+    description = "Push the puck across the table to the goal."
     variations = Variations(
         (-0.1, 0.6, 0.02, -0.1, 0.8, 0.01), (0.1, 0.7, 0.02, 0.1, 0.9, 0.02), min_separation=0.15
     )
@@ -110,6 +113,7 @@ class Push(PushingTask, PuckTask):
 
 class PushWall(PushingTask, PuckTask):
     name = "push-wall-v3"
+    description = "Push the puck round the wall to the goal."
     max_pairs, max_contacts = 13, 40
     variations = _beyond_the_wall(lowest=0.01, highest=0.02)
     held = "puck"
@@ -132,6 +136,7 @@ class PushWall(PushingTask, PuckTask):
 
 class PickPlace(PuckTask):
     name = "pick-place-v3"
+    description = "Pick up the puck and carry it to the goal."
     goal_rgba = BLUE
     held = "puck"
 
@@ -151,6 +156,7 @@ class PickPlace(PuckTask):
 
 class PickPlaceWall(PickPlace):
     name = "pick-place-wall-v3"
+    description = "Pick up the puck and carry it past the wall to the goal."
     max_pairs, max_contacts = 13, 40
     variations = _beyond_the_wall(lowest=0.05, highest=0.3)
 
@@ -169,6 +175,7 @@ class PickPlaceWall(PickPlace):
 
 class PickOutOfHole(PuckTask):
     name = "pick-out-of-hole-v3"
+    description = "Lift the puck out of the hole and carry it to the goal."
     grip_lost_at = 0.0  # This puck has too much inertia to be twisted out.
     max_pairs, max_contacts = 22, 88
     variations = Variations(

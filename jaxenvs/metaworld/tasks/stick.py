@@ -93,6 +93,7 @@ class StickTask(Task):
 
 class StickPush(StickTask):
     name = "stick-push-v3"
+    description = "Pick up the stick and push the thermos to the goal with it."
     goal_is_for_loose_object = False
     variations = Variations(
         (-0.08, 0.58, 0, 0.399, 0.55, 0.1319),
@@ -137,6 +138,9 @@ class StickPush(StickTask):
 
 class StickPull(StickTask):
     name = "stick-pull-v3"
+    description = (
+        "Put the stick through the handle of the thermos and drag the thermos to the goal."
+    )
     goal_is_for_loose_object = False
     variations = Variations(
         (-0.1, 0.55, 0, 0.35, 0.45, 0.0199),

@@ -101,6 +101,7 @@ class WindowTask(Task):
 
 class WindowOpen(WindowTask):
     name = "window-open-v3"
+    description = "Slide the window open."
     variations = Variations((-0.1, 0.7, 0.16), (0.1, 0.9, 0.16))
     direction, handle, falloff = 1, "left_of_handle", "long_tail"
 
@@ -113,6 +114,7 @@ class WindowOpen(WindowTask):
 
 class WindowClose(WindowTask):
     name = "window-close-v3"
+    description = "Slide the window shut."
     variations = Variations((0, 0.75, 0.2), (0, 0.9, 0.2))
     first_observation_is_settled = True
     direction, handle, falloff = -1, "right_of_handle", "gaussian"

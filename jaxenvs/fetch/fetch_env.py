@@ -111,6 +111,16 @@ class FetchEnv(RobotEnv):
         self._choose_look(look)
 
     @property
+    def task_names(self) -> tuple[str, ...]:
+        """The one task's name, which is the environment's."""
+        return (self.name,)
+
+    @property
+    def task_descriptions(self) -> tuple[str, ...]:
+        """An instruction in English for each of `task_names`."""
+        return (self._instruction(),)
+
+    @property
     def default_params(self) -> FetchParams:
         return FetchParams(max_steps_in_episode=self._episode_steps)
 
@@ -166,6 +176,9 @@ class FetchEnv(RobotEnv):
         """`state` with the objects at their goals and the arm at its start, for a goal image."""
         solved = self._first_state((jnp.tile(state.goals.ravel(), 2), state.queue), state.pinned)
         return state.replace(physics=solved.physics, observation=solved.observation)
+
+    def _instruction(self) -> str:
+        raise NotImplementedError
 
     def _draw_goals(self, key: jax.Array) -> jax.Array:
         raise NotImplementedError

@@ -80,6 +80,12 @@ class Rearrangement(FetchEnv):
         strayed = ((seen.grip < _WORKSPACE[0]) | (seen.grip > _WORKSPACE[1])).any()
         return (strayed | (seen.objects[:, 2] < TABLE_HEIGHT).any()) & self.end_outside_workspace
 
+    def _instruction(self) -> str:
+        *others, last = (f"the {item.colour} {item.shape}" for item in self.objects)
+        if not others:
+            return f"Move {last} to its goal on the table."
+        return f"Move {', '.join(others)} and {last} to their goals on the table."
+
     def _draw_goals(self, key: jax.Array) -> jax.Array:
         return grid.draw(key, len(self.objects))
 
@@ -128,6 +134,9 @@ class PickAndPlace(FetchEnv):
         objects = (Item("black", "cube"),)
         options = (reward_type, reward_fn, fix_goal, assist_reach, visual_targets)
         super().__init__(name, objects, *options, backend, tuned, threads, look)
+
+    def _instruction(self) -> str:
+        return "Pick up the black cube and hold it at the goal."
 
     def _draw_goals(self, key: jax.Array) -> jax.Array:
         x, y, z = jax.random.uniform(key, (3,), minval=-1)

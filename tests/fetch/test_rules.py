@@ -100,6 +100,18 @@ def test_relabelled_steps_keep_the_penalty_for_leaving():
         np.testing.assert_array_equal(make().compute_reward(goals, goals, info), [2, -50])
 
 
+@pytest.mark.parametrize(
+    ("count", "instruction"),
+    [
+        (1, "Move the red cube to its goal on the table."),
+        (3, "Move the red cube, the cyan cube and the blue sphere to their goals on the table."),
+    ],
+)
+def test_the_instruction_names_the_objects(count, instruction):
+    env = make(f"FetchRearrangement{count}-v1")
+    assert (env.task_names, env.task_descriptions) == ((env.name,), (instruction,))
+
+
 def test_success_needs_every_object():
     _, reward, _, info = play(STILL, 1, [GOALS[0], STARTS[1]])
     assert (reward, info["objects_placed"], info["success"], info["is_success"]) == (1, 1, 0, 0)

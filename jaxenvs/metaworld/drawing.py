@@ -17,6 +17,7 @@ class Drawing(Renderable):
     """Draws each world's own task, with a marker named "goal" where the task has one."""
 
     default_camera = "corner4"
+    visual_targets: bool
     _stages: Sequence[Stage]
     _for_task: Callable[..., Any]
 
@@ -28,10 +29,13 @@ class Drawing(Renderable):
 
     def _make_renderer(self) -> Renderer:
         markers = [[Marker("goal", stage.task.goal_rgba or _NO_MARKER)] for stage in self._stages]
-        return Renderer([stage.model for stage in self._stages], markers)
+        models = [stage.model for stage in self._stages]
+        return Renderer(models, markers if self.visual_targets else ())
 
     def _snapshot(self, state: Any, params: Any) -> Snapshot:
         qpos, mocap_pos = state.physics.qpos, state.mocap_pos
+        if not self.visual_targets:
+            return Snapshot(qpos, mocap_pos, scene_index=state.task_id)
         goal = self._for_task(state.task_id, _marked_goal, state.variation, qpos, mocap_pos)
         return Snapshot(qpos, mocap_pos, goal[None], state.task_id)
 

@@ -83,6 +83,17 @@ class ITHOREnv(gymnasium.Env[dict[str, Any], dict[str, Any]]):
         self._is_lost = False
 
     @property
+    def task_names(self) -> tuple[str, ...]:
+        """A name for each value of `task_obs`. One that repeats ends with its number."""
+        names = [blueprint.task.name for blueprint in self.task_blueprints]
+        return tuple(f"{n}-{i}" if names.count(n) > 1 else n for i, n in enumerate(names))
+
+    @property
+    def task_descriptions(self) -> tuple[str, ...]:
+        """An instruction for each of `task_names`."""
+        return tuple(blueprint.task.description for blueprint in self.task_blueprints)
+
+    @property
     def task(self) -> Task:
         """The task of the current episode."""
         return self.task_blueprints[self._task_index].task

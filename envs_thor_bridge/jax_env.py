@@ -66,6 +66,7 @@ class _Pool(GymnasiumWorlds):
 class _ThorEnv(HostEnv):
     action_names: tuple[str, ...]
     task_names: tuple[str, ...]
+    task_descriptions: tuple[str, ...]
 
     def _action_arrays(self, action: Any) -> list[jax.Array]:
         """Where the action is a plain index, accept `{"action_index": index}` too."""
@@ -96,8 +97,8 @@ def make(
     pool.max_episode_steps = sample.config.max_episode_steps
     env = _ThorEnv(pool, "THOR")
     env.action_names = sample.action_names
-    names = [blueprint.task.name for blueprint in sample.task_blueprints]
-    env.task_names = tuple(f"{n}-{i}" if names.count(n) > 1 else n for i, n in enumerate(names))
+    env.task_names = sample.task_names
+    env.task_descriptions = sample.task_descriptions
     worlds: list[Any] = [wrapped.unwrapped for wrapped in pool.envs]
     try:
         pool.for_each(lambda index: worlds[index]._start_simulator(sample._scene))

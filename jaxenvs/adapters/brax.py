@@ -11,6 +11,7 @@ from jax.sharding import Mesh, NamedSharding, PartitionSpec
 from jaxenvs.adapters.source import Source, flattened
 from jaxenvs.core.batching import any_world, select
 from jaxenvs.core.checks import check_shape, import_extra
+from jaxenvs.core.episodes import episode_length
 from jaxenvs.core.protocols import OnHost, Robot, offers
 
 _base = import_extra("brax.envs.base", "brax")
@@ -56,7 +57,7 @@ class BraxEnv(Env):
         if not hasattr(jax, "device_put_replicated"):
             jax.device_put_replicated = _device_put_replicated  # type: ignore[assignment]
         self.jax_env, self.params = flattened(source.env, source.params), source.params
-        self.episode_length = int(self.params.max_steps_in_episode)
+        self.episode_length = episode_length(self.jax_env, self.params)
         self._action_space = self.jax_env.action_space(self.params)
         self._discrete = isinstance(self._action_space, spaces.Discrete)
 

@@ -11,7 +11,7 @@ from gymnax.wrappers.purerl import GymnaxWrapper
 
 from jaxenvs.core.forks import check_will_not_fork
 from jaxenvs.core.params import check_params
-from jaxenvs.core.registry import make
+from jaxenvs.core.registry import ids, import_users_module, make, without_module
 from jaxenvs.physics.backends.choice import SMALL_BATCH, for_small_batch
 from jaxenvs.wrappers import FlattenObservation
 from jaxenvs.wrappers.base import gymnax_wrapper_in
@@ -21,7 +21,8 @@ class Source:
     """An environment and its params. It is pickled as the request that built it.
 
     Args:
-        request: An id, a `"module:callable"` path, an environment, or `(env, params)`.
+        request: An id, a `"module:id"` or `"module:callable"` path, an environment, or
+            `(env, params)`.
         options: For `jaxenvs.make` or for the callable.
         worlds: How many will be stepped at once, if known. `backend="auto"` depends on it,
             and a field of the params may have that many values.
@@ -65,11 +66,21 @@ def _build(request: Any, options: Mapping[str, Any], is_batch_small: bool) -> An
             raise ValueError(f"An environment that is already built takes no {sorted(options)}.")
         return request
     with for_small_batch(is_batch_small):
-        if ":" in request:
+        if _names_a_callable(request):
             return pkgutil.resolve_name(request)(**options)
         if all(isinstance(value, Hashable) for value in options.values()):
             return _make_once(request, is_batch_small, **dict(sorted(options.items())))
         return make(request, **options)
+
+
+def _names_a_callable(request: str) -> bool:
+    """Whether `request` is `module:callable`, and not an id or `module:id`."""
+    module, colon, name = request.partition(":")
+    if not colon or request in ids():
+        return False
+    return hasattr(import_users_module(module), name.partition(".")[0]) or (
+        name not in ids() and name.replace(".", "").isidentifier()
+    )
 
 
 @lru_cache(maxsize=32, typed=True)
@@ -80,7 +91,7 @@ def _make_once(env_id: str, is_batch_small: bool, /, **options: Any) -> Any:
 
 def with_goal_seed(request: Any, seed: int | None, options: dict[str, Any]) -> dict[str, Any]:
     """Pass an adapter's `seed` on to a Meta-World id whose own `seed` option picks its goals."""
-    has_goal_sets = isinstance(request, str) and request.startswith("MetaWorld/")
+    has_goal_sets = isinstance(request, str) and without_module(request).startswith("MetaWorld/")
     uses_them = has_goal_sets and (not request.endswith("-v3") or "goals" in options)
     return options | {"seed": seed} if uses_them and seed is not None else options
 

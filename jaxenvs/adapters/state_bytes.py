@@ -6,8 +6,8 @@ from typing import Any, NamedTuple
 import numpy as np
 from flax import serialization
 
+from jaxenvs.core.episodes import task_names
 from jaxenvs.core.files import decoding
-from jaxenvs.core.protocols import HasTasks, offers
 from jaxenvs.core.sealed import check_seal, seal
 
 WORDS = ("The state", "bytes from get_state()")  # for `decoding`
@@ -54,4 +54,5 @@ def unpack(env: Any, packed: bytes, shapes: list[tuple[int, ...]]) -> SavedWorld
 
 
 def _tasks(env: Any) -> list[str]:
-    return list(env.task_names) if offers(env, HasTasks) else []
+    """The tasks, unless there is one and it has the environment's name."""
+    return [] if task_names(env) == (env.name,) else list(task_names(env))

@@ -40,6 +40,8 @@ _USER_ERRORS = (
 
 def main(args: Sequence[str] | None = None) -> None:
     """Run a command, showing an error as one line unless `JAXENVS_TRACEBACK` is set."""
+    if "" not in sys.path:
+        sys.path.append("")  # for `module:id`; last, so that no file here hides a library
     try:
         with compilation_cache():
             try:

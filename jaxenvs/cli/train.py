@@ -1,5 +1,6 @@
 """`jaxenvs train`."""
 
+import re
 import shlex
 import sys
 from pathlib import Path
@@ -46,7 +47,7 @@ def train(
     ppo_settings = parse_pairs(settings, total_steps=steps, num_envs=num_envs, seed=seed)
     if env_id is None and not (resume and out):
         raise ValueError("Name an environment, or a run to continue with --resume --out DIR.")
-    out = out or Path("runs", str(env_id).replace("/", "-"))
+    out = out or Path("runs", re.sub("[/:]", "-", str(env_id)))
     if distributed or (coordinator, num_processes, process_id) != (None, None, None):
         _join_job(coordinator, num_processes, process_id)
 

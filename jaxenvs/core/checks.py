@@ -51,6 +51,10 @@ def check_count(what: str, value: object, least: int = 1, most: float = math.inf
         raise ValueError(f"{what} can be at most {most}, not {value}.")
 
 
+def check_flag(what: str, value: object) -> None:
+    check_choice(f"value of `{what}`", value, (True, False))
+
+
 def check_seed(seed: object) -> None:
     """For NumPy's `RandomState`, which takes 32 bits."""
     check_count("seed", seed, least=0, most=2**32 - 1)

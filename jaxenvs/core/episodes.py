@@ -11,7 +11,7 @@ import jax
 import jax.numpy as jnp
 from flax import struct
 
-from jaxenvs.core.protocols import HasTasks, offers
+from jaxenvs.core.protocols import HasTasks, RepeatsActions, offers
 from jaxenvs.core.rollout import Trajectory
 
 
@@ -26,8 +26,8 @@ def play_episode(
 ) -> tuple[Any, Trajectory]:
     """Reset one world and step it `length` times. Gives the last memory, and the steps.
 
-    `rollout` cannot serve here: its policy has no memory, and it restarts a world that ends or
-    diverges. This never resets again, and marks only its last step as truncated.
+    `rollout` cannot serve here, as it restarts a world that ends or diverges. This never resets
+    again, and marks only its last step as truncated.
 
     Args:
         policy: `policy(key, obs, memory)` gives the action and the next memory.
@@ -49,6 +49,15 @@ def play_episode(
     return memory, steps
 
 
+def steps_per_action(env: Any) -> int:
+    return env.steps_per_action if offers(env, RepeatsActions) else 1
+
+
+def episode_length(env: Any, params: Any) -> int:
+    """How many actions an episode takes to reach its time limit."""
+    return -(-int(params.max_steps_in_episode) // steps_per_action(env))
+
+
 def task_names(env: Any) -> tuple[str, ...]:
     return tuple(env.task_names) if offers(env, HasTasks) else (env.name,)
 
@@ -59,8 +68,13 @@ def task_ids(steps: Trajectory) -> Any:
 
 def successes(steps: Trajectory) -> Any:
     """The success flags as floats, which are NaN in an environment that has none."""
-    missing = jnp.full(steps.reward.shape, jnp.nan)
-    return steps.info.get("success", steps.info.get("is_success", missing)).astype(jnp.float32)
+    flags = success_flag(steps.info)
+    return jnp.full(steps.reward.shape, jnp.nan) if flags is None else flags.astype(jnp.float32)
+
+
+def success_flag(info: dict[str, Any]) -> Any:
+    """`success`, or `is_success` as goal environments spell it, or None."""
+    return info.get("success", info.get("is_success"))
 
 
 def episode_numbers(ended: Any) -> Any:

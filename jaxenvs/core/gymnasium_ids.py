@@ -2,12 +2,14 @@
 
 import warnings
 import weakref
+from contextlib import suppress
 from typing import Any
 
 import gymnasium
 
 from jaxenvs.core import forks
 
+_ENTRY_POINTS = "jaxenvs.adapters.gymnasium.entry_points"
 _reported_packages: set[str] = set()
 forks.watch()
 
@@ -57,7 +59,24 @@ def register_in_gymnasium(env_id: str, time_limit: int) -> None:
     register_entry_points(
         name,
         None if family else name,
-        "jaxenvs.adapters.gymnasium.entry_points",
+        _ENTRY_POINTS,
         kwargs={"jaxenvs_id": env_id},
         max_episode_steps=time_limit,
     )
+
+
+def register_users_id(env_id: str, time_limit: int | None = None) -> None:
+    """Offer a user's id as it is and under `jaxenvs/`, where Gymnasium has room for that name.
+
+    Without a `time_limit`, the environment ends its episodes itself.
+    """
+    for name in (env_id, f"jaxenvs/{env_id.rpartition('/')[2]}"):
+        if name not in gymnasium.registry:
+            with suppress(gymnasium.error.Error):  # Its ids follow stricter rules than ours.
+                gymnasium.register(
+                    name,
+                    entry_point=f"{_ENTRY_POINTS}:make_env",
+                    vector_entry_point=f"{_ENTRY_POINTS}:make_vector_env",
+                    kwargs={"jaxenvs_id": env_id, "has_time_limit": time_limit is not None},
+                    max_episode_steps=time_limit,
+                )

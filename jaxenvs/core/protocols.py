@@ -31,6 +31,18 @@ class HasTasks(Protocol):
     task_names: Sequence[str]
 
 
+class DescribesTasks(HasTasks, Protocol):
+    """Has one instruction in English for each of its tasks."""
+
+    task_descriptions: Sequence[str]
+
+
+class RepeatsActions(Protocol):
+    """Takes several of the steps that its time limit counts for each action."""
+
+    steps_per_action: int
+
+
 class ChoosesTask(Protocol):
     """Params that set every episode's task, or with -1 leave it to each reset."""
 

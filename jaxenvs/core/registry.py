@@ -1,22 +1,42 @@
 """Environment ids, and `make`."""
 
+import importlib
 import inspect
 import pkgutil
 from collections.abc import Callable
+from types import ModuleType
 from typing import Any
 
-from jaxenvs.core.checks import check_choice, unknown
+from jaxenvs.core.checks import check_choice, check_text, unknown
 
 # gymnax is not imported here: that takes seconds and starts JAX's backend.
 _Factory = Callable[..., Any]
 _entries: dict[str, tuple[_Factory | str, dict[str, Any]]] = {}
 
+# The options that every id takes. They are the arguments of the function that `_WRAP` names.
+WRAPPER_OPTIONS = (
+    "sparse_reward",
+    "terminate_on_success",
+    "action_repeat",
+    "action_noise",
+    "action_delay",
+    "cameras",
+    "image_size",
+    "grayscale",
+    "depth",
+    "segmentation",
+    "proprioception",
+    "goal_image",
+    "keep_observation",
+    "observation_noise",
+    "frame_stack",
+)
+PARAMS_PREFIX = "params."
+_WRAP = "jaxenvs.wrappers.options:wrap"
+
 
 def register(env_id: str, factory: _Factory | str, **presets: Any) -> None:
-    """Make `factory(**presets, **options)` available as `make(env_id, **options)`.
-
-    `factory` may be a `"module:callable"` path, which is imported on first use.
-    """
+    """Add an id to `make` alone. `factory` may be a `"module:callable"` path."""
     if env_id in _entries:
         raise ValueError(f"The id {env_id!r} is already registered.")
     _entries[env_id] = (factory, presets)
@@ -28,13 +48,70 @@ def ids() -> list[str]:
 
 
 def make(env_id: str, **options: Any) -> tuple[Any, Any]:
-    """Build an environment, and return it with its default params."""
+    """Build an environment, and return it with its default params.
+
+    Args:
+        env_id: One of `ids()`, or `"module:id"` to import first the module that registers it.
+        options: Those of the environment, those that add wrappers, such as `action_repeat`, and
+            `"params.NAME"`, which sets a default of the params.
+    """
+    check_text("The environment id", env_id)
+    if env_id != without_module(env_id):
+        import_users_module(env_id.partition(":")[0])
+        env_id = without_module(env_id)
     check_choice("environment id", env_id, _entries)
     entry, presets = _entries[env_id]
     factory = pkgutil.resolve_name(entry) if isinstance(entry, str) else entry
-    parameters = inspect.signature(factory).parameters
-    if not any(p.kind is p.VAR_KEYWORD for p in parameters.values()):
-        for option in options.keys() - parameters.keys():
-            raise unknown(f"{env_id} option", option, parameters)
-    env = factory(**presets | options)
+    env, wrapping = _build(env_id, factory, presets | options)
+    if wrapping:
+        env = pkgutil.resolve_name(_WRAP)(env, **wrapping)
     return env, env.default_params
+
+
+def without_module(env_id: str) -> str:
+    """The id in `"module:id"`."""
+    return env_id if env_id in _entries else env_id.split(":", 1)[-1]
+
+
+def import_users_module(name: str) -> ModuleType:
+    """Import the module of a `"module:id"`, which registers its ids as it runs."""
+    parts = name.split(".")
+    if not all(map(str.isidentifier, parts)) or parts[-1] == "py" or "__main__" in parts[1:]:
+        raise ValueError(
+            f"{name!r} is not the name of a module. For the file tasks/stack.py, write"
+            " tasks.stack:ID."
+        )
+    try:
+        return importlib.import_module(name)
+    except ModuleNotFoundError as error:
+        if f"{name}.".startswith(f"{error.name}."):
+            error.msg += ". Run from the folder that holds it, or add that folder to PYTHONPATH."
+        raise
+
+
+def _build(env_id: str, factory: _Factory, options: dict[str, Any]) -> tuple[Any, dict[str, Any]]:
+    """The environment, and the options left for wrappers: those its factory does not take."""
+    parameters = inspect.signature(factory).parameters
+    wrapping = {
+        name: value
+        for name, value in options.items()
+        if name.startswith(PARAMS_PREFIX) or (name in WRAPPER_OPTIONS and name not in parameters)
+    }
+    own = {name: value for name, value in options.items() if name not in wrapping}
+    if not any(p.kind is p.VAR_KEYWORD for p in parameters.values()):
+        for option in own.keys() - parameters.keys():
+            raise unknown(f"{env_id} option", option, [*parameters, *WRAPPER_OPTIONS])
+    elif not getattr(factory, "__module__", "").startswith("jaxenvs."):
+        # A user's `**options` may give one of these names a meaning of its own.
+        offered = {name: wrapping[name] for name in WRAPPER_OPTIONS if name in wrapping}
+        while offered:
+            try:
+                env = factory(**own, **offered)
+            except TypeError as error:
+                refused = [x for x in offered if f"unexpected keyword argument {x!r}" in str(error)]
+                if not refused:
+                    raise
+                del offered[refused[0]]
+            else:
+                return env, {name: x for name, x in wrapping.items() if name not in offered}
+    return factory(**own), wrapping

@@ -1,5 +1,6 @@
 """GoRight as a gymnax environment."""
 
+from functools import cached_property
 from typing import Any, ClassVar
 
 import jax
@@ -35,6 +36,9 @@ class GoRight(AutoresetEnv):
     """
 
     param_rules: ClassVar = {"max_steps_in_episode": AT_LEAST_ONE}
+    task_descriptions = (
+        "Reach the right end of the corridor just as the status peaks, and stay for the prize.",
+    )
 
     def __init__(
         self,
@@ -64,6 +68,10 @@ class GoRight(AutoresetEnv):
         light_offsets = [_LIGHT_OFFSET * has_prize_offset] * num_prize_indicators
         offsets = np.array([_POSITION_OFFSET, _STATUS_OFFSET, *light_offsets], np.float32)
         self._offset_limits = offsets * has_state_offset
+
+    @cached_property
+    def task_names(self) -> tuple[str]:
+        return (self.name,)
 
     @property
     def default_params(self) -> GoRightParams:

@@ -4,6 +4,7 @@ from collections.abc import Callable
 from typing import Any
 
 import jax
+import jax.numpy as jnp
 from flax import struct
 from gymnax.environments import environment, spaces
 from gymnax.wrappers.purerl import GymnaxWrapper
@@ -14,7 +15,10 @@ from jaxenvs.core.batching import replace_where, select
 from jaxenvs.core.programs import owned_jit, without_programs
 from jaxenvs.core.protocols import offers
 from jaxenvs.render.video import can_film
-from jaxenvs.wrappers.transform import Simulation, Transform, by_key
+from jaxenvs.wrappers.transform import SameForm, Simulation, Transform, by_key
+
+# Far above the numbers that `jax.random.split` folds in, so no inner key is the same.
+_FIRST_SALT = 0x7A000000
 
 
 @struct.dataclass
@@ -55,11 +59,25 @@ class OptionalMethod:
         raise AttributeError(self._method.__name__)
 
 
-class Wrapper(AutoresetEnv):
-    """Changes an environment's observations by `_transform`.
+def _of_unwrapped(name: str) -> Any:
+    """A method `(state, params, ...)` that the innermost environment answers, if it has one."""
 
-    With the same keys and actions, the worlds run as they would without the wrapper.
+    def method(self: Any, state: Any, params: Any = None, *args: Any, **kwargs: Any) -> Any:
+        inner_method = getattr(self.unwrapped, name)
+        return inner_method(self.unwrap(state), self._or_default(params), *args, **kwargs)
+
+    method.__name__ = name
+    return OptionalMethod(lambda self: hasattr(self.env, name))(method)
+
+
+class Wrapper(AutoresetEnv):
+    """Changes an environment's observations and actions by `_transform`.
+
+    The inner environment gets the keys that it would get without the wrapper.
     """
+
+    _hides: tuple[str, ...] = ()  # methods of the inner environment that this one makes untrue
+    _draws_pictures = False
 
     def __init__(self, env: Any) -> None:
         if not isinstance(env, environment.Environment | GymnaxWrapper):
@@ -71,13 +89,17 @@ class Wrapper(AutoresetEnv):
 
     @property
     def _transform(self) -> Transform:
-        raise NotImplementedError
+        return SameForm(self._has_dict)
+
+    @property
+    def _has_dict(self) -> bool:
+        return isinstance(self._inner_space(), spaces.Dict)
 
     def __getattr__(self, name: str) -> Any:
         if name == "render" and offers(self.env, protocols.Draws):
             return self._render_figure
         # Python also comes here for an optional method that this wrapper does not have.
-        if name == "env" or name.startswith("_") or hasattr(type(self), name):
+        if name in ("env", *self._hides) or name.startswith("_") or hasattr(type(self), name):
             raise AttributeError(f"This {type(self).__name__} has no attribute {name!r}.")
         return getattr(self.env, name)
 
@@ -105,25 +127,27 @@ class Wrapper(AutoresetEnv):
         return self.env.num_actions
 
     def action_space(self, params: Any = None) -> Any:
-        return self.env.action_space(self.default_params if params is None else params)
+        return self.env.action_space(self._or_default(params))
 
     def observation_space(self, params: Any = None) -> Any:
         return self._transform.space(by_key(self._inner_space(params)))
 
     def reset_env(self, key: jax.Array, params: Any) -> tuple[Any, WrapperState]:
-        return self._begin(self.env.reset(key, params), params)
+        params = self._or_default(params)
+        return self._begin(self.env.reset(key, params), params, key)
 
     @owned_jit()
     def _compiled_step(self, key: jax.Array, state: WrapperState, action: Any, params: Any) -> Any:
         """The wrapped environment starts a new episode if this one ended."""
+        transform, own_key = self._transform, self._own_key(key)
+        memory, action = transform.act(state.memory, action, own_key)
         obs, inner, reward, terminated, truncated, info = self.env.step(
-            key, _inner_state(state), action, params
+            key, _inner_state(state), action, self._or_default(params)
         )
-        transform, obs, last = self._transform, by_key(obs), by_key(info["final_observation"])
-        last = transform.observe(transform.advance(state.memory, last), last, None)
-        memory = select(
-            terminated | truncated, transform.start(obs, None), transform.advance(state.memory, obs)
-        )
+        obs, last = by_key(obs), by_key(info["final_observation"])
+        last = transform.observe(self._advance(memory, last, own_key), last, None)
+        restarted = transform.redraw(transform.start(obs, None), self._own_key(own_key))
+        memory = select(terminated | truncated, restarted, self._advance(memory, obs, own_key))
         state = WrapperState(self.unwrap(inner).time, inner, memory)
         info = {**info, "final_observation": last}
         return transform.observe(memory, obs, None), state, reward, terminated, truncated, info
@@ -132,32 +156,45 @@ class Wrapper(AutoresetEnv):
         self, key: jax.Array, state: WrapperState, action: Any, params: Any
     ) -> tuple[Any, WrapperState, jax.Array, jax.Array, dict[str, Any]]:
         self._check_no_gymnax_wrapper("step_env")
-        obs, inner, reward, terminated, info = self.env.step_env(
+        params, own_key = self._or_default(params), self._own_key(key)
+        memory, action = self._transform.act(state.memory, action, own_key)
+        obs, inner, reward, terminated, info = self._step_inside(
             key, _inner_state(state), action, params
         )
-        state = WrapperState(inner.time, inner, self._transform.advance(state.memory, by_key(obs)))
+        state = WrapperState(inner.time, inner, self._advance(memory, by_key(obs), own_key))
         obs = self._observe(obs, state, params)
         reward, added = self._transform.score(obs, reward, terminated)
         return obs, state, reward, terminated, {**info, **added}
 
+    def _step_inside(self, key: jax.Array, inner: Any, action: Any, params: Any) -> Any:
+        return self.env.step_env(key, inner, action, params)
+
+    def _advance(self, memory: Any, obs: Any, own_key: Any) -> Any:
+        return self._transform.redraw(self._transform.advance(memory, obs), own_key)
+
     def observe(self, key: Any, state: WrapperState, action: Any, params: Any) -> Any:
         self._check_no_gymnax_wrapper("observe")
+        params = self._or_default(params)
         return self._observe(self.env.observe(key, state.env_state, action, params), state, params)
 
     def get_obs(self, state: WrapperState, params: Any = None, key: Any = None) -> Any:
         return self.observe(key, state, None, params)
 
     def is_terminated(self, state: WrapperState, params: Any) -> jax.Array:
-        return self.unwrapped.is_terminated(self.unwrap(state), params)
+        if isinstance(self.env, Wrapper):
+            return self.env.is_terminated(_inner_state(state), self._or_default(params))
+        return self.unwrapped.is_terminated(self.unwrap(state), self._or_default(params))
 
     def is_truncated(self, state: WrapperState, params: Any) -> jax.Array:
-        return self.unwrapped.is_truncated(self.unwrap(state), params)
+        return self.unwrapped.is_truncated(self.unwrap(state), self._or_default(params))
 
     @OptionalMethod(
         lambda self: offers(self.env, protocols.ChoosesStart) and not gymnax_wrapper_in(self)
     )
     def reset_to(self, variation: Any, params: Any = None) -> tuple[Any, WrapperState]:
-        return self._begin(self.env.reset_to(variation, params), params)
+        params = self._or_default(params)
+        start = self.env.reset_to(variation, params)
+        return self._begin(start, params, _key_of(start[0]) if self._transform.is_random else None)
 
     @OptionalMethod(
         lambda self: offers(self.env, protocols.DrawsGoal) and not gymnax_wrapper_in(self)
@@ -179,15 +216,15 @@ class Wrapper(AutoresetEnv):
     def render(
         self, state: WrapperState, params: Any = None, camera: str | None = None, **size: int
     ) -> jax.Array:
+        params = self._or_default(params)
         return self.unwrapped.render(self.unwrap(state), params, camera=camera, **size)
 
-    @OptionalMethod(lambda self: offers(self.env, protocols.DrawsDepth))
-    def render_depth(self, state: WrapperState, *args: Any, **kwargs: Any) -> jax.Array:
-        return self.unwrapped.render_depth(self.unwrap(state), *args, **kwargs)
+    render_depth = _of_unwrapped("render_depth")
+    render_segmentation = _of_unwrapped("render_segmentation")
 
-    @OptionalMethod(lambda self: offers(self.env, protocols.DrawsSegments))
-    def render_segmentation(self, state: WrapperState, *args: Any, **kwargs: Any) -> jax.Array:
-        return self.unwrapped.render_segmentation(self.unwrap(state), *args, **kwargs)
+    @OptionalMethod(lambda self: hasattr(self.env, "proprioception"))
+    def proprioception(self, state: WrapperState) -> jax.Array:
+        return self.unwrapped.proprioception(self.unwrap(state))
 
     @OptionalMethod(lambda self: offers(self.env, protocols.DrawsText))
     def render_text(self, state: WrapperState) -> str:
@@ -198,7 +235,24 @@ class Wrapper(AutoresetEnv):
         return self.unwrapped.render(self.unwrap(state), params)
 
     def _inner_space(self, params: Any = None) -> Any:
-        return self.env.observation_space(self.default_params if params is None else params)
+        return self.env.observation_space(self._or_default(params))
+
+    def _or_default(self, params: Any) -> Any:
+        return self.default_params if params is None else params
+
+    def _stack(self) -> list["Wrapper"]:
+        """This wrapper and those of ours inside it, outermost first."""
+        env, found = self, []
+        while isinstance(env, Wrapper | GymnaxWrapper):
+            found += [env] if isinstance(env, Wrapper) else []
+            env = env.env if isinstance(env, Wrapper) else env._env
+        return found
+
+    def _own_key(self, key: Any) -> Any:
+        """A key that neither the environment nor another wrapper uses, if this one needs any."""
+        if self._transform.is_random:
+            return jax.random.fold_in(key, _FIRST_SALT + len(self._stack()))
+        return None
 
     def _check_no_gymnax_wrapper(self, method: str) -> None:
         if inside := gymnax_wrapper_in(self):
@@ -211,10 +265,11 @@ class Wrapper(AutoresetEnv):
         simulation = Simulation(self.unwrapped, self.unwrap(state), params)
         return self._transform.observe(state.memory, by_key(obs), simulation)
 
-    def _begin(self, start: tuple[Any, Any], params: Any) -> tuple[Any, WrapperState]:
+    def _begin(self, start: tuple[Any, Any], params: Any, key: Any) -> tuple[Any, WrapperState]:
         obs, inner = start
         simulation = Simulation(self.unwrapped, self.unwrap(inner), params)
         memory = self._transform.start(by_key(obs), simulation)
+        memory = self._transform.redraw(memory, self._own_key(key))
         state = WrapperState(simulation.state.time, inner, memory)
         return self._observe(obs, state, params), state
 
@@ -223,11 +278,11 @@ class Wrapper(AutoresetEnv):
     ) -> tuple[Any, WrapperState]:
         if not isinstance(self.env, AutoresetEnv):
             return self.reset_env(key, params)
-        return self._begin(self.env._restart(key, state.env_state, params, ended), params)
+        return self._begin(self.env._restart(key, state.env_state, params, ended), params, key)
 
 
 class StateWrapper(Wrapper):
-    """A wrapper whose transform looks at the state, or changes the reward.
+    """A wrapper whose transform looks at the state, or that changes rewards or endings.
 
     An episode's last state is gone once the wrapped environment's `step` returns, so this
     wrapper calls `step_env` and starts the next episode itself.
@@ -238,13 +293,31 @@ class StateWrapper(Wrapper):
     def __init__(self, env: Any) -> None:
         super().__init__(env)
         self._check_no_gymnax_wrapper("step_env")
+        if offers(env, protocols.OnHost):
+            raise ValueError(
+                f"{type(self).__name__} restarts episodes itself, and {env.name} runs on the host."
+                " Wrap the Gymnasium environment before it is given to jaxenvs."
+            )
+
+    @property
+    def _reset_is_costly(self) -> bool:  # type: ignore[override]
+        return isinstance(self.unwrapped, AutoresetEnv) and self.unwrapped._reset_is_costly
 
     def _restart_if(
         self, done: jax.Array, key: jax.Array, obs: Any, state: Any, params: Any
     ) -> tuple[Any, Any]:
+        if not any(wrapper._draws_pictures for wrapper in self._stack()):
+            return super()._restart_if(done, key, obs, state, params)
         restart = without_programs(self)._restart
         # A restart draws pictures, and in a large batch some world ends at every step.
         return replace_where(done, (obs, state), restart, key, state, params, done)
+
+
+def _key_of(obs: Any) -> jax.Array:
+    """A key for a start that was given none, which differs between starts."""
+    numbers = jnp.concatenate([jnp.ravel(x) for x in jax.tree.leaves(obs)], dtype=jnp.float32)
+    bits = jax.lax.bitcast_convert_type(numbers, jnp.uint32)
+    return jax.random.fold_in(jax.random.key(0), bits.sum(dtype=jnp.uint32))
 
 
 def _inner_state(state: WrapperState) -> Any:

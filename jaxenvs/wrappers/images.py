@@ -9,18 +9,12 @@ import numpy as np
 from gymnax.environments import spaces
 
 from jaxenvs.core.checks import check_choice, check_count
-from jaxenvs.core.programs import owned_jit
 from jaxenvs.core.protocols import DrawsGoal, ScoresGoals, offers
 from jaxenvs.wrappers.base import OptionalMethod, StateWrapper
+from jaxenvs.wrappers.cameras import at_goal, photograph
 from jaxenvs.wrappers.transform import Entries, Simulation, Transform, with_entries
 
 _KEYS = ("img_obs", "img_achieved_goal", "img_desired_goal")
-_LUMA = np.array([299, 587, 114], np.int32)  # thousandths, as in ITU-R BT.601
-
-
-@owned_jit()
-def _at_goal(env: Any, state: Any) -> Any:
-    return env.at_goal(state)
 
 
 @dataclass(frozen=True)
@@ -53,11 +47,10 @@ class Picturing(Transform):
         return with_entries(inner, dict.fromkeys(_KEYS, spaces.Box(0, high, self.shape, dtype)))
 
     def start(self, obs: Entries, simulation: Simulation) -> jax.Array:
-        env, state, params = simulation
-        return self._draw(env, _at_goal(env, state), params)
+        return self._draw(simulation._replace(state=at_goal(simulation.env, simulation.state)))
 
     def observe(self, memory: jax.Array, obs: Entries, simulation: Simulation) -> Entries:
-        now, goal = self._draw(*simulation), memory
+        now, goal = self._draw(simulation), memory
         if self.normalize:
             now, goal = (jnp.minimum(x.astype(jnp.float32) / 255, 1) for x in (now, goal))
         return obs | dict(zip(_KEYS, (now, now, goal), strict=True))
@@ -88,11 +81,8 @@ class Picturing(Transform):
         difference = jnp.asarray(first, jnp.float32) - jnp.asarray(second, jnp.float32)
         return jnp.sqrt((difference**2).sum((-3, -2, -1))) / (1 if self.normalize else 255)
 
-    def _draw(self, env: Any, state: Any, params: Any) -> jax.Array:
-        picture = env.render(state, params, self.camera, width=self.img_size, height=self.img_size)
-        if self.grayscale:
-            return (((picture * _LUMA).sum(-1, keepdims=True) + 500) // 1000).astype(jnp.uint8)
-        return picture
+    def _draw(self, simulation: Simulation) -> jax.Array:
+        return photograph(simulation, self.camera, self.shape[:2], self.grayscale)
 
 
 class ImageObservation(StateWrapper):
@@ -111,6 +101,8 @@ class ImageObservation(StateWrapper):
             "img_sparse" is -1 until it is within `img_threshold`, and then 0. A step that
             terminates the episode always keeps its reward.
     """
+
+    _draws_pictures = True
 
     def __init__(
         self,

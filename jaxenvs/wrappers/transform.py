@@ -1,7 +1,8 @@
-"""A change to observations, written once for the functional and the Gymnasium wrappers."""
+"""What a wrapper changes, written once for the functional and the Gymnasium wrappers."""
 
 from collections.abc import Iterable, Sequence
-from typing import Any, NamedTuple
+from dataclasses import dataclass
+from typing import Any, ClassVar, NamedTuple
 
 import jax
 import jax.numpy as jnp
@@ -22,11 +23,14 @@ class Simulation(NamedTuple):
 
 
 class Transform:
-    """Pure functions from the inner environment's observations to a wrapper's.
+    """Pure functions between a wrapper's observations and actions and the inner environment's.
 
     What a transform must remember during an episode is its *memory*: a tree of arrays that the
     wrapper stores. `simulation` is a `Simulation`, or None if the transform does not use one.
+    `key` is None unless the transform `is_random`.
     """
+
+    is_random: ClassVar[bool] = False
 
     def space(self, inner: Entries) -> Any:
         """The new observation space. Raises a `ValueError` if the inner one does not suit."""
@@ -40,6 +44,14 @@ class Transform:
         """The memory after the step that gave `obs`."""
         return memory
 
+    def redraw(self, memory: Any, key: Any) -> Any:
+        """The memory with new random numbers, after each `start` and `advance`."""
+        return memory
+
+    def act(self, memory: Any, action: Any, key: Any) -> tuple[Any, Any]:
+        """The memory before a step, and the action that the inner environment takes."""
+        return memory, action
+
     def observe(self, memory: Any, obs: Entries, simulation: Any) -> Any:
         """The new observation."""
         raise NotImplementedError
@@ -51,6 +63,22 @@ class Transform:
     def undo(self, new_obs: Any, inner: Entries) -> Entries:
         """The entries of the inner observation that an expert reads, given the inner spaces."""
         return new_obs
+
+
+@dataclass(frozen=True)
+class SameForm(Transform):
+    """Passes observations on as they came: a dict as a dict, and an array as an array."""
+
+    is_dict: bool
+
+    def space(self, inner: Entries) -> Any:
+        return spaces.Dict(inner) if self.is_dict else inner["observation"]
+
+    def observe(self, memory: Any, obs: Entries, simulation: Any) -> Any:
+        return obs if self.is_dict else obs["observation"]
+
+    def undo(self, new_obs: Any, inner: Entries) -> Entries:
+        return by_key(new_obs)
 
 
 def by_key(value: Any) -> Entries:

@@ -1,9 +1,11 @@
 import subprocess
 import sys
 
+import gymnasium
 import pytest
 
 import jaxenvs
+from jaxenvs.adapters import GymnasiumEnv
 from jaxenvs.goright import GoRight
 
 
@@ -64,3 +66,56 @@ assert not {"mujoco", "jaxenvs.train", "envs_thor_bridge", "typer"} & sys.module
 def test_an_option_of_the_wrong_kind_or_size_is_named(env_id, options, message):
     with pytest.raises((ValueError, TypeError), match=message):
         jaxenvs.make(env_id, **options)
+
+
+def test_a_factory_keeps_a_wrapper_option_that_it_takes_itself():
+    jaxenvs.register("Named-v0", lambda action_repeat: GoRight(env_length=action_repeat))
+    jaxenvs.register("Loose-v0", lambda **given: GoRight(env_length=given["action_repeat"]))
+    jaxenvs.register("Forwarding-v0", lambda **given: GoRight(**given))
+    for env_id in ("Named-v0", "Loose-v0"):
+        env, _ = jaxenvs.make(env_id, action_repeat=3)
+        assert (type(env), env.env_length) == (GoRight, 3)
+    env, _ = jaxenvs.make("Forwarding-v0", action_repeat=3, action_delay=1, env_length=4)
+    assert (env.steps_per_action, env.delay, env.env_length) == (3, 1, 4)
+
+
+def write_module(folder, monkeypatch, name, env_id):
+    text = f"import jaxenvs\njaxenvs.register({env_id!r}, 'jaxenvs.goright:GoRight', env_length=3)"
+    (folder / f"{name}.py").write_text(text)
+    monkeypatch.syspath_prepend(folder)
+
+
+def test_an_id_may_name_the_module_that_registers_it(tmp_path, monkeypatch):
+    write_module(tmp_path, monkeypatch, "lab_corridors", "Lab/Corridor-v0")
+    assert jaxenvs.make("lab_corridors:Lab/Corridor-v0")[0].env_length == 3
+    assert GymnasiumEnv("lab_corridors:Lab/Corridor-v0").jax_env.env_length == 3
+
+
+def test_a_users_id_works_in_gymnasium_and_keeps_its_time_limit(tmp_path, monkeypatch):
+    write_module(tmp_path, monkeypatch, "lab_halls", "Hall-v0")
+    env = gymnasium.make("lab_halls:Hall-v0")
+    env.reset(seed=0)
+    assert [env.step(0)[3] for _ in range(500)] == [False] * 499 + [True]
+    assert gymnasium.make_vec("jaxenvs/Hall-v0", 2).num_envs == 2
+
+
+def test_an_id_that_gymnasium_cannot_take_is_still_ours():
+    for env_id in ("a b: c", "CartPole-v1", "CartPole"):
+        jaxenvs.register(env_id, GoRight)
+        assert isinstance(jaxenvs.make(env_id)[0], GoRight)
+    assert "jaxenvs" not in gymnasium.spec("CartPole-v1").entry_point
+
+
+@pytest.mark.parametrize(
+    ("env_id", "message"),
+    [
+        ("no_such_lab:Hall-v0", "add that folder to PYTHONPATH"),
+        ("lab/halls.py:Hall-v0", "not the name of a module"),
+        ("halls.py:Hall-v0", "not the name of a module"),
+        ("venv.__main__:Hall-v0", "not the name of a module"),
+        ("json:NoSuch-v0", "Unknown environment id 'NoSuch-v0'"),
+    ],
+)
+def test_a_wrong_module_is_named(env_id, message):
+    with pytest.raises((ImportError, ValueError), match=message):
+        jaxenvs.make(env_id)

@@ -82,3 +82,46 @@ def test_bad_arguments_are_named(change, message):
     arguments = {"policy": None, "key": KEY, "num_envs": 2, "num_steps": 2} | change
     with pytest.raises((ValueError, TypeError), match=message):
         jaxenvs.rollout(ENV, PARAMS, **arguments)
+
+
+def counting(key, obs, count):
+    return count % 2, count + 1
+
+
+def test_a_policys_memory_is_carried_and_starts_again_with_each_episode():
+    env, params = jaxenvs.make("GoRight-v0")
+    params, key = params.replace(max_steps_in_episode=np.array([3, 5])), jax.random.key(0)
+    first = jaxenvs.rollout(env, params, counting, key, 2, 4, memory=0)
+    assert first.action.T.tolist() == [[0, 1, 0, 0], [0, 1, 0, 1]]
+    assert first.end[2].tolist() == [1, 4]
+    second = jaxenvs.rollout(env, params, counting, key, 2, 4, memory=0, start=first.end)
+    assert second.action.T.tolist() == [[1, 0, 0, 1], [0, 0, 1, 0]]
+
+
+def test_remember_sees_each_step_and_may_keep_memory_across_episodes():
+    env, params = jaxenvs.make("GoRight-v0")
+    steps = jaxenvs.rollout(
+        env,
+        params.replace(max_steps_in_episode=3),
+        lambda key, obs, total: (1, total),
+        jax.random.key(0),
+        2,
+        7,
+        memory=0.0,
+        remember=lambda total, step: total + step.reward,
+    )
+    assert steps.end[2].tolist() == steps.reward.sum(0).tolist() == [-7, -7]
+
+
+@pytest.mark.parametrize(
+    ("policy", "arguments", "message"),
+    [
+        (None, {"memory": 0}, "needs a policy"),
+        (lambda key, obs, memory: 1, {"memory": 0}, r"pair \(action, memory\)"),
+        (lambda key, obs: 1, {"remember": lambda memory, step: memory}, "first `memory`"),
+    ],
+)
+def test_memory_and_policy_must_agree(policy, arguments, message):
+    env, params = jaxenvs.make("GoRight-v0")
+    with pytest.raises((TypeError, ValueError), match=message):
+        jaxenvs.rollout(env, params, policy, jax.random.key(0), 2, 2, **arguments)

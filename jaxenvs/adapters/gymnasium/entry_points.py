@@ -18,17 +18,24 @@ def with_render_modes(entry_point: F) -> F:
 
 
 @with_render_modes
-def make_env(jaxenvs_id: str, **options: Any) -> GymnasiumEnv:
-    # The time limit is left to Gymnasium's wrapper, so that `max_episode_steps` can raise it.
-    return GymnasiumEnv(jaxenvs_id, max_episode_steps=NO_LIMIT, **_translated(jaxenvs_id, options))
+def make_env(jaxenvs_id: str, has_time_limit: bool = True, **options: Any) -> GymnasiumEnv:
+    # The time limit is left to Gymnasium's wrapper, so that `max_episode_steps` can raise it,
+    # unless that wrapper is missing or would give the episode another length.
+    keeps_own = not has_time_limit or options.get("action_repeat", 1) != 1
+    limit = None if keeps_own else NO_LIMIT
+    return GymnasiumEnv(jaxenvs_id, max_episode_steps=limit, **_translated(jaxenvs_id, options))
 
 
-def make_vector_env(jaxenvs_id: str, **options: Any) -> GymnasiumVectorEnv:
+def make_vector_env(
+    jaxenvs_id: str, has_time_limit: bool = True, **options: Any
+) -> GymnasiumVectorEnv:
     return GymnasiumVectorEnv(jaxenvs_id, **_translated(jaxenvs_id, options))
 
 
 def _translated(env_id: str, options: dict[str, Any]) -> dict[str, Any]:
     """`options` for `jaxenvs.make`, where they may have keywords that only the original has."""
+    if "params.max_steps_in_episode" in options:
+        raise ValueError("In Gymnasium, set the time limit with max_episode_steps.")
     if env_id.startswith("GoRight"):
         statuses = list(options.pop("status_intensities", _STATUSES))
         if statuses != _STATUSES:

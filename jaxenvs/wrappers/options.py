@@ -1,0 +1,100 @@
+"""The wrappers that the options of `jaxenvs.make` add, and their order."""
+
+import dataclasses
+import numbers
+from collections.abc import Mapping
+from typing import Any
+
+from gymnax.environments import spaces
+
+from jaxenvs.core.checks import check_choice, check_count, check_flag
+from jaxenvs.core.params import check_params
+from jaxenvs.core.registry import PARAMS_PREFIX
+from jaxenvs.wrappers.base import Wrapper
+from jaxenvs.wrappers.cameras import CameraObservation
+from jaxenvs.wrappers.flatten import FlattenObservation
+from jaxenvs.wrappers.frame_stack import FrameStack
+from jaxenvs.wrappers.noise import ActionDelay, ActionNoise, ObservationNoise
+from jaxenvs.wrappers.steps import ActionRepeat, SparseReward, TerminateOnSuccess
+from jaxenvs.wrappers.transform import by_key
+
+
+class _DefaultParams(Wrapper):
+    """Has other `default_params`, so that a call without params follows the options too."""
+
+    def __init__(self, env: Any, changes: Mapping[str, Any]) -> None:
+        super().__init__(env)
+        fields = [field.name for field in dataclasses.fields(env.default_params)]
+        for name in changes:
+            check_choice("field of the params", name, fields)
+        self._defaults = env.default_params.replace(**changes)
+        check_params(env, self._defaults)
+
+    @property
+    def default_params(self) -> Any:
+        return self._defaults
+
+
+def wrap(
+    env: Any,
+    sparse_reward: bool = False,
+    terminate_on_success: bool = False,
+    action_repeat: int = 1,
+    action_noise: Any = 0,
+    action_delay: int = 0,
+    observation_noise: Any = 0,
+    frame_stack: int = 1,
+    **others: Any,
+) -> Any:
+    """`env` inside the wrappers that are asked for. An option at its default adds none.
+
+    Args:
+        others: The arguments of `CameraObservation`, and `"params.NAME"`.
+    """
+    check_flag("sparse_reward", sparse_reward)
+    check_flag("terminate_on_success", terminate_on_success)
+    check_count("action_repeat", action_repeat)
+    check_count("action_delay", action_delay, least=0)
+    check_count("frame_stack", frame_stack)
+    viewing = {name: x for name, x in others.items() if not name.startswith(PARAMS_PREFIX)}
+    changes = {name.removeprefix(PARAMS_PREFIX): others[name] for name in others.keys() - viewing}
+
+    if sparse_reward:
+        env = SparseReward(env)
+    if terminate_on_success:
+        env = TerminateOnSuccess(env)
+    if action_repeat > 1:
+        env = ActionRepeat(env, action_repeat)
+    if not _is_zero(action_noise):
+        env = ActionNoise(env, action_noise)
+    if action_delay:
+        env = ActionDelay(env, action_delay)
+    if viewing:
+        env = _with_cameras(env, **viewing)
+    if not _is_zero(observation_noise):
+        env = ObservationNoise(env, observation_noise)
+    if frame_stack > 1:
+        env = _stacked(env, frame_stack)
+    return _DefaultParams(env, changes) if changes else env
+
+
+def _is_zero(std: Any) -> bool:
+    return isinstance(std, numbers.Real) and std == 0
+
+
+def _with_cameras(env: Any, cameras: Any = None, **viewing: Any) -> Any:
+    """On the command line, cameras are names between commas."""
+    if cameras is None:
+        if not viewing:
+            return env
+        raise ValueError(f"{', '.join(viewing)}: this needs the option `cameras` too.")
+    if isinstance(cameras, str):
+        cameras = [name.strip() for name in cameras.split(",")]
+    return CameraObservation(env, cameras, **viewing)
+
+
+def _stacked(env: Any, frames: int) -> Any:
+    """Stacks every entry but the goals. An observation that is one array stays one."""
+    space = env.observation_space(env.default_params)
+    env = FrameStack(env, frames, [key for key in by_key(space) if not key.endswith("_goal")])
+    return env if isinstance(space, spaces.Dict) else FlattenObservation(env)

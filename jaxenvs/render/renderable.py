@@ -1,36 +1,50 @@
 """The base class that gives an environment its `render` methods."""
 
+from collections.abc import Sequence
 from functools import cached_property
 from typing import Any
 
 import jax
+import jax.numpy as jnp
 
 from jaxenvs.core.checks import check_choice, check_shape
 from jaxenvs.core.programs import owned_jit
-from jaxenvs.render.renderer import Renderer
+from jaxenvs.physics.rotations import matrix_to_quat
+from jaxenvs.render.projection import extrinsic_matrix, intrinsic_matrix, point_cloud
+from jaxenvs.render.renderer import KINDS, Renderer, check_kinds
 from jaxenvs.render.scenery import Snapshot
+from jaxenvs.render.view import View
 
 _SIDE = 480
+_OWN_LOOKS = ("plain",)
 
 
 class Renderable:
     """Gives an environment pictures of its states, under `jit` and `vmap`.
 
     List it before the environment's other bases, set `default_camera`, and write
-    `_make_renderer` and `_snapshot`. A `camera` of None is the default one.
+    `_make_renderer` and `_snapshot`. A `camera` is one of `cameras`, a `View`, or None for the
+    default one. For a look that something else draws, add its name to `looks` and write `_paint`.
     """
 
     default_camera: str
+    looks: tuple[str, ...] = _OWN_LOOKS
     look: Any = "plain"
 
     def _choose_look(self, look: Any) -> None:
-        check_choice("look", look, ("plain",))
+        check_choice("look", look, self.looks)
         self.look = look
 
     def _make_renderer(self) -> Renderer:
         raise NotImplementedError
 
     def _snapshot(self, state: Any, params: Any) -> Snapshot:
+        raise NotImplementedError
+
+    def _paint(
+        self, kinds: Sequence[str], state: Any, params: Any, view: View, width: int, height: int
+    ) -> dict[str, jax.Array]:
+        """One world's pictures in a look of the family's own. `view` is global, with a `quat`."""
         raise NotImplementedError
 
     @cached_property
@@ -50,45 +64,121 @@ class Renderable:
         self,
         state: Any,
         params: Any = None,
-        camera: str | None = None,
+        camera: str | View | None = None,
         width: int = _SIDE,
         height: int = _SIDE,
+        *,
+        look: Any = None,
     ) -> jax.Array:
-        """A shaded uint8 picture of shape (height, width, 3)."""
-        return self._picture("rgb", state, params, camera, width, height)
+        """A uint8 picture of shape (height, width, 3), in `look` or else the environment's."""
+        return self.render_all(state, params, camera, width, height, ["rgb"], look=look)["rgb"]
 
     def render_depth(
         self,
         state: Any,
         params: Any = None,
-        camera: str | None = None,
+        camera: str | View | None = None,
         width: int = _SIDE,
         height: int = _SIDE,
     ) -> jax.Array:
         """Metres along the camera's axis, up to 50, as float32 of shape (height, width)."""
-        return self._picture("depth", state, params, camera, width, height)
+        return self.render_all(state, params, camera, width, height, ["depth"])["depth"]
 
     def render_segmentation(
         self,
         state: Any,
         params: Any = None,
-        camera: str | None = None,
+        camera: str | View | None = None,
         width: int = _SIDE,
         height: int = _SIDE,
     ) -> jax.Array:
         """Indices into `segment_names`, as int32 of shape (height, width)."""
-        return self._picture("segmentation", state, params, camera, width, height)
+        kind = "segmentation"
+        return self.render_all(state, params, camera, width, height, [kind])[kind]
 
-    def _picture(
-        self, mode: str, state: Any, params: Any, camera: str | None, width: int, height: int
+    def render_points(
+        self,
+        state: Any,
+        params: Any = None,
+        camera: str | View | None = None,
+        width: int = _SIDE,
+        height: int = _SIDE,
     ) -> jax.Array:
-        camera = self.default_camera if camera is None else camera
+        """The global point that each pixel shows, as float32 of shape (height, width, 3)."""
+        return self.render_all(state, params, camera, width, height, ["points"])["points"]
+
+    def render_all(
+        self,
+        state: Any,
+        params: Any = None,
+        camera: str | View | None = None,
+        width: int = _SIDE,
+        height: int = _SIDE,
+        kinds: Sequence[str] = KINDS,
+        *,
+        look: Any = None,
+    ) -> dict[str, jax.Array]:
+        """Any of "rgb", "depth", "segmentation" and "points", by name, from one cast of rays."""
+        check_kinds(kinds, (*KINDS, "points"))
+        look = self.look if look is None else look
+        check_choice("look", look, self.looks)
+        camera = self._camera(camera)
         self.renderer.check_view(camera, width, height)
+        drawn = tuple(x for x in KINDS if x in kinds or (x == "depth" and "points" in kinds))
+        if look in _OWN_LOOKS:
+            snapshot = self._checked_snapshot(state, params)
+            pictures = self.renderer.draw(snapshot, camera, width, height, drawn)
+        else:
+            view = _global_view(*self._locate(state, params, camera))
+            pictures = self._paint(drawn, state, params, view, width, height)
+        if "points" in kinds:
+            pictures["points"] = _points(pictures["depth"], *self._locate(state, params, camera))
+        return {kind: pictures[kind] for kind in kinds}
+
+    def camera_view(self, camera: str | None = None) -> View:
+        """A named camera as a `View`, to be moved with `replace`."""
+        return self.renderer.view(self.default_camera if camera is None else camera)
+
+    def intrinsics(
+        self,
+        state: Any,
+        params: Any = None,
+        camera: str | View | None = None,
+        width: int = _SIDE,
+        height: int = _SIDE,
+    ) -> jax.Array:
+        """The 3 x 3 matrix from the camera's frame to (column, row, 1) times depth, as OpenCV's."""
+        self.renderer.check_view(self._camera(camera), width, height)
+        return intrinsic_matrix(self._locate(state, params, camera)[1], width, height)
+
+    def extrinsics(
+        self, state: Any, params: Any = None, camera: str | View | None = None
+    ) -> jax.Array:
+        """The 4 x 4 matrix from the global frame to the camera's: x right, y down and z ahead."""
+        return extrinsic_matrix(self._locate(state, params, camera)[0])
+
+    def _camera(self, camera: str | View | None) -> str | View:
+        return self.default_camera if camera is None else camera
+
+    def _locate(self, state: Any, params: Any, camera: str | View | None) -> tuple[Any, Any]:
+        return self.renderer.locate(self._checked_snapshot(state, params), self._camera(camera))
+
+    def _checked_snapshot(self, state: Any, params: Any) -> Snapshot:
         check_shape("state's time", state.time, ())
-        return getattr(self.renderer, mode)(
-            self._take_snapshot(state, params), camera, width, height
-        )
+        return self._take_snapshot(state, params)
 
     @owned_jit()
     def _take_snapshot(self, state: Any, params: Any) -> Snapshot:
         return self._snapshot(state, params)
+
+
+@jax.jit
+def _global_view(pose: jax.Array, half_height: jax.Array) -> View:
+    fovy = jnp.degrees(2 * jnp.arctan(half_height))
+    return View(pose[:3, 3], fovy=fovy, quat=matrix_to_quat(pose[:3, :3]))
+
+
+@jax.jit
+def _points(depth: jax.Array, pose: jax.Array, half_height: jax.Array) -> jax.Array:
+    intrinsics = intrinsic_matrix(half_height, depth.shape[1], depth.shape[0])
+    return point_cloud(depth, intrinsics, extrinsic_matrix(pose))

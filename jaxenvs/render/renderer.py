@@ -1,19 +1,22 @@
 """Pictures of worlds, from their joint positions."""
 
-from collections.abc import Callable, Sequence
+from collections.abc import Sequence
 from functools import partial
 from typing import Any
 
 import jax
 import jax.numpy as jnp
+import mujoco
 import numpy as np
 
 from jaxenvs.core.batching import per_world
-from jaxenvs.core.checks import check_choice, check_count
-from jaxenvs.core.programs import owned_jit, without_programs
-from jaxenvs.render.algebra import product
+from jaxenvs.core.checks import check_choice, check_count, unknown
+from jaxenvs.core.programs import owned_jit
+from jaxenvs.render.batch import Job, World, draw_batch
 from jaxenvs.render.scenery import (
     BACKGROUND,
+    IDENTITY,
+    Lens,
     Link,
     Marker,
     Scenery,
@@ -21,24 +24,15 @@ from jaxenvs.render.scenery import (
     Solid,
     camera_pose,
     link_poses,
-    pack_colour,
-    pick,
+    of_scene,
     tabulate,
 )
-from jaxenvs.render.tiles import Canvas, Targets, aim, cast
+from jaxenvs.render.tiles import Canvas
+from jaxenvs.render.view import View, checked_view, view_pose
+from jaxenvs.render.words import MOST_SHAPES
 
-FAR = 50.0
 LARGEST_SIDE = 4096
-_SKY = pack_colour((0.80, 0.84, 0.89))
-_CHANNELS = np.array([0, 8, 16], np.int32)
-_DARKEST, _BRIGHTEST = 77, 295  # gains, in 256ths
-
-# A pixel is one 32-bit word: depth in the high bits, then the shape, then its brightness. The
-# smallest word at a pixel is therefore that of the nearest shape.
-_SHAPE_BITS, _LIGHT_BITS = 9, 7
-_LAST_SLOT, _FULL_LIGHT = 2**_SHAPE_BITS - 1, 2**_LIGHT_BITS - 1
-_NOTHING = np.uint32(2**32 - 1)
-MOST_SHAPES = _LAST_SLOT
+KINDS = ("rgb", "depth", "segmentation")
 
 
 class Renderer:
@@ -70,40 +64,90 @@ class Renderer:
         self._depth = max(len(s.chain(link)) for s in scenes for link in range(len(s.links)))
         self._sizes = (max(m.nq for m in models), max(m.nmocap for m in models), len(markers[0]))
 
-    def rgb(self, snapshot: Snapshot, camera: str, width: int, height: int) -> jax.Array:
+    def rgb(self, snapshot: Snapshot, camera: str | View, width: int, height: int) -> jax.Array:
         """A shaded uint8 picture of shape (height, width, 3)."""
-        if textured := [body for scene in self._scenes for body in scene.textured]:
+        return self.draw(snapshot, camera, width, height, ["rgb"])["rgb"]
+
+    def depth(self, snapshot: Snapshot, camera: str | View, width: int, height: int) -> jax.Array:
+        """Metres along the camera's axis, up to 50, as float32 of shape (height, width)."""
+        return self.draw(snapshot, camera, width, height, ["depth"])["depth"]
+
+    def segmentation(
+        self, snapshot: Snapshot, camera: str | View, width: int, height: int
+    ) -> jax.Array:
+        """Indices into `segment_names`, as int32 of shape (height, width)."""
+        return self.draw(snapshot, camera, width, height, ["segmentation"])["segmentation"]
+
+    def draw(
+        self,
+        snapshot: Snapshot,
+        camera: str | View,
+        width: int,
+        height: int,
+        kinds: Sequence[str] = KINDS,
+    ) -> dict[str, jax.Array]:
+        """Any of "rgb", "depth" and "segmentation", by name, from one cast of the rays."""
+        check_kinds(kinds, KINDS)
+        if "rgb" in kinds and (textured := [x for scene in self._scenes for x in scene.textured]):
             raise ValueError(
                 f"The renderer cannot draw the texture on the body {textured[0]!r}. For the"
                 " materials' plain colours, set `model.mat_texid[:] = -1` before making it."
             )
-        return self._checked_draw("rgb", snapshot, camera, width, height)
+        _check_size(width, height)
+        lenses, view = self._lenses(camera)
+        is_fixed = not lenses.link.any()
+        canvas, snapshot = Canvas(int(width), int(height)), self._checked(snapshot)
+        return self._draw(frozenset(kinds), canvas, is_fixed, snapshot, lenses, view)
 
-    def depth(self, snapshot: Snapshot, camera: str, width: int, height: int) -> jax.Array:
-        """Metres along the camera's axis, up to 50, as float32 of shape (height, width)."""
-        return self._checked_draw("depth", snapshot, camera, width, height)
+    def locate(self, snapshot: Snapshot, camera: str | View) -> tuple[jax.Array, jax.Array]:
+        """A camera's global 4 x 4 pose with MuJoCo's axes, and the tangent of half its `fovy`."""
+        return self._locate(self._checked(snapshot), *self._lenses(camera))
 
-    def segmentation(self, snapshot: Snapshot, camera: str, width: int, height: int) -> jax.Array:
-        """Indices into `segment_names`, as int32 of shape (height, width)."""
-        return self._checked_draw("segmentation", snapshot, camera, width, height)
-
-    def check_view(self, camera: str, width: int, height: int) -> None:
-        """Raise a `ValueError` unless such a picture can be drawn."""
+    def view(self, camera: str) -> View:
+        """A named camera as a `View`."""
         check_choice("camera", camera, self.cameras)
-        if any(scene.lenses[camera] is None for scene in self._scenes):
-            raise ValueError(
-                f"The camera {camera!r} must be fixed or track its body, and be a perspective one"
-                " that is set by fovy alone."
-            )
-        for name, side in (("width", width), ("height", height)):
-            check_count(name, side)
-            if side > LARGEST_SIDE:
-                raise ValueError(f"{name} can be at most {LARGEST_SIDE}, not {side}.")
+        self._lenses(camera)
+        first, *others = (
+            _view_of(model, camera, scene.lenses[camera])
+            for model, scene in zip(self.models, self._scenes, strict=True)
+        )
+        if any(other != first for other in others):
+            raise ValueError(f"The camera {camera!r} is not the same in every scene.")
+        return first
 
-    def _checked_draw(
-        self, mode: str, snapshot: Snapshot, camera: str, width: int, height: int
-    ) -> jax.Array:
-        self.check_view(camera, width, height)
+    def check_view(self, camera: str | View, width: int, height: int) -> None:
+        """Raise a `ValueError` unless such a picture can be drawn."""
+        self._lenses(camera)
+        _check_size(width, height)
+
+    def _lenses(self, camera: str | View) -> tuple[Lens, View | None]:
+        """The camera in each scene, as a table. For a `View`, that is only its mount."""
+        if isinstance(camera, View):
+            view = checked_view(camera)
+            lenses = [Lens(link, IDENTITY, view.tracking, 1.0) for link in self._mounts(view.body)]
+            view = view.replace(body=None, tracking=False)  # so that all bodies share a program
+        else:
+            check_choice("camera", camera, self.cameras)
+            view, lenses = None, [scene.lenses[camera] for scene in self._scenes]
+            if any(lens is None for lens in lenses):
+                raise ValueError(
+                    f"The camera {camera!r} must be fixed or track its body, and be a perspective"
+                    " one that is set by fovy alone."
+                )
+        return tabulate([[lens] for lens in lenses], lenses[0]), view
+
+    def _mounts(self, body: str | None) -> list[int]:
+        """The body's link in each scene."""
+        if body is None:
+            return [0] * len(self.models)
+        ids = [mujoco.mj_name2id(model, mujoco.mjtObj.mjOBJ_BODY, body) for model in self.models]
+        if min(ids) < 0:
+            names = [{model.body(i).name for i in range(model.nbody)} for model in self.models]
+            what = "body" if len(names) == 1 else "body, of those in every scene,"
+            raise unknown(what, body, sorted(set.intersection(*names) - {""}))
+        return [scene.link_of(index) for scene, index in zip(self._scenes, ids, strict=True)]
+
+    def _checked(self, snapshot: Snapshot) -> Snapshot:
         snapshot = Snapshot(*map(jnp.asarray, snapshot))
         nq, nmocap, markers = self._sizes
         qpos, mocap_pos, marker_pos, index = (part.shape for part in snapshot)
@@ -115,113 +159,64 @@ class Renderer:
             )
         if not isinstance(snapshot.scene_index, jax.core.Tracer):
             check_choice("scene_index", snapshot.scene_index.item(), range(len(self.models)))
-        return self._draw(mode, snapshot, camera, Canvas(int(width), int(height)))
+        return snapshot
 
-    @owned_jit(1, 3, 4)
-    def _draw(self, mode: str, snapshot: Snapshot, camera: str, canvas: Canvas) -> jax.Array:
-        draw = partial(without_programs(self)._draw_batch, mode, camera, canvas)
-        return per_world(draw)(snapshot)
+    @owned_jit()
+    def _locate(self, snapshot: Snapshot, lenses: Lens, view: View | None) -> tuple[Any, Any]:
+        lens = _own_lens(snapshot, lenses, view)
+        frames = link_poses(of_scene(self._links, snapshot.scene_index), self._depth, snapshot)
+        return camera_pose(frames, lens)[..., 0], lens.half_height[0]
 
-    def _draw_batch(self, mode: str, camera: str, canvas: Canvas, worlds: Snapshot) -> jax.Array:
-        """Draw in blocks, so that only the result grows with the number of worlds."""
-        count = len(worlds.qpos)
-        block_pixels, most_pairs = (
-            (2**19, 2**10) if jax.default_backend() == "cpu" else (2**23, 2**15)
-        )
-        blocks = -(-count // max(block_pixels // (canvas.width * canvas.height), 1))
-        size = -(-count // max(blocks, 1))
-        chunk = min(max(size * canvas.tiles // 2, 64), most_pairs)
-        draw = partial(self._draw_block, mode, camera, canvas, chunk)
-        if blocks == 1:
-            return draw(worlds)
-
-        def fill(block: jax.Array, pictures: jax.Array) -> jax.Array:
-            start = block * size  # The last block overlaps the one before, as slices are clamped.
-            some = jax.tree.map(lambda x: jax.lax.dynamic_slice_in_dim(x, start, size), worlds)
-            return jax.lax.dynamic_update_slice_in_dim(pictures, draw(some), start, 0)
-
-        shape = (count, canvas.height, canvas.width, *[3] * (mode == "rgb"))
-        dtype = {"rgb": jnp.uint8, "depth": jnp.float32, "segmentation": jnp.int32}[mode]
-        pictures = jnp.zeros(shape, dtype)
-        return jax.lax.fori_loop(0, blocks, fill, pictures) if count else pictures
-
-    def _shared_solids(self, camera: str) -> list[Solid]:
-        """The solids that look the same in every world, and so are drawn once for a block."""
-        first, lens = self._scenes[0], self._scenes[0].lenses[camera]
-        if lens.link or any(scene.lenses[camera] != lens for scene in self._scenes):
-            return []
-        still = [solid for solid in first.solids if solid.link == 0]
-        return [solid for solid in still if all(solid in scene.solids for scene in self._scenes)]
-
-    def _draw_block(
-        self, mode: str, camera: str, canvas: Canvas, chunk: int, worlds: Snapshot
-    ) -> jax.Array:
-        scenes, count = self._scenes, len(worlds.qpos)
-        shared = self._shared_solids(camera)
-        solids = tabulate(
-            [shared + [x for x in s.solids if x not in shared] for s in scenes], Solid()
-        )
-        lenses = tabulate([[scene.lenses[camera]] for scene in scenes], scenes[0].lenses[camera])
-
-        def prepare(world: Snapshot) -> tuple[Targets, Solid]:
-            own_links, own_solids, lens = jax.tree.map(
-                lambda x: x[0] if len(x) == 1 else jnp.take(x, world.scene_index, 0, mode="clip"),
-                (self._links, solids, lenses),
-            )
-            frames = link_poses(own_links, self._depth, world)
-            poses = product(pick(frames, own_solids.link), own_solids.offset)
-            poses, eye = jax.lax.optimization_barrier((poses, camera_pose(frames, lens)))
-            kind, size = own_solids.kind, own_solids.size
-            return aim(kind, size, poses, eye, lens.half_height, canvas), own_solids
-
-        targets, looks = jax.vmap(prepare)(worlds)
-        # The shared solids, as the first world sees them, make one more picture after the others.
-        own = solids.kind.shape[1] - len(shared)
-        targets = jax.tree.map(
-            lambda x: jnp.vstack(
-                [x[:, len(shared) :].reshape(-1, x.shape[-1]), x[0, : len(shared)]]
-            ),
-            targets,
-        )
-        picture = np.repeat(np.arange(count + 1, dtype=np.int32), [own] * count + [len(shared)])
-        slots = np.r_[np.tile(np.arange(own) + len(shared), count), np.arange(len(shared))]
-        labels = (_LAST_SLOT - 1 - slots).astype(np.int32)
-
-        def draw(encode: Callable[..., jax.Array], nothing: Any) -> jax.Array:
-            pixels = cast(targets, labels, picture, count + 1, canvas, chunk, encode, nothing)
-            return jnp.minimum(pixels[:count], pixels[count])
-
-        if mode == "depth":
-            return canvas.untile(draw(lambda depth, *_: depth, np.float32(FAR)))
-        words = draw(_pack, _NOTHING)
-        if mode == "segmentation":
-            return canvas.untile(_look_up(looks.segment, 0, words))
-        colours = jax.lax.optimization_barrier(_shade(_look_up(looks.colour, _SKY, words), words))
-        return (canvas.untile(colours)[..., None] >> _CHANNELS).astype(jnp.uint8)
+    @owned_jit(1, 2, 3)
+    def _draw(
+        self,
+        kinds: frozenset[str],
+        canvas: Canvas,
+        is_fixed: bool,
+        snapshot: Snapshot,
+        lenses: Lens,
+        view: View | None,
+    ) -> dict[str, jax.Array]:
+        scenes = self._scenes
+        still = [solid for solid in scenes[0].solids if solid.link == 0 and is_fixed]
+        shared = [solid for solid in still if all(solid in scene.solids for scene in scenes)]
+        solids = [shared + [x for x in scene.solids if x not in shared] for scene in scenes]
+        job = Job(self._links, self._depth, tabulate(solids, Solid()), len(shared), kinds, canvas)
+        world = World(snapshot, _own_lens(snapshot, lenses, view))
+        return per_world(partial(draw_batch, job))(world)
 
 
-def _pack(depth: jax.Array, brightness: jax.Array, label: jax.Array) -> jax.Array:
-    # Steps of 0.06 mm at 1 m and 0.25 mm at 3 m. Within one, the shape listed later is in front.
-    rank = (depth / (depth + 1) * (2 ** (32 - _SHAPE_BITS - _LIGHT_BITS) - 1)).astype(jnp.int32)
-    light = (brightness * _FULL_LIGHT + 0.5).astype(jnp.int32)
-    word = ((rank << _SHAPE_BITS | label) << _LIGHT_BITS | light).astype(jnp.uint32)
-    return jnp.where(depth < FAR, word, _NOTHING)
+def check_kinds(kinds: Sequence[str], valid: Sequence[str]) -> None:
+    if isinstance(kinds, str) or not kinds:
+        raise ValueError(f"kinds must list one or more of {tuple(valid)}, not {kinds!r}.")
+    for kind in kinds:
+        check_choice("kind of picture", kind, valid)
 
 
-def _look_up(values: jax.Array, background: int, words: jax.Array) -> jax.Array:
-    """For each pixel, the entry of its world's `values` for the shape that it shows."""
-    table = jnp.pad(values, ((0, 0), (1, 0)), constant_values=background)
-    first = jnp.arange(len(table), dtype=jnp.int32)[:, None, None] * table.shape[1]
-    index = first + (~words >> _LIGHT_BITS & _LAST_SLOT).astype(jnp.int32)
-    # Fused with its neighbours, the gather would keep them from being vectorised.
-    index = jax.lax.optimization_barrier(index.ravel())
-    return jax.lax.optimization_barrier(pick(table.ravel(), index)).reshape(words.shape)
+def _check_size(width: int, height: int) -> None:
+    check_count("width", width, most=LARGEST_SIDE)
+    check_count("height", height, most=LARGEST_SIDE)
 
 
-def _shade(colours: jax.Array, words: jax.Array) -> jax.Array:
-    """Packed colours, each scaled by the brightness in its pixel's word."""
-    light = (words & _FULL_LIGHT).astype(jnp.int32)
-    gain = _DARKEST + light * (_BRIGHTEST - _DARKEST) // _FULL_LIGHT
-    gain = jnp.where(words == _NOTHING, 256, gain)
-    lit = (jnp.minimum((colours >> at & 255) * gain >> 8, 255) << at for at in _CHANNELS)
-    return sum(lit, jnp.int32(0))
+def _own_lens(snapshot: Snapshot, lenses: Lens, view: View | None) -> Lens:
+    lens = of_scene(lenses, snapshot.scene_index)
+    if view is None:
+        return lens
+    half_height = jnp.tan(jnp.radians(view.fovy) / 2)
+    half_height = jnp.where((view.fovy > 0) & (view.fovy < 180), half_height, jnp.nan)
+    return lens._replace(offset=view_pose(view)[..., None], half_height=half_height[None])
+
+
+def _view_of(model: Any, name: str, lens: Lens) -> View:
+    camera, offset, quat = model.camera(name), np.array(lens.offset), np.empty(4)
+    mujoco.mju_mat2Quat(quat, offset[:3, :3].ravel())
+    body = model.body(camera.bodyid[0])
+    if body.id and not body.name:
+        raise ValueError(f"The camera {name!r} is on a body with no name, which a View needs.")
+    return View(
+        pos=tuple(offset[:3, 3]),
+        fovy=float(camera.fovy[0]),
+        quat=tuple(quat if lens.tracking else camera.quat),
+        body=body.name if body.id else None,
+        tracking=bool(lens.tracking and body.id),
+    )

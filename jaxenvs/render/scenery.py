@@ -132,6 +132,9 @@ class Scenery:
         """The link and its ancestors, without the root."""
         return [self.links[link], *self.chain(self.links[link].parent)] if link else []
 
+    def link_of(self, body: int) -> int:
+        return self._body_links[body]
+
     def _add(self, link: Link) -> int:
         self.links.append(link)
         return len(self.links) - 1
@@ -263,6 +266,13 @@ def tabulate(scenes: Sequence[Sequence[Any]], blank: Any) -> Any:
         return np.moveaxis(values, 1, -1)
 
     return type(blank)(*map(column, range(len(blank))))
+
+
+def of_scene(tables: Any, index: jax.Array) -> Any:
+    """One scene's part of what `tabulate` gave."""
+    return jax.tree.map(
+        lambda x: x[0] if len(x) == 1 else jnp.take(x, index, 0, mode="clip"), tables
+    )
 
 
 def link_poses(links: Link, depth: int, snapshot: Snapshot) -> jax.Array:

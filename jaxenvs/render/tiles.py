@@ -4,7 +4,7 @@ The (shape, tile) pairs of many pictures make one list, which is worked through 
 cost follows the area that shapes cover, and the memory does not depend on it.
 """
 
-from collections.abc import Callable
+from collections.abc import Callable, Mapping
 from typing import Any, NamedTuple
 
 import jax
@@ -55,6 +55,13 @@ class Targets(NamedTuple):
     window: jax.Array
 
 
+class Layer(NamedTuple):
+    """A value for each pixel: `encode(depth, brightness, label)`, or `nothing` with no shape."""
+
+    encode: Callable[[jax.Array, jax.Array, jax.Array], jax.Array]
+    nothing: Any
+
+
 def aim(
     kind: Any, size: Any, poses: jax.Array, camera: jax.Array, half_height: Any, canvas: Canvas
 ) -> Targets:
@@ -97,24 +104,23 @@ def cast(
     pictures: int,
     canvas: Canvas,
     chunk: int,
-    encode: Callable[[jax.Array, jax.Array, jax.Array], jax.Array],
-    nothing: Any,
-) -> jax.Array:
-    """For each pixel, by tile, the least `encode(depth, brightness, label)` of the shapes it shows.
+    layers: Mapping[str, Layer],
+) -> dict[str, jax.Array]:
+    """For each layer and each pixel, by tile, the least value of the shapes that its ray meets.
 
     Args:
         labels: A whole number for each target.
         picture: Which of the `pictures` each target is drawn in.
         chunk: How many (shape, tile) pairs to work on at once.
-        nothing: The value of a pixel whose ray meets no shape.
     """
     counts = targets.window[:, 2] * targets.window[:, 3]
     ends = jnp.cumsum(counts, dtype=jnp.int32)
     plan = jnp.column_stack([targets.window, ends, picture * canvas.tiles, labels])
+    tiles = pictures * canvas.tiles
     down, along = np.divmod(np.arange(_TILE**2, dtype=np.float32), _TILE)
 
-    def draw_chunk(carry: tuple[jax.Array, jax.Array]) -> tuple[jax.Array, jax.Array]:
-        start, pixels = carry
+    def draw_chunk(carry: tuple[jax.Array, Any]) -> tuple[jax.Array, Any]:
+        start, drawn = carry
         pair = start + jnp.arange(chunk, dtype=jnp.int32)
         passed = jnp.zeros(chunk, jnp.int32).at[jnp.maximum(ends - start, 0)].add(1, mode="drop")
         # Past the end of the list, pairs fall to the last target and are never written.
@@ -122,7 +128,7 @@ def cast(
         column, row, columns, _, end, first_tile, label = _rows(plan, target).T
         within = end - 1 - pair
         column, row = column + jax.lax.rem(within, columns), row + jax.lax.div(within, columns)
-        tile = jnp.where(within >= 0, first_tile + row * canvas.columns + column, len(pixels))
+        tile = jnp.where(within >= 0, first_tile + row * canvas.columns + column, tiles)
         corner = jnp.stack([column, row]).astype(jnp.float32) * _TILE
         geometry, (left, top), label = jax.lax.optimization_barrier(
             (_rows(targets.geometry, target), corner, label)
@@ -130,13 +136,17 @@ def cast(
         u = left[:, None] + (along - (canvas.width - 1) / 2)
         v = top[:, None] + (down - (canvas.height - 1) / 2)
         depth, brightness = _shoot([geometry[:, i, None] for i in range(geometry.shape[1])], u, v)
-        values = jnp.where(depth < jnp.inf, encode(depth, brightness, label[:, None]), nothing)
-        values = jax.lax.optimization_barrier(values)
-        return start + chunk, pixels.at[tile].min(values, mode="drop")
 
-    blank = jnp.full((pictures * canvas.tiles, _TILE**2), nothing)
-    _, pixels = jax.lax.while_loop(lambda c: c[0] < ends[-1], draw_chunk, (jnp.int32(0), blank))
-    return pixels.reshape(pictures, canvas.tiles, -1)
+        def add(pixels: jax.Array, layer: Layer) -> jax.Array:
+            values = layer.encode(depth, brightness, label[:, None])
+            values = jnp.where(depth < jnp.inf, values, layer.nothing)
+            return pixels.at[tile].min(jax.lax.optimization_barrier(values), mode="drop")
+
+        return start + chunk, {name: add(drawn[name], layers[name]) for name in layers}
+
+    blank = {name: jnp.full((tiles, _TILE**2), layer.nothing) for name, layer in layers.items()}
+    _, drawn = jax.lax.while_loop(lambda c: c[0] < ends[-1], draw_chunk, (jnp.int32(0), blank))
+    return {name: pixels.reshape(pictures, canvas.tiles, -1) for name, pixels in drawn.items()}
 
 
 def _rows(table: jax.Array, index: jax.Array) -> jax.Array:

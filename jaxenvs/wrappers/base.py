@@ -214,13 +214,17 @@ class Wrapper(AutoresetEnv):
 
     @OptionalMethod(lambda self: can_film(self.env))
     def render(
-        self, state: WrapperState, params: Any = None, camera: str | None = None, **size: int
+        self, state: WrapperState, params: Any = None, camera: Any = None, **options: Any
     ) -> jax.Array:
         params = self._or_default(params)
-        return self.unwrapped.render(self.unwrap(state), params, camera=camera, **size)
+        return self.unwrapped.render(self.unwrap(state), params, camera=camera, **options)
 
     render_depth = _of_unwrapped("render_depth")
     render_segmentation = _of_unwrapped("render_segmentation")
+    render_points = _of_unwrapped("render_points")
+    render_all = _of_unwrapped("render_all")
+    intrinsics = _of_unwrapped("intrinsics")
+    extrinsics = _of_unwrapped("extrinsics")
 
     @OptionalMethod(lambda self: hasattr(self.env, "proprioception"))
     def proprioception(self, state: WrapperState) -> jax.Array:

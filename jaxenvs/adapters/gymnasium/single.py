@@ -2,6 +2,7 @@
 
 import inspect
 from collections.abc import Mapping
+from functools import partial
 from typing import Any, NoReturn
 
 import gymnasium
@@ -31,6 +32,8 @@ from jaxenvs.wrappers.base import innermost
 
 _UNTIMED_FPS = 4  # for an environment whose steps have no duration
 _VIEW_NAMES = ("camera_name", "camera_id", "width", "height")
+# With the type of their results.
+_GOAL_FUNCTIONS = {"compute_reward": float, "compute_terminated": bool, "compute_truncated": bool}
 
 
 @owned_jit(1)
@@ -145,8 +148,9 @@ class GymnasiumEnv(Member):
         seed: int | None = None,
         **options: Any,
     ) -> None:
-        batch = build_batch(env, 1, max_episode_steps, seed, options)
-        # Take the place of the batch's only member.
+        self._replace_only_member(build_batch(env, 1, max_episode_steps, seed, options))
+
+    def _replace_only_member(self, batch: Batch) -> None:
         self.__dict__.update(batch.members[0].__dict__)
         batch.members[0] = self
 
@@ -180,9 +184,11 @@ class GymnasiumEnv(Member):
             if name in _VIEW_NAMES and can_film(self.jax_env):
                 return self._view_keyword(name)
             value = getattr(self.jax_env, name, None)
-            # Clients test for these two with `hasattr`, so they cannot be ordinary methods.
-            if value is not None and name in ("compute_reward", "expert"):
-                return getattr(self, f"_{name}")
+            # Clients test for these with `hasattr`, so they cannot be ordinary methods.
+            if value is not None and name in _GOAL_FUNCTIONS:
+                return partial(_call_goal_function, value, _GOAL_FUNCTIONS[name])
+            if value is not None and name == "expert":
+                return self._expert
             if value is not None and not callable(value):
                 return value
         raise AttributeError(f"{type(self).__name__} has no attribute {name!r}.")
@@ -220,7 +226,7 @@ class GymnasiumEnv(Member):
 
     def step(self, action: Any) -> tuple[Any, float, bool, bool, dict[str, Any]]:
         batch, index = self._batch, self._index
-        action = checked_action(self.action_space, action, ())
+        action = checked_action(batch.action_space, action, ())
         actions = each_array(lambda x: x[None].repeat(batch.size, 0), action)
         outcome = batch.step_checked(actions, None if batch.size == 1 else batch.only(index))
         if self.render_mode == "human":
@@ -268,15 +274,17 @@ class GymnasiumEnv(Member):
         picture = np.array(_draw(env, tuple(sorted(view.items())), state, self.params))
         return self._window.show(picture) if mode == "human" else picture
 
-    def _compute_reward(self, achieved_goal: Any, desired_goal: Any, info: Any = None) -> Any:
-        reward = self.jax_env.compute_reward(achieved_goal, desired_goal, info)
-        return np.array(reward, np.float64)[()]
-
     def _expert(self, obs: Any) -> np.ndarray:
         env, state = self.jax_env, self.state
         is_mix = offers(env, HasTasks) and len(env.task_names) > 1
         task = [_innermost_state(env, state).task_id] if is_mix else []
         return np.array(expert_action(env, obs, *task))
+
+
+def _call_goal_function(
+    function: Any, dtype: type, achieved_goal: Any, desired_goal: Any, info: Any = None
+) -> Any:
+    return np.array(function(achieved_goal, desired_goal, info), dtype)[()]
 
 
 def _innermost_state(env: Any, state: Any) -> Any:

@@ -52,8 +52,8 @@ def test_an_existing_file_is_kept(written, capsys):
     ("content", "message"),
     [
         (
-            {"metadata": json.dumps({"format": "jaxenvs-demonstrations", "format_version": 2})},
-            "version 2",
+            {"metadata": json.dumps({"format": "jaxenvs-demonstrations", "format_version": 3})},
+            "version 3",
         ),
         ({"metadata": np.array([{}], object)}, "damaged"),
         ({"other": 1}, "damaged"),

@@ -11,8 +11,8 @@ import numpy as np
 
 from jaxenvs.core.checks import check_count, check_key_seed, import_extra
 from jaxenvs.core.files import atomic_writer, check_writable, decoding
+from jaxenvs.core.hdf5 import hdf5_writer
 from jaxenvs.fetch import questions
-from jaxenvs.fetch.hdf5 import hdf5_writer
 from jaxenvs.fetch.question_scenes import draw_sample
 
 FORMAT_VERSION = 1

@@ -1,0 +1,37 @@
+"""The cameras of a dataset, by the names that its pictures are stored under."""
+
+import dataclasses
+import re
+from collections.abc import Mapping, Sequence
+from typing import Any
+
+import numpy as np
+
+from jaxenvs import render
+
+_NAME = re.compile(r"[A-Za-z0-9_-]+")
+
+
+def checked_cameras(cameras: str | Sequence[str] | Mapping[str, Any]) -> dict[str, Any]:
+    """For each name, one of the environment's cameras or a `View`, which may come as a dict."""
+    names = [cameras] if isinstance(cameras, str) else list(cameras)
+    for name in names:
+        if not (isinstance(name, str) and _NAME.fullmatch(name)):
+            raise ValueError(
+                f"A camera's name is made of letters, digits, _ and -, unlike {name!r}. Give a"
+                " View a name, as in {'side': view}, or side={...} on the command line."
+            )
+        if names.count(name) > 1:
+            raise ValueError(f"The camera {name!r} is given twice.")
+    chosen = cameras if isinstance(cameras, Mapping) else {name: name for name in names}
+    return {name: render.View(**x) if isinstance(x, Mapping) else x for name, x in chosen.items()}
+
+
+def describe_cameras(cameras: Mapping[str, Any]) -> dict[str, Any]:
+    """What `checked_cameras` takes to give `cameras` again, in a form that JSON can hold."""
+
+    def fields_of(view: Any) -> dict[str, Any]:
+        fields = dataclasses.fields(view)
+        return {field.name: np.asarray(getattr(view, field.name)).tolist() for field in fields}
+
+    return {name: x if isinstance(x, str) else fields_of(x) for name, x in cameras.items()}

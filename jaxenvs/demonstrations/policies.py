@@ -1,0 +1,79 @@
+"""The environment that is recorded, and the policy that acts in it."""
+
+from collections.abc import Callable
+from os import PathLike
+from pathlib import Path
+from typing import Any, NamedTuple
+
+import jax
+
+from jaxenvs.core.protocols import ChoosesTask, HasExpert, OnHost, offers
+from jaxenvs.core.registry import make, without_module
+from jaxenvs.wrappers.base import innermost
+
+
+class Player(NamedTuple):
+    """`act(key, obs, state, params)` gives an action; the state is that inside all wrappers.
+
+    Attributes:
+        options: Those that made `env`, a run's own included.
+        name: The policy, for the metadata.
+    """
+
+    env: Any
+    params: Any
+    options: dict[str, Any]
+    name: str
+    act: Callable[[jax.Array, Any, Any, Any], Any]
+
+
+def make_player(env_id: str, options: dict[str, Any], policy: Any, sample: bool) -> Player:
+    if not (callable(policy) or policy in ("expert", "random")):
+        return _trained(env_id, options, policy, sample)
+    if sample:
+        raise ValueError("Only a trained run's actions can be sampled. For others, add noise.")
+    env, params = _make(env_id, options)
+    if callable(policy):
+        return Player(env, params, options, "function", lambda key, obs, *_: policy(key, obs))
+    if policy == "random":
+        space = env.action_space(params)
+        return Player(env, params, options, policy, lambda key, *_: space.sample(key))
+    return Player(env, params, options, policy, _expert(env_id, innermost(env)))
+
+
+def _make(env_id: str, options: dict[str, Any]) -> tuple[Any, Any]:
+    env, params = make(env_id, **options)
+    if offers(env, OnHost):
+        env.close()
+        raise ValueError(f"{env_id} runs outside JAX, and its episodes cannot be collected.")
+    return env, params
+
+
+def _expert(env_id: str, env: Any) -> Callable[..., Any]:
+    """The expert reads the simulator, so wrappers may drop or blur any of the observation."""
+    if not offers(env, HasExpert):
+        raise ValueError(
+            f"{env_id} has no scripted expert; the robot environments do. The policy may also be"
+            " random, or a run's folder."
+        )
+
+    def act(key: jax.Array, obs: Any, state: Any, params: Any) -> Any:
+        task = {"task_id": params.task_id} if offers(params, ChoosesTask) else {}
+        return env.expert(env.get_obs(state, params), **task)  # type: ignore[attr-defined]
+
+    return act
+
+
+def _trained(env_id: str, options: dict[str, Any], folder: Any, sample: bool) -> Player:
+    from jaxenvs.train.checkpoint import check_fits, load, load_policy
+
+    if not (isinstance(folder, str | PathLike) and Path(folder).is_dir()):
+        raise ValueError(f"The policy must be expert, random or a run's folder, not {folder!r}.")
+    run, _ = load(folder)
+    if without_module(env_id) == without_module(run.env_id):
+        options = run.env_options | options
+    env, params = _make(env_id, options)
+    check_fits(run, env, params)
+    policy = load_policy(folder, deterministic=not sample)
+    name = f"run of {run.steps} steps on {run.env_id}" + ", sampled" * sample
+    return Player(env, params, options, name, lambda key, obs, *_: policy(key, obs))

@@ -27,6 +27,7 @@ from jaxenvs.core.checks import check_choice
 from jaxenvs.physics.engine.buckets import group_scenes
 from jaxenvs.physics.engine.solver import newton
 from jaxenvs.physics.engine.step import BROAD_PHASE_INTERVAL
+from jaxenvs.train.algorithm import Schedule
 from jaxenvs.train.checkpoint import Run, spaces_of
 from jaxenvs.train.config import configure
 from jaxenvs.train.ppo import PPO
@@ -73,7 +74,8 @@ def program_of(kind: str, env_id: str, worlds: int) -> tuple[Any, ...]:
         run = Run(env_id=env_id, env_options={}, config=config, **spaces_of(env, params))
         ppo = PPO(env, params, config, run.network, mesh=None)
         learner, start = (jax.eval_shape(f, key) for f in (ppo.initial_learner, ppo.initial_worlds))
-        return lambda *operands: ppo.update(*operands, config.learning_rate), learner, start, key
+        schedule = Schedule(config.learning_rate, progress=0.0)
+        return lambda *operands: ppo.update(*operands, schedule), learner, start, key
     keys = jax.eval_shape(lambda key: jax.random.split(key, worlds), key)
     _, states = jax.eval_shape(jax.vmap(lambda key: env.reset(key, params)), keys)
     if kind == "pixels":

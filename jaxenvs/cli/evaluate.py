@@ -32,15 +32,18 @@ def evaluate(
 
 
 def describe(result: dict[str, Any]) -> str:
-    """An evaluation as a line, after one for each task if there are several."""
+    """An evaluation as a line, after one for each seed or task if there are several."""
 
     def line(figures: dict[str, Any]) -> str:
         rate = figures["success_rate"]
         success = "" if rate is None else f"success {rate:6.1%}  "
         return f"{success}return {figures['return']:7.1f}  over {figures['episodes']} episodes"
 
-    if "tasks" not in result:
+    if "seeds" in result:
+        rows = {f"seed {each['seed']}": each for each in result["seeds"]} | {"median": result}
+    elif "tasks" in result:
+        rows = {**result["tasks"], "mean": result}
+    else:
         return line(result)
-    rows = {**result["tasks"], "mean": result}
     width = max(map(len, rows))
     return "\n".join(f"{name:{width}}  {line(figures)}" for name, figures in rows.items())

@@ -11,6 +11,8 @@ import typer
 from jaxenvs.cli.evaluate import describe
 from jaxenvs.cli.options import Backend, Options, parse_pairs
 
+_HARDLY_ANY = 0.1
+
 
 def _hosts_option(*names: str, help: str) -> Any:
     return typer.Option(*names, help=help, rich_help_panel="Many hosts")
@@ -22,9 +24,19 @@ def train(
     ] = None,
     out: Annotated[Path | None, typer.Option(help="The run's folder. Default: runs/ID.")] = None,
     resume: Annotated[bool, typer.Option("--resume", help="Continue the run in --out.")] = False,
+    algorithm: Annotated[
+        str | None,
+        typer.Option(metavar="ppo|sac|clone", help="clone imitates the expert. Default: ppo."),
+    ] = None,
     steps: Annotated[int | None, typer.Option(help="Environment steps, in all.")] = None,
     num_envs: Annotated[int | None, typer.Option(help="Worlds, over all devices.")] = None,
     seed: int | None = None,
+    seeds: Annotated[
+        int | None, typer.Option(help="Train so many seeds in one program, from --seed on.")
+    ] = None,
+    tensorboard: Annotated[
+        bool, typer.Option("--tensorboard", help="Log the curve for TensorBoard too.")
+    ] = False,
     backend: Backend = None,
     options: Options = None,
     config: Annotated[
@@ -32,7 +44,7 @@ def train(
     ] = None,
     settings: Annotated[
         list[str] | None,
-        typer.Option("--set", metavar="KEY=VALUE", help="A PPO setting. Repeatable."),
+        typer.Option("--set", metavar="KEY=VALUE", help="A setting of the algorithm. Repeatable."),
     ] = None,
     distributed: Annotated[
         bool, _hosts_option("--distributed", help="Join the job found by JAX (Slurm, MPI, TPU).")
@@ -41,10 +53,11 @@ def train(
     num_processes: Annotated[int | None, _hosts_option(help="Processes in the job.")] = None,
     process_id: Annotated[int | None, _hosts_option(help="This process's number.")] = None,
 ) -> None:
-    """Train a policy with PPO, and write a checkpoint, metrics.json and a learning curve."""
+    """Train a policy, and write a checkpoint, metrics.json and a learning curve."""
     config_path = str(config.resolve()) if config else None
     env_options = parse_pairs(options, backend=backend, config_path=config_path)
-    ppo_settings = parse_pairs(settings, total_steps=steps, num_envs=num_envs, seed=seed)
+    changes = parse_pairs(settings, total_steps=steps, num_envs=num_envs, seed=seed)
+    choices = parse_pairs(None, algorithm=algorithm, seeds=seeds, tensorboard=tensorboard or None)
     if env_id is None and not (resume and out):
         raise ValueError("Name an environment, or a run to continue with --resume --out DIR.")
     out = out or Path("runs", re.sub("[/:]", "-", str(env_id)))
@@ -57,22 +70,39 @@ def train(
     from jaxenvs.train.checkpoint import CHECKPOINT, holds_progress
     from jaxenvs.train.config import configure
 
-    configure(str(env_id), ppo_settings)
+    if not resume:
+        configure(str(env_id), changes, algorithm or "ppo")
     resume_command = f"jaxenvs train --resume --out {shlex.quote(str(out))}"
     if not resume and holds_progress(out):
         raise FileExistsError(f"{out} holds a run. Choose another --out, or `{resume_command}`.")
     try:
         if resume:
-            _check_same_run(out, env_id, env_options, ppo_settings)
-            metrics = trainer.resume(out, total_steps=ppo_settings.get("total_steps"))
+            _check_same_run(out, env_id, env_options | choices, changes)
+            metrics = trainer.resume(out, total_steps=changes.get("total_steps"))
         else:
-            metrics = trainer.train(str(env_id), out, env_options=env_options, **ppo_settings)
+            metrics = trainer.train(str(env_id), out, env_options=env_options, **choices, **changes)
     except KeyboardInterrupt:
         if (out / CHECKPOINT).exists():
             print(f"Stopped. Continue with: {resume_command}", file=sys.stderr)
         raise
     if jax.process_index() == 0:
         print(f"{describe(metrics)}\nResults are in {out}")
+        if metrics["success_rate"] is not None and metrics["success_rate"] < _HARDLY_ANY:
+            print(f"It has hardly learned the task. {_advice(metrics)}")
+
+
+def _advice(metrics: dict[str, Any]) -> str:
+    """What to try after a run that ends near 0%."""
+    env_id, algorithm = metrics["env_id"], metrics["algorithm"]
+    more = f"more steps (--resume --steps {3 * metrics['steps']})"
+    if env_id.startswith("GoRight"):
+        return "The prize is hard to find: try --algorithm sac --option show_prev_status_ind=true."
+    if metrics["env_options"].get("cameras") and algorithm != "clone":
+        return f"Pictures take far longer than states: try --algorithm clone, or {more}."
+    if env_id.startswith("Fetch") and algorithm == "ppo":
+        return "Goal tasks need hindsight: try --algorithm sac."
+    other = "sac" if algorithm == "ppo" else "ppo"
+    return f"Try {more}, another --seed, or --algorithm {other}."
 
 
 def _join_job(coordinator: str | None, num_processes: int | None, process_id: int | None) -> None:
@@ -85,16 +115,17 @@ def _join_job(coordinator: str | None, num_processes: int | None, process_id: in
 
 
 def _check_same_run(
-    folder: Path, env_id: str | None, env_options: dict[str, Any], settings: dict[str, Any]
+    folder: Path, env_id: str | None, options: dict[str, Any], settings: dict[str, Any]
 ) -> None:
     """On `--resume`, accept the arguments that the run began with, and refuse changed ones."""
     from jaxenvs.train.checkpoint import load
     from jaxenvs.train.config import configure
 
     run, _ = load(folder)
-    config = configure(run.env_id, {**dict(run.config), **settings})
-    asked = {"id": env_id or run.env_id, **env_options, **dict(config)}
+    config = configure(run.env_id, {**dict(run.config), **settings}, run.algorithm)
+    asked = {"id": env_id or run.env_id, **options, **dict(config)}
     began = {"id": run.env_id, **run.env_options, **dict(run.config)}
+    began |= run.model_dump(include={"algorithm", "seeds", "tensorboard"})
     for name, value in asked.items():
         if name != "total_steps" and value != began.get(name):
             raise ValueError(

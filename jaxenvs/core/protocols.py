@@ -1,6 +1,6 @@
 """What an environment may offer beyond gymnax's interface. Ask with `offers(env, Protocol)`."""
 
-from collections.abc import Callable, Sequence
+from collections.abc import Callable, Mapping, Sequence
 from functools import cache
 from typing import Any, Protocol, TypeGuard, TypeVar
 
@@ -51,6 +51,13 @@ class ChoosesTask(Protocol):
     def replace(self, **changes: Any) -> Any: ...
 
 
+class HasGoalSets(Protocol):
+    """Has seeded goals for each task, which `params.goal_id` picks and `goals="set"` draws."""
+
+    goals: str
+    goal_sets: Any
+
+
 class Robot(Protocol):
     """Runs on a physics backend, starts where it is told to, and can be drawn by cameras."""
 
@@ -96,6 +103,12 @@ class HasCameras(Protocol):
     """Can be drawn from named cameras."""
 
     cameras: Sequence[str]
+
+
+class ObservesPictures(Protocol):
+    """Says of each picture in its observation whether it is colour, depth or segmentation."""
+
+    picture_kinds: Mapping[str, str]
 
 
 class DrawsDepth(Protocol):

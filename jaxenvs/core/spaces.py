@@ -20,6 +20,7 @@ class Leaf(BaseModel, frozen=True, ser_json_inf_nan="constants"):
         path: The keys and indices that lead to it.
         categories: The size of a `Discrete`, and None for a `Box`.
         low, high: A `Box`'s flattened bounds, if they were asked for.
+        picture: "depth" or "segmentation", for a picture whose values are not colours.
     """
 
     path: tuple[Any, ...]
@@ -28,10 +29,11 @@ class Leaf(BaseModel, frozen=True, ser_json_inf_nan="constants"):
     categories: int | None = None
     low: tuple[float, ...] = ()
     high: tuple[float, ...] = ()
+    picture: str | None = None
 
     @property
     def is_image(self) -> bool:
-        return len(self.shape) >= 3 and self.dtype == "uint8"
+        return self.picture is not None or (len(self.shape) >= 3 and self.dtype == "uint8")
 
     @property
     def size(self) -> int:

@@ -1,9 +1,19 @@
-"""A compact PPO, with checkpoints, evaluation and trained policies."""
+"""Compact PPO, SAC and cloning, with checkpoints, evaluation and trained policies."""
 
 from jaxenvs.train.agent import Policy
 from jaxenvs.train.checkpoint import load_env, load_policy
-from jaxenvs.train.config import PPOConfig
+from jaxenvs.train.config import CloneConfig, PPOConfig, SACConfig
 from jaxenvs.train.evaluation import evaluate
 from jaxenvs.train.run import resume, train
 
-__all__ = ["PPOConfig", "Policy", "evaluate", "load_env", "load_policy", "resume", "train"]
+__all__ = [
+    "CloneConfig",
+    "PPOConfig",
+    "Policy",
+    "SACConfig",
+    "evaluate",
+    "load_env",
+    "load_policy",
+    "resume",
+    "train",
+]

@@ -1,4 +1,4 @@
-"""The actor and the critic, and the policy that a trained actor makes."""
+"""The networks, and the policy that a trained one makes."""
 
 from collections.abc import Sequence
 from typing import Any
@@ -27,20 +27,28 @@ class _ImageEncoder(nn.Module):
     def __call__(self, images: jax.Array) -> jax.Array:
         # Stacked frames become channels.
         x = images.reshape(len(images), -1, *images.shape[-3:]).transpose(0, 2, 3, 1, 4)
-        x = x.reshape(*x.shape[:3], -1) / 255.0 - 0.5
-        x = nn.relu(nn.Conv(16, (4, 4), strides=4)(x))
+        x = nn.relu(nn.Conv(16, (4, 4), strides=4)(x.reshape(*x.shape[:3], -1)))
         while max(x.shape[1:3]) > _SMALLEST_FEATURE_MAP:
             x = nn.relu(nn.Conv(32, (3, 3), strides=2)(x))
         return nn.LayerNorm()(nn.Dense(128)(x.reshape(len(x), -1)))
 
 
-class ActorCritic(nn.Module):
-    """Two MLPs over a batch of observations, which share the image encoders and nothing else."""
+def _centred(leaf: Leaf, pixels: jax.Array) -> jax.Array:
+    """A picture's values as numbers near 0."""
+    if leaf.picture == "depth":
+        return 1 / (1 + pixels) - 0.5  # which tells near things apart best
+    if leaf.picture == "segmentation":
+        # Ids have no order, so neighbouring ones get unlike codes.
+        return jnp.concatenate([jnp.sin(pixels * rate) / 2 for rate in (1.0, 2.3, 4.1)], -1)
+    return pixels / 255.0 - 0.5
+
+
+class Network(nn.Module):
+    """Takes a batch of observations. A subclass gives a distribution for each action leaf."""
 
     observations: tuple[Leaf, ...]
     actions: tuple[Leaf, ...]
     hidden_sizes: tuple[int, ...]
-    initial_std: float
 
     @nn.nowrap
     def vector(self, obs: Any) -> jax.Array:
@@ -53,37 +61,66 @@ class ActorCritic(nn.Module):
         ]
         return jnp.concatenate([jnp.zeros((rows, 0)), *parts], axis=1, dtype=jnp.float32)
 
-    @nn.compact
-    def __call__(self, obs: Any, moments: Moments) -> tuple[list[Any], jax.Array]:
-        """A distribution for each action leaf, and the normalised value."""
+    @nn.nowrap
+    def features(self, obs: Any, moments: Moments) -> jax.Array:
+        """The normalised vector, each picture's encoding and each category's one-hot."""
         scores = (self.vector(obs) - moments.mean) / moments.std
         features = [jnp.clip(scores, -_CLIP_STDS, _CLIP_STDS)]
         for leaf in self.observations:
             if leaf.is_image:
-                features.append(_ImageEncoder()(leaf.pick(obs)))
+                features.append(_ImageEncoder()(_centred(leaf, leaf.pick(obs))))
             elif leaf.categories:
                 features.append(jax.nn.one_hot(leaf.pick(obs), leaf.categories))
-        actor = critic = jnp.concatenate(features, axis=1)
-        for size in self.hidden_sizes:
-            actor = nn.tanh(_dense(size, 1.0)(actor))
-            critic = nn.tanh(_dense(size, 1.0)(critic))
+        return jnp.concatenate(features, axis=1)
 
+    @nn.nowrap
+    def blank(self) -> Any:
+        """A batch of one observation."""
+        parts = [jnp.zeros((1, *leaf.shape), leaf.dtype) for leaf in self.observations]
+        return Layout.of_leaves(self.observations).join(parts)
+
+    @nn.nowrap
+    def initial(self, key: jax.Array) -> "Policy":
+        moments = Moments.initial(self.vector(self.blank()).shape[1])
+        return Policy(self.init(key, self.blank(), moments), moments, self)
+
+
+class Actor(Network):
+    """An MLP. The spread of its continuous actions does not depend on the observation."""
+
+    initial_std: float
+
+    @nn.compact
+    def __call__(self, obs: Any, moments: Moments) -> tuple[list[Any], Any]:
+        x = self.features(obs, moments)
+        for size in self.hidden_sizes:
+            x = nn.relu(_dense(size, 2**0.5)(x))
+        return self.distributions(x), None
+
+    @nn.nowrap
+    def distributions(self, hidden: jax.Array) -> list[Any]:
         distributions: list[Any] = []
         for index, leaf in enumerate(self.actions):
-            out = _dense(leaf.size, 0.01)(actor)
+            out = _dense(leaf.size, 0.01)(hidden)
             if leaf.categories:
                 distributions.append(Categorical(out))
             else:
                 shift = self.param(f"log_std_{index}", nn.initializers.zeros, (leaf.size,))
                 distributions.append(Gaussian(out, shift + float(np.log(self.initial_std))))
-        return distributions, _dense(1, 1.0)(critic)[:, 0]
+        return distributions
 
-    @nn.nowrap
-    def initial(self, key: jax.Array) -> "Policy":
-        blank = [jnp.zeros((1, *leaf.shape), leaf.dtype) for leaf in self.observations]
-        obs = Layout.of_leaves(self.observations).join(blank)
-        moments = Moments.initial(self.vector(obs).shape[1])
-        return Policy(self.init(key, obs, moments), moments, self)
+
+class ActorCritic(Actor):
+    """Two MLPs, which share the image encoders and nothing else."""
+
+    @nn.compact
+    def __call__(self, obs: Any, moments: Moments) -> tuple[list[Any], jax.Array]:
+        """A distribution for each action leaf, and the normalised value."""
+        actor = critic = self.features(obs, moments)
+        for size in self.hidden_sizes:
+            actor = nn.tanh(_dense(size, 1.0)(actor))
+            critic = nn.tanh(_dense(size, 1.0)(critic))
+        return self.distributions(actor), _dense(1, 1.0)(critic)[:, 0]
 
 
 class Policy(struct.PyTreeNode):
@@ -94,7 +131,7 @@ class Policy(struct.PyTreeNode):
 
     weights: Any
     obs_moments: Moments
-    network: ActorCritic = struct.field(pytree_node=False)
+    network: Network = struct.field(pytree_node=False)
     deterministic: bool = struct.field(pytree_node=False, default=False)
 
     def __call__(self, key: jax.Array, obs: Any) -> Any:

@@ -8,43 +8,76 @@ from typing import Any, TypeVar
 
 import jax
 from flax import serialization
-from pydantic import BaseModel
+from pydantic import BaseModel, PositiveInt, SerializeAsAny, ValidationInfo, field_validator
 
 from jaxenvs.core.files import atomic_writer, decoding
+from jaxenvs.core.protocols import ObservesPictures, offers
 from jaxenvs.core.sealed import check_seal, seal
 from jaxenvs.core.spaces import Layout, Leaf
-from jaxenvs.train.agent import ActorCritic, Policy
-from jaxenvs.train.config import PPOConfig
+from jaxenvs.train.agent import Network, Policy
+from jaxenvs.train.algorithm import Algorithm
+from jaxenvs.train.clone import Clone
+from jaxenvs.train.config import CONFIGS, Config
 from jaxenvs.train.environment import make_env, open_env
+from jaxenvs.train.ppo import PPO
+from jaxenvs.train.sac import SAC
 
 CHECKPOINT = "checkpoint.msgpack"
-FORMAT_VERSION = 2
+FORMAT_VERSION = 3
 _KIND = "a jaxenvs checkpoint"
 
 T = TypeVar("T")
 PathLike = str | os.PathLike[str]
 
 
+ALGORITHMS: dict[str, type[Algorithm[Any]]] = {"ppo": PPO, "sac": SAC, "clone": Clone}
+
+
 class Run(BaseModel, ser_json_inf_nan="constants"):
-    """Everything about a run but its arrays."""
+    """Everything about a run but its arrays.
+
+    Attributes:
+        seeds: How many seeds are trained, from `config.seed` on. With several, every array has
+            a first axis for them, and each point of the curve names its `seed`.
+    """
 
     env_id: str
     env_options: dict[str, Any]
-    config: PPOConfig
+    algorithm: str = "ppo"  # as in versions 1 and 2, which name none
+    config: SerializeAsAny[Config]
     observations: tuple[Leaf, ...]
     actions: tuple[Leaf, ...]
+    seeds: PositiveInt = 1
+    tensorboard: bool = False
     updates: int = 0
     seconds: float = 0.0
     curve: list[dict[str, Any]] = []
+
+    @field_validator("config", mode="before")
+    @classmethod
+    def _for_the_algorithm(cls, config: Any, known: ValidationInfo) -> Config:
+        return CONFIGS[known.data["algorithm"]].model_validate(config)
 
     @property
     def steps(self) -> int:
         return self.updates * self.config.batch_size
 
     @property
-    def network(self) -> ActorCritic:
-        config = self.config
-        return ActorCritic(self.observations, self.actions, config.hidden_sizes, config.initial_std)
+    def network(self) -> Network:
+        sizes = self.config.model_dump(include={"hidden_sizes", "initial_std"})
+        return ALGORITHMS[self.algorithm].network_type(self.observations, self.actions, **sizes)
+
+    def of_seed(self, index: int) -> "Run":
+        """One of the run's seeds, as a run of its own."""
+        seed = self.config.seed + index
+        points = [dict(point) for point in self.curve]
+        curve = [point for point in points if point.pop("seed", seed) == seed]
+        config = self.config.model_copy(update={"seed": seed})
+        return self.model_copy(update={"seeds": 1, "config": config, "curve": curve})
+
+
+def seed_folder(folder: PathLike, seed: int) -> Path:
+    return Path(folder) / f"seed-{seed}"
 
 
 def spaces_of(env: Any, params: Any) -> dict[str, Any]:
@@ -52,8 +85,13 @@ def spaces_of(env: Any, params: Any) -> dict[str, Any]:
     observations = Layout.of_space(env.observation_space(params)).leaves
     actions = Layout.of_space(env.action_space(params), bounds=True).leaves
     if not all(isinstance(key, str) for leaf in observations + actions for key in leaf.path):
-        raise ValueError("PPO takes Discrete, Box and Dict spaces with string keys, not Tuple.")
-    return {"observations": observations, "actions": actions}
+        raise ValueError("Training takes Discrete, Box and Dict spaces with text keys, not Tuple.")
+    kinds = env.picture_kinds if offers(env, ObservesPictures) else {}
+    uncoloured = {(key,): kind for key, kind in kinds.items() if kind in ("depth", "segmentation")}
+    marked = (
+        leaf.model_copy(update={"picture": uncoloured.get(leaf.path)}) for leaf in observations
+    )
+    return {"observations": tuple(marked), "actions": actions}
 
 
 def check_fits(run: Run, env: Any, params: Any) -> None:
@@ -110,6 +148,13 @@ def restore(template: T, saved: dict[str, Any], folder: PathLike) -> T:
         return serialization.from_state_dict(template, saved)
 
 
+def with_new_fields(saved: Any, fresh: Any) -> Any:
+    """Saved worlds, with any field that their state has gained since taken from fresh ones."""
+    if not (isinstance(saved, dict) and isinstance(fresh, dict)):
+        return saved
+    return fresh | {name: with_new_fields(x, fresh.get(name)) for name, x in saved.items()}
+
+
 @contextmanager
 def open_run(folder: PathLike, options: dict[str, Any]) -> Iterator[tuple[Run, Any, Any]]:
     """A run with its `env` and `params`, provided that its network still fits them."""
@@ -122,6 +167,11 @@ def open_run(folder: PathLike, options: dict[str, Any]) -> Iterator[tuple[Run, A
 def load_policy(folder: PathLike, *, deterministic: bool = True) -> Policy:
     """The policy trained in `folder`. This builds no environment."""
     run, arrays = load(folder)
+    if run.seeds > 1:
+        raise ValueError(
+            f"{folder} holds {run.seeds} seeds. Once the run has finished, name one of them, such"
+            f" as {seed_folder(folder, run.config.seed)}."
+        )
     with decoding(Path(folder) / CHECKPOINT, _KIND):
         template = jax.eval_shape(run.network.initial, jax.random.key(0))
         saved = arrays["learner"]["policy"]

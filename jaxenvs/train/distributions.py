@@ -42,13 +42,44 @@ class Gaussian(NamedTuple):
         return (self.log_std + 0.5 * np.log(2 * np.pi * np.e)).sum(-1)
 
 
+class Squashed(NamedTuple):
+    """The tanh of a Gaussian, whose draws lie between -1 and 1."""
+
+    mean: jax.Array
+    log_std: jax.Array
+
+    def draw(self, key: jax.Array) -> jax.Array:
+        return self.draw_with_log_prob(key)[0]
+
+    def mode(self) -> jax.Array:
+        return jnp.tanh(self.mean)
+
+    def draw_with_log_prob(self, key: jax.Array) -> tuple[jax.Array, jax.Array]:
+        raw = Gaussian(*self).draw(key)
+        log_slope = 2 * (np.log(2) - raw - jax.nn.softplus(-2 * raw))  # log(1 - tanh²), stably
+        return jnp.tanh(raw), Gaussian(*self).log_prob(raw) - log_slope.sum(-1)
+
+
 def to_action(leaf: Leaf, draw: jax.Array) -> jax.Array:
     """One world's draw as a value of its space. -1 and 1 become the bounds of a bounded `Box`."""
     if leaf.categories is None:
-        low, high = np.array(leaf.low), np.array(leaf.high)
-        bounded = np.isfinite(high - low)
-        start, end = np.where(bounded, low, -1), np.where(bounded, high, 1)
-        draw = jnp.clip((start + end) / 2 + draw * ((end - start) / 2), low, high)
+        middle, reach = _middle_and_reach(leaf)
+        draw = jnp.clip(middle + draw * reach, np.array(leaf.low), np.array(leaf.high))
         if not np.issubdtype(leaf.dtype, np.floating):
             draw = draw.round()
     return draw.reshape(leaf.shape).astype(leaf.dtype)
+
+
+def to_draw(leaf: Leaf, action: jax.Array) -> jax.Array:
+    """The draw that `to_action` turns into `action`."""
+    if leaf.categories:
+        return jnp.asarray(action, int)
+    middle, reach = _middle_and_reach(leaf)
+    return (jnp.ravel(action) - middle) / np.where(reach > 0, reach, 1)
+
+
+def _middle_and_reach(leaf: Leaf) -> tuple[np.ndarray, np.ndarray]:
+    low, high = np.array(leaf.low), np.array(leaf.high)
+    bounded = np.isfinite(high - low)
+    start, end = np.where(bounded, low, -1), np.where(bounded, high, 1)
+    return (start + end) / 2, (end - start) / 2

@@ -11,7 +11,7 @@ from jaxenvs.core.checks import check_count
 from jaxenvs.core.episodes import Episodes, tally, task_names
 from jaxenvs.core.params import check_params
 from jaxenvs.core.programs import owned_jit
-from jaxenvs.core.protocols import ChoosesTask, offers
+from jaxenvs.core.protocols import ChoosesTask, HasGoalSets, offers
 from jaxenvs.core.rollout import as_jit_argument, rollout
 from jaxenvs.train.environment import batch_size
 
@@ -59,8 +59,13 @@ def _reset(env: Any, params: Any, keys: jax.Array) -> Any:
         if not offers(params, ChoosesTask):
             return env.reset(key, params)
         # The worlds take the tasks in turn, so that each task gets as many episodes.
-        task_id = jnp.where(params.task_id < 0, world % len(task_names(env)), params.task_id)
-        return env.reset(key, params.replace(task_id=task_id))
+        tasks = jnp.where(params.task_id < 0, len(task_names(env)), 1)
+        own = params.replace(task_id=jnp.where(params.task_id < 0, world % tasks, params.task_id))
+        if offers(env, HasGoalSets) and env.goals == "set":
+            # And each task's goals in turn, which is Meta-World's protocol.
+            goal_id = world // tasks % env.goal_sets.shape[1]
+            own = own.replace(goal_id=jnp.where(own.goal_id < 0, goal_id, own.goal_id))
+        return env.reset(key, own)
 
     return jax.vmap(reset)(keys, jnp.arange(len(keys)))
 

@@ -1,13 +1,17 @@
 """The progress bar, and the learning curve behind it."""
 
 import time
-from collections.abc import Sequence
+from collections.abc import Iterator, Sequence
+from contextlib import contextmanager
+from pathlib import Path
+from statistics import median
 from typing import Any
 
 from rich.console import Console
 from rich.progress import BarColumn, Progress, TextColumn, TimeRemainingColumn
 
-from jaxenvs.train.checkpoint import Run
+from jaxenvs.core.checks import import_extra
+from jaxenvs.train.checkpoint import Run, seed_folder
 from jaxenvs.train.evaluation import summarise
 
 _MOST_POINTS = 200
@@ -16,37 +20,73 @@ _LOG_SECONDS = 15
 
 
 class Monitor:
-    """Adds points to a run's curve, and shows the latest: in a bar, or in lines for a log."""
+    """Adds points to a run's curve, and shows the latest: in a bar, or in lines for a log.
 
-    def __init__(self, run: Run, task_names: Sequence[str], quiet: bool) -> None:
-        self._run, self._task_names = run, task_names
-        self._pending: list[dict[str, Any]] = []
-        self._pending_episodes = 0
+    Args:
+        logs: A folder for TensorBoard's files, if any are wanted.
+    """
+
+    def __init__(self, run: Run, task_names: Sequence[str], quiet: bool, logs: Path | None) -> None:
+        self._run, self._task_names, self._logs = run, task_names, logs
+        self._pending: list[list[dict[str, Any]]] = [[] for _ in range(run.seeds)]
+        self._latest = [(run.of_seed(i).curve or [None])[-1] for i in range(run.seeds)]
+        self._writers: dict[int, Any] = {}
         self._first_update: tuple[float, int] | None = None
         self._logged_at = -float("inf")
         self._console = Console(stderr=True, quiet=quiet, highlight=False, markup=False)
-        self.bar = Progress(
+        self._bar = Progress(
             BarColumn(bar_width=None),
             TextColumn("{task.description}"),
             TimeRemainingColumn(elapsed_when_finished=True),
             console=self._console,
         )
-        self._task = self.bar.add_task(
+        self._task = self._bar.add_task(
             "compiling", total=run.config.total_steps, completed=run.steps
         )
 
+    @contextmanager
+    def showing(self) -> Iterator[None]:
+        try:
+            with self._bar:
+                yield
+        finally:
+            for writer in self._writers.values():
+                writer.close()
+
     def record(self, sums: dict[str, Any]) -> None:
         """Take in the episodes that ended in the update just made."""
-        run, config = self._run, self._run.config
-        if sums["episodes"].any():
-            self._pending.append(sums)
-            self._pending_episodes += sums["episodes"].sum()
-        since = run.steps - (run.curve[-1]["steps"] if run.curve else 0)
-        enough = self._pending_episodes >= min(config.num_envs, _EPISODES_PER_POINT)
-        if enough and since >= config.total_steps / _MOST_POINTS:
-            run.curve.append({"steps": run.steps, **summarise(self._pending, self._task_names)})
-            self._pending, self._pending_episodes = [], 0
+        for index in range(self._run.seeds):
+            own = sums if self._run.seeds == 1 else {name: x[index] for name, x in sums.items()}
+            self._record_seed(index, own)
         self._show()
+
+    def _record_seed(self, index: int, sums: dict[str, Any]) -> None:
+        run, config, pending = self._run, self._run.config, self._pending[index]
+        if sums["episodes"].any():
+            pending.append(sums)
+        since = run.steps - (self._latest[index] or {"steps": 0})["steps"]
+        episodes = sum(part["episodes"].sum() for part in pending)
+        enough = episodes >= min(config.num_envs, _EPISODES_PER_POINT)
+        if enough and since >= config.total_steps / _MOST_POINTS:
+            point = {"steps": run.steps, **summarise(pending, self._task_names)}
+            run.curve.append(point if run.seeds == 1 else {**point, "seed": config.seed + index})
+            self._latest[index] = point
+            pending.clear()
+            if self._logs is not None:
+                self._log(self._logs, config.seed + index, point | {"loss": sums["loss"]})
+
+    def _log(self, folder: Path, seed: int, point: dict[str, Any]) -> None:
+        if seed not in self._writers:
+            # A run that was killed may have logged past its checkpoint.
+            self._writers[seed] = import_extra("tensorboardX", "tensorboard").SummaryWriter(
+                str(seed_folder(folder, seed)), purge_step=point["steps"], flush_secs=_LOG_SECONDS
+            )
+        scalars = {name: point[name] for name in ("return", "success_rate", "loss")}
+        for task, figures in point.get("tasks", {}).items():
+            scalars |= {f"{name}/{task}": figures[name] for name in ("return", "success_rate")}
+        for name, value in scalars.items():
+            if value is not None:
+                self._writers[seed].add_scalar(name, value, point["steps"])
 
     def _show(self) -> None:
         run, now = self._run, time.monotonic()
@@ -57,12 +97,12 @@ class Monitor:
         else:
             then, steps = self._first_update
             parts.append(f"{(run.steps - steps) / (now - then):,.0f} steps/s")
-        for point in run.curve[-1:]:
-            parts.append(f"return {point['return']:,.1f}")
-            if point["success_rate"] is not None:
-                parts.append(f"success {point['success_rate']:.0%}")
+        if points := [point for point in self._latest if point is not None]:
+            parts.append(f"return {median(x['return'] for x in points):,.1f}")
+            if points[0]["success_rate"] is not None:
+                parts.append(f"success {median(x['success_rate'] for x in points):.0%}")
         status = "  ".join(parts)
-        self.bar.update(self._task, description=status, completed=run.steps)
+        self._bar.update(self._task, description=status, completed=run.steps)
         if not self._console.is_terminal and now - self._logged_at >= _LOG_SECONDS:
             self._console.print(status)
             self._logged_at = now

@@ -2,10 +2,12 @@
 
 import io
 import json
+from collections.abc import Sequence
 from pathlib import Path
 from typing import Any
 
 import jax
+import numpy as np
 
 from jaxenvs.core.files import atomic_writer
 from jaxenvs.core.protocols import Robot, offers
@@ -18,7 +20,9 @@ from jaxenvs.train.evaluation import evaluate
 METRICS = "metrics.json"
 CURVE = "learning_curve.png"
 VIDEO = "video.gif"
+TENSORBOARD = "tensorboard"
 _FORMAT_VERSION = 1
+_FIGURES = ("return", "success_rate")
 
 
 def write_results(
@@ -31,6 +35,7 @@ def write_results(
         **evaluate(env, params, policy, key, run.config.eval_episodes),
         "env_id": run.env_id,
         "env_options": run.env_options,
+        "algorithm": run.algorithm,
         "backend": env.backend if offers(env, Robot) else None,
         "devices": [device.device_kind for device in jax.devices()],
         "steps": run.steps,
@@ -40,26 +45,70 @@ def write_results(
         "curve": run.curve,
     }
     if jax.process_index() == 0:
-        with atomic_writer(folder / METRICS) as file:
-            file.write(json.dumps(metrics, indent=2).encode() + b"\n")
-        with atomic_writer(folder / CURVE) as file:
-            file.write(_plot(metrics))
+        _write(folder, metrics)
         if can_film(env):
             # Made again for one world: on a CPU, "auto" then avoids compiling the engine twice.
             write_video(folder / VIDEO, *make_env(run.env_id, run.env_options, 1), policy, key)
     return metrics
 
 
+def write_spread(folder: Path, each: Sequence[dict[str, Any]]) -> dict[str, Any]:
+    """Write the median of several seeds' metrics, with each one's under `seeds`."""
+
+    def median(figures: Sequence[dict[str, Any]]) -> dict[str, Any]:
+        columns = {name: [x[name] for x in figures] for name in _FIGURES}
+        medians = {name: None if None in x else float(np.median(x)) for name, x in columns.items()}
+        return medians | {"episodes": sum(x["episodes"] for x in figures)}
+
+    own = (*_FIGURES, "episodes", "curve")
+    metrics = each[0] | median(each) | {"curve": _median_curve(each)}
+    metrics["seeds"] = [{"seed": x["config"]["seed"], **{n: x[n] for n in own}} for x in each]
+    if tasks := metrics.get("tasks"):
+        metrics["tasks"] = {task: median([x["tasks"][task] for x in each]) for task in tasks}
+    if jax.process_index() == 0:
+        _write(folder, metrics)
+    return metrics
+
+
+def _median_curve(each: Sequence[dict[str, Any]]) -> list[dict[str, Any]]:
+    """At the first seed's points. Those of the others may be at other steps."""
+    steps = [point["steps"] for point in each[0]["curve"]]
+    columns: dict[str, Any] = {"steps": steps}
+    for name in _FIGURES:
+        is_known = steps and each[0][name] is not None
+        values = np.median(_curves(each, steps, name), 0).tolist() if is_known else None
+        columns[name] = values or [None] * len(steps)
+    return [dict(zip(columns, row, strict=True)) for row in zip(*columns.values(), strict=True)]
+
+
+def _curves(each: Sequence[dict[str, Any]], steps: Sequence[int], name: str) -> np.ndarray:
+    columns = [[[x[key] for x in seed["curve"]] for key in ("steps", name)] for seed in each]
+    return np.array([np.interp(steps, at, values) for at, values in columns if at])
+
+
+def _write(folder: Path, metrics: dict[str, Any]) -> None:
+    with atomic_writer(folder / METRICS) as file:
+        file.write(json.dumps(metrics, indent=2).encode() + b"\n")
+    with atomic_writer(folder / CURVE) as file:
+        file.write(_plot(metrics))
+
+
 def _plot(metrics: dict[str, Any]) -> bytes:
     from matplotlib.figure import Figure
 
-    curve = metrics["curve"]
-    shown = [name for name in ("return", "success_rate") if metrics[name] is not None]
+    curve, seeds = metrics["curve"], metrics.get("seeds")
+    steps = [point["steps"] for point in curve]
+    shown = [name for name in _FIGURES if metrics[name] is not None]
     figure = Figure(figsize=(4.5 * len(shown), 3.2), layout="constrained")
     figure.suptitle(metrics["env_id"])
     for axes, name in zip(figure.subplots(1, len(shown), squeeze=False)[0], shown, strict=True):
-        axes.plot([x["steps"] for x in curve], [x[name] for x in curve], label="training")
-        axes.plot(metrics["steps"], metrics[name], "o", label="final evaluation")
+        label = f"training, median of {len(seeds)} seeds" if seeds else "training"
+        axes.plot(steps, [point[name] for point in curve], label=label)
+        if seeds and steps:
+            curves = _curves(seeds, steps, name)
+            axes.fill_between(steps, curves.min(0), curves.max(0), alpha=0.25, label="their range")
+        finals = [x[name] for x in seeds or [metrics]]
+        axes.plot([metrics["steps"]] * len(finals), finals, "o", label="final evaluation")
         axes.set(xlabel="steps", ylabel=name.replace("_", " "))
         axes.set_xlim(left=0)
         if name == "success_rate":

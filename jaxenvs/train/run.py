@@ -5,57 +5,77 @@ import threading
 import time
 from collections.abc import Iterator, Mapping
 from contextlib import contextmanager
+from operator import itemgetter
 from pathlib import Path
 from typing import Any
 
-import filelock
 import jax
+import jax.numpy as jnp
 import numpy as np
+from flax import serialization
 from jax.experimental import multihost_utils
 from jax.sharding import Mesh, NamedSharding, PartitionSpec
 
-from jaxenvs.core.checks import check_count
+from jaxenvs.core.checks import check_count, check_flag, import_extra
 from jaxenvs.core.episodes import task_names
-from jaxenvs.core.files import PARTIAL
+from jaxenvs.core.protocols import OnHost, offers
 from jaxenvs.core.sharding import check_worlds, world_spec
 from jaxenvs.core.signals import handling
 from jaxenvs.train import checkpoint
+from jaxenvs.train.algorithm import Algorithm, Schedule
 from jaxenvs.train.checkpoint import PathLike, Run, spaces_of
 from jaxenvs.train.config import configure, fit_to_machine
 from jaxenvs.train.environment import device_count, open_env, storable
 from jaxenvs.train.evaluation import MOST_EPISODES
+from jaxenvs.train.folder import check_unused, claim, on_any_process
 from jaxenvs.train.memory import check_training_fits, check_update_fits
-from jaxenvs.train.ppo import PPO, Learner, Worlds
 from jaxenvs.train.progress import Monitor
-from jaxenvs.train.results import write_results
+from jaxenvs.train.results import TENSORBOARD, write_results, write_spread
 
 _SAVE_SECONDS = 30
-_LOCK = ".lock"
-_PARTIAL_CHECKPOINTS = f"*{checkpoint.CHECKPOINT}*{PARTIAL}"  # what SIGKILL can leave
+_SHARE_SPENT_SAVING = 0.03  # at most, as a replay buffer takes seconds to write
+_MOST_SEEDS = 1000
 
 
 def train(
     env_id: str,
     out: PathLike,
     *,
+    algorithm: str = "ppo",
+    seeds: int = 1,
     env_options: Mapping[str, Any] | None = None,
+    tensorboard: bool = False,
     quiet: bool = False,
     **settings: Any,
 ) -> dict[str, Any]:
-    """Train with PPO on every device, into the new folder `out`, and give its metrics.json.
+    """Train on every device, into the new folder `out`, and give its metrics.json.
 
     Args:
+        algorithm: "ppo", "sac", or "clone" to imitate the scripted expert.
+        seeds: How many seeds to train in one program, from `seed` on. With several, each ends
+            as a run of its own in `out/seed-N`, and `out` has their median and spread.
         env_options: Options for `jaxenvs.make`. The checkpoint stores them as JSON.
-        settings: Any fields of `PPOConfig`.
+        tensorboard: Whether to log the curve to `out/tensorboard` as well.
+        settings: Any fields of `PPOConfig`, `SACConfig` or `CloneConfig`.
     """
     folder, options = Path(out), dict(env_options or {})
-    config = fit_to_machine(env_id, options, settings)
-    _check_unused(folder)
+    config = fit_to_machine(env_id, options, settings, algorithm)
+    check_count("seeds", seeds, most=min(_MOST_SEEDS, 2**32 - config.seed))
+    check_flag("tensorboard", tensorboard)
+    check_unused(folder)
     with open_env(env_id, options, config.num_envs) as (env, params):
-        run = Run(env_id=env_id, env_options=options, config=config, **spaces_of(env, params))
-        ppo = _build(run, env, params)
-        with _claim(folder, new=True):
-            return _Session(folder, run, ppo, saved=None).finish(quiet)
+        run = Run(
+            env_id=env_id,
+            env_options=options,
+            algorithm=algorithm,
+            config=config,
+            seeds=seeds,
+            tensorboard=tensorboard,
+            **spaces_of(env, params),
+        )
+        built = _build(run, env, params)
+        with claim(folder, new=True):
+            return _Session(folder, run, built, saved=None).finish(quiet)
 
 
 def resume(
@@ -64,9 +84,10 @@ def resume(
     """Continue the run in `folder`, to its own `total_steps` or to a new total."""
     folder = Path(folder)
     checkpoint.load(folder)  # Raises before a lock file is left in a folder that holds no run.
-    with _claim(folder, new=False), checkpoint.open_run(folder, {}) as (run, env, params):
+    with claim(folder, new=False), checkpoint.open_run(folder, {}) as (run, env, params):
         if total_steps is not None:
-            run.config = configure(run.env_id, {**dict(run.config), "total_steps": total_steps})
+            settings = {**dict(run.config), "total_steps": total_steps}
+            run.config = configure(run.env_id, settings, run.algorithm)
             if total_steps <= run.steps - run.config.batch_size:
                 raise ValueError(f"The run is at {run.steps:,} steps, past {total_steps:,}.")
         _, saved = checkpoint.load(folder)
@@ -76,30 +97,43 @@ def resume(
 class _Session:
     """One process's part in a run. Every key comes from the seed and the update's number."""
 
-    def __init__(self, folder: Path, run: Run, ppo: PPO, saved: dict[str, Any] | None) -> None:
-        self.folder, self.run, self.ppo = folder, run, ppo
-        self.update, self.is_compiled = jax.jit(ppo.update), False
+    def __init__(
+        self, folder: Path, run: Run, algorithm: Algorithm[Any], saved: dict[str, Any] | None
+    ) -> None:
+        self.folder, self.run, self.algorithm = folder, run, algorithm
+        self.update = jax.jit(self._for_each_seed(algorithm.update, (0, 0, 0, None)))
+        self.is_compiled = False
         self.started = time.monotonic() - run.seconds
-        seed_key = jax.random.key(run.config.seed)
-        learner_key, worlds_key, self.update_key, self.eval_key = jax.random.split(seed_key, 4)
+        seeds = range(run.config.seed, run.config.seed + run.seeds)
+        keys = jnp.stack([jax.random.split(jax.random.key(seed), 4) for seed in seeds], axis=1)
+        self.eval_keys = keys[3]
+        learner_key, worlds_key, self.update_key = keys[:3] if run.seeds > 1 else keys[:3, 0]
 
         def load_or_make(name: str, initial: Any, key: jax.Array) -> Any:
+            fresh = self._for_each_seed(initial, 0)(key)
             if saved is None or saved[name] is None:
-                return initial(key)
-            return checkpoint.restore(jax.eval_shape(initial, key), saved[name], folder)
+                return fresh
+            kept = checkpoint.with_new_fields(saved[name], serialization.to_state_dict(fresh))
+            return checkpoint.restore(fresh, kept if name == "worlds" else saved[name], folder)
 
-        worlds_key = jax.random.fold_in(worlds_key, run.updates)
-        self.learner: Learner = load_or_make("learner", ppo.initial_learner, learner_key)
-        self.worlds: Worlds = load_or_make("worlds", ppo.initial_worlds, worlds_key)
-        if ppo.mesh is not None:
-            self.learner = _place(self.learner, ppo.mesh, PartitionSpec())
-            self.worlds = _place(self.worlds, ppo.mesh, world_spec(ppo.mesh))
+        self.learner = load_or_make("learner", algorithm.initial_learner, learner_key)
+        self.worlds = load_or_make("worlds", algorithm.initial_worlds, self._folded(worlds_key))
+        if (mesh := algorithm.mesh) is not None:
+            self.learner = _place(self.learner, mesh, PartitionSpec())
+            self.worlds = _place(self.worlds, mesh, world_spec(mesh, axis=int(run.seeds > 1)))
+
+    def _for_each_seed(self, function: Any, in_axes: Any) -> Any:
+        return function if self.run.seeds == 1 else jax.vmap(function, in_axes)
+
+    def _folded(self, key: jax.Array) -> jax.Array:
+        return self._for_each_seed(jax.random.fold_in, (0, None))(key, self.run.updates)
 
     def finish(self, quiet: bool) -> dict[str, Any]:
-        run, env = self.run, self.ppo.env
-        monitor = Monitor(run, task_names(env), quiet or jax.process_index() > 0)
+        run, is_first = self.run, jax.process_index() == 0
+        logs = self.folder / TENSORBOARD if run.tensorboard and is_first else None
+        monitor = Monitor(run, task_names(self.algorithm.env), quiet or not is_first, logs)
         self._save()
-        with _deferred_stop() as stop_asked, monitor.bar:
+        with _deferred_stop() as stop_asked, monitor.showing():
             while run.steps < run.config.total_steps:
                 try:
                     monitor.record(self._update())
@@ -108,26 +142,24 @@ class _Session:
                     if jax.process_count() == 1:
                         self._save()
                     raise
-                due = time.monotonic() - self.saved_at > _SAVE_SECONDS
-                stop, due = _on_any_process(stop_asked.is_set(), due)
+                stop, due = on_any_process(stop_asked.is_set(), time.monotonic() > self.save_at)
                 if stop or due or run.steps >= run.config.total_steps:
                     self._save()
                 if stop:
                     raise KeyboardInterrupt
-        policy = jax.device_get(self.learner.policy)
-        return write_results(self.folder, run, env, self.ppo.params, policy, self.eval_key)
+        return self._write_results()
 
     def _update(self) -> dict[str, Any]:
         run = self.run
-        key = jax.random.fold_in(self.update_key, run.updates)
-        rate = run.config.learning_rate * (1 - run.steps / run.config.total_steps)
-        arguments = self.learner, self.worlds, key, rate
+        progress = run.steps / run.config.total_steps
+        schedule = Schedule(run.config.learning_rate * (1 - progress), progress)
+        arguments = self.learner, self.worlds, self._folded(self.update_key), schedule
         if not self.is_compiled:
             check_update_fits(run.config, self.update.lower(*arguments).compile())
             self.is_compiled = True
         learner, worlds, report = self.update(*arguments)
         report = jax.device_get(report)
-        if not np.isfinite(report["loss"]):
+        if not np.isfinite(report["loss"]).all():
             raise FloatingPointError(
                 f"The loss stopped being finite after {run.steps:,} steps. Look for rewards or"
                 " observations that are not finite, or lower the learning_rate."
@@ -136,28 +168,49 @@ class _Session:
         run.seconds = time.monotonic() - self.started
         return report
 
-    def _save(self) -> None:
-        worlds = storable(self.ppo.env, self.worlds)
+    def _arrays(self) -> dict[str, Any]:
+        worlds = storable(self.algorithm.env, self.worlds)
         if jax.process_count() > 1:
             worlds = multihost_utils.process_allgather(worlds, tiled=True)
+        return jax.device_get({"learner": self.learner, "worlds": worlds})
+
+    def _save(self) -> None:
+        began, arrays = time.monotonic(), self._arrays()
         if jax.process_index() == 0:
-            checkpoint.save(self.folder, self.run, {"learner": self.learner, "worlds": worlds})
-        self.saved_at = time.monotonic()
+            checkpoint.save(self.folder, self.run, arrays)
+        now = time.monotonic()
+        self.save_at = now + max(_SAVE_SECONDS, (now - began) / _SHARE_SPENT_SAVING)
+
+    def _write_results(self) -> dict[str, Any]:
+        run, env, params = self.run, self.algorithm.env, self.algorithm.params
+        if run.seeds == 1:
+            policy = jax.device_get(self.learner.policy)
+            return write_results(self.folder, run, env, params, policy, self.eval_keys[0])
+        arrays, each = self._arrays(), []
+        for index in range(run.seeds):
+            single, own = run.of_seed(index), jax.tree.map(itemgetter(index), arrays)
+            folder = checkpoint.seed_folder(self.folder, single.config.seed)
+            if jax.process_index() == 0:
+                folder.mkdir(exist_ok=True)
+                checkpoint.save(folder, single, own)
+            policy, key = own["learner"].policy, self.eval_keys[index]
+            each.append(write_results(folder, single, env, params, policy, key))
+        return write_spread(self.folder, each)
 
 
-def _build(run: Run, env: Any, params: Any) -> PPO:
+def _build(run: Run, env: Any, params: Any) -> Algorithm[Any]:
     config = run.config
     devices = device_count(env)
     check_worlds(env, config.num_envs, devices)
-    if config.batch_size < config.num_minibatches * devices:
-        raise ValueError(
-            f"num_envs * num_steps gives each device {config.batch_size // devices} samples, too"
-            f" few for num_minibatches={config.num_minibatches}."
-        )
+    config.check_devices(devices)
     check_count("eval_episodes", config.eval_episodes or 1, most=MOST_EPISODES)
+    if run.seeds > 1 and offers(env, OnHost):
+        raise ValueError(f"{env.name} runs on the host, so a run can have only one seed.")
+    if run.tensorboard:
+        import_extra("tensorboardX", "tensorboard")
     check_training_fits(run, env, params, devices)
     mesh = Mesh(jax.devices(), ("worlds",)) if devices > 1 else None
-    return PPO(env, params, config, run.network, mesh)
+    return checkpoint.ALGORITHMS[run.algorithm](env, params, config, run.network, mesh)
 
 
 def _place(tree: Any, mesh: Mesh, spec: PartitionSpec) -> Any:
@@ -167,48 +220,6 @@ def _place(tree: Any, mesh: Mesh, spec: PartitionSpec) -> Any:
         lambda x: jax.make_array_from_callback(x.shape, sharding, x.__getitem__),
         jax.device_get(tree),
     )
-
-
-def _on_any_process(*flags: bool) -> Any:
-    if jax.process_count() == 1:
-        return flags
-    return multihost_utils.process_allgather(np.array(flags)).any(axis=0)
-
-
-def _check_unused(folder: Path) -> None:
-    """Refuse a folder with anything in it but the remains of a run that saved no update."""
-    remains = (_LOCK, checkpoint.CHECKPOINT, _PARTIAL_CHECKPOINTS)
-    paths = folder.iterdir() if folder.exists() else ()
-    has_others = not all(any(map(path.match, remains)) for path in paths)
-    has_run = checkpoint.holds_progress(folder)
-    if _on_any_process(has_others or has_run)[0]:
-        advice = "Resume its run, or choose" if has_run else "Choose"
-        raise FileExistsError(f"{folder} is not empty. {advice} another folder.")
-
-
-@contextmanager
-def _claim(folder: Path, new: bool) -> Iterator[None]:
-    """Lock the folder, so that no other run writes to it."""
-    lock, existed = filelock.FileLock(folder / _LOCK, blocking=False), folder.exists()
-    try:
-        if jax.process_index() == 0:
-            folder.mkdir(parents=True, exist_ok=True)
-            lock.acquire()
-    except filelock.Timeout:
-        raise FileExistsError(f"Another run is writing to {folder}.") from None
-    try:
-        if new:
-            _check_unused(folder)
-        if lock.is_locked:
-            for path in folder.glob(_PARTIAL_CHECKPOINTS):
-                path.unlink()
-        yield
-    finally:
-        is_bare = lock.is_locked and [path.name for path in folder.iterdir()] == [_LOCK]
-        lock.release()
-        if is_bare and not existed:
-            (folder / _LOCK).unlink(missing_ok=True)
-            folder.rmdir()
 
 
 @contextmanager

@@ -1,0 +1,170 @@
+"""What every learner shares: its worlds, collecting steps in them, and sharding an update."""
+
+from collections.abc import Callable
+from dataclasses import dataclass
+from typing import Any, ClassVar, Generic, NamedTuple, TypeVar
+
+import jax
+import jax.numpy as jnp
+import optax
+from flax import struct
+from gymnax.wrappers.purerl import GymnaxWrapper
+from jax.sharding import Mesh, PartitionSpec
+
+from jaxenvs.core.episodes import Episodes, tally, task_names
+from jaxenvs.core.programs import owned_jit
+from jaxenvs.core.rollout import Trajectory, can_stagger, rollout, staggered_reset
+from jaxenvs.core.sharding import shard, world_spec
+from jaxenvs.train.agent import Network, Policy, decode
+from jaxenvs.train.config import Config, PassesConfig
+
+C = TypeVar("C", bound=Config)
+Report = dict[str, jax.Array]
+
+
+@struct.dataclass
+class Worlds:
+    """The batch of worlds between updates. Each device has its share of every first axis."""
+
+    obs: Any
+    state: Any
+    episodes: Episodes
+
+
+class Schedule(NamedTuple):
+    """The numbers that change between updates. `progress` goes from 0 to 1 over the run."""
+
+    learning_rate: Any
+    progress: Any
+
+
+class TakesDraws(GymnaxWrapper):
+    """Lets a rollout record the network's draws, before they are scaled and clipped."""
+
+    def __init__(self, env: Any, network: Network) -> None:
+        super().__init__(env)
+        self._actions = network.actions
+
+    def step(self, key: jax.Array, state: Any, draws: Any, params: Any) -> Any:
+        return self._env.step(key, state, decode(self._actions, draws), params)
+
+
+@dataclass(frozen=True, eq=False)
+class Algorithm(Generic[C]):
+    """A subclass writes `initial_learner` and `learn`, as if for one device.
+
+    A *learner* is a tree of all that is learned, with the `Policy` in its field `policy`. Every
+    device has a copy.
+    """
+
+    network_type: ClassVar[type[Network]]
+
+    env: Any
+    params: Any
+    config: C
+    network: Network
+    mesh: Mesh | None
+
+    def initial_learner(self, key: jax.Array) -> Any:
+        raise NotImplementedError
+
+    def learn(
+        self, learner: Any, worlds: Any, key: jax.Array, schedule: Schedule
+    ) -> tuple[Any, Any, Report]:
+        """Collect steps and learn from them. The report is that of `collect`, with a `loss`."""
+        raise NotImplementedError
+
+    @owned_jit()
+    def initial_worlds(self, key: jax.Array) -> Any:
+        # If all the worlds began together, each batch would show only one stage of the episode.
+        obs, state = staggered_reset(self.env, self.params, key, self.config.num_envs)
+        return Worlds(obs, state, Episodes.initial(self.config.num_envs))
+
+    def update(self, learner: Any, worlds: Any, key: jax.Array, schedule: Schedule) -> Any:
+        """`learn`, on every device of the mesh."""
+        if (mesh := self.mesh) is None:
+            return self.learn(learner, worlds, key, schedule)
+
+        def on_device(learner: Any, worlds: Any, key: jax.Array, schedule: Schedule) -> Any:
+            key = jax.random.fold_in(key, jax.lax.axis_index(mesh.axis_names))
+            return self.learn(learner, worlds, key, schedule)
+
+        whole, split = PartitionSpec(), world_spec(mesh)
+        sharded = shard(on_device, mesh, (whole, split, whole, whole), (whole, split, whole))
+        return sharded(learner, worlds, key, schedule)
+
+    def collect(
+        self, act: Any, worlds: Any, key: jax.Array, env: Any = None
+    ) -> tuple[Trajectory, Any, Report]:
+        """Run `act(key, obs)`, which gives draws. Also gives sums over the episodes that ended."""
+        steps = rollout(
+            TakesDraws(self.env, self.network) if env is None else env,
+            self.params,
+            act,
+            key,
+            len(worlds.episodes.finished),
+            self.config.num_steps,
+            start=(worlds.obs, worlds.state),
+        )
+        # Staggering cuts each world's first episode short, so that one is left out.
+        first = 1 if can_stagger(self.env, worlds.state) else 0
+        episodes, sums = tally(worlds.episodes, steps, len(task_names(self.env)), first)
+        worlds = worlds.replace(obs=steps.end[0], state=steps.end[1], episodes=episodes)
+        return steps, worlds, self.sum_devices(sums)
+
+    def with_seen(self, policy: Policy, obs: Any) -> Policy:
+        """`policy` with a batch of observations added to those that it normalises by."""
+        vectors = self.network.vector(obs)
+        weights = jnp.ones((len(vectors), 1))
+        return policy.replace(
+            obs_moments=policy.obs_moments.update(vectors, weights, self.sum_devices)
+        )
+
+    @property
+    def optimizer(self) -> optax.GradientTransformation:
+        clip = optax.clip_by_global_norm(self.config.max_grad_norm)
+        return optax.chain(clip, optax.scale_by_adam(eps=1e-5))
+
+    def descend(self, weights: Any, grads: Any, optimizer: Any, rate: Any) -> tuple[Any, Any]:
+        """The weights and the optimiser's state after one step along all devices' gradients."""
+        directions, optimizer = self.optimizer.update(self.mean_devices(grads), optimizer)
+        return jax.tree.map(lambda w, d: w - rate * d, weights, directions), optimizer
+
+    def sum_devices(self, tree: Any) -> Any:
+        return tree if self.mesh is None else jax.lax.psum(tree, self.mesh.axis_names)
+
+    def mean_devices(self, tree: Any) -> Any:
+        return tree if self.mesh is None else jax.lax.pmean(tree, self.mesh.axis_names)
+
+
+def make_passes(
+    algorithm: Algorithm[Any],
+    loss: Callable[[Policy, Any], jax.Array],
+    learner: Any,
+    samples: Any,
+    key: jax.Array,
+    rate: Any,
+) -> tuple[Any, jax.Array]:
+    """Lower `loss(policy, minibatch)` in several shuffled passes. Also gives its mean."""
+    config: PassesConfig = algorithm.config
+
+    def descend(learner: Any, rows: jax.Array) -> tuple[Any, jax.Array]:
+        policy, minibatch = learner.policy, jax.tree.map(lambda x: x[rows], samples)
+        value, grads = jax.value_and_grad(
+            lambda weights: loss(policy.replace(weights=weights), minibatch)
+        )(policy.weights)
+        weights, optimizer = algorithm.descend(policy.weights, grads, learner.optimizer, rate)
+        return learner.replace(policy=policy.replace(weights=weights), optimizer=optimizer), value
+
+    count, parts = len(jax.tree.leaves(samples)[0]), config.num_minibatches
+    shuffles = jax.vmap(lambda key: jax.random.permutation(key, count))(
+        jax.random.split(key, config.epochs)
+    )
+    minibatches = shuffles[:, : count - count % parts].reshape(-1, count // parts)
+    learner, losses = jax.lax.scan(descend, learner, minibatches)
+    return learner, algorithm.mean_devices(losses.mean())
+
+
+def as_rows(tree: Any) -> Any:
+    """Join the axes of steps and of worlds."""
+    return jax.tree.map(lambda x: x.reshape(-1, *x.shape[2:]), tree)

@@ -1,0 +1,90 @@
+"""Cloning the scripted expert, which sees the state, into a policy that sees the observation.
+
+As in DAgger (Ross et al., 2011), the policy soon drives and the expert only says what it would
+have done, so the policy learns to mend its own mistakes. Steps are cheap, so none are kept.
+"""
+
+from typing import Any
+
+import jax
+import jax.numpy as jnp
+import optax
+from flax import struct
+from gymnax.wrappers.purerl import GymnaxWrapper
+from jax.tree_util import Partial
+
+from jaxenvs.core.batching import select
+from jaxenvs.core.episodes import task_names
+from jaxenvs.core.programs import owned_jit
+from jaxenvs.core.protocols import HasExpert, Wrapping, offers
+from jaxenvs.core.spaces import Layout
+from jaxenvs.train.agent import Actor, Network, Policy, decode, draw, forward, log_prob
+from jaxenvs.train.algorithm import Algorithm, Report, Schedule, Worlds, as_rows, make_passes
+from jaxenvs.train.config import CloneConfig
+from jaxenvs.train.distributions import to_draw
+from jaxenvs.wrappers.base import innermost
+
+
+class Learner(struct.PyTreeNode):
+    policy: Policy
+    optimizer: optax.OptState
+
+
+class _Tutored(GymnaxWrapper):
+    """Takes the policy's draws and whether the expert overrules them, and reports its choice."""
+
+    def __init__(self, env: Any, network: Network) -> None:
+        super().__init__(env)
+        self._actions = network.actions
+
+    def step(self, key: jax.Array, state: Any, choice: Any, params: Any) -> Any:
+        draws, is_overruled = choice
+        parts = Layout.of_leaves(self._actions).split(self._expert(state, params))
+        label = list(map(to_draw, self._actions, parts))
+        action = decode(self._actions, select(is_overruled, label, draws))
+        *results, info = self._env.step(key, state, action, params)
+        return *results, {**info, "label": label}
+
+    def _expert(self, state: Any, params: Any) -> Any:
+        env = innermost(self._env)
+        state = self._env.unwrap(state) if offers(self._env, Wrapping) else state
+        task = [state.task_id] if len(task_names(env)) > 1 else []
+        return env.expert(env.get_obs(state, params), *task)
+
+
+class Clone(Algorithm[CloneConfig]):
+    network_type = Actor
+
+    def __init__(self, env: Any, *rest: Any) -> None:
+        if not offers(innermost(env), HasExpert):
+            raise ValueError(f"{env.name} has no scripted expert to clone.")
+        super().__init__(env, *rest)
+
+    @owned_jit()
+    def initial_learner(self, key: jax.Array) -> Learner:
+        policy = self.network.initial(key)
+        return Learner(policy, self.optimizer.init(policy.weights))
+
+    def learn(
+        self, learner: Learner, worlds: Worlds, key: jax.Array, schedule: Schedule
+    ) -> tuple[Learner, Worlds, Report]:
+        rollout_key, shuffle_key = jax.random.split(key)
+        expert_share = jnp.maximum(1 - schedule.progress / self.config.handover, 0)
+        act = Partial(_choose, learner.policy, expert_share)
+        tutored = _Tutored(self.env, self.network)
+        steps, worlds, report = self.collect(act, worlds, rollout_key, tutored)
+        obs, labels = as_rows((steps.obs, steps.info["label"]))
+        learner = learner.replace(policy=self.with_seen(learner.policy, obs))
+        rate = schedule.learning_rate
+        learner, loss = make_passes(self, _loss, learner, (obs, labels), shuffle_key, rate)
+        return learner, worlds, report | {"loss": loss}
+
+
+def _choose(policy: Policy, expert_share: jax.Array, key: jax.Array, obs: Any) -> Any:
+    draw_key, turn_key = jax.random.split(key)
+    return draw(policy, draw_key, obs), jax.random.uniform(turn_key) < expert_share
+
+
+def _loss(policy: Policy, samples: Any) -> jax.Array:
+    obs, labels = samples
+    return -log_prob(forward(policy, obs)[0], labels).mean()

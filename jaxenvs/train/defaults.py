@@ -1,0 +1,31 @@
+"""The settings that each family is known to learn with, where they are not the usual ones."""
+
+from fnmatch import fnmatchcase
+from typing import Any
+
+# For each algorithm, patterns of ids. Every one that matches applies, the later over the earlier.
+_DEFAULTS: dict[str, dict[str, dict[str, Any]]] = {
+    "ppo": {
+        # Smaller batches: Unity makes a few hundred steps a second, and physics tens of thousands.
+        "THOR": {
+            "total_steps": 100_000,
+            "num_envs": 2,
+            "num_steps": 128,
+            "epochs": 4,
+            "num_minibatches": 4,
+            "learning_rate": 2.5e-4,
+            "entropy_weight": 0.01,
+            "eval_episodes": 10,
+        },
+    },
+    "sac": {
+        "THOR": {"total_steps": 100_000, "num_envs": 2, "replay_size": 5000, "eval_episodes": 10},
+    },
+}
+
+
+def defaults_for(env_id: str, algorithm: str) -> dict[str, Any]:
+    settings: dict[str, Any] = {}
+    for pattern, changes in _DEFAULTS.get(algorithm, {}).items():
+        settings |= changes if fnmatchcase(env_id, pattern) else {}
+    return settings

@@ -1,8 +1,9 @@
 """`jaxenvs parity`."""
 
 import sys
+from collections.abc import Iterable, Sequence
 from pathlib import Path
-from typing import Annotated
+from typing import Annotated, Any
 
 import typer
 
@@ -15,50 +16,63 @@ def parity(
         list[str] | None, typer.Option("--backend", help="Repeatable. Default: auto.")
     ] = None,
     seed: Annotated[int, typer.Option(min=0, max=2**32 - 1, help="Of starts and actions.")] = 0,
-    episodes: Annotated[int, typer.Option(min=1, max=10_000, help="For each task.")] = 8,
-    out: Annotated[Path, typer.Option(help="Keeps the recordings.")] = Path("runs/parity"),
+    episodes: Annotated[
+        int | None,
+        typer.Option(min=1, max=10_000, help="For each task. Default: 8, or 1 with --pictures."),
+    ] = None,
+    out: Annotated[Path, typer.Option(help="Keeps the recordings and pictures.")] = Path(
+        "runs/parity"
+    ),
     python: Annotated[
         str | None, typer.Option(help="An interpreter that has the original. Default: ask uv.")
     ] = None,
     policies: Annotated[
-        bool, typer.Option(help="Run the original's scripted policies in our environments too.")
-    ] = True,
+        bool | None,
+        typer.Option(help="Run the original's scripted policies here too. Default: yes."),
+    ] = None,
     page: Annotated[
         Path | None, typer.Option("--table", help="A Markdown file to write the table into.")
     ] = None,
+    pictures: Annotated[
+        bool, typer.Option("--pictures", help='Compare look="original" instead of the physics.')
+    ] = False,
+    cameras: Annotated[
+        list[str] | None,
+        typer.Option("--camera", help="With --pictures. Repeatable. Default: all seven."),
+    ] = None,
 ) -> None:
     """Record the original Meta-World and compare ours with it. Exits with 1 past a limit."""
-    from rich.progress import track
-
     from jaxenvs.core.files import check_writable
     from jaxenvs.core.registry import make
+    from jaxenvs.metaworld.original_look.pictures import opengl_driver
     from jaxenvs.parity import table
-    from jaxenvs.parity.comparison import compare, misses
+    from jaxenvs.parity.comparison import FIGURES, PICTURE_FIGURES, misses
     from jaxenvs.parity.original import Original
-    from jaxenvs.parity.recording import load_or_record
 
     names = _task_names(tasks)
+    if cameras and not pictures:
+        raise ValueError("--camera goes with --pictures.")
+    if policies and pictures:
+        raise ValueError("--policies compares the physics. Leave it or --pictures out.")
+    figures, look = (PICTURE_FIGURES, "original") if pictures else (FIGURES, "plain")
+    episodes = episodes or (1 if pictures else 8)
     if page:
         check_writable(page, overwrite=True)
-        table.check_page(page)
-    envs = [make("MetaWorld/custom", tasks=names, backend=b)[0] for b in backends or ["auto"]]
-    with Original(python) as original:
-        if policies:
-            original.start()  # so that a missing one is reported before minutes of compiling
-        recordings = [
-            load_or_record(out, task, seed, episodes, original.record)
-            for task in track(names, "Recording", transient=True, disable=not sys.stdout.isatty())
-        ]
-        runs = []
-        for env in envs:
-            print(f"Compiling and running on {env.backend}...", file=sys.stderr, flush=True)
-            runs.append(compare(env, recordings, original.act if policies else None))
+        table.check_page(page, figures)
+    envs = [
+        make("MetaWorld/custom", tasks=names, backend=b, look=look)[0] for b in backends or ["auto"]
+    ]
+    with Original(python, opengl_driver() if pictures else None) as original:
+        if pictures:
+            runs = _compare_pictures(envs, original, seed, episodes, out, cameras)
+        else:
+            runs = _compare_physics(envs, original, seed, episodes, out, policies is not False)
 
     text = table.markdown(runs)
     print(f"{' / '.join(env.backend for env in envs)}, seed {seed}, {episodes} episodes a task")
     print(text, end="")
     if page:
-        table.write(text, page)
+        table.write(text, page, figures)
     missed = [
         f"Miss on {env.backend}, {task}: {figure.heading} is {value:.3g}; the limit is {limit}."
         for env, results in zip(envs, runs, strict=True)
@@ -67,6 +81,55 @@ def parity(
     print("\n".join(missed) or "Every figure is within its limit.")
     if missed:
         raise typer.Exit(1)
+
+
+def _compare_physics(
+    envs: Sequence[Any], original: Any, seed: int, episodes: int, out: Path, policies: bool
+) -> list[Any]:
+    from jaxenvs.parity.comparison import compare
+    from jaxenvs.parity.recording import load_or_record
+
+    if policies:
+        original.start()  # so that a missing one is reported before minutes of compiling
+    recordings = [
+        load_or_record(out, task, seed, episodes, original.record)
+        for task in _with_progress(envs[0].task_names, "Recording")
+    ]
+    runs = []
+    for env in envs:
+        print(f"Compiling and running on {env.backend}...", file=sys.stderr, flush=True)
+        runs.append(compare(env, recordings, original.act if policies else None))
+    return runs
+
+
+def _compare_pictures(
+    envs: Sequence[Any],
+    original: Any,
+    seed: int,
+    episodes: int,
+    out: Path,
+    cameras: Sequence[str] | None,
+) -> list[Any]:
+    from jaxenvs.core.files import check_writable
+    from jaxenvs.parity.pictures import SIDE, PictureComparison
+
+    cameras = cameras or envs[0].cameras
+    comparisons = [PictureComparison(env, cameras) for env in envs]
+    runs: list[Any] = [{} for _ in envs]
+    for task in _with_progress(envs[0].task_names, "Drawing"):
+        sheets = [out / f"{task}-seed{seed}-{env.backend}.png" for env in envs]
+        for sheet in sheets:
+            check_writable(sheet, overwrite=True)
+        theirs = original.photograph(task, seed, episodes, cameras, SIDE)
+        for results, comparison, sheet in zip(runs, comparisons, sheets, strict=True):
+            results[task] = comparison.figures(task, theirs, sheet)
+    return runs
+
+
+def _with_progress(tasks: Sequence[str], doing: str) -> Iterable[str]:
+    from rich.progress import track
+
+    return track(tasks, doing, transient=True, disable=not sys.stdout.isatty())
 
 
 def _task_names(text: str) -> list[str]:

@@ -1,14 +1,18 @@
 """How the Sawyer tasks are drawn."""
 
 from collections.abc import Callable, Sequence
+from functools import cached_property
 from typing import Any
 
 import jax
 import mujoco
 import numpy as np
 
+from jaxenvs.core.programs import owned_jit
+from jaxenvs.metaworld.original_look.pictures import OriginalPictures
+from jaxenvs.metaworld.original_look.staging import World
 from jaxenvs.metaworld.stage import Stage
-from jaxenvs.render import Marker, Renderable, Renderer, Snapshot
+from jaxenvs.render import Marker, Renderable, Renderer, Snapshot, View
 
 _NO_MARKER = (0.0, 0.0, 0.0, 0.0)
 
@@ -17,6 +21,7 @@ class Drawing(Renderable):
     """Draws each world's own task, with a marker named "goal" where the task has one."""
 
     default_camera = "corner4"
+    looks = (*Renderable.looks, "original")
     visual_targets: bool
     _stages: Sequence[Stage]
     _for_task: Callable[..., Any]
@@ -39,11 +44,36 @@ class Drawing(Renderable):
         goal = self._for_task(state.task_id, _marked_goal, state.variation, qpos, mocap_pos)
         return Snapshot(qpos, mocap_pos, goal[None], state.task_id)
 
+    def _choose_look(self, look: Any) -> None:
+        super()._choose_look(look)
+        if look == "original":
+            _ = self._original_pictures  # so that what is missing is named now
+
+    @cached_property
+    def _original_pictures(self) -> OriginalPictures:
+        return OriginalPictures(self._stages, self.segment_names, self.visual_targets)
+
+    def _paint(
+        self, kinds: Sequence[str], state: Any, params: Any, view: View, width: int, height: int
+    ) -> dict[str, jax.Array]:
+        qpos, goal = state.physics.qpos, self._goal_of(state)
+        world = World(state.task_id, qpos, state.mocap_pos, goal, view.pos, view.quat, view.fovy)
+        return self._original_pictures.draw(tuple(kinds), int(width), int(height), world)
+
+    @owned_jit()
+    def _goal_of(self, state: Any) -> jax.Array:
+        qpos, mocap_pos = state.physics.qpos, state.mocap_pos
+        return self._for_task(state.task_id, _goal, state.variation, qpos, mocap_pos)
+
+
+def _goal(stage: Stage, variation: Any, qpos: Any, mocap_pos: Any) -> jax.Array:
+    return stage.moment(variation, qpos, mocap_pos).goal.astype(variation.dtype)
+
 
 def _marked_goal(stage: Stage, variation: Any, qpos: Any, mocap_pos: Any) -> jax.Array:
     if stage.task.goal_rgba is None:
         return variation[:3]  # the marker is invisible, so any position will do
-    return stage.moment(variation, qpos, mocap_pos).goal.astype(variation.dtype)
+    return _goal(stage, variation, qpos, mocap_pos)
 
 
 def _qpos_at_goal(stage: Stage, variation: Any, qpos: Any, mocap_pos: Any) -> jax.Array:

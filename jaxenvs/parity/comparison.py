@@ -2,11 +2,13 @@
 
 from collections.abc import Callable, Iterator, Sequence
 from dataclasses import dataclass
+from functools import partial
 from typing import Any
 
 import numpy as np
 
 from jaxenvs.metaworld import MetaWorld
+from jaxenvs.parity.original_script import SUBJECTS
 from jaxenvs.parity.playback import Playback, Policies
 from jaxenvs.parity.recording import POSITIONS, Recording
 
@@ -89,6 +91,19 @@ FIGURES = (
     ),
 )
 
+_picture_figure = partial(Figure, is_score=True, summarise=np.min, decimals=2)
+# Of pixels within 10 levels of the original's. A task may show no fixture, or no marker.
+PICTURE_FIGURES = (
+    _picture_figure("picture_pct", "Worst picture, %", limit=95),
+    *(
+        _picture_figure(f"{subject}_pct", f"{subject.title()}, %", limit=95)
+        for subject in SUBJECTS[1:]
+    ),
+    # These take in the drift of the physics, which `FIGURES` has the limits for.
+    _picture_figure("replay_pct", "Replay, %", limit=None),
+    _picture_figure("replay_subjects_pct", "Replay without the room, %", limit=None),
+)
+
 
 def compare(
     env: MetaWorld, recordings: Sequence[Recording], policies: Policies | None = None
@@ -140,17 +155,25 @@ def _percent_off(ours: np.ndarray, theirs: np.ndarray) -> np.ndarray:
 
 
 def figures_in(results: Results) -> list[Figure]:
-    return [figure for figure in FIGURES if all(figure.name in row for row in results.values())]
+    names = {name for row in results.values() for name in row}
+    return [figure for figure in (*FIGURES, *PICTURE_FIGURES) if figure.name in names]
+
+
+def values_of(results: Results, figure: Figure) -> dict[str, float]:
+    """By task, for the tasks that have this figure."""
+    return {task: row[figure.name] for task, row in results.items() if figure.name in row}
 
 
 def summary(results: Results, figure: Figure) -> float:
-    return float(figure.summarise([row[figure.name] for row in results.values()]))
+    return float(figure.summarise(list(values_of(results, figure).values())))
 
 
 def misses(results: Results) -> Iterator[tuple[str, Figure, float, float | None]]:
     """The task (or "all tasks"), figure, value and limit of everything that is past its limit."""
     for figure in figures_in(results):
-        checks = [(task, row[figure.name], figure.limit_in(task)) for task, row in results.items()]
+        checks = [
+            (task, x, figure.limit_in(task)) for task, x in values_of(results, figure).items()
+        ]
         if len(results) >= FEWEST_TASKS_FOR_SUMMARY_LIMITS:
             checks.append(("all tasks", summary(results, figure), figure.summary_limit))
         for task, value, limit in checks:

@@ -1,6 +1,8 @@
 """The original `metaworld`, in a child process because it pins an older MuJoCo than ours."""
 
+import base64
 import json
+import os
 import shutil
 import subprocess
 from collections.abc import Sequence
@@ -21,10 +23,12 @@ class Original:
 
     Args:
         python: An interpreter that has the original. By default uv makes an environment for it.
+        driver: Its `MUJOCO_GL`, for pictures.
     """
 
-    def __init__(self, python: str | None = None) -> None:
+    def __init__(self, python: str | None = None, driver: str | None = None) -> None:
         self._python = python
+        self._variables = {"MUJOCO_GL": driver} if driver else {}
         self._process: Any = None
 
     def __enter__(self) -> Self:
@@ -42,7 +46,11 @@ class Original:
         if self._process is not None:
             return
         self._process = subprocess.Popen(
-            self._command(), stdin=subprocess.PIPE, stdout=subprocess.PIPE, text=True
+            self._command(),
+            stdin=subprocess.PIPE,
+            stdout=subprocess.PIPE,
+            text=True,
+            env=os.environ | self._variables,
         )
         if (found := self._answer()) != ORIGINAL_VERSIONS:
             raise RuntimeError(
@@ -56,6 +64,16 @@ class Original:
     def act(self, tasks: Sequence[str], observations: np.ndarray) -> np.ndarray:
         """The actions of the original's scripted policies, given each observation's task."""
         return np.array(self._call("act", list(tasks), observations.tolist()), np.float32)
+
+    def photograph(
+        self, task: str, seed: int, episodes: int, cameras: Sequence[str], side: int
+    ) -> list[dict[str, Any]]:
+        """Episodes whose "pictures" have the axes (moments, cameras, side, side, 4)."""
+        photographed = self._call("photograph", task, seed, episodes, list(cameras), side)
+        for episode in photographed:
+            pixels = np.frombuffer(base64.b64decode(episode["pictures"]), np.uint8)
+            episode["pictures"] = pixels.reshape(-1, len(cameras), side, side, 4)
+        return photographed
 
     def _command(self) -> list[str]:
         if self._python is not None:

@@ -5,14 +5,15 @@
 """Runs the original `metaworld` in a Python environment of its own, which has no jaxenvs.
 
 It writes the versions that it found as a line of JSON. Then it answers each line that it reads,
-`[function, arguments]`, with the result of `record` or `act`.
+`[function, arguments]`, with the result of `record`, `act` or `photograph`.
 """
 
+import base64
 import json
 import os
 import sys
 import warnings
-from collections.abc import Callable
+from collections.abc import Callable, Iterator
 from importlib import metadata
 from typing import Any
 
@@ -23,30 +24,95 @@ REPLAY_STEPS = 200
 PLAYERS = ("scripted", "noisy", "random", "scripted")  # they take turns, an episode each
 NOISE = 0.3
 RANDOM_ACTION_HELD = 10  # steps; a new action at every step would only make the hand tremble
+SUBJECTS = ("room", "arm", "objects", "fixtures", "markers")
 
 
 def record(task: str, seed: int, episodes: int) -> list[dict[str, Any]]:
     """An episode at each of the first goals that `metaworld.MT1(task, seed)` has."""
-    from metaworld.env_dict import ALL_V3_ENVIRONMENTS
-
-    # As `MT1` sets it up, which would spend seconds on drawing all 50 goals.
-    env: Any = ALL_V3_ENVIRONMENTS[task]()
-    env._set_task_called, env._partially_observable = True, False
-    del env.sawyer_observation_space
-    np.random.seed(seed)
-
     policy, recorded = _scripted_policy(task), []
-    for index in range(episodes):
-        env._freeze_rand_vec = False
-        env.reset()
-        env._freeze_rand_vec = True
+    for index, env in enumerate(_at_each_goal(task, seed, episodes)):
         player = PLAYERS[index % len(PLAYERS)]
         episode = _play(env, policy, player, np.random.default_rng([seed, index]))
         is_solved = episode.pop("solved") and player == "scripted"
         episode["policy_solved"] = is_solved or _solves(env, policy)
         recorded.append(episode | {"variation": env._last_rand_vec})
-    env.close()
     return recorded
+
+
+def photograph(
+    task: str, seed: int, episodes: int, cameras: list[str], side: int
+) -> list[dict[str, Any]]:
+    """Scripted episodes, with pictures at the start, halfway to the first success, and there."""
+    import mujoco
+
+    policy, photographed = _scripted_policy(task), []
+    options = {"render_mode": "rgb_array", "width": side, "height": side}
+    for env in _at_each_goal(task, seed, episodes, **options):
+        (obs, _), actions = env.reset(), []
+        while len(actions) < REPLAY_STEPS:
+            actions.append(policy(obs).astype(np.float32))
+            obs, _, _, _, info = env.step(actions[-1])
+            if info["success"]:
+                break
+        steps, qpos, pictures = (0, len(actions) // 2, len(actions)), [], []
+        env.reset()
+        mujoco.mj_forward(env.model, env.data)  # or a picture may lag behind the reset's qpos
+        for done, step in zip((0, *steps), steps, strict=False):
+            for action in actions[done:step]:
+                env.step(action)
+            qpos.append(env.data.qpos.copy())
+            pictures.append([_picture(env, camera) for camera in cameras])
+        episode = {"variation": env._last_rand_vec, "actions": actions, "steps": steps}
+        episode |= {"qpos": qpos, "arm_address": env.model.joint("right_j0").qposadr[0].item()}
+        photographed.append(episode | {"pictures": base64.b64encode(np.array(pictures)).decode()})
+    return photographed
+
+
+def _at_each_goal(task: str, seed: int, goals: int, **options: Any) -> Iterator[Any]:
+    from metaworld.env_dict import ALL_V3_ENVIRONMENTS
+
+    # As `MT1` sets it up, which would spend seconds on drawing all 50 goals.
+    env: Any = ALL_V3_ENVIRONMENTS[task](**options)
+    env._set_task_called, env._partially_observable = True, False
+    del env.sawyer_observation_space
+    np.random.seed(seed)
+    for _ in range(goals):
+        env._freeze_rand_vec = False
+        env.reset()
+        env._freeze_rand_vec = True
+        yield env
+    env.close()
+
+
+def _picture(env: Any, camera: str) -> np.ndarray:
+    """What `env.render` gives, and a fourth channel with each pixel's place in `SUBJECTS`."""
+    import mujoco
+
+    env.mujoco_renderer.camera_id = env.model.camera(camera).id
+    colours, viewer = env.render(), env.mujoco_renderer.viewer
+    ids, scene = np.empty(colours.shape, np.uint8), viewer.scn
+    flags = [mujoco.mjtRndFlag.mjRND_SEGMENT.value, mujoco.mjtRndFlag.mjRND_IDCOLOR.value]
+    scene.flags[flags] = True
+    mujoco.mjr_render(viewer.viewport, scene, viewer.con)
+    mujoco.mjr_readPixels(ids, None, viewer.viewport, viewer.con)
+    scene.flags[flags] = False
+    subjects = np.zeros(scene.ngeom + 1, np.uint8)
+    for shape in scene.geoms[: scene.ngeom]:
+        is_site = shape.objtype == mujoco.mjtObj.mjOBJ_SITE
+        subjects[shape.segid + 1] = SUBJECTS.index(_subject(env.model, shape.objid, is_site))
+    return np.dstack([colours, subjects[ids[::-1] @ np.array([1, 2**8, 2**16])]])
+
+
+def _subject(model: Any, shape: int, is_site: bool) -> str:
+    body = model.body((model.site_bodyid if is_site else model.geom_bodyid)[shape])
+    root, moves = model.body(body.rootid[0]).name, body.weldid[0] > 0
+    if root == "base":
+        return "arm" if moves else "room"
+    if is_site:
+        return "markers"
+    if root in ("world", "tablelink", "RetainingWall"):
+        return "room"
+    return "objects" if moves else "fixtures"
 
 
 def act(tasks: list[str], observations: list[list[float]]) -> list[np.ndarray]:
@@ -105,7 +171,7 @@ def main() -> None:
         print(json.dumps(value, default=lambda array: array.tolist()), file=answers, flush=True)
 
     answer({package: _version(package) for package in ("metaworld", "mujoco")})
-    functions: dict[str, Any] = {"record": record, "act": act}
+    functions: dict[str, Any] = {"record": record, "act": act, "photograph": photograph}
     for function, arguments in map(json.loads, sys.stdin):
         answer(functions[function](*arguments))
 

@@ -5,15 +5,15 @@ from collections.abc import Sequence
 from pathlib import Path
 
 from jaxenvs.core.files import atomic_writer
-from jaxenvs.parity.comparison import Figure, Results, figures_in, summary
-
-_TABLE = re.compile(r"(?m)^\| Task +\| Start, mm.*\n?(\|.*\n?)*")
+from jaxenvs.parity.comparison import FIGURES, Figure, Results, figures_in, summary
 
 
 def markdown(runs: Sequence[Results]) -> str:
     """A row for each task. A cell has each run's value, in bold if it is past its limit."""
 
     def cell(task: str, figure: Figure) -> str:
+        if figure.name not in runs[0][task]:
+            return ""
         texts = []
         for results in runs:
             value = results[task][figure.name]
@@ -35,16 +35,20 @@ def markdown(runs: Sequence[Results]) -> str:
     return "".join(f"| {' | '.join(map(str.ljust, row, widths))} |\n" for row in rows)
 
 
-def check_page(page: Path) -> None:
+def _table_of(figures: Sequence[Figure]) -> re.Pattern[str]:
+    return re.compile(rf"(?m)^\| Task +\| {re.escape(figures[0].heading)}.*\n?(\|.*\n?)*")
+
+
+def check_page(page: Path, figures: Sequence[Figure] = FIGURES) -> None:
     """Refuse, before any work is done, a file that `write` has no place in."""
-    if page.exists() and not _TABLE.search(page.read_text("utf-8")):
+    if page.exists() and not _table_of(figures).search(page.read_text("utf-8")):
         raise ValueError(f"{page} has no parity table to replace. Name a new file.")
     page.parent.mkdir(parents=True, exist_ok=True)
 
 
-def write(table: str, page: Path) -> None:
+def write(table: str, page: Path, figures: Sequence[Figure] = FIGURES) -> None:
     """Replace the page's table and keep its other text, or make a file of the table alone."""
-    check_page(page)
-    text = _TABLE.sub(table, page.read_text("utf-8"), count=1) if page.exists() else table
+    check_page(page, figures)
+    text = _table_of(figures).sub(table, page.read_text("utf-8"), 1) if page.exists() else table
     with atomic_writer(page) as file:
         file.write(text.encode())

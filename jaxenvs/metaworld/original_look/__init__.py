@@ -1,0 +1,1 @@
+"""`look="original"`: our states, drawn by MuJoCo with the installed `metaworld`'s own assets."""

@@ -3,25 +3,25 @@
 import gymnasium
 from gymnasium.envs.registration import WrapperSpec
 
-from envs_thor_bridge.config.presets import PRESETS
-from envs_thor_bridge.errors import (
-    ConfigError,
-    IncompatibleSceneError,
-    NoCompatibleSceneError,
-    NoTaskBlueprintError,
-    SimulatorError,
-)
 from envs_thor_bridge.gymnasium_env import ENV_ID as _ENV_ID
 from envs_thor_bridge.gymnasium_env import ITHOREnv
 from envs_thor_bridge.jax_env import make
-from envs_thor_bridge.tasks.predefined import TASK_TYPES, make_task
-from envs_thor_bridge.tasks.task import Scorer, Task
 from envs_thor_bridge.wrappers import (
     ChannelFirstObservationWrapper,
     NormalizeActionWrapper,
     SimpleActionSpaceWrapper,
     SingleTaskWrapper,
 )
+from jaxenvs.thor.config.presets import PRESETS
+from jaxenvs.thor.errors import (
+    ConfigError,
+    IncompatibleSceneError,
+    NoCompatibleSceneError,
+    NoTaskBlueprintError,
+    SimulatorError,
+)
+from jaxenvs.thor.tasks.predefined import TASK_TYPES, make_task
+from jaxenvs.thor.tasks.task import Scorer, Task
 
 __all__ = [
     "PRESETS",

@@ -10,15 +10,15 @@ import gymnasium
 import numpy as np
 from gymnasium import spaces
 
-from envs_thor_bridge.actions import Actions
-from envs_thor_bridge.config.loading import ConfigPath, load_config, make_blueprints
-from envs_thor_bridge.config.scenes import SCENES
-from envs_thor_bridge.errors import IncompatibleSceneError, NoCompatibleSceneError, SimulatorError
-from envs_thor_bridge.objects import Metadata
-from envs_thor_bridge.tasks.task import Scorer, Task
 from envs_thor_bridge.unity.randomization import randomize
 from envs_thor_bridge.unity.simulator import Simulator, SimulatorLost
 from jaxenvs.core.checks import check_choice
+from jaxenvs.thor.actions import Actions
+from jaxenvs.thor.config.loading import ConfigPath, load_config, make_blueprints
+from jaxenvs.thor.config.scenes import SCENES
+from jaxenvs.thor.errors import IncompatibleSceneError, NoCompatibleSceneError, SimulatorError
+from jaxenvs.thor.objects import Metadata
+from jaxenvs.thor.tasks.task import Scorer, Task
 
 ENV_ID = "rl_thor/ITHOREnv-v0.1"
 

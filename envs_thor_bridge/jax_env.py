@@ -8,12 +8,12 @@ import gymnasium
 import jax
 import numpy as np
 
-from envs_thor_bridge.config.loading import ConfigPath
 from envs_thor_bridge.gymnasium_env import ITHOREnv
 from envs_thor_bridge.wrappers import SimpleActionSpaceWrapper
 from jaxenvs.core.checks import check_host_callbacks
 from jaxenvs.host import HostEnv, HostParams, HostStep
 from jaxenvs.host.gymnasium_worlds import GymnasiumWorlds
+from jaxenvs.thor.config.loading import ConfigPath
 
 _MOST_SIMULATORS = 256
 _INFO = {

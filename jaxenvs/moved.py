@@ -4,27 +4,28 @@ When a class that can be pickled moves to another file, point its old module at 
 """
 
 import importlib
-import importlib.util
+import re
 import sys
 from importlib.machinery import ModuleSpec
+from importlib.util import find_spec
 from types import ModuleType
 from typing import Any
 
 # Every other module only lost its leading underscore.
 _MOVED = {
-    "envs_thor_bridge._assignment": "envs_thor_bridge.tasks.assignment",
-    "envs_thor_bridge._config": "envs_thor_bridge.config.schema",
+    "envs_thor_bridge._assignment": "jaxenvs.thor.tasks.assignment",
+    "envs_thor_bridge._config": "jaxenvs.thor.config.schema",
     "envs_thor_bridge._env": "envs_thor_bridge.gymnasium_env",
-    "envs_thor_bridge._graph": "envs_thor_bridge.tasks.task",
+    "envs_thor_bridge._graph": "jaxenvs.thor.tasks.task",
     "envs_thor_bridge._jax": "envs_thor_bridge.jax_env",
-    "envs_thor_bridge._loading": "envs_thor_bridge.config.loading",
-    "envs_thor_bridge._presets": "envs_thor_bridge.config.presets",
-    "envs_thor_bridge._properties": "envs_thor_bridge.tasks.properties",
-    "envs_thor_bridge._relations": "envs_thor_bridge.tasks.relations",
-    "envs_thor_bridge._scenes": "envs_thor_bridge.config.scenes",
-    "envs_thor_bridge._setup": "envs_thor_bridge.tasks.setup",
+    "envs_thor_bridge._loading": "jaxenvs.thor.config.loading",
+    "envs_thor_bridge._presets": "jaxenvs.thor.config.presets",
+    "envs_thor_bridge._properties": "jaxenvs.thor.tasks.properties",
+    "envs_thor_bridge._relations": "jaxenvs.thor.tasks.relations",
+    "envs_thor_bridge._scenes": "jaxenvs.thor.config.scenes",
+    "envs_thor_bridge._setup": "jaxenvs.thor.tasks.setup",
     "envs_thor_bridge._simulator": "envs_thor_bridge.unity.simulator",
-    "envs_thor_bridge._tasks": "envs_thor_bridge.tasks.predefined",
+    "envs_thor_bridge._tasks": "jaxenvs.thor.tasks.predefined",
     "jaxenvs._env": "jaxenvs.core.autoreset",
     "jaxenvs._registry": "jaxenvs.core.registry",
     "jaxenvs._rollout": "jaxenvs.core.rollout",
@@ -55,9 +56,12 @@ _MOVED = {
     "jaxenvs.train._spaces": "jaxenvs.core.spaces",
 }
 
+# These parts of the bridge, with everything in them, are now in `jaxenvs.thor`.
+_SHARED = re.compile(r"envs_thor_bridge(?=\.(actions|config|errors|objects|tasks)\b)")
+
 
 def _new_name(old_name: str) -> str:
-    return _MOVED.get(old_name, old_name.replace("._", "."))
+    return _SHARED.sub("jaxenvs.thor", _MOVED.get(old_name, old_name.replace("._", ".")))
 
 
 class _Forwarder:
@@ -65,15 +69,18 @@ class _Forwarder:
 
     def find_spec(self, name: str, path: Any = None, target: Any = None) -> ModuleSpec | None:
         is_ours = name.startswith(("jaxenvs.", "envs_thor_bridge."))
-        if is_ours and _new_name(name) != name and importlib.util.find_spec(_new_name(name)):
-            return ModuleSpec(name, self)  # type: ignore[arg-type]
+        if is_ours and _new_name(name) != name and (new := find_spec(_new_name(name))):
+            is_package = new.submodule_search_locations is not None
+            return ModuleSpec(name, self, is_package=is_package)  # type: ignore[arg-type]
         return None
 
     def create_module(self, spec: ModuleSpec) -> None:
         return None
 
     def exec_module(self, module: ModuleType) -> None:
-        sys.modules[module.__name__] = importlib.import_module(_new_name(module.__name__))
+        # An old package stays empty, or Python would load its modules again under the old names.
+        if not hasattr(module, "__path__"):
+            sys.modules[module.__name__] = importlib.import_module(_new_name(module.__name__))
 
 
 def forward_old_modules() -> None:

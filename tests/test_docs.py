@@ -11,9 +11,9 @@ import pytest
 import typer
 
 from envs_thor_bridge import gymnasium_env
-from envs_thor_bridge.config.loading import load_config
 from jaxenvs import cli
 from jaxenvs.metaworld import benchmarks
+from jaxenvs.thor.config.loading import load_config
 from tests.command_line import exit_code
 from tests.thor.launcher import StandIn
 

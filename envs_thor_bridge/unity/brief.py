@@ -8,7 +8,7 @@ from typing import Any
 
 from msgspec import Struct, defstruct, msgpack
 
-from envs_thor_bridge.objects import Object
+from jaxenvs.thor.objects import Object
 
 # In Unity's order, as the decoder looks for each key from the previous one on.
 _OBJECT_FIELDS = """

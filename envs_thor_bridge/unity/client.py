@@ -26,8 +26,8 @@ with warnings.catch_warnings():
     from ai2thor.controller import Controller
     from ai2thor.fifo_server import FieldType, FifoServer
 
-from envs_thor_bridge.objects import Object
 from envs_thor_bridge.unity.brief import take_objects
+from jaxenvs.thor.objects import Object
 
 # How often a wait checks that the process is still there.
 _CHECK_SECONDS = 0.05

@@ -8,8 +8,8 @@ from importlib.metadata import version
 from pathlib import Path
 from typing import Literal, NamedTuple
 
-from envs_thor_bridge.config.schema import Config, ControllerParameters
 from envs_thor_bridge.unity.simulator import is_executable
+from jaxenvs.thor.config.schema import Config, ControllerParameters
 
 _USE_VULKAN = "set controller_parameters.platform to CloudRendering"
 

@@ -4,8 +4,8 @@ from collections.abc import Callable
 
 import numpy as np
 
-from envs_thor_bridge.config.schema import SceneRandomization
-from envs_thor_bridge.objects import Metadata
+from jaxenvs.thor.config.schema import SceneRandomization
+from jaxenvs.thor.objects import Metadata
 
 
 def randomize(

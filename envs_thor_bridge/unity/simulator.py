@@ -13,9 +13,9 @@ from typing import Any
 
 import numpy as np
 
-from envs_thor_bridge.config.schema import Config
-from envs_thor_bridge.errors import SimulatorError
-from envs_thor_bridge.objects import Metadata
+from jaxenvs.thor.config.schema import Config
+from jaxenvs.thor.errors import SimulatorError
+from jaxenvs.thor.objects import Metadata
 
 _CLIENT_LOG = "~/.ai2thor/log/unity.log"
 _PLAYER_LOG = "~/.config/unity3d/Allen Institute for Artificial Intelligence/AI2-THOR/Player.log"

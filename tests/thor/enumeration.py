@@ -2,7 +2,7 @@
 
 import math
 
-from envs_thor_bridge.tasks.assignment import Budget, best_assignment
+from jaxenvs.thor.tasks.assignment import Budget, best_assignment
 
 
 def assert_finds_the_best(own, pairs, every, seed):

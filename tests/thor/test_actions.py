@@ -2,9 +2,9 @@ import numpy as np
 import pytest
 
 from envs_thor_bridge import ConfigError
-from envs_thor_bridge.actions import Actions
-from envs_thor_bridge.config.loading import load_config
-from envs_thor_bridge.config.schema import ActionGroups
+from jaxenvs.thor.actions import Actions
+from jaxenvs.thor.config.loading import load_config
+from jaxenvs.thor.config.schema import ActionGroups
 from tests.thor.room import Room, thing
 
 FORCE = {"forceAction": False}

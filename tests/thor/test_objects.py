@@ -1,7 +1,7 @@
 import pytest
 
 from envs_thor_bridge import IncompatibleSceneError, make_task
-from envs_thor_bridge.objects import OBJECT_TYPES, RECEPTACLES_FOR, SLICES
+from jaxenvs.thor.objects import OBJECT_TYPES, RECEPTACLES_FOR, SLICES
 from tests.thor.room import PLACES, Room, thing
 
 

@@ -3,6 +3,7 @@
 import pickle
 import subprocess
 import sys
+from importlib import import_module
 from pathlib import Path
 
 import cloudpickle
@@ -40,3 +41,8 @@ def test_cloudpickle_takes_a_task_with_its_properties_and_set_up():
     task, room = pickle.loads(cloudpickle.dumps(task)), Room()
     scorer = task.bind(task.set_up(room.metadata, room.send))
     assert scorer.advancement(room.send("PickupObject", objectId="Mug")) == 1 + 1
+
+
+@pytest.mark.parametrize("module", ["actions", "errors", "objects", "config.schema", "tasks.task"])
+def test_the_modules_that_left_the_bridge_keep_their_old_names(module):
+    assert import_module(f"envs_thor_bridge.{module}") is import_module(f"jaxenvs.thor.{module}")

@@ -6,9 +6,9 @@ import numpy as np
 import pytest
 
 from envs_thor_bridge import PRESETS, IncompatibleSceneError, ITHOREnv, make_task
-from envs_thor_bridge.config.presets import BENCHMARK
-from envs_thor_bridge.config.scenes import SCENES
-from envs_thor_bridge.objects import OBJECT_TYPES, RECEPTACLES_FOR
+from jaxenvs.thor.config.presets import BENCHMARK
+from jaxenvs.thor.config.scenes import SCENES
+from jaxenvs.thor.objects import OBJECT_TYPES, RECEPTACLES_FOR
 from tests.thor.launcher import tasks
 from tests.thor.recorded import FOLDER, each_episode, load, needs_recordings, scene
 from tests.thor.room import Room

@@ -5,8 +5,8 @@ import pytest
 from pydantic import BaseModel
 
 from envs_thor_bridge import ConfigError, ITHOREnv, NoTaskBlueprintError
-from envs_thor_bridge.config.loading import load_config
-from envs_thor_bridge.config.schema import Config
+from jaxenvs.thor.config.loading import load_config
+from jaxenvs.thor.config.schema import Config
 from tests.thor.launcher import tasks
 
 YAML = """\

@@ -1,7 +1,7 @@
 import pytest
 
 from envs_thor_bridge import ITHOREnv
-from envs_thor_bridge.config.scenes import SCENES
+from jaxenvs.thor.config.scenes import SCENES
 
 FIRST_SCENES = {"Kitchen": 1, "LivingRoom": 201, "Bedroom": 301, "Bathroom": 401}
 BENCHMARK = {

@@ -9,9 +9,9 @@ import numpy as np
 import pytest
 
 from envs_thor_bridge import ConfigError, IncompatibleSceneError, ITHOREnv, make_task
-from envs_thor_bridge.objects import RECEPTACLES_FOR
-from envs_thor_bridge.tasks import assignment, task
-from envs_thor_bridge.tasks.forest import FORBIDDEN
+from jaxenvs.thor.objects import RECEPTACLES_FOR
+from jaxenvs.thor.tasks import assignment, task
+from jaxenvs.thor.tasks.forest import FORBIDDEN
 from tests.thor import house, recorded
 from tests.thor.enumeration import assert_finds_the_best
 from tests.thor.room import thing

@@ -7,9 +7,9 @@ import numpy as np
 import pytest
 
 from envs_thor_bridge import make_task
-from envs_thor_bridge.tasks import assignment, forest, task
-from envs_thor_bridge.tasks.assignment import Budget, best_assignment
-from envs_thor_bridge.tasks.forest import FORBIDDEN
+from jaxenvs.thor.tasks import assignment, forest, task
+from jaxenvs.thor.tasks.assignment import Budget, best_assignment
+from jaxenvs.thor.tasks.forest import FORBIDDEN
 from tests.thor.enumeration import assert_finds_the_best
 from tests.thor.room import thing
 

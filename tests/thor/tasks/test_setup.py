@@ -1,7 +1,7 @@
 import pytest
 
 from envs_thor_bridge import IncompatibleSceneError, Task, make_task
-from envs_thor_bridge.tasks.setup import ensure
+from jaxenvs.thor.tasks.setup import ensure
 from tests.thor import house, recorded
 from tests.thor.room import Room, thing
 

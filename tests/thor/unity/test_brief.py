@@ -1,6 +1,6 @@
 import pytest
 
-from envs_thor_bridge.tasks.properties import PROPERTY_NAMES
+from jaxenvs.thor.tasks.properties import PROPERTY_NAMES
 from tests.thor import recorded
 from tests.thor.room import Room, thing
 

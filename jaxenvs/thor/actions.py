@@ -9,9 +9,9 @@ from typing import Any
 import numpy as np
 from gymnasium import spaces
 
-from envs_thor_bridge.config.schema import Config
-from envs_thor_bridge.errors import ConfigError
-from envs_thor_bridge.objects import HANG_UNITY, OPENABLE, WATER_SOURCES, Metadata, Object
+from jaxenvs.thor.config.schema import Config
+from jaxenvs.thor.errors import ConfigError
+from jaxenvs.thor.objects import HANG_UNITY, OPENABLE, WATER_SOURCES, Metadata, Object
 
 
 @dataclass(frozen=True)

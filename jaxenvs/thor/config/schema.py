@@ -19,8 +19,8 @@ from pydantic import (
     model_validator,
 )
 
-from envs_thor_bridge.config.scenes import expand_scenes
 from jaxenvs.core.checks import check_choice
+from jaxenvs.thor.config.scenes import expand_scenes
 
 
 class _Section(BaseModel):

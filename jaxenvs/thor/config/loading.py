@@ -9,12 +9,12 @@ from typing import Any
 
 from pydantic import ValidationError
 
-from envs_thor_bridge.config.presets import preset_config
-from envs_thor_bridge.config.schema import Config
-from envs_thor_bridge.config.yaml_file import check_size, read_yaml
-from envs_thor_bridge.errors import ConfigError, NoTaskBlueprintError, at
-from envs_thor_bridge.tasks.predefined import make_task
-from envs_thor_bridge.tasks.task import Task
+from jaxenvs.thor.config.presets import preset_config
+from jaxenvs.thor.config.schema import Config
+from jaxenvs.thor.config.yaml_file import check_size, read_yaml
+from jaxenvs.thor.errors import ConfigError, NoTaskBlueprintError, at
+from jaxenvs.thor.tasks.predefined import make_task
+from jaxenvs.thor.tasks.task import Task
 
 ConfigPath = str | os.PathLike[str]
 

@@ -4,19 +4,19 @@ import inspect
 from collections.abc import Callable, Mapping, Sequence
 from typing import Any, NamedTuple
 
-from envs_thor_bridge.errors import ConfigError, at
-from envs_thor_bridge.objects import LIGHT_SOURCES
-from envs_thor_bridge.tasks.graph import MOST_ITEMS
-from envs_thor_bridge.tasks.properties import Property
-from envs_thor_bridge.tasks.setup import (
+from jaxenvs.core.checks import check_choice
+from jaxenvs.thor.errors import ConfigError, at
+from jaxenvs.thor.objects import LIGHT_SOURCES
+from jaxenvs.thor.tasks.graph import MOST_ITEMS
+from jaxenvs.thor.tasks.properties import Property
+from jaxenvs.thor.tasks.setup import (
     SetupStep,
     clutter_empty_tables,
     drop,
     ensure,
     move_soap_to_sink,
 )
-from envs_thor_bridge.tasks.task import Task
-from jaxenvs.core.checks import check_choice
+from jaxenvs.thor.tasks.task import Task
 
 _Graph = dict[str, Any]
 

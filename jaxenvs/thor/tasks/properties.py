@@ -6,7 +6,8 @@ from dataclasses import dataclass
 from numbers import Real
 from typing import Any
 
-from envs_thor_bridge.objects import (
+from jaxenvs.core.checks import check_choice
+from jaxenvs.thor.objects import (
     BASINS,
     HANG_UNITY,
     HEAT_SOURCES,
@@ -17,7 +18,6 @@ from envs_thor_bridge.objects import (
     Snapshot,
     has_flag,
 )
-from jaxenvs.core.checks import check_choice
 
 _FLAGS = (
     *("receptacle", "toggleable", "breakable", "canFillWithLiquid", "dirtyable", "canBeUsedUp"),

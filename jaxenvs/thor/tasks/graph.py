@@ -4,10 +4,10 @@ from collections.abc import Mapping
 from dataclasses import dataclass
 from typing import Any
 
-from envs_thor_bridge.errors import ConfigError, at
-from envs_thor_bridge.tasks.properties import Property
-from envs_thor_bridge.tasks.relations import CloseTo, Relation, parse_relations
 from jaxenvs.core.checks import check_choice
+from jaxenvs.thor.errors import ConfigError, at
+from jaxenvs.thor.tasks.properties import Property
+from jaxenvs.thor.tasks.relations import CloseTo, Relation, parse_relations
 
 MOST_ITEMS = 32
 _ITEM_KEYS = ("properties", "relations")

@@ -15,7 +15,7 @@ from functools import cached_property
 import numpy as np
 from scipy.optimize import linear_sum_assignment
 
-from envs_thor_bridge.tasks.forest import FORBIDDEN, ForestSearch, tree_order
+from jaxenvs.thor.tasks.forest import FORBIDDEN, ForestSearch, tree_order
 
 # The bound is computed again if at most this share of the choices survives it.
 _REBOUND_SHARE = 0.8

@@ -3,8 +3,8 @@
 from collections.abc import Callable, Collection
 from typing import Any
 
-from envs_thor_bridge.errors import IncompatibleSceneError
-from envs_thor_bridge.objects import HANG_UNITY, Metadata, Object, Snapshot
+from jaxenvs.thor.errors import IncompatibleSceneError
+from jaxenvs.thor.objects import HANG_UNITY, Metadata, Object, Snapshot
 
 _COMMANDS = {
     ("isToggled", True): "ToggleObjectOn",

@@ -7,13 +7,13 @@ from typing import Any
 
 import numpy as np
 
-from envs_thor_bridge.errors import ConfigError, IncompatibleSceneError
-from envs_thor_bridge.objects import Metadata, Object, Snapshot
-from envs_thor_bridge.tasks.assignment import Budget, OverBudget, best_assignment, usable_candidates
-from envs_thor_bridge.tasks.forest import FORBIDDEN
-from envs_thor_bridge.tasks.graph import Edge, parse_graph
-from envs_thor_bridge.tasks.relations import RELATION_MAXIMUM, Relation
-from envs_thor_bridge.tasks.setup import SetupStep, Stage
+from jaxenvs.thor.errors import ConfigError, IncompatibleSceneError
+from jaxenvs.thor.objects import Metadata, Object, Snapshot
+from jaxenvs.thor.tasks.assignment import Budget, OverBudget, best_assignment, usable_candidates
+from jaxenvs.thor.tasks.forest import FORBIDDEN
+from jaxenvs.thor.tasks.graph import Edge, parse_graph
+from jaxenvs.thor.tasks.relations import RELATION_MAXIMUM, Relation
+from jaxenvs.thor.tasks.setup import SetupStep, Stage
 
 _Edge = Edge  # Its name in the pickles of version 0.1.0.
 

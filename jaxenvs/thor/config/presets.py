@@ -2,8 +2,8 @@
 
 from typing import Any
 
-from envs_thor_bridge.config.scenes import floor_plans
 from jaxenvs.core.checks import check_choice
+from jaxenvs.thor.config.scenes import floor_plans
 
 # The action groups that a preset may need beyond moving, looking and carrying.
 _OPEN, _TOGGLE, _ALL = ("open_close",), ("toggle",), ("open_close", "toggle", "slice")

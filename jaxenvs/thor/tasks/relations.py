@@ -7,8 +7,8 @@ from typing import Any
 
 import numpy as np
 
-from envs_thor_bridge.objects import Object, fits_in
 from jaxenvs.core.checks import check_choice
+from jaxenvs.thor.objects import Object, fits_in
 
 # A relation that holds scores 2 for each of its two objects.
 RELATION_MAXIMUM = 4

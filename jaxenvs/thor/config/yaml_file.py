@@ -7,7 +7,7 @@ from typing import Any
 
 import yaml
 
-from envs_thor_bridge.errors import ConfigError
+from jaxenvs.thor.errors import ConfigError
 
 _MOST_BYTES = 1 << 20
 _MOST_EXPANDED = 1 << 21

@@ -5,6 +5,7 @@ from typing import Any, NamedTuple
 import jax
 import jax.numpy as jnp
 
+from jaxenvs.metaworld import layout
 from jaxenvs.metaworld.rewards import distance, planar_distance
 
 __all__ = [
@@ -25,7 +26,11 @@ CLOSE = 1.0
 
 
 class Observation(NamedTuple):
-    """The parts of an observation, by name. `obj2` is the position of any second object."""
+    """The parts of an observation, by name.
+
+    `obj2` is the position of any second object. `positions`, `quats` and `previous_positions`
+    have a row for each of the task's objects, and never fewer than two.
+    """
 
     hand: jax.Array
     opening: jax.Array
@@ -36,11 +41,20 @@ class Observation(NamedTuple):
     previous_opening: jax.Array
     previous_obj: jax.Array
     goal: jax.Array
+    positions: Any = None
+    quats: Any = None
+    previous_positions: Any = None
 
     @classmethod
-    def of(cls, obs: jax.Array) -> "Observation":
+    def of(cls, obs: jax.Array, objects: int = layout.LEAST_OBJECTS) -> "Observation":
+        """Name the parts of `obs`, from an environment whose `num_objects` is `objects`."""
+        poses, previous = (
+            layout.frame_in(obs, objects, ago)[layout.GRIPPER_SIZE :].reshape(objects, -1)
+            for ago in (0, 1)
+        )
         now = (obs[:3], obs[3], obs[4:7], obs[7:11], obs[11:14])
-        return cls(*now, obs[18:21], obs[21], obs[22:25], obs[36:39])
+        rows = (poses[:, :3], poses[:, 3:], previous[:, :3])
+        return cls(*now, obs[18:21], obs[21], obs[22:25], obs[layout.GOAL], *rows)
 
 
 def offset(point: Any, x: Any = 0.0, y: Any = 0.0, z: Any = 0.0) -> jax.Array:

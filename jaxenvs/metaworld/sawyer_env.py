@@ -13,20 +13,21 @@ from gymnax.environments import environment, spaces
 from jaxenvs.core.batching import grouped_switch
 from jaxenvs.core.checks import check_choice, check_shape
 from jaxenvs.core.params import breaks_rules, check_value, index_rule
-from jaxenvs.metaworld import variations
+from jaxenvs.metaworld import layout, variations
 from jaxenvs.metaworld.drawing import Drawing
 from jaxenvs.metaworld.ids import TIME_LIMIT
 from jaxenvs.metaworld.motions import Observation
-from jaxenvs.metaworld.stage import FRAME_SIZE, Stage, frame, stage_of
-from jaxenvs.metaworld.task import HAND_SPACE, MEMORY_SIZE, Gripper, Outcome, Task, description_of
+from jaxenvs.metaworld.stage import Stage, frame, stage_of
+from jaxenvs.metaworld.task import HAND_SPACE, Gripper, Outcome, Task, description_of
 from jaxenvs.physics import Frames, PhysicsState, Report
 from jaxenvs.physics.padding import pad_to
 from jaxenvs.robot.robot_env import Controls, Info, RobotEnv, RobotParams
 
 T = TypeVar("T")
-OBSERVATION_SIZE = 2 * FRAME_SIZE + 3
+OBSERVATION_SIZE = layout.OBSERVATION_SIZE
 _METRES_PER_ACTION = 0.01
-_Episode = tuple[jax.Array, jax.Array]  # a task's index, and a variation padded to six numbers
+_PADS = 2
+_Episode = tuple[jax.Array, jax.Array]  # a task's index, and a padded variation
 
 
 @struct.dataclass
@@ -53,7 +54,7 @@ class MetaWorldState(environment.EnvState):
     """The state of one world.
 
     Attributes:
-        variation: The episode's start, padded to six numbers.
+        variation: The episode's start, padded with zeros to six numbers or the longest in a mix.
         pinned: Whether autoreset repeats this task and start.
         mocap_pos: The hand's target, then the fixtures' positions.
         observation: The latest observation, before the goal is hidden or a one-hot is added.
@@ -130,7 +131,12 @@ class MetaWorld(Drawing, RobotEnv):
 
     @property
     def default_params(self) -> MetaWorldParams:
-        return MetaWorldParams()
+        return MetaWorldParams(max(stage.task.time_limit for stage in self._stages))
+
+    @property
+    def num_objects(self) -> int:
+        """How many objects an observation has room for: two, unless a task has more."""
+        return max(stage.num_objects for stage in self._stages)
 
     @property
     def task_descriptions(self) -> tuple[str, ...]:
@@ -145,10 +151,11 @@ class MetaWorld(Drawing, RobotEnv):
     def observation_space(self, params: MetaWorldParams | None = None) -> spaces.Box:
         one_hot = len(self._stages) * self.use_one_hot
         goal = np.full(3, np.inf if self.goal_observable else 0.0)
+        further = np.full(layout.observation_size(self.num_objects) - OBSERVATION_SIZE, np.inf)
         frame_low = np.r_[HAND_SPACE[0], -1, np.full(14, -np.inf)]
         frame_high = np.r_[HAND_SPACE[1], 1, np.full(14, np.inf)]
-        low = np.r_[frame_low, frame_low, 0 - goal, np.zeros(one_hot)].astype(np.float32)
-        high = np.r_[frame_high, frame_high, goal, np.ones(one_hot)].astype(np.float32)
+        low = np.r_[frame_low, frame_low, 0 - goal, -further, np.zeros(one_hot)].astype(np.float32)
+        high = np.r_[frame_high, frame_high, goal, further, np.ones(one_hot)].astype(np.float32)
         return spaces.Box(low, high, low.shape, jnp.float32)
 
     def sample_variation(self, key: jax.Array, params: MetaWorldParams | None = None) -> jax.Array:
@@ -158,7 +165,9 @@ class MetaWorld(Drawing, RobotEnv):
         return jnp.where(breaks_rules(self, params), jnp.nan, drawn)
 
     def get_obs(self, state: MetaWorldState, params: Any = None, key: Any = None) -> jax.Array:
-        obs = state.observation if self.goal_observable else state.observation.at[-3:].set(0)
+        obs = (
+            state.observation if self.goal_observable else state.observation.at[layout.GOAL].set(0)
+        )
         if self.use_one_hot:
             obs = jnp.append(obs, jax.nn.one_hot(state.task_id, len(self._stages), dtype=obs.dtype))
         return jnp.nan_to_num(obs)
@@ -171,13 +180,20 @@ class MetaWorld(Drawing, RobotEnv):
         if task_id is None and len(self._stages) > 1 and not self.use_one_hot:
             raise ValueError("Pass task_id, or use use_one_hot=True, to say which expert acts.")
         obs = jnp.asarray(obs, jnp.float32)
+        objects = self.num_objects
         if task_id is None:
-            task_id = jnp.argmax(obs[OBSERVATION_SIZE:]) if self.use_one_hot else 0
+            task_id = jnp.argmax(obs[layout.observation_size(objects) :]) if self.use_one_hot else 0
         rule = index_rule(len(self._stages), allows_minus_one=len(self._stages) == 1)
         check_value("task_id", task_id, rule)
 
         def act(stage: Stage, obs: jax.Array) -> jax.Array:
-            return stage.task.expert(Observation.of(obs)).clip(-1, 1).astype(jnp.float32)
+            seen, own = Observation.of(obs, objects), slice(stage.num_objects)
+            seen = seen._replace(
+                positions=seen.positions[own],
+                quats=seen.quats[own],
+                previous_positions=seen.previous_positions[own],
+            )
+            return stage.task.expert(seen).clip(-1, 1).astype(jnp.float32)
 
         action = self._for_task(self._task_id(task_id), act, obs)
         return jnp.where(rule.holds(task_id), action, jnp.nan)  # which `step` reports as diverged
@@ -207,31 +223,39 @@ class MetaWorld(Drawing, RobotEnv):
     def _draw(self, key: jax.Array, task_id: jax.Array, params: MetaWorldParams) -> jax.Array:
         goal_set = jnp.asarray(self._goal_sets, jnp.float32)
         if self.goals == "fresh":
-            drawn = variations.draw(
-                key,
-                self._per_task(task_id, lambda s: variations.padded(s.task.variations.low)),
-                self._per_task(task_id, lambda s: variations.padded(s.task.variations.high)),
-                self._per_task(task_id, lambda s: s.task.variations.min_separation),
-            )
+            drawn = self._draw_fresh(key, task_id)
         elif self.goals == "set":
             drawn = goal_set[task_id, jax.random.randint(key, (), 0, variations.GOALS_PER_TASK)]
         else:
             drawn = goal_set[task_id, 0]
         return jnp.where(params.goal_id < 0, drawn, goal_set[task_id, params.goal_id])
 
+    def _draw_fresh(self, key: jax.Array, task_id: jax.Array) -> jax.Array:
+        size = self._goal_sets.shape[-1]
+        low = self._per_task(task_id, lambda s: variations.padded(s.task.variations.low, size))
+        high = self._per_task(task_id, lambda s: variations.padded(s.task.variations.high, size))
+        own = {stage: variations.separations(stage.task.variations) for stage in self._stages}
+
+        def least(pair: tuple[int, int]) -> jax.Array:
+            return self._per_task(task_id, lambda stage: own[stage].get(pair, 0))
+
+        pairs = sorted(set().union(*own.values()))
+        return variations.draw(key, low, high, {pair: least(pair) for pair in pairs})
+
     def _episode_at(self, variation: jax.Array, params: MetaWorldParams) -> _Episode:
-        return self._task_id(params.task_id), pad_to(variation, variations.LARGEST_SIZE)
+        return self._task_id(params.task_id), pad_to(variation, self._goal_sets.shape[-1])
 
     def _episode_of(self, state: MetaWorldState) -> _Episode:
         return state.task_id, state.variation
 
     def _first_state(self, episode: _Episode, pinned: jax.Array, needed: Any) -> MetaWorldState:
         sizes, mocaps = PhysicsState(self._nq, self._nv, self._nv), self._nmocap
+        objects = self.num_objects
 
         def start(stage: Stage, variation: jax.Array) -> Any:
             physics, mocap_pos = stage.initial_state(variation)
             physics = jax.tree.map(pad_to, physics, sizes)
-            observation = stage.first_observation(variation).astype(jnp.float32)
+            observation = stage.first_observation(variation, objects).astype(jnp.float32)
             return physics, pad_to(mocap_pos, mocaps), observation
 
         task_id, variation = episode
@@ -244,7 +268,7 @@ class MetaWorld(Drawing, RobotEnv):
             physics=physics,
             mocap_pos=mocap_pos,
             observation=observation,
-            memory=jnp.zeros(MEMORY_SIZE, jnp.float32),
+            memory=jnp.zeros(max(s.task.memory_size for s in self._stages), jnp.float32),
         )
 
     def _scene_index(self, state: MetaWorldState) -> jax.Array:
@@ -267,8 +291,11 @@ class MetaWorld(Drawing, RobotEnv):
         self, moved: MetaWorldState, action: jax.Array, report: Report
     ) -> tuple[MetaWorldState, Outcome]:
         gripper = Gripper.of(Frames(self._stages[0].model, moved.physics.qpos, moved.mocap_pos))
-        touching = report.touch.all() & (report.touch.size > 0)
-        evaluate = partial(_evaluate, self.reward_function_version)
+        if report.touch.size > _PADS:
+            touching = report.touch.reshape(-1, _PADS).all(1)
+        else:
+            touching = report.touch.all() & (report.touch.size > 0)
+        evaluate = partial(_evaluate, self.reward_function_version, self.num_objects)
         observation, memory, outcome = self._for_task(
             moved.task_id, evaluate, moved, gripper, action, touching
         )
@@ -284,6 +311,7 @@ class MetaWorld(Drawing, RobotEnv):
 
 def _evaluate(
     version: str,
+    objects: int,
     stage: Stage,
     state: MetaWorldState,
     gripper: Gripper,
@@ -291,7 +319,11 @@ def _evaluate(
     touching: jax.Array,
 ) -> tuple[jax.Array, jax.Array, Outcome]:
     moment = stage.moment(state.variation, state.physics.qpos, state.mocap_pos, gripper)
-    moment.action, moment.touching, moment.memory = action, touching, state.memory
+    own = stage.task.memory_size
+    moment.action, moment.memory = action, state.memory[:own]
+    moment.touching = stage.own_touches(touching)
     outcome = stage.outcome(moment, version)
-    observation = jnp.hstack([frame(moment), state.observation[:FRAME_SIZE], moment.observed_goal])
-    return observation.astype(jnp.float32), moment.memory, outcome
+    now, before = frame(moment, objects), layout.frame_in(state.observation, objects)
+    observation = layout.assemble(now, before, moment.observed_goal)
+    memory = moment.memory if own == len(state.memory) else pad_to(moment.memory, len(state.memory))
+    return observation.astype(jnp.float32), memory, outcome

@@ -1,78 +1,23 @@
 """A task made ready to run: its compiled scene, its settled arm, and its `Moment`s."""
 
 import copy
-from collections.abc import Iterator, Sequence
-from dataclasses import replace
-from functools import cache
-from typing import Any
+from collections.abc import Collection
+from functools import cache, cached_property
 
 import jax
 import jax.numpy as jnp
 import mujoco
 import numpy as np
 
-from jaxenvs.core.checks import check_choice
-from jaxenvs.metaworld import sawyer
+from jaxenvs.core.checks import check_choice, check_count
+from jaxenvs.metaworld import layout
 from jaxenvs.metaworld.task import Array, Gripper, Moment, Outcome, Task
-from jaxenvs.physics import Blueprint, Body, Frames, Free, Part, PhysicsState
+from jaxenvs.metaworld.task_scene import blueprint_of, held_names
+from jaxenvs.physics import Frames, PhysicsState
 from jaxenvs.physics.rotations import quat_multiply
-from jaxenvs.physics.scene.parts import Joint, Shape
 
-FRAME_SIZE = 18
 _SETTLING_SUBSTEPS = 250
-_LAYER_CONTACTS = (
-    ("finger", "table"),
-    ("finger", "far_rim"),
-    *((part, other) for part in ("finger", "palm") for other in ("fixture", "object")),
-    *(("object", other) for other in ("table", "rim", "fixture", "inner", "object")),
-)
-
-
-def _walk(parts: Sequence[Part]) -> Iterator[Part]:
-    for part in parts:
-        yield part
-        if isinstance(part, Body):
-            yield from _walk(part.parts)
-
-
-def _layers(parts: Sequence[Part], inherited: str | None = None) -> Iterator[str | None]:
-    for part in parts:
-        if isinstance(part, Body):
-            yield from _layers(part.parts, part.layer or inherited)
-        elif isinstance(part, Shape) and part.solid:
-            yield from (part.layer or inherited, part.name)
-
-
-def _with_layer(part: Any) -> Part:
-    if not isinstance(part, Body | Shape) or part.layer is not None:
-        return part
-    free = isinstance(part, Body) and any(isinstance(child, Free) for child in part.parts)
-    return replace(part, layer="object" if free else "fixture")
-
-
-def _blueprint(task: Task) -> Blueprint:
-    own = [_with_layer(part) for part in task.parts()]
-    parts = [*sawyer.arm(), *task.table(), *(sawyer.rim() if task.has_rim else ()), *own]
-    present = set(_layers(parts))
-    return Blueprint(
-        parts=parts,
-        contacts=[*(pair for pair in _LAYER_CONTACTS if present >= set(pair)), *task.contacts],
-        servos=sawyer.SERVOS,
-        weld=sawyer.WELD,
-        timestep=0.0025,
-        substeps=5,
-        box_stiffness=0.5,
-        max_pairs=task.max_pairs,
-        max_contacts=task.max_contacts,
-        touches=[(pad, task.held) for pad in ("left_pad", "right_pad") if task.held],
-        grips=[("finger", "object")] if task.grip_lost_at else [],
-        grip_lost_at=task.grip_lost_at,
-        objects=[
-            part.name
-            for part in own
-            if isinstance(part, Body) and any(isinstance(p, Joint | Free) for p in _walk([part]))
-        ],
-    )
+_NEVER_TOUCHES = -1e3  # as a pair's margin
 
 
 class Stage:
@@ -88,7 +33,9 @@ class Stage:
 
     def __init__(self, task: Task) -> None:
         self.task = task
-        blueprint = _blueprint(task)
+        check_count(f"The `memory_size` of {task.name}", task.memory_size, least=0)
+        check_count(f"The `time_limit` of {task.name}", task.time_limit)
+        blueprint = blueprint_of(task)
         self.scene, self.model = blueprint.scene(), blueprint.full_model()
         model = self.model
         movable = np.flatnonzero(model.body_mocapid >= 0)
@@ -102,19 +49,52 @@ class Stage:
         self._mocap_pos[0] = task.hand_start
         self.rest, self.settled_qpos = self._settle()
 
+    @cached_property
+    def num_objects(self) -> int:
+        """How many poses the task observes, and at least the original's two."""
+
+        def observed(variation: Array) -> tuple[Array, Array]:
+            moment = self.start_moment(variation)
+            return jnp.hstack([moment.hand, moment.opening, *moment.objects]), moment.goal
+
+        values, goal = jax.eval_shape(observed, self._typical_variation)
+        if goal.shape != (3,):
+            raise ValueError(
+                f"The goal of {self.task.name} must have shape (3,), not {goal.shape}."
+            )
+        return max(-((layout.GRIPPER_SIZE - values.size) // layout.POSE_SIZE), layout.LEAST_OBJECTS)
+
+    @property
+    def _typical_variation(self) -> np.ndarray:
+        return np.mean([self.task.variations.low, self.task.variations.high], axis=0)
+
+    def _check_placement(self, name: str, value: Array) -> None:
+        check_choice("body or joint to place", name, [*self._movable, *self._addresses])
+        shapes: list[tuple[int, ...]]
+        if name in self._movable:
+            shapes, takes = [(3,)], "a position. To turn it, put its parts on a hinge"
+        elif mujoco.mj_name2id(self.model, mujoco.mjtObj.mjOBJ_JOINT, name) >= 0:
+            shapes, takes = [()], "one number"
+        else:
+            shapes, takes = [(2,), (3,), (7,)], "x and y, a position, or that and a quaternion"
+        if (shape := np.shape(value)) not in shapes:
+            raise ValueError(
+                f"{self.task.name} places {name!r} with the shape {shape}, but it takes {takes}."
+            )
+
     def _settle(self) -> tuple[PhysicsState, np.ndarray]:
         """Swing the arm from its zero pose to the start, as the original does at every reset."""
         model = copy.copy(self.scene.model)
         model.opt.iterations = model.opt.ls_iterations = 50
         data = mujoco.MjData(model)
         data.mocap_pos, data.ctrl = self._mocap_pos, (-1, 1)
-        variations = self.task.variations
         with jax.ensure_compile_time_eval():
-            typical = self.task.place(np.mean([variations.low, variations.high], axis=0))
+            typical = self.task.place(self._typical_variation)
         for name, value in typical.items():
-            check_choice("body or joint to place", name, [*self._movable, *self._addresses])
+            self._check_placement(name, value)
             if name in self._movable:
                 data.mocap_pos[self._movable[name]] = value
+        _let_pass_through(model, data, placed=typical)
         mujoco.mj_step(model, data, _SETTLING_SUBSTEPS - 1)
         settled_qpos = data.qpos.copy()
         mujoco.mj_step(model, data)
@@ -162,10 +142,10 @@ class Stage:
             moment.settled, moment.start = settled, start
         return start
 
-    def first_observation(self, variation: Array) -> jax.Array:
+    def first_observation(self, variation: Array, objects: int = layout.LEAST_OBJECTS) -> jax.Array:
         moment = self.start_moment(variation)
-        seen = frame(moment.settled if self.task.first_observation_is_settled else moment)
-        return jnp.hstack([seen, seen, moment.goal])
+        seen = frame(moment.settled if self.task.first_observation_is_settled else moment, objects)
+        return layout.assemble(seen, seen, moment.goal)
 
     def moment(
         self, variation: Array, qpos: Array, mocap_pos: Array, gripper: Gripper | None = None
@@ -180,20 +160,58 @@ class Stage:
         variation = variation[: len(self.task.variations.low)]
         return Moment(self.task, variation, frames, gripper or Gripper.of(frames))
 
+    def own_touches(self, touching: Array) -> Array:
+        """`Moment.touching`, from one flag, or from as many as any task of the mix has."""
+        if isinstance(self.task.held, str | None):
+            return touching[0] if touching.ndim else touching
+        return jnp.atleast_1d(touching)[: len(held_names(self.task))]
+
     def outcome(self, moment: Moment, version: str) -> Outcome:
         """Update the moment's memory and score it."""
         moment.memory = jnp.asarray(self.task.remember(moment), moment.memory.dtype)
+        if moment.memory.shape != (self.task.memory_size,):
+            raise ValueError(
+                f"{self.task.name} remembers an array of shape {moment.memory.shape}, but its"
+                f" `memory_size` is {self.task.memory_size}. Return that many numbers, or set it."
+            )
         outcome = self.task.score(moment)
         if version == "v1":
             reward, success = self.task.reward_v1(moment), self.task.success_v1(moment)
             outcome = outcome._replace(reward=reward, success=success)
+        for field, value in outcome._asdict().items():
+            if shape := np.shape(value):
+                raise ValueError(f"The {field} of {self.task.name} is not one number but {shape}.")
         return Outcome(*(jnp.asarray(value, moment.memory.dtype) for value in outcome))
 
 
-def frame(moment: Moment) -> jax.Array:
-    """The 18 numbers that an observation holds of one moment."""
+def _let_pass_through(model: mujoco.MjModel, data: mujoco.MjData, placed: Collection[str]) -> None:
+    """Turn off the contacts that a free body begins in, but for those that carry it.
+
+    Bodies that are `placed` later may be described all on one spot, or outside the rim. Thrown
+    apart while the arm settles, they would start every episode turned as they landed.
+    """
+    probe = copy.copy(data)
+    mujoco.mj_kinematics(model, probe)
+    mujoco.mj_collision(model, probe)
+    free = model.jnt_bodyid[model.jnt_type == mujoco.mjtJoint.mjJNT_FREE]
+    loose = [body for body in free if model.body(body).name in placed]
+    roots = model.body_rootid[model.geom_bodyid]
+    pair_roots = np.sort(roots[np.c_[model.pair_geom1, model.pair_geom2]])
+    pair_geoms = np.sort(np.c_[model.pair_geom1, model.pair_geom2])
+    for contact in probe.contact:
+        ends = np.sort(roots[contact.geom])
+        if contact.dist >= 0 or ends[0] == ends[1] or not np.isin(ends, loose).any():
+            continue
+        if np.isin(ends, free).all():
+            model.pair_margin[(pair_roots == ends).all(1)] = _NEVER_TOUCHES
+        elif abs(contact.frame[2]) < 0.5:
+            model.pair_margin[(pair_geoms == np.sort(contact.geom)).all(1)] = _NEVER_TOUCHES
+
+
+def frame(moment: Moment, objects: int = layout.LEAST_OBJECTS) -> jax.Array:
+    """What an observation holds of one moment, with room for this many objects."""
     values = jnp.hstack([moment.hand, moment.opening, *moment.objects])
-    return jnp.pad(values, (0, FRAME_SIZE - len(values)))
+    return jnp.pad(values, (0, layout.frame_size(objects) - len(values)))
 
 
 @cache

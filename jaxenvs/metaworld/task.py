@@ -9,7 +9,9 @@ from typing import Any, ClassVar, NamedTuple
 import jax.numpy as jnp
 import numpy as np
 
+from jaxenvs.core.checks import check_count
 from jaxenvs.metaworld import sawyer
+from jaxenvs.metaworld.ids import TIME_LIMIT
 from jaxenvs.physics import Frames, Part
 
 Array = Any  # a JAX array, or a NumPy one where the value is known before the episode starts
@@ -21,17 +23,34 @@ HAND_SPACE = (np.array([-0.525, 0.348, -0.0525]), np.array([0.525, 1.025, 0.7]))
 
 @dataclass(frozen=True)
 class Variations:
-    """The distribution of starts: uniform on a box of three or six numbers.
+    """The distribution of starts: uniform on a box of any number of numbers.
 
-    Six numbers are two positions, drawn again until they are `min_separation` apart in the plane.
-    A task that ignores the second position may give `fixed_goal`, which then stands in for it when
-    the seeded goals are drawn.
+    Attributes:
+        min_separation: A start is drawn again until its positions are all this far apart in the
+            plane.
+        fixed_goal: For a task that ignores the second position, what stands in for it when the
+            seeded goals are drawn.
+        positions: The index of each position's x, which its y follows. By default the numbers
+            are positions in threes, and any that are left over are not.
     """
 
     low: Sequence[float]
     high: Sequence[float]
     min_separation: float = 0.0
     fixed_goal: Sequence[float] | None = None
+    positions: Sequence[int] | None = None
+
+    def __post_init__(self) -> None:
+        low, high = np.asarray(self.low, float), np.asarray(self.high, float)
+        if low.ndim != 1 or low.shape != high.shape:
+            raise ValueError(f"`low` and `high` must be flat and of one length: {self}.")
+        if not (np.isfinite([low, high]).all() and (low <= high).all()):
+            raise ValueError(f"`low` and `high` must be finite, with `low` never above: {self}.")
+        if self.positions is not None:
+            for index in self.positions:
+                check_count("An index in `positions`", index, least=0, most=len(low) - 2)
+            if self.min_separation and len(set(self.positions)) < 2:
+                raise ValueError(f"`min_separation` needs two or more `positions`: {self}.")
 
 
 class Outcome(NamedTuple):
@@ -84,7 +103,7 @@ class Moment:
             `Task.place` puts them, but free bodies and joints have not been placed yet.
         start: The first moment of the episode, after `Task.place`.
         action: The step's action, unclipped as in the original.
-        touching: Whether both finger pads press on `Task.held`.
+        touching: Whether both finger pads press on `Task.held`; a flag for each, if it has several.
         memory: What `Task.remember` last returned.
         pos, quat, rotation: Functions from the name of a body or site to its pose.
         joint: A function from the name of a hinge or slide to its value.
@@ -156,11 +175,14 @@ class Task:
         goal_is_for_loose_object: Whether a picture of the goal shows the first free body there.
             False where that body is a tool or a bystander.
         has_rim: Whether a low wall runs round the table.
-        held: The shape or body that `Moment.touching` is about, if any.
+        held: The shape or body that `Moment.touching` is about, or a list of them.
         grip_lost_at: The `object_friction_scale` at which the fingers can no longer hold a free
             body. With 0 that is left to Coulomb's law.
         contacts: Further pairs of shapes, bodies or layers that collide.
         max_pairs, max_contacts: Buffer sizes; `info["overflow"]` reports when they are too small.
+            With None they grow with the number of the objects' shapes, from 32 and 128.
+        memory_size: How many numbers `remember` carries.
+        time_limit: The steps in an episode. A mix of tasks has the longest of their limits.
         first_observation_is_settled: Whether the first observation shows objects where they
             were before `place`, as the original's does in a few tasks.
     """
@@ -174,11 +196,13 @@ class Task:
     goal_rgba: ClassVar[tuple[float, float, float, float] | None] = (0.0, 0.8, 0.0, 1.0)
     goal_is_for_loose_object: ClassVar[bool] = True
     has_rim: ClassVar[bool] = True
-    held: ClassVar[str | None] = None
+    held: ClassVar[str | Sequence[str] | None] = None
     grip_lost_at: ClassVar[float] = 0.0
     contacts: ClassVar[Sequence[tuple[str, str]]] = ()
-    max_pairs: ClassVar[int] = 32
-    max_contacts: ClassVar[int] = 128
+    max_pairs: ClassVar[int | None] = None
+    max_contacts: ClassVar[int | None] = None
+    memory_size: ClassVar[int] = MEMORY_SIZE
+    time_limit: ClassVar[int] = TIME_LIMIT
     first_observation_is_settled: ClassVar[bool] = False
 
     def parts(self) -> Sequence[Part]:
@@ -206,11 +230,11 @@ class Task:
         raise NotImplementedError
 
     def objects(self, w: Moment) -> Sequence[Array]:
-        """The observed position and quaternion of the first object, then of any second."""
+        """The observed position and quaternion of the first object, then of each further one."""
         raise NotImplementedError
 
     def remember(self, w: Moment) -> Array:
-        """Two numbers to carry to the next step, zeros at first. Rewards see the new values."""
+        """`memory_size` numbers for the next step, zeros at first. Rewards see the new values."""
         return w.memory
 
     def score(self, w: Moment) -> Outcome:

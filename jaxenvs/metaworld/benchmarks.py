@@ -1,11 +1,12 @@
 """Building environments from task names, and registering users' tasks."""
 
 import inspect
-from collections.abc import Sequence, Sized
+from collections.abc import Iterable, Sequence, Sized
 from typing import Any
 
 from jaxenvs.core.checks import check_choice, check_seed, check_text
-from jaxenvs.core.registry import register
+from jaxenvs.core.gymnasium_ids import register_users_id
+from jaxenvs.core.registry import WRAPPER_OPTIONS, register
 from jaxenvs.metaworld.sawyer_env import MetaWorld
 from jaxenvs.metaworld.task import Task
 from jaxenvs.metaworld.tasks import built_in_tasks
@@ -17,23 +18,43 @@ _registered: dict[str, type[Task]] = {}
 
 
 def register_task(task: type[Task]) -> type[Task]:
-    """Make a task available as `MetaWorld/<name>` and in task lists. Usable as a decorator."""
+    """Make a task available as `MetaWorld/<name>`, in Gymnasium too, and in task lists.
+
+    Usable as a decorator.
+    """
+    _check_task(task)
     env_id = f"MetaWorld/{task.name}"
     register(env_id, mix, name=env_id, tasks=(task.name,))
+    register_users_id(env_id, task.time_limit)
     _registered[task.name] = task
     return task
 
 
-def mix(name: str, tasks: Sequence[str], **options: Any) -> MetaWorld:
-    """The environment of the named tasks."""
+def _check_task(task: Any) -> None:
+    if not (isinstance(task, type) and issubclass(task, Task)):
+        raise TypeError(f"A task is a subclass of Task, and {task!r} is not.")
+    if missing := [needed for needed in ("name", "variations") if not hasattr(task, needed)]:
+        raise TypeError(f"The task {task.__name__} needs the class attributes {missing}.")
+
+
+def mix(name: str, tasks: Sequence[str | type[Task]], **options: Any) -> MetaWorld:
+    """The environment of these tasks: names, or classes, which need not be registered."""
+    return MetaWorld(checked_tasks(name, tasks, options), name, **options)
+
+
+def checked_tasks(name: str, tasks: Any, options: Iterable[str]) -> list[type[Task]]:
+    """The classes of `tasks`, for an id whose other `options` are `MetaWorld`'s."""
     for option in options:
-        check_choice(f"{name} option", option, _OPTIONS)
+        check_choice(f"{name} option", option, [*_OPTIONS, *WRAPPER_OPTIONS])
     if isinstance(tasks, str) or not isinstance(tasks, Sized) or not len(tasks):
         raise ValueError(f"`tasks` must be a list of one or more task names, not {tasks!r}.")
     known = built_in_tasks() | _registered
     for task in tasks:
-        check_choice("task", task, known)
-    return MetaWorld([known[task] for task in tasks], name, **options)
+        if isinstance(task, type):
+            _check_task(task)
+        else:
+            check_choice("task", task, known)
+    return [task if isinstance(task, type) else known[task] for task in tasks]
 
 
 def one_task(name: str, env_name: str = "reach-v3", seed: int = 0, **options: Any) -> MetaWorld:

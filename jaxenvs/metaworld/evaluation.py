@@ -10,7 +10,7 @@ from flax import struct
 from jax.tree_util import Partial
 
 from jaxenvs.core.checks import check_count
-from jaxenvs.core.episodes import first_episode, play_episode
+from jaxenvs.core.episodes import episode_length, first_episode, play_episode
 from jaxenvs.core.params import check_params
 from jaxenvs.core.programs import owned_jit
 from jaxenvs.core.rollout import Trajectory, as_jit_argument
@@ -140,7 +140,7 @@ def _horizon(env: Any, params: Any) -> int:
     check_params(env, params)
     if isinstance(params.max_steps_in_episode, jax.core.Tracer):
         raise TypeError("Evaluation needs a known episode length: close over `params` under jit.")
-    return int(params.max_steps_in_episode)
+    return episode_length(env, params)
 
 
 @owned_jit(2, 6, 7, 8, 9)

@@ -1,5 +1,6 @@
 """Scene parts and materials that several tasks share."""
 
+from jaxenvs.metaworld.mjcf import from_mjcf
 from jaxenvs.physics import Body, Cylinder, Free, Inertia, Surface
 
 __all__ = [
@@ -13,6 +14,7 @@ __all__ = [
     "UNSEEN",
     "WHITE",
     "WOOD",
+    "from_mjcf",
     "puck",
 ]
 

@@ -89,6 +89,7 @@ class MetaWorld(Drawing, RobotEnv):
         look: How pictures are drawn.
     """
 
+    proprioception_size = layout.GRIPPER_SIZE
     _reset_is_costly = True
     visual_targets = True  # for environments that were pickled without it
 
@@ -171,6 +172,10 @@ class MetaWorld(Drawing, RobotEnv):
         if self.use_one_hot:
             obs = jnp.append(obs, jax.nn.one_hot(state.task_id, len(self._stages), dtype=obs.dtype))
         return jnp.nan_to_num(obs)
+
+    def proprioception(self, state: MetaWorldState) -> jax.Array:
+        """The robot's own state: the hand's position and the gripper's opening."""
+        return jnp.nan_to_num(state.observation[: self.proprioception_size])
 
     def expert(self, obs: jax.Array, task_id: Any = None) -> jax.Array:
         """A scripted action for one observation. A mix of tasks needs its one-hot or `task_id`."""

@@ -17,6 +17,7 @@ from jaxenvs.physics import Frames, PhysicsState
 from jaxenvs.physics.rotations import quat_multiply
 
 _SETTLING_SUBSTEPS = 250
+_RESTING_DEPTH = 1e-3  # bodies that overlap by less are meant to touch
 _NEVER_TOUCHES = -1e3  # as a pair's margin
 
 
@@ -200,11 +201,11 @@ def _let_pass_through(model: mujoco.MjModel, data: mujoco.MjData, placed: Collec
     pair_geoms = np.sort(np.c_[model.pair_geom1, model.pair_geom2])
     for contact in probe.contact:
         ends = np.sort(roots[contact.geom])
-        if contact.dist >= 0 or ends[0] == ends[1] or not np.isin(ends, loose).any():
+        if contact.dist > -_RESTING_DEPTH or ends[0] == ends[1] or not np.isin(ends, loose).any():
             continue
         if np.isin(ends, free).all():
             model.pair_margin[(pair_roots == ends).all(1)] = _NEVER_TOUCHES
-        elif abs(contact.frame[2]) < 0.5:
+        elif abs(contact.frame[2]) < 0.5:  # it pushes sideways
             model.pair_margin[(pair_geoms == np.sort(contact.geom)).all(1)] = _NEVER_TOUCHES
 
 

@@ -1,7 +1,7 @@
 """Compiles a description of a scene into MuJoCo models."""
 
 import itertools
-from collections.abc import Iterator, Sequence
+from collections.abc import Iterator, Mapping, Sequence
 from dataclasses import dataclass, replace
 from typing import Any
 
@@ -16,6 +16,7 @@ from jaxenvs.physics.scene.parts import Part, Servo, Weld
 _GEOM = mujoco.mjtGeom
 _SOLIMP_SHAPE = (0.5, 2.0)  # MuJoCo's default midpoint and power
 _CONTACT_FORCE = 1 << int(mujoco.mjtConDataField.mjCONDATA_FORCE)
+_LEAST_ARENA = 1 << 21  # bytes
 _LARGEST_FORCE = 2  # a contact sensor's `reduce="maxforce"`
 
 
@@ -27,7 +28,8 @@ class Blueprint:
 
     Attributes:
         parts: What is attached to the root, the body that never moves.
-        contacts: Pairs of selectors whose shapes collide. Nothing else does.
+        contacts: Pairs of selectors whose shapes collide. Nothing else does, but for those that
+            a body lists in its own `contacts`.
         touches: Pairs of selectors whose contact is reported in `Report.touch`.
         objects: Bodies whose mass and friction can be scaled, with their descendants'.
         iterations: The cap on the Newton solver's iterations.
@@ -58,7 +60,7 @@ class Blueprint:
             raise ValueError(f"grip_lost_at must be from 0 to under 1, not {self.grip_lost_at}.")
         builder = _Builder(self, for_drawing=False)
         spec, solids = builder.spec, builder.solids
-        for first, second in _matching(solids, self.contacts):
+        for first, second in _matching(solids, self.contacts, builder.inner_pairs):
             _add_pair(spec, first, second, self.box_stiffness if first.flat and second.flat else 1)
         collide = {frozenset((pair.geomname1, pair.geomname2)) for pair in spec.pairs}
 
@@ -70,6 +72,7 @@ class Blueprint:
         for first_geom, second_geom in itertools.chain(*watched):
             _add_force_sensor(spec, first_geom, second_geom)
         spec.add_numeric(name="max_contact_points", data=[self.max_contacts], size=1)  # for MJX
+        spec.memory = _arena_bytes(spec, self.max_contacts)
         model = builder.compile()
 
         def pair_id(first: str, second: str) -> int:
@@ -98,21 +101,28 @@ class Blueprint:
 @dataclass(frozen=True)
 class _Solid:
     geom: str
-    selectors: frozenset[str]
+    name: str
+    body: str
+    layer: str
     surface: parts.Surface
     flat: bool
     moves_with: str | None  # the nearest body with a joint, itself included
+
+    def selectors(self, by_layer: bool = True) -> set[str]:
+        return {self.name, self.body, self.layer} if by_layer else {self.name, self.body}
 
 
 class _Builder:
     def __init__(self, blueprint: Blueprint, for_drawing: bool) -> None:
         self.for_drawing = for_drawing
         self.solids: list[_Solid] = []
+        # Whether two solids collide, where a body that holds both has `contacts`.
+        self.inner_pairs: dict[tuple[str, str], bool] = {}
         self.invweights: dict[str, tuple[float, float]] = {}
         self.spec = spec = mujoco.MjSpec()
         spec.compiler.degree = False
         spec.compiler.inertiafromgeom = mujoco.mjtInertiaFromGeom.mjINERTIAFROMGEOM_FALSE
-        spec.memory = 1 << 21
+        spec.memory = _LEAST_ARENA
         option = spec.option
         option.timestep = blueprint.timestep
         option.cone = mujoco.mjtCone.mjCONE_ELLIPTIC
@@ -153,6 +163,7 @@ class _Builder:
             moves_with = body.name
             if body.inertia is None:
                 raise ValueError(f"The body {body.name!r} has a joint, so it needs an inertia.")
+        first_solid = len(self.solids)
         for part in body.parts:
             match part:
                 case parts.Body():
@@ -169,6 +180,20 @@ class _Builder:
                     )
                     if part.tracking:
                         camera.mode = mujoco.mjtCamLight.mjCAMLIGHT_TRACK
+                case parts.Site() | parts.Camera():
+                    pass
+                case _:
+                    raise TypeError(f"{part!r}, in the body {body.name!r}, is not a part.")
+        if body.contacts is not None and not self.for_drawing:
+            self._add_inner_pairs(body.contacts, self.solids[first_solid:])
+
+    def _add_inner_pairs(self, names: Sequence[tuple[str, str]], own: Sequence[_Solid]) -> None:
+        known, listed = {solid.name for solid in own} - {""}, set(map(frozenset, names))
+        for name in set().union(*listed):
+            check_choice("solid shape", name, known)
+        for first, second in itertools.combinations(own, 2):
+            pair, is_listed = (first.geom, second.geom), {first.name, second.name} in listed
+            self.inner_pairs[pair] = is_listed or self.inner_pairs.get(pair, False)
 
     def _add_body(self, parent: Any, body: parts.Body) -> Any:
         built = parent.add_body(name=body.name, pos=body.pos, quat=body.quat, mocap=body.movable)
@@ -190,8 +215,9 @@ class _Builder:
             solid = _stand_in(shape)
             built.add_geom(name=name, **common, **_geometry(solid))
             flat = isinstance(solid, parts.Box | parts.Plane)
-            selectors = frozenset((shape.name, body, shape.layer))
-            self.solids.append(_Solid(name, selectors, shape.surface, flat, moves_with))
+            self.solids.append(
+                _Solid(name, shape.name, body, shape.layer, shape.surface, flat, moves_with)
+            )
 
 
 def _inherit(part: Any, body: parts.Body) -> Any:
@@ -247,19 +273,30 @@ def _geometry(shape: parts.Shape) -> dict[str, Any]:
 
 
 def _matching(
-    solids: Sequence[_Solid], selector_pairs: Sequence[tuple[str, str]]
+    solids: Sequence[_Solid],
+    selector_pairs: Sequence[tuple[str, str]],
+    inner_pairs: Mapping[tuple[str, str], bool] | None = None,
 ) -> Iterator[tuple[_Solid, _Solid]]:
     """Each pair of solids that the selectors name and that can move apart, once."""
-    known = sorted(set().union(*(solid.selectors for solid in solids)) - {""})
+    known = sorted(set().union(*(solid.selectors() for solid in solids)) - {""})
     for selector in itertools.chain(*selector_pairs):
         check_choice("shape, body or layer", selector, known)
     for first, second in itertools.combinations(solids, 2):
-        if first.moves_with != second.moves_with and any(
-            (a in first.selectors and b in second.selectors)
-            or (b in first.selectors and a in second.selectors)
-            for a, b in selector_pairs
+        if first.moves_with == second.moves_with:
+            continue
+        listed = (inner_pairs or {}).get((first.geom, second.geom))
+        one, other = first.selectors(listed is None), second.selectors(listed is None)
+        if listed or any(
+            (a in one and b in other) or (b in one and a in other) for a, b in selector_pairs
         ):
             yield first, second
+
+
+def _arena_bytes(spec: Any, contacts: int) -> int:
+    """Room for the C engine's dense matrices, several times over."""
+    dofs = sum(6 if joint.type == mujoco.mjtJoint.mjJNT_FREE else 1 for joint in spec.joints)
+    rows = 4 * contacts + dofs
+    return max(_LEAST_ARENA, 64 * rows * (dofs + 32))
 
 
 def _pair_name(first_geom: str, second_geom: str) -> str:

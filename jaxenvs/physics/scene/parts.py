@@ -1,5 +1,6 @@
 """The vocabulary that scenes are written in. Lengths are metres, quaternions scalar-first."""
 
+from collections.abc import Sequence
 from dataclasses import KW_ONLY, dataclass
 from typing import Literal
 
@@ -20,7 +21,7 @@ class Surface:
     """
 
     friction: Vec3 = (1.0, 0.005, 0.0001)
-    condim: Literal[3, 4] = 3
+    condim: Literal[1, 3, 4] = 3
     solref: tuple[float, float] = (0.02, 1.0)
     solimp: Vec3 = (0.9, 0.95, 0.001)
 
@@ -169,6 +170,8 @@ class Body:
         invweight: MuJoCo's `body_invweight0`, which scales the softness of the body's contacts,
             where it should differ from the value that follows from the inertia.
         surface, layer, rgba: Defaults for the shapes of this body and its descendants.
+        contacts: The pairs of its own and its descendants' shapes that collide, by the shapes'
+            names. With None that is left to their layers.
     """
 
     name: str
@@ -182,6 +185,7 @@ class Body:
     surface: Surface | None = None
     layer: str | None = None
     rgba: Rgba | None = None
+    contacts: Sequence[tuple[str, str]] | None = None
 
 
 Part = Shape | Site | Camera | Joint | Free | Body

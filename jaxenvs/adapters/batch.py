@@ -24,7 +24,7 @@ from jaxenvs.core.checks import check_count
 from jaxenvs.core.files import decoding
 from jaxenvs.core.forks import check_not_forked
 from jaxenvs.core.params import check_params, world_axes
-from jaxenvs.core.protocols import HasVariations, OnHost, offers
+from jaxenvs.core.protocols import HasVariations, OnHost, SpansEpisodes, offers
 from jaxenvs.core.sharding import check_worlds
 
 NO_LIMIT = -1  # as in `gymnasium.make`
@@ -143,14 +143,14 @@ class Batch:
             variation = self._prepare_episode(index, variation)
             if variation is not None:
                 variations[index] = variation
-        drawn = mask.copy()
+        drawn, params = mask.copy(), self._params_to_reset(seeds)
         drawn[list(variations)] = False
         if drawn.any():
-            self._begin(drawn, *programs.reset(self.env, self.ledger["keys"], self.params))
+            self._begin(drawn, *programs.reset(self.env, self.ledger["keys"], params))
         if variations:
             table = np.zeros((self.size, self.env.variation_size), np.float32)
             table[list(variations)] = list(variations.values())
-            self._begin(mask > drawn, *programs.reset_to(self.env, table, self.params))
+            self._begin(mask > drawn, *programs.reset_to(self.env, table, params))
         return self.observation()
 
     def step(self, actions: Any, mask: np.ndarray | None = None) -> Outcome:
@@ -223,6 +223,14 @@ class Batch:
 
     def _restart(self, done: np.ndarray) -> Any:
         return self.reset(done)
+
+    def _params_to_reset(self, seeds: Sequence[int | None] | None) -> Any:
+        """A world keeps its place in a sequence of tasks, unless it is given a seed."""
+        if self.states is None or not offers(self.env, SpansEpisodes):
+            return self.params
+        is_seeded = np.array([seed is not None for seed in seeds or [None] * self.size])
+        continued = jax.device_get(self.env.continued(self.states, self.params))
+        return where(self._started & ~is_seeded, continued, self.params)
 
     def _prepare_episode(self, index: int, variation: Any) -> Any:
         """Draw one world's keys, and return the variation to start at, or None for a random one."""

@@ -12,7 +12,7 @@ from jaxenvs.adapters.source import Source, flattened
 from jaxenvs.core.batching import any_world, select
 from jaxenvs.core.checks import check_shape, import_extra
 from jaxenvs.core.episodes import episode_length
-from jaxenvs.core.protocols import OnHost, Robot, offers
+from jaxenvs.core.protocols import OnHost, Robot, SpansEpisodes, offers
 
 _base = import_extra("brax.envs.base", "brax")
 if TYPE_CHECKING:
@@ -54,6 +54,11 @@ class BraxEnv(Env):
         name = source.env.name
         if offers(source.env, OnHost):
             raise ValueError(f"Brax copies states, and {name} runs on the host.")
+        if offers(source.env, SpansEpisodes) and source.params.task_id < 0:
+            raise ValueError(
+                f"Brax starts each episode afresh, so {name} would never leave its first task."
+                " Train on each task in turn, with the option params.task_id."
+            )
         if not hasattr(jax, "device_put_replicated"):
             jax.device_put_replicated = _device_put_replicated  # type: ignore[assignment]
         self.jax_env, self.params = flattened(source.env, source.params), source.params

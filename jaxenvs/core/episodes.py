@@ -3,7 +3,7 @@
 An episode's return is the sum of its rewards, and it succeeds if its flag is set at any step.
 """
 
-from collections.abc import Callable
+from collections.abc import Callable, Sequence
 from typing import Any, NamedTuple
 
 import chex
@@ -60,6 +60,12 @@ def episode_length(env: Any, params: Any) -> int:
 
 def task_names(env: Any) -> tuple[str, ...]:
     return tuple(env.task_names) if offers(env, HasTasks) else (env.name,)
+
+
+def distinct(names: Sequence[str]) -> list[str]:
+    """`names` as keys: where one comes again, as in CW20, it is numbered, as in "push-v3 (2)"."""
+    counts = (names[: index + 1].count(name) for index, name in enumerate(names))
+    return [name if n == 1 else f"{name} ({n})" for name, n in zip(names, counts, strict=True)]
 
 
 def task_ids(steps: Trajectory) -> Any:

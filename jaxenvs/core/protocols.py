@@ -58,6 +58,12 @@ class HasGoalSets(Protocol):
     goal_sets: Any
 
 
+class SpansEpisodes(Protocol):
+    """Goes through a sequence that outlasts its episodes, and that a plain reset starts again."""
+
+    def continued(self, state: Any, params: Any) -> Any: ...
+
+
 class Robot(Protocol):
     """Runs on a physics backend, starts where it is told to, and can be drawn by cameras."""
 

@@ -7,9 +7,16 @@ from .evaluation import Step as Step
 from .evaluation import evaluate as evaluate
 from .evaluation import evaluate_meta as evaluate_meta
 from .names import BENCHMARKS as BENCHMARKS
+from .names import SEQUENCES as SEQUENCES
 from .sawyer_env import MetaWorld as MetaWorld
 from .sawyer_env import MetaWorldParams as MetaWorldParams
 from .sawyer_env import MetaWorldState as MetaWorldState
+from .sequence_env import ContinualWorld as ContinualWorld
+from .sequence_env import ContinualWorldParams as ContinualWorldParams
+from .sequence_env import ContinualWorldState as ContinualWorldState
+from .sequence_metrics import average_performance as average_performance
+from .sequence_metrics import forgetting as forgetting
+from .sequence_metrics import forward_transfer as forward_transfer
 from .task import Moment as Moment
 from .task import Outcome as Outcome
 from .task import Task as Task

@@ -8,6 +8,7 @@ from jaxenvs.core.checks import check_choice, check_seed, check_text
 from jaxenvs.core.gymnasium_ids import register_users_id
 from jaxenvs.core.registry import WRAPPER_OPTIONS, register
 from jaxenvs.metaworld.sawyer_env import MetaWorld
+from jaxenvs.metaworld.sequence_env import ContinualWorld
 from jaxenvs.metaworld.task import Task
 from jaxenvs.metaworld.tasks import built_in_tasks
 
@@ -39,10 +40,15 @@ def _check_task(task: Any) -> None:
 
 def mix(name: str, tasks: Sequence[str | type[Task]], **options: Any) -> MetaWorld:
     """The environment of these tasks: names, or classes, which need not be registered."""
-    return MetaWorld(checked_tasks(name, tasks, options), name, **options)
+    return MetaWorld(_checked_tasks(name, tasks, options), name, **options)
 
 
-def checked_tasks(name: str, tasks: Any, options: Iterable[str]) -> list[type[Task]]:
+def sequence(name: str, tasks: Sequence[str | type[Task]], **options: Any) -> ContinualWorld:
+    """As `mix`, with the tasks one after another."""
+    return ContinualWorld(_checked_tasks(name, tasks, options), name, **options)
+
+
+def _checked_tasks(name: str, tasks: Any, options: Iterable[str]) -> list[type[Task]]:
     """The classes of `tasks`, for an id whose other `options` are `MetaWorld`'s."""
     for option in options:
         check_choice(f"{name} option", option, [*_OPTIONS, *WRAPPER_OPTIONS])

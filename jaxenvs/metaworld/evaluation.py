@@ -10,7 +10,7 @@ from flax import struct
 from jax.tree_util import Partial
 
 from jaxenvs.core.checks import check_count
-from jaxenvs.core.episodes import episode_length, first_episode, play_episode
+from jaxenvs.core.episodes import distinct, episode_length, first_episode, play_episode
 from jaxenvs.core.params import check_params
 from jaxenvs.core.programs import owned_jit
 from jaxenvs.core.rollout import Trajectory, as_jit_argument
@@ -56,11 +56,11 @@ class Evaluation:
 
     @property
     def success_per_task(self) -> dict[str, jax.Array]:
-        return dict(zip(self.task_names, self.success.mean((1, 2)), strict=True))
+        return dict(zip(distinct(self.task_names), self.success.mean((1, 2)), strict=True))
 
     @property
     def return_per_task(self) -> dict[str, jax.Array]:
-        return dict(zip(self.task_names, self.returns.mean((1, 2)), strict=True))
+        return dict(zip(distinct(self.task_names), self.returns.mean((1, 2)), strict=True))
 
 
 def evaluate(

@@ -48,3 +48,10 @@ BENCHMARKS = {
     "ML45-test": _names("bin-picking box-close hand-insert door-lock door-unlock"),
 }
 """The names of each benchmark's tasks, in the original's order."""
+
+_CW10 = _names(
+    """hammer push-wall faucet-close push-back stick-pull handle-press-side push shelf-place
+    window-close peg-unplug-side"""
+)
+SEQUENCES = {"CW10": _CW10, "CW20": 2 * _CW10}
+"""The names of the tasks of Continual World's sequences, in their order."""

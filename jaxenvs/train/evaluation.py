@@ -8,10 +8,10 @@ import jax.numpy as jnp
 import numpy as np
 
 from jaxenvs.core.checks import check_count
-from jaxenvs.core.episodes import Episodes, tally, task_names
+from jaxenvs.core.episodes import Episodes, distinct, tally, task_names
 from jaxenvs.core.params import check_params
 from jaxenvs.core.programs import owned_jit
-from jaxenvs.core.protocols import ChoosesTask, HasGoalSets, offers
+from jaxenvs.core.protocols import ChoosesTask, HasGoalSets, SpansEpisodes, Wrapping, offers
 from jaxenvs.core.rollout import as_jit_argument, rollout
 from jaxenvs.train.environment import batch_size
 
@@ -75,6 +75,9 @@ def _advance(
     env: Any, params: Any, policy: Any, key: jax.Array, worlds: Any, running: Episodes, shares: Any
 ) -> tuple[Any, ...]:
     key, rollout_key = jax.random.split(key)
+    if offers(env, SpansEpisodes):  # whose worlds would all go back to the first task
+        state = env.unwrap(worlds[1]) if offers(env, Wrapping) else worlds[1]
+        params = params.replace(task_id=state.task_id)
     steps = rollout(env, params, policy, rollout_key, len(shares), _STEPS_PER_CALL, start=worlds)
     return key, steps.end, *tally(running, steps, len(task_names(env)), limit=shares)
 
@@ -97,4 +100,5 @@ def summarise(parts: Sequence[Mapping[str, Any]], names: Sequence[str]) -> dict[
     seen = np.flatnonzero(counts).tolist()
     if len(names) == 1:
         return figures(seen)
-    return {**figures(seen), "tasks": {names[task]: figures(task) for task in seen}}
+    keys = distinct(names)
+    return {**figures(seen), "tasks": {keys[task]: figures(task) for task in seen}}

@@ -219,6 +219,7 @@ class Wrapper(AutoresetEnv):
         params = self._or_default(params)
         return self.unwrapped.render(self.unwrap(state), params, camera=camera, **options)
 
+    continued = _of_unwrapped("continued")
     render_depth = _of_unwrapped("render_depth")
     render_segmentation = _of_unwrapped("render_segmentation")
     render_points = _of_unwrapped("render_points")

@@ -42,6 +42,7 @@ def real_auto(monkeypatch):
     monkeypatch.setattr(choice, "_MOST_CPU_DOFS", MOST_CPU_DOFS)
     # The adapters keep the environments that they made under the other rule.
     monkeypatch.setattr(source, "_make_once", source._make_once.__wrapped__)
+    monkeypatch.setattr(source, "_in_use", {})
 
 
 @pytest.fixture(scope="module", autouse=True)

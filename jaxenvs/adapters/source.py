@@ -4,6 +4,7 @@ import pkgutil
 from collections.abc import Hashable, Mapping
 from functools import lru_cache
 from typing import Any, Self
+from weakref import WeakKeyDictionary
 
 from gymnax.environments import spaces
 from gymnax.environments.environment import Environment
@@ -15,6 +16,8 @@ from jaxenvs.core.registry import ids, import_users_module, make, without_module
 from jaxenvs.physics.backends.choice import SMALL_BATCH, for_small_batch
 from jaxenvs.wrappers import FlattenObservation
 from jaxenvs.wrappers.base import gymnax_wrapper_in
+
+_in_use: WeakKeyDictionary[Any, tuple[Any, Any]] = WeakKeyDictionary()  # with request and params
 
 
 class Source:
@@ -86,7 +89,14 @@ def _names_a_callable(request: str) -> bool:
 @lru_cache(maxsize=32, typed=True)
 def _make_once(env_id: str, is_batch_small: bool, /, **options: Any) -> Any:
     """An environment keeps its compiled programs, so equal requests share one object."""
-    return make(env_id, **options)
+    request = env_id, is_batch_small, [(*item, type(item[1])) for item in options.items()]
+    # The cache may have dropped one that is still in use, as when 50 tasks are each made twice.
+    for env, (earlier, params) in list(_in_use.items()):
+        if earlier == request:
+            return env, params
+    env, params = make(env_id, **options)
+    _in_use[env] = request, params
+    return env, params
 
 
 def with_goal_seed(request: Any, seed: int | None, options: dict[str, Any]) -> dict[str, Any]:

@@ -21,10 +21,11 @@ _ALTERNATIVES = {
         " stick_init_pos hammer_init_pos nail_init_pos peg_head_pos_init window_handle_pos_init"
         " dial_push_position _handle_init_pos _lever_pos_init init_obj_quat obj_init_qpos": _START,
         "tasks current_task_idx": "Pass seed or num_goals to make, or call load_checkpoint().",
+        "random_init": "Set _freeze_rand_vec, which says whether a reset repeats the last start.",
         "_max_episode_steps": "Pass max_episode_steps to make.",
         "goal_observable": "Pass it to make, or on a Meta-World/ id set _partially_observable.",
         "one_hot": "Pass use_one_hot to make.",
-        "frame_skip action_scale": "Scale or repeat the actions in a wrapper.",
+        "frame_skip action_scale dt": "Scale or repeat the actions in a wrapper.",
         "update_running_mean obs_rms return_rms _reward_alpha _reward_mean _reward_var"
         " _normalize_reward": "Normalise with Gymnasium's wrappers, in place of make's keywords.",
         "hand_init_pos hand_low hand_high mocap_low mocap_high init_qpos init_qvel init_tcp"
@@ -33,10 +34,10 @@ _ALTERNATIVES = {
         " WRENCH_HANDLE_LENGTH _lock_length _handle_length _target_to_obj_init _obj_to_target_init"
         " liftThresh heightTarget objHeight obj_height hammerHeight stickHeight init_puck_z maxDist"
         " max_dist maxHammerDist maxPlaceDist maxPlacingDist maxPullDist maxPushDist maxReachDist"
-        " pickCompleted placeCompleted reachCompleted"
+        " isV2 pickCompleted placeCompleted reachCompleted"
         " compute_reward evaluate_state reset_model _get_obs": _OWN_TASK,
-        "model data": _PHYSICS,
-        "mujoco_renderer": _CAMERA,
+        "model data sim": _PHYSICS,
+        "mujoco_renderer viewer": _CAMERA,
     },
     "FetchEnv": {
         "use_reach_policy": "Pass assist_reach to make.",

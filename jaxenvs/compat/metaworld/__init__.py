@@ -1,1 +1,9 @@
-"""The Gymnasium environments that the `metaworld` package registers, over our tasks."""
+"""The `metaworld` package's own API, over our tasks. `install` makes it answer to that name."""
+
+import lazy_loader
+
+from jaxenvs.metaworld.variations import GOALS_PER_TASK as _GOALS_PER_TASK
+
+# The public names are in __init__.pyi. They load on first use, as Gymnasium's ids need few of them.
+__getattr__, __dir__, __all__ = lazy_loader.attach_stub(__name__, __file__)
+_N_GOALS = _GOALS_PER_TASK  # Scripts set this to give their benchmarks more goals or fewer.

@@ -1,6 +1,7 @@
 """What the original Meta-World's wrappers do to observations and rewards, for a whole batch."""
 
 import time
+from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
 from functools import cached_property
 from typing import Any
@@ -11,6 +12,7 @@ import numpy as np
 from jaxenvs.adapters.batch import Batch
 from jaxenvs.adapters.rows import Outcome
 from jaxenvs.adapters.source import Source
+from jaxenvs.compat.metaworld.settings import OPTIONS
 from jaxenvs.core.checks import check_choice, check_count
 from jaxenvs.metaworld.sawyer_env import OBSERVATION_SIZE
 
@@ -18,6 +20,15 @@ _LARGEST_REWARD = 10.0
 _GOAL = slice(OBSERVATION_SIZE - 3, OBSERVATION_SIZE)
 _HISTORY_SIZE = 6  # `recurrent_info_in_obs` appends the last action, reward and done flag
 _DISCOUNT, _FIRST_COUNT, _EPSILON = 0.99, 1e-4, 1e-8  # as in Gymnasium's normalisers
+
+
+def task_source(
+    tasks: Sequence[str], worlds: int, options: Mapping[str, Any], goal_observable: bool = True
+) -> Source:
+    """Defaults are left out, so that requests for the same environment share its programs."""
+    given = {name: value for name, value in options.items() if value != OPTIONS[name]}
+    given |= {"tasks": tuple(tasks), "goal_observable": goal_observable}
+    return Source("MetaWorld/custom", given, worlds)
 
 
 @dataclass(frozen=True)

@@ -10,30 +10,39 @@ from gymnasium.vector import AutoresetMode
 from jaxenvs.adapters.gymnasium.entry_points import respell_reward_version, with_render_modes
 from jaxenvs.adapters.gymnasium.single import add_members, take_rendering
 from jaxenvs.adapters.gymnasium.vector import GymnasiumVectorEnv
-from jaxenvs.adapters.source import Source
-from jaxenvs.compat.metaworld.batch import MetaWorldBatch, Protocol
+from jaxenvs.compat.metaworld.batch import MetaWorldBatch, Protocol, task_source
 from jaxenvs.compat.metaworld.gymnasium_env import Goal, MetaWorldEnv
+from jaxenvs.compat.metaworld.settings import OPTIONS
 from jaxenvs.core.checks import check_choice, check_count
 from jaxenvs.metaworld.names import BENCHMARKS
 from jaxenvs.metaworld.variations import GOALS_PER_TASK, goal_sets
 
 _META_BATCH_SIZE = 20
 _MOST_GOALS = 10_000
-_ENGINE_OPTIONS = ("reward_function_version", "backend", "tuned", "threads")
 
 
 @with_render_modes
 def make_env(benchmark: str, **options: Any) -> MetaWorldEnv:
+    return single_env(MetaWorldEnv, benchmark, **options)
+
+
+def make_vector_env(benchmark: str, num_envs: int = 1, **options: Any) -> GymnasiumVectorEnv:
+    return vector_env(MetaWorldEnv, GymnasiumVectorEnv, benchmark, num_envs, **options)
+
+
+def single_env(kind: type[MetaWorldEnv], benchmark: str, **options: Any) -> Any:
     """One world, which draws among all the benchmark's tasks and goals."""
     options.pop("num_envs", None)
     options.pop("autoreset_mode", None)
     request = _Request(benchmark, options)
     if len(request.tasks) > 1:
         options.setdefault("task_select", "random")
-    return request.build([[goal for own in request.goals for goal in own]], [0]).members[0]
+    return request.build(kind, [[goal for own in request.goals for goal in own]], [0]).members[0]
 
 
-def make_vector_env(
+def vector_env(
+    kind: type[MetaWorldEnv],
+    vector_kind: type[GymnasiumVectorEnv],
     benchmark: str,
     num_envs: int = 1,
     autoreset_mode: AutoresetMode | str | None = None,
@@ -59,7 +68,7 @@ def make_vector_env(
         # For these ids the original has no vector entry point, so Gymnasium's default applies.
         is_single = benchmark == "MT1" or benchmark.startswith("goal_")
         autoreset_mode = AutoresetMode.NEXT_STEP if is_single else AutoresetMode.SAME_STEP
-    return GymnasiumVectorEnv(request.build(goals, seed_offsets), autoreset_mode=autoreset_mode)
+    return vector_kind(request.build(kind, goals, seed_offsets), autoreset_mode=autoreset_mode)
 
 
 def _worlds_per_task(what: str, worlds: int, tasks: int) -> int:
@@ -82,12 +91,14 @@ class _Request:
             check_count("seed", self._seed, least=0)
         self._rendering = take_rendering(options)
         self.tasks = self._task_names()
-        engine = {name: options.pop(name) for name in _ENGINE_OPTIONS if name in options}
-        engine["goal_observable"] = not (self.is_meta or benchmark == "goal_hidden")
-        self._source = partial(Source, "MetaWorld/custom", {"tasks": self.tasks, **engine})
+        engine = {name: options.pop(name) for name in OPTIONS if name in options}
+        shows_goal = not (self.is_meta or benchmark == "goal_hidden")
+        self._source = partial(task_source, self.tasks, options=engine, goal_observable=shows_goal)
         self.goals = self._draw_goals()
 
-    def build(self, goals: Sequence[list[Goal]], seed_offsets: Sequence[int]) -> MetaWorldBatch:
+    def build(
+        self, kind: type[MetaWorldEnv], goals: Sequence[list[Goal]], seed_offsets: Sequence[int]
+    ) -> MetaWorldBatch:
         """A batch with a world for each list of `goals`, seeded with `seed` plus its offset."""
         options = dict(self._options)
         limit = options.pop("max_episode_steps", None)
@@ -98,7 +109,7 @@ class _Request:
             options.setdefault("terminate_on_success", self._benchmark.endswith("-test"))
         batch = MetaWorldBatch(self._source(len(goals)), len(goals), limit, Protocol(**options))
         seeds = [None if self._seed is None else self._seed + offset for offset in seed_offsets]
-        add_members(batch, MetaWorldEnv, seeds, self._rendering)
+        add_members(batch, kind, seeds, self._rendering)
         for member, own in zip(batch.members, goals, strict=True):
             member.assign_goals(own)
             if self._benchmark.startswith("goal_"):  # The original has no list of goals here.

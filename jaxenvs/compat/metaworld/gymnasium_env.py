@@ -11,25 +11,20 @@ from pydantic import BaseModel, FiniteFloat
 from jaxenvs.adapters.gymnasium.single import GymnasiumEnv, expert_action
 from jaxenvs.adapters.rows import with_rows
 from jaxenvs.compat.metaworld.batch import MetaWorldBatch
+from jaxenvs.compat.metaworld.names import class_name
 from jaxenvs.core.checks import check_choice, check_count
 from jaxenvs.core.files import decoding
 from jaxenvs.metaworld.sawyer_env import OBSERVATION_SIZE
+from jaxenvs.metaworld.stage import Stage
 from jaxenvs.metaworld.task import Variations
-from jaxenvs.metaworld.variations import draw_on_host, padded
+from jaxenvs.metaworld.variations import draw_on_host
 
 # A task's index in `task_names`, and its variation.
 Goal = tuple[int, list[float]]
 
+_RESETS = 2  # The original resets twice, and keeps the second draw.
 _CHECKPOINT_VERSION = 2  # Version 1 has no checksum.
 _CHECKPOINT_WORDS = ("The goal checkpoint", "a list of what get_checkpoint() gives")
-# `metaworld.evaluation` identifies a task by its class name. These differ from the task's name.
-_CLASS_WORDS = {
-    "assembly": "nut-assembly",
-    "disassemble": "nut-disassemble",
-    "door-open": "door",
-    "peg-insert-side": "peg-insertion-side",
-    "sweep-into": "sweep-into-goal",
-}
 
 
 class _SavedGoals(BaseModel):
@@ -50,6 +45,12 @@ def _checksum(own: Mapping[str, Any]) -> str:
     return hashlib.sha256(text.encode()).hexdigest()
 
 
+def draw_start(generator: Any, variations: Variations, resets: int = _RESETS) -> np.ndarray:
+    """The `rand_vec` that the original's reset takes from a NumPy generator."""
+    draws = [draw_on_host(generator, variations) for _ in range(resets)]
+    return draws[-1][: len(variations.low)]
+
+
 class MetaWorldEnv(GymnasiumEnv):
     """One world with its own list of goals, and the methods of the original's wrappers.
 
@@ -62,6 +63,7 @@ class MetaWorldEnv(GymnasiumEnv):
     sample_tasks_on_reset = True
     _freeze_rand_vec = True
     seeded_rand_vec = False
+    _old_gym = False
     _goals: list[Goal] = []  # noqa: RUF012 (read by `_seed` before `assign_goals` replaces it)
     _goal: Goal | None
     _turn: int
@@ -77,9 +79,8 @@ class MetaWorldEnv(GymnasiumEnv):
 
     @property
     def task_name(self) -> str:
-        """The name of the current task's class in the original."""
-        words = self.env_name.removesuffix("-v3")
-        return f"Sawyer{_CLASS_WORDS.get(words, words).title().replace('-', '')}EnvV3"
+        """The name of the current task's class in the original, as its evaluation reads it."""
+        return class_name(self.env_name)
 
     @property
     def max_path_length(self) -> int:
@@ -121,11 +122,7 @@ class MetaWorldEnv(GymnasiumEnv):
                 "The next reset would replace _last_rand_vec. Call"
                 ' toggle_sample_tasks_on_reset(False) first, or reset(options={"variation": ...}).'
             )
-        task, size = self._current_goal[0], len(self._last_rand_vec)
-        array = np.asarray(rand_vec, float)
-        if array.shape != (size,) or not np.isfinite(array).all():
-            raise ValueError(f"_last_rand_vec must be {size} finite numbers, not {rand_vec!r}.")
-        self._goal = task, padded(array)[: self.jax_env.variation_size].tolist()
+        self._goal = self._checked_goal(self._current_goal[0], rand_vec)
 
     @property
     def _set_task_called(self) -> bool:
@@ -179,21 +176,31 @@ class MetaWorldEnv(GymnasiumEnv):
         self._set_own_state(own)
 
     def _checkpoint_name(self) -> str:
-        return f"{self.jax_env.task_names[min(self._goals)[0]]}_{self._index}"
+        return (
+            f"{self.jax_env.task_names[min(self._goals or [self._current_goal])[0]]}_{self._index}"
+        )
 
     def next_goal(self) -> Goal:
         """Choose the goal of the episode that is about to start."""
         if self._goal is None or self.sample_tasks_on_reset:
             self._goal = self._next_listed_goal()
         if not self._freeze_rand_vec:
-            task = self._goal[0]
-            self._fresh_variation(task)  # The original resets twice, and keeps the second draw.
-            self._goal = task, self._fresh_variation(task)
+            self._draw_goal()
         return self._goal
 
     @property
     def _current_goal(self) -> Goal:
         return self._goal or self._goals[0]
+
+    @property
+    def _stage(self) -> Stage:
+        return self.jax_env._stages[self._current_goal[0]]
+
+    def _checked_goal(self, task: int, rand_vec: Any) -> Goal:
+        array, size = np.asarray(rand_vec, float), len(self._variations(task).low)
+        if array.shape != (size,) or not np.isfinite(array).all():
+            raise ValueError(f"A rand_vec must be {size} finite numbers, not {rand_vec!r}.")
+        return task, np.pad(array, (0, self.jax_env.variation_size - size)).tolist()
 
     def _variations(self, task: int) -> Variations:
         return self.jax_env._stages[task].task.variations
@@ -207,10 +214,10 @@ class MetaWorldEnv(GymnasiumEnv):
                 self.np_random.shuffle(self._goals)
         return self._goals[self._turn]
 
-    def _fresh_variation(self, task: int) -> list[float]:
-        generator: Any = self.np_random if self.seeded_rand_vec else np.random
-        variation = draw_on_host(generator, self._variations(task))
-        return variation[: self.jax_env.variation_size].tolist()
+    def _draw_goal(self, resets: int = _RESETS) -> None:
+        task = self._current_goal[0]
+        generator = self.np_random if self.seeded_rand_vec else np.random
+        self._goal = self._checked_goal(task, draw_start(generator, self._variations(task), resets))
 
     def _seed(self, seed: int) -> None:
         super()._seed(seed)

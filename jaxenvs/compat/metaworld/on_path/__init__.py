@@ -1,0 +1,1 @@
+"""`install` puts this folder on `sys.path`, for the workers that a script starts."""

@@ -1,0 +1,479 @@
+"""The original's own API, called as the projects that use it call it."""
+
+import copy
+import importlib
+import os
+import pickle
+import subprocess
+import sys
+from pathlib import Path
+
+import gymnasium as gym
+import numpy as np
+import pytest
+
+import jaxenvs.compat.metaworld as metaworld
+from jaxenvs.adapters import source
+from jaxenvs.compat.metaworld import env_dict, evaluation, policies, settings
+from jaxenvs.compat.metaworld.installation import _MODULES
+from jaxenvs.metaworld import BENCHMARKS
+from jaxenvs.render import View
+from tests.adapters.support import assert_same, client
+
+pytestmark = [
+    pytest.mark.filterwarnings("ignore:.*(infinity|precision|Constant|values are equal)"),
+    pytest.mark.usefixtures("quick_compiles"),
+]
+ACTIONS = np.random.default_rng(0).uniform(-1, 1, (12, 4)).astype(np.float32)
+SIZE = {"width": 32, "height": 24}
+ROOT = Path(__file__).parents[2]
+
+
+def is_metaworld(module):
+    return module.partition(".")[0] == "metaworld"
+
+
+@pytest.fixture
+def install(monkeypatch):
+    """`install`, undone after the test, in a process that seems not to have the original loaded."""
+    registry = dict(gym.registry)
+    for name in list(filter(is_metaworld, sys.modules)):
+        monkeypatch.delitem(sys.modules, name)
+    for name in ("path", "meta_path"):
+        monkeypatch.setattr(sys, name, list(getattr(sys, name)))
+    monkeypatch.setenv(settings.VARIABLE, "{}")
+    yield metaworld.install
+    for name in list(filter(is_metaworld, sys.modules)):
+        del sys.modules[name]
+    gym.registry.update(registry)
+
+
+def reach(kind="observable", **options):
+    classes = getattr(metaworld, f"ALL_V3_ENVIRONMENTS_GOAL_{kind.upper()}")
+    return classes[f"reach-v3-goal-{kind}"](**{"seed": 0} | options)
+
+
+def rand_vecs(tasks):
+    return [pickle.loads(task.data)["rand_vec"] for task in tasks]
+
+
+def test_every_spelling_of_an_import_gives_the_same_classes(install):
+    install()
+    assert importlib.import_module("metaworld") is metaworld
+    push = metaworld.ALL_V3_ENVIRONMENTS["push-v3"]
+    old = "envs.mujoco.sawyer_xyz.v2"
+    for module, name in [
+        ("envs", "SawyerPushEnvV3"),
+        ("envs.sawyer_push_v3", "SawyerPushEnvV3"),
+        (old, "SawyerPushEnvV2"),
+        (f"{old}.sawyer_push_v2", "SawyerPushEnvV2"),
+    ]:
+        assert getattr(importlib.import_module(f"metaworld.{module}"), name) is push
+    assert metaworld.envs.mujoco.env_dict.ALL_V2_ENVIRONMENTS["push-v2"] is push
+    assert issubclass(metaworld.envs.ALL_V2_ENVIRONMENTS_GOAL_HIDDEN["push-v2-goal-hidden"], push)
+    names = {}
+    exec("from metaworld.policies import *", names)
+    assert names["SawyerPegInsertionSideV2Policy"] is names["ENV_POLICY_MAP"]["peg-insert-side-v3"]
+    with pytest.raises(ModuleNotFoundError, match="use_one_hot"):
+        importlib.import_module("metaworld.wrappers")
+    with pytest.raises(ModuleNotFoundError, match="12 numbers"):
+        importlib.import_module("metaworld.envs.mujoco.sawyer_xyz.v1")
+
+
+def test_install_refuses_to_mix_with_the_original(install, tmp_path):
+    (tmp_path / "metaworld.py").touch()
+    sys.path.insert(0, str(tmp_path))
+    original = importlib.import_module("metaworld")
+    with pytest.raises(RuntimeError, match=r"already imported.*before anything imports"):
+        install(old_gym=True)
+    assert sys.modules["metaworld"] is original and not settings.uses_old_gym()
+
+
+def test_a_benchmarks_task_decides_the_start_and_whether_the_goal_shows():
+    shown, hidden = metaworld.MT1("reach-v2", seed=3), metaworld.ML1("reach-v3", seed=3)
+    env = shown.train_classes["reach-v2"]()
+    for call in (env.reset, lambda: env.step(ACTIONS[0])):
+        with pytest.raises(RuntimeError, match="set_task"):
+            call()
+    for task, start in list(zip(shown.train_tasks, rand_vecs(shown.train_tasks), strict=True))[:3]:
+        env.set_task(task)
+        np.testing.assert_allclose(env.reset()[0][-3:], start[3:], atol=1e-6)
+        np.testing.assert_allclose(env.obj_init_pos, start[:3], atol=1e-6)
+    env.set_task(hidden.train_tasks[2])
+    assert not env.reset()[0][-3:].any() and not env.step(ACTIONS[0])[0][-3:].any()
+    np.testing.assert_allclose(env._target_pos, start[3:], atol=1e-6)
+    assert len({tuple(x) for x in rand_vecs(hidden.train_tasks + hidden.test_tasks)}) == 100
+
+
+def test_an_unseeded_benchmark_follows_numpys_global_seed(monkeypatch):
+    monkeypatch.setattr(metaworld, "_N_GOALS", 3)
+    np.random.seed(5)
+    unseeded, seeded = metaworld.MT10(), metaworld.MT10(seed=5)
+    assert unseeded.train_tasks == seeded.train_tasks and len(seeded.train_tasks) == 30
+    assert tuple(seeded.train_classes) == BENCHMARKS["MT10"] and not seeded.test_tasks
+
+
+def test_a_tasks_data_is_never_executed(tmp_path):
+    class Trap:
+        def __reduce__(self):
+            return os.mkdir, (str(tmp_path / "made"),)
+
+    with pytest.raises(ValueError, match="The task"):
+        reach().set_task(metaworld.Task("reach-v3", pickle.dumps({"rand_vec": Trap()})))
+    assert not (tmp_path / "made").exists()
+
+
+def test_flags_and_a_seed_give_a_repeatable_stream_of_starts():
+    def starts():
+        env = metaworld.ALL_V2_ENVIRONMENTS["reach-v2"]()
+        env._freeze_rand_vec, env._partially_observable = False, False
+        env._set_task_called = env.seeded_rand_vec = True
+        assert env.seed(4) == [4]
+        return [(*env.reset()[0][-3:], *env.action_space.sample()) for _ in range(3)]
+
+    assert starts() == starts() and len(set(starts())) == 3
+
+
+def test_the_time_limit_can_be_set_on_an_environment_or_on_a_class():
+    class Brief(type(reach())):
+        max_path_length = 2
+
+    env = reach()
+    assert env.max_path_length == type(env).max_path_length == 500
+    env.max_path_length = 2
+    for each in (env, gym.wrappers.RecordEpisodeStatistics(Brief(seed=0))):
+        each.reset()
+        assert [each.step(action)[3] for action in ACTIONS[:2]] == [False, True]
+        with pytest.raises(ValueError, match="Call reset"):
+            each.step(ACTIONS[2])
+
+
+def test_old_gym_has_four_values_and_version_2s_names(install):
+    install(old_gym=True)
+    env, modern = reach(), gym.make("Meta-World/goal_observable", env_name="reach-v2", seed=0)
+    env.max_path_length = 2
+    assert_same(env.reset(), modern.reset()[0])
+    for action in ACTIONS[:3]:
+        obs, reward, done, info = env.step(action)
+        expected = modern.step(action)
+        assert_same((obs, reward, info), (*expected[:2], expected[4]))
+        assert done is False
+    saved = joints, (hand_target, _) = env.get_env_state()
+    assert joints.qpos.shape == (16,) and hand_target.shape == (1, 3)
+    env.reset()
+    env.set_env_state(tuple(saved))
+    np.testing.assert_allclose(
+        env.step(ACTIONS[3])[0][:4], modern.step(ACTIONS[3])[0][:4], atol=1e-4
+    )
+    benchmark = metaworld.ML45(seed=0)
+    names = list(benchmark.train_classes)
+    assert names[23:27] == [
+        "peg-insert-side-v2",
+        "pick-place-wall-v2",
+        "pick-out-of-hole-v2",
+        "reach-v2",
+    ]
+    assert [task.env_name for task in benchmark.train_tasks[::50]] == names
+    install()
+    assert len(env.reset()) == len(pickle.loads(pickle.dumps(env)).reset()) == 39
+    assert len(reach().reset()) == 2
+
+
+@pytest.mark.integration
+def test_old_gyms_wrappers_get_their_own_spaces(install):
+    spaces = client("gym").spaces
+    install(old_gym=True)
+    env = reach()
+    assert isinstance(env.action_space, spaces.Box) and spaces.flatdim(env.observation_space) == 39
+    assert env.step(env.action_space.sample())[0] in env.observation_space
+
+
+def test_readings_agree_with_the_observation():
+    env = reach()
+    obs = [env.step(action)[0] for action in ACTIONS][-1]
+    assert_same(env.get_endeff_pos(), obs[:3])
+    assert_same(np.r_[env._get_pos_objects(), env._get_quat_objects()], obs[4:11])
+    assert_same((env._target_pos, env._get_site_pos("goal")), (obs[-3:],) * 2)
+    assert_same(env._get_obs(), np.r_[obs[:18], obs[:18], obs[-3:]])
+    left, right = (env._get_site_pos(f"{side}EndEffector") for side in ("left", "right"))
+    np.testing.assert_allclose(env.tcp_center, (left + right) / 2)
+    np.testing.assert_allclose(env.tcp_center, obs[:3] - [0, 0, 0.045], atol=2e-3)
+    assert np.linalg.norm(left - right) == pytest.approx(0.1 * obs[3], abs=1e-3)
+
+
+def test_a_saved_state_continues_exactly_even_in_another_episode():
+    env, other = reach(), reach(seed=1)
+    for action in ACTIONS:
+        env.step(action)
+    saved = pickle.loads(pickle.dumps(env.get_env_state()))
+    other.set_env_state(saved)
+    assert other.curr_path_length == 0
+    assert_same(
+        [other.step(action) for action in ACTIONS], [env.step(action) for action in ACTIONS]
+    )
+    qpos, qvel = saved
+    qpos[9:11] = 0.2, 0.8
+    for restore in (lambda: env.set_env_state(saved), lambda: env.set_state(qpos, qvel)):
+        env.reset()
+        restore()
+        np.testing.assert_allclose(env._get_obs()[4:6], [0.2, 0.8], atol=1e-6)
+
+
+def test_each_spelling_of_render_has_its_versions_orientation():
+    env = reach(render_mode="rgb_array", camera_name="corner2", **SIZE)
+    picture = env.render()
+    upright = np.array(env.jax_env.render(env.state, camera="corner2", **SIZE))
+    assert np.mean(picture[::-1, ::-1] == upright) > 0.98 > np.mean(picture == upright)
+    env.camera_name = "topview"
+    assert np.mean(env.render() == env.jax_env.render(env.state, camera="topview", **SIZE)) > 0.98
+    for same in (
+        env.render("rgb_array", camera_id=2),
+        env.render(mode="rgb_array", camera_name="corner2", **SIZE),
+        env.mujoco_renderer.render("rgb_array", camera_name="corner2"),
+        env.render(offscreen=True, resolution=(32, 24))[::-1],
+        env.render(True, "corner2", (32, 24))[::-1],
+        env.sim.render(32, 24, mode="offscreen", camera_name="corner2", device_id=0)[::-1],
+    ):
+        assert_same(same, picture)
+
+
+@pytest.mark.parametrize(
+    "move",
+    [
+        "env.model.cam_pos[2] = place",
+        "env.model.cam_pos[2][:] = place",
+        "env.model.camera('corner2').pos = place",
+        "env.model.cam(2).pos[:] = place",
+        "env.sim.model.cam_pos[env.sim.model.camera_name2id('corner2')] = place",
+    ],
+)
+def test_a_moved_corner2_is_corner4_in_that_environment_alone(move):
+    env, other = (reach(render_mode="rgb_array", camera_name="corner2", **SIZE) for _ in range(2))
+    exec(move, {"env": env, "place": [0.75, 0.075, 0.7]})
+    for moved in (env, copy.deepcopy(env), pickle.loads(pickle.dumps(env))):
+        assert_same(moved.render(), other.render(camera_name="corner4"))
+    assert (env.render() != other.render()).any()
+
+
+def test_a_camera_can_be_turned_and_zoomed():
+    env = reach(render_mode="rgb_array", **SIZE)
+    camera = env.model.camera("topview")
+    camera.quat, camera.fovy = [0.96, 0.28, 0, 0], 30
+    view = View((0, 0.5, 1.5), quat=(0.96, 0.28, 0, 0), fovy=30)
+    assert_same(env.render(camera_id=0), env.render(camera_name=view))
+
+
+def test_depth_is_opengls_and_converts_back_to_metres():
+    env = reach()
+    env.sim.model.vis.map.znear, env.sim.model.vis.map.zfar = 0.1, 1.5
+    _, depth = env.sim.render(**SIZE, camera_name="topview", depth=True)
+    near, far = 0.1 * env.model.stat.extent, 1.5 * env.model.stat.extent
+    metres = near / (1 - depth[::-1] * (1 - near / far))
+    expected = env.jax_env.render_depth(env.state, camera="topview", **SIZE)
+    np.testing.assert_allclose(metres, np.minimum(expected, far), rtol=1e-4)
+
+
+def test_a_hidden_goal_is_still_drawn_unless_that_is_turned_off(install):
+    view = {"mode": "rgb_array", "camera_name": View((0, 0.85, 0.7), (0, 0.85, 0)), **SIZE}
+    shown = reach().render(**view)
+    assert_same(reach("hidden").render(**view), shown)
+    install(visual_targets=False)
+    assert (reach("hidden").render(**view) != shown).any()
+    assert_same(reach(visual_targets=True).render(**view), shown)
+
+
+def test_environments_share_programs_for_as_long_as_one_lives():
+    first = metaworld.MT1("reach-v3").train_classes["reach-v3"]()
+    source._make_once.cache_clear()  # as when many other tasks are made meanwhile
+    others = reach(), reach("hidden", seed=5), metaworld.make_mt_envs("reach-v3")
+    assert all(other.jax_env is first.jax_env for other in others)
+
+
+class Scripted:
+    def __init__(self, envs):
+        self.policies = [policies.ENV_POLICY_MAP[x]() for x in evaluation._get_task_names(envs)]
+        self.calls = []
+
+    def eval_action(self, observations):
+        return np.stack([p.get_action(o) for p, o in zip(self.policies, observations, strict=True)])
+
+    def adapt_action(self, observations):
+        return self.eval_action(observations), {}
+
+    def reset(self, env_mask):
+        pass
+
+    def init(self):
+        self.calls.append("init")
+
+    def step(self, timestep):
+        self.calls.append("last" if timestep.truncated.all() else "step")
+
+    def adapt(self):
+        self.calls.append("adapt")
+
+
+def test_evaluation_of_the_policies(install):
+    install()
+    options = {"env_name": "reach-v2", "seed": 0, "autoreset_mode": "SameStep"}
+    envs = gym.make_vec("Meta-World/MT1", 2, **options)
+    rate, mean_return, rates, returns = evaluation.evaluation(Scripted(envs), envs, num_episodes=3)
+    assert (rate, rates) == (1, {"reach-v3": 1}) and len(returns["reach-v3"]) == 3
+    assert mean_return == pytest.approx(np.mean(returns["reach-v3"]))
+    assert envs.get_attr("terminate_on_success") == (False, False)
+    envs.set_attr("max_path_length", 2)
+    agent = Scripted(envs)
+    result = evaluation.metalearning_evaluation(agent, envs, 2, adaptation_episodes=2)
+    assert result[0] == 0 and agent.calls == ["init", *["step", "last"] * 2, "adapt"] * 2
+
+
+def test_an_async_vector_can_be_stepped_in_two_calls(install):
+    install()
+    options = {"env_name": "reach-v3", "seed": 0}
+    ours = gym.make_vec("Meta-World/MT1", 2, vector_strategy="async", **options)
+    plain = gym.make_vec("jaxenvs/MT1", 2, **options)
+    ours.reset_async()
+    assert_same(ours.reset_wait(), plain.reset())
+    ours.step_async(ACTIONS[:2])
+    with pytest.raises(gym.error.AlreadyPendingCallError):
+        ours.step_async(ACTIONS[:2])
+    assert_same(ours.step_wait(), plain.step(ACTIONS[:2]))
+    kept = ours.get_attr("tasks")[0][7:8]
+    ours.set_attr("tasks", [kept, kept])
+    np.testing.assert_allclose(ours.reset()[0][:, -3:], [rand_vecs(kept)[0][3:]] * 2, atol=1e-6)
+
+
+@pytest.mark.parametrize(
+    ("code", "error", "words"),
+    [
+        ("env.data", AttributeError, "get_env_state"),
+        ("env.sim.data", AttributeError, "_get_site_pos"),
+        ("env.compute_reward", AttributeError, "reward and the info"),
+        ("env.model.site_rgba", AttributeError, "visual_targets=False"),
+        ("env.model.opt = None", AttributeError, "object_mass_scale"),
+        ("env.model.camera(0).mode = 1", AttributeError, "pos, quat, fovy"),
+        ("env.model.cam_mat0[0] = 0", ValueError, "read-only"),
+        ("env.model = None", AttributeError, "no effect"),
+        ("env._target_pos = None", AttributeError, "variation"),
+        ("env._target_pos[0] = 1", ValueError, "read-only"),
+        ("env._random_reset_space.low[0] = 1", ValueError, "read-only"),
+        ("env.hand_init_pos = None", AttributeError, "task of your own"),
+        ("env.random_init = False", AttributeError, "_freeze_rand_vec"),
+        ("env._get_obs = None", AttributeError, "task of your own"),
+        ("type('Mine', (type(env),), {'compute_reward': 0})", TypeError, "would not call"),
+        ("metaworld.SawyerXYZEnv()", TypeError, "task of your own"),
+        ("env._get_site_pos('leverStart')", KeyError, "rightEndEffector"),
+        ("env.render()", ValueError, "render_mode"),
+        ("env.render('rgb_array', 'corner9')", ValueError, "Did you mean"),
+        ("env.render(True, resolution=(8, 8), width=8)", ValueError, "resolution"),
+        ("env.sim.render(8, 8, segmentation=True)", ValueError, "render_segmentation"),
+        ("env.model.cam_pos[6] = 0; env.render(True, 'gripperPOV')", ValueError, "View"),
+        ("env.set_task(metaworld.MT1('push-v3').train_tasks[0])", ValueError, "push-v3"),
+        ("env.set_env_state(([0], [0]))", ValueError, "qpos must be 16"),
+        ("env.sample_tasks()", RuntimeError, "no list of tasks"),
+        ("type(env)(lok='plain')", ValueError, "Did you mean 'look'"),
+        ("metaworld.install(lok='plain')", ValueError, "Did you mean 'look'"),
+        ("metaworld.MT1('push-v1')", ValueError, "12 numbers"),
+        ("metaworld.MT10().train_classes['push-v1']", KeyError, "12 numbers"),
+        ("metaworld.env_dict.ALL_V1_ENVIRONMENTS['push-v1']", KeyError, "-v2 or -v3"),
+        ("metaworld.policies.SawyerReachV3Policy().get_action([0] * 49)", ValueError, "one-hot"),
+    ],
+)
+def test_what_is_not_supported_names_the_alternative(code, error, words, install):
+    with pytest.raises(error, match=words):
+        exec(code, {"env": reach(), "metaworld": metaworld, "__name__": "script"})
+
+
+WORKER = """
+import multiprocessing
+
+def first_step(env):
+    import metaworld
+    made = metaworld.ALL_V2_ENVIRONMENTS_GOAL_OBSERVABLE["reach-v2-goal-observable"](seed=0)
+    return metaworld.__name__, len(made.step([0] * 4)), made.reset()[-1] == env.reset()[-1]
+
+if __name__ == "__main__":
+    from metaworld.envs import ALL_V2_ENVIRONMENTS_GOAL_OBSERVABLE as classes
+    with multiprocessing.get_context("forkserver").Pool(1) as pool:
+        print(*pool.apply(first_step, [classes["reach-v2-goal-observable"](seed=0)]))
+"""
+
+
+@pytest.mark.integration
+def test_an_unedited_script_and_its_workers_get_this_package(tmp_path):
+    (tmp_path / "script.py").write_text(WORKER)
+    command = [sys.executable, "-m", metaworld.__name__, "--old-gym", tmp_path / "script.py"]
+    printed = subprocess.run(
+        command, cwd=ROOT, check=True, stdout=subprocess.PIPE, text=True
+    ).stdout
+    assert printed.split() == [metaworld.__name__, "4", "True"]
+
+
+@pytest.mark.integration
+def test_names_and_orders_are_the_originals():
+    theirs = client("metaworld.env_dict")
+    for name in ["ALL_V3_ENVIRONMENTS_GOAL_HIDDEN", "ENV_CLS_MAP", "MT10_V3", "MT25_V3", "MT50_V3"]:
+        ours, expected = (getattr(each, name).items() for each in (env_dict, theirs))
+        assert [(k, v.__name__) for k, v in ours] == [(k, v.__name__) for k, v in expected]
+    their_policies = client("metaworld.policies").ENV_POLICY_MAP
+    for task, policy in their_policies.items():
+        assert policies.ENV_POLICY_MAP[task].__name__ == policy.__name__
+    for kind in (*their_policies.values(), *theirs.ALL_V3_ENVIRONMENTS.values()):
+        assert kind.__module__.removeprefix("metaworld.") in _MODULES
+
+
+@pytest.mark.integration
+def test_a_seeded_benchmark_has_the_originals_tasks_and_takes_its_own():
+    original = client("metaworld")
+    with pytest.MonkeyPatch.context() as patch:
+        for package in (original, metaworld):
+            patch.setattr(package, "_N_GOALS", 2)
+        lists = ["reach-v3", "sweep-into-v3"], ["door-open-v3"]
+        theirs, ours = original.CustomML(*lists, seed=1), metaworld.CustomML(*lists, seed=1)
+    for split in ("train_tasks", "test_tasks"):
+        assert_same(rand_vecs(getattr(ours, split)), rand_vecs(getattr(theirs, split)))
+    env = reach()
+    env.set_task(theirs.train_tasks[1])
+    assert_same(env._last_rand_vec, rand_vecs(ours.train_tasks)[1])
+
+
+def quick_and_slow(quick):
+    slow = [pytest.param(x, marks=pytest.mark.slow) for x in BENCHMARKS["MT50"] if x not in quick]
+    return pytest.mark.parametrize("task", [*quick, *slow])
+
+
+@pytest.mark.integration
+@quick_and_slow(["coffee-pull-v3", "door-lock-v3"])
+def test_readings_of_the_originals_state_are_the_originals(task):
+    name = f"{task}-goal-observable"
+    theirs = client("metaworld").ALL_V3_ENVIRONMENTS_GOAL_OBSERVABLE[name](seed=3)
+    ours = metaworld.ALL_V3_ENVIRONMENTS_GOAL_OBSERVABLE[name](seed=3)
+    policy, obs = client("metaworld.policies").ENV_POLICY_MAP[task](), theirs.reset()[0]
+    for _ in range(60):
+        obs = theirs.step(policy.get_action(obs))[0]
+    ours.set_env_state(theirs.get_env_state())
+
+    def readings(env):
+        sites = {theirs.model.site(i).name for i in range(theirs.model.nsite)} - {"goal"}
+        known = [site for site in sorted(sites) if has_site(ours, site)]
+        return {site: env._get_site_pos(site) for site in known} | {
+            "hand": env.get_endeff_pos(),
+            "pad": env.get_body_com("leftpad"),
+            "objects": env._get_pos_objects(),
+            "cameras": np.r_[env.model.cam_pos.ravel(), env.model.cam_quat.ravel()],
+            "extent": env.model.stat.extent,
+            **{x: getattr(env, x) for x in ("tcp_center", "_target_pos", "obj_init_pos")},
+            **{x: getattr(env, x) for x in ("hand_init_pos", "mocap_low", "mocap_high")},
+        }
+
+    expected = readings(theirs)
+    for what, value in readings(ours).items():
+        np.testing.assert_allclose(value, expected[what], atol=1e-3, err_msg=what)
+
+
+def has_site(env, site):
+    try:
+        env._get_site_pos(site)
+    except KeyError:
+        return False
+    return True

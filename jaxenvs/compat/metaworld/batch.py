@@ -14,10 +14,9 @@ from jaxenvs.adapters.rows import Outcome
 from jaxenvs.adapters.source import Source
 from jaxenvs.compat.metaworld.settings import OPTIONS
 from jaxenvs.core.checks import check_choice, check_count
-from jaxenvs.metaworld.sawyer_env import OBSERVATION_SIZE
+from jaxenvs.metaworld.layout import GOAL
 
 _LARGEST_REWARD = 10.0
-_GOAL = slice(OBSERVATION_SIZE - 3, OBSERVATION_SIZE)
 _HISTORY_SIZE = 6  # `recurrent_info_in_obs` appends the last action, reward and done flag
 _DISCOUNT, _FIRST_COUNT, _EPSILON = 0.99, 1e-4, 1e-8  # as in Gymnasium's normalisers
 
@@ -90,9 +89,9 @@ class MetaWorldBatch(Batch):
     def set_hides_goal(self, world: int, hidden: bool) -> None:
         self.hides_goal[world] = hidden
         space: Any = self.observation_space
-        if not hidden and space.bounded_above[_GOAL].any():
+        if not hidden and space.bounded_above[GOAL].any():
             low, high = space.low.copy(), space.high.copy()
-            low[_GOAL], high[_GOAL] = -np.inf, np.inf
+            low[GOAL], high[GOAL] = -np.inf, np.inf
             self.observation_space = gymnasium.spaces.Box(low, high, dtype=space.dtype)
             for member in self.members:
                 member.observation_space = self.observation_space
@@ -149,9 +148,9 @@ class MetaWorldBatch(Batch):
 
     def _observed(self, mask: np.ndarray, observation: np.ndarray, history: Any) -> np.ndarray:
         if (self.hides_goal == self.env.goal_observable).any():
-            goals = np.asarray(self.states.observation)[:, _GOAL]
+            goals = np.asarray(self.states.observation)[:, GOAL]
             observation = observation.copy()
-            observation[:, _GOAL] = np.where(self.hides_goal[:, None], 0, goals)
+            observation[:, GOAL] = np.where(self.hides_goal[:, None], 0, goals)
         if self.protocol.use_one_hot:
             observation = np.hstack([observation, self._one_hots[self.params.task_id]])
         if self.protocol.recurrent_info_in_obs:

@@ -14,7 +14,6 @@ from jaxenvs.compat.metaworld.batch import MetaWorldBatch
 from jaxenvs.compat.metaworld.names import class_name
 from jaxenvs.core.checks import check_choice, check_count
 from jaxenvs.core.files import decoding
-from jaxenvs.metaworld.sawyer_env import OBSERVATION_SIZE
 from jaxenvs.metaworld.stage import Stage
 from jaxenvs.metaworld.task import Variations
 from jaxenvs.metaworld.variations import draw_on_host
@@ -228,7 +227,8 @@ class MetaWorldEnv(GymnasiumEnv):
     def _expert(self, obs: Any) -> np.ndarray:
         task = self._batch.params.task_id[self._index]
         env = self._batch.source.with_options(goal_observable=not self._partially_observable).env
-        return np.array(expert_action(env, np.asarray(obs)[:OBSERVATION_SIZE], task))
+        (size,) = env.observation_space().shape
+        return np.array(expert_action(env, np.asarray(obs)[:size], task))
 
     def _own_state(self) -> dict[str, Any]:
         return super()._own_state() | {

@@ -10,11 +10,10 @@ from jaxenvs.compat.metaworld.cameras import read_only
 from jaxenvs.compat.metaworld.gymnasium_env import MetaWorldEnv
 from jaxenvs.core.checks import unknown
 from jaxenvs.core.programs import owned_jit
-from jaxenvs.metaworld.sawyer_env import OBSERVATION_SIZE
-from jaxenvs.metaworld.stage import FRAME_SIZE, Stage, frame
+from jaxenvs.metaworld.layout import FRAME_SIZE, GOAL
+from jaxenvs.metaworld.stage import Stage, frame
 from jaxenvs.physics import Frames
 
-_GOAL = slice(2 * FRAME_SIZE, OBSERVATION_SIZE)
 _MOCAP_QUAT = ((1.0, 0.0, 1.0, 0.0),)
 # The original's names, and ours. A task has those that are in its scene.
 _SITES = {
@@ -110,7 +109,7 @@ class Readings(MetaWorldEnv):
 
     @property
     def _target_pos(self) -> np.ndarray:
-        goal = self._latest[_GOAL]
+        goal = self._latest[GOAL]
         if self._stage.task.goal_range is not None:  # the observation may have clipped it
             probe = jax.device_get(_probe(self.jax_env, self.state))
             goal = np.where(probe.goal == probe.observed_goal, goal, probe.goal)

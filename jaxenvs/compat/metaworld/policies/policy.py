@@ -9,8 +9,8 @@ import jax
 import numpy as np
 
 from jaxenvs.core.forks import check_not_forked
+from jaxenvs.metaworld.layout import OBSERVATION_SIZE
 from jaxenvs.metaworld.motions import Observation
-from jaxenvs.metaworld.sawyer_env import OBSERVATION_SIZE
 from jaxenvs.metaworld.tasks import built_in_tasks
 
 Parser = Callable[[np.ndarray], dict[str, Any]]

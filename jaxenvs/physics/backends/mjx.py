@@ -10,14 +10,20 @@ import jax.numpy as jnp
 import mujoco
 import numpy as np
 from mujoco import mjx
+from mujoco.mjx._src import collision_driver, collision_primitive, math
 
 from jaxenvs.core.xla import links_computed_once
 from jaxenvs.physics.backends.scaling import scaled_fields
+from jaxenvs.physics.engine.collision.cylinders import CYLINDER_POINTS, cylinder_box
+from jaxenvs.physics.engine.collision.shapes import Shape
 from jaxenvs.physics.interface import Inputs, PhysicsState, Report, Scene, Stepper
 from jaxenvs.physics.padding import SceneStep, sensors_by_touch, switch_scenes
 
 
 def make_stepper(scenes: Sequence[Scene]) -> Stepper:
+    # MJX has no collider for this pair, so it is lent the tuned engine's.
+    kinds = mjx.GeomType.CYLINDER, mjx.GeomType.BOX
+    collision_driver._COLLISION_FUNC.setdefault(kinds, _cylinder_box)
     return switch_scenes(scenes, _scene_step)
 
 
@@ -55,6 +61,18 @@ def _scene_step(scene: Scene) -> SceneStep:
     return step
 
 
+@collision_primitive.collider(ncon=CYLINDER_POINTS)
+def _cylinder_box(cylinder: Any, box: Any) -> tuple[jax.Array, jax.Array, jax.Array]:
+    zero = jnp.zeros(())
+    shapes = (
+        Shape(cylinder.mat.T, cylinder.size[np.array([0, 0, 1])], cylinder.pos, zero),
+        Shape(box.mat.T, box.size, box.pos, zero),
+    )
+    one_pair = jax.tree.map(lambda x: x[..., None, None], (*shapes, zero))
+    distance, point, normal = (x[..., 0, 0] for x in cylinder_box(*one_pair))
+    return distance, point.T, jnp.tile(math.make_frame(normal[:, 0]), (CYLINDER_POINTS, 1, 1))
+
+
 def _with_one_contact_buffer(source: mujoco.MjModel) -> mujoco.MjModel:
     """The same model, with every frictional pair raised to the largest `condim` among them.
 
@@ -63,6 +81,8 @@ def _with_one_contact_buffer(source: mujoco.MjModel) -> mujoco.MjModel:
 
     `max_geom_pairs` stays unset: it culls by bounding spheres, and may drop a pair that touches.
     """
+    if source.opt.cone == mujoco.mjtCone.mjCONE_PYRAMIDAL:
+        return source  # Added edges would take a share of the load, and so of the friction.
     model = copy.copy(source)
     frictional = model.pair_dim > 1
     unused = np.arange(1, 6) >= model.pair_dim[:, None]

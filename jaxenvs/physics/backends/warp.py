@@ -29,6 +29,8 @@ def buffer_sizes(scene: Scene, worlds: int) -> dict[str, int]:
     """Room for the contacts of all worlds, which share it, and for each world's constraints."""
     model = scene.model
     rows_per_contact = int(model.pair_dim.max(initial=0))
+    if model.opt.cone == mujoco.mjtCone.mjCONE_PYRAMIDAL:
+        rows_per_contact = max(2 * rows_per_contact - 2, 1)
     fixed_rows = (
         _WELD_ROWS * model.neq + model.jnt_limited.sum() + (model.dof_frictionloss > 0).sum()
     )

@@ -25,7 +25,7 @@ _CPU_SPREAD, _ACCELERATOR_SPREAD = 1.15, 2.0
 
 @dataclass(frozen=True)
 class Bucket:
-    """Scenes with equal substeps and similar numbers of dofs."""
+    """Scenes with the same substeps and friction cone, and similar numbers of dofs."""
 
     scenes: tuple[Scene, ...]
 
@@ -71,12 +71,12 @@ class Grouping(NamedTuple):
 def group_scenes(scenes: Sequence[Scene]) -> Grouping:
     """The buckets that suit the platform being traced for."""
     spread = _CPU_SPREAD if for_cpu() else _ACCELERATOR_SPREAD
-    sizes = [(scene.substeps, scene.model.nv) for scene in scenes]
+    sizes = [((scene.substeps, scene.model.opt.cone), scene.model.nv) for scene in scenes]
     order = sorted(range(len(scenes)), key=sizes.__getitem__)
     groups: list[list[int]] = []
     for index in order:
-        substeps, dofs = sizes[groups[-1][0]] if groups else (None, 0)
-        if sizes[index][0] != substeps or sizes[index][1] > spread * dofs:
+        program, dofs = sizes[groups[-1][0]] if groups else (None, 0)
+        if sizes[index][0] != program or sizes[index][1] > spread * dofs:
             groups.append([])
         groups[-1].append(index)
     return Grouping(

@@ -31,11 +31,12 @@ class Layout:
     touches: int
     depth: int
     damped: tuple[tuple[int, int], ...]  # the start and size of the mass matrix's damped blocks
-    pairs: tuple[int, ...]  # how many box-box, capsule-box and capsule-capsule pairs there are
+    pairs: tuple[int, ...]  # how many are box-box, capsule-box, capsule-capsule and cylinder-box
     near_pairs: tuple[int, ...]  # how many of each kind go on to the narrow phase
     contacts: int
     substeps: int
     quadratic_impedance: bool
+    pyramidal: bool  # whether friction cones are pyramids
 
     @property
     def slots(self) -> int:

@@ -28,11 +28,12 @@ from jaxenvs.physics.rotations import cross_matrix, pose_matrix
 _PLANE_HALF_SIZE = np.array([30.0, 30.0, 0.5])
 _NEVER_TOUCHES = -1e3
 _SOME_SOFTNESS = np.array([1, 1, 0.9, 0.9, 1, 0.5, 2])
+_CYLINDER_BOX = 3  # the last collider
 _FREE, _HINGE = mujoco.mjtJoint.mjJNT_FREE, mujoco.mjtJoint.mjJNT_HINGE
 
 
 def make_model(scenes: Sequence[Scene]) -> Model:
-    """Pad scenes with the same number of substeps to one layout."""
+    """Pad scenes with the same cone and number of substeps to one layout."""
     layout = _layout(scenes)
     tables, materials = zip(*(_Reader(scene, layout).read() for scene in scenes), strict=True)
 
@@ -52,7 +53,9 @@ def _narrow(table: np.ndarray) -> np.ndarray:
 
 def _layout(scenes: Sequence[Scene]) -> Layout:
     models = [scene.model for scene in scenes]
-    pairs = np.array([np.bincount(_colliders(model), minlength=3) for model in models])
+    pairs = np.array(
+        [np.bincount(_colliders(model), minlength=_CYLINDER_BOX + 1) for model in models]
+    )
     near_pairs = np.minimum(pairs, [[max(scene.max_pairs, 1)] for scene in scenes])
     powers = [solimp[:, 4] for m in models for solimp in (m.jnt_solimp, m.pair_solimp, m.eq_solimp)]
     return Layout(
@@ -71,6 +74,7 @@ def _layout(scenes: Sequence[Scene]) -> Layout:
         contacts=max(1, *(scene.max_contacts for scene in scenes)),
         substeps=scenes[0].substeps,
         quadratic_impedance=bool((np.concatenate(powers) == 2).all()),
+        pyramidal=models[0].opt.cone == mujoco.mjtCone.mjCONE_PYRAMIDAL,
     )
 
 
@@ -91,9 +95,14 @@ def _is_round(model: mujoco.MjModel) -> np.ndarray:
     return np.isin(model.geom_type, round_types).astype(int)
 
 
+def _is_cylinder(model: mujoco.MjModel) -> np.ndarray:
+    return model.geom_type == mujoco.mjtGeom.mjGEOM_CYLINDER
+
+
 def _colliders(model: mujoco.MjModel) -> np.ndarray:
-    """Which collider takes each pair, numbered by how many of the two geoms are round."""
-    return _is_round(model)[model.pair_geom1] + _is_round(model)[model.pair_geom2]
+    """Which collider takes each pair. Without a cylinder, it is how many of its geoms are round."""
+    pair = np.stack([model.pair_geom1, model.pair_geom2])
+    return np.where(_is_cylinder(model)[pair].any(0), _CYLINDER_BOX, _is_round(model)[pair].sum(0))
 
 
 def _carriers(model: mujoco.MjModel, geoms: np.ndarray) -> np.ndarray:
@@ -329,6 +338,8 @@ class _Reader:
             return frame @ pose_matrix([0, 0, -_PLANE_HALF_SIZE[2]]), np.append(_PLANE_HALF_SIZE, 0)
         if kind == mujoco.mjtGeom.mjGEOM_BOX:
             return frame, np.append(size, 0)
+        if kind == mujoco.mjtGeom.mjGEOM_CYLINDER:
+            return frame, np.array([size[0], size[0], size[1], 0])
         half_length = size[1] if kind == mujoco.mjtGeom.mjGEOM_CAPSULE else 0
         return frame, np.array([0, 0, half_length, size[0]])
 
@@ -339,7 +350,8 @@ class _Reader:
         for index, geom in enumerate(geoms):
             frames[..., index], extents[:, index] = self._shape(geom)
         pair = np.stack([model.pair_geom1, model.pair_geom2])
-        rank = np.where(model.geom_type == mujoco.mjtGeom.mjGEOM_PLANE, 1, 2 - 2 * _is_round(model))
+        is_curved = _is_round(model) | _is_cylinder(model)
+        rank = np.where(model.geom_type == mujoco.mjtGeom.mjGEOM_PLANE, 1, 2 - 2 * is_curved)
         pair = np.where(rank[pair[0]] > rank[pair[1]], pair[::-1], pair)
         bodies = model.geom_bodyid[pair]
 

@@ -8,7 +8,8 @@ import numpy as np
 from jaxenvs.physics.interface import Scene
 
 _GEOM = mujoco.mjtGeom
-_SHAPES = [_GEOM.mjGEOM_PLANE, _GEOM.mjGEOM_SPHERE, _GEOM.mjGEOM_CAPSULE, _GEOM.mjGEOM_BOX]
+_FLAT = [int(_GEOM.mjGEOM_PLANE), int(_GEOM.mjGEOM_BOX)]
+_SHAPES = [*_FLAT, *map(int, (_GEOM.mjGEOM_SPHERE, _GEOM.mjGEOM_CAPSULE, _GEOM.mjGEOM_CYLINDER))]
 _OFF = mujoco.mjtDisableBit
 _HARMLESS_FLAGS = sum(
     int(flag)
@@ -71,7 +72,12 @@ def _features(scene: Scene) -> dict[str, Any]:
     )
     return {
         "integrator (only Euler)": option.integrator != mujoco.mjtIntegrator.mjINT_EULER,
-        "friction cone (only elliptic)": option.cone != mujoco.mjtCone.mjCONE_ELLIPTIC,
+        # MuJoCo turns such a contact's pyramid with the capsule.
+        "pyramidal friction cone between a capsule and a plane": (
+            (option.cone == mujoco.mjtCone.mjCONE_PYRAMIDAL)
+            & (paired == _GEOM.mjGEOM_CAPSULE).any(0)
+            & (paired == _GEOM.mjGEOM_PLANE).any(0)
+        ),
         "impratio (only 1)": option.impratio != 1,
         "noslip iterations": option.noslip_iterations,
         "fluid forces": option.density or option.viscosity,
@@ -97,8 +103,11 @@ def _features(scene: Scene) -> dict[str, Any]:
             or np.isin(welded, scene.object_bodies).any()
         ),
         "contacts from contype and conaffinity (only explicit pairs)": automatic,
-        "paired geoms (only planes, spheres, capsules and boxes)": ~np.isin(
-            paired, np.array(_SHAPES, int)
+        "paired geoms (only planes, spheres, capsules, cylinders and boxes)": ~np.isin(
+            paired, _SHAPES
+        ),
+        "cylinders that touch anything but boxes and planes": (
+            (paired == _GEOM.mjGEOM_CYLINDER).any(0) & ~np.isin(paired, _FLAT).any(0)
         ),
         "condim (only 1, 3 and 4)": model.pair_dim > 4,
         "anisotropic friction": model.pair_friction[:, 0] != model.pair_friction[:, 1],

@@ -3,7 +3,7 @@
 import itertools
 from collections.abc import Iterator, Mapping, Sequence
 from dataclasses import dataclass, replace
-from typing import Any
+from typing import Any, Literal
 
 import mujoco
 import numpy as np
@@ -14,6 +14,7 @@ from jaxenvs.physics.scene import parts
 from jaxenvs.physics.scene.parts import Part, Servo, Weld
 
 _GEOM = mujoco.mjtGeom
+_CONES = {"elliptic": mujoco.mjtCone.mjCONE_ELLIPTIC, "pyramidal": mujoco.mjtCone.mjCONE_PYRAMIDAL}
 _SOLIMP_SHAPE = (0.5, 2.0)  # MuJoCo's default midpoint and power
 _CONTACT_FORCE = 1 << int(mujoco.mjtConDataField.mjCONDATA_FORCE)
 _LEAST_ARENA = 1 << 21  # bytes
@@ -37,6 +38,7 @@ class Blueprint:
             the depth of a contact between boxes, so scenes tuned there need 0.5.
         grips: Pairs of selectors whose contacts have almost no friction left once the objects'
             is scaled down to `grip_lost_at`.
+        cone: The shape of the friction cone. MuJoCo's default is the pyramid.
     """
 
     parts: Sequence[Part]
@@ -53,6 +55,7 @@ class Blueprint:
     box_stiffness: float = 1.0
     grips: Sequence[tuple[str, str]] = ()
     grip_lost_at: float = 0.0
+    cone: Literal["elliptic", "pyramidal"] = "elliptic"
 
     def scene(self) -> Scene:
         """The scene to simulate: solid shapes only, with no sites or cameras."""
@@ -125,7 +128,8 @@ class _Builder:
         spec.memory = _LEAST_ARENA
         option = spec.option
         option.timestep = blueprint.timestep
-        option.cone = mujoco.mjtCone.mjCONE_ELLIPTIC
+        check_choice("cone", blueprint.cone, _CONES)
+        option.cone = _CONES[blueprint.cone]
         option.jacobian = mujoco.mjtJacobian.mjJAC_DENSE
         option.iterations = option.ls_iterations = blueprint.iterations
         root = parts.Body(
@@ -244,7 +248,7 @@ def _joint(joint: parts.Joint | parts.Free) -> dict[str, Any]:
 
 def _stand_in(shape: parts.Shape) -> parts.Shape:
     """The shape that `shape` collides as."""
-    if not isinstance(shape, parts.Cylinder):
+    if not isinstance(shape, parts.Cylinder) or shape.collides_as == "cylinder":
         return shape
     start, end, radius = np.array(shape.start), np.array(shape.end), shape.radius
     length = float(np.linalg.norm(end - start))

@@ -75,15 +75,15 @@ class Capsule(Shape):
 class Cylinder(Shape):
     """Drawn as a cylinder, but collides as a box or capsule of the same width and length.
 
-    MJX has no contact between a cylinder and a box. The default stand-in is a capsule where the
-    cylinder is at least twice as long as it is wide.
+    The default stand-in is a capsule where the cylinder is at least twice as long as it is wide.
+    With `collides_as="cylinder"` there is none, and on "mjx" it may touch only boxes and planes.
     """
 
     radius: float
     start: Vec3
     end: Vec3
     _: KW_ONLY
-    collides_as: Literal["box", "capsule"] | None = None
+    collides_as: Literal["box", "capsule", "cylinder"] | None = None
 
 
 @dataclass(frozen=True)

@@ -107,6 +107,15 @@ def other_workbench():
 
 
 @functools.cache
+def pyramidal_workbench():
+    """With MuJoCo's default cone, and a box for a floor."""
+    xml = workbench_xml().replace('cone="elliptic"', 'cone="pyramidal"')
+    return from_xml(
+        xml.replace('type="plane" size="1 1 1"', 'type="box" size="1 1 1" pos="0 0 -1"')
+    )
+
+
+@functools.cache
 def pendulum():
     """No contact, weld, actuator or mocap body."""
     link = '<body pos="0 0 1"><joint axis="0 1 0"/><geom size="0.05" pos="0.3 0 0"/></body>'
@@ -147,11 +156,10 @@ def c_step(scene, state, inputs):
     """One world's environment step in the C engine."""
     model, data = load(scene, state, inputs)
     mujoco.mj_step(model, data, scene.substeps)
-    loaded = [
-        set(contact.geom)
-        for contact in data.contact
-        if contact.efc_address >= 0 and data.efc_force[contact.efc_address] > 0
-    ]
+    forces = np.zeros((data.ncon, 6))
+    for index, force in enumerate(forces):
+        mujoco.mj_contactForce(model, data, index, force)
+    loaded = [set(geoms) for geoms in data.contact.geom[forces[:, 0] > 0]]
     touch = [
         any({model.pair_geom1[p], model.pair_geom2[p]} in loaded for p in pairs)
         for pairs in scene.touch_pairs

@@ -65,6 +65,15 @@ def test_a_scale_acts_as_it_does_in_the_c_engine(stepped, scale):
     assert np.median(np.abs(state.qvel - stepped[0].qvel).max(1)) > 0.02
 
 
+@pytest.mark.integration
+def test_pyramidal_cones_follow_the_c_engine():
+    scene = scenes.pyramidal_workbench()
+    state, report = batched(scene)(FIRST, *rummage(scene, WORLDS))
+    expected, expected_report = c_steps(scene, *rummage(scene, WORLDS))
+    assert_follows(state, expected)
+    assert (report.touch == expected_report.touch).mean() > 0.98
+
+
 def test_a_world_does_not_depend_on_its_neighbours(stepped):
     is_kept = np.arange(WORLDS) % 5 == 0
     order = np.where(is_kept, np.arange(WORLDS), 0)

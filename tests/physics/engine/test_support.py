@@ -12,13 +12,14 @@ from tests.physics.engine import scenes
 @pytest.mark.parametrize(
     ("old", "new", "named"),
     [
-        ('cone="elliptic"', 'cone="pyramidal"', "friction cone"),
+        ('cone="elliptic"', 'cone="pyramidal"', "between a capsule and a plane"),
         ('cone="elliptic"', 'cone="elliptic" integrator="RK4"', "integrator"),
         ('cone="elliptic"', 'cone="elliptic" impratio="10"', "impratio"),
         ('cone="elliptic"', 'cone="elliptic" viscosity="1"', "fluid"),
         ('cone="elliptic"/>', 'cone="elliptic"><flag gravity="disable"/></option>', "flags"),
         ('contype="0" conaffinity="0"', 'contype="1" conaffinity="1"', "explicit pairs"),
-        ('name="rod" type="capsule"', 'name="rod" type="cylinder"', "paired geoms"),
+        ('name="rod" type="capsule"', 'name="rod" type="cylinder"', "cylinders that touch"),
+        ('name="cube" type="box"', 'name="cube" type="ellipsoid"', "paired geoms"),
         ('condim="4"', 'condim="6"', "condim"),
         ('friction="0.7 0.7', 'friction="0.7 0.2', "anisotropic"),
         ('name="swing"', 'name="swing" frictionloss="1"', "dof_frictionloss"),
@@ -42,3 +43,7 @@ def test_only_scenes_of_similar_size_and_equal_substeps_share_a_program():
     mix = [bench, scenes.pendulum(), slower, scenes.other_workbench()]
     groups = [[mix.index(scene) for scene in own.scenes] for own in group_scenes(mix).buckets]
     assert groups == [[1], [3, 0], [2]]
+
+
+def test_scenes_with_different_cones_do_not_share_a_program():
+    assert len(group_scenes([scenes.workbench(), scenes.pyramidal_workbench()]).buckets) == 2

@@ -46,8 +46,8 @@ def box_box(first: Shape, second: Shape, margin: Array) -> Manifold:
     face = jnp.argmax(gaps[:6] - slack * (indices(6, 3) >= 3), 0)
     edge = jnp.argmax(gaps[6:], 0)
     face_gap, edge_gap = gaps[:6].max(0), gaps[6:].max(0)
-    face_axis = _row(edges, face)
-    edge_axis = _row(axes[6:], edge) * lax.rsqrt(_row(length2[6:], edge) + TINY)
+    face_axis = row_at(edges, face)
+    edge_axis = row_at(axes[6:], edge) * lax.rsqrt(row_at(length2[6:], edge) + TINY)
     # An edge axis close to the face's must be clearly better, or resting boxes would rock.
     is_like_face = jnp.abs(dot(face_axis, edge_axis)) > 0.99
     is_edge = edge_gap > face_gap + slack + jnp.where(is_like_face, 0.05 * jnp.abs(face_gap), 0)
@@ -70,7 +70,8 @@ def box_box(first: Shape, second: Shape, margin: Array) -> Manifold:
     )
 
 
-def _row(rows: Array, index: Array) -> Array:
+def row_at(rows: Array, index: Array) -> Array:
+    """Each pair's own row."""
     return total(jnp.where(indices(len(rows), rows.ndim) == index, rows, 0))
 
 
@@ -80,6 +81,18 @@ def _starting_at(rows: Array, index: Array) -> Array:
     source = indices(3, rows.ndim) + index
     is_first, is_second = (source == 0) | (source == 3), (source == 1) | (source == 4)
     return stored(jnp.where(is_first, first, jnp.where(is_second, second, third)))
+
+
+def lowest_face(center: Array, axes: Array, size: Array, up: int) -> tuple[Array, Array]:
+    """The middle and the two half-spans of the face of a box that looks down the axis `up`."""
+    spans = _starting_at(axes * size[:, None], jnp.argmax(jnp.abs(axes[:, up]), 0))
+    return stored(center - sign(spans[0, up]) * spans[0]), spans[1:]
+
+
+def face_sides(center: Array, spans: Array) -> tuple[Array, Array]:
+    """Where each side of a face starts, and the vector along it: both (3, 4)."""
+    start = stored(center[:, None] + dot(spans[:, :, None], constant(_CORNERS[:, None], 5)))
+    return start, dot(spans[:, :, None], constant(_SIDES[:, None], 5))
 
 
 def _clip_faces(reference: Shape, incident: Shape, face: Array) -> tuple[Array, Array]:
@@ -94,14 +107,12 @@ def _clip_faces(reference: Shape, incident: Shape, face: Array) -> tuple[Array, 
     flip = jnp.where(indices(3, 3) == 0, sign(offset[0]), 1)
     frame, offset = stored(frame * flip[:, None]), offset * flip
     axes = dot(incident.axes[:, None], frame[None], 2)
-    facing = jnp.argmax(jnp.abs(axes[:, 0]), 0)
-    spans = _starting_at(axes * incident.size[:, None], facing)
-    center, (u, v) = stored(offset - sign(spans[0, 0]) * spans[0]), spans[1:]
+    center, spans = lowest_face(offset, axes, incident.size, 0)
+    u, v = spans
     # The slack settles which face owns a corner where their sides coincide.
     bounds = (size[1:] * (1 + _ROUNDING) + _ROUNDING)[:, None]
 
-    start = stored(center[:, None] + dot(spans[1:, :, None], constant(_CORNERS[:, None], 5)))
-    side = dot(spans[1:, :, None], constant(_SIDES[:, None], 5))
+    start, side = face_sides(center, spans)
     speed = jnp.maximum(jnp.abs(side[1:]), 1e-12)
     along = start[1:] * sign(side[1:])
     enter = jnp.maximum(((-bounds - along) / speed).max(0), 0)
@@ -130,7 +141,7 @@ def _cross_edges(first: Shape, second: Shape, edge: Array, normal: Array) -> tup
     def support(box: Shape, axis: Array, towards: Array) -> tuple[Array, Array, Array]:
         corner = jnp.where(indices(3, 3) == axis, 0, sign(matvec(box.axes, towards)) * box.size)
         middle = box.center + dot(box.axes, stored(corner)[:, None])
-        return middle, _row(box.axes, axis), _row(box.size, axis)
+        return middle, row_at(box.axes, axis), row_at(box.size, axis)
 
     first_axis = (edge >= 3).astype(edge.dtype) + (edge >= 6)
     a, along_a, reach_a = support(first, first_axis, normal)

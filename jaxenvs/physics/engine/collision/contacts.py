@@ -16,11 +16,12 @@ from jaxenvs.physics.engine.blocks import Block, fold_blocks, in_any_world
 from jaxenvs.physics.engine.collision.boxes import box_box
 from jaxenvs.physics.engine.collision.broad_phase import Ranking, may_touch
 from jaxenvs.physics.engine.collision.capsules import capsule_box, capsule_capsule
+from jaxenvs.physics.engine.collision.cylinders import CYLINDER_POINTS, cylinder_box
 from jaxenvs.physics.engine.collision.shapes import pair_shapes
 from jaxenvs.physics.engine.model import Layout
 
-_COLLIDERS = (box_box, capsule_box, capsule_capsule)
-_POINTS = (12, 2, 2)  # the candidates that each collider gives for a pair
+_COLLIDERS = (box_box, capsule_box, capsule_capsule, cylinder_box)
+_POINTS = (12, 2, 2, CYLINDER_POINTS)  # the candidates that each collider gives for a pair
 _WORD = 16  # candidates whose activity is packed in one integer
 
 

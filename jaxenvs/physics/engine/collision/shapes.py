@@ -10,7 +10,10 @@ from jaxenvs.physics.engine.model import Geoms
 
 
 class Shape(NamedTuple):
-    """Boxes with rounded edges, in the global frame. A capsule lies along its last axis."""
+    """Boxes with rounded edges, in the global frame.
+
+    A capsule or a cylinder lies along its last axis. A cylinder is given as the box round it.
+    """
 
     axes: Array  # (3, 3, ...), one in each row
     size: Array  # (3, ...), half-sizes

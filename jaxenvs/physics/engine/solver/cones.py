@@ -10,9 +10,10 @@ import jax.numpy as jnp
 from jax import lax
 
 from jaxenvs.core.xla import stored
-from jaxenvs.physics.engine.algebra import TINY, Array, dot, indices
+from jaxenvs.physics.engine.algebra import TINY, Array, dot, indices, sign
 
 Residual = Array | list[Array]
+ROWS = 4
 _IS_NORMAL = indices(4, 3) == 0
 
 
@@ -35,6 +36,14 @@ def _zones(residual: Residual, friction: Array) -> _Zones:
     excess = normal - friction * slip
     softening = stored(jnp.where((excess < 0) & ~sticks, 1 / (1 + friction**2), 0))
     return _Zones(sticks, slip, excess * softening, softening)
+
+
+def tangents(normal: Array) -> list[Array]:
+    """The components of two tangents. Any will do for a round cone; these need no square root."""
+    x, y, z = normal
+    up = sign(z)
+    a = stored(-1 / (up + z))
+    return [1 + up * x * x * a, up * x * y * a, -up * x, x * y * a, up + y * y * a, -y]
 
 
 def is_loaded(residual: Array, friction: Array) -> Array:

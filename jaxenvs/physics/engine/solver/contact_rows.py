@@ -6,6 +6,7 @@ one relative twist, so each needs only a wrench for each of its rows.
 """
 
 from collections.abc import Callable
+from types import ModuleType
 from typing import NamedTuple, TypeVar
 
 import jax.numpy as jnp
@@ -14,11 +15,12 @@ from jax import lax
 
 from jaxenvs.core.xla import for_cpu, stored, stored_everywhere
 from jaxenvs.physics.backends.scaling import friction_factor
-from jaxenvs.physics.engine.algebra import Array, cross, dot, indices, sign, take, total
+from jaxenvs.physics.engine.algebra import Array, cross, dot, indices, take, total
 from jaxenvs.physics.engine.blocks import CONTACT_BLOCK, Block, fold_blocks, in_any_world
 from jaxenvs.physics.engine.collision.contacts import Contacts
 from jaxenvs.physics.engine.kinematics import Kinematics
 from jaxenvs.physics.engine.model import Couplings, Materials, Model
+from jaxenvs.physics.engine.solver import cones, pyramids
 from jaxenvs.physics.engine.solver.constraints import inverse_weight, spring
 from jaxenvs.physics.interface import Inputs
 
@@ -31,12 +33,17 @@ _PACKED[_ROW, _COLUMN] = _PACKED[_COLUMN, _ROW] = np.arange(len(_ROW))
 
 
 class Rows(NamedTuple):
-    """Four rows for each contact slot, scaled as `cones` expects. Unused slots hold zeros."""
+    """The rows of each contact slot, scaled as their `cone` expects. Unused slots hold zeros."""
 
     jacobian: Array  # (6, couplings, dofs): the relative twist, about the coupling's anchor
-    wrench: Array  # (6, 4, slots), about the same point
+    wrench: Array  # (6, rows, slots), about the same point
     friction: Array  # (slots,)
     coupling: Array  # (slots,); -1 in an unused slot
+
+    @property
+    def cone(self) -> ModuleType:
+        """The functions for the cost of a contact with this many rows."""
+        return pyramids if self.wrench.shape[1] == pyramids.ROWS else cones
 
     def fold(self, body: Callable[[Block, T], T], start: T) -> T:
         """Fold over the blocks of slots in use."""
@@ -49,7 +56,7 @@ class Rows(NamedTuple):
         return self._replace(coupling=stored(jnp.where(is_wanted, self.coupling, -1)))
 
     def project(self, motion: Array) -> Array:
-        """The rows' values, (4, slots), for velocities or accelerations of the dofs."""
+        """The rows' values, (rows, slots), for velocities or accelerations of the dofs."""
         twists = stored_everywhere(dot(self.jacobian, motion[None, None], 2))
 
         def fill(block: Block, values: Array) -> Array:
@@ -59,7 +66,7 @@ class Rows(NamedTuple):
         return self.fold(fill, jnp.zeros(self.wrench.shape[1:], jnp.float32))
 
     def joint_forces(self, row_forces: Callable[[Block], Array]) -> Array:
-        """The force on each dof, given those along the rows of a block: (4, slots)."""
+        """The force on each dof, given those along the rows of a block: (rows, slots)."""
 
         def wrenches(block: Block) -> Array:
             return dot(block.view(self.wrench, 2), stored(row_forces(block))[None], 1)
@@ -68,7 +75,7 @@ class Rows(NamedTuple):
         return total(stored(dot(self.jacobian, summed[:, :, None])))
 
     def add_stiffness(self, matrix: Array, stiff_wrenches: Callable[[Block], Array]) -> Array:
-        """`matrix` plus the outer products of wrenches, (6, 4, slots), carried over to the dofs."""
+        """`matrix` plus the outer products of wrenches, (6, rows, slots), carried to the dofs."""
 
         def outer_products(block: Block) -> Array:
             wrenches = stored(stiff_wrenches(block))
@@ -104,21 +111,21 @@ class ContactTerms(NamedTuple):
     """The contacts' part of the solver's cost: that of `rows.project(qacc) - target`."""
 
     rows: Rows
-    target: Array  # (4, slots)
+    target: Array  # (rows, slots)
     watched: Array  # (touches, slots): whether each entry of `Report.touch` watches the slot's pair
 
 
 def no_contacts(model: Model, worlds: int) -> ContactTerms:
     """Terms for slots that are all unused."""
     layout = model.layout
-    slots = (layout.slots, worlds)
+    slots, count = (layout.slots, worlds), pyramids.ROWS if layout.pyramidal else cones.ROWS
     rows = Rows(
         jacobian=jnp.zeros((6, layout.couplings, layout.dofs, worlds), jnp.float32),
-        wrench=jnp.zeros((6, 4, *slots), jnp.float32),
+        wrench=jnp.zeros((6, count, *slots), jnp.float32),
         friction=jnp.zeros(slots, jnp.float32),
         coupling=jnp.full(slots, -1, jnp.int32),
     )
-    target = jnp.zeros((4, *slots), jnp.float32)
+    target = jnp.zeros((count, *slots), jnp.float32)
     return ContactTerms(rows, target, jnp.zeros((layout.touches, *slots), bool))
 
 
@@ -152,11 +159,16 @@ def contact_terms(
         weight /= inverse_weight(materials.inverse_weight, inputs.mass_scale)
         scale = stored(jnp.where(is_used, lax.sqrt(weight), 0))
         lever = stored(contact.point - take(anchors, coupling))
-        wrench = _unit_wrenches(contact.normal, lever, twisting) * (scale * materials.coupling[1])
-        wrench = stored_everywhere(wrench)
-        push = jnp.where(indices(4, 3) == 0, stored(scale * stiffness * contact.distance), 0)
-        target = stored(-push - damping * _project(wrench, speeds, coupling))
         friction = sliding * friction_factor(inputs.friction_scale, lost_at)
+        wrench = _unit_wrenches(contact.normal, lever, twisting, terms.rows.cone)
+        if layout.pyramidal:
+            wrench = pyramids.edge_wrenches(stored(wrench), stored(friction))
+            scale = stored(scale * pyramids.edge_weights(friction, twisting))
+        wrench = stored_everywhere(wrench * (scale * materials.coupling[1]))
+        push = stored(scale * stiffness * contact.distance)
+        if not layout.pyramidal:
+            push = jnp.where(indices(cones.ROWS, 3) == 0, push, 0)
+        target = stored(-push - damping * _project(wrench, speeds, coupling))
         rows = terms.rows._replace(
             wrench=block.write(terms.rows.wrench, wrench, 2),
             friction=block.write(terms.rows.friction, jnp.where(is_used, friction, 0)),
@@ -176,14 +188,9 @@ def _look_up(materials: Materials, pair: Array) -> Materials:
     return Materials(*jnp.split(rows, np.cumsum([len(table) for table in materials])[:-1]))
 
 
-def _unit_wrenches(normal: Array, lever: Array, twisting: Array) -> Array:
-    """Torque and force for each of a contact's four rows: (6, 4, contacts)."""
-    # Any tangents will do, as friction is the same in all directions. These need no square root.
-    x, y, z = normal
-    up = sign(z)
-    a = stored(-1 / (up + z))
-    tangents = [1 + up * x * x * a, up * x * y * a, -up * x, x * y * a, up + y * y * a, -y]
-    rows = jnp.concatenate([normal, jnp.stack(tangents), jnp.zeros_like(normal)])
+def _unit_wrenches(normal: Array, lever: Array, twisting: Array, cone: ModuleType) -> Array:
+    """Torque and force for a contact's normal, two tangents and twist: (6, 4, contacts)."""
+    rows = jnp.concatenate([normal, jnp.stack(cone.tangents(normal)), jnp.zeros_like(normal)])
     force = stored(rows).reshape(4, *normal.shape).swapaxes(0, 1)
     twist = jnp.where(indices(4, 3) == 3, (normal * twisting)[:, None], 0)
     return jnp.concatenate([cross(lever[:, None], force) + twist, force])

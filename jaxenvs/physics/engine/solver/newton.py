@@ -14,7 +14,7 @@ from jax import lax
 from jaxenvs.core.xla import for_cpu, stored, stored_everywhere
 from jaxenvs.physics.engine.algebra import Array, dot, matvec, take_worlds, total
 from jaxenvs.physics.engine.blocks import Block
-from jaxenvs.physics.engine.solver import cones, line_search, linear
+from jaxenvs.physics.engine.solver import line_search, linear
 from jaxenvs.physics.engine.solver.constraints import Limits, Quadratic
 from jaxenvs.physics.engine.solver.contact_rows import ContactTerms, Rows
 
@@ -49,7 +49,7 @@ class _Point(NamedTuple):
 
     qacc: Array  # (dofs,)
     smooth: Array  # (dofs,): the gradient of the quadratic part
-    residual: Array  # (4, slots)
+    residual: Array  # (rows, slots)
 
 
 class _Progress(NamedTuple):
@@ -79,7 +79,7 @@ def solve(
     if not for_cpu():
         progress = _iterate(cost, progress, line_search.search_roughly)
     progress = lax.while_loop(lambda progress: progress.is_open.any(), iterate, progress)
-    is_loaded = cones.is_loaded(progress.point.residual, cost.rows.friction)
+    is_loaded = cost.rows.cone.is_loaded(progress.point.residual, cost.rows.friction)
     return Solution(progress.point.qacc, is_loaded, progress.iterations)
 
 
@@ -130,7 +130,9 @@ def _limit_residual(cost: _Cost, qacc: Array) -> Array:
 
 def _gradient(cost: _Cost, point: _Point) -> Array:
     def row_forces(block: Block) -> Array:
-        return cones.gradient(block.read(point.residual, 1), block.view(cost.rows.friction))
+        return cost.rows.cone.gradient(
+            block.read(point.residual, 1), block.view(cost.rows.friction)
+        )
 
     limits = cost.limits.scale * jnp.minimum(_limit_residual(cost, point.qacc), 0)
     return stored(point.smooth + limits + cost.rows.joint_forces(row_forces))
@@ -141,7 +143,7 @@ def _newton_step(cost: _Cost, point: _Point, gradient: Array) -> Array:
 
     def stiff_wrenches(block: Block) -> Array:
         residual, friction = block.read(point.residual, 1), block.view(rows.friction)
-        return cones.stiff_wrenches(residual, friction, block.view(rows.wrench, 2))
+        return rows.cone.stiff_wrenches(residual, friction, block.view(rows.wrench, 2))
 
     limits = jnp.where(_limit_residual(cost, point.qacc) < 0, cost.limits.scale**2, 0)
     return linear.solve(rows.add_stiffness(cost.matrix, stiff_wrenches), stored(limits), -gradient)
@@ -159,7 +161,7 @@ def _derivatives(cost: _Cost, point: _Point, line: _Point, lengths: Array) -> tu
             if for_cpu()
             else [start[row] + lengths * rate[row] for row in range(len(rate))]
         )
-        terms = cones.along_line(residual, rate, block.view(cost.rows.friction)[:, None])
+        terms = cost.rows.cone.along_line(residual, rate, block.view(cost.rows.friction)[:, None])
         return jax.tree.map(lambda earlier, own: earlier + total(stored(own)), sums, terms)
 
     step, smooth_rate = line.qacc[:, None], line.smooth[:, None]

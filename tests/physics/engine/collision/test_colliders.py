@@ -9,11 +9,14 @@ import pytest
 
 from jaxenvs.physics.engine.collision.boxes import box_box
 from jaxenvs.physics.engine.collision.capsules import capsule_box, capsule_capsule
+from jaxenvs.physics.engine.collision.cylinders import cylinder_box
 from jaxenvs.physics.engine.collision.shapes import Shape
 
 pytestmark = pytest.mark.usefixtures("quick_compiles")
 
+MARGIN = 0.001
 SIZES = {"box": (0.03, 0.02, 0.05), "capsule": (0.01, 0.04, 0), "sphere": (0.02, 0, 0)}
+SIZES["cylinder"] = (0.025, 0.02, 0)
 
 
 @functools.cache
@@ -30,6 +33,8 @@ def c_contacts(kinds, poses, margin):
         for x, y, z in [SIZES[kind]]
     )
     model = mujoco.MjModel.from_xml_string(f"<mujoco><worldbody>{bodies}</worldbody></mujoco>")
+    if "cylinder" in kinds:  # Only when it gives one point is its normal that of least depth.
+        model.opt.disableflags |= mujoco.mjtDisableBit.mjDSBL_MULTICCD
     data, shapes, contacts = mujoco.MjData(model), [], []
     for pose in poses:
         data.qpos = pose
@@ -37,12 +42,26 @@ def c_contacts(kinds, poses, margin):
         mujoco.mj_collision(model, data)
         pair = []
         for kind, matrix, center in zip(kinds, data.geom_xmat, data.geom_xpos, strict=True):
-            size = SIZES[kind]
-            size, radius = (size, 0) if kind == "box" else ((0, 0, size[1]), size[0])
+            x, y, z = SIZES[kind]
+            extents = {"box": ((x, y, z), 0), "cylinder": ((x, x, y), 0)}
+            size, radius = extents.get(kind, ((0, 0, y), x))
             pair.append(Shape(*map(np.float32, (matrix.reshape(3, 3).T, size, center, radius))))
         shapes.append(tuple(pair))
         contacts.append(np.c_[data.contact.dist, data.contact.pos, data.contact.frame[:, :3]])
     return jax.tree.map(lambda *x: np.stack(x, -1)[..., None, :], *shapes), contacts
+
+
+def at_random_poses(collider, kinds, tilt):
+    """Our candidates and the C engine's contacts, in rows of distance, point and normal."""
+    rng, count = np.random.default_rng(0), 2048
+    poses = np.zeros((count, 2, 7))
+    poses[:, 1, :3] = rng.uniform(-1, 1, (count, 3)) * sum(max(SIZES[k]) for k in kinds) * 0.8
+    upright = np.array([[1, 0, 0, 0], [1, 1, 0, 0], [1, 1, 1, 1]])[rng.integers(0, 3, (count, 2))]
+    poses[:, :, 3:] = upright + rng.normal(0, tilt, (count, 2, 4))
+    shapes, expected = c_contacts(kinds, poses.reshape(count, 14), MARGIN)
+    distance, point, normal = jitted(collider)(*shapes, np.full((1, count), MARGIN, np.float32))
+    found = np.concatenate([distance[None], point, np.broadcast_to(normal, point.shape)])
+    return found[:, :, 0].T, expected
 
 
 @pytest.mark.parametrize("tilt", [10, 0.03, 1e-4])
@@ -57,17 +76,10 @@ def c_contacts(kinds, poses, margin):
     ],
 )
 def test_colliders_give_the_c_engines_points(collider, kinds, tilt):
-    rng, count, margin = np.random.default_rng(0), 2048, 0.001
-    poses = np.zeros((count, 2, 7))
-    poses[:, 1, :3] = rng.uniform(-1, 1, (count, 3)) * sum(max(SIZES[k]) for k in kinds) * 0.8
-    upright = np.array([[1, 0, 0, 0], [1, 1, 0, 0], [1, 1, 1, 1]])[rng.integers(0, 3, (count, 2))]
-    poses[:, :, 3:] = upright + rng.normal(0, tilt, (count, 2, 4))
-    shapes, expected = c_contacts(kinds, poses.reshape(count, 14), margin)
-    distance, point, normal = jitted(collider)(*shapes, np.full((1, count), margin, np.float32))
-    found = np.concatenate([distance[None], point, np.broadcast_to(normal, point.shape)])[:, :, 0].T
+    found, expected = at_random_poses(collider, kinds, tilt)
 
     def agree(ours, theirs):
-        ours = ours[ours[:, 0] < margin]
+        ours = ours[ours[:, 0] < MARGIN]
         apart = np.abs(ours[:, None] - theirs[None]) / [1e-5, *[2e-4] * 3, *[1e-2] * 3]
         return len(ours) == len(theirs) and (not len(ours) or apart.max(2).min(0).max() < 1)
 
@@ -78,6 +90,43 @@ def test_colliders_give_the_c_engines_points(collider, kinds, tilt):
     least = 0.9 if collider is capsule_box and tilt < 1e-3 else 0.97
     assert np.mean([agree(found[i], expected[i]) for i in shallow]) > least
     assert all(agree(found[i], expected[i]) for i in apart)
+
+
+@pytest.mark.parametrize("tilt", [10, 0.03, 1e-4])
+def test_a_cylinder_meets_a_box_as_in_the_c_engine(tilt):
+    errors = []
+    for ours, theirs in zip(*at_random_poses(cylinder_box, ("cylinder", "box"), tilt), strict=True):
+        if not len(theirs):
+            assert ours[:, 0].min() > MARGIN - 2e-5
+        elif -0.004 < theirs[:, 0].min() < MARGIN - 1e-4:
+            deepest, expected = (x[x[:, 0].argmin()] for x in (ours, theirs))
+            touching = ours[ours[:, 0] < MARGIN, 1:4]
+            apart = np.linalg.norm(touching - expected[1:4], axis=1).min(initial=1)
+            error = np.abs(deepest - expected)
+            errors.append([error[0], error[4:].max(), apart])
+    assert len(errors) > 100
+    distance, normal, point = np.quantile(errors, 0.95, axis=0)
+    assert distance < 1e-4 and normal < 0.02
+    # Where a patch touches, the C engine's one point may be anywhere in it.
+    assert point < (SIZES["cylinder"][0] if tilt < 1e-3 else 0.005)
+
+
+@pytest.mark.parametrize(
+    ("box", "expected"),
+    [
+        ((0, 0, -0.069), [(x, y, -0.0195) for x, y in ((0.025, 0), (-0.025, 0))]),
+        ((0.054, 0, 0), [(0.0245, 0, z) for z in (-0.02, 0.02)]),
+    ],
+)
+def test_a_cylinder_touches_at_the_ends_of_a_patch(box, expected):
+    shapes, _ = c_contacts(("cylinder", "box"), [[0, 0, 0, 1, 0, 0, 0, *box, 1, 0, 0, 0]], 0)
+    shapes = jax.tree.map(lambda x: np.repeat(x, 2048, -1), shapes)
+    distance, point, _ = jitted(cylinder_box)(*shapes, np.zeros((1, 2048), np.float32))
+    touches = distance[:, 0, 0] < 0
+    np.testing.assert_allclose(distance[touches, 0, 0], -0.001, atol=1e-6)
+    points = point[:, touches, 0, 0].T
+    np.testing.assert_allclose(points.mean(0), np.mean(expected, 0), atol=1e-5)
+    assert np.abs(points[:, None] - expected).max(2).min(0).max() < 1e-5
 
 
 def test_equal_boxes_stacked_exactly_touch_at_four_corners():

@@ -1,0 +1,165 @@
+"""Cylinder against box: a separating-axis test, then the points of a cap or of the side.
+
+MuJoCo has no such collider. It finds the same axis by iteration (`mjc_Convex`), and further points
+by tilting the shapes. Here all is in the cylinder's frame, with its axis along z.
+"""
+
+import itertools
+
+import jax.numpy as jnp
+import numpy as np
+from jax import lax
+
+from jaxenvs.core.xla import stored
+from jaxenvs.physics.engine.algebra import (
+    TINY,
+    Array,
+    constant,
+    cross,
+    dot,
+    indices,
+    matvec,
+    normalize,
+    sign,
+    total,
+)
+from jaxenvs.physics.engine.collision.boxes import face_sides, lowest_face, row_at
+from jaxenvs.physics.engine.collision.shapes import FAR, Manifold, Shape
+
+CYLINDER_POINTS = 12
+_SLACK = 1e-6  # metres; rounding must not move the deepest point out of the box
+_FLAT = 0.99  # the cosine between the normal and the axis above which a cap touches
+_VERTICES = np.array(list(itertools.product((-1, 1), repeat=3))).T
+# The middles of the box's edges: (its axes, the axis that the edge is along, four edges).
+_EDGES = np.stack(
+    [_VERTICES[:, _VERTICES[axis] > 0] * (1 - np.eye(3)[:, [axis]]) for axis in range(3)], 1
+)
+_ELLIPSE_ITERATIONS = 3
+
+
+def cylinder_box(cylinder: Shape, box: Shape, margin: Array) -> Manifold:
+    """Twelve candidate points for each pair, of which a side has two and a cap at most eight."""
+    radius, half_height = cylinder.size[0], cylinder.size[2]
+    box = box._replace(
+        axes=stored(dot(box.axes[:, None], cylinder.axes[None], 2)),
+        center=stored(matvec(cylinder.axes, box.center - cylinder.center)),
+    )
+    normal, gap = _separating_axis(box, radius, half_height)
+    is_cap = jnp.abs(normal[2]) > _FLAT
+    side_distance, side_point = _side_points(box, radius, half_height, normal, gap)
+    cap_distance, cap_point = _cap_points(box, radius, half_height, sign(normal[2]))
+    side_distance = jnp.concatenate([side_distance, jnp.full_like(cap_distance[2:], FAR)])
+    side_point = jnp.concatenate([side_point, cap_point[:, 2:]], 1)
+    distance = jnp.where(gap > margin, FAR, jnp.where(is_cap, cap_distance, side_distance))
+    point = stored(jnp.where(is_cap, cap_point, side_point))
+    return Manifold(
+        stored(distance),
+        cylinder.center[:, None] + dot(cylinder.axes[:, :, None], point[:, None]),
+        dot(cylinder.axes, normal[:, None])[:, None],
+    )
+
+
+def _separating_axis(box: Shape, radius: Array, half_height: Array) -> tuple[Array, Array]:
+    """The direction towards the box along which the shapes are furthest apart, and that gap."""
+    faces, spans = box.axes.swapaxes(0, 1), stored(box.axes * box.size[:, None])
+    axis = jnp.broadcast_to(constant([0, 0, 1], 4), faces.shape)
+    across_edges = cross(faces, axis)
+    vertices = box.center[:, None] + dot(spans[:, :, None], constant(_VERTICES[:, None], 5))
+    edges = box.center[:, None, None] + dot(spans[:, :, None, None], constant(_EDGES[:, None], 6))
+    at_rims = _rim_normals(faces, across_edges, stored(edges), radius, half_height)
+    # Ties go to the earlier: a face of the box, then a cap, then the side, then a rim.
+    candidates = [faces, axis[:, :1], across_edges, vertices * constant([1, 1, 0], 4), at_rims]
+    normals = stored(jnp.concatenate(candidates, 1))
+    exists = dot(normals, normals) > 1e-12
+    normals = stored(normalize(normals))
+    reach = total(stored(jnp.abs(dot(spans[:, :, None], normals[None], 1))))
+    reach += radius * lax.sqrt(normals[0] ** 2 + normals[1] ** 2) + half_height * jnp.abs(
+        normals[2]
+    )
+    offsets = stored(dot(normals, box.center[:, None]))
+    gaps = stored(jnp.where(exists, jnp.abs(offsets) - reach, -FAR))
+    best = stored(jnp.argmax(gaps - _SLACK * (indices(len(gaps), 3) >= 3), 0))
+    normal = row_at((normals * sign(offsets)).swapaxes(0, 1), best)
+    return stored(normal), stored(row_at(gaps, best))
+
+
+def _rim_normals(
+    directions: Array, across: Array, edges: Array, radius: Array, half_height: Array
+) -> Array:
+    """For each edge of the box, the normal where it passes the nearer rim: (3, 12).
+
+    Seen along the edge, the edge is a point and the rim is an ellipse.
+    """
+    wide = stored(normalize(across))
+    narrow = cross(wide, directions)
+    shift = jnp.abs(narrow[2]) * half_height
+    x, y = (stored(dot(edges, each[:, :, None])) for each in (wide, narrow))
+    a, b = radius, radius * jnp.maximum(jnp.abs(directions[2]), 1e-3)[:, None]
+    along, out = _ellipse_normal(jnp.abs(x), jnp.maximum(jnp.abs(y) - shift[:, None], 0), a, b)
+    normals = wide[:, :, None] * (along * sign(x)) + narrow[:, :, None] * (out * sign(y))
+    return normals.reshape(3, 12, *radius.shape)
+
+
+def _ellipse_normal(x: Array, y: Array, a: Array, b: Array) -> tuple[Array, Array]:
+    """The normal at the point of an ellipse that is nearest to (x, y), in the first quadrant.
+
+    Each iteration takes the ellipse for its circle of curvature at the last guess.
+    """
+    cos = sin = jnp.full_like(x, 0.5**0.5)
+    for _ in range(_ELLIPSE_ITERATIONS):
+        centre_x, centre_y = (a * a - b * b) / a * cos**3, (b * b - a * a) / b * sin**3
+        bend = (a * cos - centre_x) ** 2 + (b * sin - centre_y) ** 2
+        ratio = stored(lax.sqrt(bend / ((x - centre_x) ** 2 + (y - centre_y) ** 2 + TINY)))
+        cos = jnp.clip((centre_x + ratio * (x - centre_x)) / a, 0, 1)
+        sin = jnp.clip((centre_y + ratio * (y - centre_y)) / b, 0, 1)
+        cos, sin = stored(normalize(stored(jnp.stack([cos, sin]))))
+    return cos * b / a, sin
+
+
+def _side_points(
+    box: Shape, radius: Array, half_height: Array, normal: Array, gap: Array
+) -> tuple[Array, Array]:
+    """The ends of the part of the side's nearest line that is inside the box."""
+    outward = stored(radius * normalize(normal * constant([1, 1, 0], 3)))
+    # A line that is still apart, though within the margin, is moved up to the box.
+    start = matvec(box.axes, outward + normal * jnp.maximum(gap, 0) - box.center)
+    direction = box.axes[:, 2]
+    speed, along = jnp.maximum(jnp.abs(direction), 1e-12), stored(start * sign(direction))
+    enter = jnp.maximum(((-box.size - _SLACK - along) / speed).max(0), -half_height)
+    leave = jnp.minimum(((box.size + _SLACK - along) / speed).min(0), half_height)
+    heights = stored(jnp.stack([enter, leave]).clip(-half_height, half_height))
+    distance = gap + half_height * jnp.abs(normal[2]) - heights * normal[2]
+    point = outward[:, None] + constant([0, 0, 1], 4) * heights + normal[:, None] * distance / 2
+    is_repeat = (indices(2, 3) == 1) & (leave - enter < 100 * _SLACK)
+    return jnp.where(is_repeat, FAR, distance), point
+
+
+def _cap_points(box: Shape, radius: Array, half_height: Array, up: Array) -> tuple[Array, Array]:
+    """The outline of the overlap of a cap and the box's nearest face, seen along the axis.
+
+    It is the ends of the face's sides after clipping, and four points of the rim, of which the
+    first is the deepest.
+    """
+    flip = jnp.where(indices(3, 3) == 2, up, 1)  # makes the cap that touches the upper one
+    center, spans = lowest_face(box.center * flip, box.axes * flip, box.size, 2)
+    (u, v), (start, side) = spans, face_sides(center, spans)
+    length2 = dot(side[:2], side[:2]) + TINY
+    nearest = stored(-dot(start[:2], side[:2]) / length2)
+    closest = start[:2] + nearest * side[:2]
+    half_chord = stored(lax.sqrt(jnp.maximum(radius**2 - dot(closest, closest), 0) / length2))
+    enter, leave = jnp.maximum(nearest - half_chord, 0), jnp.minimum(nearest + half_chord, 1)
+
+    facing = cross(u, v)
+    area = sign(facing[2]) * jnp.maximum(jnp.abs(facing[2]), TINY)
+    x, y = stored(normalize(facing[:2] / area + constant([1e-6, 0], 3)) * radius)
+    rim = stored(jnp.stack([jnp.stack([x, -y, -x, y]), jnp.stack([y, x, -y, -x])]))
+    x, y = rim - center[:2, None]
+    s, t = (x * v[1] - y * v[0]) / area, (y * u[0] - x * u[1]) / area
+    rim = jnp.concatenate([rim, (center[2] + s * u[2] + t * v[2])[None]])
+
+    points = stored(jnp.concatenate([start + enter * side, start + leave * side, rim], 1))
+    is_rim_inside = jnp.maximum(jnp.abs(s), jnp.abs(t)) < 1
+    exists = jnp.concatenate([enter < leave, (enter < leave) & (leave < 1), is_rim_inside])
+    distance = points[2] - half_height
+    points -= constant([0, 0, 1], 4) * distance / 2
+    return jnp.where(exists, distance, FAR), points * flip[:, None]

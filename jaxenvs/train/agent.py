@@ -13,34 +13,13 @@ from jaxenvs.core.checks import check_shape
 from jaxenvs.core.spaces import Layout, Leaf
 from jaxenvs.train.distributions import Categorical, Gaussian, to_action
 from jaxenvs.train.moments import Moments
+from jaxenvs.train.pictures import encode
 
 _CLIP_STDS = 5.0
-_SMALLEST_FEATURE_MAP = 6
 
 
 def _dense(size: int, gain: float) -> nn.Dense:
     return nn.Dense(size, kernel_init=nn.initializers.orthogonal(gain))
-
-
-class _ImageEncoder(nn.Module):
-    @nn.compact
-    def __call__(self, images: jax.Array) -> jax.Array:
-        # Stacked frames become channels.
-        x = images.reshape(len(images), -1, *images.shape[-3:]).transpose(0, 2, 3, 1, 4)
-        x = nn.relu(nn.Conv(16, (4, 4), strides=4)(x.reshape(*x.shape[:3], -1)))
-        while max(x.shape[1:3]) > _SMALLEST_FEATURE_MAP:
-            x = nn.relu(nn.Conv(32, (3, 3), strides=2)(x))
-        return nn.LayerNorm()(nn.Dense(128)(x.reshape(len(x), -1)))
-
-
-def _centred(leaf: Leaf, pixels: jax.Array) -> jax.Array:
-    """A picture's values as numbers near 0."""
-    if leaf.picture == "depth":
-        return 1 / (1 + pixels) - 0.5  # which tells near things apart best
-    if leaf.picture == "segmentation":
-        # Ids have no order, so neighbouring ones get unlike codes.
-        return jnp.concatenate([jnp.sin(pixels * rate) / 2 for rate in (1.0, 2.3, 4.1)], -1)
-    return pixels / 255.0 - 0.5
 
 
 class Network(nn.Module):
@@ -68,7 +47,7 @@ class Network(nn.Module):
         features = [jnp.clip(scores, -_CLIP_STDS, _CLIP_STDS)]
         for leaf in self.observations:
             if leaf.is_image:
-                features.append(_ImageEncoder()(_centred(leaf, leaf.pick(obs))))
+                features.append(encode(leaf, leaf.pick(obs)))
             elif leaf.categories:
                 features.append(jax.nn.one_hot(leaf.pick(obs), leaf.categories))
         return jnp.concatenate(features, axis=1)

@@ -26,7 +26,10 @@ def at_goal(env: Any, state: Any) -> Any:
 def photograph(simulation: Simulation, camera: Any, size: tuple[int, int], grayscale: bool) -> Any:
     """A uint8 picture of `size`, which is (height, width), with three channels or one."""
     env, state, params = simulation
-    picture = env.render(state, params, camera, width=size[1], height=size[0])
+    return _toned(env.render(state, params, camera, width=size[1], height=size[0]), grayscale)
+
+
+def _toned(picture: jax.Array, grayscale: bool) -> jax.Array:
     if grayscale:
         return (((picture * _LUMA).sum(-1, keepdims=True) + 500) // 1000).astype(jnp.uint8)
     return picture
@@ -58,11 +61,11 @@ class _Viewing(Transform):
     def observe(self, memory: Entries, obs: Entries, simulation: Simulation) -> Entries:
         env, state, params = simulation
         seen = (obs if self.keeps_inner else {}) | memory
+        extras = tuple(kind for kind in self.kinds if kind in ("depth", "segmentation"))
         for name, view in self.views.items():
-            seen[f"{name}_image"] = photograph(simulation, view, self.size, self.grayscale)
-            for kind in {"depth", "segmentation"}.intersection(self.kinds):
-                draw = getattr(env, f"render_{kind}")
-                seen[f"{name}_{kind}"] = draw(state, params, view, *self.size[::-1])[..., None]
+            drawn = env.render_all(state, params, view, *self.size[::-1], kinds=("rgb", *extras))
+            seen[f"{name}_image"] = _toned(drawn["rgb"], self.grayscale)
+            seen |= {f"{name}_{kind}": drawn[kind][..., None] for kind in extras}
         if "proprioception" in self.added_spaces:
             seen["proprioception"] = env.proprioception(state)
         return seen

@@ -10,6 +10,7 @@ from gymnax.environments import spaces
 from jaxenvs.core.checks import check_choice, check_count, check_flag
 from jaxenvs.core.params import check_params
 from jaxenvs.core.registry import PARAMS_PREFIX
+from jaxenvs.render import View
 from jaxenvs.wrappers.base import Wrapper
 from jaxenvs.wrappers.cameras import CameraObservation
 from jaxenvs.wrappers.flatten import FlattenObservation
@@ -83,13 +84,15 @@ def _is_zero(std: Any) -> bool:
 
 
 def _with_cameras(env: Any, cameras: Any = None, **viewing: Any) -> Any:
-    """On the command line, cameras are names between commas."""
+    """Takes what a command line can say: names between commas, and a dict for a `View`."""
     if cameras is None:
         if not viewing:
             return env
         raise ValueError(f"{', '.join(viewing)}: this needs the option `cameras` too.")
     if isinstance(cameras, str):
         cameras = [name.strip() for name in cameras.split(",")]
+    if isinstance(cameras, Mapping):
+        cameras = {name: View(**x) if isinstance(x, Mapping) else x for name, x in cameras.items()}
     return CameraObservation(env, cameras, **viewing)
 
 

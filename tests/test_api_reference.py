@@ -12,8 +12,8 @@ pytestmark = pytest.mark.integration
 
 ROOT = Path(__file__).parents[1]
 SUBMODULES = """
-adapters demonstrations fetch fetch.questions goright host metaworld metaworld.motions
-metaworld.parts metaworld.rewards physics render train wrappers
+adapters compat.metaworld demonstrations fetch fetch.questions goright host metaworld
+metaworld.motions metaworld.parts metaworld.rewards physics render train wrappers
 """
 MODULES = ["jaxenvs", "envs_thor_bridge", *(f"jaxenvs.{name}" for name in SUBMODULES.split())]
 # Public, but kept out of `__all__` so that `import *` works without their extras.

@@ -5,6 +5,7 @@
 """The `metaworld` package, for benchmarks that run in another environment.
 
 `speed TASK SECONDS` prints its steps a second under random actions, as JSON.
+`render TASK SECONDS CAMERA SIZE` prints its frames a second, as JSON.
 `serve TASK` answers lines of JSON: {"variation": [...]} resets, and {"action": [...]} steps.
 """
 
@@ -40,6 +41,20 @@ def speed(env: Any, seconds: float) -> None:
     print(json.dumps({"steps_per_second": rate, "peak_mib": peak}))
 
 
+def render(env: Any, seconds: float, camera: str, size: int) -> None:
+    renderer = env.mujoco_renderer
+    renderer.camera_id, renderer.width, renderer.height = env.model.camera(camera).id, size, size
+    env.render_mode = "rgb_array"
+    env.reset()
+    env.render()
+    started, frames = time.perf_counter(), 0
+    while (elapsed := time.perf_counter() - started) < seconds:
+        env.render()
+        frames += 1
+    env.close()
+    print(json.dumps({"frames_per_second": frames / elapsed}))
+
+
 def serve(env: Any) -> None:
     for request in map(json.loads, sys.stdin):
         if "variation" in request:
@@ -57,5 +72,7 @@ if __name__ == "__main__":
     original = ALL_V3_ENVIRONMENTS_GOAL_OBSERVABLE[f"{task}-goal-observable"](seed=0)
     if mode == "speed":
         speed(original, float(rest[0]))
+    elif mode == "render":
+        render(original, float(rest[0]), rest[1], int(rest[2]))
     else:
         serve(original)

@@ -64,14 +64,15 @@ def gallery_of(folder: Path) -> Gallery:
         path = folder / f"sawyer_{scene}.xml"
         try:
             spec = mujoco.MjSpec.from_file(str(path))
+            spec.compiler.usethread = False  # threads leave 300 MB of fragments in the heap
             extents[scene] = spec.compile().stat.extent
         except ValueError as error:
             raise ImportError(
                 f"{path} cannot be read. Uninstall `metaworld` and run {INSTALL}. {error}"
             ) from error
         whole.visual, whole.option = spec.visual, spec.option  # the same in all of them
-        for element in (*spec.joints, *spec.geoms, *spec.sites, *spec.lights):
-            element.name = element.name or str(element.id)  # so that it gets the prefix
+        for number, element in enumerate((*spec.joints, *spec.geoms, *spec.sites, *spec.lights)):
+            element.name = element.name or str(number)  # so that it gets the prefix
         asset_names |= _drop_copies(spec, f"{scene}/", kept)
         whole.attach(spec, prefix=f"{scene}/", frame=whole.worldbody.add_frame())
     _point_at_kept_assets(whole, asset_names)

@@ -7,6 +7,7 @@ import signal
 import sys
 from concurrent.futures import ThreadPoolExecutor
 from functools import cache
+from types import SimpleNamespace
 
 import jax
 import mujoco
@@ -48,9 +49,7 @@ def started():
 
 
 def drawn(env, states, kinds=("rgb", "depth", "segmentation"), **options):
-    draw = jax.vmap(
-        lambda state: env.render_all(state, None, VIEW, kinds=kinds, **SIZE, **options)
-    )
+    draw = jax.vmap(lambda state: env.render_all(state, None, VIEW, kinds=kinds, **SIZE, **options))
     return jax.device_get(draw(states))
 
 
@@ -71,9 +70,7 @@ def test_a_task_that_the_original_lacks_is_refused():
 
 
 def test_a_missing_package_is_named_with_its_remedy(tmp_path, monkeypatch):
-    (tmp_path / "metaworld").mkdir()
-    (tmp_path / "metaworld" / "__init__.py").touch()  # it hides any that is installed
-    monkeypatch.syspath_prepend(tmp_path)
+    monkeypatch.setattr(gallery, "sys", SimpleNamespace(path=[str(tmp_path)], meta_path=[]))
     with pytest.raises(ImportError, match="pip install --no-deps metaworld"):
         make()
     (tmp_path / "metaworld" / "assets" / "sawyer_xyz").mkdir(parents=True)
@@ -90,9 +87,11 @@ def test_missing_opengl_is_named_with_its_remedy(monkeypatch):
 
 
 @needs_original
-def test_the_assets_are_found_while_another_module_has_the_name(monkeypatch):
+def test_the_assets_are_found_while_another_module_has_the_name(tmp_path, monkeypatch):
     folder = gallery.scenes_folder()
     monkeypatch.setitem(sys.modules, "metaworld", jaxenvs)
+    (tmp_path / "metaworld.py").touch()  # as `install` leaves one for workers
+    monkeypatch.syspath_prepend(tmp_path)
     assert gallery.scenes_folder() == folder
 
 

@@ -41,16 +41,16 @@ def test_the_pictures_are_the_originals_and_a_misplaced_marker_is_not(
     tmp_path, capsys, monkeypatch
 ):
     pull = COUNTERPARTS["coffee-pull-v3"]
-    monkeypatch.setitem(COUNTERPARTS, "coffee-pull-v3", pull._replace(marker_drop=-0.03))
+    monkeypatch.setitem(COUNTERPARTS, "coffee-pull-v3", pull._replace(marker_offset=(0, 0, 0.03)))
     page = tmp_path / "page.md"
     page.write_text("Before.\n\n| Task | Worst picture, % |\n| stale | 1 |\n")
-    options = ["--tasks", "coffee-pull-v3,drawer-open-v3", "--camera", "corner4", "--out", tmp_path]
+    options = ["--tasks", "coffee-pull-v3,box-close-v3", "--camera", "corner4", "--out", tmp_path]
     assert exit_code("parity", "--pictures", *options, "--table", page) == 1
     *_, lowest, miss = capsys.readouterr().out.splitlines()
     assert miss.startswith("Miss on native, coffee-pull-v3: Markers")
-    assert float(lowest.split("|")[2]) > 99.8
+    assert float(lowest.split("|")[2]) > 99.9
     assert page.read_text().startswith("Before.") and page.read_text().endswith(lowest + "\n")
-    with Image.open(tmp_path / "drawer-open-v3-seed0-native.png") as sheet:
+    with Image.open(tmp_path / "box-close-v3-seed0-native.png") as sheet:
         assert sheet.size == (9 * SIDE, SIDE)
 
 

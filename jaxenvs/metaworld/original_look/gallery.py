@@ -11,6 +11,7 @@ from typing import Any, NamedTuple
 import mujoco
 import numpy as np
 
+from jaxenvs.metaworld.original_look import textures
 from jaxenvs.metaworld.original_look.counterparts import COUNTERPARTS
 
 INSTALL = "`pip install --no-deps metaworld==3.1.2`"
@@ -42,12 +43,12 @@ class Gallery(NamedTuple):
 
 def scenes_folder() -> Path:
     """Where the original keeps its scenes. It is not imported, as it needs an older MuJoCo."""
-    # `importlib.util.find_spec` would stop at `jaxenvs.compat.metaworld`, once that is installed.
-    for finder in sys.meta_path:
-        spec = finder.find_spec("metaworld", None)
-        for package in (spec and spec.submodule_search_locations) or ():
-            if (folder := Path(package, "assets", "sawyer_xyz")).is_dir():
-                return folder
+    # Every place is tried, since `jaxenvs.compat.metaworld` may have taken the name.
+    specs = [finder.find_spec("metaworld", None) for finder in sys.meta_path]
+    packages = [path for spec in specs if spec for path in spec.submodule_search_locations or ()]
+    for package in (*packages, *(Path(entry, "metaworld") for entry in sys.path)):
+        if (folder := Path(package, "assets", "sawyer_xyz")).is_dir():
+            return folder
     raise ImportError(
         'look="original" needs the meshes and textures of the package `metaworld`, version 3.'
         f" Run {INSTALL}; without --no-deps it would bring an older MuJoCo."
@@ -77,7 +78,9 @@ def gallery_of(folder: Path) -> Gallery:
         whole.attach(spec, prefix=f"{scene}/", frame=whole.worldbody.add_frame())
     _point_at_kept_assets(whole, asset_names)
     model = whole.compile()
-    _lay_floor_as_original(model)
+    textures.shift_floor(model)
+    for name, quat in textures.MESH_AXES.items():
+        textures.turn_mesh_axes(model, model.mesh(asset_names[mujoco.MjsMesh, name]).id, quat)
     exhibits = {scene: _exhibit(model, f"{scene}/", extent) for scene, extent in extents.items()}
     model.geom_group[:] = model.site_group[:] = _HIDDEN_GROUP
     model.light_active[:] = False
@@ -87,9 +90,9 @@ def gallery_of(folder: Path) -> Gallery:
 def _drop_copies(spec: Any, prefix: str, kept: dict[Any, str]) -> dict[Any, str]:
     """Delete the assets that an earlier scene brought, and say what each is called from now on."""
     meshes = [(mesh, (mesh.file, *mesh.scale)) for mesh in spec.meshes]
-    textures = [(texture, (texture.file, texture.type)) for texture in spec.textures]
+    images = [(texture, (texture.file, texture.type)) for texture in spec.textures]
     names = {}
-    for asset, identity in meshes + textures:
+    for asset, identity in meshes + images:
         name = prefix + asset.name
         names[type(asset), name] = kept.setdefault(identity, name)
         if kept[identity] != name:
@@ -102,14 +105,6 @@ def _point_at_kept_assets(spec: Any, names: dict[Any, str]) -> None:
         geom.meshname = names.get((mujoco.MjsMesh, geom.meshname), "")
     for material in spec.materials:
         material.textures = [names.get((mujoco.MjsTexture, x), "") for x in material.textures]
-
-
-def _lay_floor_as_original(model: Any) -> None:
-    """The original's MuJoCo, 3.3, starts a plane's texture half a tile from where ours does."""
-    for flat in np.flatnonzero(model.tex_type == mujoco.mjtTexture.mjTEXTURE_2D):
-        shape = (model.tex_height[flat], model.tex_width[flat], model.tex_nchannel[flat])
-        pixels = model.tex_data[model.tex_adr[flat] :][: np.prod(shape)].reshape(shape)
-        pixels[:] = np.roll(pixels, (shape[0] // 2, shape[1] // 2), (0, 1))
 
 
 def _exhibit(model: Any, prefix: str, extent: float) -> Exhibit:

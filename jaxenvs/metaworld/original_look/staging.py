@@ -72,10 +72,10 @@ class Staging:
         self.segments = np.zeros(len(bodies) + 1, np.int32)  # the last is for the sky's -1
         self.segments[shapes] = [segment(body) for body in bodies[shapes]]
 
-        self._moved_marker, self._marker_drop = None, np.array([0, 0, counterpart.marker_drop])
+        self._counterpart, self._moved_marker = counterpart, None
         if counterpart.marker and visual_targets:
             marker = theirs.site(exhibit.prefix + counterpart.marker).id
-            self._moved_marker = marker if counterpart.marker_moves else None
+            self._moved_marker = marker if counterpart.marker_follows else None
             if stage.task.goal_rgba:
                 self.segments[theirs.ngeom + marker] = segment_names.index("goal")
 
@@ -86,16 +86,19 @@ class Staging:
 
     def shot(self, world: World) -> Shot:
         """`world` has flat arrays."""
+        fixtures = world.mocap_pos.reshape(-1, 3)[self._mocaps]
         edits: list[Edit] = [
             *self._empty_shot.edits,
             ("qpos", self._their_qpos, world.qpos[self._our_qpos]),
-            ("body_pos", self._fixtures, world.mocap_pos.reshape(-1, 3)[self._mocaps]),
+            ("body_pos", self._fixtures, fixtures),
             ("cam_pos", 0, world.camera_pos),
             ("cam_quat", 0, world.camera_quat),
             ("cam_fovy", 0, world.fovy[0]),
         ]
         if self._moved_marker is not None:
-            edits.append(("site_pos", self._moved_marker, world.goal - self._marker_drop))
+            anchor = world.goal if self._counterpart.marker_follows == "goal" else fixtures[0]
+            pos = anchor + np.float64(self._counterpart.marker_offset)
+            edits.append(("site_pos", self._moved_marker, pos))
         return self._empty_shot._replace(edits=edits)
 
 

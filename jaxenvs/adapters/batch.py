@@ -150,7 +150,8 @@ class Batch:
         if variations:
             table = np.zeros((self.size, self.env.variation_size), np.float32)
             table[list(variations)] = list(variations.values())
-            self._begin(mask > drawn, *programs.reset_to(self.env, table, params))
+            starts = programs.reset_to(self.env, self.ledger["keys"], table, params)
+            self._begin(mask > drawn, *starts)
         return self.observation()
 
     def step(self, actions: Any, mask: np.ndarray | None = None) -> Outcome:
@@ -201,8 +202,7 @@ class Batch:
         """Restore all of `worlds`, or raise and leave every one as it was."""
         self._check_copyable(worlds)
         leaves, structure = jax.tree.flatten(self._contents())
-        shapes = [leaf.shape[1:] for leaf in leaves]
-        records = [state_bytes.unpack(self.env, packed, shapes) for packed in saved]
+        records = [state_bytes.unpack(self.env, packed, self._contents()) for packed in saved]
         with decoding(*state_bytes.WORDS):
             for world, record in zip(worlds, records, strict=True):
                 self.members[world]._check_own_state(record.own)

@@ -9,6 +9,7 @@ import numpy as np
 
 from jaxenvs.core.batching import select
 from jaxenvs.core.programs import owned_jit
+from jaxenvs.core.protocols import Robot, offers
 
 # The dtypes that Gymnasium's own vectorisers give to Python's numbers.
 _WIDE = {"f": np.float64, "i": np.int64}
@@ -30,8 +31,9 @@ def reset(env: Any, keys: Any, params: Any) -> Any:
 
 
 @owned_jit()
-def reset_to(env: Any, variations: Any, params: Any) -> Any:
-    return jax.vmap(env.reset_to)(variations, params)
+def reset_to(env: Any, keys: Any, variations: Any, params: Any) -> Any:
+    for_look = {"key": _key(keys[:, 0])} if offers(env, Robot) else {}
+    return jax.vmap(env.reset_to)(variations, params, **for_look)
 
 
 @owned_jit()

@@ -3,15 +3,19 @@
 import json
 from typing import Any, NamedTuple
 
+import jax
 import numpy as np
 from flax import serialization
 
 from jaxenvs.core.episodes import task_names
 from jaxenvs.core.files import decoding
+from jaxenvs.core.protocols import Robot, offers
 from jaxenvs.core.sealed import check_seal, seal
 
 WORDS = ("The state", "bytes from get_state()")  # for `decoding`
-_VERSION = 2  # Version 1 has no checksum, and does not name the tasks.
+_VERSION = 3  # Version 1 has no checksum, and does not name the tasks.
+# Earlier versions lack these fields of a robot's state and params, for which zeros stand in.
+_NEW_IN_3 = ("look_seed", "colour_jitter", "texture_jitter", "light_jitter", "camera_jitter")
 
 
 class SavedWorld(NamedTuple):
@@ -32,8 +36,8 @@ def pack(env: Any, world: SavedWorld) -> bytes:
     return seal(record)
 
 
-def unpack(env: Any, packed: bytes, shapes: list[tuple[int, ...]]) -> SavedWorld:
-    """The world in `packed`, if it is whole, is of `env`, and has arrays of these shapes."""
+def unpack(env: Any, packed: bytes, batch: Any) -> SavedWorld:
+    """The world in `packed`, if it is whole, is of `env`, and fits a row of the tree `batch`."""
     with decoding(*WORDS):
         record = serialization.msgpack_restore(packed)
         version = record["version"]
@@ -41,10 +45,15 @@ def unpack(env: Any, packed: bytes, shapes: list[tuple[int, ...]]) -> SavedWorld
         raise ValueError(f"The state has format {version!r}; this jaxenvs reads up to {_VERSION}.")
     with decoding(*WORDS):
         check_seal(record, packed, version)
-        world = SavedWorld(record["arrays"], json.loads(record["own"]))
+        world = SavedWorld(list(record["arrays"]), json.loads(record["own"]))
         if any(array.dtype.kind not in "biuf" for array in world.arrays):
             raise ValueError("An array does not hold numbers.")
         name, tasks = record["environment"], record.get("tasks", _tasks(env))
+    leaves = jax.tree.leaves_with_path(batch)
+    for place, (path, leaf) in enumerate(leaves):
+        if version < 3 and offers(env, Robot) and getattr(path[-1], "name", "") in _NEW_IN_3:
+            world.arrays.insert(place, np.zeros((), leaf.dtype))
+    shapes = [leaf.shape[1:] for _, leaf in leaves]
     if (name, tasks, [array.shape for array in world.arrays]) != (env.name, _tasks(env), shapes):
         origin = name if tasks == _tasks(env) else f"{name} with the tasks {tasks}"
         raise ValueError(

@@ -22,6 +22,7 @@ class Rule(NamedTuple):
 
 AT_LEAST_ONE = Rule(lambda x: x >= 1, "1 or more")
 POSITIVE = Rule(lambda x: (x > 0) & (x < np.inf), "finite and above 0")
+FRACTION = Rule(lambda x: (x >= 0) & (x <= 1), "from 0 to 1")
 
 
 def index_rule(count: int, allows_minus_one: bool = True) -> Rule:

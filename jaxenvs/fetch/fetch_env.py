@@ -7,17 +7,18 @@ import jax
 import jax.numpy as jnp
 import numpy as np
 from flax import struct
-from gymnax.environments import environment, spaces
+from gymnax.environments import spaces
 
 from jaxenvs.core.checks import check_choice, check_shape
 from jaxenvs.fetch import robot
 from jaxenvs.fetch.assist import assist
 from jaxenvs.fetch.ids import REARRANGEMENT_TIME_LIMIT
+from jaxenvs.fetch.looks import FINISHES
 from jaxenvs.fetch.observation import Observation, arm_frames, at_start, observe, vector_size
 from jaxenvs.fetch.scene import Item, build_scene
 from jaxenvs.physics import PhysicsState, Report
 from jaxenvs.render import Marker, Renderer, Snapshot
-from jaxenvs.robot.robot_env import Controls, Info, RobotEnv, RobotParams
+from jaxenvs.robot.robot_env import Controls, Info, RobotEnv, RobotParams, RobotState
 
 Obs = dict[str, jax.Array]
 RewardFunction = Callable[[jax.Array, jax.Array, Any], jax.Array]
@@ -43,7 +44,7 @@ class FetchParams(RobotParams):
 
 
 @struct.dataclass
-class FetchState(environment.EnvState):
+class FetchState(RobotState):
     """The state of one world.
 
     Attributes:
@@ -201,7 +202,7 @@ class FetchEnv(RobotEnv):
 
     def _make_renderer(self) -> Renderer:
         markers = [self._marker(f"goal{i}", item) for i, item in enumerate(self.objects)]
-        return Renderer([self._model], [markers if self.visual_targets else []])
+        return Renderer([self._model], [markers if self.visual_targets else []], FINISHES)
 
     def _snapshot(self, state: FetchState, params: Any) -> Snapshot:
         marked = state.goals if self.visual_targets else state.goals[:0]

@@ -8,6 +8,9 @@ DARK = (0.356, 0.361, 0.376, 1.0)
 _WHITE = (0.95, 0.95, 0.95, 1.0)
 _BLUE = (0.086, 0.506, 0.767, 1.0)
 _BLACK = (0.08, 0.08, 0.1, 1.0)
+TABLE = (0.72, 0.72, 0.72, 1.0)
+FLOOR = (0.15, 0.25, 0.35, 1.0)
+FINISHES = {TABLE: "wood", FLOOR: "floor", DARK: "metal"}
 
 
 def _tube(radius: float, start: float, end: float, rgba: Rgba) -> Cylinder:

@@ -34,14 +34,14 @@ def ask(env: Any) -> np.ndarray:
     return np.array([np.r_[colour, kind] for colour in colours for kind in kinds])
 
 
-def answer(env: Any, state: Any, camera: str | None = None) -> jax.Array:
+def answer(env: Any, state: Any, camera: Any = None, params: Any = None) -> jax.Array:
     """The answers in a square picture of `state`, as booleans of shape (5 * objects, 10).
 
     They go by where the objects' centres are in the picture. A lone object is its own nearest
-    and farthest.
+    and farthest. With `params`, they follow the camera's jitter; colours keep their usual names.
     """
     colours = jnp.asarray(_colours(env))
-    centres, _ = project(env, state, env.default_camera if camera is None else camera)
+    centres, _ = project(env, state, env.default_camera if camera is None else camera, params)
     distances = jnp.linalg.norm(centres[:, None] - centres, axis=-1)
     yes, no = ANSWERS.index("yes"), ANSWERS.index("no")
     outlines = ["circle" if item.shape == "sphere" else "rectangle" for item in env.objects]

@@ -8,7 +8,7 @@ from typing import NamedTuple
 import mujoco
 import numpy as np
 
-from jaxenvs.fetch import robot
+from jaxenvs.fetch import looks, robot
 from jaxenvs.physics import (
     Blueprint,
     Body,
@@ -78,11 +78,11 @@ def _camera(name: str, pos: Vec3, heading: float, tilt: float, fovy: float) -> C
 
 
 def _room() -> list[Part]:
-    table = Box((0.25, 0.35, TABLE_HEIGHT / 2), rgba=(0.72, 0.72, 0.72, 1), layer="table")
+    table = Box((0.25, 0.35, TABLE_HEIGHT / 2), rgba=looks.TABLE, layer="table")
     # A contact takes the larger of two frictions, so objects still slide with their own, 1.
     top = Surface(friction=(robot.SLIDING_FRICTION, 0.005, 0.0001))
     return [
-        Plane(layer="floor", rgba=(0.15, 0.25, 0.35, 1)),
+        Plane(layer="floor", rgba=looks.FLOOR),
         Body("table", [table], pos=(1.3, 0.75, TABLE_HEIGHT / 2), surface=top),
         _camera("external_camera_0", (1.9919, 0.7441, 1.2), pi / 2, 0.85, fovy=43.3),
         _camera("question_camera", (1.6915, 0.75, 1.2351), pi / 2, 0.45, fovy=40),

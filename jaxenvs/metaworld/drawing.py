@@ -9,6 +9,7 @@ import mujoco
 import numpy as np
 
 from jaxenvs.core.programs import owned_jit
+from jaxenvs.metaworld.looks import FINISHES
 from jaxenvs.metaworld.original_look.pictures import OriginalPictures
 from jaxenvs.metaworld.original_look.staging import World
 from jaxenvs.metaworld.stage import Stage
@@ -35,7 +36,7 @@ class Drawing(Renderable):
     def _make_renderer(self) -> Renderer:
         markers = [[Marker("goal", stage.task.goal_rgba or _NO_MARKER)] for stage in self._stages]
         models = [stage.model for stage in self._stages]
-        return Renderer(models, markers if self.visual_targets else ())
+        return Renderer(models, markers if self.visual_targets else (), FINISHES)
 
     def _snapshot(self, state: Any, params: Any) -> Snapshot:
         qpos, mocap_pos = state.physics.qpos, state.mocap_pos

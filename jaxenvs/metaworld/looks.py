@@ -1,7 +1,8 @@
-"""Shapes that are only drawn: the Sawyer's shell, its pedestal, the table's legs and the floor."""
+"""What is only drawn: the Sawyer's shell and pedestal, the room, and the finishes of surfaces."""
 
 from functools import partial
 
+from jaxenvs.metaworld.parts import CHROME, STEEL, WOOD
 from jaxenvs.physics import Box, Capsule, Cylinder, Part, Plane
 
 _RED = (0.66, 0.11, 0.11, 1.0)
@@ -9,7 +10,17 @@ _BLACK = (0.16, 0.16, 0.17, 1.0)
 _GREY = (0.5, 0.51, 0.53, 1.0)
 _SCREEN = (0.82, 0.87, 0.9, 1.0)
 _LEG = (0.45, 0.33, 0.22, 1.0)
+_FLOOR = (0.56, 0.58, 0.61, 1.0)
 _FLOOR_HEIGHT = -0.913
+TABLE = (0.72, 0.55, 0.38, 1.0)
+DECK = (0.78, 0.61, 0.43, 1.0)
+RIM = (0.62, 0.63, 0.65, 1.0)
+# In a look with textures, any shape of one of these colours has the finish.
+FINISHES = {
+    **dict.fromkeys((TABLE, DECK, WOOD, _LEG), "wood"),
+    **dict.fromkeys((RIM, CHROME, STEEL, _GREY), "metal"),
+    _FLOOR: "floor",
+}
 
 _shell = partial(Capsule, rgba=_RED, solid=False)
 _drum = partial(Cylinder, rgba=_RED, solid=False)
@@ -68,7 +79,7 @@ PEDESTAL: list[Part] = [
     _block((0.385, 0.2, 0.075), (-0.1225, -0.02, _FLOOR_HEIGHT + 0.075)),
 ]
 ROOM: list[Part] = [
-    Plane((0, 0, _FLOOR_HEIGHT), rgba=(0.56, 0.58, 0.61, 1.0), solid=False),
+    Plane((0, 0, _FLOOR_HEIGHT), rgba=_FLOOR, solid=False),
     *(
         _block((0.035, 0.035, 0.43), (x, y, _FLOOR_HEIGHT + 0.43), rgba=_LEG)
         for x in (-0.62, 0.62)

@@ -121,13 +121,13 @@ def table() -> list[Part]:
     """A flat table top at height zero."""
     return [
         Plane(layer="table", rgba=UNSEEN),
-        Box((0.7, 0.4, 0.027), (0, 0.6, -0.027), rgba=(0.72, 0.55, 0.38, 1), solid=False),
+        Box((0.7, 0.4, 0.027), (0, 0.6, -0.027), rgba=looks.TABLE, solid=False),
     ]
 
 
 def rim() -> list[Part]:
     """The low wall round the table. Only its far side is within the hand's reach."""
-    metal = (0.62, 0.63, 0.65, 1)
+    metal = looks.RIM
     return [
         Box((0.7, 0.01, 0.06), (0, 0.99, 0.06), rgba=metal, layer="rim", name="far_rim"),
         # Drawn 1 mm past the table's edge, so that it shares no face with a raised table top.

@@ -8,7 +8,7 @@ import jax
 import jax.numpy as jnp
 import numpy as np
 from flax import struct
-from gymnax.environments import environment, spaces
+from gymnax.environments import spaces
 
 from jaxenvs.core.batching import grouped_switch
 from jaxenvs.core.checks import check_choice, check_shape
@@ -21,7 +21,7 @@ from jaxenvs.metaworld.stage import Stage, frame, stage_of
 from jaxenvs.metaworld.task import HAND_SPACE, Gripper, Outcome, Task, description_of
 from jaxenvs.physics import Frames, PhysicsState, Report
 from jaxenvs.physics.padding import pad_to
-from jaxenvs.robot.robot_env import Controls, Info, RobotEnv, RobotParams
+from jaxenvs.robot.robot_env import Controls, Info, RobotEnv, RobotParams, RobotState
 
 T = TypeVar("T")
 OBSERVATION_SIZE = layout.OBSERVATION_SIZE
@@ -50,7 +50,7 @@ class MetaWorldParams(RobotParams):
 
 
 @struct.dataclass
-class MetaWorldState(environment.EnvState):
+class MetaWorldState(RobotState):
     """The state of one world.
 
     Attributes:

@@ -8,7 +8,10 @@ import jax.numpy as jnp
 import numpy as np
 
 from jaxenvs.render import words
-from jaxenvs.render.algebra import product
+from jaxenvs.render.algebra import dot, product
+from jaxenvs.render.colours import SHIFTS, pack_colour
+from jaxenvs.render.jitter import Jitter, vary_colours, vary_finishes, vary_sun
+from jaxenvs.render.look import Look
 from jaxenvs.render.scenery import (
     Lens,
     Link,
@@ -17,21 +20,22 @@ from jaxenvs.render.scenery import (
     camera_pose,
     link_poses,
     of_scene,
-    pack_colour,
     pick,
 )
+from jaxenvs.render.shading import Shader, Surfaces
+from jaxenvs.render.shadows import may_shade
+from jaxenvs.render.textures import Finish
 from jaxenvs.render.tiles import Canvas, Layer, Targets, aim, cast
 
 _SKY = pack_colour((0.80, 0.84, 0.89))
-_CHANNELS = np.array([0, 8, 16], np.int32)
-_DARKEST, _BRIGHTEST = 77, 295  # gains, in 256ths
+SUN = np.array([-0.1, -0.5, 0.86], np.float32)
 
 
 class Job(NamedTuple):
     """What is known of a batch's pictures before tracing.
 
     Attributes:
-        links, solids: The tables of all scenes.
+        links, solids, finishes: The tables of all scenes.
         depth: The length of the longest chain of links.
         shared: How many of the first solids are fixed, and the same in every scene.
     """
@@ -39,9 +43,11 @@ class Job(NamedTuple):
     links: Link
     depth: int
     solids: Solid
+    finishes: Finish
     shared: int
     kinds: frozenset[str]
     canvas: Canvas
+    look: Look
 
 
 class World(NamedTuple):
@@ -49,6 +55,18 @@ class World(NamedTuple):
 
     snapshot: Snapshot
     lens: Lens
+    jitter: Jitter | None
+
+
+class _Posed(NamedTuple):
+    """A world's shapes in their places, under its sun and before its camera."""
+
+    solids: Solid
+    poses: jax.Array
+    eye: jax.Array
+    sun: jax.Array
+    targets: Targets
+    surfaces: Surfaces
 
 
 def draw_batch(job: Job, worlds: World) -> dict[str, jax.Array]:
@@ -68,39 +86,49 @@ def draw_batch(job: Job, worlds: World) -> dict[str, jax.Array]:
         put = partial(jax.lax.dynamic_update_slice_in_dim, start_index=start, axis=0)
         return jax.tree.map(put, pictures, draw(some))
 
-    shape = (count, canvas.height, canvas.width)
+    shape = (count, canvas.height // job.look.antialias, canvas.width // job.look.antialias)
     dtypes = {"rgb": jnp.uint8, "depth": jnp.float32, "segmentation": jnp.int32}
     pictures = {kind: jnp.zeros(shape + (3,) * (kind == "rgb"), dtypes[kind]) for kind in job.kinds}
     return jax.lax.fori_loop(0, blocks, fill, pictures) if count else pictures
 
 
 def _draw_block(job: Job, chunk: int, worlds: World) -> dict[str, jax.Array]:
-    canvas = job.canvas
-
-    def prepare(world: World) -> tuple[Targets, Solid]:
-        links, solids = of_scene((job.links, job.solids), world.snapshot.scene_index)
-        frames = link_poses(links, job.depth, world.snapshot)
-        poses = product(pick(frames, solids.link), solids.offset)
-        poses, eye = jax.lax.optimization_barrier((poses, camera_pose(frames, world.lens)))
-        return aim(solids.kind, solids.size, poses, eye, world.lens.half_height, canvas), solids
-
-    targets, solids = jax.vmap(prepare)(worlds)
+    canvas, posed = job.canvas, jax.vmap(partial(_pose, job))(worlds)
     layers = {}
     if "depth" in job.kinds:
         layers["depth"] = Layer(lambda depth, *_: depth, np.float32(words.FAR))
     if job.kinds - {"depth"}:
-        layers["words"] = Layer(words.pack, words.NOTHING)
-    seen = _visible(job, chunk, targets, layers)
+        layers["words"] = Layer(
+            words.pack_finely if job.look.shadows else words.pack, words.NOTHING
+        )
+    drawn = _visible(job, chunk, posed.targets, layers)
     pictures = {}
     if "depth" in job.kinds:
-        pictures["depth"] = canvas.untile(seen["depth"])
+        pictures["depth"] = canvas.untile(drawn["depth"])
     if "segmentation" in job.kinds:
-        pictures["segmentation"] = canvas.untile(words.look_up(solids.segment, 0, seen["words"]))
+        segments = words.look_up(posed.solids.segment, 0, drawn["words"])
+        pictures["segmentation"] = canvas.untile(segments)
     if "rgb" in job.kinds:
-        colours = _shade(words.look_up(solids.colour, _SKY, seen["words"]), seen["words"])
+        colours = _shade(job, chunk, worlds, posed, drawn["words"])
         colours = canvas.untile(jax.lax.optimization_barrier(colours))
-        pictures["rgb"] = (colours[..., None] >> _CHANNELS).astype(jnp.uint8)
+        pictures["rgb"] = _averaged(colours, job.look.antialias)
     return pictures
+
+
+def _pose(job: Job, world: World) -> _Posed:
+    snapshot, lens, jitter = world
+    links, solids, finish = of_scene((job.links, job.solids, job.finishes), snapshot.scene_index)
+    frames = link_poses(links, job.depth, snapshot)
+    poses = product(pick(frames, solids.link), solids.offset)
+    sun, colours = jnp.asarray(SUN), jnp.append(solids.colour, _SKY)
+    if jitter is not None:
+        sun, colours = vary_sun(jitter, SUN), vary_colours(jitter, colours)
+        finish = vary_finishes(jitter, finish, solids.colour)
+    poses, eye, sun = jax.lax.optimization_barrier((poses, camera_pose(frames, lens), sun))
+    targets = aim(solids.kind, solids.size, poses, eye, lens.half_height, sun, job.canvas)
+    centre = dot(solids.offset[:3, :3], solids.offset[:3, 3])
+    surfaces = Surfaces(colours[:-1], colours[-1], finish, poses[2, :3], centre)
+    return _Posed(solids, poses, eye, sun, targets, surfaces)
 
 
 def _visible(job: Job, chunk: int, targets: Targets, layers: dict[str, Layer]) -> dict[str, Any]:
@@ -120,9 +148,26 @@ def _visible(job: Job, chunk: int, targets: Targets, layers: dict[str, Layer]) -
     return {name: jnp.minimum(pixels[:count], pixels[count]) for name, pixels in drawn.items()}
 
 
-def _shade(colours: jax.Array, seen: jax.Array) -> jax.Array:
-    """Packed colours, each scaled by the brightness in its pixel's word."""
-    gain = _DARKEST + words.light_of(seen) * (_BRIGHTEST - _DARKEST) // words.FULL_LIGHT
-    gain = jnp.where(seen == words.NOTHING, 256, gain)
-    lit = (jnp.minimum((colours >> at & 255) * gain >> 8, 255) << at for at in _CHANNELS)
-    return sum(lit, jnp.int32(0))
+def _shade(job: Job, chunk: int, worlds: World, posed: _Posed, seen: jax.Array) -> jax.Array:
+    """Each pixel's packed colour."""
+    solids, poses, eye, sun, targets, surfaces = posed
+    shader = Shader(targets, surfaces, seen, job.canvas, chunk)
+    if job.look.shadows:
+        casters = jax.vmap(partial(may_shade, canvas=job.canvas))(
+            solids.kind, solids.size, poses, eye, worlds.lens.half_height, sun, seen
+        )
+        return shader.studio(shader.patterns(), shader.sunlight(casters))
+    if job.look.textures:
+        return shader.plain(shader.patterns())
+    if worlds.jitter is None:
+        return shader.plain()
+    has_patterns = (worlds.jitter.texture > 0).any()
+    return jax.lax.cond(has_patterns, lambda: shader.plain(shader.patterns()), shader.plain)
+
+
+def _averaged(colours: jax.Array, side: int) -> jax.Array:
+    """Pictures of three channels, with a pixel for each square of packed colours."""
+    samples = (
+        colours[:, i::side, j::side, None] >> SHIFTS & 255 for i, j in np.ndindex(side, side)
+    )
+    return (sum(samples, jnp.int32(side**2 // 2)) // side**2).astype(jnp.uint8)

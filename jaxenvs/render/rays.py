@@ -4,7 +4,7 @@ from typing import Any
 
 import jax.numpy as jnp
 
-from jaxenvs.render.algebra import dot
+from jaxenvs.render.algebra import clamp, dot, larger
 
 # A sphere is a capsule of no length, and a plane is a wide box.
 ABSENT, BOX, CYLINDER, CAPSULE = range(4)
@@ -46,6 +46,24 @@ def intersect(kind: Any, size: Any, origin: Any, direction: Any) -> tuple[Any, l
         for axis in range(3)
     ]
     return jnp.where(hit, distance, jnp.inf), normal
+
+
+def normal_at(kind: Any, size: Any, point: Any, direction: Any) -> list[Any]:
+    """The normal where a ray is known to have met a shape, at a fraction of `intersect`'s cost."""
+    radius, is_box, is_capsule = size[0], kind == BOX, kind == CAPSULE
+    x, y, z = (jnp.abs(p) - half for p, half in zip(point, size, strict=True))
+    past_tube = (dot(point[:2], point[:2]) - radius * radius) * (0.5 / radius)
+    on_end = ~is_capsule & (z > jnp.where(is_box, larger(x, y), past_tube))
+    faces = ((x > y) & ~on_end, (x <= y) & ~on_end, on_end)
+    from_axis = [point[0], point[1], point[2] - clamp(point[2], -size[2], size[2])]
+    return [
+        jnp.where(
+            is_box | on_end,
+            jnp.where(faces[axis], jnp.where(direction[axis] > 0, -1.0, 1.0), 0),
+            from_axis[axis] * (1 / radius),
+        )
+        for axis in range(3)
+    ]
 
 
 def _slab(half: Any, origin: Any, direction: Any) -> tuple[Any, Any]:

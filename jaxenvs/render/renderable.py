@@ -8,15 +8,17 @@ import jax
 import jax.numpy as jnp
 
 from jaxenvs.core.checks import check_choice, check_shape
+from jaxenvs.core.params import FRACTION, Rule, check_value
 from jaxenvs.core.programs import owned_jit
 from jaxenvs.physics.rotations import matrix_to_quat
+from jaxenvs.render.jitter import Jitter
+from jaxenvs.render.look import LOOKS, Look
 from jaxenvs.render.projection import extrinsic_matrix, intrinsic_matrix, point_cloud
 from jaxenvs.render.renderer import KINDS, Renderer, check_kinds
 from jaxenvs.render.scenery import Snapshot
-from jaxenvs.render.view import View
+from jaxenvs.render.view import View, is_traced
 
 _SIDE = 480
-_OWN_LOOKS = ("plain",)
 
 
 class Renderable:
@@ -28,12 +30,16 @@ class Renderable:
     """
 
     default_camera: str
-    looks: tuple[str, ...] = _OWN_LOOKS
+    looks: tuple[str, ...] = tuple(LOOKS)
     look: Any = "plain"
 
     def _choose_look(self, look: Any) -> None:
-        check_choice("look", look, self.looks)
+        self._check_look(look)
         self.look = look
+
+    def _check_look(self, look: Any) -> None:
+        if not isinstance(look, Look):
+            check_choice("look", look, self.looks)
 
     def _make_renderer(self) -> Renderer:
         raise NotImplementedError
@@ -41,14 +47,23 @@ class Renderable:
     def _snapshot(self, state: Any, params: Any) -> Snapshot:
         raise NotImplementedError
 
+    def _jitter(self, state: Any, params: Any) -> Jitter | None:
+        """The world's visual randomisation, if the environment has any."""
+        return None
+
     def _paint(
         self, kinds: Sequence[str], state: Any, params: Any, view: View, width: int, height: int
     ) -> dict[str, jax.Array]:
         """One world's pictures in a look of the family's own. `view` is global, with a `quat`."""
         raise NotImplementedError
 
-    @cached_property
+    @property
     def renderer(self) -> Renderer:
+        return self._renderer
+
+    @cached_property
+    def _renderer(self) -> Renderer:
+        """Old pickles hold one that knows no finishes, under the name `renderer`."""
         return self._make_renderer()
 
     @property
@@ -121,16 +136,22 @@ class Renderable:
         """Any of "rgb", "depth", "segmentation" and "points", by name, from one cast of rays."""
         check_kinds(kinds, (*KINDS, "points"))
         look = self.look if look is None else look
-        check_choice("look", look, self.looks)
+        self._check_look(look)
         camera = self._camera(camera)
         self.renderer.check_view(camera, width, height)
         drawn = tuple(x for x in KINDS if x in kinds or (x == "depth" and "points" in kinds))
-        if look in _OWN_LOOKS:
-            snapshot = self._checked_snapshot(state, params)
-            pictures = self.renderer.draw(snapshot, camera, width, height, drawn)
+        if _is_ray_cast(look):
+            snapshot, jitter = self._world(state, params, look)
+            size = width, height
+            pictures = self.renderer.draw(snapshot, camera, *size, drawn, look=look, jitter=jitter)
         else:
             view = _global_view(*self._locate(state, params, camera))
+            _, jitter = self._world(state, params, look)
             pictures = self._paint(drawn, state, params, view, width, height)
+            if jitter is not None and "rgb" in drawn:
+                # A traced amount cannot be refused, and a black picture cannot be overlooked.
+                is_ignored = (jitter.colour != 0) | (jitter.texture != 0) | (jitter.light != 0)
+                pictures["rgb"] = jnp.where(is_ignored, 0, pictures["rgb"])
         if "points" in kinds:
             pictures["points"] = _points(pictures["depth"], *self._locate(state, params, camera))
         return {kind: pictures[kind] for kind in kinds}
@@ -161,15 +182,34 @@ class Renderable:
         return self.default_camera if camera is None else camera
 
     def _locate(self, state: Any, params: Any, camera: str | View | None) -> tuple[Any, Any]:
-        return self.renderer.locate(self._checked_snapshot(state, params), self._camera(camera))
+        snapshot, jitter = self._world(state, params, "plain")
+        return self.renderer.locate(snapshot, self._camera(camera), jitter)
 
-    def _checked_snapshot(self, state: Any, params: Any) -> Snapshot:
+    def _world(self, state: Any, params: Any, look: Any) -> tuple[Snapshot, Jitter | None]:
         check_shape("state's time", state.time, ())
-        return self._take_snapshot(state, params)
+        if (jitter := self._jitter(state, params)) is not None:
+            for (name, rule), amount in zip(jitter_rules(look).items(), jitter[1:], strict=True):
+                check_value(f"params.{name}", amount, rule)
+            # Inside a program that is being compiled anyway, known zeros need no code at all.
+            if is_traced(state.time) and not any(is_traced(x) or x for x in jitter[1:]):
+                jitter = None
+        return self._take_snapshot(state, params), jitter
 
     @owned_jit()
     def _take_snapshot(self, state: Any, params: Any) -> Snapshot:
         return self._snapshot(state, params)
+
+
+def jitter_rules(look: Any) -> dict[str, Rule]:
+    """The values that the params of visual randomisation may have, in the order of `Jitter`."""
+    unable = Rule(lambda x: x == 0, f"0 with look={look!r}, which can vary only its camera")
+    shading = FRACTION if _is_ray_cast(look) else unable
+    names = "colour_jitter", "texture_jitter", "light_jitter"
+    return dict.fromkeys(names, shading) | {"camera_jitter": FRACTION}
+
+
+def _is_ray_cast(look: Any) -> bool:
+    return isinstance(look, Look) or look in LOOKS
 
 
 @jax.jit

@@ -1,8 +1,9 @@
 """Pictures of worlds, from their joint positions."""
 
-from collections.abc import Sequence
+from collections.abc import Mapping, Sequence
+from dataclasses import replace
 from functools import partial
-from typing import Any
+from typing import Any, NamedTuple
 
 import jax
 import jax.numpy as jnp
@@ -10,9 +11,13 @@ import mujoco
 import numpy as np
 
 from jaxenvs.core.batching import per_world
-from jaxenvs.core.checks import check_choice, check_count, unknown
+from jaxenvs.core.checks import check_choice, check_count, check_shape, unknown
+from jaxenvs.core.params import FRACTION, check_value
 from jaxenvs.core.programs import owned_jit
 from jaxenvs.render.batch import Job, World, draw_batch
+from jaxenvs.render.colours import pack_colour
+from jaxenvs.render.jitter import Jitter, vary_lens
+from jaxenvs.render.look import Look, as_look
 from jaxenvs.render.scenery import (
     BACKGROUND,
     IDENTITY,
@@ -27,12 +32,34 @@ from jaxenvs.render.scenery import (
     of_scene,
     tabulate,
 )
+from jaxenvs.render.textures import FINISHES, SMOOTH
 from jaxenvs.render.tiles import Canvas
 from jaxenvs.render.view import View, checked_view, view_pose
 from jaxenvs.render.words import MOST_SHAPES
 
 LARGEST_SIDE = 4096
 KINDS = ("rgb", "depth", "segmentation")
+
+
+class _Camera(NamedTuple):
+    """Any camera as arrays, so that one program draws from them all.
+
+    Attributes:
+        lenses: The camera in each scene, as a table. For a `view`, that is only its mount.
+        number: Tells named cameras apart, so that each has its own jitter.
+    """
+
+    lenses: Lens
+    view: View | None
+    number: int
+
+    def lens(self, snapshot: Snapshot, jitter: Jitter | None) -> Lens:
+        lens = of_scene(self.lenses, snapshot.scene_index)
+        if (view := self.view) is not None:
+            half_height = jnp.tan(jnp.radians(view.fovy) / 2)
+            half_height = jnp.where((view.fovy > 0) & (view.fovy < 180), half_height, jnp.nan)
+            lens = lens._replace(offset=view_pose(view)[..., None], half_height=half_height[None])
+        return lens if jitter is None else vary_lens(jitter, lens, self.number)
 
 
 class Renderer:
@@ -43,13 +70,24 @@ class Renderer:
     Args:
         models: `mujoco.MjModel`s of planes, boxes, spheres, capsules and cylinders.
         markers: For each model, its markers. Every model must have the same number.
+        finishes: For looks with textures: which colours are "wood", "floor" or "metal".
 
     Attributes:
         cameras: The names of the cameras that every model has.
         segment_names: The body or marker that each id of a segmentation stands for.
     """
 
-    def __init__(self, models: Sequence[Any], markers: Sequence[Sequence[Marker]] = ()) -> None:
+    _finishes: Mapping[int, str] = {}  # for renderers that were pickled without them
+
+    def __init__(
+        self,
+        models: Sequence[Any],
+        markers: Sequence[Sequence[Marker]] = (),
+        finishes: Mapping[Any, str] | None = None,
+    ) -> None:
+        self._finishes = {pack_colour(rgba): name for rgba, name in (finishes or {}).items()}
+        for name in self._finishes.values():
+            check_choice("finish", name, FINISHES)
         markers = markers or [()] * len(models)
         if len(markers) != len(models) or len({len(each) for each in markers}) != 1:
             raise ValueError("Give one list of markers for each model, all of the same length.")
@@ -85,6 +123,9 @@ class Renderer:
         width: int,
         height: int,
         kinds: Sequence[str] = KINDS,
+        *,
+        look: str | Look = "plain",
+        jitter: Jitter | None = None,
     ) -> dict[str, jax.Array]:
         """Any of "rgb", "depth" and "segmentation", by name, from one cast of the rays."""
         check_kinds(kinds, KINDS)
@@ -94,19 +135,38 @@ class Renderer:
                 " materials' plain colours, set `model.mat_texid[:] = -1` before making it."
             )
         _check_size(width, height)
-        lenses, view = self._lenses(camera)
-        is_fixed = not lenses.link.any()
-        canvas, snapshot = Canvas(int(width), int(height)), self._checked(snapshot)
-        return self._draw(frozenset(kinds), canvas, is_fixed, snapshot, lenses, view)
+        look, arrays = as_look(look), self._camera(camera)
+        inputs = (
+            not arrays.lenses.link.any(),
+            self._checked(snapshot),
+            arrays,
+            _checked_jitter(jitter),
+        )
+        pictures, side = {}, look.antialias
+        if side > 1 and "rgb" in kinds:
+            if max(width, height) * side > LARGEST_SIDE:
+                raise ValueError(
+                    f"With antialias={side}, a side can be at most {LARGEST_SIDE // side}, not"
+                    f" {max(width, height)}."
+                )
+            canvas = Canvas(int(width) * side, int(height) * side)
+            pictures = self._draw(frozenset(["rgb"]), canvas, look, *inputs)
+        # A mean of depths or of ids would be false, so those always have one ray to a pixel.
+        if rest := frozenset(kinds).difference(pictures):
+            look = replace(look, antialias=1) if "rgb" in rest else Look()
+            pictures |= self._draw(rest, Canvas(int(width), int(height)), look, *inputs)
+        return pictures
 
-    def locate(self, snapshot: Snapshot, camera: str | View) -> tuple[jax.Array, jax.Array]:
+    def locate(
+        self, snapshot: Snapshot, camera: str | View, jitter: Jitter | None = None
+    ) -> tuple[jax.Array, jax.Array]:
         """A camera's global 4 x 4 pose with MuJoCo's axes, and the tangent of half its `fovy`."""
-        return self._locate(self._checked(snapshot), *self._lenses(camera))
+        return self._locate(self._checked(snapshot), self._camera(camera), _checked_jitter(jitter))
 
     def view(self, camera: str) -> View:
         """A named camera as a `View`."""
         check_choice("camera", camera, self.cameras)
-        self._lenses(camera)
+        self._camera(camera)
         first, *others = (
             _view_of(model, camera, scene.lenses[camera])
             for model, scene in zip(self.models, self._scenes, strict=True)
@@ -117,11 +177,10 @@ class Renderer:
 
     def check_view(self, camera: str | View, width: int, height: int) -> None:
         """Raise a `ValueError` unless such a picture can be drawn."""
-        self._lenses(camera)
+        self._camera(camera)
         _check_size(width, height)
 
-    def _lenses(self, camera: str | View) -> tuple[Lens, View | None]:
-        """The camera in each scene, as a table. For a `View`, that is only its mount."""
+    def _camera(self, camera: str | View) -> _Camera:
         if isinstance(camera, View):
             view = checked_view(camera)
             lenses = [Lens(link, IDENTITY, view.tracking, 1.0) for link in self._mounts(view.body)]
@@ -134,7 +193,8 @@ class Renderer:
                     f"The camera {camera!r} must be fixed or track its body, and be a perspective"
                     " one that is set by fovy alone."
                 )
-        return tabulate([[lens] for lens in lenses], lenses[0]), view
+        number = 0 if isinstance(camera, View) else 1 + self.cameras.index(camera)
+        return _Camera(tabulate([[lens] for lens in lenses], lenses[0]), view, number)
 
     def _mounts(self, body: str | None) -> list[int]:
         """The body's link in each scene."""
@@ -162,27 +222,33 @@ class Renderer:
         return snapshot
 
     @owned_jit()
-    def _locate(self, snapshot: Snapshot, lenses: Lens, view: View | None) -> tuple[Any, Any]:
-        lens = _own_lens(snapshot, lenses, view)
+    def _locate(
+        self, snapshot: Snapshot, camera: _Camera, jitter: Jitter | None
+    ) -> tuple[Any, Any]:
+        lens = camera.lens(snapshot, jitter)
         frames = link_poses(of_scene(self._links, snapshot.scene_index), self._depth, snapshot)
         return camera_pose(frames, lens)[..., 0], lens.half_height[0]
 
-    @owned_jit(1, 2, 3)
+    @owned_jit(1, 2, 3, 4)
     def _draw(
         self,
         kinds: frozenset[str],
         canvas: Canvas,
-        is_fixed: bool,
+        look: Look,
+        is_camera_fixed: bool,
         snapshot: Snapshot,
-        lenses: Lens,
-        view: View | None,
+        camera: _Camera,
+        jitter: Jitter | None,
     ) -> dict[str, jax.Array]:
         scenes = self._scenes
-        still = [solid for solid in scenes[0].solids if solid.link == 0 and is_fixed]
+        still = [solid for solid in scenes[0].solids if solid.link == 0 and is_camera_fixed]
         shared = [solid for solid in still if all(solid in scene.solids for scene in scenes)]
         solids = [shared + [x for x in scene.solids if x not in shared] for scene in scenes]
-        job = Job(self._links, self._depth, tabulate(solids, Solid()), len(shared), kinds, canvas)
-        world = World(snapshot, _own_lens(snapshot, lenses, view))
+        by_colour = {x: FINISHES[name] for x, name in self._finishes.items() if look.textures}
+        finishes = [[by_colour.get(x.colour, SMOOTH) for x in each] for each in solids]
+        tables = tabulate(solids, Solid()), tabulate(finishes, SMOOTH)
+        job = Job(self._links, self._depth, *tables, len(shared), kinds, canvas, look)
+        world = World(snapshot, camera.lens(snapshot, jitter), jitter)
         return per_world(partial(draw_batch, job))(world)
 
 
@@ -198,13 +264,15 @@ def _check_size(width: int, height: int) -> None:
     check_count("height", height, most=LARGEST_SIDE)
 
 
-def _own_lens(snapshot: Snapshot, lenses: Lens, view: View | None) -> Lens:
-    lens = of_scene(lenses, snapshot.scene_index)
-    if view is None:
-        return lens
-    half_height = jnp.tan(jnp.radians(view.fovy) / 2)
-    half_height = jnp.where((view.fovy > 0) & (view.fovy < 180), half_height, jnp.nan)
-    return lens._replace(offset=view_pose(view)[..., None], half_height=half_height[None])
+def _checked_jitter(jitter: Jitter | None) -> Jitter | None:
+    """With fixed dtypes, so that an amount of 1 and one of 0.5 share a program."""
+    if jitter is None:
+        return None
+    seed, *amounts = jitter
+    for name, amount in zip(Jitter._fields[1:], amounts, strict=True):
+        check_value(f"The {name} jitter", amount, FRACTION)
+    check_shape("seed of the jitter", seed := jnp.uint32(seed), ())
+    return Jitter(seed, *(jnp.asarray(amount, jnp.float32) for amount in amounts))
 
 
 def _view_of(model: Any, name: str, lens: Lens) -> View:

@@ -15,6 +15,7 @@ import numpy as np
 from jaxenvs.core.checks import check_choice
 from jaxenvs.physics.rotations import pose_matrix, quat_to_matrix, rodrigues_terms
 from jaxenvs.render.algebra import dot, product
+from jaxenvs.render.colours import pack_colour
 from jaxenvs.render.rays import ABSENT, BOX, CAPSULE, CYLINDER
 
 BACKGROUND = "background"
@@ -246,10 +247,6 @@ def _joint_terms(joint: Any) -> np.ndarray:
     terms[[0, 2, 3], :3, :3] = rodrigues_terms(joint.axis)
     unturn = pose_matrix(quat=(np.cos(zero / 2), *-np.sin(zero / 2) * joint.axis))
     return pose_matrix(joint.pos) @ unturn @ terms @ pose_matrix(-joint.pos)
-
-
-def pack_colour(rgba: Sequence[float]) -> int:
-    return sum(round(255 * min(max(float(x), 0), 1)) << 8 * i for i, x in enumerate(rgba[:3]))
 
 
 def tabulate(scenes: Sequence[Sequence[Any]], blank: Any) -> Any:

@@ -45,7 +45,7 @@ class View:
         # Nothing is checked here, since JAX also makes Views of batches, axes and shapes.
         for name in _SHAPES:
             if isinstance(value := getattr(self, name), list | tuple):
-                module = jnp if _is_traced(value) else np
+                module = jnp if is_traced(value) else np
                 object.__setattr__(self, name, module.asarray(value, np.float32))
 
     def __eq__(self, other: object) -> bool:
@@ -73,7 +73,7 @@ def checked_view(view: View) -> View:
         raise ValueError("A tracking View needs a body to follow.")
     given = [name for name in _SHAPES if name in ("pos", "fovy") or getattr(view, name) is not None]
     fields = {name: _checked_field(name, getattr(view, name)) for name in given}
-    known = {name: x for name, x in fields.items() if not _is_traced(x)}
+    known = {name: x for name, x in fields.items() if not is_traced(x)}
     if not 0 < known.get("fovy", 1) < 180:
         raise ValueError(f"A View's fovy must be between 0 and 180 degrees, not {view.fovy}.")
     if "quat" in known and not known["quat"].any():
@@ -100,7 +100,7 @@ def view_pose(view: View) -> jax.Array:
 
 
 def _checked_field(name: str, value: Any) -> Any:
-    module = jnp if _is_traced(value) else np
+    module = jnp if is_traced(value) else np
     if (array := module.asarray(value)).dtype.kind not in "fiu":
         raise TypeError(f"A View's {name} must be made of numbers, not {value!r}.")
     if array.shape != _SHAPES[name]:
@@ -113,7 +113,7 @@ def _checked_field(name: str, value: Any) -> Any:
     return array.astype(np.float32)
 
 
-def _is_traced(value: Any) -> bool:
+def is_traced(value: Any) -> bool:
     return any(isinstance(leaf, jax.core.Tracer) for leaf in jax.tree.leaves(value))
 
 

@@ -24,11 +24,29 @@ def label_of(slots: np.ndarray) -> np.ndarray:
 
 
 def pack(depth: jax.Array, brightness: jax.Array, label: jax.Array) -> jax.Array:
+    return _word(depth, label, (brightness * FULL_LIGHT + 0.5).astype(jnp.int32))
+
+
+def pack_finely(depth: jax.Array, brightness: jax.Array, label: jax.Array) -> jax.Array:
+    """With more bits of depth in place of the brightness, for a pass that lights pixels itself."""
+    return _word(depth, label, (_rank(depth) * (FULL_LIGHT + 1)).astype(jnp.int32) & FULL_LIGHT)
+
+
+def depth_of(words: jax.Array) -> jax.Array:
+    """Good to a micrometre at 1 m after `pack_finely`, and to a step after `pack`."""
+    whole = (words >> _SHAPE_BITS + _LIGHT_BITS).astype(jnp.int32)
+    rank = (whole << _LIGHT_BITS | light_of(words)).astype(jnp.float32) / (FULL_LIGHT + 1)
+    return rank / (_LAST_RANK - rank)
+
+
+def _rank(depth: jax.Array) -> jax.Array:
     # Steps of 0.06 mm at 1 m and 0.25 mm at 3 m. Within one, the shape listed later is in front.
-    rank = (depth / (depth + 1) * _LAST_RANK).astype(jnp.int32)
-    light = (brightness * FULL_LIGHT + 0.5).astype(jnp.int32)
-    word = ((rank << _SHAPE_BITS | label) << _LIGHT_BITS | light).astype(jnp.uint32)
-    return jnp.where(depth < FAR, word, NOTHING)
+    return depth / (depth + 1) * _LAST_RANK
+
+
+def _word(depth: jax.Array, label: jax.Array, low: jax.Array) -> jax.Array:
+    word = (_rank(depth).astype(jnp.int32) << _SHAPE_BITS | label) << _LIGHT_BITS | low
+    return jnp.where(depth < FAR, word.astype(jnp.uint32), NOTHING)
 
 
 def light_of(words: jax.Array) -> jax.Array:

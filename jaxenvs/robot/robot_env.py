@@ -5,6 +5,7 @@ from typing import Any, NamedTuple
 
 import jax
 import jax.numpy as jnp
+import numpy as np
 from flax import struct
 from gymnax.environments import environment, spaces
 
@@ -13,17 +14,56 @@ from jaxenvs.core.batching import select
 from jaxenvs.core.checks import check_shape, check_text
 from jaxenvs.core.params import AT_LEAST_ONE, POSITIVE, breaks_rules, checked_params
 from jaxenvs.physics import Inputs, Report, Scene, make_stepper, resolve_backend
-from jaxenvs.render import Renderable
+from jaxenvs.render import Jitter, Renderable
+from jaxenvs.render.hashing import digest
+from jaxenvs.render.renderable import jitter_rules
 
 Info = dict[str, jax.Array]
 
 _ACTION_SIZE = 4  # the hand's motion along x, y and z, then the gripper
 _FASTEST_JOINT = 1e4  # no sound state comes near it
+_JITTERS = tuple(jitter_rules("plain"))
+_NO_SEED = np.uint32(0)
 
 
 @struct.dataclass(kw_only=True)
 class RobotParams(environment.EnvParams):
-    """The settings that every robot environment has."""
+    """The settings that every robot environment has: how far each episode's pictures vary.
+
+    Each is from 0, for not at all, to 1. They change nothing but pictures.
+
+    Attributes:
+        colour_jitter: Moves every colour towards a random one.
+        texture_jitter: Gives every surface a random pattern.
+        light_jitter: Changes the light's direction, strength and tint.
+        camera_jitter: Shifts, turns and zooms every camera.
+    """
+
+    colour_jitter: float = 0.0
+    texture_jitter: float = 0.0
+    light_jitter: float = 0.0
+    camera_jitter: float = 0.0
+
+    def __setstate__(self, fields: dict[str, Any]) -> None:
+        """Older pickles lack these, and may have a row for each world."""
+        shape = np.shape(fields["max_steps_in_episode"])
+        missing = {name: np.zeros(shape, np.float32) if shape else 0.0 for name in _JITTERS}
+        vars(self).update(missing | fields)
+
+
+@struct.dataclass(kw_only=True)
+class RobotState(environment.EnvState):
+    """What the state of every robot environment has.
+
+    Attributes:
+        look_seed: Decides the episode's visual randomisation.
+    """
+
+    look_seed: Any = _NO_SEED
+
+    def __setstate__(self, fields: dict[str, Any]) -> None:
+        """Older pickles lack the seed."""
+        vars(self).update({"look_seed": np.zeros(np.shape(fields["time"]), np.uint32)} | fields)
 
 
 class Controls(NamedTuple):
@@ -37,9 +77,10 @@ class Controls(NamedTuple):
 class RobotEnv(Renderable, AutoresetEnv):
     """A robot arm on any physics backend, with pinned starts and a guard against divergence.
 
-    A family writes the methods that raise `NotImplementedError`. Its state has the fields `time`,
-    `pinned`, `physics` and `observation`, and its params have `object_mass_scale` and
-    `object_friction_scale`. An *episode* below is a tuple of the arrays that decide a start.
+    A family writes the methods that raise `NotImplementedError`. Its state is a `RobotState` with
+    the fields `pinned`, `physics` and `observation`, and its params are `RobotParams` with
+    `object_mass_scale` and `object_friction_scale`. An *episode* below is a tuple of the arrays
+    that decide a start.
 
     Attributes:
         scenes: The scenes that a world may be in.
@@ -80,17 +121,21 @@ class RobotEnv(Renderable, AutoresetEnv):
 
     def reset_env(self, key: jax.Array, params: Any) -> tuple[Any, Any]:
         params = self.checked_params(params)
-        return self._start(self._draw_episode(key, params), params, pinned=False)
+        return self._start(self._draw_episode(key, params), _look_seed(key), params, pinned=False)
 
-    def reset_to(self, variation: Any, params: Any = None) -> tuple[Any, Any]:
+    def reset_to(self, variation: Any, params: Any = None, *, key: Any = None) -> tuple[Any, Any]:
         """Start at `variation`, as from `sample_variation`, and there again after each autoreset.
 
-        In a mix of tasks, the task is `params.task_id`, or the first if that is -1.
+        In a mix of tasks, the task is `params.task_id`, or the first if that is -1. The
+        visual randomisation is drawn from `key`, or without one follows from the variation.
         """
         check_shape("variation", variation, (self.variation_size,))
         params = self.checked_params(params)
-        episode = self._episode_at(jnp.asarray(variation, jnp.float32), params)
-        return self._start(episode, params, pinned=True)
+        variation = jnp.asarray(variation, jnp.float32)
+        seed = digest(variation)
+        if key is not None:
+            seed = jnp.where(self._varies_look(params), _look_seed(key), seed)
+        return self._start(self._episode_at(variation, params), seed, params, pinned=True)
 
     def step_env(
         self, key: jax.Array, state: Any, action: Any, params: Any
@@ -121,14 +166,31 @@ class RobotEnv(Renderable, AutoresetEnv):
 
     def _restart(self, key: jax.Array, state: Any, params: Any, ended: Any) -> tuple[Any, Any]:
         episode = select(state.pinned, self._episode_of(state), self._draw_episode(key, params))
-        return self._start(episode, params, state.pinned, needed=ended)
+        # A pinned start repeats its whole state, unless its pictures are meant to vary.
+        is_kept = state.pinned & ~self._varies_look(params)
+        seed = jnp.where(is_kept, state.look_seed, _look_seed(key))
+        return self._start(episode, seed, params, state.pinned, needed=ended)
 
-    def _start(self, episode: Any, params: Any, pinned: Any, needed: Any = True) -> tuple[Any, Any]:
+    def _start(
+        self, episode: Any, look_seed: Any, params: Any, pinned: Any, needed: Any = True
+    ) -> tuple[Any, Any]:
         state = self._first_state(episode, jnp.asarray(pinned, bool), needed)
         # A reset has no `info`, so bad params give a state that diverges at its first step.
         qvel = jnp.where(breaks_rules(self, params), jnp.nan, state.physics.qvel)
-        state = state.replace(physics=state.physics.replace(qvel=qvel))
+        state = state.replace(physics=state.physics.replace(qvel=qvel), look_seed=look_seed)
         return self.get_obs(state), state
+
+    def _choose_look(self, look: Any) -> None:
+        super()._choose_look(look)
+        self.param_rules |= jitter_rules(look)
+
+    def _jitter(self, state: Any, params: Any) -> Jitter | None:
+        if not isinstance(params, RobotParams):
+            return None
+        return Jitter(state.look_seed, *(getattr(params, name) for name in _JITTERS))
+
+    def _varies_look(self, params: Any) -> jax.Array:
+        return jnp.array([getattr(params, name) > 0 for name in _JITTERS]).any()
 
     def _scene_index(self, state: Any) -> jax.Array:
         return jnp.zeros((), jnp.int32)
@@ -161,3 +223,8 @@ class RobotEnv(Renderable, AutoresetEnv):
     ) -> tuple[jax.Array, jax.Array, Info]:
         """The reward, whether the episode terminated, and an `info` that includes `health`."""
         raise NotImplementedError
+
+
+def _look_seed(key: jax.Array) -> jax.Array:
+    """A hash of the key, which takes nothing from the stream that draws the start."""
+    return digest(jax.random.key_data(key))

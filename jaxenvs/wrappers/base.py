@@ -191,10 +191,14 @@ class Wrapper(AutoresetEnv):
     @OptionalMethod(
         lambda self: offers(self.env, protocols.ChoosesStart) and not gymnax_wrapper_in(self)
     )
-    def reset_to(self, variation: Any, params: Any = None) -> tuple[Any, WrapperState]:
+    def reset_to(
+        self, variation: Any, params: Any = None, **options: Any
+    ) -> tuple[Any, WrapperState]:
         params = self._or_default(params)
-        start = self.env.reset_to(variation, params)
-        return self._begin(start, params, _key_of(start[0]) if self._transform.is_random else None)
+        start, key = self.env.reset_to(variation, params, **options), options.get("key")
+        if key is None and self._transform.is_random:
+            key = _key_of(start[0])
+        return self._begin(start, params, key)
 
     @OptionalMethod(
         lambda self: offers(self.env, protocols.DrawsGoal) and not gymnax_wrapper_in(self)

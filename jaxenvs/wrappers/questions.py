@@ -27,7 +27,8 @@ class Questioning(Transform):
         return with_entries(inner, added)
 
     def observe(self, memory: None, obs: Entries, simulation: Simulation) -> Entries:
-        answers = questions.answer(simulation.env, simulation.state, self.camera)
+        env, state, params = simulation
+        answers = questions.answer(env, state, self.camera, params)
         return obs | {"question": jnp.asarray(self.asked), "answer": answers}
 
 

@@ -5,6 +5,7 @@ from typing import Any, ClassVar
 import jax.numpy as jnp
 
 from jaxenvs.metaworld import rewards, sawyer
+from jaxenvs.metaworld.looks import DECK
 from jaxenvs.metaworld.motions import CLOSE, Observation, carry, come_down, move, offset
 from jaxenvs.metaworld.rewards import GOAL_RADIUS, both, distance, planar_distance, tolerance
 from jaxenvs.metaworld.task import FULL_REWARD, Array, Moment, Outcome, Task
@@ -114,5 +115,5 @@ def deck(
         Box(((x1 - x0) / 2, (y1 - y0) / 2, 0.05), ((x0 + x1) / 2, (y0 + y1) / 2, height - 0.05))
         for x0, x1, y0, y1 in spans
     ]
-    top = Body("deck", slabs, layer="table", surface=surface, rgba=(0.78, 0.61, 0.43, 1))
+    top = Body("deck", slabs, layer="table", surface=surface, rgba=DECK)
     return [*sawyer.table(), top]

@@ -18,7 +18,6 @@ import jaxenvs
 from jaxenvs.metaworld import BENCHMARKS, MetaWorld
 from jaxenvs.metaworld.original_look import gallery, pictures
 from jaxenvs.metaworld.original_look.counterparts import COUNTERPARTS
-from jaxenvs.metaworld.original_look.staging import World
 from jaxenvs.metaworld.tasks import built_in_tasks
 from jaxenvs.render import View
 from tests.render.opengl import needs_osmesa
@@ -105,20 +104,14 @@ def test_in_every_task_the_originals_bodies_are_posed_as_ours():
             random.normal(size=x.shape) for x in (ours.qpos, ours.mocap_pos)
         )
         mujoco.mj_kinematics(stage.model, ours)
-        shot = staging.shot(World(0, ours.qpos, ours.mocap_pos, *np.ones((4, 3))))
-        edits = {field: (index, values) for field, index, values in shot.edits}
-        data, before = mujoco.MjData(theirs.model), theirs.model.body_pos.copy()
-        np.put(data.qpos, *edits["qpos"])
-        theirs.model.body_pos[edits["body_pos"][0]] = edits["body_pos"][1]
-        mujoco.mj_kinematics(theirs.model, data)
-        theirs.model.body_pos[:] = before
-
+        data = staging.posed(ours.qpos, ours.mocap_pos)
         joints = theirs.exhibits[COUNTERPARTS[stage.task.name].scene].joints
         our_poses = np.c_[ours.xpos, ours.xmat][stage.model.jnt_bodyid]
         their_poses = np.c_[data.xpos, data.xmat][theirs.model.jnt_bodyid[joints]]
         gaps = np.abs(our_poses[:, None] - their_poses).max(-1).min(1)
         assert gaps.max() < 0.005, stage.task.name
-        assert len(edits["body_pos"][0]) == stage.model.nmocap - 1, stage.task.name
+        fixtures = np.abs(ours.mocap_pos[1:, None] - data.xpos).max(-1).min(1)
+        assert (fixtures == 0).all(), stage.task.name
 
 
 @needs_original
@@ -187,3 +180,15 @@ def test_a_renderer_that_was_killed_is_reported_and_then_replaced():
     with pytest.raises(Exception, match="renderer stopped as it drew"):
         drawn(env, states)
     np.testing.assert_array_equal(drawn(env, states)["rgb"], together["rgb"])
+
+
+@needs_original
+def test_the_middle_of_a_scene_is_the_median_of_its_own_shapes():
+    env, states, _ = started()
+    state = world(states, 0)
+    scene = mujoco.MjModel.from_xml_path(str(gallery.scenes_folder() / "sawyer_pick_place_v3.xml"))
+    data = mujoco.MjData(scene)
+    data.qpos, data.mocap_pos = state.physics.qpos, state.mocap_pos[:1]
+    mujoco.mj_kinematics(scene, data)
+    expected = np.median(data.geom_xpos, axis=0)
+    np.testing.assert_allclose(env._original_pictures.middle(state), expected, atol=1e-6)

@@ -23,12 +23,14 @@ class Exhibit(NamedTuple):
 
     Attributes:
         geoms, sites: Those that the original draws.
+        all_geoms: With those that only collide.
         extent: The scene's size, which sets the range of its cameras and of its shadows.
     """
 
     prefix: str
     joints: np.ndarray
     geoms: np.ndarray
+    all_geoms: np.ndarray
     sites: np.ndarray
     lights: np.ndarray
     extent: float
@@ -116,6 +118,7 @@ def _exhibit(model: Any, prefix: str, extent: float) -> Exhibit:
         prefix,
         joints=own(model.joint, model.njnt),
         geoms=geoms[model.geom_group[geoms] < _HIDDEN_GROUP],
+        all_geoms=geoms,
         sites=sites[model.site_group[sites] < _HIDDEN_GROUP],
         lights=own(model.light, model.nlight),
         extent=extent,

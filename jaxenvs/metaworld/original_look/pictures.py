@@ -68,6 +68,11 @@ class OriginalPictures:
     def __reduce__(self) -> tuple[Any, ...]:
         return type(self), self._arguments
 
+    def middle(self, state: Any) -> np.ndarray:
+        """What the original's free camera looks at, if its first picture is of `state`."""
+        positions = np.asarray(state.physics.qpos), np.asarray(state.mocap_pos)
+        return self._stagings[int(state.task_id)].middle(*positions)
+
     @owned_jit(1, 2, 3)
     def draw(
         self, kinds: tuple[str, ...], width: int, height: int, world: World

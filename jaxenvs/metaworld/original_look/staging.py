@@ -1,5 +1,6 @@
 """Puts one of our states into the original's scene of the same task."""
 
+import copy
 from collections.abc import Sequence
 from typing import Any, NamedTuple
 
@@ -44,6 +45,7 @@ class Staging:
         visual_targets: bool,
     ) -> None:
         ours, theirs, exhibit = stage.model, gallery.model, gallery.exhibits[counterpart.scene]
+        self._model, self._all_geoms = theirs, exhibit.all_geoms
         our_joints = _free_last(ours, np.arange(ours.njnt))
         their_joints = _free_last(theirs, exhibit.joints)
         if list(ours.jnt_type[our_joints]) != list(theirs.jnt_type[their_joints]):
@@ -100,6 +102,19 @@ class Staging:
             pos = anchor + np.float64(self._counterpart.marker_offset)
             edits.append(("site_pos", self._moved_marker, pos))
         return self._empty_shot._replace(edits=edits)
+
+    def posed(self, qpos: np.ndarray, mocap_pos: np.ndarray) -> Any:
+        """The gallery's `MjData`, with this task's bodies where the original would have them."""
+        model = copy.copy(self._model)
+        model.body_pos[self._fixtures] = mocap_pos[self._mocaps]
+        data = mujoco.MjData(model)
+        data.qpos[self._their_qpos], data.mocap_pos[:] = qpos[self._our_qpos], mocap_pos[0]
+        mujoco.mj_kinematics(model, data)
+        return data
+
+    def middle(self, qpos: np.ndarray, mocap_pos: np.ndarray) -> np.ndarray:
+        """The median of the shapes' positions, which the original's free camera looks at."""
+        return np.median(self.posed(qpos, mocap_pos).geom_xpos[self._all_geoms], axis=0)
 
 
 def _free_last(model: Any, joints: np.ndarray) -> np.ndarray:

@@ -186,6 +186,8 @@ def test_old_gyms_wrappers_get_their_own_spaces(install):
     env = reach()
     assert isinstance(env.action_space, spaces.Box) and spaces.flatdim(env.observation_space) == 39
     assert env.step(env.action_space.sample())[0] in env.observation_space
+    twin = pickle.loads(pickle.dumps(env))
+    assert_same(twin.action_space.sample(), env.action_space.sample())
 
 
 def test_readings_agree_with_the_observation():
@@ -280,6 +282,15 @@ def test_a_hidden_goal_is_still_drawn_unless_that_is_turned_off(install):
     install(visual_targets=False)
     assert (reach("hidden").render(**view) != shown).any()
     assert_same(reach(visual_targets=True).render(**view), shown)
+
+
+def test_a_randomised_look_is_new_in_each_episode_and_follows_the_seed():
+    def pictures(env):
+        env.colour_jitter = 1.0
+        return [env.render("rgb_array", **SIZE).tobytes() for _ in range(2) if env.reset()]
+
+    first = pictures(reach())
+    assert first[0] != first[1] and pictures(reach()) == first
 
 
 def test_environments_share_programs_for_as_long_as_one_lives():

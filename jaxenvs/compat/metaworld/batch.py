@@ -80,6 +80,12 @@ class MetaWorldBatch(Batch):
             "observation_moments": _first_moments(size, width),
         }
         self._began_at = np.zeros(size)
+        self.seed_keys(slice(None), None)
+
+    def seed_keys(self, worlds: int | slice, seed: Any) -> None:
+        """Keys decide a randomised look. Drawn from `np_random`, they would change the goals."""
+        keys = self.ledger["keys"]
+        keys[worlds] = np.random.default_rng(seed).integers(1 << 32, size=keys[worlds].shape)
 
     @cached_property
     def hides_goal(self) -> np.ndarray:
@@ -122,6 +128,7 @@ class MetaWorldBatch(Batch):
     def _prepare_episode(self, index: int, variation: Any) -> Any:
         task, own_variation = self.members[index].next_goal()
         self.params.task_id[index] = task
+        self.seed_keys(index, self.ledger["keys"][index].ravel())
         return own_variation if variation is None else self._checked_variation(variation)
 
     def _after_reset(self, mask: np.ndarray, observation: Any) -> Any:

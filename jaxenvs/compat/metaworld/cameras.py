@@ -13,8 +13,7 @@ FIXED = ("topview", "corner", "corner2", "corner3", "corner4")
 CAMERAS = (*FIXED, "behindGripper", "gripperPOV")  # in the order of their ids
 _HALF_ROLL = np.array([0.0, 0.0, 0.0, 1.0])  # The original's corner cameras are upside down.
 _HAND_BODY = 24
-# MuJoCo's free camera looks down at 45 degrees on the median of the shapes, from `extent` away.
-_FREE_TARGET, _FREE_DIRECTION = np.array([0.0, 0.524, 0.151]), np.array([0, -1, 1]) / 2**0.5
+_FREE_DIRECTION = np.array([0, -1, 1]) / 2**0.5  # from MuJoCo's free camera's target
 # The size that MuJoCo gives each scene, in metres. It scales the depth buffer.
 _USUAL_EXTENT = 2.258
 _OTHER_EXTENTS = {
@@ -123,10 +122,10 @@ class Model(StandIn):
         check_choice("camera id", index, range(len(CAMERAS)))
         return CAMERAS[index]
 
-    def _view(self, env: Any, name: str | None) -> View:
-        """The camera as it now stands. None is the free camera."""
+    def _view(self, env: Any, name: str | None, target: np.ndarray) -> View:
+        """The camera as it now stands. None is the free camera, which looks at `target`."""
         if name is None:
-            return View(_FREE_TARGET + self.stat.extent * _FREE_DIRECTION, _FREE_TARGET)
+            return View(target + self.stat.extent * _FREE_DIRECTION, target)
         camera = self.camera(name)
         if name in FIXED:
             return View(camera.pos.copy(), quat=camera.quat.copy(), fovy=camera.fovy[0])

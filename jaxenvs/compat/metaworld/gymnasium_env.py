@@ -220,6 +220,7 @@ class MetaWorldEnv(GymnasiumEnv):
 
     def _seed(self, seed: int) -> None:
         super()._seed(seed)
+        self._batch.seed_keys(self._index, seed)
         # A seed must decide the order of the goals, whatever was drawn before it.
         if self._batch.protocol.task_select == "pseudorandom":
             self._goals, self._turn = sorted(self._goals), -1

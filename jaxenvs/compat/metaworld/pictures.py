@@ -13,6 +13,7 @@ from jaxenvs.render import View
 RENDER_MODES = ("human", "rgb_array", "depth_array")
 _KINDS = {"depth_array": ("depth",), "rgbd_tuple": ("rgb", "depth")}
 _OFFSCREEN_CAMERA, _OFFSCREEN_SIZE = "corner2", (640, 480)
+_USUAL_MIDDLE = (0.0, 0.524, 0.151)  # the mean over the 50 tasks
 
 
 class Pictures(MetaWorldEnv):
@@ -79,11 +80,18 @@ class Pictures(MetaWorldEnv):
             view["camera"] = None if camera_id == -1 else self.model.camera_id2name(camera_id)
         return view
 
+    @cached_property
+    def _middle(self) -> np.ndarray:
+        """The median of the original's shapes at the first picture, where its free camera aims."""
+        if self.jax_env.look == "original":
+            return self.jax_env._original_pictures.middle(self.state)
+        return np.array(_USUAL_MIDDLE)
+
     def _render(self, mode: str, **view: Any) -> Any:
         check_choice("render mode", mode, (*RENDER_MODES, "rgbd_tuple"))
         env, view = self.jax_env, self._view | view
         if not isinstance(view["camera"], View):
-            view["camera"] = self.model._view(env, view["camera"])
+            view["camera"] = self.model._view(env, view["camera"], self._middle)
         drawn = env.render_all(self.state, self.params, kinds=_KINDS.get(mode, ("rgb",)), **view)
         if mode == "human":
             return self._window.show(np.array(drawn["rgb"]))

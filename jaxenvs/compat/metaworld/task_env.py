@@ -8,6 +8,7 @@ import numpy as np
 
 from jaxenvs.adapters.batch import NO_LIMIT
 from jaxenvs.adapters.gymnasium.single import add_members
+from jaxenvs.adapters.source import Source
 from jaxenvs.compat.metaworld import settings
 from jaxenvs.compat.metaworld.batch import MetaWorldBatch, Protocol, task_source
 from jaxenvs.compat.metaworld.gymnasium_env import Goal, MetaWorldEnv, draw_start
@@ -19,6 +20,8 @@ _NO_TASK = (
     "Call set_task() first, with one of a benchmark's train_tasks. Or, for a new start at each"
     " reset, set _freeze_rand_vec = False and _set_task_called = True."
 )
+# Scripts make and drop each of the 50 tasks in turn, which is more than `Source` would remember.
+_latest_sources: dict[str, Source] = {}
 
 
 class TaskEnv(SawyerXYZEnv):
@@ -49,6 +52,7 @@ class TaskEnv(SawyerXYZEnv):
         if reward_function_version is not None:
             options["reward_function_version"] = reward_function_version
         source = task_source([self._task], 1, settings.installed_options() | options)
+        _latest_sources[self._task] = source
         batch = MetaWorldBatch(source, 1, NO_LIMIT, Protocol())
         view = {
             "camera_name": camera_name,
@@ -95,6 +99,13 @@ class TaskEnv(SawyerXYZEnv):
     def close(self) -> None:
         """Close the window. As in the original, the environment can still be stepped."""
         self._window.close()
+
+    def __getstate__(self) -> dict[str, Any]:
+        # Gym 0.22 to 0.25 have a subclass of Generator, which NumPy 2 cannot unpickle.
+        for space in (self.action_space, self.observation_space):
+            if isinstance(space._np_random, np.random.Generator):
+                space._np_random = np.random.Generator(space._np_random.bit_generator)
+        return vars(self)
 
     def next_goal(self) -> Goal:
         if self._goal is None and not self._freeze_rand_vec:

@@ -1,7 +1,8 @@
 """The original's own API, called as the projects that use it call it."""
 
 import copy
-import importlib
+import gzip
+import importlib.util
 import os
 import pickle
 import subprocess
@@ -19,6 +20,7 @@ from jaxenvs.compat.metaworld.installation import _MODULES
 from jaxenvs.metaworld import BENCHMARKS
 from jaxenvs.render import View
 from tests.adapters.support import assert_same, client
+from tests.render.opengl import needs_osmesa
 
 pytestmark = [
     pytest.mark.filterwarnings("ignore:.*(infinity|precision|Constant|values are equal)"),
@@ -76,6 +78,10 @@ def test_every_spelling_of_an_import_gives_the_same_classes(install):
     assert names["SawyerPegInsertionSideV2Policy"] is names["ENV_POLICY_MAP"]["peg-insert-side-v3"]
     with pytest.raises(ModuleNotFoundError, match="use_one_hot"):
         importlib.import_module("metaworld.wrappers")
+    with pytest.raises(ModuleNotFoundError, match="use_one_hot"):
+        exec("from metaworld import OneHotWrapper")
+    with pytest.raises(ModuleNotFoundError, match=r"jaxenvs\.metaworld\.rewards"):
+        exec("from metaworld.envs import reward_utils")
     with pytest.raises(ModuleNotFoundError, match="12 numbers"):
         importlib.import_module("metaworld.envs.mujoco.sawyer_xyz.v1")
 
@@ -146,6 +152,14 @@ def test_the_time_limit_can_be_set_on_an_environment_or_on_a_class():
         assert [each.step(action)[3] for action in ACTIONS[:2]] == [False, True]
         with pytest.raises(ValueError, match="Call reset"):
             each.step(ACTIONS[2])
+
+
+def test_a_scripts_own_labels_are_stored():
+    env = reach()
+    assert (env.env_name, env.task_name) == ("reach-v3", "SawyerReachEnvV3")
+    env.env_name, env.task_name, env._max_episode_steps = "mine", "first", 200
+    env.set_task(metaworld.MT1("reach-v3").train_tasks[0])
+    assert (env.env_name, env.task_name, env._max_episode_steps) == ("mine", "first", 200)
 
 
 def test_old_gym_has_four_values_and_version_2s_names(install):
@@ -291,6 +305,34 @@ def test_a_randomised_look_is_new_in_each_episode_and_follows_the_seed():
 
     first = pictures(reach())
     assert first[0] != first[1] and pictures(reach()) == first
+
+
+@pytest.mark.integration
+@needs_osmesa
+def test_the_original_look_still_finds_the_originals_files(install):
+    if not importlib.util.find_spec("metaworld"):
+        pytest.skip("metaworld is not installed")
+    install(look="original")
+    env = reach(render_mode="rgb_array", camera_name="corner4", **SIZE)
+    upright = env.jax_env.render(env.state, camera="corner4", look="original", **SIZE)
+    assert np.abs(env.render()[::-1, ::-1] - np.array(upright, int)).mean() < 3
+    assert (
+        np.abs(
+            env.render() - reach(look="plain").render("rgb_array", "corner4", (32, 24)).astype(int)
+        ).mean()
+        > 10
+    )
+
+
+def test_version_1_of_a_pickled_environment_task_and_state_opens():
+    stored = gzip.decompress((ROOT / "tests/data/pickle-original-api-v1.gz").read_bytes())
+    env, task, state, expected = pickle.loads(stored)
+    assert env.model.cam_fovy[2] == 50
+    np.testing.assert_allclose(env.step(ACTIONS[1])[0], expected, atol=1e-4)
+    env.set_task(task)
+    np.testing.assert_allclose(env.reset()[0][-3:], rand_vecs([task])[0][3:], atol=1e-6)
+    env.set_env_state(state)
+    np.testing.assert_allclose(env.step(ACTIONS[1])[0], expected, atol=1e-4)
 
 
 def test_environments_share_programs_for_as_long_as_one_lives():

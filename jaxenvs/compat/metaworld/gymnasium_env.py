@@ -2,7 +2,7 @@
 
 import hashlib
 import json
-from collections.abc import Mapping, Sequence
+from collections.abc import Callable, Mapping, Sequence
 from typing import Any
 
 import numpy as np
@@ -50,6 +50,16 @@ def draw_start(generator: Any, variations: Variations, resets: int = _RESETS) ->
     return draws[-1][: len(variations.low)]
 
 
+class _Label:
+    """A property that a script may replace with a name of its own, as nothing acts on it."""
+
+    def __init__(self, read: Callable[[Any], str]) -> None:
+        self._read, self.__doc__ = read, read.__doc__
+
+    def __get__(self, env: Any, kind: Any = None) -> Any:
+        return self if env is None else self._read(env)
+
+
 class MetaWorldEnv(GymnasiumEnv):
     """One world with its own list of goals, and the methods of the original's wrappers.
 
@@ -71,15 +81,19 @@ class MetaWorldEnv(GymnasiumEnv):
         self._goals, self._goal, self._turn = list(goals), None, -1
         self.sample_tasks_on_reset = self._batch.protocol.task_select == "random"
 
-    @property
+    @_Label
     def env_name(self) -> str:
         """The current task, such as "reach-v3"."""
-        return self.jax_env.task_names[self._current_goal[0]]
+        return self._task_now
 
-    @property
+    @_Label
     def task_name(self) -> str:
         """The name of the current task's class in the original, as its evaluation reads it."""
-        return class_name(self.env_name)
+        return class_name(self._task_now)
+
+    @property
+    def _task_now(self) -> str:
+        return self.jax_env.task_names[self._current_goal[0]]
 
     @property
     def max_path_length(self) -> int:

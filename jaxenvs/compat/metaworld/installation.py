@@ -25,7 +25,7 @@ _MODULES = {
     **{f"policies.{names.policy_module(task, n)}": "policies" for task in MT50 for n in (2, 3)},
 }
 _ALTERNATIVES = {
-    "wrappers": "Use the keywords of make_mt_envs and make_ml_envs, such as use_one_hot.",
+    "wrapper": "Use the keywords of make_mt_envs and make_ml_envs, such as use_one_hot.",
     "utils": "See jaxenvs.metaworld.rewards and jaxenvs.physics.",
     "asset": "Scenes are not MJCF files here: see jaxenvs.metaworld.Task.",
     "v1": names.NO_V1,
@@ -68,14 +68,17 @@ class _Finder:
     """Answers for every submodule of `metaworld`, so that none is loaded a second time."""
 
     def find_spec(self, name: str, path: Any = None, target: Any = None) -> ModuleSpec | None:
-        package, _, rest = name.partition(".")
-        if package != "metaworld" or not rest:
+        # `from metaworld import wrappers` asks under this package's own name.
+        prefix, found, rest = name.partition("metaworld.")
+        if not found or prefix not in ("", "jaxenvs.compat."):
             return None
-        if rest not in _MODULES:
-            hints = (text for sign, text in _ALTERNATIVES.items() if sign in rest)
-            hint = next(hints, f"See help({__package__}) for what there is.")
-            raise ModuleNotFoundError(f"jaxenvs does not provide {name}. {hint}", name=name)
-        return ModuleSpec(name, self)  # type: ignore[arg-type]
+        if not prefix and rest in _MODULES:
+            return ModuleSpec(name, self)  # type: ignore[arg-type]
+        hint = next((text for sign, text in _ALTERNATIVES.items() if sign in rest.lower()), None)
+        if prefix and not hint:
+            return None
+        hint = hint or f"See help({__package__}) for what there is."
+        raise ModuleNotFoundError(f"jaxenvs does not provide metaworld.{rest}. {hint}")
 
     def create_module(self, spec: ModuleSpec) -> None:
         return None

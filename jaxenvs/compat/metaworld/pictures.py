@@ -22,7 +22,7 @@ class Pictures(MetaWorldEnv):
     @cached_property
     def model(self) -> Model:
         """The cameras: `cam_pos`, `cam_quat`, `cam_fovy` and `camera(name)`."""
-        return Model(self._stage.model, self.env_name)
+        return Model(self._stage.model, self._task_now)
 
     @property
     def sim(self) -> "_Sim":

@@ -118,7 +118,7 @@ class Readings(MetaWorldEnv):
     @property
     def obj_init_pos(self) -> np.ndarray:
         """What the original records as the object's start. For a fixture, that is its base."""
-        words, state = self.env_name.removesuffix("-v3"), self.state
+        words, state = self._task_now.removesuffix("-v3"), self.state
         start = state.variation[:3].astype(float)
         if words in _STARTS_AS_OBSERVED:
             start = np.array(_probe(self.jax_env, state).first_object, float)
@@ -171,7 +171,7 @@ class Readings(MetaWorldEnv):
         else:
             saved = EnvState((qpos, qvel))
         saved.rest = {
-            "task": self.env_name,
+            "task": self._task_now,
             "qpos": state.physics.qpos[: model.nq],
             "qacc_warmstart": state.physics.qacc_warmstart[: model.nv],
             "mocap_pos": state.mocap_pos[: model.nmocap],
@@ -188,8 +188,8 @@ class Readings(MetaWorldEnv):
         exactly. A plain `(qpos, qvel)` sets the joints alone, which is all that the original does.
         """
         ours, model, rest = self.state, self._stage.model, getattr(state, "rest", {})
-        if rest.get("task", self.env_name) != self.env_name:
-            raise ValueError(f"The state is of {rest['task']}, not of {self.env_name}.")
+        if rest.get("task", self._task_now) != self._task_now:
+            raise ValueError(f"The state is of {rest['task']}, not of {self._task_now}.")
         if not isinstance(state, tuple | list) or len(state) != 2:
             raise TypeError(f"A state is the pair that get_env_state() gives, not {state!r}.")
         for name in rest.keys() - {"task", "qpos"}:
@@ -229,7 +229,7 @@ class Readings(MetaWorldEnv):
 
     def _shift(self, free_size: int) -> int:
         """The original lists the mug's joint first, and we list it last."""
-        return free_size * self.env_name.startswith("coffee")
+        return free_size * self._task_now.startswith("coffee")
 
 
 def _checked(name: str, values: Any, size: int) -> np.ndarray:

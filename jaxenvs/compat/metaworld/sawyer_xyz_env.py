@@ -89,8 +89,10 @@ class SawyerXYZEnv(Pictures, Readings):
     def set_task(self, task: Task) -> None:
         """Start at `task` from the next reset on, with its goal shown or hidden."""
         name, rand_vec, hides_goal = decode_task(task)
-        if name != self.env_name:
-            raise ValueError(f"The task is one of {name}, but this environment is {self.env_name}.")
+        if name != self._task_now:
+            raise ValueError(
+                f"The task is one of {name}, but this environment is {self._task_now}."
+            )
         self._last_rand_vec = rand_vec
         self._freeze_rand_vec, self._partially_observable = True, hides_goal
         self._set_task_called = True

@@ -100,6 +100,12 @@ class TaskEnv(SawyerXYZEnv):
         """Close the window. As in the original, the environment can still be stepped."""
         self._window.close()
 
+    def __setattr__(self, name: str, value: Any) -> None:
+        if name == "_max_episode_steps":  # A note for trainers, which no bare original acts on.
+            vars(self)[name] = value
+        else:
+            super().__setattr__(name, value)
+
     def __getstate__(self) -> dict[str, Any]:
         # Gym 0.22 to 0.25 have a subclass of Generator, which NumPy 2 cannot unpickle.
         for space in (self.action_space, self.observation_space):

@@ -10,19 +10,19 @@ import gymnasium
 import numpy as np
 from gymnasium import spaces
 
+from envs_thor_bridge.object_list import ObjectList, object_list_spaces
 from envs_thor_bridge.unity.randomization import randomize
 from envs_thor_bridge.unity.simulator import Simulator, SimulatorLost
 from jaxenvs.core.checks import check_choice
 from jaxenvs.thor.actions import Actions
-from jaxenvs.thor.config.loading import ConfigPath, load_config, make_blueprints
+from jaxenvs.thor.config.loading import ConfigPath, load_config, make_blueprints, task_names
 from jaxenvs.thor.config.scenes import SCENES
 from jaxenvs.thor.errors import IncompatibleSceneError, NoCompatibleSceneError, SimulatorError
 from jaxenvs.thor.objects import Metadata
-from jaxenvs.thor.tasks.task import Scorer, Task
+from jaxenvs.thor.tasks.task import COMPLETION_BONUS, Scorer, Task
 
 ENV_ID = "rl_thor/ITHOREnv-v0.1"
 
-_COMPLETION_BONUS = 10
 # How many random layouts of a scene may start out solved before the scene is given up.
 _LAYOUT_ATTEMPTS = 10
 
@@ -37,6 +37,7 @@ class ITHOREnv(gymnasium.Env[dict[str, Any], dict[str, Any]]):
         config_override: Laid over the file: mappings are merged, lists are replaced.
         config_folder_path: Another name for `config_path`.
         render_mode: `"rgb_array"` or None.
+        observation: `"frame"`, or `"objects"` for the list that the household world gives.
     """
 
     metadata = {"render_modes": ["rgb_array"], "render_fps": 15}  # noqa: RUF012
@@ -49,11 +50,13 @@ class ITHOREnv(gymnasium.Env[dict[str, Any], dict[str, Any]]):
         *,
         config_folder_path: ConfigPath | None = None,
         render_mode: str | None = "rgb_array",
+        observation: str = "frame",
     ) -> None:
         if config_path is not None and config_folder_path is not None:
             raise ValueError("Give config_path or config_folder_path, not both.")
         check_choice("render mode", render_mode, ("rgb_array", None))
-        self.render_mode = render_mode
+        check_choice("observation", observation, ("frame", "objects"))
+        self.render_mode, self._lists_objects = render_mode, observation == "objects"
         path = config_path or config_folder_path
         self.config = load_config(path, config_override)
         self.task_blueprints = make_blueprints(self.config)
@@ -68,9 +71,14 @@ class ITHOREnv(gymnasium.Env[dict[str, Any], dict[str, Any]]):
             scene_obs=spaces.Discrete(len(SCENES)),
         )
         arguments = {"config_path": path, "config_override": config_override}
+        if self._lists_objects:
+            entries = object_list_spaces() | {"task_obs": self.observation_space["task_obs"]}
+            self.observation_space = spaces.Dict(entries)
+            arguments["observation"] = observation
         self.spec = dataclasses.replace(gymnasium.spec(ENV_ID), kwargs=arguments)
 
-        self._simulator = Simulator(self.config, brief=not self._shows_metadata)
+        is_brief = not (self._shows_metadata or self._lists_objects)
+        self._simulator = Simulator(self.config, brief=is_brief)
         self._has_started = False
         self._failures_in_a_row = 0
         # For each blueprint, the scenes that cannot be used, and why.
@@ -85,8 +93,7 @@ class ITHOREnv(gymnasium.Env[dict[str, Any], dict[str, Any]]):
     @property
     def task_names(self) -> tuple[str, ...]:
         """A name for each value of `task_obs`. One that repeats ends with its number."""
-        names = [blueprint.task.name for blueprint in self.task_blueprints]
-        return tuple(f"{n}-{i}" if names.count(n) > 1 else n for i, n in enumerate(names))
+        return task_names(self.task_blueprints)
 
     @property
     def task_descriptions(self) -> tuple[str, ...]:
@@ -116,6 +123,9 @@ class ITHOREnv(gymnasium.Env[dict[str, Any], dict[str, Any]]):
             except SimulatorLost as error:
                 self._count_failure(error)
         self._frame = self._simulator.frame
+        if self._lists_objects:
+            settings = self.config.controller_parameters
+            self._object_list = ObjectList(settings, self._scorer, self._metadata)
         info = self._info(self._evaluate(self._scorer), self._failures_in_a_row > failures)
         info["speed_performance"] = {"scene_initialization_time": time.perf_counter() - began}
         info["task_args"] = dict(self.task_blueprints[self._task_index].args)
@@ -141,7 +151,7 @@ class ITHOREnv(gymnasium.Env[dict[str, Any], dict[str, Any]]):
             self._evaluate(self._scorer) if is_scored else {}, self._is_lost and not was_lost
         )
         terminated = info["is_success"]
-        reward = _COMPLETION_BONUS * terminated
+        reward = COMPLETION_BONUS * terminated
         if terminated or not self.config.no_task_advancement_reward:
             reward += self._advancement - before
         info["speed_performance"] = {
@@ -168,6 +178,10 @@ class ITHOREnv(gymnasium.Env[dict[str, Any], dict[str, Any]]):
         return self._steps >= self.config.max_episode_steps
 
     def _observe(self) -> dict[str, Any]:
+        if self._lists_objects:
+            succeeded = not self._steps or self._metadata["lastActionSuccess"]
+            seen = self._object_list.observe(self._metadata, succeeded)
+            return {**seen, "task_obs": np.int64(self._task_index)}
         return {
             "env_obs": self._exported_frame(),
             "task_obs": np.int64(self._task_index),

@@ -80,17 +80,22 @@ def make(
     config_path: ConfigPath | None = None,
     config_override: Mapping[str, Any] | None = None,
     num_envs: int = 1,
+    *,
+    observation: str = "frame",
 ) -> tuple[HostEnv, HostParams]:
-    """Start `num_envs` simulators, and return `(env, params)` as `jaxenvs.make` does."""
+    """Start `num_envs` simulators, and return `(env, params)` as `jaxenvs.make` does.
+
+    With `observation="objects"`, the observation is the household world's.
+    """
     if num_envs not in range(1, _MOST_SIMULATORS + 1):
         raise ValueError(f"num_envs must be from 1 to {_MOST_SIMULATORS}, not {num_envs!r}.")
     check_host_callbacks("THOR")  # before Unity is downloaded or started
     # Here and not in the pool's threads, so that Ctrl-C can stop a download.
-    sample = _Member(config_path, config_override)
+    sample = _Member(config_path, config_override, observation=observation)
     sample._simulator.install()
 
     def build() -> gymnasium.Env:
-        world = _Member(config_path, config_override)
+        world = _Member(config_path, config_override, observation=observation)
         return SimpleActionSpaceWrapper(world) if len(world._actions.space) == 1 else world
 
     pool = _Pool(build, num_envs, _INFO, threads=num_envs > 1)

@@ -9,6 +9,7 @@ from jaxenvs.core.registry import ids, make
 from jaxenvs.core.rollout import Trajectory, rollout
 from jaxenvs.fetch.ids import register_fetch
 from jaxenvs.goright.ids import register_goright
+from jaxenvs.household.ids import register_household
 from jaxenvs.metaworld.ids import register_metaworld
 
 __all__ = ["Trajectory", "from_gymnasium", "ids", "make", "register", "rollout"]
@@ -16,6 +17,7 @@ __all__ = ["Trajectory", "from_gymnasium", "ids", "make", "register", "rollout"]
 register_goright()
 register_metaworld()
 register_fetch()
+register_household()
 moved.forward_old_modules()
 
 

@@ -12,7 +12,7 @@ pytestmark = pytest.mark.integration
 
 ROOT = Path(__file__).parents[1]
 SUBMODULES = """
-adapters compat.metaworld demonstrations fetch fetch.questions goright host metaworld
+adapters compat.metaworld demonstrations fetch fetch.questions goright host household metaworld
 metaworld.motions metaworld.parts metaworld.rewards physics render train wrappers
 """
 MODULES = ["jaxenvs", "envs_thor_bridge", *(f"jaxenvs.{name}" for name in SUBMODULES.split())]

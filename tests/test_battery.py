@@ -26,6 +26,7 @@ pytestmark = pytest.mark.usefixtures("quick_compiles")
 
 REPRESENTATIVES = {
     ("GoRight-v0", None),
+    ("Household/PickupPotato-v0", None),
     ("MetaWorld/pick-place-v3", "native"),
     ("MetaWorld/pick-place-v3", "mjx"),
     ("MetaWorld/MT10", "native"),
@@ -34,7 +35,7 @@ REPRESENTATIVES = {
 }
 IN_THE_LATER_STAGE = ("FetchPickAndPlace-v2", "mjx")  # a third scene for the engine to compile
 IN_A_NEW_PROCESS = ("MetaWorld/pick-place-v3", "native")
-WITHOUT_PHYSICS = ("GoRight",)
+WITHOUT_PHYSICS = ("GoRight", "Household")
 GRID, STEPS = (2, 2), 5
 TIME_LIMITS = np.array([[3, 4], [4, 3]], np.int32)
 MOST_STATE_BYTES = 4096
@@ -61,6 +62,8 @@ def options_for(env_id, backend):
     options = {"backend": backend} if backend else {}
     if env_id in ("MetaWorld/MT1", "MetaWorld/ML1-train", "MetaWorld/ML1-test"):
         options["env_name"] = "push-v3"
+    if env_id.startswith("Household"):
+        options["num_rooms"] = 2
     return options
 
 
@@ -140,7 +143,12 @@ def assert_fits(space, shapes):
     chex.assert_trees_all_equal_shapes_and_dtypes(shapes, expected)
 
 
-@pytest.mark.parametrize("spec", cases(lambda *spec: spec[1] != "mjx" or spec in REPRESENTATIVES))
+def is_quick_to_trace(env_id, backend):
+    is_costly = backend == "mjx" or env_id.startswith("Household")
+    return not is_costly or (env_id, backend) in REPRESENTATIVES
+
+
+@pytest.mark.parametrize("spec", cases(is_quick_to_trace))
 def test_without_compiling(spec):
     case = Case(*spec)
     env, params = case.env, case.params

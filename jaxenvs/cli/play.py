@@ -6,7 +6,7 @@ from typing import Annotated, Any
 import typer
 
 from jaxenvs.cli.options import Backend, Options, Seed, parse_pairs
-from jaxenvs.core.protocols import HasExpert, offers
+from jaxenvs.core.protocols import ExpertReadsState, HasExpert, offers
 
 
 def play(
@@ -56,6 +56,8 @@ def play(
 def _player(env_id: str, policy: str | None, options: dict[str, Any]) -> tuple[Any, Any, Any]:
     """The environment, its params, and the policy in the form that `rollout` takes."""
     from jaxenvs import make
+    from jaxenvs.core.rollout import StatePolicy
+    from jaxenvs.wrappers.base import innermost
 
     if policy not in (None, "expert", "random"):
         return _trained_player(env_id, Path(policy), options)
@@ -70,6 +72,8 @@ def _player(env_id: str, policy: str | None, options: dict[str, Any]) -> tuple[A
         )
     if policy == "random" or not has_expert:
         return env, params, None
+    if offers(innermost(env), ExpertReadsState):
+        return env, params, StatePolicy(innermost(env).expert)
     return env, params, lambda _, obs: env.expert(obs)
 
 

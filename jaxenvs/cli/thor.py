@@ -45,3 +45,30 @@ def doctor(
             outcome = Finding("launch", "problem", str(error))
         passed.append(report(outcome))
     raise typer.Exit(0 if all(passed) else 1)
+
+
+@app.command()
+def export(
+    folder: Annotated[Path, typer.Argument(metavar="DIR", help="Gets a file for each scene.")],
+    scenes: Annotated[
+        list[str] | None,
+        typer.Option("--scene", help="A scene or a group, such as Kitchen. Default: all 120."),
+    ] = None,
+    config: Annotated[
+        Path | None, typer.Option(help="A YAML configuration that says how to start Unity.")
+    ] = None,
+    overwrite: Annotated[bool, typer.Option("--overwrite", help="Replace the files.")] = False,
+) -> None:
+    """Write your Unity's scenes to a folder, for the household world's `scenes` option."""
+    from envs_thor_bridge import SimulatorError
+    from envs_thor_bridge.unity.export import export_scenes
+    from jaxenvs.thor.config.loading import load_config
+    from jaxenvs.thor.config.scenes import SCENES, expand_scenes
+
+    names = expand_scenes(scenes or SCENES)
+    try:
+        for path in export_scenes(load_config(config), names, folder, overwrite):
+            typer.echo(f"Wrote {path}")
+    except SimulatorError as error:
+        typer.echo(f"Error: {error}", err=True)
+        raise typer.Exit(1) from None

@@ -53,14 +53,14 @@ def _report_if_taken(env_id: str, name: str) -> None:
         )
 
 
-def register_in_gymnasium(env_id: str, time_limit: int) -> None:
+def register_in_gymnasium(env_id: str, time_limit: int | None) -> None:
     """Offer an id of `jaxenvs.make` under `jaxenvs/`, and as it is if it has no slash."""
     family, _, name = env_id.rpartition("/")  # A Gymnasium id has room for one slash.
     register_entry_points(
         name,
         None if family else name,
         _ENTRY_POINTS,
-        kwargs={"jaxenvs_id": env_id},
+        kwargs={"jaxenvs_id": env_id} | ({} if time_limit else {"has_time_limit": False}),
         max_episode_steps=time_limit,
     )
 

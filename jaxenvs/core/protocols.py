@@ -25,6 +25,12 @@ class HasExpert(Protocol):
     def expert(self, obs: Any, *args: Any, **kwargs: Any) -> jax.Array: ...
 
 
+class ExpertReadsState(HasExpert, Protocol):
+    """Its expert is called as `expert(obs, state)`."""
+
+    expert_reads_state: bool
+
+
 class HasTasks(Protocol):
     """Each world runs one of several named tasks."""
 
@@ -35,6 +41,12 @@ class DescribesTasks(HasTasks, Protocol):
     """Has one instruction in English for each of its tasks."""
 
     task_descriptions: Sequence[str]
+
+
+class HasFrameRate(Protocol):
+    """Has no clock of its own, and names a rate for its datasets."""
+
+    steps_per_second: int
 
 
 class RepeatsActions(Protocol):

@@ -7,7 +7,7 @@ from typing import Any, NamedTuple
 
 import jax
 
-from jaxenvs.core.protocols import ChoosesTask, HasExpert, OnHost, offers
+from jaxenvs.core.protocols import ChoosesTask, ExpertReadsState, HasExpert, OnHost, offers
 from jaxenvs.core.registry import make, without_module
 from jaxenvs.wrappers.base import innermost
 
@@ -53,11 +53,13 @@ def _expert(env_id: str, env: Any) -> Callable[..., Any]:
     """The expert reads the simulator, so wrappers may drop or blur any of the observation."""
     if not offers(env, HasExpert):
         raise ValueError(
-            f"{env_id} has no scripted expert; the robot environments do. The policy may also be"
-            " random, or a run's folder."
+            f"{env_id} has no scripted expert; the robots and the household do. The policy may"
+            " also be random, or a run's folder."
         )
 
     def act(key: jax.Array, obs: Any, state: Any, params: Any) -> Any:
+        if offers(env, ExpertReadsState):
+            return env.expert(obs, state)
         task = {"task_id": params.task_id} if offers(params, ChoosesTask) else {}
         return env.expert(env.get_obs(state, params), **task)  # type: ignore[attr-defined]
 

@@ -13,7 +13,15 @@ from gymnax.environments import spaces
 from jaxenvs.core.checks import check_count, check_flag, check_key_seed
 from jaxenvs.core.episodes import episode_length, play_episode, steps_per_action, success_flag
 from jaxenvs.core.limits import bytes_of, check_memory
-from jaxenvs.core.protocols import ChoosesTask, DescribesTasks, HasTasks, Robot, Wrapping, offers
+from jaxenvs.core.protocols import (
+    ChoosesTask,
+    DescribesTasks,
+    HasFrameRate,
+    HasTasks,
+    Robot,
+    Wrapping,
+    offers,
+)
 from jaxenvs.demonstrations.cameras import checked_cameras, describe_cameras
 from jaxenvs.demonstrations.episode import Episode
 from jaxenvs.demonstrations.policies import make_player
@@ -241,6 +249,8 @@ class _WithState:
 
 
 def _steps_per_second(env: Any) -> float | None:
+    if offers(env, HasFrameRate):
+        return env.steps_per_second / steps_per_action(env)
     if not offers(env, Robot):
         return None
     scene = env.scenes[0]

@@ -9,7 +9,7 @@ from flax import serialization, traverse_util
 
 from jaxenvs.core.limits import check_memory
 from jaxenvs.core.programs import owned_jit
-from jaxenvs.core.protocols import Robot, offers
+from jaxenvs.core.protocols import HasCameras, offers
 from jaxenvs.core.registry import WRAPPER_OPTIONS, make, without_module
 from jaxenvs.physics.backends.choice import for_small_batch
 from jaxenvs.wrappers.base import innermost
@@ -83,8 +83,8 @@ class Replay:
 
 
 def check_camera(env: Any, camera: Any, width: int, height: int) -> None:
-    if not offers(env, Robot):
-        raise ValueError(f"{env.name} has no cameras; the robot environments do.")
+    if not offers(env, HasCameras):
+        raise ValueError(f"{env.name} has no cameras; the robots and the household do.")
     renderer = env.renderer  # type: ignore[attr-defined]
     renderer.check_view(env.default_camera if camera is None else camera, width, height)
 

@@ -15,7 +15,7 @@ from jaxenvs.thor.objects import HANG_UNITY, OPENABLE, WATER_SOURCES, Metadata, 
 
 
 @dataclass(frozen=True)
-class _Parameter:
+class Parameter:
     name: str
     low: float
     high: float
@@ -24,11 +24,11 @@ class _Parameter:
 
 
 @dataclass(frozen=True)
-class _Action:
+class Action:
     name: str
     group: str
     command: str
-    parameter: _Parameter | None = None
+    parameter: Parameter | None = None
     # The flag that the target must have, if there is a target.
     target: str | None = None
     constants: Mapping[str, Any] = field(default_factory=dict)
@@ -38,36 +38,36 @@ class _Action:
 
 def _forcible(
     name: str, group: str, target: str | None, command: str | None = None, **rest: Any
-) -> _Action:
+) -> Action:
     """An action whose command takes `forceAction`, with which Unity ignores reach."""
     modifiers = {"forceAction": "force_action", **rest.pop("modifiers", {})}
-    return _Action(name, group, command or name, target=target, modifiers=modifiers, **rest)
+    return Action(name, group, command or name, target=target, modifiers=modifiers, **rest)
 
 
-def _hand(command: str, limit: float, axes: dict[str, str], **modifiers: str) -> list[_Action]:
+def _hand(command: str, limit: float, axes: dict[str, str], **modifiers: str) -> list[Action]:
     """An action for each axis of the held object, which leaves the other axes at zero."""
     common: Any = {"constants": dict.fromkeys(axes.values(), 0.0), "modifiers": modifiers}
     return [
-        _Action(command + name, "hand_control", command, _Parameter(axis, -limit, limit), **common)
+        Action(command + name, "hand_control", command, Parameter(axis, -limit, limit), **common)
         for name, axis in axes.items()
     ]
 
 
-_STRIDE = _Parameter("moveMagnitude", 0, 1, "movement_magnitude")
-_TURN = _Parameter("degrees", 0, 180, "rotation_degrees")
-_TILT = _Parameter("degrees", 0, 90, "head_movement_degrees")
-_THROW = _Parameter("moveMagnitude", 0, 100, "throw_strength")
-_SHOVE = _Parameter("moveMagnitude", 0, 200, "push_pull_strength")
+_STRIDE = Parameter("moveMagnitude", 0, 1, "movement_magnitude")
+_TURN = Parameter("degrees", 0, 180, "rotation_degrees")
+_TILT = Parameter("degrees", 0, 90, "head_movement_degrees")
+_THROW = Parameter("moveMagnitude", 0, 100, "throw_strength")
+_SHOVE = Parameter("moveMagnitude", 0, 200, "push_pull_strength")
 
 # `action_index` counts the enabled actions in this order.
 _ACTIONS = [
-    _Action("MoveForward", "movement", "MoveAhead", _STRIDE),
-    _Action("MoveBackward", "movement", "MoveBack", _STRIDE),
-    *(_Action(name, "movement", name, _STRIDE) for name in ("MoveLeft", "MoveRight")),
-    *(_Action(name, "rotation", name, _TURN) for name in ("RotateLeft", "RotateRight")),
-    *(_Action(name, "head_movement", name, _TILT) for name in ("LookUp", "LookDown")),
-    _Action("CrouchDown", "crouch", "Crouch"),
-    _Action("StandUp", "crouch", "Stand"),
+    Action("MoveForward", "movement", "MoveAhead", _STRIDE),
+    Action("MoveBackward", "movement", "MoveBack", _STRIDE),
+    *(Action(name, "movement", name, _STRIDE) for name in ("MoveLeft", "MoveRight")),
+    *(Action(name, "rotation", name, _TURN) for name in ("RotateLeft", "RotateRight")),
+    *(Action(name, "head_movement", name, _TILT) for name in ("LookUp", "LookDown")),
+    Action("CrouchDown", "crouch", "Crouch"),
+    Action("StandUp", "crouch", "Stand"),
     *_hand(
         "MoveHeldObject",
         0.5,
@@ -96,7 +96,7 @@ _ACTIONS = [
         "partial",
         "openable",
         "OpenObject",
-        parameter=_Parameter("openness", 0, 1),
+        parameter=Parameter("openness", 0, 1),
     ),
     _forcible("ToggleObjectOn", "toggle", "toggleable"),
     _forcible("ToggleObjectOff", "toggle", "toggleable"),
@@ -114,6 +114,9 @@ _ACTIONS = [
     _forcible("UseUpObject", "use_up", "canBeUsedUp"),
 ]
 
+# The flag that the target of each command needs.
+TARGET_FLAGS = {action.command: action.target for action in _ACTIONS if action.target}
+
 
 class _Refused(Exception):
     """An action cannot be tried, and so counts as a failed step."""
@@ -129,19 +132,19 @@ class Actions:
         if modifiers.partial_openness:
             groups = groups - {"open_close"} | {"partial"}
         sidesteps = ("MoveBackward", "MoveLeft", "MoveRight")
-        self._enabled = [
+        self.enabled = [
             action
             for action in _ACTIONS
             if action.group in groups
             and not (modifiers.simple_movement_actions and action.name in sidesteps)
         ]
-        if not self._enabled:
+        if not self.enabled:
             raise ConfigError("action_groups: At least one group must be on.")
-        self.names = tuple(action.name for action in self._enabled)
-        continuous = [a.name for a in self._enabled if a.parameter and not a.parameter.discrete]
+        self.names = tuple(action.name for action in self.enabled)
+        continuous = [a.name for a in self.enabled if a.parameter and not a.parameter.discrete]
         if modifiers.discrete_actions and continuous:
             warnings.warn(_needs_continuous(", ".join(continuous)), stacklevel=3)
-        parts: dict[str, spaces.Space] = {"action_index": spaces.Discrete(len(self._enabled))}
+        parts: dict[str, spaces.Space] = {"action_index": spaces.Discrete(len(self.enabled))}
         if not modifiers.discrete_actions:
             parts["action_parameter"] = spaces.Box(0, 1, ())
         if not modifiers.target_closest_object:
@@ -165,15 +168,15 @@ class Actions:
             return {**send("Done"), "lastAction": action.command, **failure}
         return send(action.command, **arguments)
 
-    def _chosen(self, choice: Any) -> _Action:
+    def _chosen(self, choice: Any) -> Action:
         if not isinstance(choice, Mapping) or any(key not in choice for key in self.space.spaces):
             raise ValueError(f"An action is a dict of {list(self.space.spaces)}, not {choice!r}.")
         index = choice["action_index"]
-        if np.ndim(index) or index not in range(len(self._enabled)):
+        if np.ndim(index) or index not in range(len(self.enabled)):
             raise ValueError(f"action_index must be from 0 to {len(self.names) - 1}, not {index}.")
-        return self._enabled[int(index)]
+        return self.enabled[int(index)]
 
-    def _amount(self, action: _Action, parameter: _Parameter, choice: Mapping[str, Any]) -> float:
+    def _amount(self, action: Action, parameter: Parameter, choice: Mapping[str, Any]) -> float:
         if not self._modifiers.discrete_actions:
             (fraction,) = _fractions(choice, "action_parameter", 1)
             amount = parameter.low + fraction * (parameter.high - parameter.low)
@@ -189,7 +192,7 @@ class Actions:
         return amount
 
     def _target(
-        self, action: _Action, choice: Any, metadata: Metadata, send: Callable[..., Metadata]
+        self, action: Action, choice: Any, metadata: Metadata, send: Callable[..., Metadata]
     ) -> str:
         if self._modifiers.target_closest_object:
             in_sight = [obj for obj in metadata["objects"] if obj["isInteractable"]]
@@ -208,7 +211,7 @@ def _needs_continuous(names: str) -> str:
     return f"{names} cannot be used unless action_modifiers.discrete_actions is false."
 
 
-def _suits(action: _Action, obj: Object) -> bool:
+def _suits(action: Action, obj: Object) -> bool:
     if action.target == "openable" and obj["objectType"] in HANG_UNITY:
         return False
     is_listed = action.group != "open_close" or obj["objectType"] in OPENABLE
@@ -224,7 +227,7 @@ def _fractions(choice: Mapping[str, Any], key: str, count: int) -> list[float]:
     return [min(max(value, 0.0), 1.0) for value in values]
 
 
-def _check_conditions(action: _Action, metadata: Metadata) -> None:
+def _check_conditions(action: Action, metadata: Metadata) -> None:
     if action.name == "SliceObject":
         if [held["objectType"] for held in metadata["inventoryObjects"][:1]] != ["Knife"]:
             raise _Refused("Slicing needs a Knife in hand.")

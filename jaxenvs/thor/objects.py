@@ -107,7 +107,7 @@ HEAT_SOURCES = _names("Microwave StoveBurner")
 LIGHT_SOURCES = _names("Candle DeskLamp FloorLamp")
 WATER_SOURCES = _names("Faucet ShowerHead")
 # These take only their own types. Any other receptacle takes a type that the table leaves out.
-_SINGLE_SLOTS = _names(
+SINGLE_SLOTS = _names(
     "CoffeeMachine HandTowelHolder StoveBurner Toaster ToiletPaperHanger TowelHolder"
 )
 BASINS = _names("Bathtub BathtubBasin Sink SinkBasin")
@@ -125,7 +125,7 @@ def has_flag(obj: Object, flag: str) -> bool:
 def fits_in(obj: Object, receptacle: Object) -> bool:
     if obj["objectType"] in RECEPTACLES_FOR:
         return receptacle["objectType"] in RECEPTACLES_FOR[obj["objectType"]]
-    return receptacle["objectType"] not in _SINGLE_SLOTS
+    return receptacle["objectType"] not in SINGLE_SLOTS
 
 
 class Snapshot:

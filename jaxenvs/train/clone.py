@@ -16,7 +16,7 @@ from jax.tree_util import Partial
 from jaxenvs.core.batching import select
 from jaxenvs.core.episodes import task_names
 from jaxenvs.core.programs import owned_jit
-from jaxenvs.core.protocols import HasExpert, Wrapping, offers
+from jaxenvs.core.protocols import ExpertReadsState, HasExpert, Wrapping, offers
 from jaxenvs.core.spaces import Layout
 from jaxenvs.train.agent import Actor, Network, Policy, decode, draw, forward, log_prob
 from jaxenvs.train.algorithm import Algorithm, Report, Schedule, Worlds, as_rows, make_passes
@@ -48,6 +48,8 @@ class _Tutored(GymnaxWrapper):
     def _expert(self, state: Any, params: Any) -> Any:
         env = innermost(self._env)
         state = self._env.unwrap(state) if offers(self._env, Wrapping) else state
+        if offers(env, ExpertReadsState):
+            return env.expert(None, state)
         task = [state.task_id] if len(task_names(env)) > 1 else []
         return env.expert(env.get_obs(state, params), *task)
 

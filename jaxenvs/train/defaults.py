@@ -6,6 +6,17 @@ from typing import Any
 # For each algorithm, patterns of ids. Every one that matches applies, the later over the earlier.
 _DEFAULTS: dict[str, dict[str, dict[str, Any]]] = {
     "ppo": {
+        # Steps cost less than learning from them does, so each is used only twice.
+        "Household/*": {
+            "total_steps": 3_000_000,
+            "num_envs": 256,
+            "num_steps": 32,
+            "epochs": 2,
+            "num_minibatches": 8,
+            "learning_rate": 2e-3,
+            "hidden_sizes": (64, 64),
+            "entropy_weight": 0.01,
+        },
         # Smaller batches: Unity makes a few hundred steps a second, and physics tens of thousands.
         "THOR": {
             "total_steps": 100_000,

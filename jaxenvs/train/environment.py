@@ -23,7 +23,9 @@ def make_env(env_id: str, options: Mapping[str, Any], num_envs: int) -> tuple[An
 
     override = dict(options)
     config_path = override.pop("config_path", None)
-    return envs_thor_bridge.make(config_path, unflatten_dict(override, sep="."), num_envs)
+    observation = override.pop("observation", "frame")
+    override = unflatten_dict(override, sep=".")
+    return envs_thor_bridge.make(config_path, override, num_envs, observation=observation)
 
 
 @contextmanager

@@ -56,6 +56,7 @@ def _takes(receptacle, obj, is_forced):
 def thing(object_id, flags="", x=0.0, z=0.0, **fields):
     """An object with all of Unity's fields. Its type is the start of its id."""
     point = {"x": float(x), "y": 1.0, "z": float(z)}
+    size = dict.fromkeys("xyz", 0.2)
     corners = [[x + 0.1, 1.1, z + 0.1] for _ in range(8)]
     return {
         **dict.fromkeys(_FALSE_FIELDS.split(), False),
@@ -71,7 +72,7 @@ def thing(object_id, flags="", x=0.0, z=0.0, **fields):
         "fillLiquid": None,
         "mass": 1.0,
         "salientMaterials": ["Wood"],
-        "axisAlignedBoundingBox": {"cornerPoints": corners, "center": point, "size": point},
+        "axisAlignedBoundingBox": {"cornerPoints": corners, "center": point, "size": size},
         "objectOrientedBoundingBox": {"cornerPoints": corners} if "pickupable" in flags else None,
         **fields,
     }
@@ -116,7 +117,9 @@ class Room:
             "inventoryObjects": inventory,
             "agent": {
                 "position": {"x": self.x, "y": 0.9, "z": self.z},
+                "rotation": {"x": 0.0, "y": 0.0, "z": 0.0},
                 "cameraHorizon": self.horizon,
+                "isStanding": True,
             },
             **self.outcome,
         }

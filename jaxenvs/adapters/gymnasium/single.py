@@ -20,6 +20,7 @@ from jaxenvs.core.programs import owned_jit
 from jaxenvs.core.protocols import (
     DrawsDepth,
     DrawsText,
+    ExpertReadsState,
     HasCameras,
     HasTasks,
     OnHost,
@@ -276,6 +277,8 @@ class GymnasiumEnv(Member):
 
     def _expert(self, obs: Any) -> np.ndarray:
         env, state = self.jax_env, self.state
+        if offers(innermost(env), ExpertReadsState):
+            return jax.tree.map(np.array, expert_action(innermost(env), None, state))
         is_mix = offers(env, HasTasks) and len(env.task_names) > 1
         task = [_innermost_state(env, state).task_id] if is_mix else []
         return np.array(expert_action(env, obs, *task))

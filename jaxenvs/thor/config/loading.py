@@ -2,7 +2,7 @@
 
 import os
 import warnings
-from collections.abc import Mapping
+from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
 from pathlib import Path
 from typing import Any
@@ -61,6 +61,12 @@ def make_blueprints(config: Config) -> list[Blueprint]:
             args = entry.args or {}
             blueprints.append(Blueprint(make_task(entry.task_type, **args), args, scenes))
     return blueprints
+
+
+def task_names(blueprints: Sequence[Blueprint]) -> tuple[str, ...]:
+    """A name for each blueprint. One that repeats ends with its number."""
+    names = [blueprint.task.name for blueprint in blueprints]
+    return tuple(f"{n}-{i}" if names.count(n) > 1 else n for i, n in enumerate(names))
 
 
 def _read(path: Path) -> dict[str, Any]:

@@ -30,7 +30,7 @@ _CHOICES: dict[str, tuple[str, Collection[str]]] = {
 }
 _KNIVES, _FRIDGES = frozenset({"Knife"}), frozenset({"Fridge"})
 # Each object taken out of a receptacle earns a point, once fewer than this many are left.
-_COUNTED_CONTENTS = 16
+COUNTED_CONTENTS = 16
 
 
 @dataclass(frozen=True)
@@ -63,7 +63,7 @@ def _contents(obj: Object) -> int:
 
 
 def _emptiness(obj: Object, scene: Snapshot) -> int:
-    return max(0, _COUNTED_CONTENTS - _contents(obj))
+    return max(0, COUNTED_CONTENTS - _contents(obj))
 
 
 _RULES = {
@@ -87,7 +87,7 @@ _RULES = {
     # A tap is no receptacle, so being in a basin earns the partial credit.
     "isDirty": _treated_by(WATER_SOURCES, WATER_SOURCES | BASINS, "dirtyable"),
     "isCleared": _Rule(
-        _COUNTED_CONTENTS + 1,
+        COUNTED_CONTENTS + 1,
         "receptacle",
         lambda obj, scene: _emptiness(obj, scene) + obj["isOpen"],
     ),
@@ -110,10 +110,10 @@ class Property:
         if isinstance(wanted, list | tuple | set | frozenset) and len(wanted) == 1:
             (wanted,) = wanted
         if name == "maxObjects":
-            if type(wanted) is not int or not 0 <= wanted < _COUNTED_CONTENTS:
+            if type(wanted) is not int or not 0 <= wanted < COUNTED_CONTENTS:
                 raise ValueError(f"maxObjects must be a whole number from 0 to 15, not {wanted!r}.")
             self._accepts: Callable[[Any], bool] = lambda count: count <= wanted
-            rule = _Rule(_COUNTED_CONTENTS - wanted, "receptacle", _emptiness)
+            rule = _Rule(COUNTED_CONTENTS - wanted, "receptacle", _emptiness)
         elif name == "isCleared" and wanted is not True:
             raise ValueError(f"isCleared can only be true, not {wanted!r}.")
         else:
@@ -123,6 +123,10 @@ class Property:
             rule = _TEMPERATURE_RULES.get(wanted, rule)
         self._rule = rule
         self.maximum, self.tools = rule.maximum, rule.tools
+
+    def accepts(self, value: Any) -> Any:
+        """Whether the field may have this value. For `maxObjects`, that is a count."""
+        return self._accepts(value)
 
     def holds(self, obj: Object) -> bool:
         if self.name in _FLAGS:

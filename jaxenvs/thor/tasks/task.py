@@ -8,13 +8,15 @@ from typing import Any
 import numpy as np
 
 from jaxenvs.thor.errors import ConfigError, IncompatibleSceneError
-from jaxenvs.thor.objects import Metadata, Object, Snapshot
+from jaxenvs.thor.objects import OBJECT_TYPES, Metadata, Object, Snapshot
 from jaxenvs.thor.tasks.assignment import Budget, OverBudget, best_assignment, usable_candidates
 from jaxenvs.thor.tasks.forest import FORBIDDEN
 from jaxenvs.thor.tasks.graph import Edge, parse_graph
+from jaxenvs.thor.tasks.properties import Property
 from jaxenvs.thor.tasks.relations import RELATION_MAXIMUM, Relation
 from jaxenvs.thor.tasks.setup import SetupStep, Stage
 
+COMPLETION_BONUS = 10
 _Edge = Edge  # Its name in the pickles of version 0.1.0.
 
 # The most work for binding a scene, and for a later state, where a refusal would end a run.
@@ -52,6 +54,21 @@ class Task:
 
     def __repr__(self) -> str:
         return f"<Task {self.name}: {self.description}>"
+
+    @property
+    def properties(self) -> Sequence[Sequence[Property]]:
+        """The properties of each item, in the graph's order."""
+        return self._properties
+
+    @property
+    def edges(self) -> Sequence[Edge]:
+        """The relations, with each item given by its place in the graph."""
+        return self._edges
+
+    def possible_types(self, item: int) -> set[str]:
+        """The object types that the item at this place in the graph allows."""
+        tests = [prop for prop in self._properties[item] if prop.name == "objectType"]
+        return {name for name in OBJECT_TYPES if all(test.accepts(name) for test in tests)}
 
     def set_up(self, metadata: Metadata, send: Callable[..., Metadata]) -> Metadata:
         """Put a freshly loaded scene in the task's starting state, through `send(action, ...)`."""
@@ -162,6 +179,11 @@ class Scorer:
         # Most steps change no score, so the last search's input and result are kept.
         self._problem: tuple[list[str], list[bytes]] = ([], [])
         self._answer: tuple[int, list[int]] = (0, [])
+
+    @property
+    def candidates(self) -> Sequence[Sequence[str]]:
+        """For each item, the ids of the objects that it could be at the start."""
+        return self._candidates
 
     def advancement(self, metadata: Metadata) -> int:
         """The highest score of any assignment. The task is complete at `max_advancement`."""

@@ -1,0 +1,64 @@
+"""The agent's body: where it fits, and the commands that move it."""
+
+import math
+from typing import Any
+
+import numpy as np
+
+from jaxenvs.household import kinds
+from jaxenvs.household.arrays import namespace
+from jaxenvs.household.world import BLOCKS, World
+
+RADIUS = 0.2
+# A move is tested at points this far apart, or nearer.
+LONGEST_SUBSTEP = 0.25
+HIGHEST_LOOK, LOWEST_LOOK = -30, 60
+# How far the agent's body may reach into a box, since a model does not fill its box.
+_GIVE = np.where(kinds.SQUARE, 0.02, 0.08).astype(np.float32)
+
+
+def is_free(world: World, x: Any, z: Any) -> Any:
+    """Whether the agent could stand at each of these points.
+
+    It may always move away from what it already overlaps, as it can in a scene from Unity.
+    """
+    xp, pose = namespace(world.flags, x), world.pose
+    blockers = np.flatnonzero(world.has(BLOCKS)) if xp is np else None
+    (centre_x, _, centre_z), (half_x, _, half_z) = world.box(blockers)
+
+    def squared_gap(x: Any, z: Any) -> Any:
+        across = xp.maximum(abs(x - centre_x) - half_x, 0)
+        along = xp.maximum(abs(z - centre_z) - half_z, 0)
+        return across * across + along * along
+
+    def to_walls(x: Any, z: Any) -> Any:
+        low_x, low_z, high_x, high_z = world.walls
+        return xp.minimum(xp.minimum(x - low_x, high_x - x), xp.minimum(z - low_z, high_z - z))
+
+    needed = (RADIUS - world.is_a(_GIVE, blockers)) ** 2 * world.has(BLOCKS, blockers)
+    needed = xp.minimum(needed, squared_gap(pose.x, pose.z))
+    is_clear = (squared_gap(x[..., None], z[..., None]) >= needed).all(-1)
+    return is_clear & (to_walls(x, z) >= xp.minimum(RADIUS, to_walls(pose.x, pose.z)))
+
+
+def walk(world: World, bearing: Any, metres: Any, longest: float) -> tuple[Any, World]:
+    """Move at `bearing` degrees from straight ahead. `longest` is a bound on `metres`."""
+    xp, pose = world.xp, world.pose
+    count = max(math.ceil(longest / LONGEST_SUBSTEP), 1)
+    way = metres * (np.arange(1, count + 1, dtype=np.float32) / count)
+    heading = xp.radians(pose.yaw + bearing)
+    x, z = pose.x + way * xp.sin(heading), pose.z + way * xp.cos(heading)
+    return is_free(world, x, z).all(), world.moved(x=x[-1], z=z[-1])
+
+
+def turn(world: World, degrees: Any) -> tuple[Any, World]:
+    return True, world.moved(yaw=(world.pose.yaw + degrees) % 360)
+
+
+def tilt(world: World, degrees: Any) -> tuple[Any, World]:
+    horizon = world.xp.round((world.pose.horizon + degrees) * 10) / 10
+    return (horizon >= HIGHEST_LOOK) & (horizon <= LOWEST_LOOK), world.moved(horizon=horizon)
+
+
+def rise(world: World, standing: bool) -> tuple[Any, World]:
+    return world.pose.standing != standing, world.moved(standing=standing)

@@ -1,0 +1,196 @@
+"""Pictures of a room, from the ray caster. Its axes are Unity's with y and z swapped."""
+
+import colorsys
+from collections.abc import Sequence
+from functools import partial
+from typing import Any
+
+import jax
+import jax.numpy as jnp
+import mujoco
+import numpy as np
+
+from jaxenvs.core.batching import per_world
+from jaxenvs.household import kinds
+from jaxenvs.household.arrays import take
+from jaxenvs.household.body import RADIUS
+from jaxenvs.household.catalogue import CATALOGUE
+from jaxenvs.household.world import (
+    BROKEN,
+    COOKED,
+    DIRTY,
+    FILLED,
+    ON,
+    OPEN,
+    PICKUPABLE,
+    SHUT_IN,
+    WHOLE,
+    World,
+)
+from jaxenvs.physics.rotations import matrix_to_quat
+from jaxenvs.render import Renderer, Snapshot, View, batch
+from jaxenvs.render.colours import SHIFTS
+from jaxenvs.render.look import Look
+from jaxenvs.render.rays import ABSENT, BOX, CAPSULE, CYLINDER
+from jaxenvs.render.scenery import BACKGROUND, Lens, Link, Solid, tabulate
+from jaxenvs.render.textures import SMOOTH
+from jaxenvs.render.tiles import Canvas
+from jaxenvs.render.view import view_pose
+
+SEGMENTS = (BACKGROUND, *kinds.KINDS[1:], "Wall", "Agent")
+_PLAN_FOVY = 20.0
+_WALL_HEIGHT, _THIN = 2.6, 0.03
+_OVERHEAD = 1.45  # A view from above leaves out what hangs higher than this.
+_SWAP = np.array([0, 2, 1])
+_BALLS = kinds.among("Apple BasketBall Egg Lettuce Potato Tomato")
+_ROUND = kinds.among(
+    "Bottle Bowl Candle CD Cup DeskLamp FloorLamp HousePlant Kettle Mug Pan PaperTowelRoll Plate"
+    " Plunger Pot SaltShaker PepperShaker ScrubBrush SoapBottle Stool StoveBurner ToiletPaper Vase"
+    " WineBottle"
+)
+# These are drawn as a base and a back, so that what rests in them shows.
+_HOLLOW = (kinds.REST < 1) | kinds.among("ShelvingUnit")
+_BASE = np.where(kinds.among("ShelvingUnit"), 0.02, kinds.REST).astype(np.float32)
+_SINKS = kinds.among("Sink SinkBasin")
+_COLOURS = {
+    "Floor": (196, 178, 150),
+    "CounterTop": (232, 228, 220),
+    "Cabinet": (150, 112, 78),
+    "Drawer": (172, 132, 92),
+    "Fridge": (214, 222, 228),
+    "Window": (168, 208, 236),
+    "StoveBurner": (45, 45, 50),
+    "Apple": (200, 40, 40),
+    "Tomato": (240, 70, 30),
+    "Potato": (184, 140, 70),
+    "Lettuce": (110, 190, 80),
+    "HousePlant": (60, 130, 70),
+    "Egg": (250, 240, 220),
+    **dict.fromkeys(("Toilet", "Bathtub", "Sink"), (240, 242, 245)),
+    **dict.fromkeys(("BathtubBasin", "SinkBasin"), (160, 180, 192)),
+}
+# What each state blends an object's colour with.
+_TINTS = {
+    ON: (255, 235, 90),
+    COOKED: (70, 35, 10),
+    DIRTY: (90, 80, 40),
+    FILLED: (60, 120, 255),
+    BROKEN: (20, 20, 20),
+}
+
+
+def _colour(number: int, name: str) -> Sequence[float]:
+    is_loose = name in CATALOGUE and "pickupable" in CATALOGUE[name].traits
+    shade = colorsys.hsv_to_rgb(number * 0.618 % 1, *((0.75, 0.9) if is_loose else (0.3, 0.65)))
+    return _COLOURS.get(name, [255 * channel for channel in shade])
+
+
+_PALETTE = np.array([_colour(*each) for each in enumerate(kinds.KINDS)], np.int32).T
+
+
+def camera_rig(fovy: float) -> Renderer:
+    """The cameras alone. A renderer's shapes have fixed sizes, so `paint` draws the room."""
+    spec = mujoco.MjSpec()
+    for body, camera, angle in (("head", "first_person", fovy), ("ceiling", "plan", _PLAN_FOVY)):
+        mount = spec.worldbody.add_body(name=body, mass=1, inertia=[1, 1, 1], explicitinertial=True)
+        mount.add_freejoint()
+        mount.add_camera(name=camera, fovy=angle)
+    return Renderer([spec.compile()])
+
+
+def rig_snapshot(world: World) -> Snapshot:
+    right, up, ahead = (jnp.stack(axis)[_SWAP] for axis in world.pose.axes())
+    head = jnp.stack(world.pose.eye())[_SWAP], matrix_to_quat(jnp.stack([right, up, -ahead], 1))
+    low, high = world.walls[:2], world.walls[2:]
+    height = 1 + 0.53 * (high - low).max() / np.tan(np.radians(_PLAN_FOVY / 2))
+    ceiling = jnp.append((low + high) / 2, height), np.float32([1, 0, 0, 0])
+    return Snapshot(jnp.concatenate([*head, *ceiling]), np.zeros((0, 3), np.float32))
+
+
+@partial(jax.jit, static_argnums=(0, 1, 2))
+def paint(pictures: tuple[str, ...], width: int, height: int, world: World, view: View) -> Any:
+    """One world's pictures of these kinds, from a global view."""
+
+    def draw(solids: Solid, lens: Lens) -> Any:
+        count, each = solids.kind.shape
+        links = tabulate([[Link()]], Link())
+        finishes = tabulate([[SMOOTH] * each], SMOOTH)
+        canvas = Canvas(width, height)
+        job = batch.Job(links, 0, solids, finishes, 0, frozenset(pictures), canvas, Look())
+        # Each world is a scene of its own, in which nothing moves.
+        nothing = jnp.zeros((count, 0, 3))
+        snapshot = Snapshot(jnp.zeros((count, 0)), nothing, nothing, jnp.arange(count))
+        return batch.draw_batch(job, batch.World(snapshot, lens, None))
+
+    root, half_height = np.zeros(1, np.int32), jnp.tan(jnp.radians(view.fovy) / 2)[None]
+    lens = Lens(root, view_pose(view)[..., None], root, half_height)
+    return per_world(draw)(_solids(world, view.pos[_SWAP]), lens)
+
+
+def _solids(world: World, camera: jax.Array) -> Solid:
+    parts = [*_objects(world, camera[1] > _WALL_HEIGHT), _walls(world), _agent(world, camera)]
+    shape, centre, half, colour, segment = (
+        jnp.concatenate(x, -1) for x in zip(*parts, strict=True)
+    )
+    offset = (
+        jnp.broadcast_to(jnp.eye(4)[..., None], (4, 4, len(shape))).at[:3, 3].set(centre[_SWAP])
+    )
+    packed = (colour << SHIFTS[:, None]).sum(0)
+    return Solid(shape, half[_SWAP], jnp.zeros_like(shape), offset, packed, segment)
+
+
+def _objects(world: World, is_from_above: Any) -> list[tuple[Any, ...]]:
+    (x, y, z), (half_x, half_y, half_z) = centre, half = world.box()
+    is_floor = world.kind == kinds.FLOOR
+    # A counter's box has no hole for its sink, so what lies in the sink is drawn on top.
+    sink = world.parents[0]
+    y = jnp.where(world.is_a(_SINKS, sink), take(y + half_y, sink) + half_y, y)
+    y = jnp.where(is_floor, -half_y, y)
+    is_loose = world.has(PICKUPABLE)
+    is_shown = world.has(WHOLE) & ~world.has(SHUT_IN)
+    is_shown &= ~(is_from_above & (y - half_y > _OVERHEAD) & ~is_loose)
+    is_hollow = world.is_a(_HOLLOW & ~_SINKS & ~_ROUND) & (
+        world.has(OPEN) | ~world.is_a(kinds.ENCLOSURES)
+    )
+    base = jnp.where(is_hollow, world.is_a(_BASE), 1) * half_y
+
+    colour = take(_PALETTE, world.kind)
+    for bit, tint in _TINTS.items():
+        colour = jnp.where(world.has(bit), (colour + np.array(tint)[:, None]) // 2, colour)
+    is_ball, is_round = world.is_a(_BALLS), world.is_a(_ROUND)
+    radius = jnp.minimum(half_x, half_z)
+    size = jnp.where(is_ball | is_round, radius, jnp.stack([half_x, half_z]))
+    shape = jnp.select([~is_shown, is_ball, is_round], [ABSENT, CAPSULE, CYLINDER], BOX)
+    sizes = jnp.stack([size[0], jnp.where(is_ball, 0, base + 1e-3), size[1]])
+    segment = world.kind.astype(jnp.int32)
+    bases = shape, jnp.stack([x, y - half_y + base, z]), sizes, colour, segment
+
+    # The back is the side that is nearest to a wall.
+    low_x, low_z, high_x, high_z = world.walls
+    gaps = [x - half_x - low_x, high_x - x - half_x, z - half_z - low_z, high_z - z - half_z]
+    sides = np.float32([[-1, 1, 0, 0], [0, 0, 0, 0], [0, 0, -1, 1]])
+    side = take(sides, jnp.stack(gaps).argmin(0))
+    backs = centre + side * (half - _THIN), jnp.where(side != 0, _THIN, half)
+    return [bases, (jnp.where(is_shown & is_hollow, BOX, ABSENT), *backs, colour, segment)]
+
+
+def _walls(world: World) -> tuple[Any, ...]:
+    low_x, low_z, high_x, high_z = world.walls + np.float32([-1, -1, 1, 1]) * _THIN
+    x, z, half_x, half_z = low_x + high_x, low_z + high_z, high_x - low_x, high_z - low_z
+    heights = [_WALL_HEIGHT / 2] * 4
+    centre = jnp.array([[low_x, high_x, x / 2, x / 2], heights, [z / 2, z / 2, low_z, high_z]])
+    half = jnp.array([[_THIN] * 2 + [half_x / 2] * 2, heights, [half_z / 2] * 2 + [_THIN] * 2])
+    colour = np.tile([[226], [222], [210]], 4)
+    return np.full(4, BOX), centre, half, colour, np.full(4, SEGMENTS.index("Wall"))
+
+
+def _agent(world: World, camera: jax.Array) -> tuple[Any, ...]:
+    """A body and a nose, which the agent's own camera does not see."""
+    pose, (x, top, z) = world.pose, world.pose.eye()
+    is_own = abs(camera - jnp.stack([x, top, z])).max() < RADIUS
+    sin, cos = RADIUS * jnp.sin(jnp.radians(pose.yaw)), RADIUS * jnp.cos(jnp.radians(pose.yaw))
+    centre = jnp.array([[x, x + sin], [top / 2, top], [z, z + cos]])
+    half = jnp.array([[RADIUS, 0.08], [top / 2, 0.04], [RADIUS, 0.08]])
+    colour = np.array([[40, 255], [90, 255], [200, 255]])
+    shape = jnp.where(is_own, ABSENT, np.full(2, CYLINDER))
+    return shape, centre, half, colour, np.full(2, SEGMENTS.index("Agent"))

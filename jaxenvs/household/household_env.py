@@ -1,0 +1,344 @@
+"""The household world as a gymnax environment."""
+
+import os
+from collections.abc import Mapping, Sequence
+from functools import cached_property, partial
+from typing import Any
+
+import jax
+import jax.numpy as jnp
+import numpy as np
+from gymnax.environments import spaces
+
+from jaxenvs.core.autoreset import AutoresetEnv
+from jaxenvs.core.batching import replace_where
+from jaxenvs.core.checks import check_choice, check_count, check_seed, check_shape
+from jaxenvs.core.params import AT_LEAST_ONE, breaks_rules, checked_params, index_rule
+from jaxenvs.core.programs import owned_jit
+from jaxenvs.household import drawing, observation
+from jaxenvs.household.arrays import take
+from jaxenvs.household.commands import perform
+from jaxenvs.household.controls import Controls
+from jaxenvs.household.events import Events
+from jaxenvs.household.expert import next_command
+from jaxenvs.household.goals import goals_of
+from jaxenvs.household.handling import carry
+from jaxenvs.household.planner import next_aim
+from jaxenvs.household.scene_files import find_scenes, load_scene
+from jaxenvs.household.scoring import advancement_of
+from jaxenvs.household.sight import look
+from jaxenvs.household.starts import POSES, SPLITS, Supply
+from jaxenvs.household.state import HouseholdParams, HouseholdState, Sizes
+from jaxenvs.household.stock import Stock
+from jaxenvs.render import Renderable, Renderer, Snapshot, View
+from jaxenvs.thor.config.loading import (
+    Blueprint,
+    ConfigPath,
+    load_config,
+    make_blueprints,
+    task_names,
+)
+from jaxenvs.thor.errors import ConfigError
+from jaxenvs.thor.objects import Metadata
+from jaxenvs.thor.tasks.task import COMPLETION_BONUS
+
+_ROOMS, _FEWEST_ROOMS_A_TASK, _MOST_ROOMS = 128, 16, 10_000
+_SIDE = 300
+
+_Observation = dict[str, Any]
+
+
+class Household(Renderable, AutoresetEnv):
+    """RL-THOR's tasks, actions and rewards, in rooms of boxes.
+
+    Args:
+        config_path: A YAML file or its folder, as for `envs_thor_bridge`.
+        config_override: Laid over the file: mappings are merged, lists are replaced.
+        scenes: A folder from `jaxenvs thor export`, to play in place of generated rooms.
+        preset: Short for that key of `config_override`.
+        split: "train" or "test". No generated room is in both.
+        num_rooms: How many rooms each task has. By default 128 in all, and at least 16 for each.
+        room_seed: Each seed gives other rooms.
+
+    Attributes:
+        config: The configuration, with its defaults filled in.
+        action_names: The name of each action index.
+        task_names, task_descriptions: A name and an instruction for each value of `task_obs`.
+    """
+
+    expert_reads_state = True
+    steps_per_second = 15  # as in RL-THOR's videos
+    default_camera = "first_person"
+    looks, look = ("boxes",), "boxes"
+
+    def __init__(
+        self,
+        config_path: ConfigPath | None = None,
+        config_override: Mapping[str, Any] | None = None,
+        scenes: str | os.PathLike[str] | None = None,
+        *,
+        preset: str | None = None,
+        split: str = "train",
+        num_rooms: int | None = None,
+        room_seed: int = 0,
+    ) -> None:
+        keywords = {
+            "preset": preset,
+            "split": split,
+            "num_rooms": num_rooms,
+            "room_seed": room_seed,
+        }
+        self._rebuild = partial(type(self), config_path, config_override, scenes, **keywords)
+        check_choice("split", split, SPLITS)
+        check_seed(room_seed)
+        if scenes is not None and split != "train":
+            raise ValueError("split divides generated rooms. With scenes, list the ones to use.")
+        self.config = load_config(config_path, _with_preset(config_override, preset))
+        blueprints = make_blueprints(self.config)
+        if num_rooms is None:
+            num_rooms = max(_ROOMS // len(blueprints), _FEWEST_ROOMS_A_TASK)
+        check_count("num_rooms", num_rooms, most=max(_MOST_ROOMS // len(blueprints), 1))
+        self._num_rooms = num_rooms
+        self._controls = Controls(self.config)
+        self._tasks = [blueprint.task for blueprint in blueprints]
+        self._goals = goals_of(self._tasks)
+        self.action_names = self._controls.names
+        self.task_names = task_names(blueprints)
+        self.task_descriptions = tuple(task.description for task in self._tasks)
+        self.param_rules = {
+            "max_steps_in_episode": AT_LEAST_ONE,
+            "task_id": index_rule(len(blueprints)),
+        }
+        loaded = [None] * len(blueprints) if scenes is None else _load(scenes, blueprints)
+        self._supplies = [
+            Supply(
+                blueprint,
+                self._goals[index],
+                self._controls,
+                self.config.scene_randomization,
+                (SPLITS.index(split), room_seed, index),
+                loaded[index],
+            )
+            for index, blueprint in enumerate(blueprints)
+        ]
+        for supply in self._supplies:
+            supply.check()
+
+    def __reduce__(self) -> tuple[Any, ...]:
+        return self._rebuild, ()
+
+    @cached_property
+    def _stock(self) -> Stock:
+        """Made at the first reset, as it takes seconds."""
+        starts = [supply.starts(self._num_rooms) for supply in self._supplies]
+        return Stock(self._tasks, starts, self._controls.gait)
+
+    @cached_property
+    def _events(self) -> Events:
+        return Events(self._tasks, self._goals, self._controls, self._stock)
+
+    @property
+    def default_params(self) -> HouseholdParams:
+        return HouseholdParams(max_steps_in_episode=self.config.max_episode_steps)
+
+    @property
+    def num_actions(self) -> int:
+        return len(self.action_names)
+
+    def action_space(self, params: HouseholdParams | None = None) -> spaces.Space:
+        return self._controls.space
+
+    def observation_space(self, params: HouseholdParams | None = None) -> spaces.Dict:
+        boxes = {
+            name: spaces.Box(low, high, low.shape, low.dtype.type)
+            for name, (low, high) in observation.bounds().items()
+        }
+        return spaces.Dict({**boxes, "task_obs": spaces.Discrete(len(self._tasks))})
+
+    def reset_env(
+        self, key: jax.Array, params: HouseholdParams
+    ) -> tuple[_Observation, HouseholdState]:
+        return self._draw(self._stock.sizes, key, checked_params(self, params).task_id)
+
+    def step_env(
+        self, key: jax.Array, state: HouseholdState, action: Any, params: HouseholdParams
+    ) -> tuple[_Observation, HouseholdState, jax.Array, jax.Array, dict[str, Any]]:
+        """An index outside the action space sets `info["diverged"]`."""
+        params, controls = checked_params(self, params), self._controls
+        check_shape("state's time", state.time, ())
+        state = jax.tree.map(jnp.asarray, state)
+        code, order, is_bad = controls.decode(state.world, action)
+        succeeded, world = perform(state.world, controls.lens, code, order, controls.commands)
+        state, before = state.replace(world=world, time=state.time + 1), state.advancement
+        # As in RL-THOR, a failed action is not scored.
+        after = jnp.where(succeeded, self._score(state), before)
+        state = state.replace(advancement=after, action_succeeded=succeeded)
+        is_complete = self.is_terminated(state, params)
+        is_paid = is_complete | (not self.config.no_task_advancement_reward)
+        reward = ((after - before) * is_paid + COMPLETION_BONUS * is_complete).astype(jnp.float32)
+        info = {
+            "success": is_complete,
+            "is_success": is_complete,
+            "action_success": succeeded,
+            "task_id": state.task_id,
+            "task_advancement": after,
+            "max_task_advancement": self._maximum(state),
+            "diverged": is_bad | breaks_rules(self, params),
+            "overflow": jnp.zeros((), bool),
+        }
+        return self.get_obs(state), state, reward, is_complete, info
+
+    def is_terminated(self, state: HouseholdState, params: Any) -> jax.Array:
+        return state.action_succeeded & (state.advancement == self._maximum(state))
+
+    def get_obs(self, state: HouseholdState, params: Any = None, key: Any = None) -> _Observation:
+        seen = observation.observe(state.world, state.items, state.action_succeeded)
+        return {**seen, "task_obs": state.task_id}
+
+    def advancement(self, state: HouseholdState) -> jax.Array:
+        """The task's score in this state, which equals the bridge's for `metadata(state)`."""
+        check_shape("state's time", state.time, ())
+        return self._compiled_score(state)
+
+    def expert(self, obs: Any, state: HouseholdState) -> Any:
+        """The scripted planner's action. It reads the whole state, and not `obs`."""
+        self._controls.check_can_plan()
+        while hasattr(state, "env_state"):  # a wrapper's
+            state = state.env_state
+        check_shape("state's time", state.time, ())
+        return self._compiled_expert(state)
+
+    def reset_to(
+        self, metadata: Metadata, params: HouseholdParams | None = None
+    ) -> tuple[_Observation, HouseholdState]:
+        """Start an episode at one of Unity's events, as it is. Not for use under `jit`.
+
+        The task is `params.task_id`, or else the first that the scene can hold. What is in sight
+        is worked out afresh. The episode after this one starts in the environment's own rooms.
+        """
+        state = self._events.begin(metadata, checked_params(self, params).task_id)
+        return jax.device_put((self.get_obs(state), state))
+
+    def set_metadata(self, state: HouseholdState, metadata: Metadata) -> HouseholdState:
+        """The state at a later event of the same episode, with Unity's own `visible` flags."""
+        return jax.device_put(self._events.follow(_on_host(state), metadata))
+
+    def metadata(self, state: HouseholdState) -> dict[str, Any]:
+        """A state as Unity would report it, with the fields that tasks and actions read."""
+        return self._events.report(_on_host(state))
+
+    def send(self, state: HouseholdState, action: str, **arguments: Any) -> HouseholdState:
+        """The state after one of AI2-THOR's own commands. Not for use under `jit`.
+
+        For example, `send(state, "PickupObject", objectId=..., forceAction=True)`.
+        """
+        return jax.device_put(self._events.send(_on_host(state), action, arguments))
+
+    @property
+    def segment_names(self) -> tuple[str, ...]:
+        """The object type that each id of a segmentation stands for. 0 is the background."""
+        return drawing.SEGMENTS
+
+    def render(
+        self,
+        state: HouseholdState,
+        params: HouseholdParams | None = None,
+        camera: str | View | None = None,
+        width: int | None = None,
+        height: int = _SIDE,
+        *,
+        look: Any = None,
+    ) -> jax.Array:
+        """A uint8 picture. With no `camera`, the agent's view is beside a plan of the room."""
+        draw = partial(super().render, state, params, height=height, look=look)
+        if camera is not None:
+            return draw(camera, height if width is None else width)
+        check_count("height", height)
+        check_count("width", width := 2 * height if width is None else width, least=2)
+        return jnp.hstack([draw("first_person", width - width // 2), draw("plan", width // 2)])
+
+    def _check_look(self, look: Any) -> None:
+        check_choice("look", look, self.looks)
+
+    def _make_renderer(self) -> Renderer:
+        return drawing.camera_rig(self.config.controller_parameters.field_of_view)
+
+    def _snapshot(self, state: HouseholdState, params: Any) -> Snapshot:
+        return drawing.rig_snapshot(state.world)
+
+    def _paint(
+        self, kinds: Sequence[str], state: Any, params: Any, view: View, width: int, height: int
+    ) -> dict[str, jax.Array]:
+        return drawing.paint(tuple(kinds), width, height, state.world, view)
+
+    def _draw(self, sizes: Sizes, key: jax.Array, task_id: Any) -> tuple[Any, HouseholdState]:
+        for_task, for_room, for_pose = jax.random.uniform(key, (3,))
+        stock, tasks = self._stock, len(self._tasks)
+        task_id = (
+            jnp.where(task_id < 0, for_task * tasks, task_id).astype(jnp.int32).clip(0, tasks - 1)
+        )
+        first, count = take(stock.first, task_id), take(stock.count, task_id)
+        index = first + jnp.minimum(for_room * count, count - 1).astype(jnp.int32)
+        state, poses = jax.tree.map(lambda x: jnp.asarray(x)[index], stock.table(sizes))
+        x, z, yaw = poses[(for_pose * POSES).astype(jnp.int32)]
+        world = look(carry(state.world.moved(x=x, z=z, yaw=yaw)), self._controls.lens)
+        state = state.replace(world=world)
+        state = state.replace(advancement=self._score(state))
+        return self.get_obs(state), state
+
+    def _restart_if(
+        self, done: jax.Array, key: jax.Array, obs: Any, state: Any, params: Any
+    ) -> tuple[Any, Any]:
+        """In a large batch some world ends at nearly every step, so only those are reset."""
+        draw = partial(self._draw, state.sizes)
+        return replace_where(done, (obs, state), draw, key, params.task_id)
+
+    def _maximum(self, state: HouseholdState) -> jax.Array:
+        return take(
+            np.array([task.max_advancement for task in self._tasks], np.int32), state.task_id
+        )
+
+    def _score(self, state: HouseholdState) -> jax.Array:
+        return advancement_of(
+            self._tasks, state.sizes.widths, state.task_id, state.world, state.candidates
+        )
+
+    @owned_jit()
+    def _compiled_score(self, state: HouseholdState) -> jax.Array:
+        return self._score(state)
+
+    @owned_jit()
+    def _compiled_expert(self, state: HouseholdState) -> Any:
+        controls, world = self._controls, state.world
+        goals = jax.tree.map(lambda *x: take(np.stack(x, -1), state.task_id), *self._goals)
+        aim = next_aim(world, goals, state.plan, controls.commands)
+        gait, span = controls.check_can_plan(), state.sizes.span
+        return controls.encode(
+            next_command(world, controls.lens, gait, span, aim, controls.commands)
+        )
+
+
+def _on_host(state: HouseholdState) -> HouseholdState:
+    check_shape("state's time", state.time, ())
+    return jax.tree.map(lambda x: np.asarray(x)[()], state)
+
+
+def _with_preset(override: Any, preset: str | None) -> Any:
+    if preset is None or not isinstance(override, Mapping | None):
+        return override
+    if (other := (override or {}).get("preset", preset)) != preset:
+        raise ConfigError(f"The preset is {preset}, so config_override cannot make it {other}.")
+    return {**(override or {}), "preset": preset}
+
+
+def _load(folder: str | os.PathLike[str], blueprints: Sequence[Blueprint]) -> list[Any]:
+    """For each blueprint, those of its scenes that the folder has."""
+    paths = find_scenes(folder)
+    for index, blueprint in enumerate(blueprints):
+        if not paths.keys() & set(blueprint.scenes):
+            raise ValueError(
+                f"{folder} has no scene of blueprint {index}, such as {blueprint.scenes[0]}."
+            )
+    used = paths.keys() & {name for blueprint in blueprints for name in blueprint.scenes}
+    scenes = {name: load_scene(paths[name], name) for name in sorted(used)}
+    return [[scenes[x] for x in blueprint.scenes if x in scenes] for blueprint in blueprints]

@@ -1,0 +1,206 @@
+"""The starts that resets draw from: rooms that are set up for a task, and poses in each."""
+
+import warnings
+from collections import Counter
+from collections.abc import Iterator, Sequence
+from itertools import count, cycle, islice
+from typing import Any, NamedTuple
+
+import numpy as np
+
+from jaxenvs.household.catalogue import CATALOGUE
+from jaxenvs.household.controls import Controls
+from jaxenvs.household.goals import Goals, Plan, plans
+from jaxenvs.household.handling import carry
+from jaxenvs.household.proof import proven_plan, walkable
+from jaxenvs.household.rooms import make_room
+from jaxenvs.household.scenes import Labels, read_scene, write_scene
+from jaxenvs.household.scoring import Rows, Tally, candidate_rows, check_size, pack, with_pieces
+from jaxenvs.household.sight import look
+from jaxenvs.household.staging import Stage
+from jaxenvs.household.viewpoints import Gait, Lattice
+from jaxenvs.household.world import IN_REACH, VISIBLE, World
+from jaxenvs.thor.config.loading import Blueprint
+from jaxenvs.thor.config.scenes import SCENE_GROUPS
+from jaxenvs.thor.config.schema import SceneRandomization
+from jaxenvs.thor.errors import IncompatibleSceneError, NoCompatibleSceneError
+from jaxenvs.thor.objects import Metadata
+from jaxenvs.thor.tasks.task import Task
+
+POSES = 32
+SPLITS = ("train", "test")
+USUAL_GAIT = Gait(0.25, 45, 30)
+# How many rooms in a row may be of no use before a task is given up.
+_PATIENCE = 40
+_FEWEST_CELLS = 40
+_CUTS = {"SliceObject", "BreakObject", "ThrowObject"}
+
+
+class Start(NamedTuple):
+    """A room that is ready for a task. `poses` holds the x, z and yaw that the agent may get."""
+
+    world: World
+    labels: Labels
+    rows: Rows
+    plan: Plan
+    poses: np.ndarray
+    is_proven: bool
+
+
+class Supply:
+    """Makes the starts of one task, in generated rooms or else in the given `scenes`."""
+
+    def __init__(
+        self,
+        blueprint: Blueprint,
+        goals: Goals,
+        controls: Controls,
+        randomization: SceneRandomization,
+        seed: Sequence[int],
+        scenes: Sequence[Metadata] | None,
+    ) -> None:
+        self._task, self._goals, self._controls = blueprint.task, goals, controls
+        self._randomization, self._seed, self._scenes = randomization, seed, scenes
+        self._kinds = [
+            kind for kind, names in SCENE_GROUPS.items() if set(names) & set(blueprint.scenes)
+        ]
+        self._wanted = {kind: wanted_types(self._task, kind) for kind in self._kinds}
+        self._why_not = ""
+
+    def check(self) -> None:
+        """Raise unless some room can hold the task, and start unsolved."""
+        tries = _PATIENCE + len(self._scenes or ())
+        if not any(islice(self._attempts(proves=False), tries)):
+            place = "scene" if self._scenes else f"generated {' or '.join(self._kinds)}"
+            raise NoCompatibleSceneError(f"No {place} suits the task. {self._why_not}")
+
+    def starts(self, number: int) -> list[Start]:
+        """`number` starts, or one for each scene if nothing in them is random."""
+        is_fixed = not any(dict(self._randomization).values())
+        attempts = self._attempts(proves=self._controls.gait is not None)
+        if self._scenes is not None:
+            tries = len(self._scenes) * (1 if is_fixed else -(-number // len(self._scenes)))
+            return self._of_scenes(list(filter(None, islice(attempts, tries))), self._scenes)
+        proven: list[Start] = []
+        unproven: list[Start] = []
+        for start in filter(None, attempts):
+            (proven if start.is_proven else unproven).append(start)
+            if len(proven) == number:
+                return proven
+            if not proven and len(unproven) == _PATIENCE:
+                break
+        self._warn_unproven()
+        return list(islice(filter(None, self._attempts(proves=False)), number))
+
+    def _of_scenes(self, starts: list[Start], scenes: Sequence[Metadata]) -> list[Start]:
+        if not starts:
+            raise NoCompatibleSceneError(f"No scene suits the task. {self._why_not}")
+        if not (proven := [start for start in starts if start.is_proven]):
+            self._warn_unproven()
+        kept = proven or starts
+        if left := sorted({x["sceneName"] for x in scenes} - {x.labels.scene for x in kept}):
+            warnings.warn(
+                f"{len(left)} of {len(scenes)} scenes are left out, as the task {self._task.name}"
+                f" does not fit, starts solved or was not finished by the planner:"
+                f" {', '.join(left)}.",
+                stacklevel=1,
+            )
+        return kept
+
+    def _warn_unproven(self) -> None:
+        warnings.warn(
+            f"The planner finished the task {self._task.name} in no room, so its starts may have no"
+            f" solution. Check that these actions are enough: {', '.join(self._controls.names)}.",
+            stacklevel=1,
+        )
+
+    def _attempts(self, proves: bool) -> Iterator[Start | None]:
+        for index, source in zip(count(), cycle(self._scenes or self._kinds)):
+            rng = np.random.default_rng([*self._seed, index])
+            if isinstance(source, str):
+                name = "-".join(
+                    [source, SPLITS[self._seed[0]], *map(str, self._seed[1:]), str(index)]
+                )
+                source = make_room(rng, source, name, self._wanted[source])
+            try:
+                yield self._start(source, rng, proves)
+            except IncompatibleSceneError as error:
+                self._why_not = str(error)
+                yield None
+
+    def _start(self, metadata: Metadata, rng: np.random.Generator, proves: bool) -> Start:
+        task, controls = self._task, self._controls
+        is_generated = self._scenes is None
+        world, labels = read_scene(metadata, with_pieces=bool(controls.commands & _CUTS))
+        if self._randomization.random_agent_spawn:
+            world = world.moved(yaw=30 * rng.integers(12), horizon=0, standing=True)
+        lattice = walkable(world, controls.gait or USUAL_GAIT)
+        if is_generated and lattice.is_free.sum() < _FEWEST_CELLS:
+            raise IncompatibleSceneError(f"The agent is boxed in, in {labels.scene}.")
+        roams = is_generated or self._randomization.random_agent_spawn
+        poses = _draw_poses(world, lattice, rng, roams)
+        stage = Stage(look(_at(world, poses[0]), controls.lens), labels, controls.lens)
+        if self._randomization.random_object_spawn and not is_generated:
+            stage.scatter(rng)
+        scorer = task.bind(task.set_up(stage.metadata, stage.send))
+        world = stage.world
+        rows = with_pieces(candidate_rows(scorer, labels.ids), world)
+        check_size(task, [len(row) for row in rows])
+        poses = self._unsolved(world, rows, poses)
+        if not len(poses):
+            raise IncompatibleSceneError(
+                f"The task {task.name} starts out solved in {labels.scene}."
+            )
+        proof = proven_plan(world, controls, lattice, task, self._goals, rows) if proves else None
+        plan = proof or first_plan(world, task, self._goals, rows)
+        return Start(world, labels, rows, plan, np.resize(poses, (POSES, 3)), proof is not None)
+
+    def _unsolved(self, world: World, rows: Rows, poses: np.ndarray) -> np.ndarray:
+        widths = [len(row) for row in rows]
+        candidates, goals = pack(rows, widths, sum(widths)), self._goals
+
+        def is_solved(world: World) -> bool:
+            return (
+                Tally(world, candidates).advancement(self._task, widths)
+                == self._task.max_advancement
+            )
+
+        reads_sight = ((goals.on | goals.off) & (VISIBLE | IN_REACH)).any()
+        if not (reads_sight or (world.held and goals.distance.any())):
+            return poses[: 0 if is_solved(world) else None]
+        lens = self._controls.lens
+        return poses[[not is_solved(look(_at(world, pose), lens)) for pose in poses]]
+
+
+def first_plan(world: World, task: Task, goals: Goals, rows: Rows) -> Plan:
+    """The most promising plan, untried. One with no objects if the planner sees no way at all."""
+    return next(plans(world, task, goals, rows), Plan(*np.zeros((4, len(goals.on)), np.uint8)))
+
+
+def bind(task: Task, world: World, labels: Labels) -> Rows:
+    rows = with_pieces(candidate_rows(task.bind(write_scene(world, labels)), labels.ids), world)
+    check_size(task, [len(row) for row in rows])
+    return rows
+
+
+def _at(world: World, pose: Any) -> World:
+    return carry(world.moved(x=pose[0], z=pose[1], yaw=pose[2]))
+
+
+def _draw_poses(world: World, lattice: Lattice, rng: np.random.Generator, roams: bool) -> Any:
+    """Poses on the agent's own lattice, so that a proof for one holds for all."""
+    if not roams:
+        return np.array([[world.pose.x, world.pose.z, world.pose.yaw]])
+    cells = rng.choice(np.flatnonzero(lattice.is_free), POSES)
+    yaws = (world.pose.yaw + 90 * rng.integers(4, size=POSES)) % 360
+    return np.stack([lattice.x[cells], lattice.z[cells], yaws], 1, dtype=np.float32)
+
+
+def wanted_types(task: Task, kind: str) -> Counter[str]:
+    """How many of each type a room should have. An item with a choice asks for its commonest."""
+    wanted: Counter[str] = Counter()
+    for item, properties in enumerate(task.properties):
+        if any(prop.name == "objectType" for prop in properties):
+            types = sorted(task.possible_types(item) & CATALOGUE.keys())
+            wanted.update(sorted(types, key=lambda name: -CATALOGUE[name].counts[kind])[:1])
+    return wanted

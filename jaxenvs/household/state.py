@@ -1,0 +1,108 @@
+"""The environment's state and params, and the sizes that a state's arrays have."""
+
+from collections.abc import Sequence
+from typing import Any, NamedTuple
+
+import jax
+import numpy as np
+from flax import struct
+from gymnax.environments.environment import EnvParams, EnvState
+
+from jaxenvs.household.arrays import namespace
+from jaxenvs.household.goals import Plan
+from jaxenvs.household.observation import item_numbers
+from jaxenvs.household.scoring import Rows, pack
+from jaxenvs.household.world import World
+
+_PER_SLOT = (
+    "kind",
+    "flags",
+    "position",
+    "offset",
+    "half",
+    "openness",
+    "warmth",
+    "switch",
+    "origin",
+)
+
+
+class Sizes(NamedTuple):
+    """States of the same sizes can be batched together, and share a compiled program.
+
+    Attributes:
+        slots, parents: Room for objects, and for the receptacles around each.
+        span: The side of the expert's lattice.
+        widths: For each task, room for the candidates of each item.
+    """
+
+    slots: int
+    parents: int
+    span: int
+    widths: tuple[tuple[int, ...], ...]
+
+    @property
+    def candidates(self) -> int:
+        return max(map(sum, self.widths))
+
+
+def largest(sizes: Sequence[Sizes]) -> Sizes:
+    return jax.tree.map(lambda *numbers: max(numbers), sizes[0], *sizes)
+
+
+@struct.dataclass
+class HouseholdParams(EnvParams):
+    """The time limit, and `task_id`: every episode's task, or -1 to draw one at each reset."""
+
+    task_id: int = -1
+
+
+@struct.dataclass
+class HouseholdState(EnvState):
+    """One world. `Household.metadata` gives it in Unity's terms.
+
+    Attributes:
+        task_id: An index into `task_names`.
+        scene: A hash of the room's name and its objects' ids.
+        advancement: The score after the last action that succeeded.
+    """
+
+    world: World
+    task_id: Any
+    scene: Any
+    candidates: Any
+    items: Any
+    plan: Plan
+    advancement: Any
+    action_succeeded: Any
+    sizes: Sizes = struct.field(pytree_node=False)
+
+
+def first_state(
+    world: World, task_id: int, scene: Any, rows: Rows, plan: Plan, sizes: Sizes
+) -> HouseholdState:
+    """A state in NumPy, which is yet to be scored."""
+    return HouseholdState(
+        time=np.int32(0),
+        world=_padded(world, sizes),
+        task_id=np.int32(task_id),
+        scene=scene,
+        candidates=pack(rows, sizes.widths[task_id], sizes.candidates),
+        items=item_numbers(rows, sizes.slots),
+        plan=plan,
+        advancement=np.int32(0),
+        action_succeeded=np.True_,
+        sizes=sizes,
+    )
+
+
+def _padded(world: World, sizes: Sizes) -> World:
+    def pad(array: Any, *lengths: int) -> Any:
+        wanted = (*array.shape[: -len(lengths)], *lengths)
+        extra = [(0, new - old) for new, old in zip(wanted, array.shape, strict=True)]
+        return namespace(array).pad(array, extra)
+
+    fields = {name: pad(getattr(world, name), sizes.slots) for name in _PER_SLOT}
+    for name in ("parents", "holders"):
+        fields[name] = pad(getattr(world, name), sizes.parents, sizes.slots)
+    return world.replace(**fields)  # type: ignore[attr-defined]

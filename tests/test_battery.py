@@ -33,7 +33,8 @@ REPRESENTATIVES = {
     ("FetchPickAndPlace-v2", "native"),
     ("FetchPickAndPlace-v2", "mjx"),
 }
-IN_THE_LATER_STAGE = ("FetchPickAndPlace-v2", "mjx")  # a third scene for the engine to compile
+# A third scene for the engine to compile, and a long program.
+IN_THE_LATER_STAGE = {("FetchPickAndPlace-v2", "mjx"), ("Household/PickupPotato-v0", None)}
 IN_A_NEW_PROCESS = ("MetaWorld/pick-place-v3", "native")
 WITHOUT_PHYSICS = ("GoRight", "Household")
 GRID, STEPS = (2, 2), 5
@@ -44,7 +45,7 @@ KEY = jax.random.key(0)
 
 def cases(is_quick):
     def marks(*spec):
-        later = pytest.mark.integration if spec == IN_THE_LATER_STAGE else ()
+        later = pytest.mark.integration if spec in IN_THE_LATER_STAGE else ()
         return later if is_quick(*spec) else pytest.mark.slow
 
     return [

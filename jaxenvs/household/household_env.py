@@ -48,6 +48,13 @@ _SIDE = 300
 _Observation = dict[str, Any]
 
 
+class _Index(spaces.Discrete):
+    """Takes a batch, as the boxes beside it in a `Dict` do."""
+
+    def contains(self, x: Any) -> jax.Array:
+        return jnp.all(super().contains(x))
+
+
 class Household(Renderable, AutoresetEnv):
     """RL-THOR's tasks, actions and rewards, in rooms of boxes.
 
@@ -153,7 +160,7 @@ class Household(Renderable, AutoresetEnv):
             name: spaces.Box(low, high, low.shape, low.dtype.type)
             for name, (low, high) in observation.bounds().items()
         }
-        return spaces.Dict({**boxes, "task_obs": spaces.Discrete(len(self._tasks))})
+        return spaces.Dict({**boxes, "task_obs": _Index(len(self._tasks))})
 
     def reset_env(
         self, key: jax.Array, params: HouseholdParams

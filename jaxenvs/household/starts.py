@@ -83,14 +83,19 @@ class Supply:
             return self._of_scenes(list(filter(None, islice(attempts, tries))), self._scenes)
         proven: list[Start] = []
         unproven: list[Start] = []
-        for start in filter(None, attempts):
+        for start in filter(None, islice(attempts, _PATIENCE * number)):
             (proven if start.is_proven else unproven).append(start)
-            if len(proven) == number:
-                return proven
-            if not proven and len(unproven) == _PATIENCE:
+            if len(proven) == number or (not proven and len(unproven) == _PATIENCE):
                 break
-        self._warn_unproven()
-        return list(islice(filter(None, self._attempts(proves=False)), number))
+        if not proven:
+            self._warn_unproven()
+            return list(islice(filter(None, self._attempts(proves=False)), number))
+        if len(proven) < number:
+            warnings.warn(
+                f"Few rooms suit the task {self._task.name}, so it has only {len(proven)}.",
+                stacklevel=1,
+            )
+        return proven
 
     def _of_scenes(self, starts: list[Start], scenes: Sequence[Metadata]) -> list[Start]:
         if not starts:

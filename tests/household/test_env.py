@@ -44,6 +44,7 @@ def bridge_in(metadata, override, monkeypatch):
     return ITHOREnv(config_override=override, observation="objects")
 
 
+@pytest.mark.integration
 @pytest.mark.parametrize("noise", [0, 0.3, 1])
 def test_an_episode_is_the_same_through_the_bridge(env, step, monkeypatch, noise):
     rng = np.random.default_rng(0)
@@ -72,8 +73,8 @@ def test_an_episode_is_the_same_through_the_bridge(env, step, monkeypatch, noise
 
 def test_the_list_starts_with_what_the_task_needs(env):
     obs, _ = env.reset_to(kitchen())
-    assert [KINDS[kind] for kind in obs["object_types"][:3]] == ["Potato", "Floor", "Apple"]
-    potato, _, apple = (dict(zip(OBJECT_COLUMNS, row, strict=True)) for row in obs["objects"][:3])
+    assert [KINDS[kind] for kind in obs["object_types"][:2]] == ["Potato", "Apple"]
+    potato, apple = (dict(zip(OBJECT_COLUMNS, row, strict=True)) for row in obs["objects"][:2])
     assert [potato[x] for x in ("item", "right", "ahead")] == pytest.approx([1, 0.2, 1.2])
     assert (potato["pickup_target"], apple["pickup_target"], apple["item"]) == (0, 1, 0)
 

@@ -1,4 +1,4 @@
-"""Goal-conditioned tasks for the Fetch robot: pick-and-place and rearrangement."""
+"""Goal-conditioned tasks for the Fetch robot: reach, push, slide, place and rearrange."""
 
 import lazy_loader
 

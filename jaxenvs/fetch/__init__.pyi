@@ -3,5 +3,9 @@ from .dataset import write_contact_sheet as write_contact_sheet
 from .dataset import write_question_dataset as write_question_dataset
 from .fetch_env import FetchParams as FetchParams
 from .fetch_env import FetchState as FetchState
+from .robotics import PickAndPlaceV4 as PickAndPlaceV4
+from .robotics import Push as Push
+from .robotics import Reach as Reach
+from .robotics import Slide as Slide
 from .tasks import PickAndPlace as PickAndPlace
 from .tasks import Rearrangement as Rearrangement

@@ -19,6 +19,11 @@ _WIDEST_GRASP = 0.072  # across the diagonal of a cube
 _OPEN, _CLOSE = 1.0, -1.0
 
 
+def reach(seen: Observation, goals: jax.Array) -> jax.Array:
+    """Go straight to the goal."""
+    return _move(goals[0] - seen.grip, _CLOSE)
+
+
 def pick_and_place(seen: Observation, goals: jax.Array) -> jax.Array:
     """Fetch the one object, and hold it at its goal."""
     carry = _move(goals[0] - seen.objects[0], _CLOSE)

@@ -15,7 +15,8 @@ from jaxenvs.fetch.assist import assist
 from jaxenvs.fetch.ids import REARRANGEMENT_TIME_LIMIT
 from jaxenvs.fetch.looks import FINISHES
 from jaxenvs.fetch.observation import Observation, arm_frames, at_start, observe, vector_size
-from jaxenvs.fetch.scene import Item, build_scene
+from jaxenvs.fetch.robot import Arm
+from jaxenvs.fetch.scene import TIMESTEP, Item, Setting, build_scene
 from jaxenvs.physics import PhysicsState, Report
 from jaxenvs.render import Marker, Renderer, Snapshot
 from jaxenvs.robot.robot_env import Controls, Info, RobotEnv, RobotParams, RobotState
@@ -48,7 +49,7 @@ class FetchState(RobotState):
     """The state of one world.
 
     Attributes:
-        variation: The objects' starting positions, then their goals.
+        variation: The first `achieved_goal`, then `desired_goal`.
         pinned: Whether autoreset repeats this start.
         observation: The latest `observation` vector.
         queue: The objects that `assist_reach` has yet to visit, padded with -1.
@@ -67,7 +68,7 @@ class FetchState(RobotState):
 
 
 class FetchEnv(RobotEnv):
-    """A Fetch robot that must bring objects to their goals.
+    """A Fetch robot that must bring objects, or else its gripper, to their goals.
 
     A task says where objects and goals are drawn, how far an object is from its goal, and what
     the sparse reward is.
@@ -75,11 +76,15 @@ class FetchEnv(RobotEnv):
     Attributes:
         objects: The colour and shape of each object.
         distance_threshold: How near its goal an object counts as placed.
+        proprioception_size: The length of what `proprioception` gives.
     """
 
     default_camera = "external_camera_0"
     distance_threshold: ClassVar[float]
+    proprioception_size = vector_size(0)
     _episode_steps: ClassVar[int]
+    _setting: ClassVar[Setting]
+    _arm: ClassVar[Arm]  # at the start
 
     def __init__(
         self,
@@ -105,9 +110,9 @@ class FetchEnv(RobotEnv):
         self.objects, self.assist_reach = objects, assist_reach
         self.reward_type, self._reward_fn = reward_type, reward_fn
         self.visual_targets = visual_targets
-        self.variation_size = 6 * len(objects)
+        self.variation_size = 6 * self._goal_count
         self._fixed_goals = self._goals_to_fix(fix_goal)
-        scene, self._model = build_scene(objects)
+        scene, self._model = build_scene(objects, self._setting)
         super().__init__(name, [scene], backend, tuned, threads)
         self._choose_look(look)
 
@@ -126,11 +131,10 @@ class FetchEnv(RobotEnv):
         return FetchParams(max_steps_in_episode=self._episode_steps)
 
     def observation_space(self, params: FetchParams | None = None) -> spaces.Dict:
-        count = len(self.objects)
         sizes = {
-            "achieved_goal": 3 * count,
-            "desired_goal": 3 * count,
-            "observation": vector_size(count),
+            "achieved_goal": 3 * self._goal_count,
+            "desired_goal": 3 * self._goal_count,
+            "observation": vector_size(len(self.objects)),
         }
         return spaces.Dict(
             {key: spaces.Box(-np.inf, np.inf, (size,), jnp.float32) for key, size in sizes.items()}
@@ -146,11 +150,17 @@ class FetchEnv(RobotEnv):
 
     def get_obs(self, state: FetchState, params: Any = None, key: Any = None) -> Obs:
         obs = {
-            "achieved_goal": Observation.of(state.observation).objects.ravel(),
+            "achieved_goal": self._achieved(Observation.of(state.observation)),
             "desired_goal": state.goals.ravel(),
             "observation": state.observation,
         }
         return jax.tree.map(jnp.nan_to_num, obs)
+
+    def proprioception(self, state: FetchState) -> jax.Array:
+        """The gripper's position, the fingers' positions, and then the velocities of both."""
+        seen = Observation.of(state.observation)
+        own = [seen.grip, seen.fingers, seen.grip_velocity, seen.finger_velocities]
+        return jnp.nan_to_num(jnp.concatenate(own))
 
     def compute_reward(self, achieved_goal: Any, desired_goal: Any, info: Any = None) -> jax.Array:
         """The reward for goals with any leading axes, as hindsight replay needs.
@@ -166,6 +176,18 @@ class FetchEnv(RobotEnv):
             reward = self._sparse_reward(self._distances(achieved, desired))
         return jnp.where(_left_workspace(info), _LEAVING_REWARD, reward).astype(jnp.float32)
 
+    def compute_terminated(
+        self, achieved_goal: Any, desired_goal: Any, info: Any = None
+    ) -> jax.Array:
+        """Whether each step ended its episode. No goal does: only `left_workspace` in `info`."""
+        return self._never(achieved_goal, desired_goal) | _left_workspace(info)
+
+    def compute_truncated(
+        self, achieved_goal: Any, desired_goal: Any, info: Any = None
+    ) -> jax.Array:
+        """False for every goal. As in Gymnasium-Robotics, this leaves out the time limit."""
+        return self._never(achieved_goal, desired_goal)
+
     def expert(self, obs: Mapping[str, Any]) -> jax.Array:
         """A scripted action for one observation."""
         check_shape("observation", obs["observation"], (vector_size(len(self.objects)),))
@@ -177,6 +199,25 @@ class FetchEnv(RobotEnv):
         """`state` with the objects at their goals and the arm at its start, for a goal image."""
         solved = self._first_state((jnp.tile(state.goals.ravel(), 2), state.queue), state.pinned)
         return state.replace(physics=solved.physics, observation=solved.observation)
+
+    @property
+    def _goal_count(self) -> int:
+        return max(len(self.objects), 1)
+
+    @property
+    def _lag(self) -> float:
+        """The age of the poses that the original sees, in seconds.
+
+        `mj_step` finds poses before it moves. They are found again if the fingers must be shut.
+        """
+        return TIMESTEP if self._setting.moves_fingers else 0.0
+
+    def _achieved(self, seen: Observation) -> jax.Array:
+        return seen.objects.ravel()
+
+    def _arrange(self, starts: jax.Array) -> tuple[Arm, jax.Array]:
+        """The arm and the objects' positions, given the first `achieved_goal` in rows."""
+        return self._arm, starts
 
     def _instruction(self) -> str:
         raise NotImplementedError
@@ -197,22 +238,24 @@ class FetchEnv(RobotEnv):
     def _expert(self, seen: Observation, goals: jax.Array) -> jax.Array:
         raise NotImplementedError
 
-    def _marker(self, name: str, item: Item) -> Marker:
+    def _markers(self) -> list[Marker]:
         raise NotImplementedError
 
     def _make_renderer(self) -> Renderer:
-        markers = [self._marker(f"goal{i}", item) for i, item in enumerate(self.objects)]
-        return Renderer([self._model], [markers if self.visual_targets else []], FINISHES)
+        return Renderer([self._model], [self._markers() if self.visual_targets else []], FINISHES)
 
     def _snapshot(self, state: FetchState, params: Any) -> Snapshot:
         marked = state.goals if self.visual_targets else state.goals[:0]
         return Snapshot(state.physics.qpos, np.zeros((1, 3), np.float32), marked)
 
     def _as_goal(self, goal: Any) -> jax.Array:
-        goal, size = jnp.asarray(goal, jnp.float32), 3 * len(self.objects)
+        goal, size = jnp.asarray(goal, jnp.float32), 3 * self._goal_count
         if goal.shape[-1:] != (size,):
             raise ValueError(f"A goal's last axis must have size {size}, not shape {goal.shape}.")
         return goal
+
+    def _never(self, *goals: Any) -> jax.Array:
+        return jnp.zeros(jnp.broadcast_shapes(*(self._as_goal(x).shape[:-1] for x in goals)), bool)
 
     def _goals_to_fix(self, fix_goal: Any) -> np.ndarray | None:
         if fix_goal is None or fix_goal is False:
@@ -220,12 +263,12 @@ class FetchEnv(RobotEnv):
         if fix_goal is True:
             with jax.ensure_compile_time_eval():
                 return np.asarray(self._draw_goals(jax.random.key(0)))
-        goals, count = np.asarray(fix_goal), len(self.objects)
+        goals, count = np.asarray(fix_goal), self._goal_count
         fits = goals.shape in ((count, 3), (3 * count,)) and goals.dtype.kind in "fiu"
         if not (fits and np.isfinite(goals).all()):
             raise ValueError(
                 f"fix_goal must be True, False or {3 * count} finite numbers (x, y and z for each"
-                f" object), not {fix_goal!r}."
+                f" goal), not {fix_goal!r}."
             )
         return goals.astype(np.float32).reshape(count, 3)
 
@@ -246,16 +289,16 @@ class FetchEnv(RobotEnv):
 
     def _first_state(self, episode: _Episode, pinned: jax.Array, needed: Any = True) -> FetchState:
         variation, queue = episode
-        starts = variation.reshape(2, -1, 3)[0]
-        upright = jnp.zeros((len(starts), 4), jnp.float32).at[:, 0].set(1)
-        qpos = jnp.append(np.array(robot.START_POSE, np.float32), jnp.hstack([starts, upright]))
-        still = jnp.zeros(self._model.nv, jnp.float32)
+        arm, objects = self._arrange(variation.reshape(2, -1, 3)[0])
+        upright = jnp.zeros((len(objects), 4), jnp.float32).at[:, 0].set(1)
+        qpos = jnp.append(jnp.array(arm.qpos, jnp.float32), jnp.hstack([objects, upright]))
+        qvel = jnp.pad(jnp.array(arm.qvel, jnp.float32), (0, 6 * len(objects)))
         return FetchState(
             time=jnp.zeros((), jnp.int32),
             variation=variation,
             pinned=pinned,
-            physics=PhysicsState(qpos, still, still),
-            observation=at_start(self._model, starts).vector(),
+            physics=PhysicsState(qpos, qvel, jnp.zeros_like(qvel)),
+            observation=at_start(self._model, arm, objects).vector(),
             queue=queue,
         )
 
@@ -265,10 +308,11 @@ class FetchEnv(RobotEnv):
             seen = Observation.of(state.observation)
             action, queue = assist(action, seen, state.goals, state.queue, self.distance_threshold)
             state = state.replace(queue=queue)
-        arm = arm_frames(self._model, state.physics)
+        arm = arm_frames(self._model, state.physics.qpos, state.physics.qvel, self._lag)
         quat = arm.quat("hand") + _FINGERS_DOWN
+        fingers = state.physics.qpos[robot.FINGERS] + action[3]
         return state, Controls(
-            ctrl=state.physics.qpos[robot.ARM_JOINTS : robot.DOFS] + action[3],
+            ctrl=fingers[: self._model.nu],
             mocap_pos=(arm.pos("hand") + _METRES_PER_ACTION * action[:3])[None],
             mocap_quat=(quat / jnp.linalg.norm(quat))[None],
         )
@@ -276,7 +320,11 @@ class FetchEnv(RobotEnv):
     def _observe(
         self, moved: FetchState, action: jax.Array, report: Report
     ) -> tuple[FetchState, tuple[()]]:
-        return moved.replace(observation=observe(self._model, moved.physics).vector()), ()
+        physics = moved.physics
+        if not self._setting.moves_fingers:
+            physics = physics.replace(qpos=physics.qpos.at[robot.FINGERS].set(0))
+        seen = observe(self._model, physics, self._lag)
+        return moved.replace(physics=physics, observation=seen.vector()), ()
 
     def _score(
         self, state: FetchState, outcome: tuple[()], health: Info, params: FetchParams

@@ -3,6 +3,7 @@
 from jaxenvs.core.gymnasium_ids import register_in_gymnasium
 from jaxenvs.core.registry import register
 
+ROBOTICS_TIME_LIMIT = 50
 PICK_AND_PLACE_TIME_LIMIT = 150
 REARRANGEMENT_TIME_LIMIT = 400
 
@@ -15,6 +16,9 @@ def register_fetch() -> None:
             env_id = f"FetchRearrangement{count}{suffix}-v1"
             presets = {"n_object": count, "reward_type": reward_type}
             _add(env_id, "Rearrangement", REARRANGEMENT_TIME_LIMIT, **presets)
+        for factory in ("Reach", "Push", "Slide", "PickAndPlaceV4"):
+            env_id = f"Fetch{factory.removesuffix('V4')}{suffix}-v4"
+            _add(env_id, factory, ROBOTICS_TIME_LIMIT, reward_type=reward_type)
 
 
 def _add(env_id: str, factory: str, time_limit: int, **presets: object) -> None:

@@ -1,6 +1,6 @@
 """The `observation` vector: making it from the physics, and reading it back."""
 
-from typing import NamedTuple
+from typing import Any, NamedTuple
 
 import jax
 import jax.numpy as jnp
@@ -8,11 +8,12 @@ import mujoco
 import numpy as np
 
 from jaxenvs.fetch import robot
+from jaxenvs.fetch.robot import Arm
 from jaxenvs.fetch.scene import SUBSTEPS, TIMESTEP
 from jaxenvs.physics import Frames, PhysicsState
-from jaxenvs.physics.rotations import matrix_to_euler, quat_multiply, quat_to_matrix
+from jaxenvs.physics.rotations import array_module, matrix_to_euler, quat_multiply, quat_to_matrix
 
-_STEP_SECONDS = TIMESTEP * SUBSTEPS
+STEP_SECONDS = TIMESTEP * SUBSTEPS
 
 
 class Observation(NamedTuple):
@@ -48,47 +49,59 @@ def object_poses(qpos: jax.Array) -> jax.Array:
     return qpos[robot.DOFS :].reshape(-1, 7)
 
 
-def arm_frames(model: mujoco.MjModel, physics: PhysicsState) -> Frames:
-    """The arm one substep ago, as the original sees it: `mj_step` finds poses before it moves."""
-    qpos = physics.qpos[: robot.DOFS] - TIMESTEP * physics.qvel[: robot.DOFS]
-    return Frames(model, qpos, np.zeros((1, 3)))
+def arm_frames(model: mujoco.MjModel, qpos: Any, qvel: Any, lag: float) -> Frames:
+    """The arm `lag` seconds ago."""
+    return Frames(model, qpos[: robot.DOFS] - lag * qvel[: robot.DOFS], np.zeros((1, 3)))
 
 
-def observe(model: mujoco.MjModel, physics: PhysicsState) -> Observation:
-    arm = arm_frames(model, physics)
-    grip = arm.pos("grip")
-    grip_velocity = jnp.zeros_like(grip)
-    for joint in map(model.joint, range(robot.ARM_JOINTS)):
-        pos, rotation = arm.body_pose(int(joint.bodyid[0]))
-        axis = (rotation * joint.axis).sum(1)
-        grip_velocity += physics.qvel[joint.id] * jnp.cross(axis, grip - pos)
-
+def observe(model: mujoco.MjModel, physics: PhysicsState, lag: float) -> Observation:
+    """The present velocities, with the poses of `lag` seconds ago."""
     twists = physics.qvel[robot.DOFS :].reshape(-1, 6)
-    objects, angles, spins = jax.vmap(_object)(object_poses(physics.qpos), twists)
-    fingers = slice(robot.ARM_JOINTS, robot.DOFS)
+    poses = object_poses(physics.qpos)
+    objects, angles, spins = jax.vmap(_object, (0, 0, None))(poses, twists, lag)
+    arm = Arm(physics.qpos, physics.qvel)
+    return _observation(model, arm, lag, objects, angles, twists[:, :3], spins)
+
+
+def at_start(model: mujoco.MjModel, arm: Arm, objects: jax.Array) -> Observation:
+    """What `observe` gives for objects that are upright and still, at no cost for a fixed arm."""
+    zeros = jnp.zeros_like(objects)
+    arm = Arm(*(array_module(x).asarray(x) for x in arm))
+    return _observation(model, arm, 0.0, objects, zeros, zeros, zeros)
+
+
+def _observation(
+    model: mujoco.MjModel,
+    arm: Arm,
+    lag: float,
+    objects: jax.Array,
+    angles: jax.Array,
+    velocities: jax.Array,
+    spins: jax.Array,
+) -> Observation:
+    frames, xp = arm_frames(model, *arm, lag), array_module(arm.qpos)
+    grip = frames.pos("grip")
+    grip_velocity = xp.zeros_like(grip)
+    for joint in map(model.joint, range(robot.ARM_JOINTS)):
+        pos, rotation = frames.body_pose(int(joint.bodyid[0]))
+        axis = (rotation * joint.axis).sum(1)
+        grip_velocity += arm.qvel[joint.id] * xp.cross(axis, grip - pos)
     return Observation(
         grip=grip,
         objects=objects,
         objects_from_grip=objects - grip,
-        fingers=physics.qpos[fingers],
+        fingers=arm.qpos[robot.FINGERS],
         object_angles=angles,
-        object_velocities=(twists[:, :3] - grip_velocity) * _STEP_SECONDS,
-        object_spins=spins * _STEP_SECONDS,
-        grip_velocity=grip_velocity * _STEP_SECONDS,
-        finger_velocities=physics.qvel[fingers] * _STEP_SECONDS,
+        object_velocities=(velocities - grip_velocity) * STEP_SECONDS,
+        object_spins=spins * STEP_SECONDS,
+        grip_velocity=grip_velocity * STEP_SECONDS,
+        finger_velocities=arm.qvel[robot.FINGERS] * STEP_SECONDS,
     )
 
 
-def at_start(model: mujoco.MjModel, objects: jax.Array) -> Observation:
-    """What `observe` gives before anything has moved, without the cost of the kinematics."""
-    grip = Frames(model, np.array(robot.START_POSE), np.zeros((1, 3))).pos("grip")
-    still = Observation.of(jnp.zeros(vector_size(len(objects)), jnp.float32))
-    return still._replace(grip=grip, objects=objects, objects_from_grip=objects - grip)
-
-
-def _object(pose: jax.Array, twist: jax.Array) -> tuple[jax.Array, jax.Array, jax.Array]:
-    """Position, angles and angular velocity in the global frame, one substep ago."""
-    quat = quat_multiply(pose[3:], jnp.append(1.0, -TIMESTEP / 2 * twist[3:]))
+def _object(pose: jax.Array, twist: jax.Array, lag: Any) -> tuple[jax.Array, jax.Array, jax.Array]:
+    """Position, angles and angular velocity in the global frame, `lag` seconds ago."""
+    quat = quat_multiply(pose[3:], jnp.append(1.0, -lag / 2 * twist[3:]))
     rotation = quat_to_matrix(quat / jnp.linalg.norm(quat))
-    pos = pose[:3] - TIMESTEP * twist[:3]
+    pos = pose[:3] - lag * twist[:3]
     return pos, matrix_to_euler(rotation), (rotation * twist[3:]).sum(1)

@@ -1,5 +1,10 @@
 """The Fetch robot: a seven-joint arm with a parallel gripper, on a body that stays still."""
 
+from typing import Any, NamedTuple
+
+import jax
+import jax.numpy as jnp
+
 from jaxenvs.fetch import looks
 from jaxenvs.physics import (
     Body,
@@ -20,20 +25,24 @@ WELD = Weld(HAND_TARGET, "hand")
 SERVOS = (Servo("right_finger", 30000.0, (0.0, 0.2)), Servo("left_finger", 30000.0, (0.0, 0.2)))
 ARM_JOINTS = 7
 DOFS = ARM_JOINTS + len(SERVOS)
-# Where the original's arm comes to rest, with the fingers closed and pointing down.
-START_POSE = (0.009951, -0.825639, -0.003624, 1.443894, 0.003061, 0.95322, 0.005518, 0.0, 0.0)
-# The original's friction cone is a pyramid with coefficient 1, and ours is round. The round cone
-# that fits inside the pyramid best matches how the original's fingers drag over the table.
-SLIDING_FRICTION = 0.5**0.5
+FINGERS = slice(ARM_JOINTS, DOFS)
 
 _X, _Y, _Z = (1, 0, 0), (0, 1, 0), (0, 0, 1)
 _METAL = Surface(solref=(0.01, 1.0), solimp=(0.99, 0.99, 0.01))
-_RUBBER = Surface((SLIDING_FRICTION, 0.05, 0.01), 4, _METAL.solref, _METAL.solimp)
 _FINGER_STOPS = Surface(solref=(0.01, 1.0), solimp=(0.99, 0.999, 0.01))
 _FORWARD = (0.5, 0.5, -0.5, -0.5)  # a camera that looks along x, with z up
 # The original's base and torso have heavily damped joints, which soften the constraints on its
 # hand. Ours are fixed, so the hand and fingers take the original's inverse weights instead.
 _TURN_INVWEIGHT = 0.75853992
+_BASE_Y = 0.7441
+_TORSO, _WRIST_TO_HAND, _HAND_TO_GRIP = (-0.0869, 0, 0.378656), 0.1664, 0.02
+
+
+class Arm(NamedTuple):
+    """The positions and velocities of the robot's joints, from shoulder to fingers."""
+
+    qpos: Any
+    qvel: Any = (0.0,) * DOFS
 
 
 def _hinge(name: str, axis: tuple[int, int, int], limits: tuple[float, float] | None) -> Hinge:
@@ -66,7 +75,7 @@ _LINKS = (
 )  # fmt: skip
 
 
-def _finger(side: str, outward: int, invweight: float) -> Body:
+def _finger(side: str, outward: int, invweight: float, friction: float) -> Body:
     name = f"{side}_finger"
     return Body(
         name,
@@ -80,39 +89,54 @@ def _finger(side: str, outward: int, invweight: float) -> Body:
         pos=(0, 0.0159 * outward, 0),
         inertia=Inertia(4.0, (0.1, 0.1, 0.1), (-0.01, 0, 0)),
         invweight=(invweight, _TURN_INVWEIGHT),
-        surface=_RUBBER,
+        surface=Surface((friction, 0.05, 0.01), 4, _METAL.solref, _METAL.solimp),
         layer="finger",
         rgba=looks.DARK,
     )
 
 
-def _hand() -> Body:
+def _hand(finger_friction: float) -> Body:
     return Body(
         "hand",
         [
             Box((0.062, 0.064, 0.041), (-0.093, 0, 0), layer="palm", rgba=looks.UNSEEN),
             *looks.HAND,
-            _finger("right", 1, 0.05674991),
-            _finger("left", -1, 0.05672457),
-            Site("grip", (0.02, 0, 0)),
+            _finger("right", 1, 0.05674991, finger_friction),
+            _finger("left", -1, 0.05672457, finger_friction),
+            Site("grip", (_HAND_TO_GRIP, 0, 0)),
             Camera("gripper_camera_rgb", (0.055, 0.02, 0.0225), _FORWARD, fovy=50),
         ],
-        pos=(0.1664, 0, 0),
+        pos=(_WRIST_TO_HAND, 0, 0),
         inertia=Inertia(1.5175, (0.0013, 0.0019, 0.0024), (-0.09, -0.0001, -0.0017)),
         invweight=(0.04587898, _TURN_INVWEIGHT),
     )
 
 
-def robot() -> list[Part]:
+def robot(base_x: float, finger_friction: float) -> list[Part]:
     """The robot, with its cameras, and the target that its hand follows."""
-    carried = _hand()
+    carried = _hand(finger_friction)
     for joint, pos, inertia in reversed(_LINKS):
         parts = [joint, *looks.LINKS[joint.name], carried]
         carried = Body(joint.name, parts, pos=pos, inertia=inertia)
     head_camera = Camera("head_camera_rgb", (0.2506, 0.02, 0.6835), _FORWARD, fovy=50)
-    torso = Body("torso", [*looks.TORSO, head_camera, carried], pos=(-0.0869, 0, 0.378656))
+    torso = Body("torso", [*looks.TORSO, head_camera, carried], pos=_TORSO)
     lidar = Camera("lidar", (0.235, 0, 0.2678), (0.499494, 0.490009, -0.510007, -0.50029), fovy=25)
     hull = Box((0.25, 0.25, 0.18), (0, 0, 0.18), name="hull", rgba=looks.UNSEEN)
     parts = [*looks.BASE, hull, lidar, torso]
-    base = Body("base", parts, pos=(0.6919, 0.7441, 0), surface=_METAL)
+    base = Body("base", parts, pos=(base_x, _BASE_Y, 0), surface=_METAL)
     return [base, Body(HAND_TARGET, [], movable=True)]
+
+
+def pose_with_grip_at(grip: jax.Array, base_x: float) -> jax.Array:
+    """Joint positions with the gripper pointing down at `grip`, or stretched out towards it."""
+    pan, lift, *links = (pos for _, pos, _ in _LINKS)
+    upper, fore = links[0][0] + links[1][0], links[2][0] + links[3][0]
+    hanging = links[4][0] + _WRIST_TO_HAND + _HAND_TO_GRIP
+    x, y = grip[0] - base_x - _TORSO[0] - pan[0], grip[1] - _BASE_Y
+    # From the shoulder to the wrist, in the upright plane that the arm bends in.
+    out, down = jnp.hypot(x, y) - lift[0], _TORSO[2] + pan[2] + lift[2] - grip[2] - hanging
+    cosine = (out**2 + down**2 - upper**2 - fore**2) / (2 * upper * fore)
+    elbow = jnp.arccos(cosine.clip(-1, 1))
+    shoulder = jnp.arctan2(down, out) - jnp.arctan2(jnp.sin(elbow), upper / fore + jnp.cos(elbow))
+    heading, wrist = jnp.arctan2(y, x), jnp.pi / 2 - shoulder - elbow
+    return jnp.array([heading, shoulder, 0, elbow, 0, wrist, heading, 0, 0])

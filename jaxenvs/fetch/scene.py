@@ -3,7 +3,7 @@
 from collections.abc import Sequence
 from functools import cache
 from math import pi
-from typing import NamedTuple
+from typing import Literal, NamedTuple
 
 import mujoco
 import numpy as np
@@ -14,6 +14,7 @@ from jaxenvs.physics import (
     Body,
     Box,
     Camera,
+    Cylinder,
     Free,
     Inertia,
     Part,
@@ -29,6 +30,7 @@ from jaxenvs.physics.scene.parts import Rgba, Vec3
 TIMESTEP, SUBSTEPS = 0.002, 20
 TABLE_HEIGHT = 0.4
 OBJECT_RADIUS = 0.025
+PUCK_HEIGHT, PUCK_FRICTION = 0.04, 0.1
 RESTING_HEIGHT = 0.42489  # of an object's centre, sunk a little into the table's soft contact
 COLOURS: dict[str, Rgba] = {
     "blue": (0.0, 0.0, 0.82, 1.0),
@@ -40,6 +42,7 @@ COLOURS: dict[str, Rgba] = {
     "black": (0.2, 0.2, 0.2, 1.0),
 }
 _MASS = 2.0
+_ICE = Surface(friction=(PUCK_FRICTION, 0.005, 0.0001))
 _CONTACTS = (
     *((part, other) for part in ("finger", "palm") for other in ("table", "hull", "object")),
     *(("object", other) for other in ("table", "floor", "object")),
@@ -48,24 +51,58 @@ _CONTACTS = (
 
 
 class Item(NamedTuple):
-    """One of the things on the table. `shape` is "cube" or "sphere"."""
+    """One of the things on the table. `shape` is "cube", "sphere" or "puck"."""
 
     colour: str
     shape: str
+
+
+class Setting(NamedTuple):
+    """Where the robot and the table stand, and how things slide.
+
+    A contact's friction is the larger of its two surfaces'. A cube's or a sphere's is 1.
+
+    Attributes:
+        moves_fingers: If not, they have no motors, and are shut again after every step.
+    """
+
+    base_x: float = 0.6919
+    table_centre: tuple[float, float] = (1.3, 0.75)
+    table_half_size: tuple[float, float] = (0.25, 0.35)
+    table_friction: float = 1.0
+    finger_friction: float = 1.0
+    cone: Literal["elliptic", "pyramidal"] = "pyramidal"
+    moves_fingers: bool = True
+
+
+# The round cone that fits inside the pyramid best matches how the fingers drag over the table.
+REARRANGEMENT_SETTING = Setting(table_friction=0.5**0.5, finger_friction=0.5**0.5, cone="elliptic")
 
 
 def object_name(index: int) -> str:
     return f"object{index}"
 
 
+def _shape(kind: str) -> tuple[Part, Vec3]:
+    """An object's shape, and its moments of inertia."""
+    radial = _MASS * OBJECT_RADIUS**2
+    if kind == "cube":
+        return Box((OBJECT_RADIUS,) * 3), (radial * (2 / 3),) * 3
+    if kind == "sphere":
+        return Sphere(OBJECT_RADIUS), (radial * (2 / 5),) * 3
+    ends = (0, 0, -PUCK_HEIGHT / 2), (0, 0, PUCK_HEIGHT / 2)
+    tipping = radial / 4 + _MASS * PUCK_HEIGHT**2 / 12
+    puck = Cylinder(OBJECT_RADIUS, *ends, collides_as="cylinder", surface=_ICE)
+    return puck, (tipping, tipping, radial / 2)
+
+
 def _object(index: int, item: Item) -> Body:
-    is_cube = item.shape == "cube"
-    moment = _MASS * OBJECT_RADIUS**2 * (2 / 3 if is_cube else 2 / 5)
+    shape, moments = _shape(item.shape)
     return Body(
         object_name(index),
-        [Free(damping=0.01), Box((OBJECT_RADIUS,) * 3) if is_cube else Sphere(OBJECT_RADIUS)],
+        [Free(damping=0.01), shape],
         pos=(1.1, 0.5 + 0.1 * index, RESTING_HEIGHT),
-        inertia=Inertia(_MASS, (moment, moment, moment)),
+        inertia=Inertia(_MASS, moments),
         layer="object",
         rgba=COLOURS[item.colour],
     )
@@ -77,14 +114,15 @@ def _camera(name: str, pos: Vec3, heading: float, tilt: float, fovy: float) -> C
     return Camera(name, pos, tuple(quat), fovy)
 
 
-def _room() -> list[Part]:
-    table = Box((0.25, 0.35, TABLE_HEIGHT / 2), rgba=looks.TABLE, layer="table")
-    # A contact takes the larger of two frictions, so objects still slide with their own, 1.
-    top = Surface(friction=(robot.SLIDING_FRICTION, 0.005, 0.0001))
+def _room(setting: Setting) -> list[Part]:
+    half_size = (*setting.table_half_size, TABLE_HEIGHT / 2)
+    table = Box(half_size, rgba=looks.TABLE, layer="table")
+    far_edge = setting.table_centre[0] + half_size[0]
+    top = Surface(friction=(setting.table_friction, 0.005, 0.0001))
     return [
         Plane(layer="floor", rgba=looks.FLOOR),
-        Body("table", [table], pos=(1.3, 0.75, TABLE_HEIGHT / 2), surface=top),
-        _camera("external_camera_0", (1.9919, 0.7441, 1.2), pi / 2, 0.85, fovy=43.3),
+        Body("table", [table], pos=(*setting.table_centre, TABLE_HEIGHT / 2), surface=top),
+        _camera("external_camera_0", (far_edge + 0.4419, 0.7441, 1.2), pi / 2, 0.85, fovy=43.3),
         _camera("question_camera", (1.6915, 0.75, 1.2351), pi / 2, 0.45, fovy=40),
         _camera("overview", (2.2, -0.53, 1.25), 0.733, 1.2, fovy=42),
         Camera("table_camera", (1.3, 0.75, 0.9), fovy=80),
@@ -92,18 +130,19 @@ def _room() -> list[Part]:
 
 
 @cache
-def build_scene(items: Sequence[Item]) -> tuple[Scene, mujoco.MjModel]:
+def build_scene(items: Sequence[Item], setting: Setting) -> tuple[Scene, mujoco.MjModel]:
     """The scene to simulate, and the model with its sites, cameras and looks."""
     objects = [_object(index, item) for index, item in enumerate(items)]
     blueprint = Blueprint(
-        parts=[*robot.robot(), *_room(), *objects],
-        contacts=_CONTACTS,
-        servos=robot.SERVOS,
+        parts=[*robot.robot(setting.base_x, setting.finger_friction), *_room(setting), *objects],
+        contacts=[pair for pair in _CONTACTS if items or "object" not in pair],
+        servos=robot.SERVOS if setting.moves_fingers else (),
         weld=robot.WELD,
         timestep=TIMESTEP,
         substeps=SUBSTEPS,
         max_pairs=6 + 2 * len(items),
         max_contacts=24 + 6 * len(items),
         objects=[body.name for body in objects],
+        cone=setting.cone,
     )
     return blueprint.scene(), blueprint.full_model()

@@ -1,9 +1,8 @@
-"""The two Fetch tasks."""
+"""gym-rearrangement's two tasks."""
 
 from typing import Any
 
 import jax
-import jax.numpy as jnp
 import numpy as np
 
 from jaxenvs.core.checks import check_choice
@@ -11,7 +10,9 @@ from jaxenvs.fetch import experts, grid
 from jaxenvs.fetch.fetch_env import FetchEnv, FetchParams, FetchState, RewardFunction
 from jaxenvs.fetch.ids import PICK_AND_PLACE_TIME_LIMIT, REARRANGEMENT_TIME_LIMIT
 from jaxenvs.fetch.observation import Observation
-from jaxenvs.fetch.scene import COLOURS, RESTING_HEIGHT, TABLE_HEIGHT, Item
+from jaxenvs.fetch.robot import Arm
+from jaxenvs.fetch.robotics import PickAndPlaceV4
+from jaxenvs.fetch.scene import COLOURS, REARRANGEMENT_SETTING, TABLE_HEIGHT, Item
 from jaxenvs.render import Marker
 
 _RED, _CYAN, _GREEN = (Item(colour, "cube") for colour in ("red", "cyan", "green"))
@@ -23,12 +24,9 @@ _OBJECT_SETS = {
     4: (_RED, _CYAN, _BLUE, _MAGENTA),
     6: (_RED, _CYAN, _GREEN, _MAGENTA, _YELLOW, _BLUE),
 }
+# Where the original's arm comes to rest, with the fingers closed and pointing down.
+_ARM = Arm((0.009951, -0.825639, -0.003624, 1.443894, 0.003061, 0.95322, 0.005518, 0.0, 0.0))
 _WORKSPACE = np.array([(1.0, 0.3, 0.4), (1.45, 1.2, 0.7)], np.float32)
-
-_UNDER_GRIPPER = np.array([1.341935, 0.749101, RESTING_HEIGHT], np.float32)
-_SPREAD = 0.15  # of starts and goals, to each side of the gripper
-_CLEARANCE, _HIGHEST_GOAL = 0.1, 0.45  # of a start from the gripper, and above the table
-_START_CANDIDATES = 24  # all of them are too near the gripper once in 10^11 resets
 
 
 class Rearrangement(FetchEnv):
@@ -52,6 +50,7 @@ class Rearrangement(FetchEnv):
 
     distance_threshold = 0.03
     _episode_steps = REARRANGEMENT_TIME_LIMIT
+    _setting, _arm = REARRANGEMENT_SETTING, _ARM
 
     def __init__(
         self,
@@ -103,20 +102,24 @@ class Rearrangement(FetchEnv):
     def _expert(self, seen: Observation, goals: jax.Array) -> jax.Array:
         return experts.rearrange(seen, goals)
 
-    def _marker(self, name: str, item: Item) -> Marker:
-        pale = tuple(0.65 * channel + 0.35 for channel in COLOURS[item.colour])
-        return Marker(name, pale, 0.01, "box" if item.shape == "cube" else "sphere")
+    def _markers(self) -> list[Marker]:
+        return [_pale_marker(f"goal{index}", item) for index, item in enumerate(self.objects)]
 
 
-class PickAndPlace(FetchEnv):
-    """Bring a cube to a point on the table or in the air, as in `FetchPickAndPlace-v4`.
+def _pale_marker(name: str, item: Item) -> Marker:
+    pale = tuple(0.65 * channel + 0.35 for channel in COLOURS[item.colour])
+    return Marker(name, pale, 0.01, "box" if item.shape == "cube" else "sphere")
+
+
+class PickAndPlace(PickAndPlaceV4):
+    """Pick-and-place as gym-rearrangement registers it: 150 steps, with `Rearrangement`'s contacts.
 
     The sparse reward is 0 within 5 cm of the goal and -1 elsewhere. Options are as for
     `Rearrangement`.
     """
 
-    distance_threshold = 0.05
     _episode_steps = PICK_AND_PLACE_TIME_LIMIT
+    _setting, _arm = REARRANGEMENT_SETTING, _ARM
 
     def __init__(
         self,
@@ -131,31 +134,5 @@ class PickAndPlace(FetchEnv):
         name: str = "FetchPickAndPlace",
         look: Any = "plain",
     ) -> None:
-        objects = (Item("black", "cube"),)
         options = (reward_type, reward_fn, fix_goal, assist_reach, visual_targets)
-        super().__init__(name, objects, *options, backend, tuned, threads, look)
-
-    def _instruction(self) -> str:
-        return "Pick up the black cube and hold it at the goal."
-
-    def _draw_goals(self, key: jax.Array) -> jax.Array:
-        x, y, z = jax.random.uniform(key, (3,), minval=-1)
-        offset = jnp.stack([_SPREAD * x, _SPREAD * y, _HIGHEST_GOAL * jnp.maximum(z, 0)])
-        return (offset + _UNDER_GRIPPER)[None]
-
-    def _draw_starts(self, key: jax.Array, goals: jax.Array) -> jax.Array:
-        offsets = _SPREAD * jax.random.uniform(key, (_START_CANDIDATES, 2), minval=-1)
-        first_clear = (jnp.linalg.norm(offsets, axis=1) >= _CLEARANCE).argmax()
-        return (jnp.append(offsets[first_clear], 0) + _UNDER_GRIPPER)[None]
-
-    def _distances(self, achieved: jax.Array, desired: jax.Array) -> jax.Array:
-        return jnp.linalg.norm(achieved - desired, axis=-1, keepdims=True)
-
-    def _sparse_reward(self, distances: jax.Array) -> jax.Array:
-        return jnp.where(distances[..., 0] > self.distance_threshold, -1.0, 0.0)
-
-    def _expert(self, seen: Observation, goals: jax.Array) -> jax.Array:
-        return experts.pick_and_place(seen, goals)
-
-    def _marker(self, name: str, item: Item) -> Marker:
-        return Marker(name, (1.0, 0.0, 0.0, 1.0), 0.02)
+        FetchEnv.__init__(self, name, self._items, *options, backend, tuned, threads, look)

@@ -11,7 +11,11 @@ import jaxenvs
 from jaxenvs.fetch.observation import Observation
 
 ORIGINAL = dict(np.load(Path(__file__).with_name("original.npz")))
-BACKENDS = [{"backend": "native"}, pytest.param({"backend": "mjx"}, marks=pytest.mark.slow)]
+BACKENDS = [
+    {"backend": "native"},
+    {"backend": "native", "env_id": "FetchPickAndPlace-v4"},
+    pytest.param({"backend": "mjx"}, marks=pytest.mark.slow),
+]
 PLAIN = {"backend": "mjx", "tuned": False}
 OLDER_WELD = pytest.mark.xfail(
     reason="MJX's weld lacks a term in the velocities: 13 mm", raises=AssertionError, strict=True
@@ -20,9 +24,9 @@ OLDER_WELD = pytest.mark.xfail(
 pytestmark = pytest.mark.usefixtures("quick_compiles")
 
 
-def replay(episodes, **options):
+def replay(episodes, env_id="FetchPickAndPlace-v2", **options):
     """Our observations, the first included, and rewards under the recorded actions."""
-    env, params = jaxenvs.make("FetchPickAndPlace-v2", **options)
+    env, params = jaxenvs.make(env_id, **options)
 
     def play(first, goal, actions):
         def step(state, action):

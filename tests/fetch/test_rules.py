@@ -12,7 +12,7 @@ import jaxenvs
 from jaxenvs.fetch import Rearrangement
 from jaxenvs.fetch.assist import assist
 from jaxenvs.fetch.observation import Observation, observe
-from jaxenvs.fetch.scene import TIMESTEP, build_scene
+from jaxenvs.fetch.scene import REARRANGEMENT_SETTING, TIMESTEP, build_scene
 
 KEY = jax.random.key(0)
 HEIGHT = 0.4249
@@ -47,7 +47,7 @@ def play(action, steps, starts=STARTS, prepare=lambda state: state, **options):
 
 def test_the_observation_is_what_mujoco_reports_after_a_step():
     env = make("FetchRearrangement3-v1")
-    _, model = build_scene(env.objects)
+    _, model = build_scene(env.objects, REARRANGEMENT_SETTING)
     data, rng = mujoco.MjData(model), np.random.default_rng(0)
     data.qpos, data.qvel = rng.uniform(-1, 1, model.nq), rng.uniform(-1, 1, model.nv)
     mujoco.mj_normalizeQuat(model, data.qpos)
@@ -60,7 +60,7 @@ def test_the_observation_is_what_mujoco_reports_after_a_step():
         return 0.04 * spin_and_velocity
 
     physics = env.reset(KEY)[1].physics.replace(qpos=data.qpos, qvel=data.qvel)
-    vector = np.asarray(jax.jit(lambda x: observe(model, x).vector())(physics))
+    vector = np.asarray(jax.jit(lambda x: observe(model, x, TIMESTEP).vector())(physics))
     bodies = [data.body(f"object{i}") for i in range(3)]
     grip, positions = data.site("grip").xpos, np.array([body.xpos for body in bodies])
     grip_velocity = motion(mujoco.mjtObj.mjOBJ_SITE, data.site("grip").id)[3:]
@@ -98,6 +98,8 @@ def test_relabelled_steps_keep_the_penalty_for_leaving():
     goals = np.tile(GOALS.ravel(), (2, 1))
     for info in ({"left_workspace": np.array([False, True])}, [{}, {"left_workspace": True}]):
         np.testing.assert_array_equal(make().compute_reward(goals, goals, info), [2, -50])
+        np.testing.assert_array_equal(make().compute_terminated(goals, goals, info), [False, True])
+        np.testing.assert_array_equal(make().compute_truncated(goals, goals, info), [False, False])
 
 
 @pytest.mark.parametrize(

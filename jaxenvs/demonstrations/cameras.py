@@ -7,9 +7,11 @@ from typing import Any
 
 import numpy as np
 
-from jaxenvs import render
+from jaxenvs.core.checks import check_choice
+from jaxenvs.render import View
 
 _NAME = re.compile(r"[A-Za-z0-9_-]+")
+_FIELDS = [field.name for field in dataclasses.fields(View)]
 
 
 def checked_cameras(cameras: str | Sequence[str] | Mapping[str, Any]) -> dict[str, Any]:
@@ -24,14 +26,23 @@ def checked_cameras(cameras: str | Sequence[str] | Mapping[str, Any]) -> dict[st
         if names.count(name) > 1:
             raise ValueError(f"The camera {name!r} is given twice.")
     chosen = cameras if isinstance(cameras, Mapping) else {name: name for name in names}
-    return {name: render.View(**x) if isinstance(x, Mapping) else x for name, x in chosen.items()}
+    return {name: _camera(name, camera) for name, camera in chosen.items()}
+
+
+def _camera(name: str, camera: Any) -> str | View:
+    if isinstance(camera, Mapping):
+        for field in camera:
+            check_choice("field of a View", field, _FIELDS)
+        return View(**camera)
+    if not isinstance(camera, str | View):
+        raise TypeError(f"The camera {name!r} must be a name or a View, not {camera!r}.")
+    return camera
 
 
 def describe_cameras(cameras: Mapping[str, Any]) -> dict[str, Any]:
     """What `checked_cameras` takes to give `cameras` again, in a form that JSON can hold."""
 
     def fields_of(view: Any) -> dict[str, Any]:
-        fields = dataclasses.fields(view)
-        return {field.name: np.asarray(getattr(view, field.name)).tolist() for field in fields}
+        return {field: np.asarray(getattr(view, field)).tolist() for field in _FIELDS}
 
     return {name: x if isinstance(x, str) else fields_of(x) for name, x in cameras.items()}

@@ -1,0 +1,82 @@
+"""LeRobot's own loader reads back what was played. `LEROBOT_PYTHON` names a Python that has it."""
+
+import json
+import os
+import subprocess
+from pathlib import Path
+
+import numpy as np
+import pytest
+
+from jaxenvs import demonstrations
+from jaxenvs.demonstrations import lerobot
+from jaxenvs.demonstrations.statistics import Statistics
+
+
+def read(folder):
+    out, script = folder.with_suffix(".npz"), Path(__file__).with_name("read_lerobot.py")
+    offline = {"HF_HUB_OFFLINE": "1", "HF_HOME": str(folder.with_name("cache")), "PYTHONPATH": ""}
+    command = [os.environ["LEROBOT_PYTHON"], script, folder, out]
+    subprocess.run(command, env=os.environ | offline, check=True)
+    with np.load(out) as found:
+        return dict(found)
+
+
+@pytest.mark.integration
+@pytest.mark.skipif("LEROBOT_PYTHON" not in os.environ, reason="see how .ci/run installs LeRobot")
+def test_every_value_is_read_back(collected, tmp_path, monkeypatch):
+    request, demos = collected
+    monkeypatch.setattr(lerobot, "_MOST_GROUPS_PER_FILE", 2)  # so that there are several files
+    demonstrations.record(tmp_path / "demos", **request, format="lerobot")
+    found = read(tmp_path / "demos")
+
+    ((camera, pictures),) = demos.pictures.items()
+    image, count = f"observation.images.{camera}", len(demos.lengths)
+    fps = {"MetaWorld/custom": 80, "FetchRearrangement1-v1": 12.5}[request["env_id"]]
+    assert json.loads(found["about"].item()) == {"fps": fps, "episodes": count, "cameras": [image]}
+    found[image] = np.rint(255 * found[image].transpose(0, 2, 3, 1))
+    seen = demos.observations
+    seen = seen if isinstance(seen, dict) else {"observation": seen}
+    seen = {f"observation.{key.replace('observation', 'state')}": x for key, x in seen.items()}
+    episode, step = np.nonzero(np.arange(demos.actions.shape[1]) < demos.lengths[:, None])
+    outcomes = {
+        "action": demos.actions,
+        "next.reward": demos.rewards,
+        "next.success": demos.success,
+        "next.terminated": demos.terminated,
+        "next.truncated": demos.truncated,
+    }
+    for name, values in (seen | outcomes | {image: pictures}).items():
+        np.testing.assert_array_equal(found[name], values[episode, step], name)
+    for name, values in (seen | {image: pictures}).items():
+        np.testing.assert_array_equal(found[f"final/{name}"], values[range(count), demos.lengths])
+    assert found["next.done"].tolist() == (step == demos.lengths[episode] - 1).tolist()
+    assert found["task"].tolist() == [demos.instructions[index] for index in episode]
+    np.testing.assert_equal((found["episode_index"], found["frame_index"]), (episode, step))
+    np.testing.assert_allclose(found["timestamp"], step / fps, rtol=1e-6)
+    np.testing.assert_array_equal(found["chunk"][:2], found["action"][-2:])
+    assert found["chunk_is_pad"].tolist() == [False, False, True]
+
+    np.testing.assert_allclose(found["stats/action/std"], found["action"].std(0), atol=1e-5)
+    colours = found[image].mean((0, 1, 2), float)[:, None, None] / 255
+    np.testing.assert_allclose(found[f"stats/{image}/mean"], colours)
+
+    about = json.loads((tmp_path / "demos/meta/jaxenvs.json").read_text())
+    states = {x.removeprefix("simulator."): found[x] for x in found if x.startswith("simulator.")}
+    redrawn = demonstrations.Replay(about).draw(states, about["cameras"][camera], 40, 32)
+    np.testing.assert_array_equal(redrawn, found[image])
+
+
+def test_statistics_of_unlike_episodes_are_those_of_all_their_frames():
+    generator = np.random.default_rng(0)
+    episodes = [generator.normal(mean, 1, (size, 2)) for mean, size in [(0, 30_000), (9, 9), (5, 9000)]]
+    merged = None
+    for frames in episodes:
+        merged = Statistics(frames, is_picture=False).merge(merged)
+    figures, frames = merged.figures(), np.vstack(episodes)
+    for name in ("min", "max", "mean", "std"):
+        np.testing.assert_allclose(figures[name], getattr(frames, name)(0))
+    for percent in (1, 10, 50, 90, 99):
+        below = (frames < figures[f"q{percent:02}"]).mean(0)
+        np.testing.assert_allclose(below, percent / 100, atol=0.01)
+    assert figures["count"] == [len(frames)]

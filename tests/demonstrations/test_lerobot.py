@@ -69,7 +69,9 @@ def test_every_value_is_read_back(collected, tmp_path, monkeypatch):
 
 def test_statistics_of_unlike_episodes_are_those_of_all_their_frames():
     generator = np.random.default_rng(0)
-    episodes = [generator.normal(mean, 1, (size, 2)) for mean, size in [(0, 30_000), (9, 9), (5, 9000)]]
+    episodes = [
+        generator.normal(mean, 1, (size, 2)) for mean, size in [(0, 30_000), (9, 9), (5, 9000)]
+    ]
     merged = None
     for frames in episodes:
         merged = Statistics(frames, is_picture=False).merge(merged)

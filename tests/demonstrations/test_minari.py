@@ -21,7 +21,10 @@ def test_every_value_is_read_back(collected, minari, tmp_path):
     demonstrations.record(tmp_path / "minari/robots/demos-v0", **request, format="minari")
     assert list(minari.list_local_datasets()) == ["robots/demos-v0"]
     dataset = minari.load_dataset("robots/demos-v0")
-    assert (dataset.total_episodes, dataset.total_steps) == (len(demos.lengths), demos.lengths.sum())
+    assert (dataset.total_episodes, dataset.total_steps) == (
+        len(demos.lengths),
+        demos.lengths.sum(),
+    )
     about = dataset.storage.metadata["jaxenvs"]
     assert about == {"format": "jaxenvs-demonstrations", "format_version": 2, **demos.metadata}
     labels = list(dataset.storage.get_episode_metadata(range(len(dataset))))
@@ -29,7 +32,9 @@ def test_every_value_is_read_back(collected, minari, tmp_path):
 
     ((camera, pictures),) = demos.pictures.items()
     seen = demos.observations
-    seen = (seen if isinstance(seen, dict) else {"observation": seen}) | {f"{camera}_image": pictures}
+    seen = (seen if isinstance(seen, dict) else {"observation": seen}) | {
+        f"{camera}_image": pictures
+    }
     for index, episode in enumerate(dataset):
         length = demos.lengths[index]
         np.testing.assert_equal(
@@ -41,8 +46,12 @@ def test_every_value_is_read_back(collected, minari, tmp_path):
         np.testing.assert_equal(found, [x[index, :length] for x in expected])
         np.testing.assert_equal(episode.infos["success"][1:], demos.success[index, :length])
         assert (episode.terminations | episode.truncations).nonzero()[0].tolist() == [length - 1]
-        assert {name: x[-1] for name, x in episode.observations.items()} in dataset.observation_space
-    redrawn = demonstrations.Replay(about).draw(episode.infos["states"], about["cameras"][camera], 40, 32)
+        assert {
+            name: x[-1] for name, x in episode.observations.items()
+        } in dataset.observation_space
+    redrawn = demonstrations.Replay(about).draw(
+        episode.infos["states"], about["cameras"][camera], 40, 32
+    )
     np.testing.assert_array_equal(redrawn, episode.observations[f"{camera}_image"])
 
     env = dataset.recover_environment()

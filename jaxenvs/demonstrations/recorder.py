@@ -96,9 +96,8 @@ class Recorder:
             raise ValueError(f"The actions of {request.env_id} are discrete, and take no noise.")
 
         names = list(env.task_names) if offers(env, HasTasks) else [request.env_id]
-        self._task_ids = np.arange(len(names) if offers(self.params, ChoosesTask) else 1)
-        if offers(self.params, ChoosesTask) and self.params.task_id >= 0:
-            self._task_ids = np.array([int(self.params.task_id)])
+        takes_turns = offers(self.params, ChoosesTask) and self.params.task_id < 0
+        self._turns = len(names) if takes_turns else 1
         self._play = jax.jit(jax.vmap(self._play_one))
         self._measure()
         self.metadata: dict[str, Any] = {
@@ -120,7 +119,7 @@ class Recorder:
         }
 
     def __iter__(self) -> Iterator[Episode]:
-        request, tasks = self.request, len(self._task_ids)
+        request, tasks = self.request, self._turns
         wanted = request.episodes // tasks + (np.arange(tasks) < request.episodes % tasks)
         failures = np.zeros(tasks, int)
         numbers = (number for number in itertools.count() if wanted[number % tasks])
@@ -130,8 +129,8 @@ class Recorder:
             for world, turn in enumerate(batch % tasks):
                 if not wanted[turn]:
                     continue
-                task_id = int(self._task_ids[turn])
                 steps = jax.tree.map(lambda x, world=world: x[world].copy(), played)
+                task_id = int(steps.pop("task_id"))
                 length = self._count(task_id, steps)
                 if request.only_successes and not steps["success"][:length].any():
                     failures[turn] += 1
@@ -146,7 +145,7 @@ class Recorder:
         """Find the shapes, and how many worlds to play at once."""
         request = self.request
         steps = jax.eval_shape(self._play_one, np.int32(0))
-        self.has_success = steps["has_success"].shape == (1,)
+        self.has_success = steps["success"] is not None
         if request.only_successes and not self.has_success:
             raise ValueError(f"{request.env_id} has no success flag, so nothing can be kept by it.")
         width, height = self._size
@@ -159,8 +158,10 @@ class Recorder:
 
     def _play_one(self, number: jax.Array) -> dict[str, Any]:
         params, space, noise = self.params, self.action_space, self.request.noise
+        task_id = number % self._turns
         if offers(params, ChoosesTask):
-            params = params.replace(task_id=self._task_ids[0] + number % len(self._task_ids))
+            task_id += max(int(params.task_id), 0)
+            params = params.replace(task_id=task_id)
 
         def act(key: jax.Array, seen: Any, _: None) -> tuple[jax.Array, None]:
             action = jnp.asarray(self._act(jax.random.fold_in(key, 1), *seen, params), space.dtype)
@@ -177,17 +178,17 @@ class Recorder:
             steps.obs,
             steps.info["final_observation"],
         )
-        success, never = success_flag(steps.info), jnp.zeros(length, bool)
+        success = success_flag(steps.info)
         return {
+            "task_id": steps.info["task_id"][0] if "task_id" in steps.info else task_id,
             "observations": observations,
             "states": states if self.request.states or self._cameras else None,
             "actions": steps.action,
             "rewards": steps.reward,
-            "success": never if success is None else success > 0,
-            "has_success": jnp.zeros(int(success is not None)),  # told by its shape
+            "success": None if success is None else success > 0,
             "terminated": steps.terminated,
             "truncated": steps.truncated | steps.info["truncated"],
-            "diverged": steps.info.get("diverged", never),
+            "diverged": steps.info.get("diverged", jnp.zeros(length, bool)),
         }
 
     def _count(self, task_id: int, steps: dict[str, Any]) -> int:
@@ -215,7 +216,6 @@ class Recorder:
 
     def _episode(self, task_id: int, steps: dict[str, Any], length: int) -> Episode:
         spare = len(steps["rewards"]) - length
-        del steps["has_success"]
         steps = jax.tree.map(lambda x: x[: len(x) - spare], steps)
         pictures = {
             name: draw(self._inner, self.params, steps["states"], camera, *self._size)
@@ -225,6 +225,8 @@ class Recorder:
 
     def _assemble(self, task_id: int, steps: dict[str, Any], pictures: dict[str, Any]) -> Episode:
         states = named_arrays(steps["states"]) if self.request.states else {}
+        if steps["success"] is None:
+            steps = steps | {"success": np.zeros(steps["rewards"].shape, bool)}
         outcome = (steps[x] for x in ("actions", "rewards", "success", "terminated", "truncated"))
         return Episode(task_id, steps["observations"], states, pictures, *outcome)
 

@@ -16,7 +16,7 @@ from jaxenvs.wrappers.base import innermost
 
 SIDE = 84
 _PIXELS_PER_CALL = 2**18
-_MOST_FRAMES_PER_CALL = 64
+_MOST_FRAMES_PER_CALL = 16
 
 
 def named_arrays(state: Any) -> dict[str, Any]:

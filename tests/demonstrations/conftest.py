@@ -7,7 +7,7 @@ from tests.demonstrations.support import FETCH, MIX, Walk
 
 @pytest.fixture(scope="module", autouse=True)
 def walk(private_registry, quick_compiles):
-    registry.register("Walk", lambda chances=(1.0,), diverges_at=-1: Walk(chances, diverges_at))
+    registry.register("Walk", Walk)
 
 
 @pytest.fixture(scope="module", params=[MIX, FETCH], ids=["mix", "fetch"])

@@ -49,8 +49,8 @@ class WalkState(environment.EnvState):
 class Walk(AutoresetEnv):
     """Observes (luck, position, time). Task `i` succeeds with probability `chances[i]`."""
 
-    def __init__(self, chances=(1.0,), diverges_at=-1):
-        self.chances, self.diverges_at = jnp.array(chances), diverges_at
+    def __init__(self, chances=(1.0,), diverges_at=-1, flag="success"):
+        self.chances, self.diverges_at, self.flag = jnp.array(chances), diverges_at, flag
         self.task_names = [f"walk{index}" for index in range(len(chances))]
         self.task_descriptions = [f"Walk to post {index}." for index in range(len(chances))]
 
@@ -78,5 +78,5 @@ class Walk(AutoresetEnv):
         diverged = (state.time == self.diverges_at) | jnp.isnan(action[0])
         state = state.replace(time=state.time + 1, position=state.position + action[0])
         success = (state.luck < self.chances[params.task_id]) & (state.time == 3)
-        info = {"success": success.astype(jnp.float32), "diverged": diverged}
+        info = {self.flag: success.astype(jnp.float32), "diverged": diverged}
         return self.get_obs(state), state, state.position, jnp.zeros((), bool), info

@@ -77,6 +77,7 @@ def test_the_expert_sees_through_wrappers_and_a_function_does_not():
     np.testing.assert_allclose(demos.actions[0, :, 0], [0, 0.3])
 
 
+@pytest.mark.integration
 def test_a_trained_run_acts_with_the_options_that_it_trained_on(tmp_path):
     run, path = tmp_path / "run", tmp_path / "demos.npz"
     command = "train Walk --steps 64 --num-envs 4 --set num_steps=16 --option frame_stack=2 --out"
@@ -92,12 +93,12 @@ def test_a_trained_run_acts_with_the_options_that_it_trained_on(tmp_path):
         collect("Walk", 1, policy=run, options={"frame_stack": 3})
 
 
-def test_discrete_actions_with_no_success_flag(tmp_path, capsys):
+def test_no_success_rate_is_claimed_without_a_flag(tmp_path, capsys):
     path = tmp_path / "demos.npz"
-    command = "collect GoRight-v0 --policy random --episodes 2 --out"
+    command = "collect Walk --option flag=other --episodes 2 --out"
     assert exit_code(*command.split(), path) == 0
     assert capsys.readouterr().out == f"Wrote 2 episodes to {path}.\n"
-    assert np.unique(demonstrations.load(path).actions).tolist() == [0, 1]
+    assert not demonstrations.load(path).success.any()
 
 
 @pytest.mark.parametrize(
@@ -105,7 +106,7 @@ def test_discrete_actions_with_no_success_flag(tmp_path, capsys):
     [
         ("GoRight-v0", "no scripted expert"),
         ("GoRight-v0 --policy random --noise 0.1", "take no noise"),
-        ("GoRight-v0 --policy random --only-successes", "no success flag"),
+        ("Walk --option flag=other --only-successes", "no success flag"),
         ("Walk --policy exprt", "expert, random or a run's folder"),
         ("Walk --policy .", "not the folder of a run"),
         ("Walk --sample", "Only a trained run"),

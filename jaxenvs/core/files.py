@@ -35,8 +35,8 @@ def check_folder_writable(path: Path, overwrite: bool, marker: str, entries: Set
     """
     if path.exists() and not path.is_dir():
         raise NotADirectoryError(f"{path} is a file; name a folder.")
-    if path.resolve() == Path.cwd():
-        raise FileExistsError(f"{path} is the working folder; name a new one.")
+    if path.resolve() == Path.cwd() or os.path.ismount(path.resolve()):
+        raise FileExistsError(f"{path} is the working folder or a mount point; name one inside it.")
     if found := {entry.name for entry in path.glob("*")}:
         reason = f"has no {marker}" if found <= entries else f"holds {min(found - entries)}"
         if not (found <= entries and (path / marker).is_file()):

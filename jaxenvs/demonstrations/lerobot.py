@@ -19,6 +19,7 @@ from jaxenvs.core.files import atomic_folder, check_folder_writable
 from jaxenvs.demonstrations.episode import AddEpisode, Episode, labelled
 from jaxenvs.demonstrations.recorder import Recorder
 from jaxenvs.demonstrations.statistics import Statistics
+from jaxenvs.wrappers.transform import by_key
 
 _DATA_PATH = "data/chunk-{chunk_index:03d}/file-{file_index:03d}.parquet"
 _EPISODES_PATH = "meta/episodes/chunk-{chunk_index:03d}/file-{file_index:03d}.parquet"
@@ -167,11 +168,15 @@ def _observed(episode: Episode) -> dict[str, Any]:
     """What is known at each moment from the reset on, under LeRobot's names."""
     pairs = [(f"observation.images.{name}", x) for name, x in episode.pictures.items()]
     pairs += [(f"simulator.{name}", x) for name, x in episode.states.items()]
-    for path, values in traverse_util.flatten_dict({"": episode.observations}).items():
-        key = ".".join(path[1:]).replace("/", ".") or "observation"
-        if _is_picture(values):
-            key = f"images.{key}"
-        pairs.append((f"observation.{'state' if key == 'observation' else key}", values))
+    entries = traverse_util.flatten_dict(by_key(episode.observations), sep=".")
+    renamed = {"observation": "state"}
+    if "proprioception" in entries:
+        renamed = {"proprioception": "state", "observation": "environment_state"}
+    for key, values in entries.items():
+        name = (
+            f"images.{key.removesuffix('_image')}" if _is_picture(values) else renamed.get(key, key)
+        )
+        pairs.append((f"observation.{name.replace('/', '.')}", values))
     named: dict[str, Any] = {}
     for name, values in pairs:
         if name in named:

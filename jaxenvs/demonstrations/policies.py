@@ -9,7 +9,7 @@ import jax
 
 from jaxenvs.core.protocols import ChoosesTask, ExpertReadsState, HasExpert, OnHost, offers
 from jaxenvs.core.registry import make, without_module
-from jaxenvs.wrappers.base import innermost
+from jaxenvs.wrappers.base import gymnax_wrapper_in, innermost
 
 
 class Player(NamedTuple):
@@ -38,7 +38,7 @@ def make_player(env_id: str, options: dict[str, Any], policy: Any, sample: bool)
     if policy == "random":
         space = env.action_space(params)
         return Player(env, params, options, policy, lambda key, *_: space.sample(key))
-    return Player(env, params, options, policy, _expert(env_id, innermost(env)))
+    return Player(env, params, options, policy, _expert(env_id, env))
 
 
 def _make(env_id: str, options: dict[str, Any]) -> tuple[Any, Any]:
@@ -46,11 +46,17 @@ def _make(env_id: str, options: dict[str, Any]) -> tuple[Any, Any]:
     if offers(env, OnHost):
         env.close()
         raise ValueError(f"{env_id} runs outside JAX, and its episodes cannot be collected.")
+    if inside := gymnax_wrapper_in(env):
+        raise TypeError(
+            f"Collecting calls step_env, which {type(inside).__name__} does not wrap. Use one of"
+            " jaxenvs.wrappers."
+        )
     return env, params
 
 
-def _expert(env_id: str, env: Any) -> Callable[..., Any]:
+def _expert(env_id: str, wrapped: Any) -> Callable[..., Any]:
     """The expert reads the simulator, so wrappers may drop or blur any of the observation."""
+    env = innermost(wrapped)
     if not offers(env, HasExpert):
         raise ValueError(
             f"{env_id} has no scripted expert; the robots and the household do. The policy may"
@@ -61,7 +67,8 @@ def _expert(env_id: str, env: Any) -> Callable[..., Any]:
         if offers(env, ExpertReadsState):
             return env.expert(obs, state)
         task = {"task_id": params.task_id} if offers(params, ChoosesTask) else {}
-        return env.expert(env.get_obs(state, params), **task)  # type: ignore[attr-defined]
+        obs = obs if env is wrapped else env.get_obs(state, params)  # type: ignore[attr-defined]
+        return env.expert(obs, **task)
 
     return act
 

@@ -12,6 +12,10 @@ from jaxenvs import demonstrations
 from jaxenvs.demonstrations import lerobot
 from jaxenvs.demonstrations.statistics import Statistics
 
+needs_lerobot = pytest.mark.skipif(
+    "LEROBOT_PYTHON" not in os.environ, reason="see how .ci/run installs LeRobot"
+)
+
 
 def read(folder):
     out, script = folder.with_suffix(".npz"), Path(__file__).with_name("read_lerobot.py")
@@ -23,7 +27,7 @@ def read(folder):
 
 
 @pytest.mark.integration
-@pytest.mark.skipif("LEROBOT_PYTHON" not in os.environ, reason="see how .ci/run installs LeRobot")
+@needs_lerobot
 def test_every_value_is_read_back(collected, tmp_path, monkeypatch):
     request, demos = collected
     monkeypatch.setattr(lerobot, "_MOST_GROUPS_PER_FILE", 2)  # so that there are several files
@@ -82,3 +86,22 @@ def test_statistics_of_unlike_episodes_are_those_of_all_their_frames():
         below = (frames < figures[f"q{percent:02}"]).mean(0)
         np.testing.assert_allclose(below, percent / 100, atol=0.01)
     assert figures["count"] == [len(frames)]
+
+
+@pytest.mark.integration
+@needs_lerobot
+def test_an_observation_of_pictures_takes_lerobot_s_names(tmp_path):
+    options = {"cameras": "corner", "image_size": [8, 12], "depth": True, "proprioception": True}
+    options |= {"keep_observation": True, "params.max_steps_in_episode": 3}
+    demonstrations.record(
+        tmp_path / "a", "MetaWorld/reach-v3", 1, options=options, format="lerobot"
+    )
+    found = read(tmp_path / "a")
+    assert {name: x.shape[1:] for name, x in found.items() if name.startswith("observation")} == {
+        "observation.images.corner": (3, 8, 12),
+        "observation.corner_depth": (8, 12, 1),
+        "observation.state": (4,),
+        "observation.environment_state": (39,),
+    }
+    whole = found["observation.environment_state"]
+    np.testing.assert_array_equal(found["observation.state"], whole[:, :4])

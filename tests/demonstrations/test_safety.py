@@ -79,7 +79,10 @@ def test_a_disk_that_fills(write, tmp_path, capfd):
 
 
 @pytest.mark.parametrize("format", FOLDERS)
-def test_a_folder_with_anything_else_in_it_is_never_replaced(write, tmp_path):
+def test_a_folder_with_anything_else_in_it_is_never_replaced(write, tmp_path, monkeypatch):
+    with monkeypatch.context() as patch, pytest.raises(FileExistsError, match="working folder"):
+        patch.chdir(tmp_path)
+        write(".")
     write(tmp_path)  # An empty folder will do.
     (tmp_path / "notes.txt").touch()
     with pytest.raises(FileExistsError, match=r"holds notes\.txt"):

@@ -23,6 +23,7 @@ from jaxenvs.demonstrations.recorder import Recorder
 from jaxenvs.wrappers.transform import by_key
 
 _ID = re.compile(r"([-\w][-\w/]*[-\w]/)?[-\w]+-v\d+")
+_BYTES_PER_CHUNK = 1 << 20
 _OPTIONS_THAT_CHANGE_PICTURES = {"cameras", "frame_stack", "observation_noise"}
 
 
@@ -147,5 +148,12 @@ def _write_episode(file: Any, index: int, episode: Episode, recorder: Recorder) 
         "infos": infos,
     }
     for name, array in traverse_util.flatten_dict(arrays, sep="/").items():
-        frames = {"chunks": (1, *array.shape[1:]), "compression": "gzip"} if array.ndim > 3 else {}
-        group.create_dataset(name, data=array, fletcher32=array.size > 0, **frames)
+        group.create_dataset(name, data=array, fletcher32=array.size > 0, **_compression(array))
+
+
+def _compression(array: np.ndarray) -> dict[str, Any]:
+    """Pictures are compressed several at a time, as each is much like the one before."""
+    if array.ndim <= 3:
+        return {}
+    frames = int(np.clip(_BYTES_PER_CHUNK // array[0].nbytes, 1, len(array)))
+    return {"chunks": (frames, *array.shape[1:]), "compression": "gzip"}

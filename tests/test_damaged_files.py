@@ -58,6 +58,7 @@ FILES = {
         DATA / "demonstrations-v1.npz",
         lambda path: asdict(demonstrations.load(path)),
     ),
+    "pictures": (DATA / "demonstrations-v2.npz", lambda path: asdict(demonstrations.load(path))),
     "questions": (DATA / "questions-v1-checksums.h5", read_questions),
     "recording": (
         DATA.parent / "parity/recording-v1.npz",

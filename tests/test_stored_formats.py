@@ -49,6 +49,16 @@ def test_demonstrations_version_1():
     assert demos.metadata["env_id"] == "MetaWorld/reach-v3"
     assert demos.actions.shape == (1, 500, 4)
     assert demos.rewards[0, -1] == 10
+    assert demos.truncated.nonzero()[1].tolist() == [499]
+    assert (demos.instructions, demos.states, demos.pictures) == (["reach-v3"], None, None)
+
+
+def test_demonstrations_version_2_are_drawn_again(quick_compiles):
+    demos = demonstrations.load(DATA / "demonstrations-v2.npz")
+    assert demos.metadata["env_id"] == "MetaWorld/drawer-open-v3"
+    assert demos.lengths.tolist() == [4, 4] and "drawer" in demos.instructions[1]
+    drawn = demonstrations.Replay(demos.metadata).draw(demos.states, "corner4", 32, 24)
+    assert (np.abs(drawn.astype(int) - demos.pictures["corner4"]) <= 1).mean() > 0.99
 
 
 def test_question_dataset_version_1(tmp_path):

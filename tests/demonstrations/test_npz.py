@@ -22,7 +22,7 @@ def written(tmp_path_factory):
     path = tmp_path_factory.mktemp("demos") / "new folder" / "demos.npz"
     options = ["--option", f"tasks={json.dumps(TASKS)}", "--option", "goals=fixed"]
     options += ["--camera", "gripperPOV", "--camera", f"side={json.dumps(SIDE_VIEW)}", "--states"]
-    options += ["--width", 24, "--height", 16]
+    options += ["--width", 24, "--height", 16, "--option", "params.colour_jitter=0.5"]
     assert exit_code("collect", "MetaWorld/custom", "--episodes", 3, "--out", path, *options) == 0
     return path
 
@@ -47,7 +47,8 @@ def test_replaying_the_actions_gives_the_stored_steps(written):
     obs, state = env.reset(key, params)
     for t in range(5):
         np.testing.assert_allclose(obs, demos.observations[0, t], atol=1e-5)
-        picture = env.render(state, params, "gripperPOV", 24, 16)
+        seen = state.replace(look_seed=demos.states["look_seed"][0, 0])
+        picture = env.render(seen, params.replace(colour_jitter=0.5), "gripperPOV", 24, 16)
         assert (picture == demos.pictures["gripperPOV"][0, t]).mean() > 0.995
         obs, state, reward, *_ = env.step(key, state, demos.actions[0, t], params)
         assert reward == pytest.approx(demos.rewards[0, t], abs=1e-4)
@@ -66,7 +67,7 @@ def test_states_draw_the_same_pixels_again_and_others(written):
     moved = side.replace(pos=(0.0, 1.4, 0.6))
     env, params = jaxenvs.make("MetaWorld/custom", tasks=TASKS, look="studio")
     last = {name: x[-1] for name, x in states.items()}
-    expected = env.render(replay.restore(last), params, moved, 24, 16)
+    expected = env.render(replay.restore(last), params.replace(colour_jitter=0.5), moved, 24, 16)
     found = demonstrations.Replay(demos.metadata, look="studio").draw(last, moved, 24, 16)
     assert np.abs(found.astype(int) - expected).mean() < 0.5
     assert np.abs(found.astype(int) - replay.draw(last, moved, 24, 16)).mean() > 3
@@ -114,14 +115,15 @@ def test_the_file_and_the_memory_hold_the_same(tmp_path):
 
 
 def test_fetch_s_dict_observations_with_pictures_among_them(tmp_path):
-    options = {"cameras": "external_camera_0", "image_size": 16, "proprioception": True}
+    options = {"cameras": "external_camera_0", "image_size": 16, "keep_observation": True}
     options |= {"action_repeat": 2, "params.max_steps_in_episode": 5}
     pictures = {"cameras": "external_camera_0", "width": 16, "height": 16}
     demonstrations.collect("FetchRearrangement1-v1", 2, options=options, **pictures).save(
         tmp_path / "demos.npz"
     )
     demos = demonstrations.load(tmp_path / "demos.npz")
-    assert demos.observations.keys() == {"external_camera_0_image", "proprioception"}
+    goals = {"achieved_goal", "desired_goal"}
+    assert demos.observations.keys() == {"external_camera_0_image", "observation", *goals}
     assert (demos.lengths.tolist(), demos.metadata["fps"], demos.states) == ([3, 3], 12.5, None)
     seen, drawn = demos.observations["external_camera_0_image"], demos.pictures["external_camera_0"]
     assert (seen == drawn).mean() > 0.995 > (seen[:, 1:] == drawn[:, :-1]).mean()

@@ -53,6 +53,7 @@ def test_demonstrations_version_1():
     assert (demos.instructions, demos.states, demos.pictures) == (["reach-v3"], None, None)
 
 
+@pytest.mark.integration
 def test_demonstrations_version_2_are_drawn_again(quick_compiles):
     demos = demonstrations.load(DATA / "demonstrations-v2.npz")
     assert demos.metadata["env_id"] == "MetaWorld/drawer-open-v3"

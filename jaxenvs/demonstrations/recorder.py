@@ -31,6 +31,7 @@ from jaxenvs.wrappers.base import innermost
 PATIENCE = 200
 _MOST_EPISODES = 10**7
 _MOST_WORLDS = 256
+_MOST_WORLDS_WITH_CAMERAS = 64  # Pictures then take most of the time, so more would gain nothing.
 _BYTES_PER_BATCH = 64 << 20
 _LEAST_WORLDS_FOR_RETRIES = 16
 
@@ -154,7 +155,8 @@ class Recorder:
         needed = bytes_of(steps) + bytes_of(self.shapes.pictures)
         check_memory(f"One episode of {request.env_id}", needed, on_host=True)
         useful = max(request.episodes, _LEAST_WORLDS_FOR_RETRIES * request.only_successes)
-        self._worlds = max(min(useful, _MOST_WORLDS, _BYTES_PER_BATCH // bytes_of(steps)), 1)
+        most = _MOST_WORLDS_WITH_CAMERAS if self._cameras else _MOST_WORLDS
+        self._worlds = max(min(useful, most, _BYTES_PER_BATCH // bytes_of(steps)), 1)
 
     def _play_one(self, number: jax.Array) -> dict[str, Any]:
         params, space, noise = self.params, self.action_space, self.request.noise

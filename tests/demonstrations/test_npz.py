@@ -22,7 +22,7 @@ def written(tmp_path_factory):
     path = tmp_path_factory.mktemp("demos") / "new folder" / "demos.npz"
     options = ["--option", f"tasks={json.dumps(TASKS)}", "--option", "goals=fixed"]
     options += ["--camera", "gripperPOV", "--camera", f"side={json.dumps(SIDE_VIEW)}", "--states"]
-    options += ["--width", 24, "--height", 16, "--option", "params.colour_jitter=0.5"]
+    options += ["--width", 24, "--height", 16, "--option", "params.max_steps_in_episode=120"]
     assert exit_code("collect", "MetaWorld/custom", "--episodes", 3, "--out", path, *options) == 0
     return path
 
@@ -31,11 +31,11 @@ def test_the_tasks_take_turns_and_the_experts_succeed(written):
     demos = demonstrations.load(written)
     assert demos.metadata["task_names"] == TASKS
     assert demos.task_ids.tolist() == [0, 1, 0]
-    assert demos.lengths.tolist() == [500] * 3
-    assert demos.observations.shape == (3, 501, 39)
+    assert demos.lengths.tolist() == [120] * 3
+    assert demos.observations.shape == (3, 121, 39)
     assert demos.success.any(1).all()
-    assert demos.truncated.nonzero()[1].tolist() == [499] * 3
-    assert (demos.metadata["fps"], demos.pictures["side"].shape) == (80, (3, 501, 16, 24, 3))
+    assert demos.truncated.nonzero()[1].tolist() == [119] * 3
+    assert (demos.metadata["fps"], demos.pictures["side"].shape) == (80, (3, 121, 16, 24, 3))
     sentences = jaxenvs.make("MetaWorld/custom", tasks=TASKS)[0].task_descriptions
     assert demos.instructions == [sentences[0], sentences[1], sentences[0]]
 
@@ -47,14 +47,13 @@ def test_replaying_the_actions_gives_the_stored_steps(written):
     obs, state = env.reset(key, params)
     for t in range(5):
         np.testing.assert_allclose(obs, demos.observations[0, t], atol=1e-5)
-        seen = state.replace(look_seed=demos.states["look_seed"][0, 0])
-        picture = env.render(seen, params.replace(colour_jitter=0.5), "gripperPOV", 24, 16)
+        picture = env.render(state, params, "gripperPOV", 24, 16)
         assert (picture == demos.pictures["gripperPOV"][0, t]).mean() > 0.995
         obs, state, reward, *_ = env.step(key, state, demos.actions[0, t], params)
         assert reward == pytest.approx(demos.rewards[0, t], abs=1e-4)
 
 
-def test_states_draw_the_same_pixels_again_and_others(written):
+def test_states_draw_the_same_pixels_again(written):
     demos = demonstrations.load(written, episodes=[1])
     replay, stored = demonstrations.Replay(demos.metadata), demos.pictures["side"][0, ::50]
     states = {name: x[0, ::50] for name, x in demos.states.items()}
@@ -64,13 +63,22 @@ def test_states_draw_the_same_pixels_again_and_others(written):
     observed = jax.vmap(replay.env.get_obs)(replay.restore(states))
     np.testing.assert_array_equal(observed, demos.observations[0, ::50])
 
-    moved = side.replace(pos=(0.0, 1.4, 0.6))
-    env, params = jaxenvs.make("MetaWorld/custom", tasks=TASKS, look="studio")
-    last = {name: x[-1] for name, x in states.items()}
-    expected = env.render(replay.restore(last), params.replace(colour_jitter=0.5), moved, 24, 16)
-    found = demonstrations.Replay(demos.metadata, look="studio").draw(last, moved, 24, 16)
-    assert np.abs(found.astype(int) - expected).mean() < 0.5
-    assert np.abs(found.astype(int) - replay.draw(last, moved, 24, 16)).mean() > 3
+
+@pytest.mark.integration
+def test_a_random_look_is_drawn_again_and_so_is_another_camera_and_look():
+    options = {"look": "studio", "params.colour_jitter": 1, "params.max_steps_in_episode": 2}
+    view = {"cameras": {"side": SIDE_VIEW}, "width": 24, "height": 16}
+    demos = demonstrations.collect("MetaWorld/reach-v3", 2, options=options, states=True, **view)
+    stored, side = demos.pictures["side"], View(**SIDE_VIEW)
+    assert np.abs(stored[0].astype(int) - stored[1]).mean() > 3
+    replay = demonstrations.Replay(demos.metadata)
+    np.testing.assert_array_equal(replay.draw(demos.states, side, 24, 16), stored)
+
+    plain = demonstrations.Replay(demos.metadata, look="plain", **{"params.colour_jitter": 0})
+    last = {name: x[1, -1] for name, x in demos.states.items()}
+    env, params = jaxenvs.make("MetaWorld/reach-v3")
+    expected = env.render(replay.restore(last), params, "corner", 20, 20)
+    assert (plain.draw(last, "corner", 20, 20) == expected).mean() > 0.995
 
 
 def test_what_is_not_this_environment_s_state_is_refused(written):
@@ -90,7 +98,7 @@ def test_what_is_not_this_environment_s_state_is_refused(written):
 
 def test_some_episodes_load_where_all_would_not_fit(written, monkeypatch):
     whole = demonstrations.load(written)
-    monkeypatch.setattr(limits, "_host_memory", lambda: 3_000_000)
+    monkeypatch.setattr(limits, "_host_memory", lambda: 700_000)
     with pytest.raises(ValueError, match="pictures of 3 episodes"):
         demonstrations.load(written)
     some = demonstrations.load(written, episodes=slice(1, None))
@@ -114,6 +122,7 @@ def test_the_file_and_the_memory_hold_the_same(tmp_path):
             np.testing.assert_array_equal(file["states/position"], demos.observations[..., 1])
 
 
+@pytest.mark.integration
 def test_fetch_s_dict_observations_with_pictures_among_them(tmp_path):
     options = {"cameras": "external_camera_0", "image_size": 16, "keep_observation": True}
     options |= {"action_repeat": 2, "params.max_steps_in_episode": 5}

@@ -3,6 +3,7 @@
 import tempfile
 from collections.abc import Mapping, Sequence
 from dataclasses import replace
+from datetime import datetime
 from pathlib import Path
 from typing import Any
 
@@ -12,11 +13,15 @@ from gymnasium.utils import RecordConstructorArgs
 from PIL import Image
 
 from jaxenvs.adapters.gymnasium.old_gym import check_is_env
-from jaxenvs.adapters.gymnasium.single import GymnasiumEnv
+from jaxenvs.adapters.gymnasium.single import GymnasiumEnv, _innermost_state
+from jaxenvs.adapters.rows import with_rows
 from jaxenvs.adapters.spaces import to_gymnasium
 from jaxenvs.core.files import atomic_writer
 from jaxenvs.core.protocols import DrawsGoal, offers
+from jaxenvs.fetch.fetch_env import FetchEnv
 from jaxenvs.host.spaces import to_gymnax
+from jaxenvs.render import video
+from jaxenvs.wrappers.base import innermost
 from jaxenvs.wrappers.flatten import Flattening, chosen_keys
 from jaxenvs.wrappers.frame_stack import Stacking
 from jaxenvs.wrappers.images import Picturing
@@ -75,6 +80,14 @@ class _TransformWrapper(gymnasium.Wrapper, RecordConstructorArgs):
     def wrapped_env(self) -> gymnasium.Env:
         return self.env
 
+    def get_image(
+        self, width: int = 84, height: int = 84, camera_name: str | None = None
+    ) -> np.ndarray:
+        """An upright RGB picture of the scene as it is now."""
+        inner: Any = self.unwrapped
+        camera = self.default_camera if camera_name is None else camera_name
+        return inner._render("rgb_array", camera=camera, width=width, height=height)
+
     def reset(
         self, *, seed: int | None = None, options: dict[str, Any] | None = None
     ) -> tuple[Any, dict[str, Any]]:
@@ -85,13 +98,16 @@ class _TransformWrapper(gymnasium.Wrapper, RecordConstructorArgs):
 
     def step(self, action: Any) -> tuple[Any, Any, bool, bool, dict[str, Any]]:
         obs, reward, terminated, truncated, info = self.env.step(action)
-        if not self._has_reset:
-            raise gymnasium.error.ResetNeeded(f"Call reset() on {type(self).__name__} first.")
+        self._check_has_reset()
         self._memory = self._transform.advance(self._memory, by_key(obs))
         obs = self._transform.observe(self._memory, by_key(obs), self._simulation())
         reward, added = self._transform.score(obs, reward, terminated)
         info = info | {name: float(value) for name, value in added.items()}
         return self._as_numpy(obs), float(reward), terminated, truncated, info
+
+    def _check_has_reset(self) -> None:
+        if not self._has_reset:
+            raise gymnasium.error.ResetNeeded(f"Call reset() on {type(self).__name__} first.")
 
     def _simulation(self) -> Simulation | None:
         return None
@@ -165,7 +181,7 @@ class ImageEnv(_TransformWrapper):
 
     def __setattr__(self, name: str, value: Any) -> None:
         if name == "_img_goal":
-            raise AttributeError('_img_goal follows the goal: reset(options={"variation": ...}).')
+            raise AttributeError("_img_goal follows the goal. Call set_goal() to change it.")
         if name == "transform":
             raise AttributeError("transform has no effect. Turn the upright pictures in a wrapper.")
         if name in _SETTINGS:
@@ -210,6 +226,77 @@ class ImageEnv(_TransformWrapper):
         """The reward that goes with an observation."""
         prefix = "" if self._transform.reward_type == "wrapped_env" else "img_"
         return self.compute_reward(obs[f"{prefix}achieved_goal"], obs[f"{prefix}desired_goal"])
+
+    def get_goal(self) -> dict[str, np.ndarray]:
+        """This episode's `img_desired_goal` and, in a Fetch task, its `desired_goal`."""
+        self._check_has_reset()
+        picture = np.array(self._memory)
+        goal = {"img_desired_goal": np.float32(picture) / 255 if self.normalize else picture}
+        if isinstance(innermost(self._inner.jax_env), FetchEnv):
+            state = _innermost_state(self._inner.jax_env, self._inner.state)
+            goal["desired_goal"] = state.goals.ravel()
+        return goal
+
+    def set_goal(self, goal: Mapping[str, Any]) -> None:
+        """Replace the goal until the next reset, with what `get_goal` or an observation holds.
+
+        `desired_goal` moves the task's goal, and is pictured unless a picture comes with it.
+        `img_desired_goal` alone changes only the picture, and the rewards that come from it.
+        """
+        present = self.get_goal()
+        if not (isinstance(goal, Mapping) and goal.keys() & present.keys()):
+            raise ValueError(f"A goal is a dict with {' or '.join(present)}, not {goal!r}.")
+        given = {name: np.asarray(goal[name]) for name in goal.keys() & present.keys()}
+        for name, value in given.items():
+            if value.shape != present[name].shape or not np.isfinite(value).all():
+                raise ValueError(f"{name} must be finite numbers of shape {present[name].shape}.")
+        picture = given.get("img_desired_goal")
+        kinds, brightest = ("f", 1) if self.normalize else ("iu", 255)
+        if picture is not None and not (
+            picture.dtype.kind in kinds and 0 <= picture.min() <= picture.max() <= brightest
+        ):
+            raise ValueError(f"img_desired_goal must be as observed: from 0 to {brightest}.")
+        if "desired_goal" in given:
+            self._move_goal(given["desired_goal"])
+        if picture is None:
+            self._memory = self._transform.start({}, self._simulation())
+        else:
+            self._memory = self.recover_img(picture).reshape(picture.shape)
+
+    def _move_goal(self, desired_goal: np.ndarray) -> None:
+        inner, state = self._inner, self._inner.state
+        _innermost_state(inner.jax_env, state).variation[-len(desired_goal) :] = desired_goal
+        inner._batch.states = with_rows(inner._batch.states, [inner._index], [state])
+
+    def make_gif(self, path: str | Path | None = None) -> Path:
+        """Join the PNG files that were saved in `img_path`, in the order of their numbers.
+
+        The GIF goes in the folder `path`, by default `img_path`, and its own path is returned.
+        """
+        files = [file for file in self.img_path.glob("*.png") if not file.name.startswith("goal")]
+        if not files:
+            raise FileNotFoundError(f"{self.img_path} has no frames. Save them there as PNG files.")
+        files.sort(key=lambda file: (len(file.name), file.name))
+        frames = [Image.open(file).convert("RGB") for file in files]
+        if len({frame.size for frame in frames}) > 1:
+            raise ValueError(f"The PNG files in {self.img_path} are not all of one size.")
+        gif = Path(path or self.img_path, f"fetch-{datetime.now():%Y-%m-%d-%H-%M-%S-%f}.gif")
+        video._save(gif, iter(frames), round(1000 / self.metadata["render_fps"]))
+        return gif
+
+    @staticmethod
+    def normalize_img(image: Any) -> np.ndarray:
+        """A uint8 picture as floats from 0 to 1."""
+        if (image := np.asarray(image)).dtype != np.uint8:
+            raise TypeError(f"normalize_img takes a uint8 picture, not one of {image.dtype}.")
+        return image / 255
+
+    @staticmethod
+    def unnormalize_img(image: Any) -> np.ndarray:
+        """The inverse of `normalize_img`."""
+        if (image := np.asarray(image)).dtype.kind != "f":
+            raise TypeError(f"unnormalize_img takes a picture of floats, not of {image.dtype}.")
+        return np.rint(image * 255).astype(np.uint8)
 
     def recover_img(self, img: Any) -> np.ndarray:
         """An observed picture as uint8, in the shape that `PIL.Image.fromarray` takes."""

@@ -8,7 +8,7 @@ import numpy as np
 import pytest
 from gymnasium.utils.env_checker import check_env
 from matplotlib import pyplot
-from PIL import Image
+from PIL import Image, ImageSequence
 
 from jaxenvs import wrappers
 from jaxenvs.adapters import FlatGoalEnv, FrameStack, ImageEnv, OldGymEnv
@@ -73,6 +73,46 @@ def test_old_scripts_recover_save_and_show_pictures(tmp_path, monkeypatch):
     shown = pyplot.gcf().axes[0].images[0].get_array()
     assert (shown != env.recover_img(obs["img_achieved_goal"])).mean() < 0.01
     env.close()
+
+
+@pytest.mark.parametrize("normalize", [False, True])
+def test_a_goal_can_be_saved_and_set_again(normalize):
+    env = FrameStack(ImageEnv(fetch(), img_size=SIDE, normalize=normalize), n_frames=2)
+    with pytest.raises(gym.error.ResetNeeded):
+        env.get_goal()
+    first, _ = env.reset(seed=0)
+    goal = env.get_goal()
+    for given in (goal, first, {"desired_goal": goal["desired_goal"]}):
+        other, _ = env.reset(seed=1)
+        assert (other["img_desired_goal"] != first["img_desired_goal"]).any()
+        env.set_goal(given)
+        obs, reward, *_ = env.step(ACTION)
+        for name in ("desired_goal", "img_desired_goal"):
+            np.testing.assert_allclose([obs[name], goal[name]], [first[name]] * 2, atol=1e-6)
+        assert -reward == pytest.approx(np.linalg.norm(obs["achieved_goal"] - goal["desired_goal"]))
+
+    env.set_goal({"img_desired_goal": np.zeros_like(goal["img_desired_goal"])})
+    bad_picture = goal["img_desired_goal"] + 2.0
+    for bad in ({"goal": 0}, {"desired_goal": [1, 2]}, other | {"img_desired_goal": bad_picture}):
+        with pytest.raises(ValueError, match="desired_goal"):
+            env.set_goal(bad)
+    obs = env.step(ACTION)[0]
+    assert not obs["img_desired_goal"].any() and (obs["desired_goal"] == goal["desired_goal"]).all()
+
+
+def test_pictures_are_taken_converted_and_joined_in_a_gif(tmp_path):
+    env = ImageEnv(fetch(), img_size=SIDE, img_path=tmp_path)
+    obs, _ = env.reset(seed=0)
+    assert (env.get_image(SIDE, SIDE) != obs["img_obs"]).mean() < 0.01
+    floats = env.normalize_img(np.arange(256, dtype=np.uint8))
+    assert floats[-1] == 1 and env.unnormalize_img(floats).tolist() == list(range(256))
+    with pytest.raises(FileNotFoundError, match="no frames"):
+        env.make_gif()
+    for number, level in ((1000, 200), (998, 0), (999, 100)):
+        Image.new("L", (4, 4), level).save(tmp_path / f"{number:03}.png")
+    with Image.open(env.make_gif(tmp_path / "films")) as gif:
+        levels = [frame.convert("L").getpixel((0, 0)) for frame in ImageSequence.Iterator(gif)]
+    assert levels == [0, 100, 200]
 
 
 def test_recompute_reward_and_grey_pictures():

@@ -6,7 +6,7 @@ from typing import Any
 
 from jaxenvs.core.checks import check_choice, check_seed, check_text
 from jaxenvs.core.gymnasium_ids import register_users_id
-from jaxenvs.core.registry import WRAPPER_OPTIONS, register
+from jaxenvs.core.registry import WRAPPER_OPTIONS, import_users_module, register
 from jaxenvs.metaworld.sawyer_env import MetaWorld
 from jaxenvs.metaworld.sequence_env import ContinualWorld
 from jaxenvs.metaworld.task import Task
@@ -48,19 +48,26 @@ def sequence(name: str, tasks: Sequence[str | type[Task]], **options: Any) -> Co
     return ContinualWorld(_checked_tasks(name, tasks, options), name, **options)
 
 
-def _checked_tasks(name: str, tasks: Any, options: Iterable[str]) -> list[type[Task]]:
+def _checked_tasks(name: str, tasks: Sequence[Any], options: Iterable[str]) -> list[type[Task]]:
     """The classes of `tasks`, for an id whose other `options` are `MetaWorld`'s."""
     for option in options:
         check_choice(f"{name} option", option, [*_OPTIONS, *WRAPPER_OPTIONS])
     if isinstance(tasks, str) or not isinstance(tasks, Sized) or not len(tasks):
         raise ValueError(f"`tasks` must be a list of one or more task names, not {tasks!r}.")
+    return [_task_class(task) for task in tasks]
+
+
+def _task_class(task: Any) -> type[Task]:
+    """For a class, a name, or `"module:name"`."""
+    if isinstance(task, type):
+        _check_task(task)
+        return task
+    if isinstance(task, str) and ":" in task and task not in _registered:
+        module, _, task = task.partition(":")
+        import_users_module(module)
     known = built_in_tasks() | _registered
-    for task in tasks:
-        if isinstance(task, type):
-            _check_task(task)
-        else:
-            check_choice("task", task, known)
-    return [task if isinstance(task, type) else known[task] for task in tasks]
+    check_choice("task", task, known)
+    return known[task]
 
 
 def one_task(name: str, env_name: str = "reach-v3", seed: int = 0, **options: Any) -> MetaWorld:

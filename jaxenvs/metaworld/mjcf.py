@@ -62,14 +62,17 @@ def from_mjcf(
 
 
 def _compile(path: Path) -> tuple[Any, Any]:
-    path.open("rb").close()  # for the system's own error
+    # MuJoCo goes by the name's ending, and finds the included files from its folder.
+    text, as_xml = path.read_text(encoding="utf-8-sig", errors="replace"), f"{path}#.xml"
     try:
-        spec = mujoco.MjSpec.from_file(str(path))
+        spec = mujoco.MjSpec.from_file(as_xml, include={as_xml: text.encode()})
         # Both only save time, and would lose names and shapes.
         spec.compiler.fusestatic = spec.compiler.discardvisual = False
         return spec, spec.compile()
     except ValueError as error:
-        raise ValueError(f"MuJoCo cannot read {path}: {str(error).strip()}") from error
+        raise ValueError(
+            f"MuJoCo cannot read {path} as MJCF in UTF-8: {str(error).strip()}"
+        ) from error
 
 
 def _root(model: Any, body: str | None, path: Path) -> int:

@@ -4,7 +4,7 @@ Settings are listed by what is understood, so one that a later MuJoCo adds is re
 `is_taken` marks the bodies of the part.
 """
 
-from collections import defaultdict
+from collections import Counter, defaultdict
 from collections.abc import Iterable, Iterator
 from typing import Any
 
@@ -36,7 +36,6 @@ _MECHANISMS = {
     "equality": "equalities",
     "contact pair": "pairs",
     "flex": "flexes",
-    "plugin": "plugins",
 }
 _UNUSED = {"sensor": "sensors", "keyframe": "keys", "skin": "skins"}
 
@@ -61,7 +60,7 @@ def refused(spec: Any, model: Any, is_taken: np.ndarray) -> list[str]:
     """Everything that would make the part move differently from how it does in MuJoCo."""
     blank = mujoco.MjSpec()
     body = blank.worldbody.add_body()
-    found = [*_listed(spec, _MECHANISMS), *_forces(spec.option, blank.option)]
+    found = [*_mechanisms(spec, is_taken), *_forces(spec.option, blank.option)]
     for each in spec.bodies[1:]:
         if is_taken[each.id]:
             found += _unknown_settings("body", each, body)
@@ -148,6 +147,16 @@ def _forces(option: Any, default: Any) -> _Findings:
         yield "a flag that changes every contact", "override"
 
 
+def _mechanisms(spec: Any, is_taken: np.ndarray) -> Iterable[tuple[str, str]]:
+    """Those that involve the part, which are those that MuJoCo deletes with it."""
+    found = Counter(_listed(spec, _MECHANISMS))
+    if not is_taken[0]:
+        rest = spec.copy()
+        rest.delete(next(body for body in rest.bodies if is_taken[body.id]))
+        found -= Counter(_listed(rest, _MECHANISMS))
+    return [*found.elements(), *_listed(spec, {"plugin": "plugins"})]
+
+
 def _listed(spec: Any, kinds: dict[str, str]) -> _Findings:
     for kind, attribute in kinds.items():
         for element in getattr(spec, attribute):
@@ -177,7 +186,7 @@ def _label(kind: str, element: Any) -> str:
     """The element's name, or else the line that it is on."""
     if element.name:
         return f"{kind} {element.name!r}"
-    return f"{kind} at {element.info}" if element.info else f"unnamed {kind}"
+    return f"unnamed {kind}" if element.info in ("", "line 0") else f"{kind} at {element.info}"
 
 
 def _grouped(found: Iterable[tuple[str, str]]) -> list[str]:

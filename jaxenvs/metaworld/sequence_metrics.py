@@ -17,7 +17,7 @@ def average_performance(success: Any, window: int = 1, per_task: bool = False) -
     Args:
         success: Rates from 0 to 1, of shape (evaluations, tasks) or (runs, evaluations, tasks).
             There are as many evaluations during each task, the last of them at its end.
-        window: How many of the last evaluations to average. The paper's tables take 5.
+        window: How many of the last evaluations to average. The original's tables take 5.
         per_task: Whether to give an array with each task's value in place of their mean.
     """
     return _summary(_at_ends(success, window)[-1], per_task)

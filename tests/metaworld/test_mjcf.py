@@ -176,6 +176,15 @@ def test_one_body_is_taken_from_a_whole_scene(write):
     assert parts.from_mjcf(path, "block").inertia.mass == pytest.approx(0.064)
 
 
+def test_only_mechanisms_that_involve_the_body_matter(write):
+    rest = """<tendon><fixed name="t"><joint joint="j" coef="1"/></fixed></tendon>
+    <actuator><motor joint="j"/><motor name="puller" tendon="t"/></actuator>"""
+    path = write(BLOCK.format("") + hinged(), rest)
+    assert parts.from_mjcf(path, "block").name == "block"
+    with pytest.raises(ValueError, match=r"actuator at line 2, actuator 'puller'.*tendon 't'"):
+        parts.from_mjcf(path, "b")
+
+
 def hinged(joint="", body=""):
     return f'<body name="b" {body}><joint name="j" {joint}/><geom name="g" size=".1"/></body>'
 
@@ -201,6 +210,11 @@ REFUSED = {
     "pair": (
         hinged() + '<geom name="h" size="1"/>',
         '<contact><pair geom1="g" geom2="h"/></contact>',
+    ),
+    "flex": (
+        '<body><flexcomp name="f" type="grid" count="2 2 1" dim="2" spacing=".1 .1 .1">'
+        '<edge equality="true"/></flexcomp></body>',
+        "",
     ),
     "option gravity": (hinged(), '<option gravity="0 0 0"/>'),
     "filterparent": (hinged(), '<option><flag filterparent="disable"/></option>'),
@@ -235,6 +249,15 @@ WARNED = {
 def test_what_is_left_out_is_named(words, write):
     with pytest.warns(UserWarning, match=words):
         parts.from_mjcf(write(*WARNED[words]))
+
+
+@pytest.mark.parametrize("ending", [".XML", ".mjcf"])
+def test_a_file_as_windows_saves_it_reads_the_same(ending, cabinet):
+    expected, text = parts.from_mjcf(cabinet), cabinet.read_text()
+    cabinet.write_text("another file")
+    saved = cabinet.with_suffix(ending)
+    saved.write_text(text, encoding="utf-8-sig", newline="\r\n")
+    assert parts.from_mjcf(saved) == expected
 
 
 def test_a_missing_file_is_named(tmp_path):

@@ -13,7 +13,15 @@ import numpy as np
 import pytest
 
 import jaxenvs
-from jaxenvs.metaworld import Outcome, Task, Variations, motions, register_task, variations
+from jaxenvs.metaworld import (
+    Outcome,
+    Task,
+    Variations,
+    benchmarks,
+    motions,
+    register_task,
+    variations,
+)
 from jaxenvs.physics import Body, Box, Free, Inertia, Site
 from tests.test_docs import ROOT, blocks
 
@@ -194,6 +202,16 @@ def test_a_mistake_in_a_task_is_named(words):
 def test_a_mistake_in_variations_is_named(arguments, words):
     with pytest.raises(ValueError, match=words):
         Variations(*arguments)
+
+
+def test_a_mix_imports_a_users_module(users_folder, monkeypatch):
+    monkeypatch.syspath_prepend(Path.cwd())
+    monkeypatch.setattr(benchmarks, "_registered", {})
+    monkeypatch.setattr(benchmarks, "register_users_id", lambda *arguments: None)
+    env, _ = make("my_tasks:stack-v0", "push-v3")
+    del sys.modules["my_tasks"]
+    assert env.task_names == ("stack-v0", "push-v3")
+    assert env.task_descriptions[0].startswith("Put the green block")
 
 
 def test_only_a_whole_task_registers():

@@ -105,7 +105,7 @@ class _Reader:
     def body(self, index: int) -> Body:
         model, is_root = self.model, index == self.root
         body = model.body(index)
-        children = np.flatnonzero(model.body_parentid == index)
+        children = np.flatnonzero(model.body_parentid == index).tolist()
         inertia = Inertia(
             float(body.mass[0]), *map(_numbers, (body.inertia, body.ipos, body.iquat))
         )
@@ -128,7 +128,7 @@ class _Reader:
 
     def _own_parts(self, body: int) -> Iterator[Part]:
         model = self.model
-        yield from map(self._joint, np.flatnonzero(model.jnt_bodyid == body))
+        yield from map(self._joint, np.flatnonzero(model.jnt_bodyid == body).tolist())
         yield from (self._shape(geom) for geom in self.geoms if model.geom_bodyid[geom] == body)
         for site in map(model.site, np.flatnonzero(model.site_bodyid == body)):
             yield Site(self._name(site, "site"), _numbers(site.pos), _numbers(site.quat))

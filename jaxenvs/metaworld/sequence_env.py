@@ -52,7 +52,8 @@ class ContinualWorld(MetaWorld):
     def __init__(
         self, tasks: Sequence[type[Task]], name: str = "ContinualWorld", **options: Any
     ) -> None:
-        super().__init__(tasks, name, **{"use_one_hot": True} | options)
+        options.setdefault("use_one_hot", True)
+        super().__init__(tasks, name, **options)
         self.param_rules["steps_per_task"] = _whole(1, _MOST_STEPS // len(tasks))
         self.param_rules["first_step"] = _whole(0, _MOST_STEPS)
 

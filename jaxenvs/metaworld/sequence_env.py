@@ -93,8 +93,10 @@ class ContinualWorld(MetaWorld):
     def _episode_at(self, variation: jax.Array, params: Any) -> Any:
         return super()._episode_at(variation, self._in_one_task(params))
 
-    def _start(self, episode: Any, params: Any, *args: Any, **kwargs: Any) -> tuple[Any, Any]:
-        obs, state = super()._start(episode, params, *args, **kwargs)
+    def _start(
+        self, episode: Any, look_seed: Any, params: Any, pinned: Any, needed: Any = True
+    ) -> tuple[Any, Any]:
+        obs, state = super()._start(episode, look_seed, params, pinned, needed)
         return obs, ContinualWorldState(**vars(state), sequence_step=_steps(params.first_step))
 
     def _restart(self, key: jax.Array, state: Any, params: Any, ended: Any) -> tuple[Any, Any]:

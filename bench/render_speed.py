@@ -1,11 +1,12 @@
 """Frames a second of `env.render` beside `mujoco.Renderer` on OSMesa, in alternating laps.
 
-    uv run python bench/render_speed.py [--task pick-place-v3] [--size 84] [--out FILE]
+    uv run python bench/render_speed.py [--task pick-place-v3] [--look studio] [--out FILE]
 
 Both draw the same model in the same poses, from joint positions to RGB in memory, and may use every
 core. MuJoCo's side has shadows and multisampling off, which is its fastest.
 """
 
+import itertools
 import json
 import multiprocessing
 import os
@@ -58,6 +59,8 @@ def main(
     camera: str = "corner4",
     size: int = 84,
     worlds: Annotated[list[int] | None, typer.Option(help="Repeatable.")] = None,
+    look: Annotated[list[str] | None, typer.Option(help="Repeatable.")] = None,
+    jitter: Annotated[float, typer.Option(help="The amount of all visual randomisation.")] = 0.0,
     laps: int = 5,
     lap_seconds: float = 1.0,
     out: Path | None = None,
@@ -69,6 +72,9 @@ def main(
     import jaxenvs
 
     env, params = jaxenvs.make(f"MetaWorld/{task}", backend="native")
+    params = params.replace(
+        colour_jitter=jitter, texture_jitter=jitter, light_jitter=jitter, camera_jitter=jitter
+    )
     key = jax.random.key(0)
     _, states = jaxenvs.rollout(env, params, lambda _, obs: env.expert(obs), key, POSES, 40).end
     poses = list(zip(*jax.device_get((states.physics.qpos, states.mocap_pos)), strict=True))
@@ -77,12 +83,13 @@ def main(
         return len(program(batch).block_until_ready())
 
     rows, timers = [], []
-    for count in worlds or [1, 64, 1024]:
+    for shading, count in itertools.product(look or ["plain", "studio"], worlds or [1, 64, 1024]):
         batch = jax.tree.map(lambda x, n=count: x[np.arange(n) % POSES], states)
         started = time.perf_counter()
-        draw = jax.jit(jax.vmap(lambda state: env.render(state, params, camera, size, size)))
+        view = {"camera": camera, "width": size, "height": size, "look": shading}
+        draw = jax.jit(jax.vmap(partial(env.render, params=params, **view)))
         program = draw.lower(batch).compile()
-        row = {"renderer": "jaxenvs", "worlds": count}
+        row = {"renderer": "jaxenvs", "look": shading, "worlds": count}
         row["compile_seconds"] = time.perf_counter() - started
         row["scratch_mib"] = program.memory_analysis().temp_size_in_bytes / 2**20
         ours(program, batch)
@@ -102,12 +109,19 @@ def main(
     print(f"{'':16}{'worlds':>8}{'frames/s':>10}{'ratio':>8}{'compile s':>11}{'scratch MiB':>13}")
     for row, frames in zip(rows, rates, strict=True):
         row |= {"frames_per_second": frames, "ratio": frames / rates[-1]}
-        line = f"{row['renderer']:16}{row['worlds']:8,}{frames:10,.0f}{row['ratio']:8.1f}"
+        name = f"{row['renderer']} {row.get('look', '')}"
+        line = f"{name:16}{row['worlds']:8,}{frames:10,.0f}{row['ratio']:8.1f}"
         if "compile_seconds" in row:
             line += f"{row['compile_seconds']:11.1f}{row['scratch_mib']:13.1f}"
         print(line)
     if out:
-        settings = {"task": task, "camera": camera, "size": size, "device": device}
+        settings = {
+            "task": task,
+            "camera": camera,
+            "size": size,
+            "jitter": jitter,
+            "device": device,
+        }
         out.write_text(json.dumps({"format_version": 1, **settings, "rows": rows}, indent=2) + "\n")
 
 

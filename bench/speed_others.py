@@ -50,8 +50,10 @@ def goright(seconds: float) -> Row:
 def render(seconds: float) -> Row:
     with tempfile.TemporaryDirectory() as folder:
         out = Path(folder) / "render.json"
-        flags = ["--worlds=1", "--worlds=1024", f"--lap-seconds={seconds / 4}", f"--out={out}"]
-        subprocess.run([sys.executable, HERE / "render_speed.py", *flags], check=True)
+        flags = ["--look=plain", "--worlds=1", "--worlds=1024", f"--lap-seconds={seconds / 4}"]
+        subprocess.run(
+            [sys.executable, HERE / "render_speed.py", *flags, f"--out={out}"], check=True
+        )
         return json.loads(out.read_text())
 
 

@@ -21,12 +21,12 @@ CROP = np.array([0.22, 0.15, 0.96, 0.89])
 def main(
     env_id: str = "MetaWorld/MT50", out: Path = Path("docs/images/tasks.jpg"), size: int = 160
 ) -> None:
-    env, params = jaxenvs.make(env_id, goals="fixed")
-    side, count = 3 * size, len(env.task_names)
+    env, params = jaxenvs.make(env_id, goals="fixed", backend="native")
+    side, count = 2 * size, len(env.task_names)
 
     def picture(task_id: jax.Array) -> jax.Array:
         _, state = env.reset(jax.random.key(0), params.replace(task_id=task_id))
-        return env.render(state, params, "corner4", side, side)
+        return env.render(state, params, "corner4", side, side, look="film")
 
     draw, cell = jax.jit(picture), size + LABEL_HEIGHT
     sheet = Image.new("RGB", (COLUMNS * size, -(-count // COLUMNS) * cell), "white")

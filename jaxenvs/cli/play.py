@@ -7,6 +7,7 @@ import typer
 
 from jaxenvs.cli.options import Backend, Options, Seed, parse_pairs
 from jaxenvs.core.protocols import ExpertReadsState, HasExpert, offers
+from jaxenvs.core.registry import without_module
 
 
 def play(
@@ -38,11 +39,12 @@ def play(
     from jaxenvs.physics.backends.choice import SMALL_BATCH, for_small_batch
     from jaxenvs.render.video import write_video
 
-    out = out or Path(f"{env_id.replace('/', '-')}.gif")
+    out = out or Path(f"{without_module(env_id).replace('/', '-')}.gif")
     check_writable(out, overwrite)
+    chosen = parse_pairs(options, backend=backend)
     with for_small_batch(episodes < SMALL_BATCH):
-        env, params, act = _player(env_id, policy, parse_pairs(options, backend=backend))
-    view = parse_pairs(None, camera=camera, width=width, height=height)
+        env, params, act = _player(env_id, policy, chosen)
+    view = parse_pairs(None, camera=camera, width=width, height=height, look=chosen.get("look"))
     result = write_video(out, env, params, act, jax.random.key(seed), episodes, steps, **view)
     for index in range(episodes):
         line = f"Episode {index + 1}: {result['steps'][index]} steps"
@@ -61,7 +63,7 @@ def _player(env_id: str, policy: str | None, options: dict[str, Any]) -> tuple[A
 
     if policy not in (None, "expert", "random"):
         return _trained_player(env_id, Path(policy), options)
-    if env_id.startswith("MetaWorld/"):
+    if without_module(env_id).startswith("MetaWorld/"):
         # The experts need the goal and the task in the observation. The video stays the same.
         options = {"goal_observable": True, "use_one_hot": True} | options
     env, params = make(env_id, **options)

@@ -83,6 +83,7 @@ class Robot(Protocol):
     backend: str
     variation_size: int
     default_camera: str
+    look: Any
 
     def checked_params(self, params: Any) -> Any: ...
 

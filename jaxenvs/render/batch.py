@@ -1,7 +1,7 @@
 """Drawing a batch of worlds: posing the shapes, finding what each pixel shows, and shading it."""
 
 from functools import partial
-from typing import Any, NamedTuple
+from typing import NamedTuple
 
 import jax
 import jax.numpy as jnp
@@ -101,7 +101,11 @@ def _draw_block(job: Job, chunk: int, worlds: World) -> dict[str, jax.Array]:
         layers["words"] = Layer(
             words.pack_finely if job.look.shadows else words.pack, words.NOTHING
         )
-    drawn = _visible(job, chunk, posed.targets, layers)
+    # A shared solid that every world sees alike is drawn once.
+    geometry = posed.targets.geometry
+    is_common = (geometry == geometry[0]).all((0, 2)) & (np.arange(geometry.shape[1]) < job.shared)
+    parts = _cast_block(job, chunk, posed.targets, is_common, layers)
+    drawn = {name: jnp.minimum(pixels[:-1], pixels[-1]) for name, pixels in parts.items()}
     pictures = {}
     if "depth" in job.kinds:
         pictures["depth"] = canvas.untile(drawn["depth"])
@@ -109,7 +113,9 @@ def _draw_block(job: Job, chunk: int, worlds: World) -> dict[str, jax.Array]:
         segments = words.look_up(posed.solids.segment, 0, drawn["words"])
         pictures["segmentation"] = canvas.untile(segments)
     if "rgb" in job.kinds:
-        colours = _shade(job, chunk, worlds, posed, drawn["words"])
+        seen, common = drawn["words"], parts["words"][-1]
+        shader = Shader(posed.targets, posed.surfaces, seen, is_common, common, canvas, chunk)
+        colours = _shade(job.look, worlds, posed, shader)
         colours = canvas.untile(jax.lax.optimization_barrier(colours))
         pictures["rgb"] = _averaged(colours, job.look.antialias)
     return pictures
@@ -131,33 +137,29 @@ def _pose(job: Job, world: World) -> _Posed:
     return _Posed(solids, poses, eye, sun, targets, surfaces)
 
 
-def _visible(job: Job, chunk: int, targets: Targets, layers: dict[str, Layer]) -> dict[str, Any]:
-    """Cast the rays of every world. A shared solid that all of them see alike is drawn once."""
+def _cast_block(
+    job: Job, chunk: int, targets: Targets, is_common: jax.Array, layers: dict[str, Layer]
+) -> dict[str, jax.Array]:
+    """A picture of each world's own solids, then one of the common solids."""
     count, each = targets.window.shape[:2]
-    # Those solids, as the first world sees them, make one more picture after the others.
-    is_alike = (targets.geometry == targets.geometry[0]).all((0, 2)) & (
-        np.arange(each) < job.shared
-    )
-    own, common = (jnp.where(is_alike[:, None] == x, targets.window, 0) for x in (False, True))
+    own, common = (jnp.where(is_common[:, None] == x, targets.window, 0) for x in (False, True))
     listed = Targets(
         jnp.vstack([targets.geometry.reshape(count * each, -1), targets.geometry[0, : job.shared]]),
         jnp.vstack([own.reshape(count * each, -1), common[0, : job.shared]]),
     )
     picture, slot = np.divmod(np.arange(len(listed.window), dtype=np.int32), each)
-    drawn = cast(listed, words.label_of(slot), picture, count + 1, job.canvas, chunk, layers)
-    return {name: jnp.minimum(pixels[:count], pixels[count]) for name, pixels in drawn.items()}
+    return cast(listed, words.label_of(slot), picture, count + 1, job.canvas, chunk, layers)
 
 
-def _shade(job: Job, chunk: int, worlds: World, posed: _Posed, seen: jax.Array) -> jax.Array:
+def _shade(look: Look, worlds: World, posed: _Posed, shader: Shader) -> jax.Array:
     """Each pixel's packed colour."""
-    solids, poses, eye, sun, targets, surfaces = posed
-    shader = Shader(targets, surfaces, seen, job.canvas, chunk)
-    if job.look.shadows:
-        casters = jax.vmap(partial(may_shade, canvas=job.canvas))(
-            solids.kind, solids.size, poses, eye, worlds.lens.half_height, sun, seen
+    if look.shadows:
+        shapes = posed.solids.kind, posed.solids.size, posed.poses
+        casters = jax.vmap(partial(may_shade, canvas=shader.canvas))(
+            *shapes, posed.eye, worlds.lens.half_height, posed.sun, shader.seen
         )
         return shader.studio(shader.patterns(), shader.sunlight(casters))
-    if job.look.textures:
+    if look.textures:
         return shader.plain(shader.patterns())
     if worlds.jitter is None:
         return shader.plain()

@@ -39,3 +39,8 @@ def as_look(look: str | Look) -> Look:
         return look
     check_choice("look", look, LOOKS)
     return LOOKS[look]
+
+
+def is_ray_cast(look: str | Look) -> bool:
+    """False for a look that a family draws by other means."""
+    return isinstance(look, Look) or look in LOOKS

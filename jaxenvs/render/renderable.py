@@ -12,7 +12,7 @@ from jaxenvs.core.params import FRACTION, Rule, check_value
 from jaxenvs.core.programs import owned_jit
 from jaxenvs.physics.rotations import matrix_to_quat
 from jaxenvs.render.jitter import Jitter
-from jaxenvs.render.look import LOOKS, Look
+from jaxenvs.render.look import LOOKS, Look, is_ray_cast
 from jaxenvs.render.projection import extrinsic_matrix, intrinsic_matrix, point_cloud
 from jaxenvs.render.renderer import KINDS, Renderer, check_kinds
 from jaxenvs.render.scenery import Snapshot
@@ -140,7 +140,7 @@ class Renderable:
         camera = self._camera(camera)
         self.renderer.check_view(camera, width, height)
         drawn = tuple(x for x in KINDS if x in kinds or (x == "depth" and "points" in kinds))
-        if _is_ray_cast(look):
+        if is_ray_cast(look):
             snapshot, jitter = self._world(state, params, look)
             size = width, height
             pictures = self.renderer.draw(snapshot, camera, *size, drawn, look=look, jitter=jitter)
@@ -203,13 +203,9 @@ class Renderable:
 def jitter_rules(look: Any) -> dict[str, Rule]:
     """The values that the params of visual randomisation may have, in the order of `Jitter`."""
     unable = Rule(lambda x: x == 0, f"0 with look={look!r}, which can vary only its camera")
-    shading = FRACTION if _is_ray_cast(look) else unable
+    shading = FRACTION if is_ray_cast(look) else unable
     names = "colour_jitter", "texture_jitter", "light_jitter"
     return dict.fromkeys(names, shading) | {"camera_jitter": FRACTION}
-
-
-def _is_ray_cast(look: Any) -> bool:
-    return isinstance(look, Look) or look in LOOKS
 
 
 @jax.jit

@@ -65,11 +65,18 @@ class _Pairs(NamedTuple):
 
 
 class Shader(NamedTuple):
-    """The passes over a block of worlds. Results are by world, tile and pixel, as `seen` is."""
+    """The passes over a block of worlds. Results are by world, tile and pixel, as `seen` is.
+
+    Attributes:
+        is_common: For each shape, whether it was drawn once for all the worlds.
+        common: The words of that drawing.
+    """
 
     targets: Targets
     surfaces: Surfaces
     seen: jax.Array
+    is_common: jax.Array
+    common: jax.Array
     canvas: Canvas
     chunk: int
 
@@ -91,8 +98,14 @@ class Shader(NamedTuple):
             place = on_surface(sight.size, pairs.normal, point, pairs.ray, steps)
             return jnp.where(pairs.is_own, pattern(Finish(*extras[5:]), extras[3:5], *place), 1)
 
-        textured = sets_of_flags(finish.has_pattern[..., None])
-        return self._over(self._shown() & textured, extras, gain, self._ones())
+        # The table fills most of a picture. If all worlds see it alike, one more world has it.
+        table = self._table(extras)
+        is_once = self.is_common & (table == table[0]).all((0, 2))
+        wanted = jnp.vstack([finish.has_pattern & ~is_once, finish.has_pattern[0] & is_once])
+        wider = self._replace(seen=jnp.vstack([self.seen, self.common[None]]))
+        sets = wider._shown() & sets_of_flags(wanted[..., None])
+        gains = wider._over(sets, jnp.vstack([table, table[:1]]), gain, wider._ones())
+        return gains[:-1] * jnp.where(self.seen == self.common, gains[-1], 1)
 
     def sunlight(self, casters: jax.Array) -> jax.Array:
         """The share of the sun that each pixel gets, given `may_shade` for each world."""
@@ -101,7 +114,7 @@ class Shader(NamedTuple):
             let_through = sunlight(pairs.sight.kind, pairs.sight.size, pairs.point, pairs.sight.sun)
             return jnp.where(pairs.is_own, 1, let_through)  # as every shape is convex
 
-        return self._over(sets_of_flags(casters), [], share, self._ones())
+        return self._over(sets_of_flags(casters), self._table([]), share, self._ones())
 
     def studio(self, patterns: jax.Array, sunlight: jax.Array) -> jax.Array:
         """Packed colours under the sun, the sky and a lamp, fading into the distance."""
@@ -119,7 +132,10 @@ class Shader(NamedTuple):
             return jnp.where(pairs.is_own, pack_channels(faded), 1)
 
         blank = jnp.where(self.seen == words.NOTHING, sky[:, None, None], 1)
-        return self._over(self._shown(), extras, packed, blank)
+        return self._over(self._shown(), self._table(extras), packed, blank)
+
+    def _table(self, extras: list[jax.Array]) -> jax.Array:
+        return jnp.dstack([self.targets.geometry, *extras])
 
     def _ones(self) -> jax.Array:
         return jnp.ones(self.seen.shape, jnp.float32)
@@ -130,12 +146,12 @@ class Shader(NamedTuple):
     def _over(
         self,
         sets: jax.Array,
-        extras: list[jax.Array],
+        table: jax.Array,
         factor: Callable[[_Pairs], jax.Array],
         pixels: jax.Array,
     ) -> jax.Array:
         """`pixels`, times the `factor` of each shape in their tile's set."""
-        table, canvas = jnp.dstack([self.targets.geometry, *extras]), self.canvas
+        canvas = self.canvas
 
         def work(tile: jax.Array, shape: jax.Array) -> jax.Array:
             world = jax.lax.div(tile, np.int32(canvas.tiles))

@@ -55,8 +55,8 @@ class Finish(NamedTuple):
 SMOOTH = Finish()
 FINISHES = {
     "wood": Finish(
-        cells_along=2.2, cells_across=12.5, stagger=1.0, tone=0.06, seam=0.16, seam_width=0.0012,
-        clouds_along=4.5, clouds_across=30.0, cloud=0.045, rings=0.05,
+        cells_along=3.0, cells_across=12.5, stagger=1.0, tone=0.075, seam=0.16, seam_width=0.0012,
+        clouds_along=6.5, clouds_across=27.0, cloud=0.075, rings=0.05,
         specks_along=30.0, specks_across=420.0, speck=0.045, shine=0.05,
     ),
     "floor": Finish(

@@ -11,12 +11,13 @@ import numpy as np
 from PIL import Image
 
 from jaxenvs.core.checks import check_choice, check_count
-from jaxenvs.core.episodes import first_episode
+from jaxenvs.core.episodes import episode_length, first_episode, steps_per_action
 from jaxenvs.core.files import atomic_writer
 from jaxenvs.core.limits import bytes_of, check_memory
 from jaxenvs.core.params import check_params
 from jaxenvs.core.protocols import Draws, Robot, offers
 from jaxenvs.core.rollout import rollout
+from jaxenvs.render.look import is_ray_cast
 
 _FORMATS = {".gif": "GIF", ".webp": "WEBP", ".png": "PNG"}
 _FRAME_SECONDS = 0.04
@@ -47,7 +48,8 @@ def write_video(
     Args:
         policy: As for `rollout`.
         steps: The most steps of each episode; by default, its time limit.
-        view: Any of `camera`, `width` and `height`, for `env.render`.
+        view: Any of `camera`, `width`, `height` and `look`, for `env.render`. A ray-cast robot
+            is in the best look by default, whichever one its observations have.
 
     Returns:
         `frames`, and for each episode its `steps`, `return` and `success` (None without a flag).
@@ -59,8 +61,8 @@ def write_video(
     for side in ("width", "height"):
         check_count(side, view.get(side, 1), most=_LARGEST_SIDE)
     obs, state = jax.eval_shape(env.reset, key, params)
-    height, width, _ = jax.eval_shape(partial(env.render, **view), state, params).shape
-    time_limit = int(params.max_steps_in_episode)
+    height, width, _ = jax.eval_shape(partial(env.render, params=params, **view), state).shape
+    time_limit = episode_length(env, params)
     steps = min(steps or time_limit, time_limit)
     stride, milliseconds = _timing(env)
     if (pixels := episodes * -(-steps // stride) * height * width) > _MOST_PIXELS:
@@ -75,7 +77,9 @@ def write_video(
     played = first_episode(run, ended=run.terminated | run.truncated)
     episode, step = np.nonzero(played.includes[::stride].T)
     states = jax.tree.map(lambda x: x[step * stride, episode], run.state)
-    frames = _frames(env, params, states, len(step), {**view, "width": width, "height": height})
+    if offers(env, Robot) and is_ray_cast(env.look):
+        view = {"look": "film" if max(width, height) <= _LARGEST_SMOOTHED_SIDE else "studio"} | view
+    frames = _frames(env, params, states, len(step), view)
     _save(path, frames, milliseconds)
     return {
         "frames": len(step),
@@ -89,7 +93,7 @@ def _timing(env: Any) -> tuple[int, int]:
     """How many steps a frame stands for, and how many milliseconds it is shown."""
     seconds = _UNTIMED_STEP_SECONDS
     if offers(env, Robot):
-        seconds = env.scenes[0].model.opt.timestep * env.scenes[0].substeps
+        seconds = env.scenes[0].model.opt.timestep * env.scenes[0].substeps * steps_per_action(env)
     stride = max(round(_FRAME_SECONDS / seconds), 1)
     return stride, 10 * round(100 * stride * seconds)  # a GIF counts in hundredths
 
@@ -97,14 +101,10 @@ def _timing(env: Any) -> tuple[int, int]:
 def _frames(
     env: Any, params: Any, states: Any, count: int, view: dict[str, Any]
 ) -> Iterator[Image.Image]:
-    # A robot is drawn at twice the size and then shrunk, which smooths its edges.
-    smooth = offers(env, Robot) and max(view["width"], view["height"]) <= _LARGEST_SMOOTHED_SIDE
-    scale = 2 if smooth else 1
-    view = {**view, "width": view["width"] * scale, "height": view["height"] * scale}
-    render = jax.jit(partial(env.render, **view))
+    render = jax.jit(partial(env.render, params=params, **view))
     for index in range(count):
         state = jax.tree.map(lambda x, index=index: x[index], states)
-        yield Image.fromarray(np.asarray(render(state, params))).reduce(scale)
+        yield Image.fromarray(np.asarray(render(state)))
 
 
 def _save(path: Path, frames: Iterator[Image.Image], milliseconds: int) -> None:

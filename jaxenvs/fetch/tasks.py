@@ -108,7 +108,8 @@ class Rearrangement(FetchEnv):
 
 def _pale_marker(name: str, item: Item) -> Marker:
     pale = tuple(0.65 * channel + 0.35 for channel in COLOURS[item.colour])
-    return Marker(name, pale, 0.01, "box" if item.shape == "cube" else "sphere")
+    shape: Any = "box" if item.shape == "cube" else "sphere"
+    return Marker(name, pale, 0.01, shape, follows=COLOURS[item.colour])
 
 
 class PickAndPlace(PickAndPlaceV4):

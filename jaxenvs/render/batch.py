@@ -128,7 +128,8 @@ def _pose(job: Job, world: World) -> _Posed:
     poses = product(pick(frames, solids.link), solids.offset)
     sun, colours = jnp.asarray(SUN), jnp.append(solids.colour, _SKY)
     if jitter is not None:
-        sun, colours = vary_sun(jitter, SUN), vary_colours(jitter, colours)
+        sun = vary_sun(jitter, SUN)
+        colours = vary_colours(jitter, colours, jnp.append(solids.follows, -1))
         finish = vary_finishes(jitter, finish, solids.colour)
     poses, eye, sun = jax.lax.optimization_barrier((poses, camera_pose(frames, lens), sun))
     targets = aim(solids.kind, solids.size, poses, eye, lens.half_height, sun, job.canvas)

@@ -34,14 +34,15 @@ class Jitter(NamedTuple):
     camera: Any = 0.0
 
 
-def vary_colours(jitter: Jitter, colours: jax.Array) -> jax.Array:
+def vary_colours(jitter: Jitter, colours: jax.Array, follows: jax.Array) -> jax.Array:
     """Packed colours, each moved towards a random one and tinted by the light.
 
-    The draw goes by the colour, so that things that matched still do, such as an object and its
-    goal.
+    The draw goes by the colour, or by one that it `follows` if that is not -1. So things that
+    matched still do, such as an object and its goal.
     """
     channels = jnp.stack(unpack_channels(colours))
-    drawn = 127.5 * (1 + draws(mix(mix(jitter.seed, _COLOURS), colours), 3))
+    seeds = mix(mix(jitter.seed, _COLOURS), jnp.where(follows < 0, colours, follows))
+    drawn = 127.5 * (1 + draws(seeds, 3))
     brightness, tint = jnp.split(draws(mix(jitter.seed, _TINT), 4)[:, None], [1])
     gain = jnp.exp2(jitter.light * (_BRIGHTNESS_OCTAVES * brightness + _TINT_OCTAVES * tint))
     return pack_channels((channels + jitter.colour * (drawn - channels)) * gain)

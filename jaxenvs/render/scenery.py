@@ -35,6 +35,7 @@ class Marker:
     Attributes:
         size: The radius of a sphere, or half the side of a cube.
         half_height: Flattens a cube to a tile, or gives a cylinder's half height.
+        follows: Another shape's colour. Colour jitter changes the two alike.
     """
 
     name: str
@@ -42,6 +43,7 @@ class Marker:
     size: float = 0.02
     shape: Literal["sphere", "box", "cylinder"] = "sphere"
     half_height: float | None = None
+    follows: Sequence[float] | None = None
 
 
 class Snapshot(NamedTuple):
@@ -77,7 +79,7 @@ class Link(NamedTuple):
 
 
 class Solid(NamedTuple):
-    """A shape on a link. `colour` is 0xBBGGRR."""
+    """A shape on a link. `colour` is 0xBBGGRR, as is that which it `follows`, if any."""
 
     kind: Any = ABSENT
     size: Any = (1.0, 1.0, 1.0)
@@ -85,6 +87,7 @@ class Solid(NamedTuple):
     offset: Any = IDENTITY.tolist()
     colour: Any = 0
     segment: Any = 0
+    follows: Any = -1
 
 
 class Lens(NamedTuple):
@@ -191,7 +194,8 @@ class Scenery:
         height = 0.0 if marker.shape == "sphere" else marker.half_height or marker.size
         looks = pack_colour(marker.rgba), self._segment(marker.name)
         size = (marker.size, marker.size, height)
-        return Solid(kinds[marker.shape], size, link, IDENTITY.tolist(), *looks)
+        follows = -1 if marker.follows is None else pack_colour(marker.follows)
+        return Solid(kinds[marker.shape], size, link, IDENTITY.tolist(), *looks, follows)
 
     def _lens(self, model: Any, index: int) -> Lens | None:
         camera, modes = model.camera(index), mujoco.mjtCamLight

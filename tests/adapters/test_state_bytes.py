@@ -52,3 +52,11 @@ def test_the_sample_goal_checkpoint_of_version_2():
     env, expected = (gym.make("jaxenvs/MT1", **options, seed=seed).unwrapped for seed in (9, 0))
     env.load_checkpoint(json.loads((DATA / "goals-v2.json").read_text()))
     assert env.get_checkpoint() == expected.get_checkpoint()
+
+
+def test_the_sample_of_version_3():
+    env = GymnasiumEnv("MetaWorld/reach-v3", seed=5)
+    env.reset()
+    saved = (DATA / "state-metaworld-v3.msgpack").read_bytes()
+    env.set_state(saved)
+    assert env._batch.params.colour_jitter == 0.5 and env._batch.states.look_seed == 158232237

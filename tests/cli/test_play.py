@@ -45,6 +45,27 @@ def test_the_expert_is_filmed_in_real_time(tmp_path, capsys):
     assert (frames[0] != frames[-1]).any(-1).mean() > 0.01
 
 
+@pytest.mark.integration
+@pytest.mark.parametrize(
+    ("options", "look"),
+    [([], "film"), (["--option", "look=plain"], "plain")],
+    ids=["best", "asked"],
+)
+def test_a_robot_is_filmed_in_the_best_look_unless_another_is_asked_for(
+    tmp_path, capsys, monkeypatch, options, look
+):
+    drawn = []
+
+    def render(self, state, params=None, camera=None, look=None):
+        drawn.append(look)
+        return np.zeros((8, 8, 3), np.uint8)
+
+    monkeypatch.setattr("jaxenvs.render.Renderable.render", render)
+    out = tmp_path / "reach.gif"
+    assert run(capsys, "MetaWorld/reach-v3", "--out", out, "--steps", 1, *options)[0] == 0
+    assert drawn[-1] == look
+
+
 @pytest.mark.parametrize("suffix", [".gif", ".webp", ".PNG"])
 def test_episodes_follow_one_another(tmp_path, capsys, monkeypatch, goright, suffix):
     monkeypatch.setattr("jaxenvs.make", lambda _: goright)  # so that its rollout compiles once

@@ -23,7 +23,7 @@ TWO_BALLS = Renderer(
             '<geom type="plane" size="0 0 1"/><geom size=".1" pos="-.2 0 .1" rgba="1 0 0 1"/>'
         )
     ],
-    [[Marker("goal", (1, 0, 0, 1), 0.1)]],
+    [[Marker("goal", (1, 0.4, 0.4, 1), 0.1, follows=(1, 0, 0, 1))]],
 )
 SNAPSHOT = Snapshot(np.zeros(0), np.zeros((0, 3)), np.float32([[0.2, 0, 0.1]]))
 looks = pytest.mark.parametrize(

@@ -48,7 +48,8 @@ def photograph(
     policy, photographed = _scripted_policy(task), []
     options = {"render_mode": "rgb_array", "width": side, "height": side}
     for env in _at_each_goal(task, seed, episodes, **options):
-        (obs, _), actions = env.reset(), []
+        obs, _ = env.reset()
+        actions: list[np.ndarray] = []
         while len(actions) < REPLAY_STEPS:
             actions.append(policy(obs).astype(np.float32))
             obs, _, _, _, info = env.step(actions[-1])
@@ -64,7 +65,8 @@ def photograph(
             pictures.append([_picture(env, camera) for camera in cameras])
         episode = {"variation": env._last_rand_vec, "actions": actions, "steps": steps}
         episode |= {"qpos": qpos, "arm_address": env.model.joint("right_j0").qposadr[0].item()}
-        photographed.append(episode | {"pictures": base64.b64encode(np.array(pictures)).decode()})
+        pixels = base64.b64encode(np.array(pictures).tobytes()).decode()
+        photographed.append(episode | {"pictures": pixels})
     return photographed
 
 

@@ -45,7 +45,7 @@ class PictureComparison:
 
     def _states(self, task: str, episode: dict[str, Any]) -> Iterator[tuple[Any, Any]]:
         """The same state and the replayed one, at each moment that has pictures."""
-        variation = np.float32(episode["variation"])
+        variation = np.array(episode["variation"], np.float32)
         variation = np.pad(variation, (0, self._env.variation_size - len(variation)))
         start = replayed = self._start(self._env.task_names.index(task), variation)
         for step, qpos in zip(episode["steps"], episode["qpos"], strict=True):

@@ -192,3 +192,14 @@ def test_the_middle_of_a_scene_is_the_median_of_its_own_shapes():
     mujoco.mj_kinematics(scene, data)
     expected = np.median(data.geom_xpos, axis=0)
     np.testing.assert_allclose(env._original_pictures.middle(state), expected, atol=1e-6)
+
+
+@needs_original
+def test_the_camera_can_be_randomised_and_the_colours_are_refused():
+    env, states, together = started()
+    state, params = world(states, 0), env.default_params
+    shaken = env.render(state, params.replace(camera_jitter=1.0), VIEW, **SIZE)
+    assert np.abs(shaken - together["rgb"][0].astype(int)).mean() > 3
+    for name in ("colour_jitter", "texture_jitter", "light_jitter"):
+        with pytest.raises(ValueError, match=f"{name}.*original"):
+            env.render(state, params.replace(**{name: 0.5}), VIEW, **SIZE)

@@ -48,7 +48,7 @@ def scenes_folder() -> Path:
     # Every place is tried, since `jaxenvs.compat.metaworld` may have taken the name.
     specs = [finder.find_spec("metaworld", None) for finder in sys.meta_path]
     packages = [path for spec in specs if spec for path in spec.submodule_search_locations or ()]
-    for package in (*packages, *(Path(entry, "metaworld") for entry in sys.path)):
+    for package in (*packages, *(f"{entry or '.'}/metaworld" for entry in sys.path)):
         if (folder := Path(package, "assets", "sawyer_xyz")).is_dir():
             return folder
     raise ImportError(

@@ -111,7 +111,7 @@ def main() -> None:
     answer(None)
     canvas = Canvas(pickle.load(sys.stdin.buffer))
     answer(None)
-    while sys.stdin.buffer.peek(1):  # type: ignore[attr-defined]
+    while sys.stdin.buffer.peek(1):  # type: ignore[union-attr]
         kinds, width, height, shots = pickle.load(sys.stdin.buffer)
         canvas.resize(width, height)
         for shot in shots:

@@ -99,7 +99,7 @@ class Staging:
         ]
         if self._moved_marker is not None:
             anchor = world.goal if self._counterpart.marker_follows == "goal" else fixtures[0]
-            pos = anchor + np.float64(self._counterpart.marker_offset)
+            pos = anchor + np.array(self._counterpart.marker_offset)
             edits.append(("site_pos", self._moved_marker, pos))
         return self._empty_shot._replace(edits=edits)
 

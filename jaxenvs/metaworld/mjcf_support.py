@@ -172,7 +172,7 @@ def _unknown_settings(kind: str, element: Any, default: Any) -> _Findings:
 def _differing(element: Any, default: Any) -> Iterator[str]:
     """The names of the numeric settings in which `element` is not as `default`."""
     for name in dir(default):
-        usual = None if name.startswith("_") else getattr(default, name)
+        usual: Any = None if name.startswith("_") else getattr(default, name)
         is_numeric = isinstance(usual, int | float | np.ndarray)
         if is_numeric and not np.array_equal(getattr(element, name), usual, equal_nan=True):
             yield name

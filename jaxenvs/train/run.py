@@ -18,7 +18,7 @@ from jax.sharding import Mesh, NamedSharding, PartitionSpec
 
 from jaxenvs.core.checks import check_count, check_flag, import_extra
 from jaxenvs.core.episodes import task_names
-from jaxenvs.core.protocols import OnHost, offers
+from jaxenvs.core.protocols import OnHost, SpansEpisodes, offers
 from jaxenvs.core.sharding import check_worlds, world_spec
 from jaxenvs.core.signals import handling
 from jaxenvs.train import checkpoint
@@ -206,11 +206,23 @@ def _build(run: Run, env: Any, params: Any) -> Algorithm[Any]:
     check_count("eval_episodes", config.eval_episodes or 1, most=MOST_EPISODES)
     if run.seeds > 1 and offers(env, OnHost):
         raise ValueError(f"{env.name} runs on the host, so a run can have only one seed.")
+    if offers(env, SpansEpisodes) and params.task_id < 0:
+        _check_leaves_first_task(run, env, params)
     if run.tensorboard:
         import_extra("tensorboardX", "tensorboard")
     check_training_fits(run, env, params, devices)
     mesh = Mesh(jax.devices(), ("worlds",)) if devices > 1 else None
     return checkpoint.ALGORITHMS[run.algorithm](env, params, config, run.network, mesh)
+
+
+def _check_leaves_first_task(run: Run, env: Any, params: Any) -> None:
+    """A sequence counts each world's steps, so with many worlds its default is far too long."""
+    tasks, each = len(task_names(env)), -(-run.config.total_steps // run.config.num_envs)
+    if tasks > 1 and each + params.first_step % params.steps_per_task <= params.steps_per_task:
+        raise ValueError(
+            f"Each world would take {each:,} steps, and never leave the first task of {env.name}."
+            f" To go through all, use --option params.steps_per_task={max(each // tasks, 1)}."
+        )
 
 
 def _place(tree: Any, mesh: Mesh, spec: PartitionSpec) -> Any:

@@ -169,6 +169,7 @@ def test_tensorboard_gets_the_curve(tmp_path):
         ("Levers-v0 --algorithm sac --set replay_size=10", "must be at least num_envs"),
         (f"Levers-v0 --algorithm sac --set replay_size={10**15}", "GB of memory"),
         ("Levers-v0 --algorithm clone", "no scripted expert"),
+        ("MetaWorld/CW10 --steps 128000", "use --option params.steps_per_task=100."),
         ("Levers-v0 --seeds 0", "seeds must be a whole number"),
         (f"Levers-v0 --seeds 2 --seed {2**32 - 1}", "seeds can be at most 1"),
     ],

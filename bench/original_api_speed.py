@@ -1,38 +1,43 @@
 """One unedited script, timed on the original Meta-World and on `jaxenvs.compat.metaworld`.
 
-    uv run python bench/original_api_speed.py --tasks reach-v3 --tasks pick-place-v3
+    uv run python bench/original_api_speed.py [--tasks reach-v3] [--original PYTHON]
 
 The script takes random actions in one environment. Resets count, and compilation does not.
+`--original` is an interpreter that has the original; without it, uv makes one.
 """
 
 import statistics
 import sys
+from functools import partial
+from pathlib import Path
 from typing import Annotated
 
 import typer
-from processes import HERE, RATE, TURNS, peer, run
+from processes import HERE, RATE, TURNS, Row, peer, run
 
-SCRIPT = "original_metaworld.py"
+SCRIPT = HERE / "peers" / "original_metaworld.py"
 TASKS = ("reach-v3", "pick-place-v3", "door-open-v3")
+
+
+def timed(*command: object) -> Row:
+    return run(*command)[0]
 
 
 def main(
     tasks: Annotated[list[str] | None, typer.Option()] = None,
-    seconds: float = 3.0,
-    turns: int = TURNS,
+    original: Path | None = None,
+    seconds: float = 2.0,
 ) -> None:
-    launcher = sys.executable, "-m", "jaxenvs.compat.metaworld", HERE / "peers" / SCRIPT
-    lines = []
-    for task in tasks or TASKS:
-        arguments = "speed", task, seconds
-        rows = [(run(*launcher, *arguments)[0], peer(SCRIPT, *arguments)) for _ in range(turns)]
-        ours, theirs = (
-            statistics.median(row[RATE] for row in side) for side in zip(*rows, strict=True)
-        )
-        lines.append(f"| {task} | {ours:,.0f} | {theirs:,.0f} | {ours / theirs:.1f} |")
-    print(
-        "| Task | Steps a second | The original's | Ratio |", "|---|---|---|---|", *lines, sep="\n"
+    sides = (
+        partial(timed, sys.executable, "-m", "jaxenvs.compat.metaworld", SCRIPT),
+        partial(timed, original, SCRIPT) if original else partial(peer, SCRIPT.name),
     )
+    for task in tasks or TASKS:
+        turns = [[side("speed", task, seconds)[RATE] for side in sides] for _ in range(TURNS)]
+        ours, theirs = map(statistics.median, zip(*turns, strict=True))
+        print(
+            f"{task}: {ours:,.0f} steps a second against {theirs:,.0f}, {ours / theirs:.1f} times"
+        )
 
 
 if __name__ == "__main__":

@@ -18,6 +18,8 @@ metaworld.motions metaworld.parts metaworld.rewards physics render train wrapper
 MODULES = ["jaxenvs", "envs_thor_bridge", *(f"jaxenvs.{name}" for name in SUBMODULES.split())]
 # Public, but kept out of `__all__` so that `import *` works without their extras.
 UNLISTED = {"jaxenvs.adapters": ["BraxEnv", "SB3VecEnv"]}
+# Submodules that mirror another package's, with names that are made at import. The manual has them.
+MIRRORS = {"jaxenvs.compat.metaworld": {"env_dict", "envs", "evaluation", "policies"}}
 
 
 @pytest.fixture(scope="module")
@@ -43,6 +45,7 @@ def test_each_public_module_has_a_page(site):
 def test_a_page_shows_exactly_the_public_names(site, module):
     public = [*importlib.import_module(module).__all__, *UNLISTED.get(module, [])]
     without_own_page = {name for name in public if f"{module}.{name}" not in MODULES}
+    without_own_page -= MIRRORS.get(module, set())
     shown = headings(site, module)
     assert {name for name in shown if "." not in name} == without_own_page
     assert [name for name in shown if re.search(r"\._(?!_)", name)] == []

@@ -106,7 +106,9 @@ class MetaWorldEnv(GymnasiumEnv):
 
     @property
     def curr_path_length(self) -> int:
-        return 0 if self._batch.states is None else int(self._batch.states.time[self._index])
+        states = self._batch.states
+        # Indexed as a JAX array, it would take longer than a step.
+        return 0 if states is None else np.asarray(states.time).item(self._index)
 
     @curr_path_length.setter
     def curr_path_length(self, steps: int) -> None:

@@ -7,6 +7,7 @@ import jax.numpy as jnp
 from gymnax.environments.environment import Environment
 
 from jaxenvs.core.batching import any_world, select
+from jaxenvs.core.derivatives import map_traced
 from jaxenvs.core.params import check_params
 from jaxenvs.core.programs import owned_jit
 
@@ -57,7 +58,9 @@ class AutoresetEnv(Environment):
         """The first observation and state of the next episode if `done`, else those given."""
 
         def restart_ended() -> tuple[Any, Any]:
-            return select(done, self._restart(key, state, params, done), (obs, state))
+            # No gradient crosses from one episode to the next.
+            old, settings = map_traced(jax.lax.stop_gradient, (state, params))
+            return select(done, self._restart(key, old, settings, done), (obs, state))
 
         if self._reset_is_costly:
             return jax.lax.cond(any_world(done), restart_ended, lambda: (obs, state))

@@ -9,6 +9,7 @@ import jax.numpy as jnp
 import numpy as np
 from jax.custom_batching import custom_vmap
 
+from jaxenvs.core.derivatives import Vector, floats, pull, push, with_derivative, with_tangents
 from jaxenvs.core.xla import by_platform, for_cpu
 
 T = TypeVar("T")
@@ -27,7 +28,8 @@ def per_world(batched: Callable[..., T]) -> Callable[..., T]:
     """Turn a function of arrays with one leading world axis into a function of one world.
 
     Any nest of `vmap`s over the result becomes a single call of `batched` with all the worlds.
-    `batched` must take every traced value as an argument, not by closure.
+    `batched` must take every traced value as an argument, not by closure. JAX cannot take the
+    gradient of the result, so one that needs it gets it from `with_derivative`.
     """
 
     @custom_vmap
@@ -105,14 +107,22 @@ class Chunks(NamedTuple):
 
 
 def replace_where(flag: jax.Array, kept: T, function: Callable[..., T], *operands: Any) -> T:
-    """`function(*operands) if flag else kept`. Under `vmap`, it runs on the flagged worlds."""
+    """`function(*operands) if flag else kept`. Under `vmap`, it runs on the flagged worlds.
+
+    What `function` gives has no derivative.
+    """
 
     def run_batch(flag: jax.Array, kept: T, *operands: Any) -> T:
         width = -(-len(flag) // _CHUNKS_PER_REPLACEMENT)
         chunks = Chunks.by_rank(jnp.where(flag, 0, 1), np.arange(2), width)
         return chunks.run_group(0, jax.vmap(function), operands, kept)
 
-    return per_world(run_batch)(flag, kept, *operands)
+    def rule(args: Any, tangents: Vector) -> tuple[T, Vector]:
+        flag, kept, *_ = args
+        return replace(*args), [jnp.where(flag, 0, x) for x in tangents[: len(floats(kept))]]
+
+    replace = with_tangents(per_world(run_batch), rule)
+    return replace(flag, kept, *operands)
 
 
 def grouped_switch(
@@ -130,6 +140,21 @@ def grouped_switch(
     """
     if len(branches) == 1:
         return branches[0](*operands)
+    # A skipped world's index is that of no branch.
+    index = jnp.where(needed, jnp.clip(index, 0, len(branches) - 1), len(branches))
+
+    def derivative(of: Callable[..., Vector], args: Any, vector: Vector) -> Vector:
+        index, *operands = args
+        return _switch([partial(of, x) for x in branches], are_cheap, index, operands, vector)
+
+    forward, backward = partial(derivative, push), partial(derivative, pull)
+    switch = partial(_switch, branches, are_cheap)
+    return with_derivative(lambda *args: switch(*args), forward, backward)(index, *operands)
+
+
+def _switch(
+    branches: Sequence[Callable[..., T]], are_cheap: bool, index: jax.Array, *operands: Any
+) -> T:
     # `per_world` traces for one world and again for the batch. This runs their Python only once.
     branches = [jax.jit(branch, inline=True) for branch in branches]
     vmapped = [jax.vmap(branch) for branch in branches]
@@ -147,8 +172,6 @@ def grouped_switch(
             return by_platform(run_cheap, jax.eval_shape(vmapped[0], *operands), index, *operands)
         return _run_in_chunks(index, vmapped, operands, _CHUNKS_PER_COSTLY_BRANCH)
 
-    # A skipped world's index is that of no branch.
-    index = jnp.where(needed, jnp.clip(index, 0, len(branches) - 1), len(branches))
     return per_world(run_batch)(index, *operands)
 
 

@@ -4,6 +4,7 @@ import jax
 import jax.numpy as jnp
 import numpy as np
 
+from jaxenvs.core.derivatives import norm
 from jaxenvs.fetch.scene import RESTING_HEIGHT
 
 _OFFSETS = (0.065, 0.205, 0.365)
@@ -14,7 +15,7 @@ _ELBOW_ROOM = 0.075  # two cubes this far apart cannot touch, however they are t
 
 
 def planar_distance(a: jax.Array, b: jax.Array) -> jax.Array:
-    return jnp.linalg.norm((a - b)[..., :2], axis=-1)
+    return norm((a - b)[..., :2])
 
 
 def crowds(places: jax.Array, things: jax.Array) -> jax.Array:

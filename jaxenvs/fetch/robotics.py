@@ -6,6 +6,7 @@ import jax
 import jax.numpy as jnp
 import numpy as np
 
+from jaxenvs.core.derivatives import norm
 from jaxenvs.fetch import experts, pushing, robot
 from jaxenvs.fetch.fetch_env import FetchEnv, RewardFunction
 from jaxenvs.fetch.ids import ROBOTICS_TIME_LIMIT
@@ -72,7 +73,7 @@ class OneGoalTask(FetchEnv):
         return (jnp.append(offsets[first_clear], 0) + np.float32(self._centre))[None]
 
     def _distances(self, achieved: jax.Array, desired: jax.Array) -> jax.Array:
-        return jnp.linalg.norm(achieved - desired, axis=-1, keepdims=True)
+        return norm(achieved - desired, keepdims=True)
 
     def _sparse_reward(self, distances: jax.Array) -> jax.Array:
         return jnp.where(distances[..., 0] > self.distance_threshold, -1.0, 0.0)

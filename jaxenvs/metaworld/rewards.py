@@ -7,6 +7,7 @@ import jax
 import jax.numpy as jnp
 import numpy as np
 
+from jaxenvs.core.derivatives import root
 from jaxenvs.metaworld.task import Moment
 
 __all__ = [
@@ -28,7 +29,7 @@ _XZ = np.array([1.0, 0.0, 1.0])
 
 def distance(a: Any, b: Any, scale: Any = 1.0) -> jax.Array:
     """Euclidean distance, with the axes stretched by `scale`."""
-    return jnp.sqrt(jnp.sum(((jnp.asarray(a) - jnp.asarray(b)) * np.asarray(scale)) ** 2))
+    return root(jnp.sum(((jnp.asarray(a) - jnp.asarray(b)) * np.asarray(scale)) ** 2))
 
 
 def planar_distance(a: Any, b: Any) -> jax.Array:
@@ -57,8 +58,22 @@ def closeness(gap: Any, at_start: Any, within: float, falloff: Falloff = "long_t
 
 def both(a: Any, b: Any) -> jax.Array:
     """The Hamacher product: a soft "and" of two numbers from 0 to 1."""
+    return _hamacher(*(x if jnp.result_type(x).kind == "f" else 1.0 * x for x in (a, b)))
+
+
+@jax.custom_jvp
+def _hamacher(a: Any, b: Any) -> jax.Array:
     denominator = a + b - a * b
     return a * b / jnp.where(denominator > 0, denominator, 1)
+
+
+@_hamacher.defjvp
+def _hamacher_tangent(primals: Any, tangents: Any) -> tuple[jax.Array, jax.Array]:
+    """The quotient rule would square the denominator, which underflows in a Gaussian's tail."""
+    (a, b), (da, db) = primals, tangents
+    denominator = a + b - a * b
+    denominator = jnp.where(denominator > 0, denominator, 1)
+    return _hamacher(a, b), (b / denominator) ** 2 * da + (a / denominator) ** 2 * db
 
 
 def clearance(point: Any, worst: Any, best: Any) -> jax.Array:

@@ -1,6 +1,7 @@
 """Scenes built from primitives, and the backends that simulate them."""
 
 from jaxenvs.physics.backends.choice import BACKENDS, make_stepper, resolve_backend
+from jaxenvs.physics.backends.choice import is_differentiable as is_differentiable
 from jaxenvs.physics.interface import Inputs, PhysicsState, Report, Scene, Stepper
 from jaxenvs.physics.rotations import turn
 from jaxenvs.physics.scene.blueprint import Blueprint

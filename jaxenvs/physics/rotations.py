@@ -79,10 +79,22 @@ def matrix_to_euler(matrix: jax.Array) -> jax.Array:
     """The angles of turns about x, then the new y, then the newest z, that make `matrix`."""
     cos_y = jnp.hypot(matrix[1, 2], matrix[2, 2])
     is_locked = cos_y < _GIMBAL_LOCK
-    x = jnp.where(is_locked, 0, jnp.arctan2(-matrix[1, 2], matrix[2, 2]))
-    z_if_locked = jnp.arctan2(matrix[1, 0], matrix[1, 1])
-    z = jnp.where(is_locked, z_if_locked, jnp.arctan2(-matrix[0, 1], matrix[0, 0]))
-    return jnp.stack([x, jnp.arctan2(matrix[0, 2], cos_y), z])
+    x = jnp.where(is_locked, 0, _angle(-matrix[1, 2], matrix[2, 2]))
+    z_if_locked = _angle(matrix[1, 0], matrix[1, 1])
+    z = jnp.where(is_locked, z_if_locked, _angle(-matrix[0, 1], matrix[0, 0]))
+    return jnp.stack([x, _angle(matrix[0, 2], cos_y), z])
+
+
+@jax.custom_jvp
+def _angle(y: jax.Array, x: jax.Array) -> jax.Array:
+    """`arctan2`, with a derivative of zero at the origin, where it has none."""
+    return jnp.arctan2(y, x)
+
+
+@_angle.defjvp
+def _angle_tangent(primals: Any, tangents: Any) -> tuple[jax.Array, jax.Array]:
+    (y, x), (dy, dx) = primals, tangents
+    return _angle(y, x), (x * dy - y * dx) / jnp.maximum(x * x + y * y, _GIMBAL_LOCK**2)
 
 
 def cross_matrix(axis: np.ndarray) -> np.ndarray:

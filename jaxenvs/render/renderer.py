@@ -12,6 +12,7 @@ import numpy as np
 
 from jaxenvs.core.batching import per_world
 from jaxenvs.core.checks import check_choice, check_count, check_shape, unknown
+from jaxenvs.core.derivatives import without_derivative
 from jaxenvs.core.params import FRACTION, check_value
 from jaxenvs.core.programs import owned_jit
 from jaxenvs.render.batch import Job, World, draw_batch
@@ -38,6 +39,10 @@ from jaxenvs.render.view import View, checked_view, view_pose
 from jaxenvs.render.words import MOST_SHAPES
 
 LARGEST_SIDE = 4096
+NO_DERIVATIVE = (
+    "Pictures cannot be differentiated. Draw jax.lax.stop_gradient(state), or take the gradient"
+    " through the observation vector of an environment without cameras."
+)
 KINDS = ("rgb", "depth", "segmentation")
 
 
@@ -249,7 +254,7 @@ class Renderer:
         tables = tabulate(solids, Solid()), tabulate(finishes, SMOOTH)
         job = Job(self._links, self._depth, *tables, len(shared), kinds, canvas, look)
         world = World(snapshot, camera.lens(snapshot, jitter), jitter)
-        return per_world(partial(draw_batch, job))(world)
+        return per_world(partial(draw_batch, job))(without_derivative(world, NO_DERIVATIVE))
 
 
 def check_kinds(kinds: Sequence[str], valid: Sequence[str]) -> None:

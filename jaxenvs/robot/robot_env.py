@@ -13,10 +13,20 @@ from jaxenvs.core.autoreset import AutoresetEnv
 from jaxenvs.core.batching import select
 from jaxenvs.core.checks import check_shape, check_text
 from jaxenvs.core.params import AT_LEAST_ONE, POSITIVE, breaks_rules, checked_params
-from jaxenvs.physics import Inputs, Report, Scene, make_stepper, resolve_backend
+from jaxenvs.core.programs import without_programs
+from jaxenvs.physics import (
+    Inputs,
+    Report,
+    Scene,
+    Stepper,
+    is_differentiable,
+    make_stepper,
+    resolve_backend,
+)
 from jaxenvs.render import Jitter, Renderable
 from jaxenvs.render.hashing import digest
 from jaxenvs.render.renderable import jitter_rules
+from jaxenvs.robot.derivative import Transition, differentiably
 
 Info = dict[str, jax.Array]
 
@@ -98,6 +108,7 @@ class RobotEnv(Renderable, AutoresetEnv):
         self._name, self.scenes = name, tuple(scenes)
         self.backend = resolve_backend(backend, self.scenes, tuned)
         self._stepper = make_stepper(self.scenes, self.backend, tuned, threads)
+        self._is_differentiable = is_differentiable(self.backend, tuned)
         self.param_rules = {
             "max_steps_in_episode": AT_LEAST_ONE,
             "object_mass_scale": POSITIVE,
@@ -143,7 +154,17 @@ class RobotEnv(Renderable, AutoresetEnv):
         """One step without autoreset. A world that diverges keeps its state, and says so."""
         check_shape("action", action, (_ACTION_SIZE,))
         params = self.checked_params(params)
-        action = jnp.asarray(action, jnp.float32)
+        operands = self._stepper, state, jnp.asarray(action, jnp.float32), params
+        if self._is_differentiable:
+            transition = differentiably(without_programs(self)._advance, *operands)
+        else:
+            transition = self._advance(*operands)
+        state, outcome, diverged, report = transition
+        health = {"diverged": diverged, "overflow": report.overflow}
+        reward, terminated, info = self._score(state, outcome, health, params)
+        return self.get_obs(state), state, reward, terminated, info
+
+    def _advance(self, stepper: Stepper, state: Any, action: jax.Array, params: Any) -> Transition:
         is_action_finite = jnp.isfinite(action).all()
         action = jnp.where(is_action_finite, action, 0)
 
@@ -153,16 +174,14 @@ class RobotEnv(Renderable, AutoresetEnv):
             mass_scale=jnp.asarray(params.object_mass_scale, jnp.float32),
             friction_scale=jnp.asarray(params.object_friction_scale, jnp.float32),
         )
-        physics, report = self._stepper(self._scene_index(state), state.physics, inputs)
+        physics, report = stepper(self._scene_index(state), state.physics, inputs)
         moved, outcome = self._observe(moved.replace(physics=physics), action, report)
 
         is_finite = jnp.isfinite(jnp.hstack([moved.observation, physics.qpos, *outcome])).all()
         is_slow = (jnp.abs(physics.qvel) < _FASTEST_JOINT).all()
         diverged = ~(is_action_finite & is_finite & is_slow) | breaks_rules(self, params)
         state = select(diverged, state, moved).replace(time=state.time + 1)
-        health = {"diverged": diverged, "overflow": report.overflow}
-        reward, terminated, info = self._score(state, outcome, health, params)
-        return self.get_obs(state), state, reward, terminated, info
+        return Transition(state, outcome, diverged, report)
 
     def _restart(self, key: jax.Array, state: Any, params: Any, ended: Any) -> tuple[Any, Any]:
         episode = select(state.pinned, self._episode_of(state), self._draw_episode(key, params))

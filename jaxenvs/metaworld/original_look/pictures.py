@@ -10,6 +10,7 @@ import numpy as np
 
 from jaxenvs.core.batching import per_world
 from jaxenvs.core.checks import check_host_callbacks
+from jaxenvs.core.derivatives import without_derivative
 from jaxenvs.core.programs import owned_jit
 from jaxenvs.core.xla import call_host
 from jaxenvs.metaworld.original_look.counterparts import COUNTERPARTS
@@ -19,6 +20,7 @@ from jaxenvs.metaworld.original_look.staging import Staging, World
 from jaxenvs.metaworld.stage import Stage
 from jaxenvs.metaworld.tasks import built_in_tasks
 from jaxenvs.physics.host_threads import pack
+from jaxenvs.render.renderer import NO_DERIVATIVE
 from jaxenvs.render.words import FAR
 
 _PIXELS = {"rgb": (np.uint8, 3), "depth": np.float32, "segmentation": np.int32}
@@ -86,7 +88,7 @@ class OriginalPictures:
             shape = (len(worlds.qpos), height, width, pixel.itemsize)
             return call_host(paint, jax.ShapeDtypeStruct(shape, np.uint8), pack(worlds))
 
-        pixel_bytes = per_world(draw_batch)(world)
+        pixel_bytes = per_world(draw_batch)(without_derivative(world, NO_DERIVATIVE))
         return {kind: _field(pixel_bytes, *pixel.fields[kind]) for kind in kinds}  # type: ignore[index, misc]
 
 

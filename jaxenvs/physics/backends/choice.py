@@ -10,6 +10,7 @@ from types import ModuleType
 import jax
 
 from jaxenvs.core.checks import check_choice, check_count
+from jaxenvs.core.derivatives import without_derivative
 from jaxenvs.core.xla import is_plain
 from jaxenvs.physics.host_threads import usable_cores
 from jaxenvs.physics.interface import Scene, Stepper
@@ -21,6 +22,10 @@ _MOST_CPU_DOFS = 20
 # With fewer worlds than this, the tuned engine gains a CPU too little to repay its compilation.
 SMALL_BATCH = 64
 _MOST_THREADS = 4096
+_WHAT_HAS_GRADIENTS = (
+    'Make the environment with backend="mjx" and tuned=True, which "auto" does not always choose.'
+    " If no gradient should pass through the physics, give the action to jax.lax.stop_gradient."
+)
 _is_batch_small = ContextVar("is_batch_small", default=False)
 
 
@@ -72,7 +77,20 @@ def make_stepper(
         check_count("`threads`", threads, most=_MOST_THREADS)
     name = "tuned" if backend == "mjx" and tuned else backend
     if name in ("native", "tuned"):
-        return _module(name).make_stepper(scenes, threads or usable_cores())
-    if threads is not None:
-        warnings.warn('`threads` has no effect on "warp" or with tuned=False.', stacklevel=2)
-    return _module(name).make_stepper(scenes)
+        stepper = _module(name).make_stepper(scenes, threads or usable_cores())
+    else:
+        if threads is not None:
+            warnings.warn('`threads` has no effect on "warp" or with tuned=False.', stacklevel=2)
+        stepper = _module(name).make_stepper(scenes)
+    if is_differentiable(backend, tuned):
+        return stepper
+    chosen = "tuned=False" if backend == "mjx" else f'The backend "{backend}"'
+    message = f"{chosen} cannot be differentiated. {_WHAT_HAS_GRADIENTS}"
+    return lambda scene_index, state, inputs: stepper(
+        *without_derivative((scene_index, state, inputs), message)
+    )
+
+
+def is_differentiable(backend: str, tuned: bool) -> bool:
+    """Whether a backend, with "auto" resolved, has derivatives."""
+    return backend == "mjx" and tuned

@@ -15,6 +15,7 @@ import jax.numpy as jnp
 import numpy as np
 from jax import lax
 
+from jaxenvs.core.derivatives import Vector, linear_map
 from jaxenvs.core.xla import LONGEST_CPU_SUM, for_cpu, fused_sum, stored
 
 Array = jax.Array
@@ -72,6 +73,15 @@ def sign(x: Array) -> Array:
     return jnp.where(x >= 0, np.float32(1), np.float32(-1))
 
 
+@jax.custom_jvp
+def clamp(x: Array, low: Array, high: Array) -> Array:
+    """`jnp.clip` between fixed bounds, whose slope at a bound is one and not a half."""
+    return jnp.clip(x, low, high)
+
+
+clamp.defjvps(lambda tangent, result, x, *_: jnp.where(result == x, tangent, 0), None, None)
+
+
 def constant(values: Any, ndim: int) -> np.ndarray:
     """A float32 table with unit axes appended, so that it broadcasts against `ndim` axes."""
     values = np.asarray(values, np.float32)
@@ -88,6 +98,35 @@ def take(table: Any, index: Any) -> Array:
 
     Either world axis may have length one, when all worlds share the table or the index.
     """
+    if isinstance(table, jax.core.Tracer) and table.dtype == np.float32:
+        return _differentiable_take(table, index)
+    return _take(table, index)
+
+
+@jax.custom_jvp
+def _differentiable_take(table: Array, index: Any) -> Array:
+    return _take(table, index)
+
+
+@_differentiable_take.defjvp
+def _take_tangent(primals: Any, tangents: Any) -> tuple[Array, Array]:
+    """JAX would transpose a gather to a scatter, which takes one world at a time."""
+    (table, index), taken = primals, _take(*primals)
+    *components, entries, worlds = table.shape
+
+    def gather(index: Array, vector: Vector) -> Vector:
+        return [_take(vector[0], index)]
+
+    def spread(index: Array, vector: Vector) -> Vector:
+        count = math.prod(index.shape[:-1])
+        is_chosen = indices(entries, 3) == index.reshape(count, index.shape[-1])
+        terms = jnp.where(is_chosen, stored(vector[0]).reshape(*components, 1, count, worlds), 0)
+        return [stored(total(terms, len(components) + 1))]
+
+    return taken, linear_map(gather, spread, index, [tangents[0]], [taken])[0]
+
+
+def _take(table: Any, index: Any) -> Array:
     table = stored(jnp.asarray(table))
     if not table.size or not index.size:
         worlds = max(table.shape[-1], index.shape[-1])

@@ -1,7 +1,7 @@
 """Groups similar scenes into buckets, which share a compiled step, and steps their worlds."""
 
 import functools
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
 from dataclasses import dataclass
 from typing import Any, NamedTuple
 
@@ -14,9 +14,11 @@ from jaxenvs.core.xla import for_cpu
 from jaxenvs.physics.engine.algebra import Array
 from jaxenvs.physics.engine.model import Model
 from jaxenvs.physics.engine.reader import make_model
-from jaxenvs.physics.engine.step import Effort, step
 from jaxenvs.physics.interface import Inputs, PhysicsState, Report, Scene
 from jaxenvs.physics.padding import touch_count
+
+# `step` or a derivative of it: from a model, scene indices and operands to results and an `Effort`.
+Job = Callable[..., tuple[Any, ...]]
 
 # The largest scene in a bucket has at most this many times the dofs of the smallest. Padding
 # costs a CPU its arithmetic, while a second bucket costs an accelerator a second run of kernels.
@@ -33,30 +35,30 @@ class Bucket:
     def model(self) -> Model:
         return make_model(self.scenes)
 
-    def step(
-        self, place: Array, state: PhysicsState, inputs: Inputs
-    ) -> tuple[PhysicsState, Report, Effort]:
-        """Step worlds along the first axis, each in the scene at its `place` in the bucket.
+    def run(self, job: Job, place: Array, *operands: PhysicsState | Inputs) -> tuple[Any, ...]:
+        """Do a job for worlds along the first axis, each in the scene at its `place` in the bucket.
 
         The arrays may be padded for larger scenes. The results are not.
         """
-        layout = self.model.layout
-        own = (
-            PhysicsState(
-                state.qpos[:, : layout.qpos],
-                state.qvel[:, : layout.dofs],
-                state.qacc_warmstart[:, : layout.dofs],
-            ),
-            Inputs(
-                inputs.ctrl[:, : layout.actuators],
-                inputs.mocap_pos[:, : layout.mocaps],
-                inputs.mocap_quat[:, : layout.mocaps],
-                inputs.mass_scale,
-                inputs.friction_scale,
-            ),
-        )
+        own = [self._without_padding(operand) for operand in operands]
         return jax.tree.map(
-            jnp.transpose, step(self.model, place, *jax.tree.map(jnp.transpose, own))
+            jnp.transpose, job(self.model, place, *jax.tree.map(jnp.transpose, own))
+        )
+
+    def _without_padding(self, arrays: PhysicsState | Inputs) -> PhysicsState | Inputs:
+        layout = self.model.layout
+        if isinstance(arrays, PhysicsState):
+            return PhysicsState(
+                arrays.qpos[:, : layout.qpos],
+                arrays.qvel[:, : layout.dofs],
+                arrays.qacc_warmstart[:, : layout.dofs],
+            )
+        return Inputs(
+            arrays.ctrl[:, : layout.actuators],
+            arrays.mocap_pos[:, : layout.mocaps],
+            arrays.mocap_quat[:, : layout.mocaps],
+            arrays.mass_scale,
+            arrays.friction_scale,
         )
 
 
@@ -100,30 +102,34 @@ def padded_like(arrays: Any, like: Any) -> Any:
     return jax.tree.map(pad, arrays, like)
 
 
-def step_in_blocks(
+def run_in_blocks(
     scenes: Sequence[Scene],
     block: int | None,
+    job: Job,
+    blank: Callable[..., Any],
     scene_index: Array,
-    state: PhysicsState,
-    inputs: Inputs,
-) -> tuple[PhysicsState, Report]:
-    """Step worlds `block` at a time or, with None, in about one run for each bucket."""
+    *operands: Any,
+) -> Any:
+    """Do a job `block` worlds at a time or, with None, in about one run for each bucket.
+
+    `blank(*operands)` has the shapes of the results.
+    """
     buckets, ranks, edges = group_scenes(scenes)
     worlds, rank = len(scene_index), jnp.asarray(ranks)[scene_index]
-    results = state, blank_report(scenes, worlds)
+    results = blank(*operands)
     width = min(block or -(-worlds // len(buckets)), worlds)
     if width == worlds and len(buckets) == 1:
-        return padded_like(buckets[0].step(rank, state, inputs)[:2], results)
+        return padded_like(buckets[0].run(job, rank, *operands)[:-1], results)
 
     # Worlds of one scene run together, as they tend to need the same amount of work.
     chunks = Chunks.by_rank(rank, edges, width, is_sorted=len(scenes) == 1)
 
     def step_block(bucket: int, rank: Array, *operands: Any) -> Any:
-        return padded_like(buckets[bucket].step(rank - edges[bucket], *operands)[:2], results)
+        return padded_like(buckets[bucket].run(job, rank - edges[bucket], *operands)[:-1], results)
 
     # Buckets are few, so each has a loop. `grouped_switch` would add a switch to every block, at
     # which an accelerator waits for the host.
     for bucket in range(len(buckets)):
         step_bucket = functools.partial(step_block, bucket)
-        results = chunks.run_group(bucket, step_bucket, (rank, state, inputs), results)
+        results = chunks.run_group(bucket, step_bucket, (rank, *operands), results)
     return results

@@ -10,7 +10,7 @@ import jax.numpy as jnp
 import numpy as np
 
 from jaxenvs.core.xla import stored, stored_everywhere
-from jaxenvs.physics.engine.algebra import Array, cross, dot, indices, matmul
+from jaxenvs.physics.engine.algebra import Array, clamp, cross, dot, indices, matmul
 from jaxenvs.physics.engine.kinematics import Kinematics
 from jaxenvs.physics.engine.model import Actuators, Tables, Tree
 
@@ -97,5 +97,5 @@ def _actuation(actuators: Actuators, position: Array, velocity: Array, ctrl: Arr
     feedback = dot(
         actuators.moment, per_length[:, None] * position + per_speed[:, None] * velocity, 1
     )
-    force = gain * jnp.clip(ctrl, *actuators.ctrl_range) + offset + feedback
+    force = gain * clamp(ctrl, *actuators.ctrl_range) + offset + feedback
     return dot(actuators.moment, stored(jnp.clip(force, *actuators.force_range))[:, None])

@@ -1,16 +1,20 @@
 """The engine's entry: picks how to run a batch once the platform is known."""
 
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
+from typing import Any
 
 import jax
 import jax.numpy as jnp
 
 from jaxenvs.core.batching import per_world
+from jaxenvs.core.derivatives import Vector, floats, with_derivative, with_floats
 from jaxenvs.core.xla import CPU_BLOCK, by_platform, for_cpu, for_this_cpu
 from jaxenvs.physics.engine.algebra import Array
-from jaxenvs.physics.engine.buckets import blank_report, step_in_blocks
+from jaxenvs.physics.engine.buckets import Job, blank_report, run_in_blocks
+from jaxenvs.physics.engine.derivative.substeps import pull_step, push_step
+from jaxenvs.physics.engine.step import step
 from jaxenvs.physics.engine.support import check_supported
-from jaxenvs.physics.engine.threads import step_on_threads
+from jaxenvs.physics.engine.threads import run_on_threads
 from jaxenvs.physics.interface import Inputs, PhysicsState, Report, Scene, Stepper
 
 
@@ -20,19 +24,34 @@ def make_stepper(scenes: Sequence[Scene], threads: int) -> Stepper:
     for scene in scenes:
         check_supported(scene)
 
-    def tuned_step(
+    def for_one_world(job: Job, blank: Callable[..., Any]) -> Callable[..., Any]:
+        def tuned_step(*operands: Any) -> Any:
+            if for_this_cpu():
+                return run_on_threads(scenes, threads, job, blank, *operands)
+            return run_in_blocks(scenes, CPU_BLOCK if for_cpu() else None, job, blank, *operands)
+
+        def step_worlds(scene_index: Array, *arrays: Any) -> Any:
+            scene_index = scene_index.astype(jnp.int32).clip(0, len(scenes) - 1)
+            return by_platform(tuned_step, blank(*arrays), scene_index, *arrays)
+
+        return per_world(step_worlds)
+
+    stepped = for_one_world(step, lambda state, _: (state, blank_report(scenes, len(state.qpos))))
+    pushed = for_one_world(push_step, lambda state, *_: (state,))
+    pulled = for_one_world(pull_step, lambda state, inputs, _: (state, inputs))
+
+    def forward(args: Any, tangents: Vector) -> Vector:
+        return floats(pushed(*args, *with_floats(args[1:], tangents)))
+
+    def backward(args: Any, cotangents: Vector) -> Vector:
+        return floats(pulled(*args, PhysicsState(*cotangents)))
+
+    differentiable = with_derivative(stepped, forward, backward)
+
+    def stepper(
         scene_index: Array, state: PhysicsState, inputs: Inputs
     ) -> tuple[PhysicsState, Report]:
-        if for_this_cpu():
-            return step_on_threads(scenes, threads, scene_index, state, inputs)
-        return step_in_blocks(scenes, CPU_BLOCK if for_cpu() else None, scene_index, state, inputs)
+        arrays = jax.tree.map(lambda x: jnp.asarray(x).astype(jnp.float32), (state, inputs))
+        return differentiable(jnp.asarray(scene_index).astype(jnp.int32), *arrays)
 
-    def step_worlds(
-        scene_index: Array, state: PhysicsState, inputs: Inputs
-    ) -> tuple[PhysicsState, Report]:
-        scene_index = scene_index.astype(jnp.int32).clip(0, len(scenes) - 1)
-        state, inputs = jax.tree.map(lambda x: x.astype(jnp.float32), (state, inputs))
-        like = state, blank_report(scenes, len(scene_index))
-        return by_platform(tuned_step, like, scene_index, state, inputs)
-
-    return per_world(step_worlds)
+    return stepper

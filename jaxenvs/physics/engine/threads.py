@@ -6,7 +6,7 @@ program does not depend on the size of the batch or on the code round it, so it 
 """
 
 import functools
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
 from concurrent.futures import ThreadPoolExecutor
 from itertools import pairwise
 from typing import Any
@@ -19,10 +19,10 @@ from jax import lax
 from jaxenvs.core.xla import CPU_BLOCK, HostFunction, call_host, compile_apart, in_one_kernel
 from jaxenvs.physics.engine.algebra import Array
 from jaxenvs.physics.engine.blocks import CONTACT_BLOCK
-from jaxenvs.physics.engine.buckets import Bucket, blank_report, group_scenes, padded_like
-from jaxenvs.physics.engine.step import Effort
+from jaxenvs.physics.engine.buckets import Bucket, Job, group_scenes, padded_like
+from jaxenvs.physics.engine.step import Effort, step
 from jaxenvs.physics.host_threads import pack, row_width, side_by_side, unpack
-from jaxenvs.physics.interface import Inputs, PhysicsState, Report, Scene
+from jaxenvs.physics.interface import Scene
 
 _BLOCKS_PER_CALL = 8  # at most; enough to hide the cost of a call from Python
 _CALLS_PER_THREAD = 2  # at least, if there are blocks enough, so that the threads end together
@@ -32,27 +32,32 @@ _NO_WORLD = -1  # in the place of a scene
 _KEPT_PROGRAMS = 32
 
 
-def step_on_threads(
-    scenes: Sequence[Scene], threads: int, scene_index: Array, state: PhysicsState, inputs: Inputs
-) -> tuple[PhysicsState, Report]:
-    """Step worlds along the first axis."""
+def run_on_threads(
+    scenes: Sequence[Scene],
+    threads: int,
+    job: Job,
+    blank: Callable[..., Any],
+    scene_index: Array,
+    *arrays: Any,
+) -> Any:
+    """Do a job for worlds along the first axis. `blank(*arrays)` has the shapes of the results."""
     worlds, (buckets, ranks, edges) = len(scene_index), group_scenes(scenes)
     block = min(_BLOCK_TIMES, key=lambda size: -(-worlds // (size * threads)) * _BLOCK_TIMES[size])
-    operands = jnp.asarray(ranks)[scene_index], state, inputs
-    results = state, blank_report(scenes, worlds)
+    operands = jnp.asarray(ranks)[scene_index], *arrays
+    results = blank(*arrays)
     shapes = jax.tree.map(
         lambda x: jax.ShapeDtypeStruct((block, *x.shape[1:]), x.dtype), (operands, results)
     )
     # On other threads, also so that they are traced outside the caller's transformations.
     with ThreadPoolExecutor(threads) as pool:
-        programs = list(pool.map(lambda bucket: _program(bucket, *shapes), buckets))
+        programs = list(pool.map(lambda bucket: _program(bucket, job, *shapes), buckets))
     scheduler = _Scheduler(programs, edges, block, threads, worlds, row_width(results))
     like = jax.ShapeDtypeStruct((worlds, row_width(results)), jnp.float32)
     return unpack(call_host(scheduler.step, like, pack(operands)), results)
 
 
 @functools.lru_cache(_KEPT_PROGRAMS)
-def _program(bucket: Bucket, operands: Any, results: Any) -> HostFunction:
+def _program(bucket: Bucket, job: Job, operands: Any, results: Any) -> HostFunction:
     """From rows of `operands` to rows of `results` and then workloads. Shapes are of one block."""
     block = operands[0].shape[0]
 
@@ -60,7 +65,7 @@ def _program(bucket: Bucket, operands: Any, results: Any) -> HostFunction:
         blocks = rows.reshape(_BLOCKS_PER_CALL, block, -1)
 
         def step_block(index: Array, out: Array) -> Array:
-            *stepped, effort = bucket.step(*unpack(blocks[index], operands))
+            *stepped, effort = bucket.run(job, *unpack(blocks[index], operands))
             return out.at[index].set(
                 pack((padded_like(tuple(stepped), results), _workload(effort)))
             )
@@ -70,6 +75,8 @@ def _program(bucket: Bucket, operands: Any, results: Any) -> HostFunction:
         return lax.fori_loop(0, count, step_block, out).reshape(len(rows), -1)
 
     rows = jax.ShapeDtypeStruct((_BLOCKS_PER_CALL * block, row_width(operands)), jnp.float32)
+    if job is not step:  # A derivative is too long for one kernel.
+        return compile_apart(step_blocks, rows)
     # As one kernel it compiles in twice the time, but never leaves the thread that calls it.
     return compile_apart(functools.partial(in_one_kernel, step_blocks), rows)
 

@@ -20,8 +20,8 @@ from jaxenvs.physics.engine.collision.cylinders import CYLINDER_POINTS, cylinder
 from jaxenvs.physics.engine.collision.shapes import pair_shapes
 from jaxenvs.physics.engine.model import Layout
 
-_COLLIDERS = (box_box, capsule_box, capsule_capsule, cylinder_box)
-_POINTS = (12, 2, 2, CYLINDER_POINTS)  # the candidates that each collider gives for a pair
+COLLIDERS = (box_box, capsule_box, capsule_capsule, cylinder_box)
+POINTS = (12, 2, 2, CYLINDER_POINTS)  # the candidates that each collider gives for a pair
 _WORD = 16  # candidates whose activity is packed in one integer
 
 
@@ -55,6 +55,12 @@ class Selection(NamedTuple):
         is_below = lax.population_count(mask & prefixes) <= rank
         return word * _WORD + total(stored(is_below.astype(jnp.int32)))
 
+    def slots(self) -> Array:
+        """The inverse of `sources`: each candidate's slot, or -1 if it is no contact."""
+        upwards = self.masks[:, None] >> indices(_WORD, 2)
+        slots = jnp.where(upwards & 1, self.ends[:, None] - lax.population_count(upwards), -1)
+        return stored(slots.reshape(-1, slots.shape[-1]))
+
 
 class Contacts(NamedTuple):
     """All candidate points, and which of them are contacts."""
@@ -82,16 +88,16 @@ def find_contacts(layout: Layout, ranking: Ranking, placed: Array) -> Contacts:
     def collide(collider: int, block: Block, table: Array) -> Array:
         pairs = Block(sum(layout.near_pairs[:collider]) + block.start, block.size)
         margin = pairs.read(ranking.margin)
-        found = _COLLIDERS[collider](*pair_shapes(placed, pairs.read(ranking.geoms, 1)), margin)
+        found = COLLIDERS[collider](*pair_shapes(placed, pairs.read(ranking.geoms, 1)), margin)
         shape = found.distance.shape
         rows = [found.distance[None] - margin, pairs.view(ranking.pair)[None, None], *found[1:]]
         rows = [jnp.broadcast_to(x.astype(jnp.float32), (len(x), *shape)) for x in rows]
         entries = stored(jnp.concatenate(rows)).swapaxes(1, 2).reshape(8, -1, worlds)
-        earlier = int(np.dot(_POINTS[:collider], layout.near_pairs[:collider]))
+        earlier = int(np.dot(POINTS[:collider], layout.near_pairs[:collider]))
         points = Block(earlier + block.start * shape[0], block.size * shape[0])
         return points.write(table, entries, 1)
 
-    candidates = int(np.dot(_POINTS, layout.near_pairs))
+    candidates = int(np.dot(POINTS, layout.near_pairs))
     table = jnp.zeros((8, candidates + -candidates % _WORD, worlds), jnp.float32)
     for collider, own in enumerate(jnp.split(is_near, np.cumsum(layout.near_pairs)[:-1])):
         if len(own):

@@ -38,6 +38,10 @@ class Limits(NamedTuple):
     scale: Array  # (dofs,)
     target: Array  # (dofs,)
 
+    def residual(self, qacc: Array) -> Array:
+        """Negative where a limit pushes."""
+        return self.scale * qacc - self.target
+
 
 def spring(softness: Array, violation: Array, is_quadratic: bool) -> tuple[Array, Array, Array]:
     """A soft constraint's stiffness, its damping, and its weight for unit inertia."""

@@ -17,9 +17,9 @@ from jaxenvs.core.xla import for_cpu, stored, stored_everywhere
 from jaxenvs.physics.backends.scaling import friction_factor
 from jaxenvs.physics.engine.algebra import Array, cross, dot, indices, take, total
 from jaxenvs.physics.engine.blocks import CONTACT_BLOCK, Block, fold_blocks, in_any_world
-from jaxenvs.physics.engine.collision.contacts import Contacts
+from jaxenvs.physics.engine.collision.contacts import Contact, Contacts
 from jaxenvs.physics.engine.kinematics import Kinematics
-from jaxenvs.physics.engine.model import Couplings, Materials, Model
+from jaxenvs.physics.engine.model import Couplings, Layout, Materials, Model
 from jaxenvs.physics.engine.solver import cones, pyramids
 from jaxenvs.physics.engine.solver.constraints import inverse_weight, spring
 from jaxenvs.physics.interface import Inputs
@@ -60,19 +60,22 @@ class Rows(NamedTuple):
         twists = stored_everywhere(dot(self.jacobian, motion[None, None], 2))
 
         def fill(block: Block, values: Array) -> Array:
-            own = _project(block.view(self.wrench, 2), twists, block.view(self.coupling))
+            own = along_rows(block.view(self.wrench, 2), twists, block.view(self.coupling))
             return block.write(values, stored(own), 1)
 
         return self.fold(fill, jnp.zeros(self.wrench.shape[1:], jnp.float32))
 
-    def joint_forces(self, row_forces: Callable[[Block], Array]) -> Array:
-        """The force on each dof, given those along the rows of a block: (rows, slots)."""
+    def wrenches(self, row_forces: Callable[[Block], Array]) -> Array:
+        """Each coupling's wrench, given the forces along the rows of a block: (rows, slots)."""
 
-        def wrenches(block: Block) -> Array:
+        def of_slots(block: Block) -> Array:
             return dot(block.view(self.wrench, 2), stored(row_forces(block))[None], 1)
 
-        summed = self._sum_by_coupling(wrenches, 6)
-        return total(stored(dot(self.jacobian, summed[:, :, None])))
+        return self._sum_by_coupling(of_slots, 6)
+
+    def joint_forces(self, row_forces: Callable[[Block], Array]) -> Array:
+        """The force on each dof, given the same."""
+        return to_joints(self.jacobian, self.wrenches(row_forces))
 
     def add_stiffness(self, matrix: Array, stiff_wrenches: Callable[[Block], Array]) -> Array:
         """`matrix` plus the outer products of wrenches, (6, rows, slots), carried to the dofs."""
@@ -103,7 +106,13 @@ class Rows(NamedTuple):
         return stored_everywhere(self.fold(add, jnp.zeros((size, couplings, worlds), jnp.float32)))
 
 
-def _project(wrench: Array, twists: Array, coupling: Array) -> Array:
+def to_joints(jacobian: Array, wrenches: Array) -> Array:
+    """The force on each dof, from each coupling's wrench."""
+    return total(stored(dot(jacobian, wrenches[:, :, None])))
+
+
+def along_rows(wrench: Array, twists: Array, coupling: Array) -> Array:
+    """The values of contacts' rows, from each coupling's twist."""
     return dot(wrench, take(twists, coupling)[:, None])
 
 
@@ -118,7 +127,7 @@ class ContactTerms(NamedTuple):
 def no_contacts(model: Model, worlds: int) -> ContactTerms:
     """Terms for slots that are all unused."""
     layout = model.layout
-    slots, count = (layout.slots, worlds), pyramids.ROWS if layout.pyramidal else cones.ROWS
+    slots, count = (layout.slots, worlds), cone_of(layout).ROWS
     rows = Rows(
         jacobian=jnp.zeros((6, layout.couplings, layout.dofs, worlds), jnp.float32),
         wrench=jnp.zeros((6, count, *slots), jnp.float32),
@@ -140,35 +149,16 @@ def contact_terms(
 ) -> ContactTerms:
     """The rows of the active contacts."""
     layout = model.layout
-    anchors = stored_everywhere(take(kin.frames[:, 3], couplings.anchor))  # (3, couplings)
-    angular, linear = kin.twist[:3, None], kin.twist[3:, None]
-    linear += cross(angular, anchors[:, :, None] - kin.pivot[:, None])
-    twists = jnp.concatenate([jnp.broadcast_to(angular, linear.shape), linear])
-    jacobian = stored_everywhere(twists * couplings.direction)
-    speeds = stored(dot(jacobian, velocity[None, None], 2))
+    jacobian, motion = couple(couplings, kin, velocity)
 
     def fill(block: Block, terms: ContactTerms) -> ContactTerms:
         contact = contacts.read(block)
-        materials = _look_up(model.materials, scene_index * sum(layout.pairs) + contact.pair)
-        sliding, twisting, lost_at = materials.friction
+        materials = look_up(model, scene_index, contact.pair)
         is_used = contact.distance < 0
         coupling = stored(jnp.where(is_used, materials.coupling[0].astype(jnp.int32), -1))
-        stiffness, damping, weight = spring(
-            materials.softness, contact.distance, layout.quadratic_impedance
+        wrench, target, friction = scaled_rows(
+            layout, materials, contact, is_used, coupling, motion, inputs
         )
-        weight /= inverse_weight(materials.inverse_weight, inputs.mass_scale)
-        scale = stored(jnp.where(is_used, lax.sqrt(weight), 0))
-        lever = stored(contact.point - take(anchors, coupling))
-        friction = sliding * friction_factor(inputs.friction_scale, lost_at)
-        wrench = _unit_wrenches(contact.normal, lever, twisting, terms.rows.cone)
-        if layout.pyramidal:
-            wrench = pyramids.edge_wrenches(stored(wrench), stored(friction))
-            scale = stored(scale * pyramids.edge_weights(friction, twisting))
-        wrench = stored_everywhere(wrench * (scale * materials.coupling[1]))
-        push = stored(scale * stiffness * contact.distance)
-        if not layout.pyramidal:
-            push = jnp.where(indices(cones.ROWS, 3) == 0, push, 0)
-        target = stored(-push - damping * _project(wrench, speeds, coupling))
         rows = terms.rows._replace(
             wrench=block.write(terms.rows.wrench, wrench, 2),
             friction=block.write(terms.rows.friction, jnp.where(is_used, friction, 0)),
@@ -183,9 +173,63 @@ def contact_terms(
     return stored_everywhere(fold_blocks(fill, empty, is_used, CONTACT_BLOCK))
 
 
-def _look_up(materials: Materials, pair: Array) -> Materials:
-    rows = take(np.concatenate(materials), pair)
-    return Materials(*jnp.split(rows, np.cumsum([len(table) for table in materials])[:-1]))
+class Motion(NamedTuple):
+    """Where the couplings are, and how they move."""
+
+    anchors: Array  # (3, couplings)
+    speeds: Array  # (6, couplings): the relative twists
+
+
+def couple(couplings: Couplings, kin: Kinematics, velocity: Array) -> tuple[Array, Motion]:
+    """`Rows.jacobian`, and the couplings' motion."""
+    anchors = stored_everywhere(take(kin.frames[:, 3], couplings.anchor))
+    angular, linear = kin.twist[:3, None], kin.twist[3:, None]
+    linear += cross(angular, anchors[:, :, None] - kin.pivot[:, None])
+    twists = jnp.concatenate([jnp.broadcast_to(angular, linear.shape), linear])
+    jacobian = stored_everywhere(twists * couplings.direction)
+    return jacobian, Motion(anchors, stored(dot(jacobian, velocity[None, None], 2)))
+
+
+def look_up(model: Model, scene_index: Array, pair: Array) -> Materials:
+    """The settings of these pairs of each world's scene."""
+    tables = model.materials
+    rows = take(np.concatenate(tables), scene_index * sum(model.layout.pairs) + pair)
+    return Materials(*jnp.split(rows, np.cumsum([len(table) for table in tables])[:-1]))
+
+
+def cone_of(layout: Layout) -> ModuleType:
+    """The functions for the cost of a contact."""
+    return pyramids if layout.pyramidal else cones
+
+
+def scaled_rows(
+    layout: Layout,
+    materials: Materials,
+    contact: Contact,
+    is_used: Array,
+    coupling: Array,
+    motion: Motion,
+    inputs: Inputs,
+) -> tuple[Array, Array, Array]:
+    """Some contacts' `Rows.wrench`, `ContactTerms.target` and friction."""
+    sliding, twisting, lost_at = materials.friction
+    stiffness, damping, weight = spring(
+        materials.softness, contact.distance, layout.quadratic_impedance
+    )
+    weight /= inverse_weight(materials.inverse_weight, inputs.mass_scale)
+    scale = stored(jnp.where(is_used, lax.sqrt(weight), 0))
+    lever = stored(contact.point - take(motion.anchors, coupling))
+    friction = sliding * friction_factor(inputs.friction_scale, lost_at)
+    wrench = _unit_wrenches(contact.normal, lever, twisting, cone_of(layout))
+    if layout.pyramidal:
+        wrench = pyramids.edge_wrenches(stored(wrench), stored(friction))
+        scale = stored(scale * pyramids.edge_weights(friction, twisting))
+    wrench = stored_everywhere(wrench * (scale * materials.coupling[1]))
+    push = stored(scale * stiffness * contact.distance)
+    if not layout.pyramidal:
+        push = jnp.where(indices(cones.ROWS, 3) == 0, push, 0)
+    target = stored(-push - damping * along_rows(wrench, motion.speeds, coupling))
+    return wrench, target, friction
 
 
 def _unit_wrenches(normal: Array, lever: Array, twisting: Array, cone: ModuleType) -> Array:

@@ -1,13 +1,18 @@
 """Solves many small positive definite systems side by side (MuJoCo: `mju_cholSolve`)."""
 
+from typing import Any
+
+import jax
 import jax.numpy as jnp
 
+from jaxenvs.core.derivatives import Vector, linear_map
 from jaxenvs.core.xla import for_cpu, stored, stored_everywhere
 from jaxenvs.physics.engine.algebra import Array, indices
 
 _PANEL = 3  # unknowns eliminated in one pass over the matrix
 
 
+@jax.custom_jvp
 def solve(matrix: Array, diagonal: Array, vector: Array) -> Array:
     """`x` with `(matrix + diag(diagonal)) @ x = vector`, by blocked Gauss-Jordan elimination."""
     size = len(vector)
@@ -29,6 +34,23 @@ def solve(matrix: Array, diagonal: Array, vector: Array) -> Array:
             rest = jnp.where(rows == start + k, solved[k], rest)
         system = rest
     return stored_everywhere(system[:, 0])
+
+
+@solve.defjvp
+def _solve_tangent(primals: Any, tangents: Any) -> tuple[Array, Array]:
+    (matrix, diagonal, _), (d_matrix, d_diagonal, d_vector) = primals, tangents
+    x = solve(*primals)
+    # A sum that JAX can transpose, which `matvec` is not.
+    return x, solve_linearly(matrix, diagonal, d_vector - (d_matrix * x).sum(1) - d_diagonal * x)
+
+
+def solve_linearly(matrix: Array, diagonal: Array, tangent: Array) -> Array:
+    """`solve` with a fixed matrix, as a symmetric map that is its own transpose."""
+
+    def apply(system: tuple[Array, Array], vector: Vector) -> Vector:
+        return [solve(*system, *vector)]
+
+    return linear_map(apply, apply, (matrix, diagonal), [tangent], [tangent])[0]
 
 
 def _solve_panel(block: Array, right: Array) -> list[Array]:

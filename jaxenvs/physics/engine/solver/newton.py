@@ -5,6 +5,7 @@ that holds a NaN counts as converged.
 """
 
 import functools
+from collections.abc import Callable
 from typing import NamedTuple
 
 import jax
@@ -33,6 +34,16 @@ class Solution(NamedTuple):
     qacc: Array  # (dofs,)
     is_loaded: Array  # (slots,): whether each contact carries a force
     iterations: Array
+    residual: Array  # (rows, slots)
+
+
+class Balance(NamedTuple):
+    """The cost at its minimum, as its derivative needs it."""
+
+    matrix: Array  # (dofs, dofs): the Hessian, less the limits' part
+    limits: Array  # (dofs,): that part, which is diagonal
+    residual: Array  # (rows, slots)
+    wrenches: Array  # (6, couplings): minus what the contacts apply
 
 
 class _Cost(NamedTuple):
@@ -80,7 +91,15 @@ def solve(
         progress = _iterate(cost, progress, line_search.search_roughly)
     progress = lax.while_loop(lambda progress: progress.is_open.any(), iterate, progress)
     is_loaded = cost.rows.cone.is_loaded(progress.point.residual, cost.rows.friction)
-    return Solution(progress.point.qacc, is_loaded, progress.iterations)
+    return Solution(progress.point.qacc, is_loaded, progress.iterations, progress.point.residual)
+
+
+def balance(
+    quadratic: Quadratic, limits: Limits, rows: Rows, qacc: Array, residual: Array
+) -> Balance:
+    """What holds at the `qacc` and `residual` of a `Solution`."""
+    hessian = _hessian(quadratic.matrix, limits, rows, qacc, residual)
+    return Balance(*hessian, residual, rows.wrenches(_row_forces(rows, residual)))
 
 
 def _iterate_first_open(cost: _Cost, progress: _Progress, width: int) -> _Progress:
@@ -124,29 +143,32 @@ def _line(cost: _Cost, qacc: Array) -> _Point:
     return _Point(qacc, matvec(cost.matrix, qacc), cost.rows.project(qacc))
 
 
-def _limit_residual(cost: _Cost, qacc: Array) -> Array:
-    return cost.limits.scale * qacc - cost.limits.target
+def _row_forces(rows: Rows, residual: Array) -> Callable[[Block], Array]:
+    return lambda block: rows.cone.gradient(block.read(residual, 1), block.view(rows.friction))
 
 
 def _gradient(cost: _Cost, point: _Point) -> Array:
-    def row_forces(block: Block) -> Array:
-        return cost.rows.cone.gradient(
-            block.read(point.residual, 1), block.view(cost.rows.friction)
-        )
-
-    limits = cost.limits.scale * jnp.minimum(_limit_residual(cost, point.qacc), 0)
+    row_forces = _row_forces(cost.rows, point.residual)
+    limits = cost.limits.scale * jnp.minimum(cost.limits.residual(point.qacc), 0)
     return stored(point.smooth + limits + cost.rows.joint_forces(row_forces))
 
 
-def _newton_step(cost: _Cost, point: _Point, gradient: Array) -> Array:
-    rows = cost.rows
+def _hessian(
+    matrix: Array, limits: Limits, rows: Rows, qacc: Array, residual: Array
+) -> tuple[Array, Array]:
+    """A matrix, and a diagonal to be added to it."""
 
     def stiff_wrenches(block: Block) -> Array:
-        residual, friction = block.read(point.residual, 1), block.view(rows.friction)
-        return rows.cone.stiff_wrenches(residual, friction, block.view(rows.wrench, 2))
+        own, friction = block.read(residual, 1), block.view(rows.friction)
+        return rows.cone.stiff_wrenches(own, friction, block.view(rows.wrench, 2))
 
-    limits = jnp.where(_limit_residual(cost, point.qacc) < 0, cost.limits.scale**2, 0)
-    return linear.solve(rows.add_stiffness(cost.matrix, stiff_wrenches), stored(limits), -gradient)
+    diagonal = jnp.where(limits.residual(qacc) < 0, limits.scale**2, 0)
+    return rows.add_stiffness(matrix, stiff_wrenches), stored(diagonal)
+
+
+def _newton_step(cost: _Cost, point: _Point, gradient: Array) -> Array:
+    hessian = _hessian(cost.matrix, cost.limits, cost.rows, point.qacc, point.residual)
+    return linear.solve(*hessian, -gradient)
 
 
 def _derivatives(cost: _Cost, point: _Point, line: _Point, lengths: Array) -> tuple[Array, Array]:
@@ -166,7 +188,7 @@ def _derivatives(cost: _Cost, point: _Point, line: _Point, lengths: Array) -> tu
 
     step, smooth_rate = line.qacc[:, None], line.smooth[:, None]
     limit_rate = cost.limits.scale[:, None] * step
-    limit = _limit_residual(cost, point.qacc)[:, None] + lengths * limit_rate
+    limit = cost.limits.residual(point.qacc)[:, None] + lengths * limit_rate
     slope = (point.smooth[:, None] + lengths * smooth_rate) * step
     slope += jnp.minimum(limit, 0) * limit_rate
     curvature = smooth_rate * step + jnp.where(limit < 0, limit_rate**2, 0)

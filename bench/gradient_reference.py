@@ -1,0 +1,136 @@
+"""Central differences of an environment's step, with MuJoCo's C engine and in double precision."""
+
+import copy
+from typing import Any, NamedTuple
+from unittest import mock
+
+import jax
+import jax.numpy as jnp
+import mujoco
+import numpy as np
+from jax.flatten_util import ravel_pytree
+
+from jaxenvs.physics import Inputs, PhysicsState, Report, Scene
+from jaxenvs.physics.backends.scaling import scaled_fields
+
+
+class Knobs(NamedTuple):
+    """What a step is differentiated with respect to."""
+
+    action: Any
+    qpos: Any
+    qvel: Any
+    mass: Any
+    friction: Any
+
+
+class Results(NamedTuple):
+    """What is differentiated."""
+
+    observation: Any
+    reward: Any
+    velocities: Any
+
+
+HALF_WIDTHS = Knobs(action=1e-4, qpos=1e-7, qvel=1e-5, mass=1e-4, friction=1e-4)
+
+
+def knobs_of(state: Any, action: Any) -> Knobs:
+    ones = np.ones(action.shape[:-1], np.float32)
+    return Knobs(action, state.physics.qpos, state.physics.qvel, ones, ones)
+
+
+def results_of(env: Any, state: Any, knobs: Knobs) -> Results:
+    """One world's `step_env`."""
+    state = state.replace(physics=state.physics.replace(qpos=knobs.qpos, qvel=knobs.qvel))
+    params = env.default_params.replace(
+        object_mass_scale=knobs.mass, object_friction_scale=knobs.friction
+    )
+    obs, state, reward, *_ = env.step_env(jax.random.key(0), state, knobs.action, params)
+    return Results(ravel_pytree(obs)[0], reward[None], state.physics.qvel)
+
+
+class CEngine:
+    """A stepper that converges fully, and notes which contacts carried a force in each substep."""
+
+    def __init__(self, scenes: tuple[Scene, ...]) -> None:
+        self._scenes, self.contacts = scenes, list[Any]()
+        self._models = [copy.copy(scene.model) for scene in scenes]
+        self._data = [mujoco.MjData(model) for model in self._models]
+        for model in self._models:
+            model.opt.iterations, model.opt.ls_iterations, model.opt.tolerance = 100, 50, 1e-15
+
+    def __call__(self, scene_index: Any, state: PhysicsState, inputs: Inputs) -> Any:
+        touches = max(len(scene.touch_pairs) for scene in self._scenes)
+        like = state, Report(np.zeros(touches, bool), np.False_)
+
+        # As bytes, since a callback's thread would round doubles to float32.
+        def on_host(index: Any, packed: Any) -> Any:
+            arrays = jax.tree.map(lambda x: np.asarray(x).view(np.float64)[..., 0], packed)
+            worlds = [jax.tree.map(lambda x, w=w: x[w], arrays) for w in range(len(index))]
+            stepped = [self._step(int(i), *x, touches) for i, x in zip(index, worlds, strict=True)]
+            state, report = jax.tree.map(lambda *x: np.stack(x), *stepped)
+            return jax.tree.map(lambda x: x[..., None].view(np.uint32), state), report
+
+        def cast(tree: Any, dtype: Any) -> Any:
+            return jax.tree.map(lambda x: jax.lax.bitcast_convert_type(x, dtype), tree)
+
+        like, packed = (cast(state, np.uint32), like[1]), cast((state, inputs), np.uint32)
+        state, report = jax.pure_callback(
+            on_host, like, scene_index, packed, vmap_method="broadcast_all"
+        )
+        return cast(state, np.float64), report
+
+    def _step(self, index: int, state: PhysicsState, inputs: Inputs, touches: int) -> Any:
+        scene, model, data = self._scenes[index], self._models[index], self._data[index]
+        scales = np.asarray(inputs.mass_scale), np.asarray(inputs.friction_scale)
+        for name, value in scaled_fields(scene, *scales).items():
+            getattr(model, name)[:] = value
+        for name, value in (vars(state) | vars(inputs)).items():
+            if hasattr(data, name):
+                getattr(data, name)[:] = value[: len(getattr(data, name))]
+        loaded = []
+        for _ in range(scene.substeps):
+            mujoco.mj_step(model, data)
+            states = data.efc_state[data.contact.efc_address]
+            is_loaded = (data.contact.efc_address >= 0) & (states != 0)
+            loaded.append(sorted(map(tuple, data.contact.geom[is_loaded].tolist())))
+        self.contacts.append(loaded)
+        pairs = np.stack([model.pair_geom1, model.pair_geom2], 1).tolist()
+        touch, last = np.zeros(touches, bool), list(map(set, loaded[-1]))
+        for entry, watched in enumerate(scene.touch_pairs):
+            touch[entry] = any(set(pairs[pair]) in last for pair in watched)
+        stepped = {
+            name: np.pad(getattr(data, name), (0, len(old) - len(getattr(data, name))))
+            for name, old in vars(state).items()
+        }
+        return PhysicsState(**stepped), Report(touch, np.False_)
+
+
+def central_differences(native: Any, states: Any, actions: Any) -> list[tuple[Knobs, Knobs]]:
+    """For each world and knob, the slopes of the `Results`, and whether the contacts changed.
+
+    The slopes have a first axis of the knob's entries.
+    """
+    env, engine, found = copy.copy(native), CEngine(native.scenes), []
+    env._stepper = engine
+    # The environment's own code, with every rounding to single precision taken out.
+    with jax.enable_x64(), mock.patch.object(jnp, "float32", jnp.float64):
+        step = jax.jit(jax.vmap(lambda *world: results_of(env, *world), (None, 0)))
+        worlds = jax.tree.map(
+            lambda x: x.astype(float) if x.dtype.kind == "f" else x,
+            (states, knobs_of(states, actions)),
+        )
+        sizes = [x[0].size for x in worlds[1]]
+        widths, edges = np.repeat(HALF_WIDTHS, sizes), np.cumsum(sizes)[:-1]
+        shifts = np.split(np.concatenate([np.diag(widths), -np.diag(widths)]), edges, 1)
+        for world in range(len(actions)):
+            state, knobs = jax.tree.map(lambda x, w=world: x[w], worlds)
+            engine.contacts.clear()
+            shifted = [x + s.reshape(-1, *x.shape) for x, s in zip(knobs, shifts, strict=True)]
+            ends = [np.split(np.asarray(x), 2) for x in step(state, Knobs(*shifted))]
+            slopes = [np.split((up - down) / (2 * widths[:, None]), edges) for up, down in ends]
+            ups, downs = engine.contacts[: len(widths)], engine.contacts[len(widths) :]
+            changed = np.split(np.array([a != b for a, b in zip(ups, downs, strict=True)]), edges)
+            found.append((Knobs(*map(Results, *slopes)), Knobs(*map(np.any, changed))))
+    return found

@@ -1,0 +1,235 @@
+"""Whether the tuned engine's gradients are right, finite and affordable.
+
+uv run python bench/gradients.py accuracy [--kinds pushing,grasping] [--states 64]
+uv run python bench/gradients.py finite [ID] [--episodes 2] [--steps 500]
+uv run python bench/gradients.py cost [ID] [--worlds 256] [--steps 500]
+"""
+
+import re
+import statistics
+import time
+from collections import Counter
+from collections.abc import Callable, Iterator
+from pathlib import Path
+from typing import Any
+
+import jax
+import jax.numpy as jnp
+import mujoco
+import numpy as np
+import typer
+from gradient_reference import Knobs, Results, central_differences, knobs_of, results_of
+
+import jaxenvs
+from jaxenvs.core.checks import check_choice
+from jaxenvs.core.derivatives import floats, with_floats
+from jaxenvs.core.xla import finish_compiling
+
+app = typer.Typer(add_completion=False)
+KEY = jax.random.key(0)
+
+LEAST_COSINE, LENGTH_TOLERANCE = 0.99, 0.05
+NEGLIGIBLE = 1e-5  # a gradient's length, below which it is taken for zero
+# For each kind of state: its environment, and how many fingers press on the object.
+KINDS = {
+    "free motion": ("MetaWorld/pick-place-v3", (0,)),
+    "pushing": ("MetaWorld/push-v3", (1, 2)),
+    "grasping": ("MetaWorld/pick-place-v3", (2,)),
+    "holding a handle": ("MetaWorld/drawer-open-v3", (1, 2)),
+    "Fetch grasping": ("FetchPickAndPlace-v2", (2,)),
+    "Fetch sliding": ("FetchSlideDense-v4", (0, 1, 2)),
+}
+
+
+def act(env: Any, key: jax.Array, obs: Any, state: Any, expertise: Any) -> jax.Array:
+    """The expert's action if `expertise` is 1, and a random one if it is 0."""
+    task = [state.task_id] if hasattr(state, "task_id") else []
+    noise = jax.random.uniform(key, (4,), minval=-1)
+    return expertise * env.expert(obs, *task) + (1 - expertise) * noise
+
+
+def start(env: Any, tasks: np.ndarray) -> tuple[Any, Any]:
+    """The first observations and states of worlds in these tasks."""
+
+    def reset(key: jax.Array, task: jax.Array) -> Any:
+        params = env.default_params
+        return env.reset(key, params.replace(task_id=task) if len(env.task_names) > 1 else params)
+
+    return jax.jit(jax.vmap(reset))(jax.random.split(KEY, len(tasks)), tasks)
+
+
+def play(env: Any, tasks: np.ndarray, expertise: np.ndarray, steps: int) -> tuple[Any, Any]:
+    """The states and actions of one episode in each world: (steps, worlds, ...)."""
+
+    def step(key: jax.Array, obs: Any, state: Any, expertise: jax.Array) -> Any:
+        action = act(env, key, obs, state, expertise)
+        return env.step_env(key, state, action, env.default_params)[:2], (state, action)
+
+    def steps_from(first: Any) -> Any:
+        keys = jax.random.split(KEY, (steps, len(tasks)))
+        return jax.lax.scan(lambda now, k: jax.vmap(step)(k, *now, expertise), first, keys)[1]
+
+    return jax.device_get(jax.jit(steps_from)(start(env, tasks)))
+
+
+def fingers_on_object(scene: Any, state: Any) -> int:
+    model, data = scene.model, mujoco.MjData(scene.model)
+    data.qpos = state.physics.qpos[: model.nq]
+    if hasattr(state, "mocap_pos"):
+        data.mocap_pos = state.mocap_pos[: model.nmocap]
+    mujoco.mj_kinematics(model, data)
+    mujoco.mj_collision(model, data)
+    fingers = {model.joint(f"{side}_finger").bodyid[0] for side in ("left", "right")}
+    touching = map(set, model.geom_bodyid[data.contact.geom])
+    return len({f for pair in touching if pair & set(scene.object_bodies) for f in pair & fingers})
+
+
+def verdict(ours: np.ndarray, theirs: np.ndarray) -> str:
+    a, b = np.linalg.norm(ours), np.linalg.norm(theirs)
+    if max(a, b) < NEGLIGIBLE:
+        return "zero"
+    agrees = ours @ theirs > LEAST_COSINE * a * b and abs(a - b) < LENGTH_TOLERANCE * b
+    return "right" if agrees else "wrong"
+
+
+def compare(env_id: str, fingers: tuple[int, ...], count: int) -> Iterator[tuple[str, list[str]]]:
+    """For each of the `Results`, a cell of the table for each knob."""
+    options = {"reward_type": "dense"} if env_id.endswith("-v2") else {}
+    env, native = (jaxenvs.make(env_id, backend=x, **options)[0] for x in ("mjx", "native"))
+    steps, rng = min(native.default_params.max_steps_in_episode, 100), np.random.default_rng(0)
+    played = play(native, np.zeros(16, int), np.full(16, 0.8, np.float32), steps)
+    states, actions = jax.tree.map(np.concatenate, played)
+    fits = [
+        row
+        for row in rng.permutation(len(actions))
+        if fingers_on_object(env.scenes[0], jax.tree.map(lambda x, r=row: x[r], states)) in fingers
+    ]
+    states, actions = jax.tree.map(lambda x: x[fits[:count]], (states, actions))
+    reference = central_differences(native, states, actions)
+
+    def weighted(state: Any, knobs: Knobs, weights: Results) -> jax.Array:
+        return sum(x @ w for x, w in zip(results_of(env, state, knobs), weights, strict=True))
+
+    gradient = jax.jit(jax.vmap(jax.grad(weighted, 1)))
+    sizes = [x.shape[1] for x in reference[0][0].action]
+    weights = [rng.normal(size=(len(actions), size)).astype(np.float32) for size in sizes]
+    for output, name in enumerate(Results._fields):
+        alone = Results(*(x * (place == output) for place, x in enumerate(weights)))
+        ours, cells = jax.device_get(gradient(states, knobs_of(states, actions), alone)), []
+        for knob in range(len(Knobs._fields)):
+            found = Counter(
+                "changed"
+                if changed[knob]
+                else verdict(ours[knob][w].ravel(), slopes[knob][output] @ weights[output][w])
+                for w, (slopes, changed) in enumerate(reference)
+            )
+            compared = found["right"] + found["wrong"]
+            cells.append(f"{found['right']}/{compared} ({found['zero']}, {found['changed']})")
+        yield name, cells
+
+
+@app.command()
+def accuracy(kinds: str = ",".join(KINDS), states: int = 64) -> None:
+    """Gradients beside central differences of the C engine, on states of a noisy expert."""
+    for kind in kinds.split(","):
+        check_choice("kind of state", kind, KINDS)
+    print("Right, of those compared (and left out: both zero, a contact opened or closed).\n")
+    print("| States | Of | " + " | ".join(Knobs._fields) + " |\n" + "|---" * 7 + "|")
+    for kind in kinds.split(","):
+        for name, cells in compare(*KINDS[kind], states):
+            print(f"| {kind} | {name} | " + " | ".join(cells) + " |", flush=True)
+
+
+def summed_step(env: Any) -> Callable[..., Any]:
+    """The gradient of the sum of all that a step gives, with respect to all that it is given."""
+
+    def total(values: list[jax.Array], state: Any) -> Any:
+        state, action, mass, friction = with_floats((state, jnp.zeros(4), 1.0, 1.0), values)
+        params = env.default_params.replace(object_mass_scale=mass, object_friction_scale=friction)
+        obs, state, reward, _, info = env.step_env(KEY, state, action, params)
+        return sum(x.sum() for x in floats((obs, state, reward, info))), (obs, state, info)
+
+    def gradient(state: Any, action: jax.Array) -> Any:
+        one = jnp.ones(())
+        found, stepped = jax.grad(total, has_aux=True)(floats((state, action, one, one)), state)
+        return jnp.abs(jnp.hstack([x.ravel() for x in found])).max(), *stepped
+
+    return jax.jit(jax.vmap(gradient))
+
+
+@app.command()
+def finite(
+    env_id: str = typer.Argument("MetaWorld/MT50"), episodes: int = 2, steps: int = 500
+) -> None:
+    """Every step's gradient in each task, under its expert, random actions and none."""
+    env, _ = jaxenvs.make(env_id, backend="mjx")
+    policies = {"expert": (1, 1), "random": (0, 1), "at rest": (0, 0)}  # expertise, and strength
+    count = len(env.task_names) * episodes
+    tasks = np.tile(np.repeat(np.arange(len(env.task_names)), episodes), len(policies))
+    expertise, strength = np.repeat(np.array([*policies.values()], np.float32), count, 0).T
+    choose, gradient = jax.jit(jax.vmap(lambda *world: act(env, *world))), summed_step(env)
+    (obs, state), largest, diverged = start(env, tasks), [], 0
+    for keys in jax.random.split(KEY, (steps, len(tasks))):
+        action = choose(keys, obs, state, expertise) * strength[:, None]
+        entry, obs, state, info = gradient(state, action)
+        largest.append(np.asarray(entry))
+        diverged += int(info["diverged"].sum())
+    for name, own in zip(policies, np.split(np.array(largest), len(policies), 1), strict=True):
+        broken = sorted({env.task_names[t] for t in tasks[:count][~np.isfinite(own).all(0)]})
+        print(
+            f"{name}: {(~np.isfinite(own)).sum()} of {own.size} gradients are not finite {broken};"
+            f" largest entry: median {np.nanmedian(own):.1e}, at most {np.nanmax(own):.1e}"
+        )
+    print(f"{diverged} steps diverged")
+    raise typer.Exit(int(not np.isfinite(largest).all()))
+
+
+@app.command()
+def cost(
+    env_id: str = typer.Argument("MetaWorld/pick-place-v3"), worlds: int = 256, steps: int = 500
+) -> None:
+    """The time and the memory of a return's gradient, beside those of the return."""
+    env, params = jaxenvs.make(env_id, backend="mjx")
+    tasks = np.arange(worlds) % len(env.task_names)
+    first, native = start(env, tasks)[1], jaxenvs.make(env_id, backend="native")[0]
+
+    def total_reward(actions: jax.Array) -> jax.Array:
+        def step(state: Any, action: jax.Array) -> Any:
+            return env.step(KEY, state, action, params)[1:3]
+
+        return jax.lax.scan(jax.vmap(step), first, actions)[1].sum()
+
+    actions = {"random": np.random.default_rng(0).uniform(-1, 1, (steps, worlds, 4)).astype("f")}
+    actions["expert"] = play(native, tasks, np.full(worlds, 0.9, np.float32), steps)[1]
+    programs = []
+    for function in (total_reward, jax.value_and_grad(total_reward)):
+        started = time.process_time()
+        programs.append(jax.jit(function).lower(actions["random"]).compile())
+        finish_compiling()
+        print(f"compiled in {time.process_time() - started:.0f} s of CPU time", flush=True)
+    for name, chosen in actions.items():
+        laps = []
+        for program in programs * 3:
+            started = time.perf_counter()
+            result = jax.block_until_ready(program(chosen))
+            laps.append(time.perf_counter() - started)
+        forward, both = statistics.median(laps[::2]), statistics.median(laps[1::2])
+        lengths = np.linalg.norm(np.asarray(result[1], float), axis=(0, 2))
+        print(
+            f"{name}: {steps * worlds / forward:,.0f} steps a second, and"
+            f" {steps * worlds / both:,.0f} with the gradient: {both / forward:.1f} times the time."
+            f" Finite in {np.isfinite(lengths).sum()} worlds; length: median"
+            f" {np.nanmedian(lengths):.1e}, at most {np.nanmax(lengths):.1e}",
+            flush=True,
+        )
+    kept = programs[1].memory_analysis().temp_size_in_bytes
+    state_bytes = sum(x.nbytes for x in jax.tree.leaves(first)) / worlds
+    peak = int(re.findall(r"VmHWM:\s*(\d+)", Path("/proc/self/status").read_text())[0]) / 2**20
+    print(
+        f"The gradient keeps {kept / 2**20:.0f} MiB: {kept / steps / worlds:.0f} bytes a step,"
+        f" where a state is {state_bytes:.0f}. The process peaked at {peak:.2f} GiB."
+    )
+
+
+if __name__ == "__main__":
+    app()

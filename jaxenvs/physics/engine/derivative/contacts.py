@@ -1,0 +1,140 @@
+"""The contacts' part of the cost's gradient, and how it changes as the bodies move.
+
+The step finds all points first and then their forces, in loops of unknown length. Here one loop
+visits each pair that touched, and goes from its shapes to its wrench.
+"""
+
+import functools
+from collections.abc import Callable
+from typing import Any, NamedTuple
+
+import jax
+import jax.numpy as jnp
+import numpy as np
+
+from jaxenvs.core.derivatives import Vector, floats, known, linear_map, with_tangents
+from jaxenvs.core.xla import stored
+from jaxenvs.physics.engine.algebra import Array, dot, indices, take, total
+from jaxenvs.physics.engine.blocks import Block, fold_blocks, in_any_world
+from jaxenvs.physics.engine.collision.contacts import COLLIDERS, POINTS, Contact
+from jaxenvs.physics.engine.collision.shapes import pair_shapes, place_geoms
+from jaxenvs.physics.engine.derivative.autodiff import pull, push
+from jaxenvs.physics.engine.kinematics import Kinematics
+from jaxenvs.physics.engine.model import Model, Tables
+from jaxenvs.physics.engine.solver import contact_rows
+from jaxenvs.physics.engine.step import Record, Touching
+from jaxenvs.physics.interface import Inputs
+
+
+class _Fixed(NamedTuple):
+    scene_index: Array
+    touching: Touching
+    residual: Array  # (rows, slots)
+    wrenches: Array  # (6, couplings)
+
+
+class _Moving(NamedTuple):
+    placed: Array  # (4, 4, geoms)
+    motion: contact_rows.Motion
+    accelerations: Array  # (6, couplings)
+    inputs: Inputs
+
+
+def contact_gradient(
+    model: Model,
+    tables: Tables,
+    scene_index: Array,
+    record: Record,
+    kin: Kinematics,
+    velocity: Array,
+    inputs: Inputs,
+) -> Array:
+    """Minus the contacts' force on each dof, at the recorded accelerations."""
+    assert record.touching is not None
+    jacobian, motion = contact_rows.couple(tables.couplings, kin, velocity)
+    accelerations = stored(dot(jacobian, record.qacc[None, None], 2))
+    fixed = _Fixed(scene_index, record.touching, record.balance.residual, record.balance.wrenches)
+    moving = _Moving(place_geoms(tables.geoms, kin.frames), motion, accelerations, inputs)
+
+    def forward(point: Any, tangents: Vector) -> Vector:
+        return _sum_over_pairs(model, push, *point, tangents, [point[0].wrenches])
+
+    def backward(point: Any, cotangents: Vector) -> Vector:
+        return _sum_over_pairs(model, pull, *point, cotangents, floats(point[1]))
+
+    def rule(args: Any, tangents: Vector) -> tuple[Array, Vector]:
+        wrenches, of_moving = args[0].wrenches, tangents[len(floats(args[0])) :]
+        return wrenches, linear_map(forward, backward, args, of_moving, [wrenches])
+
+    wrenches = with_tangents(lambda fixed, moving: fixed.wrenches, rule)(fixed, moving)
+    return contact_rows.to_joints(jacobian, wrenches)
+
+
+def _sum_over_pairs(
+    model: Model,
+    derivative: Callable[..., Vector],
+    fixed: _Fixed,
+    moving: _Moving,
+    vector: Vector,
+    like: Vector,
+) -> Vector:
+    """The sum of `push` or `pull` of `_wrenches`, over the pairs that touch."""
+    layout, vector = model.layout, [stored(x) for x in vector]
+    slots = fixed.touching.selection.slots()
+    slots = jnp.where(slots < layout.slots, slots, -1)  # The step dropped those.
+    *by_collider, _ = jnp.split(slots, np.cumsum(np.multiply(POINTS, layout.near_pairs)))
+
+    def add(collider: int, slots: Array, block: Block, sums: Vector) -> Vector:
+        pairs = Block(sum(layout.near_pairs[:collider]) + block.start, block.size)
+        wrenches = functools.partial(_wrenches, model, collider, fixed, pairs, block.read(slots))
+        return jax.tree.map(jnp.add, sums, derivative(wrenches, [moving], vector))
+
+    sums = [jnp.zeros_like(x) for x in like]
+    for collider, own in enumerate(by_collider):
+        if len(own):
+            own = stored(own.reshape(-1, POINTS[collider], own.shape[-1]))
+            is_used = in_any_world((own >= 0).any(1))
+            sums = fold_blocks(functools.partial(add, collider, own), sums, is_used)
+    return sums
+
+
+def _wrenches(
+    model: Model, collider: int, fixed: _Fixed, pairs: Block, slots: Array, moving: _Moving
+) -> Array:
+    """(6, couplings), from some ranked pairs whose points were in these slots: (pairs, points)."""
+    layout, points = model.layout, POINTS[collider]
+
+    def listed(array: Array) -> Array:
+        """From (..., points or 1, pairs) to a list of contacts."""
+        *components, _, count, worlds = array.shape
+        full = jnp.broadcast_to(array, (*components, points, count, worlds))
+        return full.reshape(*components, points * count, worlds)
+
+    def of_pair(array: Array) -> Array:
+        return array if pairs.size == 1 else listed(array[..., None, :, :])
+
+    pair, margin = pairs.read(fixed.touching.pair), pairs.read(fixed.touching.margin)
+    shapes = pair_shapes(moving.placed, pairs.read(fixed.touching.geoms, 1))
+    # A pair that touches in another world only may be padding here, with no size and no slope.
+    touches = stored((slots >= 0).any(1))
+    shapes = jax.tree.map(lambda x: known(x, jnp.where(touches, x, 0)), shapes)
+    distance, point, normal = COLLIDERS[collider](*shapes, margin)
+
+    slots = listed(slots.swapaxes(0, 1))
+    is_used = slots >= 0
+    found = (stored(jnp.where(is_used, listed(x), 0)) for x in (distance - margin, point, normal))
+    materials = jax.tree.map(of_pair, contact_rows.look_up(model, fixed.scene_index, pair))
+    coupling = stored(materials.coupling[0].astype(jnp.int32))
+    wrench, target, friction = contact_rows.scaled_rows(
+        layout, materials, Contact(pair, *found), is_used, coupling, moving.motion, moving.inputs
+    )
+    # The solver's own residual, so that rounding cannot make a contact slide that stuck there.
+    residual = known(
+        jnp.where(is_used, take(fixed.residual, jnp.maximum(slots, 0)), 0),
+        stored(contact_rows.along_rows(wrench, moving.accelerations, coupling) - target),
+    )
+    forces = jnp.where(is_used, contact_rows.cone_of(layout).gradient(residual, friction), 0)
+    wrenches = stored(dot(wrench, stored(forces)[None], 1))
+    if pairs.size == 1:
+        wrenches = total(wrenches, 1)[:, None]
+    return total(jnp.where(coupling == indices(layout.couplings, 3), wrenches[:, None], 0), 2)

@@ -19,7 +19,7 @@ import numpy as np
 import jaxenvs
 
 TASKS = ("Reach", "Push", "Slide", "PickAndPlace")
-STEPS, MOST_POINTS = 50, 3
+STEPS, MOST_POINTS, AT_ONCE = 50, 3, 100
 PEER = str(Path(__file__).parent / "peers" / "original_fetch.py")
 HEADER = """\
 | Task | Policy | Backend | Original | Here | Difference | Same outcome | Gripper | End |
@@ -61,7 +61,7 @@ def policies(task: str, env: Any, args: argparse.Namespace) -> Iterator[tuple[st
 
 def play_original(command: list[str], policy: Policy, noise: np.ndarray) -> Arrays:
     """An episode for each seed from 0: its actions, and its observations with the first."""
-    act, episodes = jax.jit(policy), []
+    act, batches = jax.jit(jax.vmap(policy)), []
     with subprocess.Popen(
         command, stdin=subprocess.PIPE, stdout=subprocess.PIPE, text=True
     ) as peer:
@@ -72,17 +72,15 @@ def play_original(command: list[str], policy: Policy, noise: np.ndarray) -> Arra
                 sys.exit(f"The original stopped: {' '.join(command)}")
             return {name: np.float32(x) for name, x in json.loads(answer).items()}
 
-        for seed, own_noise in enumerate(noise):
-            seen, actions = [ask(seed=seed)], []
-            for step_noise in own_noise:
-                actions.append(np.asarray(act(seen[-1], step_noise)))
-                seen.append(ask(action=actions[-1].tolist()))
-            episodes.append(stack(seen) | {"action": np.stack(actions)})
-    return stack(episodes)
-
-
-def stack(rows: list[Arrays]) -> Arrays:
-    return {name: np.stack([row[name] for row in rows]) for name in rows[0]}
+        for first in range(0, len(noise), AT_ONCE):
+            seeds = list(range(first, min(first + AT_ONCE, len(noise))))
+            seen, actions = [ask(seeds=seeds)], []
+            for step in range(STEPS):
+                actions.append(np.asarray(act(seen[-1], noise[seeds, step])))
+                seen.append(ask(actions=actions[-1].tolist()))
+            steps = jax.tree.map(lambda *x: np.stack(x, 1), *seen)
+            batches.append(steps | {"action": np.stack(actions, 1)})
+    return jax.tree.map(lambda *x: np.concatenate(x), *batches)
 
 
 def play_here(env: Any, original: Arrays, policy: Policy, noise: np.ndarray) -> Arrays:

@@ -4,9 +4,11 @@
 # ///
 """Gymnasium-Robotics' Fetch tasks, for fetch_parity.py. MuJoCo 3.11 is the newest they run on.
 
-`original_fetch.py ID` answers lines of JSON: {"seed": n} resets, and {"action": [...]} steps.
+`original_fetch.py ID` answers lines of JSON: {"seeds": [...]} starts an episode for each seed, and
+{"actions": [...]} steps them all.
 """
 
+import copy
 import json
 import sys
 
@@ -14,11 +16,19 @@ import gymnasium
 import numpy as np
 
 if __name__ == "__main__":
-    env = gymnasium.make(f"gymnasium_robotics:{sys.argv[1]}")
+    env = gymnasium.make(f"gymnasium_robotics:{sys.argv[1]}").unwrapped
+    episodes = []  # They take turns in one environment, whose whole state is `data` and `goal`.
     for request in map(json.loads, sys.stdin):
-        if "seed" in request:
-            obs, reward = env.reset(seed=request["seed"])[0], 0
+        rows = []
+        if "seeds" in request:
+            episodes.clear()
+            for seed in request["seeds"]:
+                rows.append(env.reset(seed=seed)[0] | {"reward": 0})
+                episodes.append((copy.copy(env.data), env.goal))
         else:
-            obs, reward, *_ = env.step(np.array(request["action"]))
-        answer = {name: value.tolist() for name, value in obs.items()}
-        print(json.dumps(answer | {"reward": float(reward)}), flush=True)
+            for episode, action in zip(episodes, request["actions"], strict=True):
+                env.data, env.goal = episode
+                obs, reward, *_ = env.step(np.array(action))
+                rows.append(obs | {"reward": reward})
+        answer = {name: np.array([row[name] for row in rows]).tolist() for name in rows[0]}
+        print(json.dumps(answer), flush=True)

@@ -17,6 +17,7 @@ import jaxenvs.compat.metaworld as metaworld
 from jaxenvs.adapters import source
 from jaxenvs.compat.metaworld import env_dict, evaluation, policies, settings
 from jaxenvs.compat.metaworld.installation import _MODULES
+from jaxenvs.compat.metaworld.types import decode_task
 from jaxenvs.metaworld import BENCHMARKS
 from jaxenvs.render import View
 from tests.adapters.support import assert_same, client
@@ -124,8 +125,17 @@ def test_a_tasks_data_is_never_executed(tmp_path):
         def __reduce__(self):
             return os.mkdir, (str(tmp_path / "made"),)
 
-    with pytest.raises(ValueError, match="The task"):
-        reach().set_task(metaworld.Task("reach-v3", pickle.dumps({"rand_vec": Trap()})))
+    def task(rand_vec, protocol=4):
+        data = {"rand_vec": rand_vec, "env_cls": Trap(), "partially_observable": False}
+        return metaworld.Task("reach-v3", pickle.dumps(data, protocol))
+
+    start = [0, 0.5, 0, 0.125, 0.75, 0.25]
+    for rand_vec in (start, np.array(start), np.array(start, ">f4")):
+        for protocol in (3, 4, 5):
+            assert decode_task(task(rand_vec, protocol))[1].tolist() == start
+    for rand_vec in (Trap(), np.array(start, object)):
+        with pytest.raises(ValueError, match="The task"):
+            decode_task(task(rand_vec))
     assert not (tmp_path / "made").exists()
 
 

@@ -40,7 +40,7 @@ SMALL_SCRIPTS = {
     "profile_stages.py": "--worlds 4",
 }
 # These need other machines, or a display. tests/train and tests/thor run them their own way.
-NOT_HERE = ("--distributed", "--coordinator", "doctor")
+NOT_HERE = ("--distributed", "--coordinator", "doctor", "export")
 
 
 def blocks(page, language):

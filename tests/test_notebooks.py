@@ -19,7 +19,10 @@ REDUCED = {
         "SETTINGS = {'num_envs': 4, 'eval_episodes': 2}",
     ),
     "3": ("h5py", "OBJECTS, STEPS, SAMPLES = 1, 6, 2"),
-    "4": ("ai2thor", "START_SIMULATORS, CONTROLLER['local_executable_path'] = True, STAND_IN"),
+    "4": (
+        "ai2thor",
+        "ROOMS, START_SIMULATORS = 1, True\nCONTROLLER['local_executable_path'] = STAND_IN",
+    ),
     "5": (None, "STEPS = 5"),
 }
 

@@ -4,6 +4,8 @@ Rooms are set up and proved solvable on the host, by the same rules that step th
 with nothing to compile. The bridge's observation is made on the host too.
 """
 
+from functools import reduce
+from operator import or_
 from typing import Any
 
 import jax
@@ -22,6 +24,11 @@ def take(table: Any, index: Any) -> Any:
         return table[..., index]
     rows = jnp.asarray(table).at[..., jnp.asarray(index, jnp.int32)]
     return rows.get(mode="promise_in_bounds", wrap_negative_indices=False)
+
+
+def in_any_row(rows: Any) -> Any:
+    """`rows.any(0)` for a few rows, in a form that XLA fuses with the work around it."""
+    return reduce(or_, rows)
 
 
 def least(values: Any, count: int) -> Any:

@@ -63,7 +63,7 @@ def rehome(world: World, slot: Any, chain: Any) -> World:
     """Make `chain` the receptacles around an object, and around its contents outside of it."""
     xp, depth = world.xp, len(world.parents)
     is_rider, is_link = world.contents(slot), world.parents == slot
-    kept = xp.where(is_rider, is_link.argmax(0) + 1, 0)
+    kept = is_rider * sum(row * level for level, row in enumerate(is_link, 1))
     rows = []
     for level in range(depth):
         row = world.parents[level]

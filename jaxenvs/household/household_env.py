@@ -204,16 +204,12 @@ class Household(Renderable, AutoresetEnv):
 
     def advancement(self, state: HouseholdState) -> jax.Array:
         """The task's score in this state, which equals the bridge's for `metadata(state)`."""
-        check_shape("state's time", state.time, ())
-        return self._compiled_score(state)
+        return self._compiled_score(_unwrapped(state))
 
     def expert(self, obs: Any, state: HouseholdState) -> Any:
         """The scripted planner's action. It reads the whole state, and not `obs`."""
         self._controls.check_can_plan()
-        while hasattr(state, "env_state"):  # a wrapper's
-            state = state.env_state
-        check_shape("state's time", state.time, ())
-        return self._compiled_expert(state)
+        return self._compiled_expert(_unwrapped(state))
 
     def reset_to(
         self, metadata: Metadata, params: HouseholdParams | None = None
@@ -232,7 +228,7 @@ class Household(Renderable, AutoresetEnv):
 
     def metadata(self, state: HouseholdState) -> dict[str, Any]:
         """A state as Unity would report it, with the fields that tasks and actions read."""
-        return self._events.report(_on_host(state))
+        return self._events.report(_on_host(_unwrapped(state)))
 
     def send(self, state: HouseholdState, action: str, **arguments: Any) -> HouseholdState:
         """The state after one of AI2-THOR's own commands. Not for use under `jit`.
@@ -325,7 +321,18 @@ class Household(Renderable, AutoresetEnv):
         )
 
 
+def _unwrapped(state: Any) -> HouseholdState:
+    while hasattr(state, "env_state"):
+        state = state.env_state
+    check_shape("state's time", state.time, ())
+    return state
+
+
 def _on_host(state: HouseholdState) -> HouseholdState:
+    if not isinstance(state, HouseholdState):
+        raise TypeError(
+            f"Expected a HouseholdState, with no wrapper, not a {type(state).__name__}."
+        )
     check_shape("state's time", state.time, ())
     return jax.tree.map(lambda x: np.asarray(x)[()], state)
 

@@ -12,7 +12,7 @@ from typing import Any
 import numpy as np
 
 from jaxenvs.household import kinds
-from jaxenvs.household.arrays import take
+from jaxenvs.household.arrays import in_any_row, take
 from jaxenvs.household.world import BIT, HELD, LISTED, ON, OPEN, SCORED, World
 from jaxenvs.thor import objects
 from jaxenvs.thor.errors import ConfigError
@@ -135,16 +135,20 @@ class Tally:
             return self._contents == 0
         if prop.name == "maxObjects":
             return prop.accepts(self._contents)
-        values: Sequence[Any] = (False, True)
+
+        def accepted(values: Sequence[Any]) -> np.ndarray:
+            return np.array([bool(prop.accepts(value)) for value in values])
+
         if prop.name == "temperature":
-            values, index = TEMPERATURES, self._xp.sign(take(self._world.warmth, self._slots)) + 1
-        elif prop.name == "openness":
-            values, index = [x / 100 for x in range(101)], take(self._world.openness, self._slots)
-        elif prop.name == "isSliced":
-            index = self._count(BIT[prop.name]) | take(kinds.among(objects.SLICES), self._kind)
-        else:
-            index = self._count(BIT[prop.name])
-        return take(np.array([bool(prop.accepts(value)) for value in values]), index)
+            warmth = take(self._world.warmth, self._slots)
+            return take(accepted(TEMPERATURES), self._xp.sign(warmth) + 1)
+        if prop.name == "openness":
+            hundredths = take(self._world.openness, self._slots)
+            return take(accepted([x / 100 for x in range(101)]), hundredths)
+        is_set = self._has(BIT[prop.name])
+        if prop.name == "isSliced":
+            is_set |= take(kinds.among(objects.SLICES), self._kind)
+        return self._xp.where(is_set, *accepted([True, False]))
 
     def _partial_credit(self, prop: Property) -> Any:
         if prop.name in ("isCleared", "maxObjects"):
@@ -159,7 +163,7 @@ class Tally:
         if prop.name == "isFilledWithLiquid":
             return self._any(prop.tools, ON)
         places = prop.tools | objects.BASINS if prop.name == "isDirty" else prop.tools
-        is_there = self._world.is_a(kinds.among(places), self._parents).any(0)
+        is_there = in_any_row(self._world.is_a(kinds.among(places), self._parents))
         brought = self._xp.where(is_there, 2, self._count(HELD))
         return brought if prop.tools == {"Fridge"} else brought + self._any(prop.tools, ON)
 
@@ -172,5 +176,5 @@ class Tally:
             is_close = are_listed & (xp.hypot(x, z) <= relation.distance)
             return xp.where(is_close, RELATION_MAXIMUM, first(held) + second(held))
         receptacle = second(self._slots)
-        is_in, holds = ((first(x) == receptacle).any(0) for x in (self._parents, self._holders))
+        is_in, holds = (in_any_row(first(x) == receptacle) for x in (self._parents, self._holders))
         return xp.where(is_in, 2, first(held)) + xp.where(holds, 2, second(self._count(OPEN)))

@@ -5,7 +5,7 @@ from typing import Any, Self
 import numpy as np
 from flax import struct
 
-from jaxenvs.household.arrays import namespace, take
+from jaxenvs.household.arrays import in_any_row, namespace, take
 
 # The booleans of Unity's metadata. Each is one bit of an object's `flags`.
 _FIELD_NAMES = """
@@ -119,7 +119,7 @@ class World:
 
     def contents(self, slot: Any) -> Any:
         """Which objects that can be carried are in the one in `slot`."""
-        return (self.parents == slot).any(0) & self.has(PICKUPABLE) & (slot != 0)
+        return in_any_row(self.parents == slot) & self.has(PICKUPABLE) & (slot != 0)
 
     def distances(self) -> Any:
         """Unity's `distance`: from the agent's centre to each object's position."""

@@ -72,7 +72,8 @@ class ITHOREnv(gymnasium.Env[dict[str, Any], dict[str, Any]]):
         )
         arguments = {"config_path": path, "config_override": config_override}
         if self._lists_objects:
-            entries = object_list_spaces() | {"task_obs": self.observation_space["task_obs"]}
+            entries = object_list_spaces(len(self.action_names))
+            entries["task_obs"] = self.observation_space["task_obs"]
             self.observation_space = spaces.Dict(entries)
             arguments["observation"] = observation
         self.spec = dataclasses.replace(gymnasium.spec(ENV_ID), kwargs=arguments)
@@ -87,7 +88,7 @@ class ITHOREnv(gymnasium.Env[dict[str, Any], dict[str, Any]]):
         self._scorer: Scorer | None = None
         self._metadata: Metadata = {}
         self._frame = np.zeros(frame_shape, np.uint8)
-        self._steps = self._advancement = 0
+        self._steps = self._advancement = self._last_index = 0
         self._is_lost = False
 
     @property
@@ -181,7 +182,8 @@ class ITHOREnv(gymnasium.Env[dict[str, Any], dict[str, Any]]):
         if self._lists_objects:
             succeeded = not self._steps or self._metadata["lastActionSuccess"]
             seen = self._object_list.observe(self._metadata, succeeded)
-            return {**seen, "task_obs": np.int64(self._task_index)}
+            last_action = np.int64(self._last_index + 1 if self._steps else 0)
+            return {**seen, "last_action": last_action, "task_obs": np.int64(self._task_index)}
         return {
             "env_obs": self._exported_frame(),
             "task_obs": np.int64(self._task_index),
@@ -211,7 +213,7 @@ class ITHOREnv(gymnasium.Env[dict[str, Any], dict[str, Any]]):
     def _act(self, action: dict[str, Any]) -> None:
         try:
             self._metadata = self._actions.perform(action, self._metadata, self._simulator.send)
-            self._frame = self._simulator.frame
+            self._frame, self._last_index = self._simulator.frame, action["action_index"]
         except SimulatorLost as error:
             self._is_lost = True
             self._count_failure(error)

@@ -13,10 +13,11 @@ from jaxenvs.thor.objects import Metadata
 from jaxenvs.thor.tasks.task import Scorer
 
 
-def object_list_spaces() -> dict[str, spaces.Space]:
-    return {
+def object_list_spaces(actions: int) -> dict[str, spaces.Space]:
+    boxes = {
         name: spaces.Box(low, high, dtype=low.dtype.type) for name, (low, high) in bounds().items()
     }
+    return {**boxes, "last_action": spaces.Discrete(actions + 1)}
 
 
 class ObjectList:

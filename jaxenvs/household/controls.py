@@ -33,11 +33,11 @@ _LOOKS = ("LookUp", "LookDown")
 
 
 class Decoded(NamedTuple):
-    """An action as a command. It `is_bad` if it is outside the action space."""
+    """An action as a command. `number` is its index plus 1, or 0 if it is outside the space."""
 
     code: Any
     order: Order
-    is_bad: Any
+    number: Any
 
 
 class Controls:
@@ -97,7 +97,8 @@ class Controls:
             target = closest_target(world, suitable)
         is_tried = is_chosen.any() & is_number & self._has_tools(world, code)
         order = Order(target, take(amounts, index), self.is_forced, longest)
-        return Decoded(jnp.where(is_tried, code, _REFUSAL), order, ~is_chosen.any())
+        number = (index + 1).astype(jnp.int32) * is_chosen.any()
+        return Decoded(jnp.where(is_tried, code, _REFUSAL), order, number)
 
     def encode(self, code: jax.Array) -> Any:
         """The action for one of the planner's commands. For one that is not enabled, a turn."""

@@ -9,11 +9,11 @@ from jaxenvs.household.controls import Controls
 from jaxenvs.household.goals import Goals, Plan
 from jaxenvs.household.scene_files import checked_event
 from jaxenvs.household.scenes import UNNAMED, Labels, made_up_labels, read_scene, write_scene
-from jaxenvs.household.scoring import Rows, advancement_of, unpack, with_pieces
+from jaxenvs.household.scoring import Rows, unpack, with_pieces
 from jaxenvs.household.sight import adopt_sight, look
 from jaxenvs.household.staging import Stage
 from jaxenvs.household.starts import bind, first_plan
-from jaxenvs.household.state import HouseholdState, Sizes, first_state
+from jaxenvs.household.state import HouseholdState, Sizes, first_state, score
 from jaxenvs.household.stock import Stock
 from jaxenvs.household.world import BROKEN, LISTED, SCORED, SLICED, World
 from jaxenvs.thor.errors import IncompatibleSceneError
@@ -69,7 +69,9 @@ class Events:
         world, rows = adopt_sight(world, self._lens), with_pieces(rows, world)
         after = self._state(world, labels, state.task_id, rows, state.plan, state.sizes)
         succeeded = np.bool_(metadata.get("lastActionSuccess", True))
-        return after.replace(time=state.time, action_succeeded=succeeded)
+        return after.replace(
+            time=state.time, last_action=state.last_action, action_succeeded=succeeded
+        )
 
     def report(self, state: HouseholdState) -> dict[str, Any]:
         metadata = write_scene(state.world, self._labels_of(state))
@@ -93,6 +95,4 @@ class Events:
         return self._scored(first_state(world, task_id, labels.key, rows, plan, sizes))
 
     def _scored(self, state: HouseholdState) -> HouseholdState:
-        widths, task_id = state.sizes.widths, state.task_id
-        score = advancement_of(self._tasks, widths, task_id, state.world, state.candidates)
-        return state.replace(advancement=score)
+        return state.replace(advancement=score(self._tasks, state))

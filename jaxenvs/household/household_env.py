@@ -22,13 +22,10 @@ from jaxenvs.household.controls import Controls
 from jaxenvs.household.events import Events
 from jaxenvs.household.expert import next_command
 from jaxenvs.household.goals import goals_of
-from jaxenvs.household.handling import carry
 from jaxenvs.household.planner import next_aim
 from jaxenvs.household.scene_files import find_scenes, load_scene
-from jaxenvs.household.scoring import advancement_of
-from jaxenvs.household.sight import look
-from jaxenvs.household.starts import POSES, SPLITS, Supply
-from jaxenvs.household.state import HouseholdParams, HouseholdState, Sizes
+from jaxenvs.household.starts import SPLITS, Supply
+from jaxenvs.household.state import HouseholdParams, HouseholdState, observed, score
 from jaxenvs.household.stock import Stock
 from jaxenvs.render import Renderable, Renderer, Snapshot, View
 from jaxenvs.thor.config.loading import (
@@ -42,7 +39,8 @@ from jaxenvs.thor.errors import ConfigError
 from jaxenvs.thor.objects import Metadata
 from jaxenvs.thor.tasks.task import COMPLETION_BONUS
 
-_ROOMS, _FEWEST_ROOMS_A_TASK, _MOST_ROOMS = 128, 16, 10_000
+# Checking a room takes longer the more items its task has.
+_ROOMS_TIMES_ITEMS, _FEWEST_ROOMS, _MOST_ROOMS = 512, 16, 10_000
 _SIDE = 300
 
 _Observation = dict[str, Any]
@@ -64,7 +62,8 @@ class Household(Renderable, AutoresetEnv):
         scenes: A folder from `jaxenvs thor export`, to play in place of generated rooms.
         preset: Short for that key of `config_override`.
         split: "train" or "test". No generated room is in both.
-        num_rooms: How many rooms each task has. By default 128 in all, and at least 16 for each.
+        num_rooms: How many rooms each task has. By default 512 over the number of items in all
+            the tasks, and at least 16.
         room_seed: Each seed gives other rooms.
 
     Attributes:
@@ -103,7 +102,8 @@ class Household(Renderable, AutoresetEnv):
         self.config = load_config(config_path, _with_preset(config_override, preset))
         blueprints = make_blueprints(self.config)
         if num_rooms is None:
-            num_rooms = max(_ROOMS // len(blueprints), _FEWEST_ROOMS_A_TASK)
+            items = sum(len(blueprint.task.properties) for blueprint in blueprints)
+            num_rooms = max(_ROOMS_TIMES_ITEMS // items, _FEWEST_ROOMS)
         check_count("num_rooms", num_rooms, most=max(_MOST_ROOMS // len(blueprints), 1))
         self._num_rooms = num_rooms
         self._controls = Controls(self.config)
@@ -138,7 +138,7 @@ class Household(Renderable, AutoresetEnv):
     def _stock(self) -> Stock:
         """Made at the first reset, as it takes seconds."""
         starts = [supply.starts(self._num_rooms) for supply in self._supplies]
-        return Stock(self._tasks, starts, self._controls.gait)
+        return Stock(self._tasks, starts, self._controls)
 
     @cached_property
     def _events(self) -> Events:
@@ -160,12 +160,17 @@ class Household(Renderable, AutoresetEnv):
             name: spaces.Box(low, high, low.shape, low.dtype.type)
             for name, (low, high) in observation.bounds().items()
         }
-        return spaces.Dict({**boxes, "task_obs": _Index(len(self._tasks))})
+        indices = {
+            "last_action": _Index(self.num_actions + 1),
+            "task_obs": _Index(len(self._tasks)),
+        }
+        return spaces.Dict(boxes | indices)
 
     def reset_env(
         self, key: jax.Array, params: HouseholdParams
     ) -> tuple[_Observation, HouseholdState]:
-        return self._draw(self._stock.sizes, key, checked_params(self, params).task_id)
+        task_id = checked_params(self, params).task_id
+        return self._stock.draw(self._stock.sizes, key, task_id)
 
     def step_env(
         self, key: jax.Array, state: HouseholdState, action: Any, params: HouseholdParams
@@ -174,12 +179,12 @@ class Household(Renderable, AutoresetEnv):
         params, controls = checked_params(self, params), self._controls
         check_shape("state's time", state.time, ())
         state = jax.tree.map(jnp.asarray, state)
-        code, order, is_bad = controls.decode(state.world, action)
+        code, order, number = controls.decode(state.world, action)
         succeeded, world = perform(state.world, controls.lens, code, order, controls.commands)
         state, before = state.replace(world=world, time=state.time + 1), state.advancement
         # As in RL-THOR, a failed action is not scored.
-        after = jnp.where(succeeded, self._score(state), before)
-        state = state.replace(advancement=after, action_succeeded=succeeded)
+        after = jnp.where(succeeded, score(self._tasks, state), before)
+        state = state.replace(advancement=after, last_action=number, action_succeeded=succeeded)
         is_complete = self.is_terminated(state, params)
         is_paid = is_complete | (not self.config.no_task_advancement_reward)
         reward = ((after - before) * is_paid + COMPLETION_BONUS * is_complete).astype(jnp.float32)
@@ -190,7 +195,7 @@ class Household(Renderable, AutoresetEnv):
             "task_id": state.task_id,
             "task_advancement": after,
             "max_task_advancement": self._maximum(state),
-            "diverged": is_bad | breaks_rules(self, params),
+            "diverged": (number == 0) | breaks_rules(self, params),
             "overflow": jnp.zeros((), bool),
         }
         return self.get_obs(state), state, reward, is_complete, info
@@ -199,8 +204,7 @@ class Household(Renderable, AutoresetEnv):
         return state.action_succeeded & (state.advancement == self._maximum(state))
 
     def get_obs(self, state: HouseholdState, params: Any = None, key: Any = None) -> _Observation:
-        seen = observation.observe(state.world, state.items, state.action_succeeded)
-        return {**seen, "task_obs": state.task_id}
+        return observed(state)
 
     def advancement(self, state: HouseholdState) -> jax.Array:
         """The task's score in this state, which equals the bridge's for `metadata(state)`."""
@@ -274,26 +278,11 @@ class Household(Renderable, AutoresetEnv):
     ) -> dict[str, jax.Array]:
         return drawing.paint(tuple(kinds), width, height, state.world, view)
 
-    def _draw(self, sizes: Sizes, key: jax.Array, task_id: Any) -> tuple[Any, HouseholdState]:
-        for_task, for_room, for_pose = jax.random.uniform(key, (3,))
-        stock, tasks = self._stock, len(self._tasks)
-        task_id = (
-            jnp.where(task_id < 0, for_task * tasks, task_id).astype(jnp.int32).clip(0, tasks - 1)
-        )
-        first, count = take(stock.first, task_id), take(stock.count, task_id)
-        index = first + jnp.minimum(for_room * count, count - 1).astype(jnp.int32)
-        state, poses = jax.tree.map(lambda x: jnp.asarray(x)[index], stock.table(sizes))
-        x, z, yaw = poses[(for_pose * POSES).astype(jnp.int32)]
-        world = look(carry(state.world.moved(x=x, z=z, yaw=yaw)), self._controls.lens)
-        state = state.replace(world=world)
-        state = state.replace(advancement=self._score(state))
-        return self.get_obs(state), state
-
     def _restart_if(
         self, done: jax.Array, key: jax.Array, obs: Any, state: Any, params: Any
     ) -> tuple[Any, Any]:
         """In a large batch some world ends at nearly every step, so only those are reset."""
-        draw = partial(self._draw, state.sizes)
+        draw = partial(self._stock.draw, state.sizes)
         return replace_where(done, (obs, state), draw, key, params.task_id)
 
     def _maximum(self, state: HouseholdState) -> jax.Array:
@@ -301,14 +290,9 @@ class Household(Renderable, AutoresetEnv):
             np.array([task.max_advancement for task in self._tasks], np.int32), state.task_id
         )
 
-    def _score(self, state: HouseholdState) -> jax.Array:
-        return advancement_of(
-            self._tasks, state.sizes.widths, state.task_id, state.world, state.candidates
-        )
-
     @owned_jit()
     def _compiled_score(self, state: HouseholdState) -> jax.Array:
-        return self._score(state)
+        return score(self._tasks, state)
 
     @owned_jit()
     def _compiled_expert(self, state: HouseholdState) -> Any:

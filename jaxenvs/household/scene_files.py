@@ -67,7 +67,7 @@ class _Agent(_Record):
     position: _Point
     rotation: _Point
     cameraHorizon: _Metres
-    isStanding: bool
+    isStanding: bool = True
 
 
 class _Event(_Record):

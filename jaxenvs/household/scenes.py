@@ -207,7 +207,7 @@ def _read_pose(agent: Any) -> Pose:
     numbers = (*(agent["position"][x] for x in "xyz"), agent["rotation"]["y"] % 360)
     horizon = round((agent["cameraHorizon"] + 180) % 360 - 180, 1)
     x, y, z, yaw, down = map(np.float32, (*numbers, horizon))
-    return Pose(x, y, z, yaw, down, np.bool_(agent["isStanding"]))
+    return Pose(x, y, z, yaw, down, np.bool_(agent.get("isStanding", True)))
 
 
 def _can_be_cut(obj: Object) -> bool:

@@ -36,6 +36,10 @@ _FEWEST_CELLS = 40
 _CUTS = {"SliceObject", "BreakObject", "ThrowObject"}
 
 
+class NoSuitableRoomError(NoCompatibleSceneError, ValueError):
+    """Here it is found before anything runs, so it is a wrong value like any other."""
+
+
 class Start(NamedTuple):
     """A room that is ready for a task. `poses` holds the x, z and yaw that the agent may get."""
 
@@ -72,7 +76,7 @@ class Supply:
         tries = _PATIENCE + len(self._scenes or ())
         if not any(islice(self._attempts(proves=False), tries)):
             place = "scene" if self._scenes else f"generated {' or '.join(self._kinds)}"
-            raise NoCompatibleSceneError(f"No {place} suits the task. {self._why_not}")
+            raise NoSuitableRoomError(f"No {place} suits the task. {self._why_not}")
 
     def starts(self, number: int) -> list[Start]:
         """`number` starts, or one for each scene if nothing in them is random."""
@@ -99,7 +103,7 @@ class Supply:
 
     def _of_scenes(self, starts: list[Start], scenes: Sequence[Metadata]) -> list[Start]:
         if not starts:
-            raise NoCompatibleSceneError(f"No scene suits the task. {self._why_not}")
+            raise NoSuitableRoomError(f"No scene suits the task. {self._why_not}")
         if not (proven := [start for start in starts if start.is_proven]):
             self._warn_unproven()
         kept = proven or starts

@@ -10,9 +10,10 @@ from gymnax.environments.environment import EnvParams, EnvState
 
 from jaxenvs.household.arrays import namespace
 from jaxenvs.household.goals import Plan
-from jaxenvs.household.observation import item_numbers
-from jaxenvs.household.scoring import Rows, pack
+from jaxenvs.household.observation import item_numbers, observe
+from jaxenvs.household.scoring import Rows, advancement_of, pack
 from jaxenvs.household.world import World
+from jaxenvs.thor.tasks.task import Task
 
 _PER_SLOT = (
     "kind",
@@ -65,6 +66,7 @@ class HouseholdState(EnvState):
         task_id: An index into `task_names`.
         scene: A hash of the room's name and its objects' ids.
         advancement: The score after the last action that succeeded.
+        last_action: Its index plus 1, or 0 before the first.
     """
 
     world: World
@@ -74,6 +76,7 @@ class HouseholdState(EnvState):
     items: Any
     plan: Plan
     advancement: Any
+    last_action: Any
     action_succeeded: Any
     sizes: Sizes = struct.field(pytree_node=False)
 
@@ -91,9 +94,19 @@ def first_state(
         items=item_numbers(rows, sizes.slots),
         plan=plan,
         advancement=np.int32(0),
+        last_action=np.int32(0),
         action_succeeded=np.True_,
         sizes=sizes,
     )
+
+
+def score(tasks: Sequence[Task], state: HouseholdState) -> Any:
+    return advancement_of(tasks, state.sizes.widths, state.task_id, state.world, state.candidates)
+
+
+def observed(state: HouseholdState) -> dict[str, Any]:
+    seen = observe(state.world, state.items, state.action_succeeded)
+    return {**seen, "last_action": state.last_action, "task_obs": state.task_id}
 
 
 def _padded(world: World, sizes: Sizes) -> World:

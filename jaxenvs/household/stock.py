@@ -4,12 +4,16 @@ from collections.abc import Sequence
 from typing import Any
 
 import jax
+import jax.numpy as jnp
 import numpy as np
 
+from jaxenvs.household.arrays import take
+from jaxenvs.household.controls import Controls
+from jaxenvs.household.handling import carry
 from jaxenvs.household.scoring import Rows, check_size
-from jaxenvs.household.starts import USUAL_GAIT, Start
-from jaxenvs.household.state import HouseholdState, Sizes, first_state, largest
-from jaxenvs.household.viewpoints import Gait
+from jaxenvs.household.sight import look
+from jaxenvs.household.starts import POSES, USUAL_GAIT, Start
+from jaxenvs.household.state import HouseholdState, Sizes, first_state, largest, observed, score
 from jaxenvs.household.world import World
 from jaxenvs.thor.tasks.task import Task
 
@@ -17,15 +21,15 @@ _SLOTS_AT_A_TIME = 8  # the width of a CPU's vectors
 
 
 class Stock:
-    """Each task has `count` rows, from `first` on. `labels` has the text of their scenes."""
+    """`labels` has the text of the starts' scenes, and `sizes` holds any of their states."""
 
     def __init__(
-        self, tasks: Sequence[Task], starts: Sequence[Sequence[Start]], gait: Gait | None
+        self, tasks: Sequence[Task], starts: Sequence[Sequence[Start]], controls: Controls
     ) -> None:
-        self._tasks, self._gait = tasks, gait or USUAL_GAIT
+        self._tasks, self._gait, self._lens = tasks, controls.gait or USUAL_GAIT, controls.lens
         self._starts = [(task_id, x) for task_id, each in enumerate(starts) for x in each]
-        self.count = np.array([len(each) for each in starts], np.int32)
-        self.first = (self.count.cumsum() - self.count).astype(np.int32)
+        self._count = np.array([len(each) for each in starts], np.int32)
+        self._first = (self._count.cumsum() - self._count).astype(np.int32)
         self.labels = {start.labels.key: start.labels for _, start in self._starts}
         self.sizes = self.fitting([self.sizes_of(x.world, i, x.rows) for i, x in self._starts])
         self._tables: dict[Sizes, Any] = {}
@@ -43,7 +47,20 @@ class Stock:
             check_size(task, widths)
         return result
 
-    def table(self, sizes: Sizes) -> tuple[HouseholdState, np.ndarray]:
+    def draw(self, sizes: Sizes, key: jax.Array, task_id: Any) -> tuple[Any, HouseholdState]:
+        """The first observation and state of an episode. A `task_id` of -1 is drawn too."""
+        for_task, for_room, for_pose = jax.random.uniform(key, (3,))
+        task_id = jnp.where(task_id < 0, for_task * len(self._tasks), task_id)
+        task_id = task_id.astype(jnp.int32).clip(0, len(self._tasks) - 1)
+        first, count = take(self._first, task_id), take(self._count, task_id)
+        index = first + jnp.minimum(for_room * count, count - 1).astype(jnp.int32)
+        state, poses = jax.tree.map(lambda x: jnp.asarray(x)[index], self._table(sizes))
+        x, z, yaw = poses[(for_pose * POSES).astype(jnp.int32)]
+        state = state.replace(world=look(carry(state.world.moved(x=x, z=z, yaw=yaw)), self._lens))
+        state = state.replace(advancement=score(self._tasks, state))
+        return observed(state), state
+
+    def _table(self, sizes: Sizes) -> tuple[HouseholdState, np.ndarray]:
         """The states and their poses. `sizes` may be larger, after an episode in a larger scene."""
         if sizes not in self._tables:
             rows = [

@@ -15,7 +15,8 @@ _DEFAULTS: dict[str, dict[str, dict[str, Any]]] = {
             "num_minibatches": 8,
             "learning_rate": 2e-3,
             "hidden_sizes": (64, 64),
-            "entropy_weight": 0.01,
+            "discount": 0.97,
+            "entropy_weight": 0.005,
         },
         # Smaller batches: Unity makes a few hundred steps a second, and physics tens of thousands.
         "THOR": {

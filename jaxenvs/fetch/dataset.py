@@ -51,7 +51,7 @@ def write_question_dataset(
         file.attrs.update(
             format_version=FORMAT_VERSION,
             env_id=env.name,
-            camera=camera,
+            camera=str(camera),
             seed=seed,
             object_colours=[item.colour for item in env.objects],
             colours=questions.COLOURS,

@@ -1,5 +1,6 @@
 """Drawing a batch of worlds: posing the shapes, finding what each pixel shows, and shading it."""
 
+from collections.abc import Callable
 from functools import partial
 from typing import NamedTuple
 
@@ -22,8 +23,8 @@ from jaxenvs.render.scenery import (
     of_scene,
     pick,
 )
-from jaxenvs.render.shading import Shader, Surfaces
-from jaxenvs.render.shadows import may_shade
+from jaxenvs.render.shading import Shader, Surfaces, plain_light
+from jaxenvs.render.shadows import Layout
 from jaxenvs.render.textures import Finish
 from jaxenvs.render.tiles import Canvas, Layer, Targets, aim, cast
 
@@ -61,10 +62,8 @@ class World(NamedTuple):
 class _Posed(NamedTuple):
     """A world's shapes in their places, under its sun and before its camera."""
 
-    solids: Solid
-    poses: jax.Array
-    eye: jax.Array
-    sun: jax.Array
+    segments: jax.Array
+    layout: Layout
     targets: Targets
     surfaces: Surfaces
 
@@ -110,12 +109,14 @@ def _draw_block(job: Job, chunk: int, worlds: World) -> dict[str, jax.Array]:
     if "depth" in job.kinds:
         pictures["depth"] = canvas.untile(drawn["depth"])
     if "segmentation" in job.kinds:
-        segments = words.look_up(posed.solids.segment, 0, drawn["words"])
+        segments = words.look_up(posed.segments, 0, drawn["words"])
         pictures["segmentation"] = canvas.untile(segments)
     if "rgb" in job.kinds:
         seen, common = drawn["words"], parts["words"][-1]
-        shader = Shader(posed.targets, posed.surfaces, seen, is_common, common, canvas, chunk)
-        colours = _shade(job.look, worlds, posed, shader)
+        shader = partial(
+            Shader, posed.targets, posed.surfaces, seen, is_common, common, canvas, chunk
+        )
+        colours = _shade(job.look, worlds.jitter, posed, seen, shader)
         colours = canvas.untile(jax.lax.optimization_barrier(colours))
         pictures["rgb"] = _averaged(colours, job.look.antialias)
     return pictures
@@ -132,10 +133,11 @@ def _pose(job: Job, world: World) -> _Posed:
         colours = vary_colours(jitter, colours, jnp.append(solids.follows, -1))
         finish = vary_finishes(jitter, finish, solids.colour)
     poses, eye, sun = jax.lax.optimization_barrier((poses, camera_pose(frames, lens), sun))
-    targets = aim(solids.kind, solids.size, poses, eye, lens.half_height, sun, job.canvas)
+    layout = Layout(solids.kind, solids.size, poses, eye, lens.half_height, sun)
+    targets = aim(*layout, job.canvas)
     centre = dot(solids.offset[:3, :3], solids.offset[:3, 3])
     surfaces = Surfaces(colours[:-1], colours[-1], finish, poses[2, :3], centre)
-    return _Posed(solids, poses, eye, sun, targets, surfaces)
+    return _Posed(solids.segment, layout, targets, surfaces)
 
 
 def _cast_block(
@@ -152,20 +154,19 @@ def _cast_block(
     return cast(listed, words.label_of(slot), picture, count + 1, job.canvas, chunk, layers)
 
 
-def _shade(look: Look, worlds: World, posed: _Posed, shader: Shader) -> jax.Array:
+def _shade(
+    look: Look, jitter: Jitter | None, posed: _Posed, seen: jax.Array, shader: Callable[[], Shader]
+) -> jax.Array:
     """Each pixel's packed colour."""
     if look.shadows:
-        shapes = posed.solids.kind, posed.solids.size, posed.poses
-        casters = jax.vmap(partial(may_shade, canvas=shader.canvas))(
-            *shapes, posed.eye, worlds.lens.half_height, posed.sun, shader.seen
-        )
-        return shader.studio(shader.patterns(), shader.sunlight(casters))
+        return shader().studio(posed.layout)
+    colours = words.look_up(posed.surfaces.colour, posed.surfaces.sky, seen)
+    flat = partial(plain_light, colours, seen)
     if look.textures:
-        return shader.plain(shader.patterns())
-    if worlds.jitter is None:
-        return shader.plain()
-    has_patterns = (worlds.jitter.texture > 0).any()
-    return jax.lax.cond(has_patterns, lambda: shader.plain(shader.patterns()), shader.plain)
+        return flat(shader().patterns())
+    if jitter is None:
+        return flat()
+    return jax.lax.cond((jitter.texture > 0).any(), lambda: flat(shader().patterns()), flat)
 
 
 def _averaged(colours: jax.Array, side: int) -> jax.Array:

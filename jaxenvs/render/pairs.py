@@ -1,6 +1,8 @@
 """Working through a list of (shape, tile) pairs whose length is known only at run time."""
 
+import operator
 from collections.abc import Callable
+from functools import reduce
 from typing import TypeVar
 
 import jax
@@ -37,17 +39,17 @@ def sets_of_flags(flags: jax.Array) -> jax.Array:
 
     A set is the bits of a few uint32s.
     """
-    places = np.arange(flags.shape[1], dtype=np.uint32)[:, None] % _BITS
-    bits = stored(flags.astype(jnp.uint32) << places)
-    words = jnp.split(bits, np.arange(_BITS, flags.shape[1], _BITS), axis=1)
-    return jnp.stack([jnp.bitwise_or.reduce(x, axis=1) for x in words], -1)
+    flags = stored(flags.astype(jnp.uint32))
+    bits = [flags[:, shape] << np.uint32(shape % _BITS) for shape in range(flags.shape[1])]
+    words = (reduce(operator.or_, bits[at : at + _BITS]) for at in range(0, len(bits), _BITS))
+    return jnp.stack([stored(word) for word in words], -1)
 
 
 def sets_of_members(members: jax.Array, count: int) -> jax.Array:
     """Such sets of the numbers along the last axis. Any outside `range(count)` are left out."""
     bits = jnp.uint32(1) << (members % _BITS).astype(jnp.uint32)
     words = (jnp.where(members >> 5 == word, bits, 0) for word in range(-(-count // _BITS)))
-    return jnp.stack([jnp.bitwise_or.reduce(x, axis=-1) for x in words], -1)
+    return jnp.stack([stored(jnp.bitwise_or.reduce(x, axis=-1)) for x in words], -1)
 
 
 def over_sets(

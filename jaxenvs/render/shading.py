@@ -16,7 +16,7 @@ from jaxenvs.render.algebra import dot, larger
 from jaxenvs.render.colours import SHIFTS, pack_channels, unpack_channels
 from jaxenvs.render.pairs import over_sets, rows, sets_of_flags, sets_of_members
 from jaxenvs.render.rays import normal_at
-from jaxenvs.render.shadows import sunlight
+from jaxenvs.render.shadows import Layout, find_casters, sunlight
 from jaxenvs.render.textures import Finish, on_surface, pattern
 from jaxenvs.render.tiles import Canvas, Sight, Targets
 
@@ -24,6 +24,7 @@ _DARKEST, _BRIGHTEST = 77, 295  # the plain light's gains, in 256ths
 # Red, green and blue of the light from the sun, from the sky, and from beside the camera.
 _SUNLIGHT, _SKYLIGHT, _FILL = (0.80, 0.76, 0.68), (0.27, 0.30, 0.35), (0.26, 0.26, 0.26)
 _GROUND = 0.4  # how much of the skylight reaches a face that looks down
+_ONE = np.float32(1)
 _HAZE_METRES = 9.0  # where half of a colour is the sky's
 
 
@@ -64,32 +65,65 @@ class _Pairs(NamedTuple):
         return normal_at(self.sight.kind, self.sight.size, self.point, self.ray)
 
 
-class Shader(NamedTuple):
-    """The passes over a block of worlds. Results are by world, tile and pixel, as `seen` is.
+class Shader:
+    """The passes over a block of worlds.
 
-    Attributes:
+    The table and the floor fill most of a picture. Where all worlds show them alike, they make a
+    backdrop, which is shaded once as one more world after the others.
+
+    Args:
+        seen: The words, by world, tile and pixel.
         is_common: For each shape, whether it was drawn once for all the worlds.
         common: The words of that drawing.
     """
 
-    targets: Targets
-    surfaces: Surfaces
-    seen: jax.Array
-    is_common: jax.Array
-    common: jax.Array
-    canvas: Canvas
-    chunk: int
-
-    def plain(self, patterns: jax.Array | None = None) -> jax.Array:
-        """Packed colours in the plain light."""
-        colours = words.look_up(self.surfaces.colour, self.surfaces.sky, self.seen)
-        return plain_light(colours, self.seen, patterns)
+    def __init__(
+        self,
+        targets: Targets,
+        surfaces: Surfaces,
+        seen: jax.Array,
+        is_common: jax.Array,
+        common: jax.Array,
+        canvas: Canvas,
+        chunk: int,
+    ) -> None:
+        looks = jnp.stack([surfaces.colour, *surfaces.finish], dtype=jnp.float32)
+        are_alike = ((looks == looks[:, :1]) | ~is_common).all() & (
+            surfaces.sky == surfaces.sky[0]
+        ).all()
+        has_backdrop = are_alike & is_common.any() & (len(seen) > 1)
+        self._canvas, self._chunk = canvas, chunk
+        self._geometry, self._surfaces = _with_first_again((targets.geometry, surfaces))
+        self._seen = jnp.vstack([seen, common[None]])
+        self._is_backdrop = has_backdrop & (self._seen == common)
+        self._is_last = (np.arange(len(self._seen)) == len(seen))[:, None]
+        self._in_backdrop = is_common & has_backdrop
+        self._shown = sets_of_members(words.shape_of(self._seen) - 1, len(is_common))
 
     def patterns(self) -> jax.Array:
-        """What the textures multiply the colours by."""
-        finish = self.surfaces.finish
+        """What the textures multiply each world's colours by."""
+        return self._patterns()[:-1]
+
+    def studio(self, layouts: Layout) -> jax.Array:
+        """Each world's packed colours, with textures and shadows."""
+        casters = find_casters(
+            _with_first_again(layouts), self._seen, self._is_backdrop, self._canvas
+        )
+        casters = sets_of_flags(casters)
+        fixed = sets_of_flags(self._in_backdrop[None, :, None])
+        # A tile in which nothing else is seen or casts a shadow is a copy of the backdrop's.
+        is_own = ((self._shown | casters) & ~fixed).any(-1) | ~self._in_backdrop.any()
+        wanted = jnp.where(is_own[..., None], ~jnp.uint32(0), 0)
+        wanted = jnp.where(self._is_last[..., None], fixed, wanted)
+        colours = self._light(
+            self._shown & wanted, self._patterns(), self._sunlight(casters & wanted)
+        )
+        return jnp.where(is_own[:-1, :, None], colours[:-1], colours[-1])
+
+    def _patterns(self) -> jax.Array:
+        finish = self._surfaces.finish
         turn = [jnp.cos(finish.angle), jnp.sin(finish.angle)]
-        extras = [*self.surfaces.centre.swapaxes(0, 1), *turn, *finish]
+        extras = [*self._surfaces.centre.swapaxes(0, 1), *turn, *finish]
 
         def gain(pairs: _Pairs) -> jax.Array:
             sight, extras = pairs.sight, pairs.extras
@@ -98,27 +132,22 @@ class Shader(NamedTuple):
             place = on_surface(sight.size, pairs.normal, point, pairs.ray, steps)
             return jnp.where(pairs.is_own, pattern(Finish(*extras[5:]), extras[3:5], *place), 1)
 
-        # The table fills most of a picture. If all worlds see it alike, one more world has it.
-        table = self._table(extras)
-        is_once = self.is_common & (table == table[0]).all((0, 2))
-        wanted = jnp.vstack([finish.has_pattern & ~is_once, finish.has_pattern[0] & is_once])
-        wider = self._replace(seen=jnp.vstack([self.seen, self.common[None]]))
-        sets = wider._shown() & sets_of_flags(wanted[..., None])
-        gains = wider._over(sets, jnp.vstack([table, table[:1]]), gain, wider._ones())
-        return gains[:-1] * jnp.where(self.seen == self.common, gains[-1], 1)
+        wanted = finish.has_pattern & (self._in_backdrop == self._is_last)
+        gains = self._over(self._shown & sets_of_flags(wanted[..., None]), extras, gain)
+        return jnp.where(self._is_backdrop, gains[-1], gains)
 
-    def sunlight(self, casters: jax.Array) -> jax.Array:
-        """The share of the sun that each pixel gets, given `may_shade` for each world."""
+    def _sunlight(self, casters: jax.Array) -> jax.Array:
+        """The share of the sun that each pixel gets."""
 
         def share(pairs: _Pairs) -> jax.Array:
             let_through = sunlight(pairs.sight.kind, pairs.sight.size, pairs.point, pairs.sight.sun)
             return jnp.where(pairs.is_own, 1, let_through)  # as every shape is convex
 
-        return self._over(sets_of_flags(casters), self._table([]), share, self._ones())
+        return self._over(casters, [], share)
 
-    def studio(self, patterns: jax.Array, sunlight: jax.Array) -> jax.Array:
+    def _light(self, shown: jax.Array, patterns: jax.Array, sunlight: jax.Array) -> jax.Array:
         """Packed colours under the sun, the sky and a lamp, fading into the distance."""
-        colour, sky, finish, up, _ = self.surfaces
+        colour, sky, finish, up, _ = self._surfaces
         haze = unpack_channels(jnp.broadcast_to(sky[:, None], colour.shape))
         extras = [*unpack_channels(colour), *haze, *up.swapaxes(0, 1), finish.shine]
 
@@ -131,40 +160,32 @@ class Shader(NamedTuple):
             faded = [x + fade * (far - x) for x, far in zip(lit, haze, strict=True)]
             return jnp.where(pairs.is_own, pack_channels(faded), 1)
 
-        blank = jnp.where(self.seen == words.NOTHING, sky[:, None, None], 1)
-        return self._over(self._shown(), self._table(extras), packed, blank)
-
-    def _table(self, extras: list[jax.Array]) -> jax.Array:
-        return jnp.dstack([self.targets.geometry, *extras])
-
-    def _ones(self) -> jax.Array:
-        return jnp.ones(self.seen.shape, jnp.float32)
-
-    def _shown(self) -> jax.Array:
-        return sets_of_members(words.shape_of(self.seen) - 1, self.surfaces.colour.shape[1])
+        blank = jnp.where(self._seen == words.NOTHING, sky[:, None, None], 1)
+        return self._over(shown, extras, packed, blank)
 
     def _over(
         self,
         sets: jax.Array,
-        table: jax.Array,
+        extras: list[jax.Array],
         factor: Callable[[_Pairs], jax.Array],
-        pixels: jax.Array,
+        start: Any = _ONE,
     ) -> jax.Array:
-        """`pixels`, times the `factor` of each shape in their tile's set."""
-        canvas = self.canvas
+        """For each pixel, `start` times the `factor` of each shape in its tile's set."""
+        table, canvas = jnp.dstack([self._geometry, *extras]), self._canvas
+        pixels = jnp.broadcast_to(start, self._seen.shape)
 
         def work(tile: jax.Array, shape: jax.Array) -> jax.Array:
             world = jax.lax.div(tile, np.int32(canvas.tiles))
             row = rows(table.reshape(-1, table.shape[-1]), world * table.shape[1] + shape)
             sight, extras = Sight.of(jax.lax.optimization_barrier(row))
             ray = sight.ray(*canvas.offsets(tile - world * canvas.tiles))
-            seen = _of_tiles(self.seen, tile)
+            seen = _of_tiles(self._seen, tile)
             depth, is_own = words.depth_of(seen), words.shape_of(seen) == shape[:, None] + 1
             point = [o + depth * x for o, x in zip(sight.origin, ray, strict=True)]
             return factor(_Pairs(tile, sight, ray, depth, point, is_own, extras))
 
         by_tile = pixels.reshape(-1, pixels.shape[-1])
-        return over_sets(sets, self.chunk, work, by_tile).reshape(pixels.shape)
+        return over_sets(sets, self._chunk, work, by_tile).reshape(pixels.shape)
 
 
 def plain_light(colours: jax.Array, seen: jax.Array, patterns: Any = None) -> jax.Array:
@@ -175,6 +196,10 @@ def plain_light(colours: jax.Array, seen: jax.Array, patterns: Any = None) -> ja
         gain = (gain * patterns).astype(jnp.int32)
     lit = (jnp.minimum((colours >> at & 255) * gain >> 8, 255) << at for at in SHIFTS)
     return sum(lit, jnp.int32(0))
+
+
+def _with_first_again(worlds: Any) -> Any:
+    return jax.tree.map(lambda x: jnp.concatenate([x, x[:1]]), worlds)
 
 
 def _of_tiles(pixels: jax.Array, tile: jax.Array) -> jax.Array:

@@ -1,11 +1,13 @@
 """Soft shadows, from how near the line to the sun passes each shape. They need no shadow map."""
 
-from typing import Any
+from functools import partial
+from typing import Any, NamedTuple
 
 import jax
 import jax.numpy as jnp
 import numpy as np
 
+from jaxenvs.core.xla import stored
 from jaxenvs.render import words
 from jaxenvs.render.algebra import clamp, dot, larger, product, smaller
 from jaxenvs.render.rays import ABSENT, BOX, CAPSULE
@@ -17,43 +19,75 @@ _SHARPEST, _SPREAD, _SOFTEST = 0.001, 0.035, 0.03
 _LEAST = 1e-3
 
 
-def may_shade(
-    kind: jax.Array,
-    size: jax.Array,
-    poses: jax.Array,
-    eye: jax.Array,
-    half_height: jax.Array,
-    sun: jax.Array,
-    seen: jax.Array,
-    canvas: Canvas,
+class Layout(NamedTuple):
+    """A world's shapes, camera and sun, in the global frame."""
+
+    kind: jax.Array
+    size: jax.Array
+    poses: jax.Array
+    eye: jax.Array
+    half_height: jax.Array
+    sun: jax.Array
+
+    def sheared(self, poses: jax.Array) -> jax.Array:
+        """Poses in a frame that is sheared to put the sun straight overhead."""
+        return product(jnp.eye(3, 4).at[:2, 2].set(-self.sun[:2] / self.sun[2])[..., None], poses)
+
+
+class _Bounds(NamedTuple):
+    """For each tile, a box in the sheared frame round some of the points that it shows."""
+
+    least: jax.Array
+    most: jax.Array
+
+
+def find_casters(
+    layouts: Layout, seen: jax.Array, is_backdrop: jax.Array, canvas: Canvas
 ) -> jax.Array:
-    """For one world, whether each shape may cast a shadow in each tile, as (shapes, tiles).
+    """Whether each shape may cast a shadow in each tile, as (worlds, shapes, tiles).
 
-    Both are bounded by boxes in a frame that is sheared to put the sun straight overhead.
+    One box round an arm and the floor behind it would hold most of the scene, so a tile has more.
+
+    Args:
+        is_backdrop: The pixels that are as in the last world.
     """
-    shear = jnp.eye(3, 4).at[:2, 2].set(-sun[:2] / sun[2])[..., None]
-    poses, eye = product(shear, poses), product(shear, eye)[..., None]
-    reach = dot(jnp.abs(poses[:, :3]).swapaxes(0, 1), extent(kind, size))
-    top = jnp.where(kind == ABSENT, -jnp.inf, poses[2, 3] + reach[2])
-    bounds = poses[:, 3] - reach, poses[:, 3] + reach, top
-    low, high, top = (x[..., None] for x in jax.lax.optimization_barrier(bounds))
+    depth, is_shape = words.depth_of(seen), seen != words.NOTHING
+    bounds = jax.vmap(partial(_bounds, canvas))
 
-    u, v = (x * (half_height * 2 / canvas.height) for x in canvas.offsets(np.arange(canvas.tiles)))
-    depth = words.depth_of(seen)
+    def near_and_far(layouts: Layout, depth: jax.Array, is_shape: jax.Array) -> list[_Bounds]:
+        is_near = depth < jnp.sqrt(depth.min(-1) * smaller(depth.max(-1), words.FAR))[..., None]
+        return [bounds(layouts, depth, is_in) for is_in in (is_near, is_shape & ~is_near)]
+
+    def with_backdrop() -> list[_Bounds]:
+        behind = near_and_far(*jax.tree.map(lambda x: x[-1:], (layouts, depth, is_shape)))
+        behind = jax.tree.map(lambda x: x.repeat(len(seen), 0), behind)
+        return [*behind, bounds(layouts, depth, is_shape & ~is_backdrop)]
+
+    def without() -> list[_Bounds]:
+        near, far = near_and_far(layouts, depth, is_shape)
+        return [near, far, far]
+
+    parts = jax.lax.cond(is_backdrop[-1, 0, 0], with_backdrop, without)
+    near, far, rest = (jax.vmap(_may_shade)(layouts, part) for part in parts)
+    return near | far | rest
+
+
+def _bounds(canvas: Canvas, layout: Layout, depth: jax.Array, is_in: jax.Array) -> _Bounds:
+    eye, pixel = layout.sheared(layout.eye)[..., None], layout.half_height * 2 / canvas.height
+    u, v = (x * pixel for x in canvas.offsets(np.arange(canvas.tiles)))
     points = eye[:, 3] + depth * (u * eye[:, 0] - v * eye[:, 1] - eye[:, 2])
-    # One box round an arm and the floor behind it would hold most of the scene, so use two.
-    is_near = depth < jnp.sqrt(depth.min(-1) * smaller(depth.max(-1), words.FAR))[:, None]
+    least = jnp.where(is_in, points, jnp.inf).min(-1)
+    return _Bounds(least, jnp.where(is_in, points[:2], -jnp.inf).max(-1))
 
-    def may_shade_part(is_in: jax.Array) -> jax.Array:
-        least = jnp.where(is_in, points, jnp.inf).min(-1)
-        most = jnp.where(is_in, points[:2], -jnp.inf).max(-1)
-        least, most = jax.lax.optimization_barrier((least, most))
-        height = (top - least[2]) * (1 / sun[2])
-        margin = _edge(height) * (1 / sun[2])
-        x, y = ((least[i] < high[i] + margin) & (most[i] > low[i] - margin) for i in range(2))
-        return x & y & (height > _CLEARANCE)
 
-    return may_shade_part(is_near) | may_shade_part(~is_near & (seen != words.NOTHING))
+def _may_shade(layout: Layout, bounds: _Bounds) -> jax.Array:
+    poses, (least, most) = layout.sheared(layout.poses), bounds
+    reach = dot(jnp.abs(poses[:, :3]).swapaxes(0, 1), extent(layout.kind, layout.size))
+    low, high = (stored(x)[..., None] for x in (poses[:, 3] - reach, poses[:, 3] + reach))
+    height = (high[2] - least[2]) * (1 / layout.sun[2])
+    margin = _edge(height) * (1 / layout.sun[2])
+    x, y = ((least[i] < high[i] + margin) & (most[i] > low[i] - margin) for i in range(2))
+    return x & y & (height > _CLEARANCE) & (layout.kind != ABSENT)[:, None]
 
 
 def sunlight(kind: Any, size: Any, point: Any, sun: Any) -> jax.Array:

@@ -24,12 +24,18 @@ def label_of(slots: np.ndarray) -> np.ndarray:
 
 
 def pack(depth: jax.Array, brightness: jax.Array, label: jax.Array) -> jax.Array:
-    return _word(depth, label, (brightness * FULL_LIGHT + 0.5).astype(jnp.int32))
+    return _word(
+        depth,
+        _rank(depth).astype(jnp.int32),
+        label,
+        (brightness * FULL_LIGHT + 0.5).astype(jnp.int32),
+    )
 
 
 def pack_finely(depth: jax.Array, brightness: jax.Array, label: jax.Array) -> jax.Array:
     """With more bits of depth in place of the brightness, for a pass that lights pixels itself."""
-    return _word(depth, label, (_rank(depth) * (FULL_LIGHT + 1)).astype(jnp.int32) & FULL_LIGHT)
+    fine = (_rank(depth) * (FULL_LIGHT + 1)).astype(jnp.int32)
+    return _word(depth, fine >> _LIGHT_BITS, label, fine & FULL_LIGHT)
 
 
 def depth_of(words: jax.Array) -> jax.Array:
@@ -44,8 +50,8 @@ def _rank(depth: jax.Array) -> jax.Array:
     return depth / (depth + 1) * _LAST_RANK
 
 
-def _word(depth: jax.Array, label: jax.Array, low: jax.Array) -> jax.Array:
-    word = (_rank(depth).astype(jnp.int32) << _SHAPE_BITS | label) << _LIGHT_BITS | low
+def _word(depth: jax.Array, rank: jax.Array, label: jax.Array, low: jax.Array) -> jax.Array:
+    word = (rank << _SHAPE_BITS | label) << _LIGHT_BITS | low
     return jnp.where(depth < FAR, word.astype(jnp.uint32), NOTHING)
 
 

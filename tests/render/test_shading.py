@@ -23,7 +23,7 @@ WOODEN = from_above(
 @pytest.mark.integration
 def test_shadows_fall_where_mujocos_rays_to_the_sun_are_stopped(monkeypatch):
     """Their edges are soft, so they are held to rays that agree across the sun's width."""
-    monkeypatch.setattr(Shader, "studio", lambda _, __, sun: (255 * sun).astype(np.int32))
+    monkeypatch.setattr(Shader, "_light", lambda _, __, ___, sun: (255 * sun).astype(np.int32))
     renderer, worlds = Renderer([MODEL]), scattered(8, seed=1)
     view = View((1.0, 1.4, 1.3), (0, 0.2, -0.4), 50)
 
@@ -95,6 +95,21 @@ def test_antialiasing_averages_colours_and_nothing_else():
     np.testing.assert_allclose(smooth["rgb"], fine.reshape(12, 3, 20, 3, 3).mean((1, 3)), atol=1)
     ids = RENDERER.segmentation(world, "still", 20, 12)
     np.testing.assert_array_equal(smooth["segmentation"], ids)
+
+
+@pytest.mark.integration
+def test_a_shared_backdrop_changes_no_picture():
+    """Worlds with one camera share the floor's shading. Moving the last camera ends that."""
+    renderer = Renderer([MODEL], finishes={(0, 0, 1, 1): "floor", (1, 0, 0, 1): "wood"})
+
+    def draw(world, height):
+        view = View((1.0, 1.4, height), (0, 0.2, -0.4), 80)
+        return renderer.draw(world, view, SIDE, SIDE, ["rgb"], look="studio")["rgb"]
+
+    draw, worlds = jax.jit(jax.vmap(draw)), scattered(6)
+    shared, apart = (draw(worlds, np.float32([1] * 5 + [last])) for last in (1, 2))
+    np.testing.assert_allclose(shared[:5], np.int32(apart[:5]), atol=1)
+    assert (shared[5] != apart[5]).mean() > 0.5
 
 
 def test_sets_of_shapes_give_back_each_member_once():

@@ -94,6 +94,12 @@ def test_one_cast_gives_what_three_do(push):
         assert np.isclose(together[kind], method(state, params, *view), atol=1e-4).mean() > 0.999
 
 
+def test_a_traced_view_that_is_no_camera_sees_nothing():
+    positions = np.float32([[0, -1.6, 0.3], [0, 0, 0]])
+    views = View(positions, np.zeros((2, 3), np.float32), np.float32([0, 45]))
+    assert (jax.vmap(lambda view: RENDERER.depth(WORLD, view, WIDTH, HEIGHT))(views) == 50).all()
+
+
 def test_views_are_values():
     view = View([1, 2, 3], (0, 0, 0), body="hand")
     assert {view, pickle.loads(pickle.dumps(view))} == {view.replace(pos=np.arange(1, 4))}

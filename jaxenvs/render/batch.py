@@ -72,6 +72,7 @@ def draw_batch(job: Job, worlds: World) -> dict[str, jax.Array]:
     """Draw in blocks, so that only the result grows with the number of worlds."""
     count, canvas = len(worlds.snapshot.qpos), job.canvas
     block_pixels, most_pairs = (2**19, 2**10) if jax.default_backend() == "cpu" else (2**23, 2**15)
+    block_pixels //= 2 if job.look.shadows else 1  # which keeps more for each pixel
     blocks = -(-count // max(block_pixels // (canvas.width * canvas.height), 1))
     size = -(-count // max(blocks, 1))
     chunk = min(max(size * canvas.tiles // 2, 64), most_pairs)

@@ -26,9 +26,7 @@ TWO_BALLS = Renderer(
     [[Marker("goal", (1, 0.4, 0.4, 1), 0.1, follows=(1, 0, 0, 1))]],
 )
 SNAPSHOT = Snapshot(np.zeros(0), np.zeros((0, 3)), np.float32([[0.2, 0, 0.1]]))
-looks = pytest.mark.parametrize(
-    "look", ["plain", pytest.param("studio", marks=pytest.mark.integration)]
-)
+looks = pytest.mark.parametrize("look", ["plain", pytest.param("studio", marks=pytest.mark.slow)])
 
 
 @cache
@@ -120,7 +118,7 @@ def test_points_stay_true_under_a_jittered_camera(reach):
     assert np.abs(env.extrinsics(state, params) - env.extrinsics(state)).max() > 0.02
 
 
-@pytest.mark.integration
+@pytest.mark.slow
 def test_gymnasium_episodes_from_one_variation_look_different():
     options = {"params.colour_jitter": 1.0, "width": 16, "height": 16, "render_mode": "rgb_array"}
     env = gym.make("jaxenvs/FetchPickAndPlace-v2", **options)

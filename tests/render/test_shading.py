@@ -87,7 +87,7 @@ def test_a_moving_camera_sees_the_floor_pass(wood):
     np.testing.assert_allclose(still, wood([0, 0], [0, 0])[1], atol=1)
 
 
-@pytest.mark.integration
+@pytest.mark.slow
 def test_antialiasing_averages_colours_and_nothing_else():
     world = jax.tree.map(lambda x: x[0], scattered(1))
     smooth = RENDERER.draw(world, "still", 20, 12, look=Look(antialias=3))

@@ -84,7 +84,7 @@ def test_points_lie_on_the_shapes_and_project_to_their_pixels(push, camera):
     np.testing.assert_allclose(pixels[..., 1::-1], np.dstack(np.indices(SIZE[::-1])), atol=0.01)
 
 
-@pytest.mark.integration
+@pytest.mark.slow
 def test_one_cast_gives_what_three_do(push):
     env, params, state = push
     view = "gripperPOV", *SIZE

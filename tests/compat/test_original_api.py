@@ -390,6 +390,23 @@ def test_evaluation_of_the_policies(install):
     assert result[0] == 0 and agent.calls == ["init", *["step", "last"] * 2, "adapt"] * 2
 
 
+@pytest.mark.parametrize(
+    ("make", "ends_on_success", "samples"),
+    [
+        ("make_ml_envs", False, True),
+        ("make_ml_envs_train", False, False),
+        ("make_ml_envs_test", True, False),
+    ],
+)
+def test_the_meta_factories_defaults(make, ends_on_success, samples):
+    envs, benchmark = getattr(metaworld, make)("reach-v2", 0, 2), metaworld.ML1("reach-v3", 0)
+    assert envs.get_attr("terminate_on_success") == (ends_on_success,) * 2
+    assert envs.get_attr("sample_tasks_on_reset") == (samples,) * 2
+    expected = benchmark.test_tasks if ends_on_success else benchmark.train_tasks
+    ours = rand_vecs(envs.get_attr("tasks")[0])
+    assert sorted(map(tuple, ours)) == sorted(map(tuple, rand_vecs(expected[::2])))
+
+
 def test_an_async_vector_can_be_stepped_in_two_calls(install):
     install()
     options = {"env_name": "reach-v3", "seed": 0}

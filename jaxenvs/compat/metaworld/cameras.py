@@ -1,6 +1,6 @@
 """The original's `model`, of which only the cameras can be reached here."""
 
-from typing import Any, NoReturn
+from typing import Any
 
 import numpy as np
 
@@ -34,7 +34,7 @@ class StandIn:
     def __init__(self, **fields: Any) -> None:
         vars(self).update(fields)
 
-    def __getattr__(self, name: str) -> NoReturn:
+    def __getattr__(self, name: str) -> Any:
         raise AttributeError(f"{self._what}.{name} is not available in jaxenvs. {self._instead}")
 
     def __setattr__(self, name: str, value: Any) -> None:

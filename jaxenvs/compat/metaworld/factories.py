@@ -46,7 +46,8 @@ def make_ml_envs(
     """A vector of environments with hidden goals, for a task's name, "ML10", "ML25" or "ML45"."""
     check_choice("task or benchmark", as_v3(name), (*_META, *MT50))
     check_choice("split", split, ("train", "test"))
-    options = {"task_select": "random", "terminate_on_success": False} | options
+    options.setdefault("task_select", "random")
+    options.setdefault("terminate_on_success", False)
     if name not in _META:
         name, options["env_name"] = "ML1", name
     return make_vector_env(
@@ -62,7 +63,8 @@ def make_ml_envs(
 
 def make_ml_envs_train(*args: Any, **options: Any) -> Any:
     """`make_ml_envs` for the training split, whose goals change at `sample_tasks` alone."""
-    return make_ml_envs(*args, **{"task_select": "pseudorandom", "split": "train"} | options)
+    options.setdefault("task_select", "pseudorandom")
+    return make_ml_envs(*args, **options)
 
 
 def make_ml_envs_test(*args: Any, **options: Any) -> Any:
@@ -88,7 +90,7 @@ def make_env(benchmark: str, **options: Any) -> SawyerXYZEnv:
     return entry_points.single_env(SawyerXYZEnv, benchmark, **_completed(options))
 
 
-def make_vector_env(benchmark: str, num_envs: int = 1, **options: Any) -> Any:
+def make_vector_env(benchmark: str, num_envs: Any = 1, **options: Any) -> Any:
     kind = AsyncBatch if options.get("vector_strategy") == "async" else SyncBatch
     return entry_points.vector_env(SawyerXYZEnv, kind, benchmark, num_envs, **_completed(options))
 

@@ -66,7 +66,7 @@ class SawyerXYZEnv(Pictures, Readings):
 
     metadata = {"render_modes": list(RENDER_MODES), "render_fps": 80}  # noqa: RUF012
     # Observations are rounded to single precision, and must stay inside.
-    _HAND_SPACE = _box(*np.float32(HAND_SPACE).astype(float))
+    _HAND_SPACE = _box(*np.array(HAND_SPACE, np.float32).astype(float))
 
     def __init__(self, *args: Any, **kwargs: Any) -> None:
         raise TypeError(f"Make one of the classes in ALL_V3_ENVIRONMENTS. {_OWN_TASK}")

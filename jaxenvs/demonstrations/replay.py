@@ -85,8 +85,8 @@ class Replay:
 def check_camera(env: Any, camera: Any, width: int, height: int) -> None:
     if not offers(env, HasCameras):
         raise ValueError(f"{env.name} has no cameras; the robots and the household do.")
-    renderer = env.renderer  # type: ignore[attr-defined]
-    renderer.check_view(env.default_camera if camera is None else camera, width, height)
+    drawn: Any = env
+    drawn.renderer.check_view(drawn.default_camera if camera is None else camera, width, height)
 
 
 def draw(env: Any, params: Any, states: Any, camera: Any, width: int, height: int) -> np.ndarray:

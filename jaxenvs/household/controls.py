@@ -74,7 +74,7 @@ class Controls:
         is_chosen = parts["action_index"] == np.arange(len(self.names))
         index, is_number = is_chosen.argmax(), True
         code = take(np.array([CODE[each.command] for each in self._actions], np.int32), index)
-        amounts = np.array([self._discrete(each) for each in self._actions], np.float32)
+        amounts: Any = np.array([self._discrete(each) for each in self._actions], np.float32)
         longest = self._values.movement_magnitude
         if "action_parameter" in parts:
             fraction, longest = parts["action_parameter"], 1.0

@@ -103,7 +103,7 @@ def rig_snapshot(world: World) -> Snapshot:
     head = jnp.stack(world.pose.eye())[_SWAP], matrix_to_quat(jnp.stack([right, up, -ahead], 1))
     low, high = world.walls[:2], world.walls[2:]
     height = 1 + 0.53 * (high - low).max() / np.tan(np.radians(_PLAN_FOVY / 2))
-    ceiling = jnp.append((low + high) / 2, height), np.float32([1, 0, 0, 0])
+    ceiling = jnp.append((low + high) / 2, height), np.array([1, 0, 0, 0], np.float32)
     return Snapshot(jnp.concatenate([*head, *ceiling]), np.zeros((0, 3), np.float32))
 
 
@@ -168,14 +168,14 @@ def _objects(world: World, is_from_above: Any) -> list[tuple[Any, ...]]:
     # The back is the side that is nearest to a wall.
     low_x, low_z, high_x, high_z = world.walls
     gaps = [x - half_x - low_x, high_x - x - half_x, z - half_z - low_z, high_z - z - half_z]
-    sides = np.float32([[-1, 1, 0, 0], [0, 0, 0, 0], [0, 0, -1, 1]])
+    sides = np.array([[-1, 1, 0, 0], [0, 0, 0, 0], [0, 0, -1, 1]], np.float32)
     side = take(sides, jnp.stack(gaps).argmin(0))
     backs = centre + side * (half - _THIN), jnp.where(side != 0, _THIN, half)
     return [bases, (jnp.where(is_shown & is_hollow, BOX, ABSENT), *backs, colour, segment)]
 
 
 def _walls(world: World) -> tuple[Any, ...]:
-    low_x, low_z, high_x, high_z = world.walls + np.float32([-1, -1, 1, 1]) * _THIN
+    low_x, low_z, high_x, high_z = world.walls + np.array([-1, -1, 1, 1], np.float32) * _THIN
     x, z, half_x, half_z = low_x + high_x, low_z + high_z, high_x - low_x, high_z - low_z
     heights = [_WALL_HEIGHT / 2] * 4
     centre = jnp.array([[low_x, high_x, x / 2, x / 2], heights, [z / 2, z / 2, low_z, high_z]])

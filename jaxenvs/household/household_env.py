@@ -88,7 +88,7 @@ class Household(Renderable, AutoresetEnv):
         num_rooms: int | None = None,
         room_seed: int = 0,
     ) -> None:
-        keywords = {
+        keywords: dict[str, Any] = {
             "preset": preset,
             "split": split,
             "num_rooms": num_rooms,

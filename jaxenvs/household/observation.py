@@ -44,8 +44,8 @@ AGENT_ENTRIES = tuple(_AGENT_BOUNDS)
 
 def bounds() -> dict[str, tuple[np.ndarray, np.ndarray]]:
     """The least and the greatest arrays of each entry."""
-    low, high = np.float32(list(_OBJECT_BOUNDS.values())).T  # type: ignore[misc]
-    least_agent, most_agent = np.float32(list(_AGENT_BOUNDS.values())).T  # type: ignore[misc]
+    low, high = np.array(list(_OBJECT_BOUNDS.values()), np.float32).T
+    least_agent, most_agent = np.array(list(_AGENT_BOUNDS.values()), np.float32).T
     return {
         "agent": (least_agent, most_agent),
         "object_types": (np.zeros(ROWS, np.int32), np.full(ROWS, len(kinds.KINDS) - 1, np.int32)),
@@ -83,7 +83,7 @@ def observe(world: World, items: Any, succeeded: Any) -> dict[str, Any]:
     ]
     objects = xp.stack([xp.where(slots != 0, x, 0).astype(np.float32) for x in columns], axis=-1)
 
-    ahead, right = np.float32([[1, 0, -1, 0], [0, 1, 0, -1]]) * _STRIDE  # type: ignore[misc]
+    ahead, right = np.array([[1, 0, -1, 0], [0, 1, 0, -1]], np.float32) * _STRIDE
     free = is_free(world, pose.x + ahead * sin + right * cos, pose.z + ahead * cos - right * sin)
     horizon = xp.clip(pose.horizon, HIGHEST_LOOK, LOWEST_LOOK)
     own = xp.asarray([horizon, pose.standing, world.held != 0, succeeded], np.float32)

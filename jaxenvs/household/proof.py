@@ -45,7 +45,7 @@ def proven_plan(
     candidates = pack(rows, widths, sum(widths))
     for plan in islice(plans(world, task, goals, rows), _MOST_PLANS):
         now: World | None = world
-        seen = set()
+        seen: set[bytes] = set()
         while now is not None and len(seen) < _MOST_COMMANDS:
             if Tally(now, candidates).advancement(task, widths) == task.max_advancement:
                 return plan

@@ -91,7 +91,7 @@ def _draw_counts(rng: np.random.Generator, kind: str, wanted: Mapping[str, int])
     return counts
 
 
-def _overlaps(box: np.ndarray, others: np.ndarray) -> np.ndarray:
+def _overlaps(box: np.ndarray, others: np.ndarray) -> Any:
     """For each of some boxes, as low and high corners, whether it meets any of the others."""
     box = box[..., None, :, :]
     return ((box[..., 0, :] < others[:, 1]) & (others[:, 0] < box[..., 1, :])).all(-1).any(-1)

@@ -264,7 +264,8 @@ def _switches(
 
 def _screens(centre: np.ndarray, half: np.ndarray, is_opaque: np.ndarray) -> np.ndarray:
     """The opaque boxes with the largest faces. There are few, as each costs time in every step."""
-    half = (half - np.float32([[_SCREEN_INSET], [0], [_SCREEN_INSET]])).clip(0) * is_opaque
+    inset = np.array([[_SCREEN_INSET], [0], [_SCREEN_INSET]], np.float32)
+    half = (half - inset).clip(0) * is_opaque
     faces = np.sort(half, axis=0)[1:].prod(0)
     chosen = np.argsort(-faces, kind="stable")[:_SCREENS]
     boxes = np.stack([centre, half])[..., chosen]

@@ -39,7 +39,7 @@ class Stage:
     def send(self, action: str, **arguments: Any) -> dict[str, Any]:
         """Carry out a command, and give the metadata after it."""
         check_choice("command", action, COMMANDS)
-        amount_name, amount = _AMOUNTS.get(action, ("", 0.0))
+        amount_name, default = _AMOUNTS.get(action, ("", 0.0))
         valid = ["forceAction", *_WITHOUT_EFFECT, *["objectId"] * (action in AIMED), amount_name]
         for name in arguments:
             check_choice(f"{action} argument", name, list(filter(None, valid)))
@@ -47,7 +47,7 @@ class Stage:
         if action in AIMED:
             check_choice("objectId", arguments.get("objectId"), self._labels.ids[1:])
             target = self._labels.ids.index(arguments["objectId"])
-        amount = np.float32(arguments.get(amount_name, amount))
+        amount: Any = np.float32(arguments.get(amount_name, default))
         self._perform(action, Order(target, amount, arguments.get("forceAction", False), amount))
         return self.metadata | {"lastAction": action, "lastActionSuccess": self.succeeded}
 

@@ -3,7 +3,7 @@
 import warnings
 from collections import Counter
 from collections.abc import Iterator, Sequence
-from itertools import count, cycle, islice
+from itertools import cycle, islice
 from typing import Any, NamedTuple
 
 import numpy as np
@@ -124,7 +124,8 @@ class Supply:
         )
 
     def _attempts(self, proves: bool) -> Iterator[Start | None]:
-        for index, source in zip(count(), cycle(self._scenes or self._kinds)):
+        sources: Sequence[Any] = self._scenes or self._kinds
+        for index, source in enumerate(cycle(sources)):
             rng = np.random.default_rng([*self._seed, index])
             if isinstance(source, str):
                 name = "-".join(

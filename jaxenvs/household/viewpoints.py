@@ -65,7 +65,7 @@ def orientations(world: World, gait: Gait, lattice: Lattice) -> tuple[Any, Any]:
     yaws = lattice.yaw + np.arange(0, 360, turn, dtype=np.float32)
     horizons = horizon[None]
     if gait.tilt:
-        looks = xp.round((np.float32([-30, 0, 30, 60]) - horizon) / gait.tilt)  # type: ignore[arg-type]
+        looks = xp.round((np.array([-30, 0, 30, 60], np.float32) - horizon) / gait.tilt)
         horizons = horizon + looks * gait.tilt
         horizons += gait.tilt * (
             (horizons < HIGHEST_LOOK - 0.01) * 1.0 - (horizons > LOWEST_LOOK + 0.01)

@@ -69,7 +69,7 @@ def vary_finishes(jitter: Jitter, finish: Finish, colours: jax.Array) -> Finish:
 
 
 def vary_sun(jitter: Jitter, sun: np.ndarray) -> jax.Array:
-    shift = np.float32([_SUN_SHIFT, _SUN_SHIFT, 0]) * draws(mix(jitter.seed, _LIGHT), 3)
+    shift = np.array([_SUN_SHIFT, _SUN_SHIFT, 0], np.float32) * draws(mix(jitter.seed, _LIGHT), 3)
     moved = sun + jitter.light * shift
     return jnp.where(jitter.light > 0, moved * jax.lax.rsqrt(dot(moved, moved)), sun)
 
@@ -80,7 +80,7 @@ def vary_lens(jitter: Jitter, lens: Lens, number: Any) -> Lens:
     shift = drawn[:3] * jnp.where(lens.link == 0, _SHIFT, _RIDING_SHIFT)
     half_turn = drawn[3:6] * np.float32(_TURN / 2)
     turn = quat_to_matrix(jnp.append(jnp.sqrt(1 - dot(half_turn, half_turn)), half_turn))
-    nudge = jnp.vstack([jnp.column_stack([turn, shift]), np.float32([0, 0, 0, 1])])
+    nudge = jnp.vstack([jnp.column_stack([turn, shift]), np.array([0, 0, 0, 1], np.float32)])
     return lens._replace(
         offset=product(jnp.asarray(lens.offset), nudge[..., None]),
         half_height=lens.half_height * (1 + _ZOOM * drawn[6]),

@@ -93,10 +93,12 @@ def view_pose(view: View) -> jax.Array:
     else:
         back = _unit(view.pos - view.look_at)
         is_vertical = jnp.hypot(back[0], back[1]) < _PARALLEL
-        usual_up = jnp.where(is_vertical, np.float32([0, 1, 0]), np.float32([0, 0, 1]))
+        usual_up = jnp.where(
+            is_vertical, np.array([0, 1, 0], np.float32), np.array([0, 0, 1], np.float32)
+        )
         right = _unit(jnp.cross(usual_up if view.up is None else view.up, back))
         rotation = jnp.column_stack([right, jnp.cross(back, right), back])
-    return jnp.vstack([jnp.column_stack([rotation, view.pos]), np.float32([0, 0, 0, 1])])
+    return jnp.vstack([jnp.column_stack([rotation, view.pos]), np.array([0, 0, 0, 1], np.float32)])
 
 
 def _checked_field(name: str, value: Any) -> Any:

@@ -144,8 +144,8 @@ def _checked_size(recorder: Recorder) -> int:
 
 def _rows(episode: Episode) -> dict[str, Any]:
     """An episode's part of each array that holds all the episodes."""
-    arrays = episode._asdict() | {"pictures": None, "lengths": np.int32(episode.rewards.shape[0])}
-    arrays["task_ids"] = np.int32(arrays.pop("task_id"))
+    arrays: dict[str, Any] = episode._asdict() | {"pictures": None, "task_id": None}
+    arrays |= {"lengths": np.int32(episode.rewards.shape[0]), "task_ids": np.int32(episode.task_id)}
     return _by_entry(arrays)
 
 

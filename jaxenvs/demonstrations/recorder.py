@@ -166,7 +166,9 @@ class Recorder:
             params = params.replace(task_id=task_id)
 
         def act(key: jax.Array, seen: Any, _: None) -> tuple[jax.Array, None]:
-            action = jnp.asarray(self._act(jax.random.fold_in(key, 1), *seen, params), space.dtype)
+            obs, state = seen
+            action = self._act(jax.random.fold_in(key, 1), obs, state, params)
+            action = jnp.asarray(action, space.dtype)
             if isinstance(space, spaces.Box):
                 action += noise * jax.random.normal(key, action.shape, action.dtype)
                 action = action.clip(space.low, space.high)

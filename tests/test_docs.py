@@ -36,6 +36,7 @@ SMALL = {
 }
 SMALL_SCRIPTS = {
     "metaworld_health.py": "--tasks reach-v3",
+    "fetch_parity.py": "--tasks Reach --episodes 2",
     "learning.py": "--tasks reach-v3 --runs runs",
     "profile_stages.py": "--worlds 4",
 }

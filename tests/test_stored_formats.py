@@ -16,6 +16,7 @@ import numpy as np
 import pytest
 
 from jaxenvs import demonstrations, fetch, moved, train
+from jaxenvs.train import checkpoint
 from tests.adapters.support import assert_same
 
 pytestmark = pytest.mark.usefixtures("quick_compiles")
@@ -36,8 +37,17 @@ def test_checkpoint_version_2_has_its_weights(tmp_path):
     np.testing.assert_allclose(kernel[0], [0.559128, -0.173734, 0.763081, -0.282974], atol=1e-5)
 
 
+def test_checkpoint_version_3_names_its_algorithm(tmp_path):
+    shutil.copy(DATA / "checkpoint-v3.msgpack", tmp_path / "checkpoint.msgpack")
+    run, arrays = checkpoint.load(tmp_path)
+    assert (run.algorithm, run.config.replay_size) == ("sac", 16)
+    assert arrays["worlds"]["replay"]["filled"].tolist() == [4, 4]
+    kernel = train.load_policy(tmp_path).weights["params"]["Dense_0"]["kernel"]
+    np.testing.assert_allclose(kernel[0], [-0.290942, 0.557332, 0.397928, -0.296962], atol=1e-5)
+
+
 @pytest.mark.integration
-@pytest.mark.parametrize(("version", "steps"), [(1, 24), (2, 48)])
+@pytest.mark.parametrize(("version", "steps"), [(1, 24), (2, 48), (3, 16)])
 def test_a_checkpoint_resumes(version, steps, tmp_path, monkeypatch):
     monkeypatch.setattr("jaxenvs.train.results.can_film", lambda env: False)  # It takes a minute.
     shutil.copy(DATA / f"checkpoint-v{version}.msgpack", tmp_path / "checkpoint.msgpack")

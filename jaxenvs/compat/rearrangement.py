@@ -50,7 +50,8 @@ class _TransformWrapper(gymnasium.Wrapper, RecordConstructorArgs):
     def __init__(self, env: gymnasium.Env, transform: Transform) -> None:
         gymnasium.Wrapper.__init__(self, env)
         self._transform: Any = transform
-        self._has_reset, self._memory = False, None
+        self._has_reset = False
+        self._memory: Any = None
         self.observation_space = _transformed_space(transform, env)
 
     def __setstate__(self, attributes: dict[str, Any]) -> None:
@@ -231,7 +232,7 @@ class ImageEnv(_TransformWrapper):
         """This episode's `img_desired_goal` and, in a Fetch task, its `desired_goal`."""
         self._check_has_reset()
         picture = np.array(self._memory)
-        goal = {"img_desired_goal": np.float32(picture) / 255 if self.normalize else picture}
+        goal = {"img_desired_goal": picture.astype(np.float32) / 255 if self.normalize else picture}
         if isinstance(innermost(self._inner.jax_env), FetchEnv):
             state = _innermost_state(self._inner.jax_env, self._inner.state)
             goal["desired_goal"] = state.goals.ravel()

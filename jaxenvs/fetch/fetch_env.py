@@ -320,7 +320,7 @@ class FetchEnv(RobotEnv):
     def _observe(
         self, moved: FetchState, action: jax.Array, report: Report
     ) -> tuple[FetchState, tuple[()]]:
-        physics = moved.physics
+        physics: Any = moved.physics
         if not self._setting.moves_fingers:
             physics = physics.replace(qpos=physics.qpos.at[robot.FINGERS].set(0))
         seen = observe(self._model, physics, self._lag)

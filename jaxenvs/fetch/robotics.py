@@ -63,14 +63,14 @@ class OneGoalTask(FetchEnv):
 
     def _draw_goals(self, key: jax.Array) -> jax.Array:
         offset = self._goal_offset(*jax.random.uniform(key, (3,), minval=-1))
-        return (jnp.array(offset) + np.float32(self._centre))[None]
+        return (jnp.array(offset) + np.array(self._centre, np.float32))[None]
 
     def _draw_starts(self, key: jax.Array, goals: jax.Array) -> jax.Array:
         share_too_near = np.pi / 4 * (_CLEARANCE / self._start_spread) ** 2
         candidates = int(np.log(_ONE_IN) / -np.log(share_too_near))
         offsets = self._start_spread * jax.random.uniform(key, (candidates, 2), minval=-1)
         first_clear = (jnp.linalg.norm(offsets, axis=1) >= _CLEARANCE).argmax()
-        return (jnp.append(offsets[first_clear], 0) + np.float32(self._centre))[None]
+        return (jnp.append(offsets[first_clear], 0) + np.array(self._centre, np.float32))[None]
 
     def _distances(self, achieved: jax.Array, desired: jax.Array) -> jax.Array:
         return norm(achieved - desired, keepdims=True)

@@ -1,5 +1,6 @@
 """Pictures of worlds, from their joint positions."""
 
+import dataclasses
 from collections.abc import Mapping, Sequence
 from dataclasses import replace
 from functools import partial
@@ -189,7 +190,8 @@ class Renderer:
         if isinstance(camera, View):
             view = checked_view(camera)
             lenses = [Lens(link, IDENTITY, view.tracking, 1.0) for link in self._mounts(view.body)]
-            view = view.replace(body=None, tracking=False)  # so that all bodies share a program
+            # Without its body, so that all bodies share a program.
+            view = dataclasses.replace(view, body=None, tracking=False)
         else:
             check_choice("camera", camera, self.cameras)
             view, lenses = None, [scene.lenses[camera] for scene in self._scenes]

@@ -1,5 +1,6 @@
 """A camera that the user places."""
 
+import dataclasses
 from dataclasses import KW_ONLY
 from typing import Any
 
@@ -83,7 +84,7 @@ def checked_view(view: View) -> View:
             raise ValueError("A View cannot look at its own position.")
         if "up" in known and not np.cross(ahead, known["up"]).any():
             raise ValueError("A View's up cannot be zero, or along its line of sight.")
-    return view.replace(**fields)
+    return dataclasses.replace(view, **fields)
 
 
 def view_pose(view: View) -> jax.Array:

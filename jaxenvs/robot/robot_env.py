@@ -58,7 +58,7 @@ class RobotParams(environment.EnvParams):
         """Older pickles lack these, and may have a row for each world."""
         shape = np.shape(fields["max_steps_in_episode"])
         missing = {name: np.zeros(shape, np.float32) if shape else 0.0 for name in _JITTERS}
-        vars(self).update(missing | fields)
+        self.__dict__.update(missing | fields)
 
 
 @struct.dataclass(kw_only=True)
@@ -73,7 +73,7 @@ class RobotState(environment.EnvState):
 
     def __setstate__(self, fields: dict[str, Any]) -> None:
         """Older pickles lack the seed."""
-        vars(self).update({"look_seed": np.zeros(np.shape(fields["time"]), np.uint32)} | fields)
+        self.__dict__.update({"look_seed": np.zeros(np.shape(fields["time"]), np.uint32)} | fields)
 
 
 class Controls(NamedTuple):

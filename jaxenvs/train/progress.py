@@ -29,7 +29,7 @@ class Monitor:
     def __init__(self, run: Run, task_names: Sequence[str], quiet: bool, logs: Path | None) -> None:
         self._run, self._task_names, self._logs = run, task_names, logs
         self._pending: list[list[dict[str, Any]]] = [[] for _ in range(run.seeds)]
-        self._latest = [(run.of_seed(i).curve or [None])[-1] for i in range(run.seeds)]
+        self._latest = [next(reversed(run.of_seed(i).curve), None) for i in range(run.seeds)]
         self._writers: dict[int, Any] = {}
         self._first_update: tuple[float, int] | None = None
         self._logged_at = -float("inf")

@@ -161,8 +161,11 @@ def _shade(
     """Each pixel's packed colour."""
     if look.shadows:
         return shader().studio(posed.layout)
-    colours = words.look_up(posed.surfaces.colour, posed.surfaces.sky, seen)
-    flat = partial(plain_light, colours, seen)
+
+    def flat(patterns: jax.Array | None = None) -> jax.Array:
+        colours = words.look_up(posed.surfaces.colour, posed.surfaces.sky, seen)
+        return plain_light(colours, seen, patterns)
+
     if look.textures:
         return flat(shader().patterns())
     if jitter is None:

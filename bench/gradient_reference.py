@@ -1,6 +1,9 @@
 """Central differences of an environment's step, with MuJoCo's C engine and in double precision."""
 
 import copy
+import gc
+from collections.abc import Iterator
+from contextlib import contextmanager
 from typing import Any, NamedTuple
 from unittest import mock
 
@@ -107,6 +110,21 @@ class CEngine:
         return PhysicsState(**stepped), Report(touch, np.False_)
 
 
+@contextmanager
+def _in_double_precision() -> Iterator[None]:
+    """Takes every rounding to single precision out of the code that is traced meanwhile."""
+    _forget_traces()
+    with jax.enable_x64(), mock.patch.object(jnp, "float32", jnp.float64):
+        yield
+    _forget_traces()
+
+
+def _forget_traces() -> None:
+    """While a trace lives, JAX reuses its NumPy constants in the precision that they had there."""
+    jax.clear_caches()
+    gc.collect()
+
+
 def central_differences(native: Any, states: Any, actions: Any) -> list[tuple[Knobs, Knobs]]:
     """For each world and knob, the slopes of the `Results`, and whether the contacts changed.
 
@@ -114,8 +132,7 @@ def central_differences(native: Any, states: Any, actions: Any) -> list[tuple[Kn
     """
     env, engine, found = copy.copy(native), CEngine(native.scenes), []
     env._stepper = engine
-    # The environment's own code, with every rounding to single precision taken out.
-    with jax.enable_x64(), mock.patch.object(jnp, "float32", jnp.float64):
+    with _in_double_precision():
         step = jax.jit(jax.vmap(lambda *world: results_of(env, *world), (None, 0)))
         worlds = jax.tree.map(
             lambda x: x.astype(float) if x.dtype.kind == "f" else x,

@@ -2,7 +2,7 @@
 
 uv run python bench/gradients.py accuracy [--kinds pushing,grasping] [--states 64]
 uv run python bench/gradients.py finite [ID] [--episodes 2] [--steps 500]
-uv run python bench/gradients.py cost [ID] [--worlds 256] [--steps 500]
+uv run python bench/gradients.py cost [ID] [--worlds 256] [--steps 500] [--laps 3]
 """
 
 import re
@@ -186,7 +186,10 @@ def finite(
 
 @app.command()
 def cost(
-    env_id: str = typer.Argument("MetaWorld/pick-place-v3"), worlds: int = 256, steps: int = 500
+    env_id: str = typer.Argument("MetaWorld/pick-place-v3"),
+    worlds: int = 256,
+    steps: int = 500,
+    laps: int = 3,
 ) -> None:
     """The time and the memory of a return's gradient, beside those of the return."""
     env, params = jaxenvs.make(env_id, backend="mjx")
@@ -208,12 +211,12 @@ def cost(
         finish_compiling()
         print(f"compiled in {time.process_time() - started:.0f} s of CPU time", flush=True)
     for name, chosen in actions.items():
-        laps = []
-        for program in programs * 3:
+        seconds = []
+        for program in programs * laps:
             started = time.perf_counter()
             result = jax.block_until_ready(program(chosen))
-            laps.append(time.perf_counter() - started)
-        forward, both = statistics.median(laps[::2]), statistics.median(laps[1::2])
+            seconds.append(time.perf_counter() - started)
+        forward, both = statistics.median(seconds[::2]), statistics.median(seconds[1::2])
         lengths = np.linalg.norm(np.asarray(result[1], float), axis=(0, 2))
         print(
             f"{name}: {steps * worlds / forward:,.0f} steps a second, and"

@@ -106,7 +106,9 @@ def split_traced(tree: T) -> tuple[list[Any], Callable[[Sequence[Any]], T]]:
 
     def rebuild(traced: Sequence[Any]) -> T:
         remaining = iter(traced)
-        return structure.unflatten(next(remaining) if x is None else x for x in constants)
+        return jax.tree.unflatten(
+            structure, [next(remaining) if x is None else x for x in constants]
+        )
 
     return [leaf for leaf in leaves if isinstance(leaf, jax.core.Tracer)], rebuild
 

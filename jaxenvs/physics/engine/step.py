@@ -193,7 +193,8 @@ def run(
         ranking=_no_ranking(layout, worlds),
         report=Report(jnp.zeros((layout.touches, worlds), bool), jnp.zeros(worlds, bool)),
     )
-    end, (effort, records) = lax.scan(substep, start, np.arange(layout.substeps, dtype=np.int32))
+    end, found = lax.scan(substep, start, np.arange(layout.substeps, dtype=np.int32))
+    effort, records = found
     stepped = PhysicsState(join_qpos(tables.tree, end.pose), end.velocity, end.qacc)
     return Run(stepped, end.report, effort, tables, records)
 

@@ -57,10 +57,12 @@ def contact_gradient(
     moving = _Moving(place_geoms(tables.geoms, kin.frames), motion, accelerations, inputs)
 
     def forward(point: Any, tangents: Vector) -> Vector:
-        return _sum_over_pairs(model, push, *point, tangents, [point[0].wrenches])
+        fixed, moving = point
+        return _sum_over_pairs(model, push, fixed, moving, tangents, [fixed.wrenches])
 
     def backward(point: Any, cotangents: Vector) -> Vector:
-        return _sum_over_pairs(model, pull, *point, cotangents, floats(point[1]))
+        fixed, moving = point
+        return _sum_over_pairs(model, pull, fixed, moving, cotangents, floats(moving))
 
     def rule(args: Any, tangents: Vector) -> tuple[Array, Vector]:
         wrenches, of_moving = args[0].wrenches, tangents[len(floats(args[0])) :]
@@ -117,8 +119,8 @@ def _wrenches(
     shapes = pair_shapes(moving.placed, pairs.read(fixed.touching.geoms, 1))
     # A pair that touches in another world only may be padding here, with no size and no slope.
     touches = stored((slots >= 0).any(1))
-    shapes = jax.tree.map(lambda x: known(x, jnp.where(touches, x, 0)), shapes)
-    distance, point, normal = COLLIDERS[collider](*shapes, margin)
+    first, second = jax.tree.map(lambda x: known(x, jnp.where(touches, x, 0)), shapes)
+    distance, point, normal = COLLIDERS[collider](first, second, margin)
 
     slots = listed(slots.swapaxes(0, 1))
     is_used = slots >= 0

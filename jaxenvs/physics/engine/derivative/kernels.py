@@ -122,7 +122,7 @@ def _loops(jaxpr: Any) -> list[_Loop]:
     for equation in jaxpr.eqns:
         is_opaque = equation.primitive.name == _OPAQUE
         wanted = [x for x in equation.outvars if is_opaque or x in kept]
-        places, given, pending = set(), {}, list(wanted)
+        places, given, pending = set[int](), dict[Any, None](), list(wanted)
         while pending:
             if (variable := pending.pop()) in done:
                 given[variable] = None  # a set that keeps its order, and so the program its text

@@ -6,7 +6,6 @@ uv run python bench/gradients.py cost [ID] [--worlds 256] [--steps 500] [--laps 
 """
 
 import re
-import statistics
 import time
 from collections import Counter
 from collections.abc import Callable, Iterator
@@ -213,14 +212,15 @@ def cost(
     for name, chosen in actions.items():
         seconds = []
         for program in programs * laps:
-            started = time.perf_counter()
+            wall, cpu = time.perf_counter(), time.process_time()
             result = jax.block_until_ready(program(chosen))
-            seconds.append(time.perf_counter() - started)
-        forward, both = statistics.median(seconds[::2]), statistics.median(seconds[1::2])
+            seconds.append((time.perf_counter() - wall, time.process_time() - cpu))
+        forward, both = np.median(seconds[::2], 0), np.median(seconds[1::2], 0)
+        (wall, cpu), rate = both / forward, steps * worlds / forward[0]
         lengths = np.linalg.norm(np.asarray(result[1], float), axis=(0, 2))
         print(
-            f"{name}: {steps * worlds / forward:,.0f} steps a second, and"
-            f" {steps * worlds / both:,.0f} with the gradient: {both / forward:.1f} times the time."
+            f"{name}: {rate:,.0f} steps a second. With the gradient, {wall:.1f} times the time"
+            f" and {cpu:.1f} times the CPU time."
             f" Finite in {np.isfinite(lengths).sum()} worlds; length: median"
             f" {np.nanmedian(lengths):.1e}, at most {np.nanmax(lengths):.1e}",
             flush=True,

@@ -27,7 +27,9 @@ def owned_jit(*static: int) -> Callable[[F], F]:
             fixed = tuple((place, args[place - 1]) for place in static)
             traced = [None if place in static else x for place, x in enumerate(args, 1)]
             leaves, tree = jax.tree.flatten((traced, kwargs))
-            return _Programs.of(owner).get(function, owner, fixed, tree).compiled(*leaves)
+            # Held until the call ends, as another thread may put its own in the cache.
+            program = _Programs.of(owner).get(function, owner, fixed, tree)
+            return program.compiled(*leaves)
 
         return cast(F, run)
 

@@ -1,7 +1,11 @@
 """Scenes built from primitives, and the backends that simulate them."""
 
-from jaxenvs.physics.backends.choice import BACKENDS, make_stepper, resolve_backend
-from jaxenvs.physics.backends.choice import is_differentiable as is_differentiable
+from jaxenvs.physics.backends.choice import (
+    BACKENDS,
+    is_differentiable,
+    make_stepper,
+    resolve_backend,
+)
 from jaxenvs.physics.interface import Inputs, PhysicsState, Report, Scene, Stepper
 from jaxenvs.physics.rotations import turn
 from jaxenvs.physics.scene.blueprint import Blueprint
@@ -28,6 +32,6 @@ from jaxenvs.physics.scene.parts import (
 __all__ = [
     "BACKENDS", "Blueprint", "Body", "Box", "Camera", "Capsule", "Cylinder", "Frames", "Free",
     "Hinge", "Inertia", "Inputs", "Part", "PhysicsState", "Plane", "Report", "Scene", "Servo",
-    "Site", "Slide", "Sphere", "Stepper", "Surface", "Weld", "make_stepper", "resolve_backend",
-    "turn",
+    "Site", "Slide", "Sphere", "Stepper", "Surface", "Weld", "is_differentiable",
+    "make_stepper", "resolve_backend", "turn",
 ]  # fmt: skip

@@ -16,7 +16,10 @@ REDUCED = {
     "2": (
         None,
         "TASKS, TOTAL_STEPS, EPISODE_STEPS = TASKS[:2], 512, 5\n"
-        "SETTINGS = {'num_envs': 4, 'eval_episodes': 2}",
+        "SETTINGS = {'num_envs': 4, 'eval_episodes': 2}\n"
+        # The run's video, which the notebook drops, takes minutes with unoptimised code.
+        "from jaxenvs.train import results\n"
+        "results.can_film = lambda env: False",
     ),
     "3": ("h5py", "OBJECTS, STEPS, SAMPLES = 1, 6, 2"),
     "4": (

@@ -31,6 +31,23 @@ _DEFAULTS: dict[str, dict[str, dict[str, Any]]] = {
         },
     },
     "sac": {
+        # As in the paper: its discount, and uniformly random actions to learn from.
+        "GoRight*": {
+            "total_steps": 500_000,
+            "hidden_sizes": (64, 64),
+            "discount": 0.9,
+            "exploration": 1.0,
+            "initial_temperature": 0.01,
+            "target_entropy": 0.05,
+            "caution": 0.0,
+        },
+        "Fetch*": {
+            "discount": 0.98,
+            "initial_temperature": 0.01,
+            "exploration": 0.2,
+            "caution": 0.0,
+        },
+        "FetchReach*": {"total_steps": 50_000, "hidden_sizes": (64, 64)},
         "THOR": {"total_steps": 100_000, "num_envs": 2, "replay_size": 5000, "eval_episodes": 10},
     },
 }

@@ -15,7 +15,7 @@ import jax.numpy as jnp
 import numpy as np
 from jax import lax
 
-from jaxenvs.core.derivatives import Vector, linear_map
+from jaxenvs.core.derivatives import Vector, linear_map, split_traced
 from jaxenvs.core.xla import LONGEST_CPU_SUM, for_cpu, fused_sum, stored
 
 Array = jax.Array
@@ -99,19 +99,16 @@ def take(table: Any, index: Any) -> Array:
     Either world axis may have length one, when all worlds share the table or the index.
     """
     if isinstance(table, jax.core.Tracer) and table.dtype == np.float32:
-        return _differentiable_take(table, index)
+        traced, rebuild = split_traced(index)  # A constant index must stay one.
+        taken = jax.custom_jvp(lambda table, traced: _take(table, rebuild(traced)))
+        taken.defjvp(lambda x, tangents: _take_tangent(x[0], rebuild(x[1]), tangents[0]))
+        return taken(table, traced)
     return _take(table, index)
 
 
-@jax.custom_jvp
-def _differentiable_take(table: Array, index: Any) -> Array:
-    return _take(table, index)
-
-
-@_differentiable_take.defjvp
-def _take_tangent(primals: Any, tangents: Any) -> tuple[Array, Array]:
+def _take_tangent(table: Array, index: Any, tangent: Array) -> tuple[Array, Array]:
     """JAX would transpose a gather to a scatter, which takes one world at a time."""
-    (table, index), taken = primals, _take(*primals)
+    taken = _take(table, index)
     *components, entries, worlds = table.shape
 
     def gather(index: Array, vector: Vector) -> Vector:
@@ -123,7 +120,7 @@ def _take_tangent(primals: Any, tangents: Any) -> tuple[Array, Array]:
         terms = jnp.where(is_chosen, stored(vector[0]).reshape(*components, 1, count, worlds), 0)
         return [stored(total(terms, len(components) + 1))]
 
-    return taken, linear_map(gather, spread, index, [tangents[0]], [taken])[0]
+    return taken, linear_map(gather, spread, index, [tangent], [taken])[0]
 
 
 def _take(table: Any, index: Any) -> Array:

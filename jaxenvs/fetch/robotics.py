@@ -152,7 +152,7 @@ class Slide(OneGoalTask):
     _start_spread, _goal_spread = 0.1, 0.3
     _GOALS_AHEAD = 0.4
 
-    @wraps(OneGoalTask.__init__)
+    @wraps(OneGoalTask.__init__)  # type: ignore[misc]
     def __init__(self, *args: Any, backend: str = "auto", tuned: bool = True, **rest: Any) -> None:
         if backend == "auto" and jax.default_backend() == "cpu":
             backend = "native"

@@ -9,7 +9,7 @@ import jax.numpy as jnp
 import numpy as np
 from flax import struct
 
-from jaxenvs.core.checks import check_choice, check_text
+from jaxenvs.core.checks import check_flag, check_text
 from jaxenvs.physics.rotations import quat_to_matrix
 
 _SHAPES = {"pos": (3,), "look_at": (3,), "fovy": (), "quat": (4,), "up": (3,)}
@@ -67,7 +67,7 @@ def checked_view(view: View) -> View:
         raise ValueError("A View needs either look_at or quat. Set the other to None.")
     if view.quat is not None and view.up is not None:
         raise ValueError("A View's up goes with look_at. Its quat already says which way is up.")
-    check_choice("value of `tracking`", view.tracking, (True, False))
+    check_flag("tracking", view.tracking)
     if view.body is not None:
         check_text("A View's body", view.body)
     elif view.tracking:

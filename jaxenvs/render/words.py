@@ -10,6 +10,8 @@ import jax
 import jax.numpy as jnp
 import numpy as np
 
+from jaxenvs.render.pairs import rows
+
 FAR = 50.0
 NOTHING = np.uint32(2**32 - 1)
 _SHAPE_BITS, _LIGHT_BITS = 9, 7
@@ -71,5 +73,5 @@ def look_up(values: jax.Array, background: Any, words: jax.Array) -> jax.Array:
     first = jnp.arange(len(table), dtype=jnp.int32)[:, None, None] * table.shape[1]
     # Fused with its neighbours, the gather would keep them from being vectorised.
     index = jax.lax.optimization_barrier((first + shape_of(words)).ravel())
-    found = table.ravel().at[index].get(mode="promise_in_bounds", wrap_negative_indices=False)
+    found = rows(table.ravel(), index)
     return jax.lax.optimization_barrier(found).reshape(words.shape)

@@ -213,7 +213,9 @@ class ITHOREnv(gymnasium.Env[dict[str, Any], dict[str, Any]]):
     def _act(self, action: dict[str, Any]) -> None:
         try:
             self._metadata = self._actions.perform(action, self._metadata, self._simulator.send)
-            self._frame, self._last_index = self._simulator.frame, action["action_index"]
+            self._frame = self._simulator.frame
+            if self._lists_objects:
+                self._last_index = action["action_index"]
         except SimulatorLost as error:
             self._is_lost = True
             self._count_failure(error)

@@ -1,7 +1,5 @@
 """Gymnasium-Robotics' four tasks. Each brings one thing to within 5 cm of one goal."""
 
-import warnings
-from functools import wraps
 from typing import Any, ClassVar
 
 import jax
@@ -151,18 +149,6 @@ class Slide(OneGoalTask):
     _centre = (1.013271, 0.749153, TABLE_HEIGHT + PUCK_HEIGHT / 2)
     _start_spread, _goal_spread = 0.1, 0.3
     _GOALS_AHEAD = 0.4
-
-    @wraps(OneGoalTask.__init__)  # type: ignore[misc]
-    def __init__(self, *args: Any, backend: str = "auto", tuned: bool = True, **rest: Any) -> None:
-        if backend == "auto" and jax.default_backend() == "cpu":
-            backend = "native"
-        super().__init__(*args, backend=backend, tuned=tuned, **rest)
-        if self.backend == "mjx" and tuned:
-            warnings.warn(
-                "On the tuned engine a struck puck ends centimetres from the original's, so"
-                ' scores in FetchSlide differ. For comparable ones, use backend="native".',
-                stacklevel=2,
-            )
 
     def _instruction(self) -> str:
         return "Strike the black puck so that it slides to the goal and stops there."

@@ -98,9 +98,7 @@ def test_starts_and_goals(task, centre, starts, lowest_goal, highest_goal):
 
 @pytest.mark.parametrize("options", BACKENDS)
 @pytest.mark.parametrize("task", STROKES)
-def test_a_stroke_ends_where_it_does_in_the_original(task, options, request):
-    if (task, options) == ("Slide", {"backend": "mjx"}):
-        request.applymarker(pytest.mark.xfail(strict=True, reason="One ends 35 mm off; 20 may."))
+def test_a_stroke_ends_where_it_does_in_the_original(task, options):
     starts, actions, steps, ends = map(np.float32, zip(*STROKES[task], strict=True))
 
     def policy(step, obs):
@@ -198,11 +196,3 @@ def test_the_default_camera_shows_the_furthest_goals(task):
         _, state = reset_to(variations[index])
         red, green, _ = np.int32(env.render(state, None, width=128, height=128)).T
         assert (red - green > 80).any()
-
-
-def test_slide_avoids_the_tuned_engine_or_warns_of_it(real_auto):
-    assert jaxenvs.make("FetchSlide-v4")[0].backend == "native"
-    with pytest.warns(UserWarning, match="scores in FetchSlide differ"):
-        jaxenvs.make("FetchSlide-v4", backend="mjx")
-    with pytest.raises(ValueError, match="Did you mean 'threads'"):
-        jaxenvs.make("FetchSlide-v4", thread=1)

@@ -29,6 +29,7 @@ from jaxenvs.physics.engine.collision.shapes import FAR, Manifold, Shape
 CYLINDER_POINTS = 12
 _SLACK = 1e-6  # metres; rounding must not move the deepest point out of the box
 _FLAT = 0.99  # the cosine between the normal and the axis above which a cap touches
+_ALIGNED = 0.996  # and that between the normal and a face's, above which the face does
 _VERTICES = np.array(list(itertools.product((-1, 1), repeat=3))).T
 # The middles of the box's edges: (its axes, the axis that the edge is along, four edges).
 _EDGES = np.stack(
@@ -119,18 +120,26 @@ def _ellipse_normal(x: Array, y: Array, a: Array, b: Array) -> tuple[Array, Arra
 def _side_points(
     box: Shape, radius: Array, half_height: Array, normal: Array, gap: Array
 ) -> tuple[Array, Array]:
-    """The ends of the part of the side's nearest line that is inside the box."""
+    """The ends of the part of the side's nearest line that is inside the box.
+
+    An edge of the box gets one point, even if it lies along that line. Two would be twice as stiff
+    as the C engine's one, and a struck puck would leave at another speed.
+    """
+    is_on_face = stored(jnp.abs(matvec(box.axes, normal)).max(0) > _ALIGNED)
     outward = stored(radius * normalize(normal * constant([1, 1, 0], 3)))
-    # A line that is still apart, though within the margin, is moved up to the box.
-    start = matvec(box.axes, outward + normal * jnp.maximum(gap, 0) - box.center)
+    # A line that is still apart is moved up to a face, and any line to where it grazes an edge.
+    shift = jnp.where(is_on_face, jnp.maximum(gap, 0), gap)
+    start = matvec(box.axes, outward + normal * shift - box.center)
     direction = box.axes[:, 2]
     speed, along = jnp.maximum(jnp.abs(direction), 1e-12), stored(start * sign(direction))
     enter = jnp.maximum(((-box.size - _SLACK - along) / speed).max(0), -half_height)
     leave = jnp.minimum(((box.size + _SLACK - along) / speed).min(0), half_height)
-    heights = stored(jnp.stack([enter, leave]).clip(-half_height, half_height))
+    ends = stored(jnp.stack([enter, leave]).clip(-half_height, half_height))
+    on_edge = jnp.where(jnp.abs(normal[2]) > _SLACK, sign(normal[2]) * half_height, total(ends) / 2)
+    heights = stored(jnp.where(is_on_face, ends, on_edge))
     distance = gap + half_height * jnp.abs(normal[2]) - heights * normal[2]
     point = outward[:, None] + constant([0, 0, 1], 4) * heights + normal[:, None] * distance / 2
-    is_repeat = (indices(2, 3) == 1) & (leave - enter < 100 * _SLACK)
+    is_repeat = (indices(2, 3) == 1) & (heights[1] - heights[0] < 100 * _SLACK)
     return jnp.where(is_repeat, FAR, distance), point
 
 

@@ -25,7 +25,7 @@ def jitted(collider):
     return lambda *operands: jax.device_get(run(*operands))
 
 
-def c_contacts(kinds, poses, margin):
+def c_contacts(kinds, poses, margin, one_point=False):
     """For each pose: the shapes, and the C engine's distances, points and normals."""
     bodies = "".join(
         f'<body><freejoint/><geom type="{kind}" size="{x} {y} {z}" margin="{margin / 2}"/></body>'
@@ -33,7 +33,7 @@ def c_contacts(kinds, poses, margin):
         for x, y, z in [SIZES[kind]]
     )
     model = mujoco.MjModel.from_xml_string(f"<mujoco><worldbody>{bodies}</worldbody></mujoco>")
-    if "cylinder" in kinds:  # Only when it gives one point is its normal that of least depth.
+    if one_point:
         model.opt.disableflags |= mujoco.mjtDisableBit.mjDSBL_MULTICCD
     data, shapes, contacts = mujoco.MjData(model), [], []
     for pose in poses:
@@ -58,7 +58,8 @@ def at_random_poses(collider, kinds, tilt):
     poses[:, 1, :3] = rng.uniform(-1, 1, (count, 3)) * sum(max(SIZES[k]) for k in kinds) * 0.8
     upright = np.array([[1, 0, 0, 0], [1, 1, 0, 0], [1, 1, 1, 1]])[rng.integers(0, 3, (count, 2))]
     poses[:, :, 3:] = upright + rng.normal(0, tilt, (count, 2, 4))
-    shapes, expected = c_contacts(kinds, poses.reshape(count, 14), MARGIN)
+    # Only when it gives a cylinder one point is its normal that of least depth.
+    shapes, expected = c_contacts(kinds, poses.reshape(count, 14), MARGIN, "cylinder" in kinds)
     distance, point, normal = jitted(collider)(*shapes, np.full((1, count), MARGIN, np.float32))
     found = np.concatenate([distance[None], point, np.broadcast_to(normal, point.shape)])
     return found[:, :, 0].T, expected
@@ -127,6 +128,24 @@ def test_a_cylinder_touches_at_the_ends_of_a_patch(box, expected):
     points = point[:, touches, 0, 0].T
     np.testing.assert_allclose(points.mean(0), np.mean(expected, 0), atol=1e-5)
     assert np.abs(points[:, None] - expected).max(2).min(0).max() < 1e-5
+
+
+@pytest.mark.parametrize("tilt", [0, 1e-3, 0.02])
+def test_an_edge_along_a_cylinders_side_touches_at_one_point(tilt):
+    """As a finger strikes a puck."""
+    rng, count = np.random.default_rng(0), 2048
+    heading, reach = rng.uniform(0.2, 1.3, count), 0.025 - rng.uniform(1e-4, 3e-3, count)
+    poses = np.tile([0, 0, 0, 1, 0, 0, 0, 0.03, 0.02, 0.04, 1, 0, 0, 0], (count, 1))
+    poses[:, 4:6] = rng.normal(0, tilt / 2, (count, 2))
+    poses[:, 7:9] += (reach * [np.cos(heading), np.sin(heading)]).T
+    shapes, expected = c_contacts(("cylinder", "box"), poses, 0)
+    distance, point, _ = jitted(cylinder_box)(*shapes, np.zeros((1, count), np.float32))
+    assert (distance[:, 0] < 0).sum(0).tolist() == list(map(len, expected))
+    touching = np.concatenate(expected)
+    ours = point[:, :, 0].T[distance[:, 0].T < 0]
+    np.testing.assert_allclose(ours[:, :2], touching[:, 1:3], atol=5e-4)
+    if tilt:
+        assert np.quantile(np.abs(ours[:, 2] - touching[:, 3]), 0.9) < 2e-3
 
 
 def test_equal_boxes_stacked_exactly_touch_at_four_corners():

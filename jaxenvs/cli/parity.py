@@ -18,7 +18,9 @@ def parity(
     seed: Annotated[int, typer.Option(min=0, max=2**32 - 1, help="Of starts and actions.")] = 0,
     episodes: Annotated[
         int | None,
-        typer.Option(min=1, max=10_000, help="For each task. Default: 8, or 1 with --pictures."),
+        typer.Option(
+            min=1, max=10_000, help="A task's. Default: 8, 50 if --clumsy, 1 if --pictures."
+        ),
     ] = None,
     out: Annotated[Path, typer.Option(help="Keeps the recordings and pictures.")] = Path(
         "runs/parity"
@@ -33,6 +35,9 @@ def parity(
     page: Annotated[
         Path | None, typer.Option("--table", help="A Markdown file to write the table into.")
     ] = None,
+    clumsy: Annotated[
+        bool, typer.Option("--clumsy", help="Compare the scores of a policy that makes mistakes.")
+    ] = False,
     pictures: Annotated[
         bool, typer.Option("--pictures", help='Compare look="original" instead of the physics.')
     ] = False,
@@ -46,7 +51,7 @@ def parity(
     from jaxenvs.core.registry import make
     from jaxenvs.metaworld.original_look.pictures import opengl_driver
     from jaxenvs.parity import table
-    from jaxenvs.parity.comparison import FIGURES, PICTURE_FIGURES, misses
+    from jaxenvs.parity.comparison import CLUMSY_FIGURES, FIGURES, PICTURE_FIGURES, misses
     from jaxenvs.parity.original import Original
 
     names = _task_names(tasks)
@@ -54,8 +59,12 @@ def parity(
         raise ValueError("--camera goes with --pictures.")
     if policies and pictures:
         raise ValueError("--policies compares the physics. Leave it or --pictures out.")
-    figures, look = (PICTURE_FIGURES, "original") if pictures else (FIGURES, "plain")
-    episodes = episodes or (1 if pictures else 8)
+    if clumsy and (pictures or policies is False):
+        raise ValueError("--clumsy goes with neither --pictures nor --no-policies.")
+    figures, usual_episodes = (
+        (PICTURE_FIGURES, 1) if pictures else (CLUMSY_FIGURES, 50) if clumsy else (FIGURES, 8)
+    )
+    episodes, look = episodes or usual_episodes, "original" if pictures else "plain"
     if page:
         check_writable(page, overwrite=True)
         table.check_page(page, figures)
@@ -66,7 +75,9 @@ def parity(
         if pictures:
             runs = _compare_pictures(envs, original, seed, episodes, out, cameras)
         else:
-            runs = _compare_physics(envs, original, seed, episodes, out, policies is not False)
+            runs = _compare_physics(
+                envs, original, seed, episodes, out, policies is not False, clumsy
+            )
 
     text = table.markdown(runs)
     print(f"{' / '.join(env.backend for env in envs)}, seed {seed}, {episodes} episodes a task")
@@ -84,21 +95,30 @@ def parity(
 
 
 def _compare_physics(
-    envs: Sequence[Any], original: Any, seed: int, episodes: int, out: Path, policies: bool
+    envs: Sequence[Any],
+    original: Any,
+    seed: int,
+    episodes: int,
+    out: Path,
+    policies: bool,
+    clumsy: bool,
 ) -> list[Any]:
-    from jaxenvs.parity.comparison import compare
+    from jaxenvs.parity.comparison import compare, compare_clumsily
     from jaxenvs.parity.recording import load_or_record
 
     if policies:
         original.start()  # so that a missing one is reported before minutes of compiling
     recordings = [
-        load_or_record(out, task, seed, episodes, original.record)
+        load_or_record(out, task, seed, episodes, original.record, clumsy)
         for task in _with_progress(envs[0].task_names, "Recording")
     ]
     runs = []
     for env in envs:
         print(f"Compiling and running on {env.backend}...", file=sys.stderr, flush=True)
-        runs.append(compare(env, recordings, original.act if policies else None))
+        if clumsy:
+            runs.append(compare_clumsily(env, recordings, original.act))
+        else:
+            runs.append(compare(env, recordings, original.act if policies else None))
     return runs
 
 

@@ -41,6 +41,7 @@ class Figure:
         disturbed_limit: Takes its place in the tasks of `DISTURBED_STARTS`.
         summary_limit: For what `summarise` makes of all the tasks.
         is_score: Whether more is better, so that the limits are lower ones.
+        is_originals: Whether it is measured in the original, and so the same for every backend.
     """
 
     name: str
@@ -50,6 +51,7 @@ class Figure:
     summary_limit: float | None = None
     summarise: Callable[[list[float]], Any] = np.median
     is_score: bool = False
+    is_originals: bool = False
     decimals: int = 1
 
     def limit_in(self, task: str) -> float | None:
@@ -91,6 +93,17 @@ FIGURES = (
     ),
 )
 
+_clumsy_figure = partial(Figure, limit=None, summarise=np.mean, decimals=0)
+# Contact is chaotic, so at 50 episodes chance alone moves a task's success by some 6 points.
+CLUMSY_FIGURES = (
+    _clumsy_figure("their_success", "Original's success, %", is_originals=True),
+    _clumsy_figure("our_success", "Ours, %"),
+    _clumsy_figure("success_gap", "Gap, points", limit=20, summary_limit=4),
+    _clumsy_figure("their_return", "Original's return", is_originals=True),
+    _clumsy_figure("our_return", "Ours"),
+    _clumsy_figure("return_gap", "Gap, %", summary_limit=10),
+)
+
 _picture_figure = partial(Figure, is_score=True, summarise=np.min, decimals=2)
 # Of pixels within 10 levels of the original's. A task may show no fixture, or no marker.
 PICTURE_FIGURES = (
@@ -121,6 +134,25 @@ def compare(
         if by_policy is not None:
             lost = recording.policy_solved.sum() - by_policy[index].sum()
             row["policy_loss"] = 100 * lost / recording.episodes
+        results[recording.task] = {name: float(value) for name, value in row.items()}
+    return results
+
+
+def compare_clumsily(
+    env: MetaWorld, recordings: Sequence[Recording], policies: Policies
+) -> Results:
+    """Each task's `CLUMSY_FIGURES`, from clumsy recordings."""
+    results, played = {}, Playback(env, recordings).fumble(policies)
+    for recording, solved, returns in zip(recordings, *played, strict=True):
+        their_return = recording.rewards.sum(1).mean()
+        row = {
+            "their_success": 100 * recording.policy_solved.mean(),
+            "our_success": 100 * solved.mean(),
+            "success_gap": 100 * abs(solved.sum() - recording.policy_solved.sum()) / len(solved),
+            "their_return": their_return,
+            "our_return": returns.mean(),
+            "return_gap": _percent_off(returns.mean(), their_return),
+        }
         results[recording.task] = {name: float(value) for name, value in row.items()}
     return results
 
@@ -156,7 +188,9 @@ def _percent_off(ours: np.ndarray, theirs: np.ndarray) -> np.ndarray:
 
 def figures_in(results: Results) -> list[Figure]:
     names = {name for row in results.values() for name in row}
-    return [figure for figure in (*FIGURES, *PICTURE_FIGURES) if figure.name in names]
+    return [
+        figure for figure in (*FIGURES, *CLUMSY_FIGURES, *PICTURE_FIGURES) if figure.name in names
+    ]
 
 
 def values_of(results: Results, figure: Figure) -> dict[str, float]:

@@ -58,8 +58,9 @@ class Original:
                 f" {_listed(found)}. Run {_INSTALL} in a new environment, and pass its --python."
             )
 
-    def record(self, task: str, seed: int, episodes: int) -> Recording:
-        return Recording.of(task, seed, self._call("record", task, seed, episodes))
+    def record(self, task: str, seed: int, episodes: int, clumsy: bool = False) -> Recording:
+        played = self._call("fumble" if clumsy else "record", task, seed, episodes)
+        return Recording.of(task, seed, played, clumsy)
 
     def act(self, tasks: Sequence[str], observations: np.ndarray) -> np.ndarray:
         """The actions of the original's scripted policies, given each observation's task."""

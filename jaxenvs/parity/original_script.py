@@ -5,7 +5,7 @@
 """Runs the original `metaworld` in a Python environment of its own, which has no jaxenvs.
 
 It writes the versions that it found as a line of JSON. Then it answers each line that it reads,
-`[function, arguments]`, with the result of `record`, `act` or `photograph`.
+`[function, arguments]`, with the result of `record`, `fumble`, `act` or `photograph`.
 """
 
 import base64
@@ -24,7 +24,9 @@ REPLAY_STEPS = 200
 PLAYERS = ("scripted", "noisy", "random", "scripted")  # they take turns, an episode each
 NOISE = 0.3
 RANDOM_ACTION_HELD = 10  # steps; a new action at every step would only make the hand tremble
+MISREADING, TREMOR, TREMOR_HELD = 0.012, 0.35, 5  # metres, of an action, steps
 SUBJECTS = ("room", "arm", "objects", "fixtures", "markers")
+Player = Callable[[int, np.ndarray], np.ndarray]  # from the step's number and the observation
 
 
 def record(task: str, seed: int, episodes: int) -> list[dict[str, Any]]:
@@ -32,11 +34,34 @@ def record(task: str, seed: int, episodes: int) -> list[dict[str, Any]]:
     policy, recorded = _scripted_policy(task), []
     for index, env in enumerate(_at_each_goal(task, seed, episodes)):
         player = PLAYERS[index % len(PLAYERS)]
-        episode = _play(env, policy, player, np.random.default_rng([seed, index]))
+        episode = _play(env, _player(policy, player, np.random.default_rng([seed, index])))
         is_solved = episode.pop("solved") and player == "scripted"
         episode["policy_solved"] = is_solved or _solves(env, policy)
         recorded.append(episode | {"variation": env._last_rand_vec})
     return recorded
+
+
+def fumble(task: str, seed: int, episodes: int) -> list[dict[str, Any]]:
+    """Like `record`, but the scripted policy plays every episode, and makes its `mistakes`."""
+    policy, recorded = _scripted_policy(task), []
+    for index, env in enumerate(_at_each_goal(task, seed, episodes)):
+        episode = _play(env, _clumsy(policy, *mistakes(seed, index)))
+        episode["policy_solved"] = episode.pop("solved")
+        recorded.append(episode | {"variation": env._last_rand_vec})
+    return recorded
+
+
+def mistakes(seed: int, episode: int) -> tuple[np.ndarray, np.ndarray]:
+    """What the clumsy policy adds to all of an episode's observations, and to each action."""
+    rng = np.random.default_rng([seed, episode])
+    misreading = np.pad(rng.normal(0, MISREADING, 2), (4, 33))  # of the object's x and y
+    tremors = rng.normal(0, TREMOR, (REPLAY_STEPS // TREMOR_HELD, 4))
+    return misreading, np.repeat(tremors, TREMOR_HELD, 0)
+
+
+def as_stored(action: np.ndarray) -> np.ndarray:
+    """In half precision, so that a replay is exact."""
+    return action.clip(-1, 1).astype(np.float16).astype(np.float32)
 
 
 def photograph(
@@ -130,16 +155,23 @@ def _scripted_policy(task: str) -> Callable[[np.ndarray], np.ndarray]:
     return lambda obs: policy.get_action(obs.copy()).clip(-1, 1)  # some write into their argument
 
 
-def _play(env: Any, policy: Any, player: str, rng: np.random.Generator) -> dict[str, Any]:
+def _player(policy: Any, name: str, rng: np.random.Generator) -> Player:
+    if name == "random":
+        actions = rng.uniform(-1, 1, (REPLAY_STEPS // RANDOM_ACTION_HELD, 4))
+        return lambda step, obs: actions[step // RANDOM_ACTION_HELD]
+    return lambda step, obs: policy(obs) + rng.normal(0, NOISE * (name == "noisy"), 4)
+
+
+def _clumsy(policy: Any, misreading: np.ndarray, tremors: np.ndarray) -> Player:
+    return lambda step, obs: policy(obs + misreading) + tremors[step]
+
+
+def _play(env: Any, player: Player) -> dict[str, Any]:
     obs, _ = env.reset()
     observations, actions, rewards, solved = [obs], [], [], False
     for step in range(REPLAY_STEPS):
-        if player != "random":
-            wanted = policy(obs) + rng.normal(0, NOISE * (player == "noisy"), 4)
-        elif step % RANDOM_ACTION_HELD == 0:
-            wanted = rng.uniform(-1, 1, 4)
-        action = wanted.clip(-1, 1).astype(np.float16)  # as it is stored, so that a replay is exact
-        obs, reward, _, _, info = env.step(action.astype(np.float32))
+        action = as_stored(player(step, obs))
+        obs, reward, _, _, info = env.step(action)
         observations.append(obs)
         actions.append(action)
         rewards.append(reward)
@@ -173,7 +205,7 @@ def main() -> None:
         print(json.dumps(value, default=lambda array: array.tolist()), file=answers, flush=True)
 
     answer({package: _version(package) for package in ("metaworld", "mujoco")})
-    functions: dict[str, Any] = {"record": record, "act": act, "photograph": photograph}
+    functions: dict[str, Any] = {each.__name__: each for each in (record, fumble, act, photograph)}
     for function, arguments in map(json.loads, sys.stdin):
         answer(functions[function](*arguments))
 

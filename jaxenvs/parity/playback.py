@@ -7,6 +7,7 @@ import jax
 import numpy as np
 
 from jaxenvs.metaworld import MetaWorld
+from jaxenvs.parity.original_script import as_stored, mistakes
 from jaxenvs.parity.recording import POSITIONS, Recording
 
 # Gives a batch of actions, from each world's task and observation.
@@ -36,6 +37,7 @@ class Playback:
             return obs, state, reward, info["success"] > 0
 
         self._shape = (len(recordings), recordings[0].episodes)
+        self._episodes = [(each.seed, n) for each in recordings for n in range(each.episodes)]
         self._time_limit = params.max_steps_in_episode
         self._task_ids = np.repeat(np.arange(len(recordings)), recordings[0].episodes)
         self._tasks = np.array(env.task_names)[self._task_ids]
@@ -70,6 +72,17 @@ class Playback:
             return actions
 
         return self._solved(act)
+
+    def fumble(self, policies: Policies) -> tuple[np.ndarray, np.ndarray]:
+        """Each episode's success and return, with the mistakes made in the original."""
+        misreadings, tremors = zip(*(mistakes(*each) for each in self._episodes), strict=True)
+        (obs, state), rewards, successes = self._start, [], []
+        for tremor in np.stack(tremors, 1):
+            wanted = policies(self._tasks.tolist(), np.asarray(obs) + misreadings)
+            obs, state, reward, success = self._step(state, as_stored(wanted + tremor))
+            rewards.append(reward)
+            successes.append(success)
+        return self._by_task(np.any(successes, 0)), self._by_task(np.sum(rewards, 0))
 
     def _solved(self, act: Callable[[jax.Array, np.ndarray], Any]) -> np.ndarray:
         (obs, state), solved = self._start, np.zeros(len(self._tasks), bool)

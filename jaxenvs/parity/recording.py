@@ -29,6 +29,7 @@ class Recording:
         positions: The hand and the two objects after each action: (episodes, steps, 3, 3).
         rewards: The v2 reward of each action.
         policy_solved: Whether the original's scripted policy solves that start in the original.
+        clumsy: Whether that policy made mistakes, and played every episode.
     """
 
     task: str
@@ -39,9 +40,12 @@ class Recording:
     positions: np.ndarray
     rewards: np.ndarray
     policy_solved: np.ndarray
+    clumsy: bool = False
 
     @classmethod
-    def of(cls, task: str, seed: int, episodes: Sequence[dict[str, Any]]) -> "Recording":
+    def of(
+        cls, task: str, seed: int, episodes: Sequence[dict[str, Any]], clumsy: bool
+    ) -> "Recording":
         """From the episodes that original_script.py sends."""
 
         def stacked(name: str, dtype: type = np.float32) -> np.ndarray:
@@ -57,6 +61,7 @@ class Recording:
             positions=np.round(observations[:, 1:, POSITIONS] / _RESOLUTION) * _RESOLUTION,
             rewards=stacked("rewards"),
             policy_solved=stacked("policy_solved", bool),
+            clumsy=clumsy,
         )
 
     @property
@@ -67,31 +72,41 @@ class Recording:
         return replace(self, **{name: getattr(self, name)[:episodes] for name in _ARRAYS})
 
     def save(self, path: Path) -> None:
-        metadata = {"task": self.task, "seed": self.seed, "original": ORIGINAL_VERSIONS}
+        metadata = {"task": self.task, "seed": self.seed, "clumsy": self.clumsy}
+        metadata["original"] = ORIGINAL_VERSIONS
         _FORMAT.save(path, metadata, {name: getattr(self, name) for name in _ARRAYS})
 
 
 def load(path: Path) -> Recording:
+    def build(about: dict[str, Any], arrays: dict[str, Any]) -> Recording:
+        return Recording(about["task"], about["seed"], clumsy=about.get("clumsy", False), **arrays)
+
     try:
-        return _FORMAT.load(
-            path, lambda about, arrays: Recording(about["task"], about["seed"], **arrays)
-        )
+        return _FORMAT.load(path, build)
     except ValueError as error:
         raise ValueError(f"{error} Delete it to record.") from error
 
 
 def load_or_record(
-    folder: Path, task: str, seed: int, episodes: int, record: Callable[[str, int, int], Recording]
+    folder: Path,
+    task: str,
+    seed: int,
+    episodes: int,
+    record: Callable[[str, int, int, bool], Recording],
+    clumsy: bool = False,
 ) -> Recording:
     """Reuse the folder's recording if it has enough episodes, or else make one and keep it."""
-    path = folder / f"{task}-seed{seed}.npz"
+    path = folder / f"{task}-seed{seed}{'-clumsy' * clumsy}.npz"
     if path.exists():
         kept = load(path)
-        if (kept.task, kept.seed) != (task, seed):
-            raise ValueError(f"{path} holds {kept.task} at seed {kept.seed}. Rename or delete it.")
+        if (kept.task, kept.seed, kept.clumsy) != (task, seed, clumsy):
+            how = "with" if kept.clumsy else "without"
+            raise ValueError(
+                f"{path} holds {kept.task} at seed {kept.seed}, {how} --clumsy. Move it away."
+            )
         if kept.episodes >= episodes:
             return kept.first(episodes)
     check_writable(path, overwrite=True)
-    recording = record(task, seed, episodes)  # it begins with the episodes of a shorter one
+    recording = record(task, seed, episodes, clumsy)  # it begins as a shorter one does
     recording.save(path)
     return recording

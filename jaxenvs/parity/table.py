@@ -11,18 +11,22 @@ from jaxenvs.parity.comparison import FIGURES, Figure, Results, figures_in, summ
 def markdown(runs: Sequence[Results]) -> str:
     """A row for each task. A cell has each run's value, in bold if it is past its limit."""
 
+    def shown(figure: Figure) -> Sequence[Results]:
+        return runs[:1] if figure.is_originals else runs
+
     def cell(task: str, figure: Figure) -> str:
         if figure.name not in runs[0][task]:
             return ""
         texts = []
-        for results in runs:
+        for results in shown(figure):
             value = results[task][figure.name]
             text = f"{value:z.{figure.decimals}f}"
             texts.append(f"**{text}**" if figure.is_past(value, figure.limit_in(task)) else text)
         return " / ".join(texts)
 
     def summary_cell(figure: Figure) -> str:
-        return " / ".join(f"{summary(run, figure):z.{figure.decimals or 1}f}" for run in runs)
+        values = (summary(run, figure) for run in shown(figure))
+        return " / ".join(f"{value:z.{figure.decimals or 1}f}" for value in values)
 
     figures = figures_in(runs[0])
     rows = [

@@ -85,7 +85,7 @@ def test_a_short_recording_is_made_again(kept, tmp_path):
 
     for episodes in (1, 3, 3, 2):
         assert recording.load_or_record(tmp_path, TASK, 1, episodes, record).episodes == episodes
-    assert asked == [(TASK, 1, 3)]
+    assert asked == [(TASK, 1, 3, False)]
 
 
 def test_limits():
@@ -110,6 +110,8 @@ def test_bad_arguments_are_refused_before_recording(refusal, no_uv, tmp_path):
     assert "Unknown backend" in refusal("--backend", "bullet")
     (tmp_path / "notes.md").write_text("Mine.")
     assert "no parity table" in refusal("--table", tmp_path / "notes.md")
+    assert "--clumsy goes with neither" in refusal("--clumsy", "--no-policies")
+    assert "--clumsy goes with neither" in refusal("--clumsy", "--pictures")
     assert "is not a program" in refusal("--python", tmp_path / "python")
 
 
@@ -143,6 +145,23 @@ def test_the_original_is_recorded_and_its_policy_runs_here(parity, tmp_path, cap
     made, sample = recording.load(tmp_path / NAME), recording.load(SAMPLE)
     np.testing.assert_array_equal(made.variations, sample.variations)
     np.testing.assert_allclose(made.positions, sample.positions, atol=0.002)
+
+
+@pytest.mark.integration
+def test_the_clumsy_policy_makes_the_same_mistakes_in_both(parity, tmp_path, capsys):
+    """Reaching touches nothing, so any gap would come from other mistakes."""
+    assert parity("--clumsy", "--tasks", "reach-v3", "--episodes", 4) == 0
+    cells = capsys.readouterr().out.splitlines()[3].strip("| ").split("|")
+    theirs, ours, gap, their_return, our_return, _ = map(float, cells[1:])
+    assert (ours, gap) == (theirs, 0) and our_return == pytest.approx(their_return, abs=2)
+    made = recording.load(tmp_path / "reach-v3-seed1-clumsy.npz")
+    assert made.clumsy and np.float32(made.actions[..., 3]).std() == pytest.approx(0.35, abs=0.05)
+
+
+def test_a_usual_recording_is_not_taken_for_a_clumsy_one(kept):
+    kept.rename(kept.with_stem(f"{kept.stem}-clumsy"))
+    with pytest.raises(ValueError, match="without --clumsy"):
+        recording.load_or_record(kept.parent, TASK, 1, 3, None, clumsy=True)
 
 
 @pytest.mark.integration

@@ -27,6 +27,9 @@ FINGERTIP_DEPTH, PALM_HEIGHT = 0.045, 0.066
 PALM_EDGE = (0.0, 0.055, 0.07)  # as the original's rewards take it
 WELD = Weld(HAND_TARGET, "hand", torque_scale=5.0, relative_quat=(-1.0, 0.0, 0.0, 0.0))
 SERVOS = (Servo("right_finger", 400.0, (-1.0, 1.0)), Servo("left_finger", 400.0, (-1.0, 1.0)))
+# The gripper's base tapers towards the fingers. These are its sizes at that end and at the wrist.
+PALM = Box((0.047, 0.023, 0.025), (0, 0.0035, 0.0785), layer="palm", rgba=UNSEEN)
+UPPER_PALM = Box((0.051, 0.026, 0.026), (0, 0.003, 0.0785), layer="palm", rgba=UNSEEN)
 
 _CLAW = Surface(condim=4, solimp=(0.8, 0.9, 0.01))
 _PAD = Surface(friction=(2.0, 0.1, 0.002), condim=4, solref=(0.01, 1.0), solimp=(0.95, 0.99, 0.01))
@@ -88,7 +91,7 @@ def _finger(side: str, inward: int, travel: tuple[float, float], invweight: floa
     )
 
 
-def _wrist_parts() -> list[Part]:
+def _wrist_parts(palm: Box) -> list[Part]:
     hand_quat = (-0.5, -0.5, 0.5, -0.5)
     hand = Body(
         "hand",
@@ -103,12 +106,12 @@ def _wrist_parts() -> list[Part]:
         quat=hand_quat,
         invweight=(6.10562716, _TURN_INVWEIGHT),  # sets how softly the hand follows its target
     )
-    return [Box((0.047, 0.023, 0.025), (0, 0.0035, 0.0785), layer="palm", rgba=UNSEEN), hand]
+    return [palm, hand]
 
 
-def arm() -> list[Part]:
+def arm(palm: Box = PALM) -> list[Part]:
     """The robot in its room, the target that its hand follows, and the cameras."""
-    carried = _wrist_parts()
+    carried = _wrist_parts(palm)
     for index, (pos, quat, limits, inertia) in reversed(list(enumerate(_LINKS))):
         joint = Hinge(f"joint{index}", (0, 0, 1), limits, damping=10, armature=0.001)
         parts = [joint, *looks.LINKS[index], *carried]

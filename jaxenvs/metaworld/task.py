@@ -12,7 +12,7 @@ import numpy as np
 from jaxenvs.core.checks import check_count
 from jaxenvs.metaworld import sawyer
 from jaxenvs.metaworld.ids import TIME_LIMIT
-from jaxenvs.physics import Frames, Part
+from jaxenvs.physics import Box, Frames, Part
 
 Array = Any  # a JAX array, or a NumPy one where the value is known before the episode starts
 FULL_REWARD = 10  # what v2 pays for a step at the goal
@@ -175,6 +175,7 @@ class Task:
         goal_is_for_loose_object: Whether a picture of the goal shows the first free body there.
             False where that body is a tool or a bystander.
         has_rim: Whether a low wall runs round the table.
+        palm: The box that the gripper's base collides as.
         held: The shape or body that `Moment.touching` is about, or a list of them.
         grip_lost_at: The `object_friction_scale` at which the fingers can no longer hold a free
             body. With 0 that is left to Coulomb's law.
@@ -196,6 +197,7 @@ class Task:
     goal_rgba: ClassVar[tuple[float, float, float, float] | None] = (0.0, 0.8, 0.0, 1.0)
     goal_is_for_loose_object: ClassVar[bool] = True
     has_rim: ClassVar[bool] = True
+    palm: ClassVar[Box] = sawyer.PALM
     held: ClassVar[str | Sequence[str] | None] = None
     grip_lost_at: ClassVar[float] = 0.0
     contacts: ClassVar[Sequence[tuple[str, str]]] = ()

@@ -60,7 +60,7 @@ def blueprint_of(task: Task) -> Blueprint:
     ]
     shapes = sum(isinstance(part, Shape) and part.solid for part in _walk(objects))
     pairs = max(_LEAST_PAIRS, _PAIRS_PER_SHAPE * shapes)
-    parts = [*sawyer.arm(), *task.table(), *(sawyer.rim() if task.has_rim else ()), *own]
+    parts = [*sawyer.arm(task.palm), *task.table(), *(sawyer.rim() if task.has_rim else ()), *own]
     present = set(_layers(parts))
     return Blueprint(
         parts=parts,

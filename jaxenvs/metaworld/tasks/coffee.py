@@ -8,12 +8,12 @@ import numpy as np
 
 from jaxenvs.metaworld import rewards
 from jaxenvs.metaworld.motions import CLOSE, OPEN, Observation, carry, move, offset
-from jaxenvs.metaworld.parts import HARD, RED, STEEL, UNSEEN, WHITE
+from jaxenvs.metaworld.parts import HARD, RED, STEEL, WHITE
 from jaxenvs.metaworld.rewards import GOAL_RADIUS, carrying, distance, tolerance
 from jaxenvs.metaworld.task import FULL_REWARD, Array, Moment, Outcome, Task, Variations
 from jaxenvs.metaworld.tasks.button import ButtonPress
 from jaxenvs.metaworld.tasks.loose import LooseObjectTask
-from jaxenvs.physics import Body, Box, Capsule, Cylinder, Free, Inertia, Part, Site, Slide, turn
+from jaxenvs.physics import Body, Box, Cylinder, Free, Inertia, Part, Site, Slide, turn
 
 _SPOUT = 0.22  # how far in front of the machine's centre a mug is filled
 _TRAVEL = 0.03  # of the button
@@ -39,7 +39,7 @@ def machine() -> Body:
         # The palm can follow the button into the recess between these four.
         *(Box((0.031, 0.05, 0.035), (x, -0.133, 0.3), layer="recess") for x in (-0.069, 0.069)),
         *(Box((0.1, 0.05, 0.018), (0, -0.133, z)) for z in (0.248, 0.352)),
-        Cylinder(0.016, (0, -0.141, 0.111), (0, -0.141, 0.193), rgba=STEEL),
+        Cylinder(0.016, (0, -0.141, 0.111), (0, -0.141, 0.193), rgba=STEEL, collides_as="box"),
         Cylinder(0.009, (0, -0.127, 0.135), (0, -0.091, 0.135), rgba=STEEL, solid=False),
         Cylinder(0.039, (0, -0.19, 0.3), (0, -0.176, 0.3), rgba=STEEL, solid=False),
     ]
@@ -51,10 +51,8 @@ def mug() -> Body:
         "mug",
         [
             Free(),
-            # The table meets a flat-bottomed shape, and the fingers a round one.
-            Cylinder(0.028, (0, 0, 0.002), (0, 0, 0.068), layer="square"),
-            Capsule(0.028, (0, 0, 0.015), (0, 0, 0.05), layer="round", rgba=UNSEEN),
-            Cylinder(0.02, (0.034, -0.005, 0.042), (0.034, 0.005, 0.042)),
+            Cylinder(0.028, (0, 0, 0.002), (0, 0, 0.068), collides_as="cylinder"),
+            Cylinder(0.02, (0.034, -0.005, 0.042), (0.034, 0.005, 0.042), collides_as="cylinder"),
             Cylinder(0.024, (0, 0, 0.06), (0, 0, 0.0685), rgba=(0.2, 0.1, 0.05, 1), solid=False),
         ],
         pos=(0, 0.6, 0),
@@ -77,8 +75,6 @@ class CoffeeTask(Task):
         ("button", "tank"),
         ("recess", "palm"),
         ("recess", "finger"),
-        ("round", "finger"),
-        *(("square", other) for other in ("table", "rim", "palm", "fixture")),
     )
 
     def parts(self) -> list[Part]:

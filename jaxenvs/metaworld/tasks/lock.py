@@ -4,7 +4,7 @@ from jaxenvs.metaworld import rewards
 from jaxenvs.metaworld.motions import Observation, crank, offset
 from jaxenvs.metaworld.parts import BLUE, CHROME, FIRM
 from jaxenvs.metaworld.rewards import both, distance, tolerance
-from jaxenvs.metaworld.sawyer import PALM_EDGE, PALM_HEIGHT
+from jaxenvs.metaworld.sawyer import PALM_EDGE, PALM_HEIGHT, UPPER_PALM
 from jaxenvs.metaworld.task import Array, Moment, Outcome, Task, Variations
 from jaxenvs.metaworld.tasks.door import safe
 from jaxenvs.physics import Body, Box, Hinge, Inertia, Part, Site
@@ -110,6 +110,7 @@ class DoorUnlock(LockTask):
     description = "Unlock the door by turning its latch up until it is level."
     goal_rgba = BLUE
     tip, axis, from_pivot, sense = "below_tip", 0, (_LENGTH, -0.04, 0), -1
+    palm = UPPER_PALM  # whose top lifts the latch
 
     def place(self, variation: Array) -> dict[str, Array]:
         return {"safe": variation, "latch_hinge": 1.5708}

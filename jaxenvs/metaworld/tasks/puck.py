@@ -186,7 +186,10 @@ class PickOutOfHole(PuckTask):
     goal_rgba = BLUE
 
     def parts(self) -> list[Part]:
-        return [replace(puck(), pos=(0, 0.75, 0.02), inertia=Inertia(0.01, (1e5, 1e5, 1e5)))]
+        # It cannot turn, so a cube would always meet the fingers squarely and never squirt out.
+        true_shape = Cylinder(0.02, (0, 0, -0.02), (0, 0, 0.02), collides_as="cylinder")
+        inertia = Inertia(0.01, (1e5, 1e5, 1e5))
+        return [replace(puck(), parts=[Free(), true_shape], pos=(0, 0.75, 0.02), inertia=inertia)]
 
     def table(self) -> list[Part]:
         ends = [(-0.7, 0.7, 0.2, 0.65), (-0.7, 0.7, 0.95, 1.0)]

@@ -27,6 +27,7 @@ REDUCED = {
         "ROOMS, START_SIMULATORS = 1, True\nCONTROLLER['local_executable_path'] = STAND_IN",
     ),
     "5": (None, "STEPS = 5"),
+    "6": (None, "FIT_ITERATIONS = DESCENT_ITERATIONS = MPPI_ITERATIONS = 1\nMPPI_SAMPLES = 2"),
 }
 
 

@@ -13,8 +13,18 @@ RADIUS = 0.2
 # A move is tested at points this far apart, or nearer.
 LONGEST_SUBSTEP = 0.25
 HIGHEST_LOOK, LOWEST_LOOK = -30, 60
-# How far the agent's body may reach into a box, since a model does not fill its box.
-_GIVE = np.where(kinds.SQUARE, 0.02, 0.08).astype(np.float32)
+_GIVE = 0.02  # a box bounds the model that is drawn, and what collides may be a little smaller
+
+
+def gap_to_model(x: Any, z: Any, half_x: Any, half_z: Any, is_round: Any) -> Any:
+    """The distance over the floor to a model whose box is at (x, z).
+
+    A round one is taken to have the widest corners that its box allows.
+    """
+    xp = namespace(x, half_x)
+    corner = is_round * xp.minimum(half_x, half_z)
+    across, along = xp.maximum(abs(x) - half_x + corner, 0), xp.maximum(abs(z) - half_z + corner, 0)
+    return xp.maximum(xp.sqrt(across * across + along * along) - corner, 0)
 
 
 def is_free(world: World, x: Any, z: Any) -> Any:
@@ -26,18 +36,17 @@ def is_free(world: World, x: Any, z: Any) -> Any:
     blockers = np.flatnonzero(world.has(BLOCKS)) if xp is np else None
     (centre_x, _, centre_z), (half_x, _, half_z) = world.box(blockers)
 
-    def squared_gap(x: Any, z: Any) -> Any:
-        across = xp.maximum(abs(x - centre_x) - half_x, 0)
-        along = xp.maximum(abs(z - centre_z) - half_z, 0)
-        return across * across + along * along
+    is_round = ~world.is_a(kinds.SQUARE, blockers)
+
+    def gap(x: Any, z: Any) -> Any:
+        return gap_to_model(x - centre_x, z - centre_z, half_x, half_z, is_round)
 
     def to_walls(x: Any, z: Any) -> Any:
         low_x, low_z, high_x, high_z = world.walls
         return xp.minimum(xp.minimum(x - low_x, high_x - x), xp.minimum(z - low_z, high_z - z))
 
-    needed = (RADIUS - world.is_a(_GIVE, blockers)) ** 2 * world.has(BLOCKS, blockers)
-    needed = xp.minimum(needed, squared_gap(pose.x, pose.z))
-    is_clear = (squared_gap(x[..., None], z[..., None]) >= needed).all(-1)
+    needed = xp.minimum((RADIUS - _GIVE) * world.has(BLOCKS, blockers), gap(pose.x, pose.z))
+    is_clear = (gap(x[..., None], z[..., None]) >= needed).all(-1)
     return is_clear & (to_walls(x, z) >= xp.minimum(RADIUS, to_walls(pose.x, pose.z)))
 
 

@@ -31,7 +31,11 @@ CRACKS = among(
     "Cabinet CellPhone CoffeeMachine Desktop Laptop Mirror ShowerDoor ShowerGlass Television Window"
 )
 # These fill their boxes. The rest are rounded, or have legs.
-SQUARE = BASINS | among("Bed Cabinet CounterTop Desk Drawer Dresser Fridge Microwave Safe Shelf")
+SQUARE = BASINS | among(
+    "Bed Cabinet CounterTop Desk Drawer Dresser Floor Fridge Microwave Safe Shelf"
+)
+# While shut, these show only their fronts.
+BUILT_IN = among("Cabinet Drawer")
 OPAQUE = among("Cabinet CounterTop Drawer Dresser Fridge Microwave Safe")
 # These lie flat against a wall or the floor, or have boxes that are mostly air.
 PASSABLE = among(

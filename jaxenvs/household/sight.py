@@ -14,11 +14,13 @@ import numpy as np
 
 from jaxenvs.household import kinds
 from jaxenvs.household.arrays import closest, namespace, take
+from jaxenvs.household.body import RADIUS, gap_to_model
 from jaxenvs.household.world import (
     EXPOSED,
     HELD,
     IN_REACH,
     IN_SIGHT,
+    OPEN,
     OPENABLE,
     SHUT_IN,
     VISIBLE,
@@ -28,9 +30,10 @@ from jaxenvs.household.world import (
 )
 from jaxenvs.thor.config.schema import ControllerParameters
 
-# A model is smaller than its box, and its points lie well inside it.
-_CORE, _FRAME = 0.75, 0.95  # shares of a box, and of the frame
-_FLOOR_BORDER, _RANGE_MARGIN = 0.3, 0.03
+# A model that is not square is taken for the ellipsoid in its box. Its points are in the largest
+# box inside that, whose sides are this share of the whole. No model has any on its very edge.
+_CORE = 3**-0.5
+_INSIDE = 0.999  # or rounding would decide for a point at exactly 45 degrees
 _JUST_BEFORE = 0.98
 
 
@@ -77,26 +80,25 @@ def see(world: World, pose: Pose, lens: Lens, slots: Any = None) -> tuple[Any, A
     eye, (right, up, ahead) = pose.eye(), pose.axes()
     is_floor = kind == kinds.FLOOR
     centre = [x - eye[0], xp.where(is_floor, 0, y) - eye[1], z - eye[2]]
-    gap_x, gap_z = xp.maximum(abs(centre[0]) - half_x, 0), xp.maximum(abs(centre[2]) - half_z, 0)
-    gap = xp.sqrt(gap_x * gap_x + gap_z * gap_z)
+    is_round = ~world.is_a(kinds.SQUARE, slots)
+    gap = gap_to_model(centre[0], centre[2], half_x, half_z, is_round)
 
-    core = [
-        xp.where(is_floor, half_x - _FLOOR_BORDER, half_x * _CORE),
-        xp.where(is_floor, 0, half_y * _CORE),
-        xp.where(is_floor, half_z - _FLOOR_BORDER, half_z * _CORE),
-    ]
+    # The floor along the walls is mostly under furniture.
+    share, border = xp.where(is_round, _CORE, 1), RADIUS * is_floor
+    core = [half_x * share - border, half_y * _CORE * ~is_floor, half_z * share - border]
     far = dot(centre, ahead) + dot(core, [abs(part) for part in ahead])
     in_frame, points = [], []
     for depth in (gap, far):
         sides = zip(ahead, centre, core, strict=True)
         points.append(point := [_smaller(_larger(depth * a, c - h), c + h) for a, c, h in sides])
-        edge = _FRAME * dot(point, ahead)
+        edge = _INSIDE * dot(point, ahead)
         is_within = abs(dot(point, right)) < edge * lens.wide
         in_frame.append(is_within & (abs(dot(point, up)) < edge * lens.high))
     is_clear = world.has(EXPOSED, slots) | ~_is_screened(world.screens, eye, points)
-    in_sight = in_frame[0] & is_clear[0] | in_frame[1] & is_clear[1]
+    is_buried = world.is_a(kinds.BUILT_IN, slots) & ~world.has(OPEN, slots)
+    in_sight = in_frame[0] & is_clear[0] | in_frame[1] & is_clear[1] & ~is_buried
     is_there = world.has(WHOLE, slots) & ~world.has(SHUT_IN, slots)
-    return in_sight & is_there, gap <= lens.reach - _RANGE_MARGIN
+    return in_sight & is_there, gap <= lens.reach
 
 
 def _is_screened(screens: Any, eye: list[Any], points: list[list[Any]]) -> Any:

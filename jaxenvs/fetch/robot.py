@@ -26,6 +26,8 @@ SERVOS = (Servo("right_finger", 30000.0, (0.0, 0.2)), Servo("left_finger", 30000
 ARM_JOINTS = 7
 DOFS = ARM_JOINTS + len(SERVOS)
 FINGERS = slice(ARM_JOINTS, DOFS)
+# The original's fingers touch from this far away. MJX has no margins, so our shapes are larger.
+FINGER_MARGIN = 0.001
 
 _X, _Y, _Z = (1, 0, 0), (0, 1, 0), (0, 0, 1)
 _METAL = Surface(solref=(0.01, 1.0), solimp=(0.99, 0.99, 0.01))
@@ -76,15 +78,16 @@ _LINKS = (
 
 
 def _finger(side: str, outward: int, invweight: float, friction: float) -> Body:
-    name = f"{side}_finger"
+    name, centre = f"{side}_finger", (0, -0.008 * outward, 0)
+    x, y, z = half_size = 0.0385, 0.007, 0.0135
     return Body(
         name,
         [
             Slide(
                 name, (0, outward, 0), (0, 0.05), damping=1000, armature=100, stops=_FINGER_STOPS
             ),
-            # The original's shapes have a 1 mm contact margin, which MJX lacks; ours are larger.
-            Box((0.0395, 0.008, 0.0145), (0, -0.008 * outward, 0)),
+            Box((x + FINGER_MARGIN, y + FINGER_MARGIN, z + FINGER_MARGIN), centre),
+            Box(half_size, centre, layer="bare_finger", rgba=looks.UNSEEN),
         ],
         pos=(0, 0.0159 * outward, 0),
         inertia=Inertia(4.0, (0.1, 0.1, 0.1), (-0.01, 0, 0)),

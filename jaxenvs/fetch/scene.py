@@ -1,6 +1,7 @@
 """The robot at its table, and the objects on it."""
 
 from collections.abc import Sequence
+from dataclasses import replace
 from functools import cache
 from math import pi
 from typing import Literal, NamedTuple
@@ -43,11 +44,6 @@ COLOURS: dict[str, Rgba] = {
 }
 _MASS = 2.0
 _ICE = Surface(friction=(PUCK_FRICTION, 0.005, 0.0001))
-_CONTACTS = (
-    *((part, other) for part in ("finger", "palm") for other in ("table", "hull", "object")),
-    *(("object", other) for other in ("table", "floor", "object")),
-    ("finger", "floor"),
-)
 
 
 class Item(NamedTuple):
@@ -83,24 +79,41 @@ def object_name(index: int) -> str:
     return f"object{index}"
 
 
-def _shape(kind: str) -> tuple[Part, Vec3]:
-    """An object's shape, and its moments of inertia."""
+def _shapes(kind: str) -> tuple[list[Part], Vec3]:
+    """An object's shapes, and its moments of inertia."""
     radial = _MASS * OBJECT_RADIUS**2
     if kind == "cube":
-        return Box((OBJECT_RADIUS,) * 3), (radial * (2 / 3),) * 3
+        return [Box((OBJECT_RADIUS,) * 3)], (radial * (2 / 3),) * 3
     if kind == "sphere":
-        return Sphere(OBJECT_RADIUS), (radial * (2 / 5),) * 3
-    ends = (0, 0, -PUCK_HEIGHT / 2), (0, 0, PUCK_HEIGHT / 2)
+        return [Sphere(OBJECT_RADIUS)], (radial * (2 / 5),) * 3
+    # A margin rounds a finger's edges, and a strike's direction depends on that. So the puck, and
+    # not the finger, is made larger for their contacts.
+    skin = replace(_puck(robot.FINGER_MARGIN), layer="skin", rgba=looks.UNSEEN)
     tipping = radial / 4 + _MASS * PUCK_HEIGHT**2 / 12
-    puck = Cylinder(OBJECT_RADIUS, *ends, collides_as="cylinder", surface=_ICE)
-    return puck, (tipping, tipping, radial / 2)
+    return [_puck(0), skin], (tipping, tipping, radial / 2)
+
+
+def _puck(margin: float) -> Cylinder:
+    top = PUCK_HEIGHT / 2 + margin
+    ends = (0, 0, -top), (0, 0, top)
+    return Cylinder(OBJECT_RADIUS + margin, *ends, collides_as="cylinder", surface=_ICE)
+
+
+def _contacts(items: Sequence[Item]) -> list[tuple[str, str]]:
+    pairs = [(part, other) for part in ("finger", "palm") for other in ("table", "hull")]
+    pairs.append(("finger", "floor"))
+    if items:
+        pairs += [("object", other) for other in ("palm", "table", "floor", "object")]
+        is_puck = items[0].shape == "puck"  # which is never among other objects
+        pairs.append(("bare_finger", "skin") if is_puck else ("finger", "object"))
+    return pairs
 
 
 def _object(index: int, item: Item) -> Body:
-    shape, moments = _shape(item.shape)
+    shapes, moments = _shapes(item.shape)
     return Body(
         object_name(index),
-        [Free(damping=0.01), shape],
+        [Free(damping=0.01), *shapes],
         pos=(1.1, 0.5 + 0.1 * index, RESTING_HEIGHT),
         inertia=Inertia(_MASS, moments),
         layer="object",
@@ -135,7 +148,7 @@ def build_scene(items: Sequence[Item], setting: Setting) -> tuple[Scene, mujoco.
     objects = [_object(index, item) for index, item in enumerate(items)]
     blueprint = Blueprint(
         parts=[*robot.robot(setting.base_x, setting.finger_friction), *_room(setting), *objects],
-        contacts=[pair for pair in _CONTACTS if items or "object" not in pair],
+        contacts=_contacts(items),
         servos=robot.SERVOS if setting.moves_fingers else (),
         weld=robot.WELD,
         timestep=TIMESTEP,

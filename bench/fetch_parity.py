@@ -17,6 +17,7 @@ import jax.numpy as jnp
 import numpy as np
 
 import jaxenvs
+from jaxenvs import train
 
 TASKS = ("Reach", "Push", "Slide", "PickAndPlace")
 STEPS, MOST_POINTS, AT_ONCE = 50, 3, 100
@@ -57,6 +58,10 @@ def policies(task: str, env: Any, args: argparse.Namespace) -> Iterator[tuple[st
     for path in args.networks:
         if path.stem.startswith(f"{task}-"):
             yield path.stem.removeprefix(f"{task}-"), network(path)
+    for folder in args.runs:
+        if train.load_env(folder, backend="native")[0].name == env.name:
+            trained = train.load_policy(folder)
+            yield folder.name, lambda obs, noise, trained=trained: trained(jax.random.key(0), obs)
 
 
 def play_original(command: list[str], policy: Policy, noise: np.ndarray) -> Arrays:
@@ -136,6 +141,7 @@ def arguments() -> argparse.Namespace:
         "--noise", type=float, default=0.1, help="added to the noisy expert's actions"
     )
     parser.add_argument("--networks", nargs="+", type=Path, default=[], metavar="TASK-NAME.npz")
+    parser.add_argument("--runs", nargs="+", type=Path, default=[], help="of `jaxenvs train`")
     parser.add_argument("--episodes", type=int, default=500)
     parser.add_argument("--python", help="an interpreter that has the original; by default uv's")
     args = parser.parse_args()
@@ -144,6 +150,10 @@ def arguments() -> argparse.Namespace:
     for path in args.networks:
         if not (path.is_file() and path.stem.partition("-")[0] in args.tasks):
             parser.error(f"{path} must be a file named TASK-NAME.npz, for one of {args.tasks}.")
+    names = [jaxenvs.make(f"Fetch{task}-v4", backend="native")[0].name for task in args.tasks]
+    for folder in args.runs:
+        if train.load_env(folder, backend="native")[0].name not in names:
+            parser.error(f"{folder} must be a run of one of {names}.")
     return args
 
 

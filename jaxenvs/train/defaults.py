@@ -42,12 +42,19 @@ _DEFAULTS: dict[str, dict[str, dict[str, Any]]] = {
             "caution": 0.0,
         },
         "Fetch*": {
-            "discount": 0.98,
+            "num_steps": 50,
+            "hidden_sizes": (128, 128, 128),
+            "gradient_steps": 150,
+            "replay_size": 400_000,
+            "discount": 0.95,
+            "target_rate": 0.04,
             "initial_temperature": 0.01,
-            "exploration": 0.2,
+            "random_steps": 20_000,
+            "exploration": 0.1,  # More opens the fingers too often for anything to be carried.
             "caution": 0.0,
         },
-        "FetchReach*": {"total_steps": 50_000, "hidden_sizes": (64, 64)},
+        "FetchPickAndPlace*": {"total_steps": 2_200_000},
+        "FetchReach*": {"total_steps": 80_000, "hidden_sizes": (64, 64), "random_steps": 5000},
         "THOR": {"total_steps": 100_000, "num_envs": 2, "replay_size": 5000, "eval_episodes": 10},
     },
 }

@@ -9,6 +9,9 @@ from flax import struct
 
 from jaxenvs.core.batching import select
 
+Score = Callable[[Any, Any], Any]  # a reward, from an achieved goal and a desired one
+_EVENTFUL_SHARE, _CANDIDATES = 0.6, 16
+
 
 class Transition(NamedTuple):
     """One step. `next_obs` is from before any reset, and `ended` includes truncation."""
@@ -52,21 +55,22 @@ class Replay:
         last = jax.lax.associative_scan(jnp.minimum, ends, reverse=True, axis=1)
         return Replay(steps, jnp.minimum(self.filled + count, length), last)
 
-    def draw(
-        self, key: jax.Array, hindsight: float, score: Callable[[Any, Any], Any] | None
-    ) -> Transition:
+    def draw(self, key: jax.Array, hindsight: float, score: Score | None) -> Transition:
         """One step. With the chance `hindsight`, its goal is one that its episode went on to reach.
 
         `score(achieved_goal, desired_goal)` then gives the reward. A step that terminated keeps
         its own goal, since another might not have ended there.
         """
-        worlds, length = self.last.shape
-        in_worlds, in_past, in_future, chance = jax.random.uniform(key, (4,))
-        world = _below(worlds, in_worlds)
-        place = length - 1 - _below(self.filled[world], in_past)
-        step = jax.tree.map(lambda x: x[world, place], self.steps)
         if not hindsight or score is None:
-            return step
+            return self._at(*self._any(*jax.random.uniform(key, (2,))))
+        numbers = jax.random.uniform(key, (3 + 2 * _CANDIDATES,))
+        in_future, chance, for_event = numbers[:3]
+        worlds, places = self._any(*numbers[3:].reshape(2, -1))
+        # At first hardly any episode moves the object, and the others teach nothing about it.
+        is_eventful = jax.vmap(lambda *at: self._is_before_change(*at, score))(worlds, places)
+        chosen = jnp.argmax(is_eventful & (for_event < _EVENTFUL_SHARE))
+        world, place = worlds[chosen], places[chosen]
+        step = self._at(world, place)
         later = place + _below(self.last[world, place] - place + 1, in_future)
         goal = {"desired_goal": self.steps.next_obs["achieved_goal"][world, later]}
         reward = score(step.next_obs["achieved_goal"], goal["desired_goal"]).astype(jnp.float32)
@@ -74,6 +78,21 @@ class Replay:
             obs=step.obs | goal, next_obs=step.next_obs | goal, reward=reward
         )
         return select((chance < hindsight) & ~step.terminated, relabelled, step)
+
+    def _any(self, in_worlds: jax.Array, in_past: jax.Array) -> tuple[jax.Array, jax.Array]:
+        """A world and a filled place in its row, from two uniform numbers."""
+        worlds, length = self.last.shape
+        world = _below(worlds, in_worlds)
+        return world, length - 1 - _below(self.filled[world], in_past)
+
+    def _at(self, world: jax.Array, place: jax.Array) -> Transition:
+        return jax.tree.map(lambda x: x[world, place], self.steps)
+
+    def _is_before_change(self, world: jax.Array, place: jax.Array, score: Score) -> jax.Array:
+        """Whether what the episode achieves in the end is not yet achieved at this step."""
+        now = self.steps.obs["achieved_goal"][world, place]
+        end = self.steps.next_obs["achieved_goal"][world, self.last[world, place]]
+        return score(now, end) < score(end, end)
 
 
 def _below(count: Any, fraction: jax.Array) -> jax.Array:

@@ -4,7 +4,6 @@ Discrete actions follow Christodoulou (2019), and goal tasks are relabelled with
 Andrychowicz et al. (2017).
 """
 
-from collections.abc import Callable
 from typing import Any
 
 import flax.linen as nn
@@ -23,7 +22,7 @@ from jaxenvs.train.algorithm import Algorithm, Report, Schedule, Worlds, as_rows
 from jaxenvs.train.config import SACConfig
 from jaxenvs.train.distributions import Categorical, Squashed
 from jaxenvs.train.moments import Moments
-from jaxenvs.train.replay import Replay, Transition
+from jaxenvs.train.replay import Replay, Score, Transition
 
 _HINDSIGHT = 0.8
 _LOG_STD_RANGE = (-5.0, 1.0)
@@ -220,7 +219,7 @@ class SAC(Algorithm[SACConfig]):
         return 0.5 * np.log(leaf.categories) if leaf.categories else -leaf.size
 
     @property
-    def _score(self) -> Callable[[Any, Any], Any] | None:
+    def _score(self) -> Score | None:
         has_goals = {leaf.path for leaf in self.network.observations} >= _GOAL_PATHS
         return self.env.compute_reward if has_goals and offers(self.env, ScoresGoals) else None
 

@@ -222,6 +222,24 @@ def test_replay_keeps_the_newest_steps_and_takes_goals_from_later_in_the_same_ep
     np.testing.assert_array_equal(batch.reward, np.where(batch.terminated, -batch.draw, scored))
 
 
+def test_replay_prefers_the_steps_before_the_object_moves():
+    """Of 20 worlds, one moves its object, at the last of four steps."""
+    after = jnp.zeros((4, 20)).at[3, 0].set(1)
+    world, no = jnp.broadcast_to(jnp.arange(20), after.shape), jnp.zeros(after.shape, bool)
+    obs, next_obs = ({"achieved_goal": x, "desired_goal": x} for x in (0 * after, after))
+    steps = Transition(obs, world, after, next_obs, no, no, world)
+    replay = Replay.empty(jax.tree.map(lambda x: x[0, 0], steps), worlds=20, length=4).add(steps)
+
+    def share_of_mover(hindsight):
+        def draw(key):
+            return replay.draw(key, hindsight, lambda achieved, goal: -1.0 * (achieved != goal))
+
+        return np.mean(jax.vmap(draw)(jax.random.split(KEY, 4000)).draw == 0)
+
+    assert share_of_mover(0.0) == pytest.approx(0.05, abs=0.02)
+    assert share_of_mover(0.8) == pytest.approx(0.6 * (1 - 0.95**16) + 0.4 * 0.05, abs=0.03)
+
+
 def test_the_squashed_density_integrates_to_one():
     squashed = Squashed(jnp.array([0.5]), jnp.log(jnp.array([0.7])))
     draws, log_probs = jax.vmap(squashed.draw_with_log_prob)(jax.random.split(KEY, 5000))

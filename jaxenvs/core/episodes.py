@@ -11,7 +11,7 @@ import jax
 import jax.numpy as jnp
 from flax import struct
 
-from jaxenvs.core.protocols import HasTasks, RepeatsActions, offers
+from jaxenvs.core.protocols import HasTasks, RepeatsActions, Robot, offers
 from jaxenvs.core.rollout import Trajectory
 
 
@@ -51,6 +51,11 @@ def play_episode(
 
 def steps_per_action(env: Any) -> int:
     return env.steps_per_action if offers(env, RepeatsActions) else 1
+
+
+def seconds_per_action(env: Robot) -> float:
+    scene = env.scenes[0]
+    return scene.model.opt.timestep * scene.substeps * steps_per_action(env)
 
 
 def episode_length(env: Any, params: Any) -> int:

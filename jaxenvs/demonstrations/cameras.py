@@ -7,8 +7,7 @@ from typing import Any
 
 import numpy as np
 
-from jaxenvs.core.checks import check_choice
-from jaxenvs.render import View
+from jaxenvs.render.view import View, view_of
 
 _NAME = re.compile(r"[A-Za-z0-9_-]+")
 _FIELDS = [field.name for field in dataclasses.fields(View)]
@@ -30,10 +29,7 @@ def checked_cameras(cameras: str | Sequence[str] | Mapping[str, Any]) -> dict[st
 
 
 def _camera(name: str, camera: Any) -> str | View:
-    if isinstance(camera, Mapping):
-        for field in camera:
-            check_choice("field of a View", field, _FIELDS)
-        return View(**camera)
+    camera = view_of(camera)
     if not isinstance(camera, str | View):
         raise TypeError(f"The camera {name!r} must be a name or a View, not {camera!r}.")
     return camera

@@ -7,9 +7,9 @@ from typing import Any, NamedTuple
 
 import jax
 
-from jaxenvs.core.protocols import ChoosesTask, ExpertReadsState, HasExpert, OnHost, offers
+from jaxenvs.core.protocols import HasExpert, OnHost, offers
 from jaxenvs.core.registry import make, without_module
-from jaxenvs.wrappers.base import gymnax_wrapper_in, innermost
+from jaxenvs.wrappers.base import expert_in_state, gymnax_wrapper_in, innermost
 
 
 class Player(NamedTuple):
@@ -38,7 +38,12 @@ def make_player(env_id: str, options: dict[str, Any], policy: Any, sample: bool)
     if policy == "random":
         space = env.action_space(params)
         return Player(env, params, options, policy, lambda key, *_: space.sample(key))
-    return Player(env, params, options, policy, _expert(env_id, env))
+    if not offers(innermost(env), HasExpert):
+        raise ValueError(
+            f"{env_id} has no scripted expert; the robots and the household do. The policy may"
+            " also be random, or a run's folder."
+        )
+    return Player(env, params, options, policy, lambda key, obs, *at: expert_in_state(env, *at))
 
 
 def _make(env_id: str, options: dict[str, Any]) -> tuple[Any, Any]:
@@ -52,25 +57,6 @@ def _make(env_id: str, options: dict[str, Any]) -> tuple[Any, Any]:
             " jaxenvs.wrappers."
         )
     return env, params
-
-
-def _expert(env_id: str, wrapped: Any) -> Callable[..., Any]:
-    """The expert reads the simulator, so wrappers may drop or blur any of the observation."""
-    env = innermost(wrapped)
-    if not offers(env, HasExpert):
-        raise ValueError(
-            f"{env_id} has no scripted expert; the robots and the household do. The policy may"
-            " also be random, or a run's folder."
-        )
-
-    def act(key: jax.Array, obs: Any, state: Any, params: Any) -> Any:
-        if offers(env, ExpertReadsState):
-            return env.expert(obs, state)
-        task = {"task_id": params.task_id} if offers(params, ChoosesTask) else {}
-        obs = obs if env is wrapped else env.get_obs(state, params)  # type: ignore[attr-defined]
-        return env.expert(obs, **task)
-
-    return act
 
 
 def _trained(env_id: str, options: dict[str, Any], folder: Any, sample: bool) -> Player:

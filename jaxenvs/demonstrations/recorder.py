@@ -11,7 +11,13 @@ import numpy as np
 from gymnax.environments import spaces
 
 from jaxenvs.core.checks import check_count, check_flag, check_key_seed
-from jaxenvs.core.episodes import episode_length, play_episode, steps_per_action, success_flag
+from jaxenvs.core.episodes import (
+    episode_length,
+    play_episode,
+    seconds_per_action,
+    steps_per_action,
+    success_flag,
+)
 from jaxenvs.core.limits import bytes_of, check_memory
 from jaxenvs.core.protocols import (
     ChoosesTask,
@@ -259,6 +265,5 @@ def _steps_per_second(env: Any) -> float | None:
         return env.steps_per_second / steps_per_action(env)
     if not offers(env, Robot):
         return None
-    scene = env.scenes[0]
-    rate = round(1 / (scene.model.opt.timestep * scene.substeps * steps_per_action(env)), 9)
+    rate = round(1 / seconds_per_action(env), 9)
     return int(rate) if rate.is_integer() else rate

@@ -11,7 +11,11 @@ import numpy as np
 from PIL import Image
 
 from jaxenvs.core.checks import check_choice, check_count
-from jaxenvs.core.episodes import episode_length, first_episode, steps_per_action
+from jaxenvs.core.episodes import (
+    episode_length,
+    first_episode,
+    seconds_per_action,
+)
 from jaxenvs.core.files import atomic_writer
 from jaxenvs.core.limits import bytes_of, check_memory
 from jaxenvs.core.params import check_params
@@ -93,7 +97,7 @@ def _timing(env: Any) -> tuple[int, int]:
     """How many steps a frame stands for, and how many milliseconds it is shown."""
     seconds = _UNTIMED_STEP_SECONDS
     if offers(env, Robot):
-        seconds = env.scenes[0].model.opt.timestep * env.scenes[0].substeps * steps_per_action(env)
+        seconds = seconds_per_action(env)
     stride = max(round(_FRAME_SECONDS / seconds), 1)
     return stride, 10 * round(100 * stride * seconds)  # a GIF counts in hundredths
 

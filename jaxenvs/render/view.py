@@ -1,6 +1,7 @@
 """A camera that the user places."""
 
 import dataclasses
+from collections.abc import Mapping
 from dataclasses import KW_ONLY
 from typing import Any
 
@@ -9,7 +10,7 @@ import jax.numpy as jnp
 import numpy as np
 from flax import struct
 
-from jaxenvs.core.checks import check_flag, check_text
+from jaxenvs.core.checks import check_choice, check_flag, check_text
 from jaxenvs.physics.rotations import quat_to_matrix
 
 _SHAPES = {"pos": (3,), "look_at": (3,), "fovy": (), "quat": (4,), "up": (3,)}
@@ -122,3 +123,12 @@ def is_traced(value: Any) -> bool:
 
 def _unit(vector: jax.Array) -> jax.Array:
     return vector / jnp.sqrt((vector * vector).sum())
+
+
+def view_of(camera: Any) -> Any:
+    """A `View` for a dict of its fields, as a command line gives it. Others stay as they are."""
+    if not isinstance(camera, Mapping):
+        return camera
+    for name in camera:
+        check_choice("field of a View", name, [field.name for field in dataclasses.fields(View)])
+    return View(**camera)

@@ -14,15 +14,14 @@ from gymnax.wrappers.purerl import GymnaxWrapper
 from jax.tree_util import Partial
 
 from jaxenvs.core.batching import select
-from jaxenvs.core.episodes import task_names
 from jaxenvs.core.programs import owned_jit
-from jaxenvs.core.protocols import ExpertReadsState, HasExpert, Wrapping, offers
+from jaxenvs.core.protocols import HasExpert, Wrapping, offers
 from jaxenvs.core.spaces import Layout
 from jaxenvs.train.agent import Actor, Network, Policy, decode, draw, forward, log_prob
 from jaxenvs.train.algorithm import Algorithm, Report, Schedule, Worlds, as_rows, make_passes
 from jaxenvs.train.config import CloneConfig
 from jaxenvs.train.distributions import to_draw
-from jaxenvs.wrappers.base import innermost
+from jaxenvs.wrappers.base import expert_in_state, innermost
 
 
 class Learner(struct.PyTreeNode):
@@ -39,19 +38,12 @@ class _Tutored(GymnaxWrapper):
 
     def step(self, key: jax.Array, state: Any, choice: Any, params: Any) -> Any:
         draws, is_overruled = choice
-        parts = Layout.of_leaves(self._actions).split(self._expert(state, params))
+        inner = self._env.unwrap(state) if offers(self._env, Wrapping) else state
+        parts = Layout.of_leaves(self._actions).split(expert_in_state(self._env, inner, params))
         label = list(map(to_draw, self._actions, parts))
         action = decode(self._actions, select(is_overruled, label, draws))
         *results, info = self._env.step(key, state, action, params)
         return *results, {**info, "label": label}
-
-    def _expert(self, state: Any, params: Any) -> Any:
-        env = innermost(self._env)
-        state = self._env.unwrap(state) if offers(self._env, Wrapping) else state
-        if offers(env, ExpertReadsState):
-            return env.expert(None, state)
-        task = [state.task_id] if len(task_names(env)) > 1 else []
-        return env.expert(env.get_obs(state, params), *task)
 
 
 class Clone(Algorithm[CloneConfig]):

@@ -12,6 +12,7 @@ from gymnax.wrappers.purerl import GymnaxWrapper
 from jaxenvs.core import protocols
 from jaxenvs.core.autoreset import AutoresetEnv
 from jaxenvs.core.batching import replace_where, select
+from jaxenvs.core.episodes import task_names
 from jaxenvs.core.programs import owned_jit, without_programs
 from jaxenvs.core.protocols import offers
 from jaxenvs.render.video import can_film
@@ -34,6 +35,15 @@ def innermost(env: Any) -> Any:
     while isinstance(env, Wrapper | GymnaxWrapper):
         env = env.env if isinstance(env, Wrapper) else env._env
     return env
+
+
+def expert_in_state(env: Any, state: Any, params: Any) -> Any:
+    """The scripted action for a state of `innermost(env)`, whatever wrappers hide or blur."""
+    env = innermost(env)
+    if offers(env, protocols.ExpertReadsState):
+        return env.expert(None, state)
+    task = [state.task_id] if len(task_names(env)) > 1 else []
+    return env.expert(env.get_obs(state, params), *task)
 
 
 def gymnax_wrapper_in(env: Any) -> GymnaxWrapper | None:

@@ -10,7 +10,7 @@ from gymnax.environments import spaces
 from jaxenvs.core.checks import check_choice, check_count, check_flag
 from jaxenvs.core.params import check_params
 from jaxenvs.core.registry import PARAMS_PREFIX
-from jaxenvs.render import View
+from jaxenvs.render.view import view_of
 from jaxenvs.wrappers.base import Wrapper
 from jaxenvs.wrappers.cameras import CameraObservation
 from jaxenvs.wrappers.flatten import FlattenObservation
@@ -92,7 +92,7 @@ def _with_cameras(env: Any, cameras: Any = None, **viewing: Any) -> Any:
     if isinstance(cameras, str):
         cameras = [name.strip() for name in cameras.split(",")]
     if isinstance(cameras, Mapping):
-        cameras = {name: View(**x) if isinstance(x, Mapping) else x for name, x in cameras.items()}
+        cameras = {name: view_of(x) for name, x in cameras.items()}
     return CameraObservation(env, cameras, **viewing)
 
 

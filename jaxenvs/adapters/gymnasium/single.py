@@ -16,6 +16,7 @@ from jaxenvs.adapters.rows import each_array, row
 from jaxenvs.adapters.source import Source, with_goal_seed
 from jaxenvs.adapters.spaces import checked_action
 from jaxenvs.core.checks import check_choice, check_count
+from jaxenvs.core.episodes import seconds_per_action
 from jaxenvs.core.programs import owned_jit
 from jaxenvs.core.protocols import (
     DrawsDepth,
@@ -53,7 +54,7 @@ def metadata_of(env: Any) -> dict[str, Any]:
     modes += ["depth_array"] * offers(inner, DrawsDepth) + ["ansi"] * offers(inner, DrawsText)
     fps = _UNTIMED_FPS
     if offers(env, Robot):
-        fps = round(1 / (env.scenes[0].model.opt.timestep * env.scenes[0].substeps))
+        fps = round(1 / seconds_per_action(env))
     return {"render_modes": modes, "render_fps": fps}
 
 

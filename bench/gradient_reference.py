@@ -36,6 +36,7 @@ class Results(NamedTuple):
 
 
 HALF_WIDTHS = Knobs(action=1e-4, qpos=1e-7, qvel=1e-5, mass=1e-4, friction=1e-4)
+_SAME_POINT = 1e-3  # metres
 
 
 def knobs_of(state: Any, action: Any) -> Knobs:
@@ -97,10 +98,13 @@ class CEngine:
             mujoco.mj_step(model, data)
             states = data.efc_state[data.contact.efc_address]
             is_loaded = (data.contact.efc_address >= 0) & (states != 0)
-            loaded.append(sorted(map(tuple, data.contact.geom[is_loaded].tolist())))
+            loaded.append(np.c_[data.contact.geom, data.contact.pos][is_loaded])
         self.contacts.append(loaded)
         pairs = np.stack([model.pair_geom1, model.pair_geom2], 1).tolist()
-        touch, last = np.zeros(touches, bool), list(map(set, loaded[-1]))
+        touch, last = (
+            np.zeros(touches, bool),
+            list(map(set, loaded[-1][:, :2].astype(int).tolist())),
+        )
         for entry, watched in enumerate(scene.touch_pairs):
             touch[entry] = any(set(pairs[pair]) in last for pair in watched)
         stepped = {
@@ -123,6 +127,14 @@ def _forget_traces() -> None:
     """While a trace lives, JAX reuses its NumPy constants in the precision that they had there."""
     jax.clear_caches()
     gc.collect()
+
+
+def _differ(these: list[np.ndarray], those: list[np.ndarray]) -> bool:
+    """Whether in any substep a contact, a row of two geoms and a point, is missing on one side."""
+    return any(
+        len(a) != len(b) or (len(a) and np.abs(a[:, None] - b).max(2).min(1).max() > _SAME_POINT)
+        for a, b in zip(these, those, strict=True)
+    )
 
 
 def central_differences(native: Any, states: Any, actions: Any) -> list[tuple[Knobs, Knobs]]:
@@ -148,6 +160,6 @@ def central_differences(native: Any, states: Any, actions: Any) -> list[tuple[Kn
             ends = [np.split(np.asarray(x), 2) for x in step(state, Knobs(*shifted))]
             slopes = [np.split((up - down) / (2 * widths[:, None]), edges) for up, down in ends]
             ups, downs = engine.contacts[: len(widths)], engine.contacts[len(widths) :]
-            changed = np.split(np.array([a != b for a, b in zip(ups, downs, strict=True)]), edges)
+            changed = np.split(np.array(list(map(_differ, ups, downs))), edges)
             found.append((Knobs(*map(Results, *slopes)), Knobs(*map(np.any, changed))))
     return found

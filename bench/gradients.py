@@ -35,6 +35,7 @@ KINDS = {
     "pushing": ("MetaWorld/push-v3", (1, 2)),
     "grasping": ("MetaWorld/pick-place-v3", (2,)),
     "holding a handle": ("MetaWorld/drawer-open-v3", (1, 2)),
+    "moving a mug": ("MetaWorld/coffee-push-v3", (0, 1, 2)),
     "Fetch grasping": ("FetchPickAndPlace-v2", (2,)),
     "Fetch sliding": ("FetchSlideDense-v4", (0, 1, 2)),
 }

@@ -9,6 +9,7 @@ import mujoco
 import numpy as np
 
 from jaxenvs.physics.backends.scaling import pairs_lost_at
+from jaxenvs.physics.engine.collision.shapes import PLANE_HALF_SIZE
 from jaxenvs.physics.engine.model import (
     Actuators,
     Couplings,
@@ -24,8 +25,6 @@ from jaxenvs.physics.engine.model import (
 from jaxenvs.physics.interface import Scene
 from jaxenvs.physics.rotations import cross_matrix, pose_matrix
 
-# A plane is the top of a box this wide and deep.
-_PLANE_HALF_SIZE = np.array([30.0, 30.0, 0.5])
 _NEVER_TOUCHES = -1e3
 _SOME_SOFTNESS = np.array([1, 1, 0.9, 0.9, 1, 0.5, 2])
 _CYLINDER_BOX = 3  # the last collider
@@ -335,7 +334,7 @@ class _Reader:
         size, body = model.geom_size[geom], model.geom_bodyid[geom]
         frame = self.body_frame[body] @ pose_matrix(model.geom_pos[geom], model.geom_quat[geom])
         if kind == mujoco.mjtGeom.mjGEOM_PLANE:
-            return frame @ pose_matrix([0, 0, -_PLANE_HALF_SIZE[2]]), np.append(_PLANE_HALF_SIZE, 0)
+            return frame @ pose_matrix([0, 0, -PLANE_HALF_SIZE[2]]), np.append(PLANE_HALF_SIZE, 0)
         if kind == mujoco.mjtGeom.mjGEOM_BOX:
             return frame, np.append(size, 0)
         if kind == mujoco.mjtGeom.mjGEOM_CYLINDER:

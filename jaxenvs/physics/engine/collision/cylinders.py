@@ -24,7 +24,7 @@ from jaxenvs.physics.engine.algebra import (
     total,
 )
 from jaxenvs.physics.engine.collision.boxes import face_sides, lowest_face, row_at
-from jaxenvs.physics.engine.collision.shapes import FAR, Manifold, Shape
+from jaxenvs.physics.engine.collision.shapes import FAR, PLANE_HALF_SIZE, Manifold, Shape
 
 CYLINDER_POINTS = 12
 _SLACK = 1e-6  # metres; rounding must not move the deepest point out of the box
@@ -36,6 +36,9 @@ _EDGES = np.stack(
     [_VERTICES[:, _VERTICES[axis] > 0] * (1 - np.eye(3)[:, [axis]]) for axis in range(3)], 1
 )
 _ELLIPSE_ITERATIONS = 3
+# The cosines and sines of the rim's points, from the deepest.
+_SQUARE = np.array([[1, 0, -1, 0], [0, 1, 0, -1]], float)
+_TRIANGLE = np.array([[1, -0.5, -0.5, 0], [0, 0.75**0.5, -(0.75**0.5), 0]])
 
 
 def cylinder_box(cylinder: Shape, box: Shape, margin: Array) -> Manifold:
@@ -147,7 +150,7 @@ def _cap_points(box: Shape, radius: Array, half_height: Array, up: Array) -> tup
     """The outline of the overlap of a cap and the box's nearest face, seen along the axis.
 
     It is the ends of the face's sides after clipping, and four points of the rim, of which the
-    first is the deepest.
+    first is the deepest. On a plane there are three, as in `mjc_PlaneCylinder`.
     """
     flip = jnp.where(indices(3, 3) == 2, up, 1)  # makes the cap that touches the upper one
     center, spans = lowest_face(box.center * flip, box.axes * flip, box.size, 2)
@@ -161,13 +164,15 @@ def _cap_points(box: Shape, radius: Array, half_height: Array, up: Array) -> tup
     facing = cross(u, v)
     area = sign(facing[2]) * jnp.maximum(jnp.abs(facing[2]), TINY)
     x, y = stored(normalize(facing[:2] / area + constant([1e-6, 0], 3)) * radius)
-    rim = stored(jnp.stack([jnp.stack([x, -y, -x, y]), jnp.stack([y, x, -y, -x])]))
+    is_plane = box.size[0] >= PLANE_HALF_SIZE[0]
+    cos, sin = jnp.where(is_plane, constant(_TRIANGLE, 4), constant(_SQUARE, 4))
+    rim = stored(jnp.stack([x * cos - y * sin, y * cos + x * sin]))
     x, y = rim - center[:2, None]
     s, t = (x * v[1] - y * v[0]) / area, (y * u[0] - x * u[1]) / area
     rim = jnp.concatenate([rim, (center[2] + s * u[2] + t * v[2])[None]])
 
     points = stored(jnp.concatenate([start + enter * side, start + leave * side, rim], 1))
-    is_rim_inside = jnp.maximum(jnp.abs(s), jnp.abs(t)) < 1
+    is_rim_inside = (jnp.maximum(jnp.abs(s), jnp.abs(t)) < 1) & ~(is_plane & (indices(4, 3) == 3))
     exists = jnp.concatenate([enter < leave, (enter < leave) & (leave < 1), is_rim_inside])
     distance = points[2] - half_height
     points -= constant([0, 0, 1], 4) * distance / 2

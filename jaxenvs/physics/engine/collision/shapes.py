@@ -3,6 +3,7 @@
 from typing import NamedTuple
 
 import jax.numpy as jnp
+import numpy as np
 
 from jaxenvs.core.xla import stored
 from jaxenvs.physics.engine.algebra import Array, dot, take
@@ -30,6 +31,8 @@ class Manifold(NamedTuple):
 
 
 FAR = 1e3
+# A plane is the top of a box this wide and deep.
+PLANE_HALF_SIZE = np.array([30.0, 30.0, 0.5])
 
 
 def place_geoms(geoms: Geoms, frames: Array) -> Array:

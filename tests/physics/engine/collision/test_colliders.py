@@ -10,7 +10,7 @@ import pytest
 from jaxenvs.physics.engine.collision.boxes import box_box
 from jaxenvs.physics.engine.collision.capsules import capsule_box, capsule_capsule
 from jaxenvs.physics.engine.collision.cylinders import cylinder_box
-from jaxenvs.physics.engine.collision.shapes import Shape
+from jaxenvs.physics.engine.collision.shapes import PLANE_HALF_SIZE, Shape
 
 pytestmark = pytest.mark.usefixtures("quick_compiles")
 
@@ -146,6 +146,24 @@ def test_an_edge_along_a_cylinders_side_touches_at_one_point(tilt):
     np.testing.assert_allclose(ours[:, :2], touching[:, 1:3], atol=5e-4)
     if tilt:
         assert np.quantile(np.abs(ours[:, 2] - touching[:, 3]), 0.9) < 2e-3
+
+
+def test_a_cylinder_stands_on_a_plane_at_the_c_engines_three_points():
+    geom = '<geom type="cylinder" size="0.025 0.02"/>'
+    body = f'<body pos="0 0 0.019" euler="0.4 0.3 0"><freejoint/>{geom}</body>'
+    model = mujoco.MjModel.from_xml_string(
+        f'<mujoco><worldbody><geom type="plane" size="1 1 1"/>{body}</worldbody></mujoco>'
+    )
+    mujoco.mj_forward(model, data := mujoco.MjData(model))
+    shapes = (
+        Shape(data.geom_xmat[1].reshape(3, 3).T, [0.025, 0.025, 0.02], data.geom_xpos[1], 0),
+        Shape(np.eye(3), PLANE_HALF_SIZE, [0, 0, -PLANE_HALF_SIZE[2]], 0),
+    )
+    shapes = [Shape(*(np.tile(np.float32(x)[..., None, None], 2048) for x in s)) for s in shapes]
+    distance, point, _ = jitted(cylinder_box)(*shapes, np.zeros((1, 2048), np.float32))
+    ours = point[:, distance[:, 0, 0] < 0, 0, 0].T
+    assert len(ours) == data.ncon == 3
+    assert np.abs(ours[:, None] - data.contact.pos).max(2).min(0).max() < 2e-5
 
 
 def test_equal_boxes_stacked_exactly_touch_at_four_corners():

@@ -48,6 +48,8 @@ def _differentiable(equation: Any, operands: list[Any]) -> list[Any]:
             return operands
         case "reduce":  # a `fused_sum`
             return [lax.reduce_sum(operands[0], equation.params["dimensions"])]
+        case "reduce_max" | "reduce_min" if not for_cpu():  # `kernels` sees to these on a CPU
+            return [_extreme(equation, *operands)]
         case "sqrt":
             return [root(*operands)]
         case "rsqrt":
@@ -55,6 +57,16 @@ def _differentiable(equation: Any, operands: list[Any]) -> list[Any]:
         case "div" if jnp.issubdtype(equation.outvars[0].aval.dtype, jnp.floating):
             return [_divide(*operands)]
     return unchanged(equation, operands)
+
+
+def _extreme(equation: Any, values: Array) -> Array:
+    """Picked by its index. JAX's own rule looks for the operand that equals the result, and gives
+    NaN if XLA has computed that twice and rounded it differently.
+    """
+    (axis,) = equation.params["axes"]
+    find = jnp.argmax if equation.primitive.name == "reduce_max" else jnp.argmin
+    places = lax.broadcasted_iota(jnp.int32, values.shape, axis)
+    return jnp.where(places == find(values, axis, keepdims=True), values, 0).sum(axis)
 
 
 @jax.custom_jvp

@@ -20,7 +20,6 @@ TIGHTER_LIMITS = {"hand_mm": 15, "object_mm": 10, "return_pct": 15}
 PAST_THE_COMMANDS_LIMITS = {("box-close-v3", "object_mm"), ("sweep-into-v3", "object_mm")}
 PAST_THE_TIGHTER_LIMITS = PAST_THE_COMMANDS_LIMITS | {
     ("box-close-v3", "return_pct"),
-    ("coffee-push-v3", "return_pct"),
     ("stick-push-v3", "object_mm"),
     *(("plate-slide-side-v3", figure) for figure in TIGHTER_LIMITS),
 }

@@ -1,6 +1,7 @@
 """The last steps of every world, kept on the device, and drawing from them with hindsight."""
 
 from collections.abc import Callable
+from functools import partial
 from typing import Any, NamedTuple, Self
 
 import jax
@@ -67,7 +68,7 @@ class Replay:
         in_future, chance, for_event = numbers[:3]
         worlds, places = self._any(*numbers[3:].reshape(2, -1))
         # At first hardly any episode moves the object, and the others teach nothing about it.
-        is_eventful = jax.vmap(lambda *at: self._is_before_change(*at, score))(worlds, places)
+        is_eventful = jax.vmap(partial(self._is_before_change, score))(worlds, places)
         chosen = jnp.argmax(is_eventful & (for_event < _EVENTFUL_SHARE))
         world, place = worlds[chosen], places[chosen]
         step = self._at(world, place)
@@ -88,7 +89,7 @@ class Replay:
     def _at(self, world: jax.Array, place: jax.Array) -> Transition:
         return jax.tree.map(lambda x: x[world, place], self.steps)
 
-    def _is_before_change(self, world: jax.Array, place: jax.Array, score: Score) -> jax.Array:
+    def _is_before_change(self, score: Score, world: jax.Array, place: jax.Array) -> jax.Array:
         """Whether what the episode achieves in the end is not yet achieved at this step."""
         now = self.steps.obs["achieved_goal"][world, place]
         end = self.steps.next_obs["achieved_goal"][world, self.last[world, place]]

@@ -42,8 +42,10 @@ def expert_in_state(env: Any, state: Any, params: Any) -> Any:
     env = innermost(env)
     if offers(env, protocols.ExpertReadsState):
         return env.expert(None, state)
-    task = [state.task_id] if len(task_names(env)) > 1 else []
-    return env.expert(env.get_obs(state, params), *task)
+    obs = env.get_obs(state, params)
+    if len(task_names(env)) == 1:
+        return env.expert(obs)
+    return env.expert(obs, task_id=(state if hasattr(state, "task_id") else params).task_id)
 
 
 def gymnax_wrapper_in(env: Any) -> GymnaxWrapper | None:

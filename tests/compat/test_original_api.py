@@ -1,13 +1,11 @@
 """The original's own API, called as the projects that use it call it."""
 
-import copy
 import gzip
 import importlib.util
 import os
 import pickle
 import subprocess
 import sys
-from pathlib import Path
 
 import gymnasium as gym
 import numpy as np
@@ -15,49 +13,16 @@ import pytest
 
 import jaxenvs.compat.metaworld as metaworld
 from jaxenvs.adapters import source
-from jaxenvs.compat.metaworld import env_dict, evaluation, policies, settings
-from jaxenvs.compat.metaworld.installation import _MODULES
+from jaxenvs.compat.metaworld import evaluation, policies, settings
 from jaxenvs.compat.metaworld.types import decode_task
 from jaxenvs.metaworld import BENCHMARKS
-from jaxenvs.render import View
 from tests.adapters.support import assert_same, client
-from tests.render.opengl import needs_osmesa
+from tests.compat.support import ACTIONS, ROOT, rand_vecs, reach
 
 pytestmark = [
     pytest.mark.filterwarnings("ignore:.*(infinity|precision|Constant|values are equal)"),
     pytest.mark.usefixtures("quick_compiles"),
 ]
-ACTIONS = np.random.default_rng(0).uniform(-1, 1, (12, 4)).astype(np.float32)
-SIZE = {"width": 32, "height": 24}
-ROOT = Path(__file__).parents[2]
-
-
-def is_metaworld(module):
-    return module.partition(".")[0] == "metaworld"
-
-
-@pytest.fixture
-def install(monkeypatch):
-    """`install`, undone after the test, in a process that seems not to have the original loaded."""
-    registry = dict(gym.registry)
-    for name in list(filter(is_metaworld, sys.modules)):
-        monkeypatch.delitem(sys.modules, name)
-    for name in ("path", "meta_path"):
-        monkeypatch.setattr(sys, name, list(getattr(sys, name)))
-    monkeypatch.setenv(settings.VARIABLE, "{}")
-    yield metaworld.install
-    for name in list(filter(is_metaworld, sys.modules)):
-        del sys.modules[name]
-    gym.registry.update(registry)
-
-
-def reach(kind="observable", **options):
-    classes = getattr(metaworld, f"ALL_V3_ENVIRONMENTS_GOAL_{kind.upper()}")
-    return classes[f"reach-v3-goal-{kind}"](**{"seed": 0} | options)
-
-
-def rand_vecs(tasks):
-    return [pickle.loads(task.data)["rand_vec"] for task in tasks]
 
 
 def test_every_spelling_of_an_import_gives_the_same_classes(install):
@@ -245,95 +210,6 @@ def test_a_saved_state_continues_exactly_even_in_another_episode():
         np.testing.assert_allclose(env._get_obs()[4:6], [0.2, 0.8], atol=1e-6)
 
 
-def test_each_spelling_of_render_has_its_versions_orientation():
-    env = reach(render_mode="rgb_array", camera_name="corner2", **SIZE)
-    picture = env.render()
-    upright = np.array(env.jax_env.render(env.state, camera="corner2", **SIZE))
-    assert np.mean(picture[::-1, ::-1] == upright) > 0.98 > np.mean(picture == upright)
-    env.camera_name = "topview"
-    assert np.mean(env.render() == env.jax_env.render(env.state, camera="topview", **SIZE)) > 0.98
-    for same in (
-        env.render("rgb_array", camera_id=2),
-        env.render(mode="rgb_array", camera_name="corner2", **SIZE),
-        env.mujoco_renderer.render("rgb_array", camera_name="corner2"),
-        env.render(offscreen=True, resolution=(32, 24))[::-1],
-        env.render(True, "corner2", (32, 24))[::-1],
-        env.sim.render(32, 24, mode="offscreen", camera_name="corner2", device_id=0)[::-1],
-    ):
-        assert_same(same, picture)
-
-
-@pytest.mark.parametrize(
-    "move",
-    [
-        "env.model.cam_pos[2] = place",
-        "env.model.cam_pos[2][:] = place",
-        "env.model.camera('corner2').pos = place",
-        "env.model.cam(2).pos[:] = place",
-        "env.sim.model.cam_pos[env.sim.model.camera_name2id('corner2')] = place",
-    ],
-)
-def test_a_moved_corner2_is_corner4_in_that_environment_alone(move):
-    env, other = (reach(render_mode="rgb_array", camera_name="corner2", **SIZE) for _ in range(2))
-    exec(move, {"env": env, "place": [0.75, 0.075, 0.7]})
-    for moved in (env, copy.deepcopy(env), pickle.loads(pickle.dumps(env))):
-        assert_same(moved.render(), other.render(camera_name="corner4"))
-    assert (env.render() != other.render()).any()
-
-
-def test_a_camera_can_be_turned_and_zoomed():
-    env = reach(render_mode="rgb_array", **SIZE)
-    camera = env.model.camera("topview")
-    camera.quat, camera.fovy = [0.96, 0.28, 0, 0], 30
-    view = View((0, 0.5, 1.5), quat=(0.96, 0.28, 0, 0), fovy=30)
-    assert_same(env.render(camera_id=0), env.render(camera_name=view))
-
-
-def test_depth_is_opengls_and_converts_back_to_metres():
-    env = reach()
-    env.sim.model.vis.map.znear, env.sim.model.vis.map.zfar = 0.1, 1.5
-    _, depth = env.sim.render(**SIZE, camera_name="topview", depth=True)
-    near, far = 0.1 * env.model.stat.extent, 1.5 * env.model.stat.extent
-    metres = near / (1 - depth[::-1] * (1 - near / far))
-    expected = env.jax_env.render_depth(env.state, camera="topview", **SIZE)
-    np.testing.assert_allclose(metres, np.minimum(expected, far), rtol=1e-4)
-
-
-def test_a_hidden_goal_is_still_drawn_unless_that_is_turned_off(install):
-    view = {"mode": "rgb_array", "camera_name": View((0, 0.85, 0.7), (0, 0.85, 0)), **SIZE}
-    shown = reach().render(**view)
-    assert_same(reach("hidden").render(**view), shown)
-    install(visual_targets=False)
-    assert (reach("hidden").render(**view) != shown).any()
-    assert_same(reach(visual_targets=True).render(**view), shown)
-
-
-def test_a_randomised_look_is_new_in_each_episode_and_follows_the_seed():
-    def pictures(env):
-        env.colour_jitter = 1.0
-        return [env.render("rgb_array", **SIZE).tobytes() for _ in range(2) if env.reset()]
-
-    first = pictures(reach())
-    assert first[0] != first[1] and pictures(reach()) == first
-
-
-@pytest.mark.integration
-@needs_osmesa
-def test_the_original_look_still_finds_the_originals_files(install):
-    if not importlib.util.find_spec("metaworld"):
-        pytest.skip("metaworld is not installed")
-    install(look="original")
-    env = reach(render_mode="rgb_array", camera_name="corner4", **SIZE)
-    upright = env.jax_env.render(env.state, camera="corner4", look="original", **SIZE)
-    assert np.abs(env.render()[::-1, ::-1] - np.array(upright, int)).mean() < 3
-    assert (
-        np.abs(
-            env.render() - reach(look="plain").render("rgb_array", "corner4", (32, 24)).astype(int)
-        ).mean()
-        > 10
-    )
-
-
 def test_version_1_of_a_pickled_environment_task_and_state_opens():
     stored = gzip.decompress((ROOT / "tests/data/pickle-original-api-v1.gz").read_bytes())
     env, task, state, expected = pickle.loads(stored)
@@ -487,73 +363,3 @@ def test_an_unedited_script_and_its_workers_get_this_package(tmp_path):
         command, cwd=ROOT, check=True, stdout=subprocess.PIPE, text=True
     ).stdout
     assert printed.split() == [metaworld.__name__, "4", "True"]
-
-
-@pytest.mark.integration
-def test_names_and_orders_are_the_originals():
-    theirs = client("metaworld.env_dict")
-    for name in ["ALL_V3_ENVIRONMENTS_GOAL_HIDDEN", "ENV_CLS_MAP", "MT10_V3", "MT25_V3", "MT50_V3"]:
-        ours, expected = (getattr(each, name).items() for each in (env_dict, theirs))
-        assert [(k, v.__name__) for k, v in ours] == [(k, v.__name__) for k, v in expected]
-    their_policies = client("metaworld.policies").ENV_POLICY_MAP
-    for task, policy in their_policies.items():
-        assert policies.ENV_POLICY_MAP[task].__name__ == policy.__name__
-    for kind in (*their_policies.values(), *theirs.ALL_V3_ENVIRONMENTS.values()):
-        assert kind.__module__.removeprefix("metaworld.") in _MODULES
-
-
-@pytest.mark.integration
-def test_a_seeded_benchmark_has_the_originals_tasks_and_takes_its_own():
-    original = client("metaworld")
-    with pytest.MonkeyPatch.context() as patch:
-        for package in (original, metaworld):
-            patch.setattr(package, "_N_GOALS", 2)
-        lists = ["reach-v3", "sweep-into-v3"], ["door-open-v3"]
-        theirs, ours = original.CustomML(*lists, seed=1), metaworld.CustomML(*lists, seed=1)
-    for split in ("train_tasks", "test_tasks"):
-        assert_same(rand_vecs(getattr(ours, split)), rand_vecs(getattr(theirs, split)))
-    env = reach()
-    env.set_task(theirs.train_tasks[1])
-    assert_same(env._last_rand_vec, rand_vecs(ours.train_tasks)[1])
-
-
-def quick_and_slow(quick):
-    slow = [pytest.param(x, marks=pytest.mark.slow) for x in BENCHMARKS["MT50"] if x not in quick]
-    return pytest.mark.parametrize("task", [*quick, *slow])
-
-
-@pytest.mark.integration
-@quick_and_slow(["coffee-pull-v3", "door-lock-v3"])
-def test_readings_of_the_originals_state_are_the_originals(task):
-    name = f"{task}-goal-observable"
-    theirs = client("metaworld").ALL_V3_ENVIRONMENTS_GOAL_OBSERVABLE[name](seed=3)
-    ours = metaworld.ALL_V3_ENVIRONMENTS_GOAL_OBSERVABLE[name](seed=3)
-    policy, obs = client("metaworld.policies").ENV_POLICY_MAP[task](), theirs.reset()[0]
-    for _ in range(60):
-        obs = theirs.step(policy.get_action(obs))[0]
-    ours.set_env_state(theirs.get_env_state())
-
-    def readings(env):
-        sites = {theirs.model.site(i).name for i in range(theirs.model.nsite)} - {"goal"}
-        known = [site for site in sorted(sites) if has_site(ours, site)]
-        return {site: env._get_site_pos(site) for site in known} | {
-            "hand": env.get_endeff_pos(),
-            "pad": env.get_body_com("leftpad"),
-            "objects": env._get_pos_objects(),
-            "cameras": np.r_[env.model.cam_pos.ravel(), env.model.cam_quat.ravel()],
-            "extent": env.model.stat.extent,
-            **{x: getattr(env, x) for x in ("tcp_center", "_target_pos", "obj_init_pos")},
-            **{x: getattr(env, x) for x in ("hand_init_pos", "mocap_low", "mocap_high")},
-        }
-
-    expected = readings(theirs)
-    for what, value in readings(ours).items():
-        np.testing.assert_allclose(value, expected[what], atol=1e-3, err_msg=what)
-
-
-def has_site(env, site):
-    try:
-        env._get_site_pos(site)
-    except KeyError:
-        return False
-    return True

@@ -50,7 +50,7 @@ _DEFAULTS: dict[str, dict[str, dict[str, Any]]] = {
             "target_rate": 0.04,
             "initial_temperature": 0.01,
             "random_steps": 20_000,
-            "exploration": 0.1,  # More opens the fingers too often for anything to be carried.
+            "exploration": 0.1,
             "caution": 0.0,
         },
         "FetchPickAndPlace*": {"total_steps": 2_200_000},

@@ -86,7 +86,6 @@ def _trained_player(env_id: str, folder: Path, options: dict[str, Any]) -> tuple
     if not folder.is_dir():
         raise ValueError(f"--policy must be expert, random or a run's folder, not {str(folder)!r}.")
     run, _ = load(folder)
-    inherited = run.env_options if without_module(env_id) == without_module(run.env_id) else {}
-    env, params = make(env_id, **inherited | options)
+    env, params = make(env_id, **run.options_on(env_id) | options)
     check_fits(run, env, params)
     return env, params, train.load_policy(folder)

@@ -8,7 +8,7 @@ from typing import Any, NamedTuple
 import jax
 
 from jaxenvs.core.protocols import HasExpert, OnHost, offers
-from jaxenvs.core.registry import make, without_module
+from jaxenvs.core.registry import make
 from jaxenvs.wrappers.base import expert_in_state, gymnax_wrapper_in, innermost
 
 
@@ -65,8 +65,7 @@ def _trained(env_id: str, options: dict[str, Any], folder: Any, sample: bool) ->
     if not (isinstance(folder, str | PathLike) and Path(folder).is_dir()):
         raise ValueError(f"The policy must be expert, random or a run's folder, not {folder!r}.")
     run, _ = load(folder)
-    if without_module(env_id) == without_module(run.env_id):
-        options = run.env_options | options
+    options = run.options_on(env_id) | options
     env, params = _make(env_id, options)
     check_fits(run, env, params)
     policy = load_policy(folder, deterministic=not sample)

@@ -12,6 +12,7 @@ from pydantic import BaseModel, PositiveInt, SerializeAsAny, ValidationInfo, fie
 
 from jaxenvs.core.files import atomic_writer, decoding
 from jaxenvs.core.protocols import ObservesPictures, offers
+from jaxenvs.core.registry import without_module
 from jaxenvs.core.sealed import check_seal, seal
 from jaxenvs.core.spaces import Layout, Leaf
 from jaxenvs.train.agent import Network, Policy
@@ -66,6 +67,10 @@ class Run(BaseModel, ser_json_inf_nan="constants"):
     def network(self) -> Network:
         sizes = self.config.model_dump(include={"hidden_sizes", "initial_std"})
         return ALGORITHMS[self.algorithm].network_type(self.observations, self.actions, **sizes)
+
+    def options_on(self, env_id: str) -> dict[str, Any]:
+        """The options that its policy brings to `env_id`: those it trained with, on its own id."""
+        return self.env_options if without_module(env_id) == without_module(self.env_id) else {}
 
     def of_seed(self, index: int) -> "Run":
         """One of the run's seeds, as a run of its own."""

@@ -1,15 +1,15 @@
-"""Train PPO on Meta-World, then run each policy unchanged in the original and on `mjx`.
+"""Train PPO on Meta-World with the shipped settings, then run each policy in every simulator.
 
-    uv run python bench/learning.py train [--tasks reach-v3,push-v3,MT10] [--steps 3000000]
-    uv run python bench/learning.py transfer [--tasks ...]
+    uv run python bench/learning.py train [--tasks reach-v3,push-v3,MT10] [--seeds 3] [--steps N]
+    uv run python bench/learning.py transfer [--tasks ...] [--simulators mjx,native,original]
+    uv run python bench/learning.py report [--tasks ...]
 
-A run that exists is continued. Transfer uses 50 goals a task that training never saw, the same
-ones in every simulator, and the policy's mean action.
+Each seed is a run of its own, in RUNS/TASK/seed-N, and one that exists is continued. Transfer takes
+the policy's mean action on 50 goals a task that training never saw, the same in every simulator.
 """
 
 import json
 import subprocess
-from collections import defaultdict
 from pathlib import Path
 from typing import Any
 
@@ -17,40 +17,108 @@ import jax
 import jax.numpy as jnp
 import numpy as np
 import typer
+from matplotlib.figure import Figure
 
 from jaxenvs import metaworld
 from jaxenvs import train as trainer
+from jaxenvs.train.checkpoint import seed_folder
 
 HERE = Path(__file__).parent
 RUNS = HERE / "results" / "learning"
 MT10 = ",".join(metaworld.BENCHMARKS["MT10"])
+SIMULATORS = "mjx,native,original"
 GOAL_SEED = 123
 KEY = jax.random.key(0)
 app = typer.Typer()
 
 
 @app.command()
-def train(tasks: str = MT10, steps: int = 3_000_000, seed: int = 0, runs: Path = RUNS) -> None:
+def train(tasks: str = MT10, seeds: int = 3, steps: int | None = None, runs: Path = RUNS) -> None:
+    length: dict[str, Any] = {} if steps is None else {"total_steps": steps}
     for task in tasks.split(","):
-        folder, options = runs / task, {"backend": "native"}
-        if folder.exists():
-            metrics = trainer.resume(folder, total_steps=steps, quiet=True)
-        else:
-            metrics = trainer.train(
-                f"MetaWorld/{task}",
-                folder,
-                env_options=options,
-                quiet=True,
-                total_steps=steps,
-                seed=seed,
-            )
-        print(task, {k: v for k, v in metrics.items() if isinstance(v, int | float)}, flush=True)
+        for seed in range(seeds):
+            folder = seed_folder(runs / task, seed)
+            if folder.exists():
+                metrics = trainer.resume(folder, quiet=True, **length)
+            else:
+                metrics = trainer.train(
+                    f"MetaWorld/{task}", folder, quiet=True, seed=seed, **length
+                )
+            print(task, seed, metrics["success_rate"], f"{metrics['seconds']:.0f} s", flush=True)
 
 
-def success_in_original(task: str, policy: Any, variations: np.ndarray, suffix: Any) -> float:
-    """`suffix` is appended to each observation."""
+@app.command()
+def transfer(tasks: str = MT10, simulators: str = SIMULATORS, runs: Path = RUNS) -> None:
+    for task in tasks.split(","):
+        folders = seeds_of(runs / task)
+        for simulator in simulators.split(","):
+            is_ours = simulator != "original"
+            backend = simulator if is_ours else "native"  # of which only the goals are then read
+            env, params = trainer.load_env(folders[0], backend=backend, seed=GOAL_SEED)
+            for folder in folders:
+                policy = trainer.load_policy(folder)
+                rates = (success_here if is_ours else success_in_original)(env, params, policy)
+                (folder / f"transfer-{simulator}.json").write_text(json.dumps(rates, indent=1))
+                print(task, folder.name, simulator, np.mean(list(rates.values())), flush=True)
+
+
+@app.command()
+def report(tasks: str = MT10, simulators: str = SIMULATORS, runs: Path = RUNS) -> None:
+    """Print each run's figures, and draw their curves. Gaps are from the first simulator."""
+    names, sims = tasks.split(","), simulators.split(",")
+    figure = Figure(figsize=(4.5 * len(names), 3.2), layout="constrained")
+    for task, axes in zip(names, figure.subplots(1, len(names), squeeze=False)[0], strict=True):
+        for folder in seeds_of(runs / task):
+            metrics = json.loads((folder / "metrics.json").read_text())
+            print_run(f"{task} {folder.name}", metrics, {x: rates_in(folder, x) for x in sims})
+            millions = [point["steps"] / 1e6 for point in metrics["curve"]]
+            percents = [100 * point["success_rate"] for point in metrics["curve"]]
+            (line,) = axes.plot(millions, percents, label=folder.name, lw=1)
+            axes.plot(metrics["steps"] / 1e6, 100 * metrics["success_rate"], "o", c=line.get_c())
+        axes.set(title=task, xlabel="million steps", ylabel="success, %", ylim=(-3, 103))
+        axes.legend(loc="lower right")
+    figure.savefig(runs / "curves.png", dpi=110)
+
+
+def seeds_of(folder: Path) -> list[Path]:
+    if folders := sorted(folder.glob("seed-*")):
+        return folders
+    raise FileNotFoundError(f"{folder} holds no runs. Make them with the command `train`.")
+
+
+def rates_in(folder: Path, simulator: str) -> dict[str, float]:
+    return json.loads((folder / f"transfer-{simulator}.json").read_text())
+
+
+def print_run(title: str, metrics: dict[str, Any], rates: dict[str, dict[str, float]]) -> None:
+    first = next(iter(rates.values()))
+    table = 100 * np.array([[column[task] for column in rates.values()] for task in first])
+    gaps = abs(table - table[:, :1]).mean(0)
+    rows = {**dict(zip(first, table, strict=True)), "mean": table.mean(0), "mean gap": gaps}
+    print(f"\n{title}: {metrics['steps']:,} steps in {metrics['seconds'] / 60:.1f} minutes", end="")
+    print(f" on {metrics['backend']}, success {metrics['success_rate']:.1%}")
+    print(" " * 30, *(f"{simulator:>9}" for simulator in rates))
+    for name, row in rows.items():
+        print(f"{name:30}", *(f"{x:9.1f}" for x in row))
+
+
+def success_here(env: Any, params: Any, policy: Any) -> dict[str, float]:
+    rates = metaworld.evaluate(env, params, policy, KEY).success_per_task
+    return {task: round(float(rate), 2) for task, rate in rates.items()}
+
+
+def success_in_original(env: Any, params: Any, policy: Any) -> dict[str, float]:
+    act = jax.jit(lambda obs, one_hot: policy(KEY, jnp.append(obs, one_hot)))
+    tasks_shown, rates = len(env.task_names) * env.use_one_hot, {}
+    for index, task in enumerate(env.task_names):
+        size = len(env._stages[index].task.variations.low)
+        one_hot = np.float32(np.arange(tasks_shown) == index)
+        rates[task] = play_original(task, act, one_hot, env.goal_sets[index, :, :size])
+    return rates
+
+
+def play_original(task: str, act: Any, one_hot: Any, variations: np.ndarray) -> float:
     command = ["uv", "run", "-q", "--script", str(HERE / "peers" / "original_metaworld.py")]
-    act = jax.jit(lambda obs: policy(KEY, jnp.append(obs, suffix)))
     with subprocess.Popen(
         [*command, "serve", task], stdin=subprocess.PIPE, stdout=subprocess.PIPE, text=True
     ) as original:
@@ -62,33 +130,12 @@ def success_in_original(task: str, policy: Any, variations: np.ndarray, suffix: 
         def succeeds(variation: np.ndarray) -> bool:
             reply = ask(variation=variation.tolist())
             for _ in range(500):
-                reply = ask(action=act(np.float32(reply["obs"])).tolist())
+                reply = ask(action=act(np.float32(reply["obs"]), one_hot).tolist())
                 if reply["success"]:
                     return True
             return False
 
         return float(np.mean([succeeds(variation) for variation in variations]))
-
-
-@app.command()
-def transfer(tasks: str = MT10, backends: str = "native,mjx", runs: Path = RUNS) -> None:
-    path = runs / "transfer.json"
-    rows = json.loads(path.read_text()) if path.exists() else {}
-    for task in tasks.split(","):
-        policy, row = trainer.load_policy(runs / task), defaultdict(dict)
-        for backend in backends.split(","):
-            env, params = trainer.load_env(runs / task, backend=backend, seed=GOAL_SEED)
-            for name, rate in metaworld.evaluate(env, params, policy, KEY).success_per_task.items():
-                row[name][backend] = round(float(rate), 2)
-        tasks_shown = len(env.task_names) * env.use_one_hot
-        for index, name in enumerate(env.task_names):
-            size = len(env._stages[index].task.variations.low)
-            one_hot = np.float32(np.arange(tasks_shown) == index)
-            goals = env.goal_sets[index, :, :size]
-            row[name]["original"] = success_in_original(name, policy, goals, one_hot)
-        rows[task] = row
-        print(task, dict(row), flush=True)
-        path.write_text(json.dumps(rows, indent=1))
 
 
 if __name__ == "__main__":

@@ -74,10 +74,18 @@ class Algorithm(Generic[C]):
         """Collect steps and learn from them. The report is that of `collect`, with a `loss`."""
         raise NotImplementedError
 
+    @property
+    def training_params(self) -> Any:
+        """`params`, with episodes truncated at `episode_limit`. Evaluation runs whole ones."""
+        limit = self.config.episode_limit
+        if limit is None or limit >= self.params.max_steps_in_episode:
+            return self.params
+        return self.params.replace(max_steps_in_episode=limit)
+
     @owned_jit()
     def initial_worlds(self, key: jax.Array) -> Any:
         # If all the worlds began together, each batch would show only one stage of the episode.
-        obs, state = staggered_reset(self.env, self.params, key, self.config.num_envs)
+        obs, state = staggered_reset(self.env, self.training_params, key, self.config.num_envs)
         return Worlds(obs, state, Episodes.initial(self.config.num_envs))
 
     def update(self, learner: Any, worlds: Any, key: jax.Array, schedule: Schedule) -> Any:
@@ -99,7 +107,7 @@ class Algorithm(Generic[C]):
         """Run `act(key, obs)`, which gives draws. Also gives sums over the episodes that ended."""
         steps = rollout(
             TakesDraws(self.env, self.network) if env is None else env,
-            self.params,
+            self.training_params,
             act,
             key,
             len(worlds.episodes.finished),

@@ -33,6 +33,7 @@ class Config(BaseModel, frozen=True, extra="forbid", allow_inf_nan=False):
     learning_rate: PositiveFloat = 1e-3
     max_grad_norm: PositiveFloat = 1.0
     hidden_sizes: tuple[PositiveInt, ...] = (128, 128)
+    episode_limit: int | None = Field(None, gt=0, lt=2**31)
     eval_episodes: PositiveInt | None = None
 
     @property
@@ -140,6 +141,8 @@ def fit_to_machine(
     More worlds must not mean fewer updates than the defaults make. So the default `total_steps`
     grows with the batch, and a smaller `total_steps` gets fewer worlds.
     """
+    if "params.max_steps_in_episode" in env_options:  # which a family's default must not cut
+        settings = {"episode_limit": None, **settings}
     config = configure(env_id, settings, algorithm)
     on_cpu = jax.default_backend() == "cpu" or env_options.get("backend") == "native"
     # The others are held back by their gradient steps or their pictures, not by their worlds.

@@ -6,6 +6,18 @@ from typing import Any
 # For each algorithm, patterns of ids. Every one that matches applies, the later over the earlier.
 _DEFAULTS: dict[str, dict[str, dict[str, Any]]] = {
     "ppo": {
+        # A task is won or lost early in its 500 steps, and the rest of them teach little.
+        "MetaWorld/*-v3": {"episode_limit": 150},
+        "MetaWorld/MT*": {"episode_limit": 150},
+        "MetaWorld/MT10": {"total_steps": 5_000_000},
+        "MetaWorld/MT50": {
+            "total_steps": 30_000_000,
+            "num_envs": 1024,
+            "num_steps": 32,
+            "epochs": 4,
+            "hidden_sizes": (256, 256),
+            "entropy_weight": 0.005,
+        },
         # Steps cost less than learning from them does, so each is used only twice.
         "Household/*": {
             "total_steps": 3_000_000,

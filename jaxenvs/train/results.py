@@ -97,12 +97,14 @@ def _plot(metrics: dict[str, Any]) -> bytes:
     from matplotlib.figure import Figure
 
     curve, seeds = metrics["curve"], metrics.get("seeds")
+    limit = metrics["config"]["episode_limit"]
     steps = [point["steps"] for point in curve]
     shown = [name for name in _FIGURES if metrics[name] is not None]
     figure = Figure(figsize=(4.5 * len(shown), 3.2), layout="constrained")
     figure.suptitle(metrics["env_id"])
     for axes, name in zip(figure.subplots(1, len(shown), squeeze=False)[0], shown, strict=True):
         label = f"training, median of {len(seeds)} seeds" if seeds else "training"
+        label += f", up to step {limit}" if limit else ""
         axes.plot(steps, [point[name] for point in curve], label=label)
         if seeds and steps:
             curves = _curves(seeds, steps, name)

@@ -64,6 +64,13 @@ class Point(AutoresetEnv):
         return self.get_obs(state), state, reward, jnp.zeros((), bool), {"is_success": reward + 1}
 
 
+class Stuck(Point):
+    """Pays -1 at every step, so a return gives its episode's length."""
+
+    def compute_reward(self, achieved_goal, desired_goal, info=None):
+        return -jnp.ones(achieved_goal.shape[:-1])
+
+
 class Levers(AutoresetEnv):
     """Lever 1 pays 1 and ends the episode. Lever 0 pays 0 in one task, and 0.6 in the other."""
 
@@ -87,6 +94,7 @@ class Levers(AutoresetEnv):
 
 
 jaxenvs.register("Point-v0", Point)
+jaxenvs.register("Stuck-v0", Stuck)
 jaxenvs.register("Levers-v0", Levers)
 
 
@@ -114,6 +122,13 @@ def test_a_clone_learns_the_experts_actions_within_their_bounds(tmp_path):
     assert metrics["success_rate"] > 0.95
     obs = {"achieved_goal": jnp.zeros(3), "desired_goal": jnp.array([0.2, -0.9, 0])}
     np.testing.assert_allclose(load_policy(tmp_path)(KEY, obs), [0.2, -0.5, 0], atol=0.08)
+
+
+@pytest.mark.parametrize(("settings", "limit", "length"), [(SMALL, 4, 4), (SMALL_SAC, 99, 10)])
+def test_an_episode_limit_cuts_training_and_not_evaluation(settings, limit, length, tmp_path):
+    metrics = train("Stuck-v0", tmp_path, total_steps=480, episode_limit=limit, **settings)
+    assert {point["return"] for point in metrics["curve"]} == {-length}
+    assert metrics["return"] == -10
 
 
 @pytest.mark.integration

@@ -75,6 +75,23 @@ def test_native_physics_on_four_devices(tmp_path):
     assert len(np.unique(arrays["worlds"]["obs"], axis=0)) == 8
 
 
+@pytest.mark.slow
+@pytest.mark.parametrize(
+    "arguments",
+    [
+        "GoRight-v0 --algorithm sac --set random_steps=128",
+        "FetchReach-v4 --algorithm sac --set random_steps=128 --set gradient_steps=4",
+        "MetaWorld/reach-v3 --algorithm clone",
+        "GoRight-v0 --seeds 2",
+    ],
+)
+def test_every_kind_of_run_on_four_devices(arguments, tmp_path):
+    run_children(([*arguments.split(), "--out", str(tmp_path), "--steps", "384"], {}))
+    assert len(json.loads((tmp_path / "metrics.json").read_text())["devices"]) == 4
+    moments = checkpoint.load(tmp_path)[1]["learner"]["policy"]["obs_moments"]
+    assert set(moments["count"].ravel()) == {384}
+
+
 @pytest.mark.integration
 def test_two_processes_of_two_devices_then_one(tmp_path):
     with socket.socket() as probe:

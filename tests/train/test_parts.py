@@ -132,3 +132,10 @@ def test_the_batch_suits_the_machine(
     config = fit_to_machine("MetaWorld/reach-v3", options, settings)
     assert (config.num_envs, config.total_steps) == (num_envs, total_steps)
     assert fit_to_machine("THOR", {}, {}).num_envs == 2
+
+
+def test_a_time_limit_that_the_user_chose_is_not_cut_by_a_default():
+    chosen = {"params.max_steps_in_episode": 300}
+    assert fit_to_machine("MetaWorld/MT10", {}, {}).episode_limit == 150
+    assert fit_to_machine("MetaWorld/MT10", chosen, {}).episode_limit is None
+    assert fit_to_machine("MetaWorld/MT10", chosen, {"episode_limit": 99}).episode_limit == 99

@@ -21,7 +21,7 @@ PAST_THE_COMMANDS_LIMITS = {("box-close-v3", "object_mm"), ("sweep-into-v3", "ob
 PAST_THE_TIGHTER_LIMITS = PAST_THE_COMMANDS_LIMITS | {
     ("box-close-v3", "return_pct"),
     ("stick-push-v3", "object_mm"),
-    *(("plate-slide-side-v3", figure) for figure in TIGHTER_LIMITS),
+    ("plate-slide-side-v3", "object_mm"),
 }
 
 

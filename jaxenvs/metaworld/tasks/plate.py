@@ -4,7 +4,7 @@ import jax.numpy as jnp
 
 from jaxenvs.metaworld import rewards
 from jaxenvs.metaworld.motions import CLOSE, Observation, come_down, move, offset
-from jaxenvs.metaworld.parts import HARD, RED, WHITE
+from jaxenvs.metaworld.parts import HARD, RED, UNSEEN, WHITE
 from jaxenvs.metaworld.rewards import GOAL_RADIUS, both, distance, planar_distance, tolerance
 from jaxenvs.metaworld.task import FULL_REWARD, Array, Moment, Outcome, Task, Variations
 from jaxenvs.physics import Body, Box, Capsule, Cylinder, Inertia, Part, Slide, turn
@@ -27,18 +27,30 @@ def plate() -> Body:
     )
 
 
+def rail(start: tuple[float, float], end: tuple[float, float]) -> list[Part]:
+    """A bar along the table, which a hard push drives the plate through.
+
+    The original's MuJoCo lets go once the bar's axis is inside the plate. Ours holds on until the
+    plate's underside is the nearer way out, so the bar that collides lies at that height.
+    """
+    return [
+        Capsule(0.008, (*start, 0.009), (*end, 0.009), solid=False),
+        Capsule(0.008, (*start, 0.0005), (*end, 0.0005), layer="rail", rgba=UNSEEN),
+    ]
+
+
 def cage(heading: float) -> Body:
     """The goal, open towards -y before it is turned by `heading`."""
     parts: list[Part] = [
         Capsule(0.008, (-0.1, -0.0685, 0.174), (0.1, -0.0685, 0.174)),
-        Capsule(0.008, (-0.1, 0.077, 0.009), (0.1, 0.077, 0.009), layer="rail"),
+        *rail((-0.1, 0.077), (0.1, 0.077)),
         Box((0.103, 0.0535, 0.0027), (0, -0.016, 0.1767), rgba=WHITE),
         Box((0.103, 0.003, 0.086), (0, 0.0585, 0.0935), turn("x", 0.233), rgba=WHITE),
     ]
     for x in (-0.1, 0.1):
         parts += [
             Capsule(0.008, (x, -0.0685, 0.009), (x, -0.0685, 0.173), name="post"),
-            Capsule(0.008, (x, -0.069, 0.009), (x, 0.077, 0.009), layer="rail"),
+            *rail((x, -0.069), (x, 0.077)),
             Box((0.0035, 0.064, 0.084), (1.015 * x, -0.006, 0.0934), rgba=WHITE),
         ]
     return Body("cage", parts, quat=turn("z", heading), movable=True, surface=HARD, rgba=RED)

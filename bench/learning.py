@@ -1,6 +1,7 @@
 """Train PPO on Meta-World with the shipped settings, then run each policy in every simulator.
 
     uv run python bench/learning.py train [--tasks reach-v3,push-v3,MT10] [--seeds 3] [--steps N]
+        [--episode-limit N]
     uv run python bench/learning.py transfer [--tasks ...] [--simulators mjx,native,original]
     uv run python bench/learning.py report [--tasks ...]
 
@@ -21,7 +22,7 @@ from matplotlib.figure import Figure
 
 from jaxenvs import metaworld
 from jaxenvs import train as trainer
-from jaxenvs.train.checkpoint import seed_folder
+from jaxenvs.train.checkpoint import load, seed_folder
 
 HERE = Path(__file__).parent
 RUNS = HERE / "results" / "learning"
@@ -33,16 +34,25 @@ app = typer.Typer()
 
 
 @app.command()
-def train(tasks: str = MT10, seeds: int = 3, steps: int | None = None, runs: Path = RUNS) -> None:
-    length: dict[str, Any] = {} if steps is None else {"total_steps": steps}
+def train(
+    tasks: str = MT10,
+    seeds: int = 3,
+    steps: int | None = None,
+    episode_limit: int | None = None,
+    runs: Path = RUNS,
+) -> None:
+    given = {"total_steps": steps, "episode_limit": episode_limit}
+    settings: dict[str, Any] = {name: x for name, x in given.items() if x is not None}
     for task in tasks.split(","):
         for seed in range(seeds):
             folder = seed_folder(runs / task, seed)
             if folder.exists():
-                metrics = trainer.resume(folder, quiet=True, **length)
+                if episode_limit not in (None, load(folder)[0].config.episode_limit):
+                    raise ValueError(f"{folder} has another episode limit. Choose other --runs.")
+                metrics = trainer.resume(folder, total_steps=steps, quiet=True)
             else:
                 metrics = trainer.train(
-                    f"MetaWorld/{task}", folder, quiet=True, seed=seed, **length
+                    f"MetaWorld/{task}", folder, quiet=True, seed=seed, **settings
                 )
             print(task, seed, metrics["success_rate"], f"{metrics['seconds']:.0f} s", flush=True)
 

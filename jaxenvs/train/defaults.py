@@ -7,11 +7,11 @@ from typing import Any
 _DEFAULTS: dict[str, dict[str, dict[str, Any]]] = {
     "ppo": {
         # A task is won or lost early in its 500 steps, and the rest of them teach little.
-        "MetaWorld/*-v3": {"episode_limit": 150},
-        "MetaWorld/MT*": {"episode_limit": 150},
-        "MetaWorld/MT10": {"total_steps": 5_000_000},
+        # Single tasks keep whole episodes, without which the door and the drawer often stay shut.
+        "MetaWorld/MT10": {"total_steps": 5_000_000, "episode_limit": 150},
         "MetaWorld/MT50": {
             "total_steps": 30_000_000,
+            "episode_limit": 150,
             "num_envs": 1024,
             "num_steps": 32,
             "epochs": 4,

@@ -114,6 +114,8 @@ def test_commands_run(page, sandbox, monkeypatch):
         small = SMALL.get(arguments[0], "").split()
         if arguments[0] == "train" and "--out" not in arguments:
             small += ["--out", f"run{number}"]
+        if "--table" in arguments:
+            small += ["--table", f"table{number}.md"]
         if arguments[0] == "parity":
             monkeypatch.setenv("HOME", str(REAL_HOME))  # uv keeps the original there.
         assert exit_code(*arguments, *small) == 0, arguments
@@ -129,7 +131,7 @@ def test_scripts_run(page, sandbox, monkeypatch):
         program = shlex.join([sys.executable, str(ROOT / script)])
         small = SMALL_SCRIPTS[Path(script).name]
         if arguments.startswith("train"):
-            small += " --steps 8192"
+            small += " --steps 8192 --seeds 1 --episode-limit 150"
         subprocess.run(f"{program} {arguments} {small}", shell=True, check=True)
 
 

@@ -29,6 +29,7 @@ KEY = jax.random.key(0)
 
 LEAST_COSINE, LENGTH_TOLERANCE = 0.99, 0.05
 NEGLIGIBLE = 1e-5  # a gradient's length, below which it is taken for zero
+LIMIT_CLEARANCE = 1e-4  # metres or radians
 # For each kind of state: its environment, and how many fingers press on the object.
 KINDS = {
     "free motion": ("MetaWorld/pick-place-v3", (0,)),
@@ -84,6 +85,16 @@ def fingers_on_object(scene: Any, state: Any) -> int:
     return len({f for pair in touching if pair & set(scene.object_bodies) for f in pair & fingers})
 
 
+def off_joint_limits(model: mujoco.MjModel, states: Any) -> Any:
+    """Moves joints that rest on a limit just inside it, since the step has a kink there."""
+    qpos = states.physics.qpos.copy()
+    for joint in np.flatnonzero(model.jnt_limited):
+        position, (low, high) = qpos[:, model.jnt_qposadr[joint]], model.jnt_range[joint]
+        position[position == np.float32(low)] += LIMIT_CLEARANCE
+        position[position == np.float32(high)] -= LIMIT_CLEARANCE
+    return states.replace(physics=states.physics.replace(qpos=qpos))
+
+
 def verdict(ours: np.ndarray, theirs: np.ndarray) -> str:
     a, b = np.linalg.norm(ours), np.linalg.norm(theirs)
     if max(a, b) < NEGLIGIBLE:
@@ -105,6 +116,7 @@ def compare(env_id: str, fingers: tuple[int, ...], count: int) -> Iterator[tuple
         if fingers_on_object(env.scenes[0], jax.tree.map(lambda x, r=row: x[r], states)) in fingers
     ]
     states, actions = jax.tree.map(lambda x: x[fits[:count]], (states, actions))
+    states = off_joint_limits(env.scenes[0].model, states)
     reference = central_differences(native, states, actions)
 
     def weighted(state: Any, knobs: Knobs, weights: Results) -> jax.Array:

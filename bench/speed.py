@@ -10,10 +10,11 @@ import json
 import platform
 from collections.abc import Callable
 from functools import partial
-from importlib.metadata import version
 from pathlib import Path
 from typing import Annotated
 
+import jax
+import mujoco
 import speed_metaworld as metaworld
 import speed_others as others
 import typer
@@ -52,7 +53,7 @@ def main(
     out.mkdir(parents=True, exist_ok=True)
     path = out / "speed.json"
     machine = {"platform": platform.platform(), "threads": THREADS}
-    results = {"machine": machine | {name: version(name) for name in ("jax", "mujoco")}}
+    results = {"machine": machine | {"jax": jax.__version__, "mujoco": mujoco.__version__}}
     for name in sections or IN_THE_MANUAL:
         results[name] = SECTIONS[name](seconds)
         path.write_text(json.dumps(results, indent=1))

@@ -6,13 +6,9 @@ import os
 import jax
 import pytest
 
-from jaxenvs.adapters import source
 from jaxenvs.core import registry
-from jaxenvs.physics.backends import choice
 
 pytest_plugins = ["pytester", "tests.no_skips"]
-
-MOST_CPU_DOFS = choice._MOST_CPU_DOFS
 
 # Tracing makes millions of objects that live on, and Python would scan them again and again.
 gc.set_threshold(100_000)
@@ -25,24 +21,8 @@ def compilation_cache(pytestconfig):
     jax.config.update("jax_compilation_cache_dir", folder)
     with pytest.MonkeyPatch.context() as patch:
         patch.setenv("JAX_COMPILATION_CACHE_DIR", folder)
+        patch.setenv("XDG_CACHE_HOME", str(pytestconfig.cache.mkdir("home")))  # for kernels
         yield
-
-
-@pytest.fixture(scope="session", autouse=True)
-def native_by_default():
-    """`auto` means `native` here, as the tuned engine takes ten seconds to compile each scene."""
-    with pytest.MonkeyPatch.context() as patch:
-        patch.setattr(choice, "_MOST_CPU_DOFS", 0)
-        yield
-
-
-@pytest.fixture
-def real_auto(monkeypatch):
-    """Let `auto` choose as it does for users."""
-    monkeypatch.setattr(choice, "_MOST_CPU_DOFS", MOST_CPU_DOFS)
-    # The adapters keep the environments that they made under the other rule.
-    monkeypatch.setattr(source, "_make_once", source._make_once.__wrapped__)
-    monkeypatch.setattr(source, "_in_use", {})
 
 
 @pytest.fixture(scope="module", autouse=True)

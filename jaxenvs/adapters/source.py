@@ -13,7 +13,6 @@ from gymnax.wrappers.purerl import GymnaxWrapper
 from jaxenvs.core.forks import check_will_not_fork
 from jaxenvs.core.params import check_params
 from jaxenvs.core.registry import ids, import_users_module, make, without_module
-from jaxenvs.physics.backends.choice import SMALL_BATCH, for_small_batch
 from jaxenvs.wrappers import FlattenObservation
 from jaxenvs.wrappers.base import gymnax_wrapper_in
 
@@ -27,14 +26,14 @@ class Source:
         request: An id, a `"module:id"` or `"module:callable"` path, an environment, or
             `(env, params)`.
         options: For `jaxenvs.make` or for the callable.
-        worlds: How many will be stepped at once, if known. `backend="auto"` depends on it,
-            and a field of the params may have that many values.
+        worlds: How many will be stepped at once, if known. A field of the params may have that
+            many values.
     """
 
     def __init__(self, request: Any, options: Mapping[str, Any], worlds: int | None = None) -> None:
         check_will_not_fork()
         self._arguments = request, dict(options), worlds
-        built = _build(request, options, worlds is not None and worlds < SMALL_BATCH)
+        built = _build(request, options)
         is_pair = isinstance(built, tuple) and len(built) == 2
         self.env: Any = built[0] if is_pair else built
         if not isinstance(self.env, Environment | GymnaxWrapper):
@@ -63,17 +62,16 @@ class Source:
         return self
 
 
-def _build(request: Any, options: Mapping[str, Any], is_batch_small: bool) -> Any:
+def _build(request: Any, options: Mapping[str, Any]) -> Any:
     if not isinstance(request, str):
         if options:
             raise ValueError(f"An environment that is already built takes no {sorted(options)}.")
         return request
-    with for_small_batch(is_batch_small):
-        if _names_a_callable(request):
-            return pkgutil.resolve_name(request)(**options)
-        if all(isinstance(value, Hashable) for value in options.values()):
-            return _make_once(request, is_batch_small, **dict(sorted(options.items())))
-        return make(request, **options)
+    if _names_a_callable(request):
+        return pkgutil.resolve_name(request)(**options)
+    if all(isinstance(value, Hashable) for value in options.values()):
+        return _make_once(request, **dict(sorted(options.items())))
+    return make(request, **options)
 
 
 def _names_a_callable(request: str) -> bool:
@@ -87,9 +85,9 @@ def _names_a_callable(request: str) -> bool:
 
 
 @lru_cache(maxsize=32, typed=True)
-def _make_once(env_id: str, is_batch_small: bool, /, **options: Any) -> Any:
+def _make_once(env_id: str, /, **options: Any) -> Any:
     """An environment keeps its compiled programs, so equal requests share one object."""
-    request = env_id, is_batch_small, [(*item, type(item[1])) for item in options.items()]
+    request = env_id, [(*item, type(item[1])) for item in options.items()]
     # The cache may have dropped one that is still in use, as when 50 tasks are each made twice.
     for env, (earlier, params) in list(_in_use.items()):
         if earlier == request:

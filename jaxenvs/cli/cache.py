@@ -10,6 +10,8 @@ from typing import Any
 
 import jax
 
+from jaxenvs.core.files import cache_folder
+
 _FAILED_WRITE = re.compile(r"Error writing persistent compilation cache entry for '(\w+)'.*Errno")
 
 
@@ -20,8 +22,7 @@ def compilation_cache() -> Iterator[None]:
     On a full disk JAX leaves half an entry, which it never replaces and warns of in every run.
     """
     if jax.config.values["jax_compilation_cache_dir"] is None:
-        home = Path(os.environ.get("XDG_CACHE_HOME") or Path.home() / ".cache")
-        jax.config.update("jax_compilation_cache_dir", str(home / "jaxenvs" / "xla"))
+        jax.config.update("jax_compilation_cache_dir", str(cache_folder("xla")))
     folder, show = Path(jax.config.values["jax_compilation_cache_dir"]), warnings.showwarning
 
     def tidy_or_show(message: Warning | str, *details: Any) -> None:

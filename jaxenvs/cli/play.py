@@ -36,14 +36,12 @@ def play(
     import jax
 
     from jaxenvs.core.files import check_writable
-    from jaxenvs.physics.backends.choice import SMALL_BATCH, for_small_batch
     from jaxenvs.render.video import write_video
 
     out = out or Path(f"{without_module(env_id).replace('/', '-')}.gif")
     check_writable(out, overwrite)
     chosen = parse_pairs(options, backend=backend)
-    with for_small_batch(episodes < SMALL_BATCH):
-        env, params, act = _player(env_id, policy, chosen)
+    env, params, act = _player(env_id, policy, chosen)
     view = parse_pairs(None, camera=camera, width=width, height=height, look=chosen.get("look"))
     result = write_video(out, env, params, act, jax.random.key(seed), episodes, steps, **view)
     for index in range(episodes):

@@ -1,6 +1,7 @@
 """Functions that are written for one world, yet work on the whole batch under `jax.vmap`."""
 
 from collections.abc import Callable, Sequence
+from dataclasses import dataclass
 from functools import partial
 from typing import Any, NamedTuple, TypeVar
 
@@ -10,7 +11,7 @@ import numpy as np
 from jax.custom_batching import custom_vmap
 
 from jaxenvs.core.derivatives import Vector, floats, pull, push, with_derivative, with_tangents
-from jaxenvs.core.xla import by_platform, for_cpu
+from jaxenvs.core.xla import Platform, by_platform, platform
 
 T = TypeVar("T")
 
@@ -79,12 +80,9 @@ class Chunks(NamedTuple):
     width: int
 
     @classmethod
-    def by_rank(
-        cls, rank: jax.Array, edges: np.ndarray, width: int, is_sorted: bool = False
-    ) -> "Chunks":
+    def by_rank(cls, rank: jax.Array, edges: np.ndarray, width: int) -> "Chunks":
         """Group g gets the worlds with `edges[g] <= rank < edges[g + 1]`, in order of rank."""
-        order = jnp.arange(len(rank)) if is_sorted else jnp.argsort(rank)
-        return cls(order, (rank < edges[:, None]).sum(1, dtype=jnp.int32), width)
+        return cls(jnp.argsort(rank), (rank < edges[:, None]).sum(1, dtype=jnp.int32), width)
 
     def chunk_count(self, group: Any) -> jax.Array:
         """How many chunks a group takes."""
@@ -125,54 +123,86 @@ def replace_where(flag: jax.Array, kept: T, function: Callable[..., T], *operand
     return replace(flag, kept, *operands)
 
 
+@dataclass(frozen=True)
+class Bound:
+    """`functools.partial` that compares by value, so that what was traced for it is found again."""
+
+    function: Callable[..., Any]
+    arguments: tuple[Any, ...]
+
+    def __call__(self, *operands: Any) -> Any:
+        return self.function(*self.arguments, *operands)
+
+
+# From branches and one world's operands, to a switch for a whole batch, or None if it has none.
+Fuse = Callable[[Sequence[Any], Any], Callable[..., Any] | None]
+
+
 def grouped_switch(
-    index: jax.Array,
+    index: Any,
     branches: Sequence[Callable[..., T]],
     *operands: Any,
     are_cheap: bool = False,
+    fuse: Fuse | None = None,
     needed: Any = True,
 ) -> T:
     """`lax.switch` in which, under `vmap`, a world pays for its own branch only.
 
     If the branches `are_cheap`, an accelerator runs them all in every world, which costs it less
-    than waiting for one after another. A world whose result is not `needed` may be skipped, and
-    then gets zeros.
+    than waiting for one after another. With `fuse` they become kernels. A world whose result is not
+    `needed` may be skipped, and then gets zeros.
     """
-    if len(branches) == 1:
+    if jax.config.jax_disable_jit:
+        fuse = None  # so that a debugger sees the branch's values
+    if len(branches) == 1 and not fuse:
         return branches[0](*operands)
     # A skipped world's index is that of no branch.
     index = jnp.where(needed, jnp.clip(index, 0, len(branches) - 1), len(branches))
 
     def derivative(of: Callable[..., Vector], args: Any, vector: Vector) -> Vector:
         index, *operands = args
-        return _switch([partial(of, x) for x in branches], are_cheap, index, operands, vector)
+        derivatives = [Bound(of, (branch,)) for branch in branches]
+        return _switch(derivatives, are_cheap, fuse, index, operands, vector)
 
     forward, backward = partial(derivative, push), partial(derivative, pull)
-    switch = partial(_switch, branches, are_cheap)
+    switch = partial(_switch, branches, are_cheap, fuse)
     return with_derivative(lambda *args: switch(*args), forward, backward)(index, *operands)
 
 
 def _switch(
-    branches: Sequence[Callable[..., T]], are_cheap: bool, index: jax.Array, *operands: Any
+    branches: Sequence[Callable[..., T]],
+    are_cheap: bool,
+    fuse: Fuse | None,
+    index: jax.Array,
+    *operands: Any,
 ) -> T:
+    if fuse and (fused := fuse(branches, operands)):
+        return per_world(fused)(index, *operands)
+    if len(branches) == 1:
+        return branches[0](*operands)
     # `per_world` traces for one world and again for the batch. This runs their Python only once.
-    branches = [jax.jit(branch, inline=True) for branch in branches]
+    branches = [jax.jit(partial(branch), inline=True) for branch in branches]
     vmapped = [jax.vmap(branch) for branch in branches]
-
-    def run_cheap(index: jax.Array, *operands: Any) -> T:
-        if for_cpu():
-            return _run_in_chunks(index, vmapped, operands, chunks_per_branch=1)
-        return _run_all(index, vmapped, operands)
 
     def run_batch(index: jax.Array, *operands: Any) -> T:
         if len(index) == 1:
             out = jax.lax.switch(index[0], branches, *jax.tree.map(lambda x: x[0], operands))
             return jax.tree.map(lambda x: x[None], out)
         if are_cheap:
-            return by_platform(run_cheap, jax.eval_shape(vmapped[0], *operands), index, *operands)
+            run = partial(run_cheap_branches, vmapped)
+            return by_platform(run, jax.eval_shape(vmapped[0], *operands), index, *operands)
         return _run_in_chunks(index, vmapped, operands, _CHUNKS_PER_COSTLY_BRANCH)
 
     return per_world(run_batch)(index, *operands)
+
+
+def run_cheap_branches(batched: Sequence[Callable[..., T]], index: jax.Array, *operands: Any) -> T:
+    """Inside `by_platform`: each world's result from its own branch, of branches for a batch."""
+    if len(batched) == 1:
+        return batched[0](*operands)
+    if platform() is Platform.CPU:
+        return _run_in_chunks(index, batched, operands, chunks_per_branch=1)
+    return _run_all(index, batched, operands)
 
 
 def _run_all(index: jax.Array, branches: Sequence[Callable[..., T]], operands: Sequence[Any]) -> T:

@@ -161,7 +161,8 @@ def _types(arrays: Sequence[Any]) -> tuple[Any, ...]:
     return tuple(jax.core.ShapedArray(x.shape, x.dtype) for x in arrays)
 
 
-def _apply(*operands: Any, maps: Any, count: int, types: Any) -> Vector:
+def apply_linear_map(*operands: Any, maps: Any, count: int, types: Any) -> Vector:
+    """What the primitive of `linear_map` computes."""
     return maps[0](list(operands[:count]), list(operands[count:]))
 
 
@@ -193,9 +194,9 @@ def _differentiate(primals: Any, tangents: Any, *, count: int, **rest: Any) -> t
 
 _linear = Primitive("jaxenvs_linear_map")
 _linear.multiple_results = True
-_linear.def_impl(_apply)
+_linear.def_impl(apply_linear_map)
 _linear.def_abstract_eval(lambda *operands, types, **_: types)
-mlir.register_lowering(_linear, mlir.lower_fun(_apply))
+mlir.register_lowering(_linear, mlir.lower_fun(apply_linear_map))
 ad.primitive_jvps[_linear] = _differentiate
 ad.primitive_transposes[_linear] = _transpose
 batching.primitive_batchers[_linear] = _batch

@@ -55,6 +55,14 @@ def _check_parent(path: Path) -> None:
         tempfile.TemporaryFile(dir=existing_parent(path)).close()
 
 
+def cache_folder(name: str) -> Path:
+    """Where compiled code of some kind is kept. It may not exist yet."""
+    try:
+        return Path(os.environ.get("XDG_CACHE_HOME") or Path.home() / ".cache", "jaxenvs", name)
+    except RuntimeError as error:
+        raise FileNotFoundError("There is no home folder, and no XDG_CACHE_HOME.") from error
+
+
 def existing_parent(path: Path) -> Path:
     return next(filter(Path.exists, path.parents))
 

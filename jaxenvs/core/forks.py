@@ -4,10 +4,10 @@ import inspect
 import multiprocessing
 import os
 import sys
+from contextlib import suppress
+from pathlib import Path
 
 from gymnasium.vector import AsyncVectorEnv
-
-from jaxenvs.core.xla import has_started
 
 _MESSAGE = (
     "JAX hangs in a forked process. Start the workers with 'spawn', as in gymnasium.make_vec(...,"
@@ -25,7 +25,16 @@ def watch() -> None:
 
 def _before_fork() -> None:
     global _had_started
-    _had_started = has_started()
+    _had_started = _has_xla_threads()
+
+
+def _has_xla_threads() -> bool:
+    """JAX cannot be asked whether it has started. Only Linux says, and only it forks by default."""
+    for name in Path("/proc/self/task").glob("*/comm"):
+        with suppress(OSError):  # if the thread has just ended
+            if b"XLA" in name.read_bytes():
+                return True
+    return False
 
 
 def _in_child() -> None:

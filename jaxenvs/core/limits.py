@@ -1,5 +1,6 @@
-"""Refusing, before any work is done, a size that is past the memory."""
+"""What the machine has, and refusing a size that is past its memory before any work is done."""
 
+import os
 from contextlib import suppress
 from pathlib import Path
 from typing import Any
@@ -8,6 +9,11 @@ import jax
 import psutil
 
 _CONTAINER_LIMITS = ("/sys/fs/cgroup/memory.max", "/sys/fs/cgroup/memory/memory.limit_in_bytes")
+
+
+def usable_cores() -> int:
+    usable = os.sched_getaffinity(0) if hasattr(os, "sched_getaffinity") else ()
+    return len(usable) or os.cpu_count() or 1
 
 
 def bytes_of(tree: Any) -> int:

@@ -8,7 +8,6 @@ from typing import Any
 import jax
 
 from jaxenvs.core.rollout import rollout, staggered_reset
-from jaxenvs.core.xla import finish_compiling
 
 
 class Stopwatch:
@@ -51,7 +50,6 @@ class Stopwatch:
 
         started = clock()
         self._play = jax.jit(play).lower(1, self._carry).compile()
-        finish_compiling()
         self.compile_seconds = clock() - started
 
         while (seconds := self._time_lap()) < lap_seconds / 4:

@@ -11,7 +11,6 @@ from jaxenvs.core.limits import check_memory
 from jaxenvs.core.programs import owned_jit
 from jaxenvs.core.protocols import HasCameras, offers
 from jaxenvs.core.registry import WRAPPER_OPTIONS, make, without_module
-from jaxenvs.physics.backends.choice import for_small_batch
 from jaxenvs.wrappers.base import innermost
 
 SIDE = 84
@@ -42,9 +41,8 @@ class Replay:
             raise ValueError(f"A Replay has no wrappers, so {min(wrapping)} would have no effect.")
         # A file never chooses what is imported, and its backend may not exist on this machine.
         env_id = without_module(metadata["env_id"]).rpartition(":")[2]
-        stored = {name: x for name, x in metadata["options"].items() if name != "backend"}
-        with for_small_batch():
-            env, self.params = make(env_id, **stored | options)
+        stored = {k: x for k, x in metadata["options"].items() if k not in ("backend", "fused")}
+        env, self.params = make(env_id, **stored | options)
         self.env = innermost(env)
         _, self._template = jax.eval_shape(self.env.reset, jax.random.key(0), self.params)
 

@@ -5,10 +5,12 @@ from typing import Any, ClassVar
 
 import jax
 import jax.numpy as jnp
+import mujoco
 import numpy as np
 from flax import struct
 from gymnax.environments import spaces
 
+from jaxenvs.core.batching import Bound
 from jaxenvs.core.checks import check_choice, check_shape
 from jaxenvs.fetch import robot
 from jaxenvs.fetch.assist import assist
@@ -99,6 +101,7 @@ class FetchEnv(RobotEnv):
         tuned: bool,
         threads: int | None,
         look: Any,
+        fused: bool | None,
     ) -> None:
         check_choice("reward_type", reward_type, ("sparse", "dense"))
         check_choice("value of `assist_reach`", assist_reach, (True, False))
@@ -113,7 +116,7 @@ class FetchEnv(RobotEnv):
         self.variation_size = 6 * self._goal_count
         self._fixed_goals = self._goals_to_fix(fix_goal)
         scene, self._model = build_scene(objects, self._setting)
-        super().__init__(name, [scene], backend, tuned, threads)
+        super().__init__(name, [scene], backend, tuned, threads, fused)
         self._choose_look(look)
 
     @property
@@ -308,14 +311,9 @@ class FetchEnv(RobotEnv):
             seen = Observation.of(state.observation)
             action, queue = assist(action, seen, state.goals, state.queue, self.distance_threshold)
             state = state.replace(queue=queue)
-        arm = arm_frames(self._model, state.physics.qpos, state.physics.qvel, self._lag)
-        quat = arm.quat("hand") + _FINGERS_DOWN
-        fingers = state.physics.qpos[robot.FINGERS] + action[3]
-        return state, Controls(
-            ctrl=fingers[: self._model.nu],
-            mocap_pos=(arm.pos("hand") + _METRES_PER_ACTION * action[:3])[None],
-            mocap_quat=(quat / jnp.linalg.norm(quat))[None],
-        )
+        physics = state.physics
+        controls = Bound(_controls, (self._model, self._lag))
+        return state, self._in_kernel(controls, physics.qpos, physics.qvel, action)
 
     def _observe(
         self, moved: FetchState, action: jax.Array, report: Report
@@ -323,8 +321,8 @@ class FetchEnv(RobotEnv):
         physics: Any = moved.physics
         if not self._setting.moves_fingers:
             physics = physics.replace(qpos=physics.qpos.at[robot.FINGERS].set(0))
-        seen = observe(self._model, physics, self._lag)
-        return moved.replace(physics=physics, observation=seen.vector()), ()
+        observation = self._in_kernel(Bound(_observation, (self._model, self._lag)), physics)
+        return moved.replace(physics=physics, observation=observation), ()
 
     def _score(
         self, state: FetchState, outcome: tuple[()], health: Info, params: FetchParams
@@ -344,6 +342,22 @@ class FetchEnv(RobotEnv):
         reward = jnp.asarray(self.compute_reward(achieved, desired, info), jnp.float32)
         check_shape("reward of one step", reward, ())
         return jnp.where(terminated, _LEAVING_REWARD, reward), terminated, info
+
+
+def _controls(
+    model: mujoco.MjModel, lag: float, qpos: jax.Array, qvel: jax.Array, action: jax.Array
+) -> Controls:
+    arm = arm_frames(model, qpos, qvel, lag)
+    quat = arm.quat("hand") + _FINGERS_DOWN
+    return Controls(
+        ctrl=(qpos[robot.FINGERS] + action[3])[: model.nu],
+        mocap_pos=(arm.pos("hand") + _METRES_PER_ACTION * action[:3])[None],
+        mocap_quat=(quat / jnp.linalg.norm(quat))[None],
+    )
+
+
+def _observation(model: mujoco.MjModel, lag: float, physics: PhysicsState) -> jax.Array:
+    return observe(model, physics, lag).vector()
 
 
 def _left_workspace(info: Any) -> Any:

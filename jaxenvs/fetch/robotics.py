@@ -52,10 +52,11 @@ class OneGoalTask(FetchEnv):
         threads: int | None = None,
         name: str | None = None,
         look: Any = "plain",
+        fused: bool | None = None,
     ) -> None:
         name = f"Fetch{type(self).__name__}" if name is None else name
         options = (reward_type, reward_fn, fix_goal, False, visual_targets)
-        super().__init__(name, self._items, *options, backend, tuned, threads, look)
+        super().__init__(name, self._items, *options, backend, tuned, threads, look, fused)
 
     def _goal_offset(self, x: jax.Array, y: jax.Array, z: jax.Array) -> list[Any]:
         """Where the goal is from `_centre`, given three uniform numbers from -1 to 1."""

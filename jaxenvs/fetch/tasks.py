@@ -46,6 +46,8 @@ class Rearrangement(FetchEnv):
         threads: The CPU threads that step the physics; every usable core by default.
         name: The environment's name.
         look: How pictures are drawn.
+        fused: On "mjx", whether a step is a compiled kernel or XLA's own program. By default it is
+            a kernel on a CPU alone.
     """
 
     distance_threshold = 0.03
@@ -66,13 +68,14 @@ class Rearrangement(FetchEnv):
         threads: int | None = None,
         name: str = "FetchRearrangement",
         look: Any = "plain",
+        fused: bool | None = None,
     ) -> None:
         check_choice("n_object", n_object, _OBJECT_SETS)
         check_choice("value of `end_outside_workspace`", end_outside_workspace, (True, False))
         self.end_outside_workspace = end_outside_workspace
         objects = _OBJECT_SETS[n_object]
         options = (reward_type, reward_fn, fix_goal, assist_reach, visual_targets)
-        super().__init__(name, objects, *options, backend, tuned, threads, look)
+        super().__init__(name, objects, *options, backend, tuned, threads, look, fused)
 
     def is_terminated(self, state: FetchState, params: FetchParams | None) -> jax.Array:
         seen = Observation.of(state.observation)
@@ -134,6 +137,7 @@ class PickAndPlace(PickAndPlaceV4):
         threads: int | None = None,
         name: str = "FetchPickAndPlace",
         look: Any = "plain",
+        fused: bool | None = None,
     ) -> None:
         options = (reward_type, reward_fn, fix_goal, assist_reach, visual_targets)
-        FetchEnv.__init__(self, name, self._items, *options, backend, tuned, threads, look)
+        FetchEnv.__init__(self, name, self._items, *options, backend, tuned, threads, look, fused)

@@ -1,8 +1,7 @@
 """The environment that runs one Sawyer task, or a mix of them."""
 
 from collections.abc import Callable, Sequence
-from functools import partial
-from typing import Any, TypeVar
+from typing import Any, NamedTuple, TypeVar
 
 import jax
 import jax.numpy as jnp
@@ -10,7 +9,7 @@ import numpy as np
 from flax import struct
 from gymnax.environments import spaces
 
-from jaxenvs.core.batching import grouped_switch
+from jaxenvs.core.batching import Bound, grouped_switch
 from jaxenvs.core.checks import check_choice, check_shape
 from jaxenvs.core.params import breaks_rules, check_value, index_rule
 from jaxenvs.metaworld import layout, variations
@@ -87,6 +86,8 @@ class MetaWorld(Drawing, RobotEnv):
         use_one_hot: Whether the observation ends with the task as a one-hot vector.
         visual_targets: Whether pictures show the goal's marker.
         look: How pictures are drawn.
+        fused: On "mjx", whether a step is a compiled kernel or XLA's own program. By default it is
+            a kernel on a CPU alone.
     """
 
     proprioception_size = layout.GRIPPER_SIZE
@@ -107,6 +108,7 @@ class MetaWorld(Drawing, RobotEnv):
         use_one_hot: bool = False,
         visual_targets: bool = True,
         look: Any = "plain",
+        fused: bool | None = None,
     ) -> None:
         check_choice("reward_function_version", reward_function_version, ("v1", "v2"))
         check_choice("value of `goals`", goals, ("fresh", "set", "fixed"))
@@ -118,7 +120,8 @@ class MetaWorld(Drawing, RobotEnv):
         self.goal_observable, self.goals, self.use_one_hot = goal_observable, goals, use_one_hot
         self.task_names = tuple(task.name for task in tasks)
         self._stages = [stage_of(task) for task in tasks]  # type: ignore[arg-type]
-        super().__init__(name, [stage.scene for stage in self._stages], backend, tuned, threads)
+        scenes = [stage.scene for stage in self._stages]
+        super().__init__(name, scenes, backend, tuned, threads, fused)
         self.param_rules["task_id"] = index_rule(len(tasks))
         self.param_rules["goal_id"] = index_rule(variations.GOALS_PER_TASK)
         self._nq, self._nv, self._nmocap = (
@@ -190,25 +193,18 @@ class MetaWorld(Drawing, RobotEnv):
             task_id = jnp.argmax(obs[layout.observation_size(objects) :]) if self.use_one_hot else 0
         rule = index_rule(len(self._stages), allows_minus_one=len(self._stages) == 1)
         check_value("task_id", task_id, rule)
-
-        def act(stage: Stage, obs: jax.Array) -> jax.Array:
-            seen, own = Observation.of(obs, objects), slice(stage.num_objects)
-            seen = seen._replace(
-                positions=seen.positions[own],
-                quats=seen.quats[own],
-                previous_positions=seen.previous_positions[own],
-            )
-            return stage.task.expert(seen).clip(-1, 1).astype(jnp.float32)
-
-        action = self._for_task(self._task_id(task_id), act, obs)
+        action = self._for_task(self._task_id(task_id), Bound(_act, (objects,)), obs)
         return jnp.where(rule.holds(task_id), action, jnp.nan)  # which `step` reports as diverged
 
     def _for_task(
         self, task_id: jax.Array, function: Callable[..., T], *operands: Any, needed: Any = True
     ) -> T:
-        """`function(stage, *operands)`. JAX's caches keep it, so it must not refer to `self`."""
-        branches = [partial(function, stage) for stage in self._stages]
-        return grouped_switch(task_id, branches, *operands, are_cheap=True, needed=needed)
+        """`function(stage, *operands)`. Caches keep it, so it is a plain function or a `Bound`."""
+        branches = [Bound(function, (stage,)) for stage in self._stages]
+        fuse = self._fuser if len(branches) > 1 else None
+        return grouped_switch(
+            task_id, branches, *operands, are_cheap=True, fuse=fuse, needed=needed
+        )
 
     def _per_task(self, task_id: jax.Array, value: Callable[[Stage], Any]) -> jax.Array:
         table = jnp.asarray(np.array([value(stage) for stage in self._stages], np.float32))
@@ -254,15 +250,7 @@ class MetaWorld(Drawing, RobotEnv):
         return state.task_id, state.variation
 
     def _first_state(self, episode: _Episode, pinned: jax.Array, needed: Any) -> MetaWorldState:
-        sizes, mocaps = PhysicsState(self._nq, self._nv, self._nv), self._nmocap
-        objects = self.num_objects
-
-        def start(stage: Stage, variation: jax.Array) -> Any:
-            physics, mocap_pos = stage.initial_state(variation)
-            physics = jax.tree.map(pad_to, physics, sizes)
-            observation = stage.first_observation(variation, objects).astype(jnp.float32)
-            return physics, pad_to(mocap_pos, mocaps), observation
-
+        start = Bound(_start, (self._nq, self._nv, self._nmocap, self.num_objects))
         task_id, variation = episode
         physics, mocap_pos, observation = self._for_task(task_id, start, variation, needed=needed)
         return MetaWorldState(
@@ -295,14 +283,20 @@ class MetaWorld(Drawing, RobotEnv):
     def _observe(
         self, moved: MetaWorldState, action: jax.Array, report: Report
     ) -> tuple[MetaWorldState, Outcome]:
-        gripper = Gripper.of(Frames(self._stages[0].model, moved.physics.qpos, moved.mocap_pos))
+        qpos, mocap_pos = moved.physics.qpos, moved.mocap_pos
+        gripper = self._in_kernel(Bound(_gripper, (self._stages[0],)), qpos, mocap_pos)
         if report.touch.size > _PADS:
             touching = report.touch.reshape(-1, _PADS).all(1)
         else:
             touching = report.touch.all() & (report.touch.size > 0)
-        evaluate = partial(_evaluate, self.reward_function_version, self.num_objects)
-        observation, memory, outcome = self._for_task(
-            moved.task_id, evaluate, moved, gripper, action, touching
+        before = layout.frame_in(moved.observation, self.num_objects)
+        seen = _Seen(
+            moved.variation, qpos, mocap_pos, gripper, before, moved.memory, action, touching
+        )
+        settings = self.reward_function_version, self.num_objects
+        branches = [Bound(_evaluate, (*settings, stage)) for stage in self._stages]
+        observation, memory, outcome = grouped_switch(
+            moved.task_id, branches, seen, are_cheap=True, fuse=self._fuser
         )
         return moved.replace(observation=observation, memory=memory), outcome
 
@@ -314,21 +308,48 @@ class MetaWorld(Drawing, RobotEnv):
         return reward, jnp.zeros((), bool), info | {"task_id": state.task_id} | health
 
 
+class _Seen(NamedTuple):
+    """What a step's observation and reward are made from."""
+
+    variation: jax.Array
+    qpos: jax.Array
+    mocap_pos: jax.Array
+    gripper: Gripper
+    earlier_frame: jax.Array
+    memory: jax.Array
+    action: jax.Array
+    touching: jax.Array
+
+
+def _start(nq: int, nv: int, mocaps: int, objects: int, stage: Stage, variation: jax.Array) -> Any:
+    physics, mocap_pos = stage.initial_state(variation)
+    physics = jax.tree.map(pad_to, physics, PhysicsState(nq, nv, nv))
+    observation = stage.first_observation(variation, objects).astype(jnp.float32)
+    return physics, pad_to(mocap_pos, mocaps), observation
+
+
+def _act(objects: int, stage: Stage, obs: jax.Array) -> jax.Array:
+    seen, own = Observation.of(obs, objects), slice(stage.num_objects)
+    seen = seen._replace(
+        positions=seen.positions[own],
+        quats=seen.quats[own],
+        previous_positions=seen.previous_positions[own],
+    )
+    return stage.task.expert(seen).clip(-1, 1).astype(jnp.float32)
+
+
+def _gripper(stage: Stage, qpos: jax.Array, mocap_pos: jax.Array) -> Gripper:
+    return Gripper.of(Frames(stage.model, qpos, mocap_pos))
+
+
 def _evaluate(
-    version: str,
-    objects: int,
-    stage: Stage,
-    state: MetaWorldState,
-    gripper: Gripper,
-    action: jax.Array,
-    touching: jax.Array,
+    version: str, objects: int, stage: Stage, seen: _Seen
 ) -> tuple[jax.Array, jax.Array, Outcome]:
-    moment = stage.moment(state.variation, state.physics.qpos, state.mocap_pos, gripper)
+    moment = stage.moment(seen.variation, seen.qpos, seen.mocap_pos, seen.gripper)
     own = stage.task.memory_size
-    moment.action, moment.memory = action, state.memory[:own]
-    moment.touching = stage.own_touches(touching)
+    moment.action, moment.memory = seen.action, seen.memory[:own]
+    moment.touching = stage.own_touches(seen.touching)
     outcome = stage.outcome(moment, version)
-    now, before = frame(moment, objects), layout.frame_in(state.observation, objects)
-    observation = layout.assemble(now, before, moment.observed_goal)
-    memory = moment.memory if own == len(state.memory) else pad_to(moment.memory, len(state.memory))
+    observation = layout.assemble(frame(moment, objects), seen.earlier_frame, moment.observed_goal)
+    memory = moment.memory if own == len(seen.memory) else pad_to(moment.memory, len(seen.memory))
     return observation.astype(jnp.float32), memory, outcome

@@ -3,6 +3,7 @@
 from jaxenvs.physics.backends.choice import (
     BACKENDS,
     is_differentiable,
+    kernel_options,
     make_stepper,
     resolve_backend,
 )
@@ -33,5 +34,5 @@ __all__ = [
     "BACKENDS", "Blueprint", "Body", "Box", "Camera", "Capsule", "Cylinder", "Frames", "Free",
     "Hinge", "Inertia", "Inputs", "Part", "PhysicsState", "Plane", "Report", "Scene", "Servo",
     "Site", "Slide", "Sphere", "Stepper", "Surface", "Weld", "is_differentiable",
-    "make_stepper", "resolve_backend", "turn",
+    "kernel_options", "make_stepper", "resolve_backend", "turn",
 ]  # fmt: skip

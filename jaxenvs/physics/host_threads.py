@@ -2,7 +2,6 @@
 
 import functools
 import math
-import os
 from collections.abc import Callable, Sequence
 from concurrent.futures import ThreadPoolExecutor
 from contextlib import suppress
@@ -10,35 +9,14 @@ from typing import Any, TypeVar
 
 import jax
 import jax.numpy as jnp
-import numpy as np
 
 T = TypeVar("T")
-
-
-def usable_cores() -> int:
-    usable = os.sched_getaffinity(0) if hasattr(os, "sched_getaffinity") else ()
-    return len(usable) or os.cpu_count() or 1
 
 
 def pack(arrays: Any) -> jax.Array:
     """One row of float32 for each world, since each operand of a callback has a fixed cost."""
     leaves = jax.tree.leaves(arrays)
     return jnp.hstack([x.reshape(len(x), _width(x)).astype(jnp.float32) for x in leaves])
-
-
-def unpack(rows: jax.Array, like: T) -> T:
-    """The inverse of `pack`. `like` may hold another number of worlds."""
-    leaves, structure = jax.tree.flatten(like)
-    *parts, _ = jnp.split(rows, np.cumsum([_width(x) for x in leaves]), axis=1)
-    shaped = [
-        part.reshape(len(rows), *x.shape[1:]).astype(x.dtype)
-        for part, x in zip(parts, leaves, strict=True)
-    ]
-    return jax.tree.unflatten(structure, shaped)
-
-
-def row_width(arrays: Any) -> int:
-    return sum(map(_width, jax.tree.leaves(arrays)))
 
 
 def _width(array: Any) -> int:

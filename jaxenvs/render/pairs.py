@@ -9,8 +9,6 @@ import jax
 import jax.numpy as jnp
 import numpy as np
 
-from jaxenvs.core.xla import stored
-
 T = TypeVar("T")
 _BITS = 32
 
@@ -39,17 +37,17 @@ def sets_of_flags(flags: jax.Array) -> jax.Array:
 
     A set is the bits of a few uint32s.
     """
-    flags = stored(flags.astype(jnp.uint32))
+    flags = flags.astype(jnp.uint32)
     bits = [flags[:, shape] << np.uint32(shape % _BITS) for shape in range(flags.shape[1])]
     words = (reduce(operator.or_, bits[at : at + _BITS]) for at in range(0, len(bits), _BITS))
-    return jnp.stack([stored(word) for word in words], -1)
+    return jnp.stack(list(words), -1)
 
 
 def sets_of_members(members: jax.Array, count: int) -> jax.Array:
     """Such sets of the numbers along the last axis. Any outside `range(count)` are left out."""
     bits = jnp.uint32(1) << (members % _BITS).astype(jnp.uint32)
     words = (jnp.where(members >> 5 == word, bits, 0) for word in range(-(-count // _BITS)))
-    return jnp.stack([stored(jnp.bitwise_or.reduce(x, axis=-1)) for x in words], -1)
+    return jnp.stack([jnp.bitwise_or.reduce(x, axis=-1) for x in words], -1)
 
 
 def over_sets(

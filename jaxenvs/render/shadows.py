@@ -7,7 +7,6 @@ import jax
 import jax.numpy as jnp
 import numpy as np
 
-from jaxenvs.core.xla import stored
 from jaxenvs.render import words
 from jaxenvs.render.algebra import clamp, dot, larger, product, smaller
 from jaxenvs.render.rays import ABSENT, BOX, CAPSULE
@@ -83,7 +82,7 @@ def _bounds(canvas: Canvas, layout: Layout, depth: jax.Array, is_in: jax.Array) 
 def _may_shade(layout: Layout, bounds: _Bounds) -> jax.Array:
     poses, (least, most) = layout.sheared(layout.poses), bounds
     reach = dot(jnp.abs(poses[:, :3]).swapaxes(0, 1), extent(layout.kind, layout.size))
-    low, high = (stored(x)[..., None] for x in (poses[:, 3] - reach, poses[:, 3] + reach))
+    low, high = (x[..., None] for x in (poses[:, 3] - reach, poses[:, 3] + reach))
     height = (high[2] - least[2]) * (1 / layout.sun[2])
     margin = _edge(height) * (1 / layout.sun[2])
     x, y = ((least[i] < high[i] + margin) & (most[i] > low[i] - margin) for i in range(2))

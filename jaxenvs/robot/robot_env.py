@@ -10,16 +10,18 @@ from flax import struct
 from gymnax.environments import environment, spaces
 
 from jaxenvs.core.autoreset import AutoresetEnv
-from jaxenvs.core.batching import select
+from jaxenvs.core.batching import Bound, grouped_switch, select
 from jaxenvs.core.checks import check_shape, check_text
 from jaxenvs.core.params import AT_LEAST_ONE, POSITIVE, breaks_rules, checked_params
 from jaxenvs.core.programs import without_programs
+from jaxenvs.kernel import Fuser
 from jaxenvs.physics import (
     Inputs,
     Report,
     Scene,
     Stepper,
     is_differentiable,
+    kernel_options,
     make_stepper,
     resolve_backend,
 )
@@ -102,12 +104,20 @@ class RobotEnv(Renderable, AutoresetEnv):
     variation_size: int
 
     def __init__(
-        self, name: str, scenes: Sequence[Scene], backend: str, tuned: bool, threads: int | None
+        self,
+        name: str,
+        scenes: Sequence[Scene],
+        backend: str,
+        tuned: bool,
+        threads: int | None,
+        fused: bool | None,
     ) -> None:
         check_text("name", name)
         self._name, self.scenes = name, tuple(scenes)
-        self.backend = resolve_backend(backend, self.scenes, tuned)
-        self._stepper = make_stepper(self.scenes, self.backend, tuned, threads)
+        self.backend = resolve_backend(backend, self.scenes, tuned, fused)
+        self._stepper = make_stepper(self.scenes, self.backend, tuned, threads, fused)
+        options = kernel_options(self.backend, tuned, threads, fused)
+        self._fuser = None if options.fused is False else Fuser(options)
         self._is_differentiable = is_differentiable(self.backend, tuned)
         self.param_rules = {
             "max_steps_in_episode": AT_LEAST_ONE,
@@ -198,6 +208,10 @@ class RobotEnv(Renderable, AutoresetEnv):
         qvel = jnp.where(breaks_rules(self, params), jnp.nan, state.physics.qvel)
         state = state.replace(physics=state.physics.replace(qvel=qvel), look_seed=look_seed)
         return self.get_obs(state), state
+
+    def _in_kernel(self, function: Bound, *operands: Any) -> Any:
+        """`function(*operands)`, as a kernel of its own wherever the physics is one."""
+        return grouped_switch(np.int32(0), [function], *operands, fuse=self._fuser)
 
     def _choose_look(self, look: Any) -> None:
         super()._choose_look(look)

@@ -9,7 +9,6 @@ from flax.traverse_util import unflatten_dict
 
 from jaxenvs.core.protocols import OnHost, offers
 from jaxenvs.core.registry import make
-from jaxenvs.physics.backends.choice import SMALL_BATCH, for_small_batch
 
 THOR = "THOR"
 
@@ -17,8 +16,7 @@ THOR = "THOR"
 def make_env(env_id: str, options: Mapping[str, Any], num_envs: int) -> tuple[Any, Any]:
     """`jaxenvs.make`, or the bridge for `THOR`, whose options are dotted keys of its config."""
     if env_id != THOR:
-        with for_small_batch(num_envs < SMALL_BATCH):
-            return make(env_id, **options)
+        return make(env_id, **options)
     import envs_thor_bridge
 
     override = dict(options)

@@ -42,7 +42,8 @@ def install(old_gym: bool = False, **options: Any) -> None:
         old_gym: Whether the tasks' classes have the interface of Gym before 0.26: `reset` gives
             the observation alone, and `step` four values. The benchmarks then list -v2 names.
         **options: Defaults for every environment: `look`, `visual_targets`,
-            `reward_function_version`, `backend`, `tuned` and `threads`, as in `jaxenvs.make`.
+            `reward_function_version`, `backend`, `tuned`, `threads` and `fused`, as in
+            `jaxenvs.make`.
     """
     package = sys.modules[__package__]
     present = sys.modules.get("metaworld") or package

@@ -15,6 +15,7 @@ OPTIONS = {
     "backend": "auto",
     "tuned": True,
     "threads": None,
+    "fused": None,
 }
 
 

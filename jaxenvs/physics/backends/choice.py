@@ -2,57 +2,60 @@
 
 import importlib
 import warnings
-from collections.abc import Iterator, Sequence
-from contextlib import contextmanager
-from contextvars import ContextVar
+from collections.abc import Sequence
 from types import ModuleType
 
 import jax
 
+from jaxenvs import kernel
 from jaxenvs.core.checks import check_choice, check_count
 from jaxenvs.core.derivatives import without_derivative
-from jaxenvs.core.xla import is_plain
-from jaxenvs.physics.host_threads import usable_cores
+from jaxenvs.core.limits import usable_cores
 from jaxenvs.physics.interface import Scene, Stepper
 
 BACKENDS = ("auto", "mjx", "native", "warp")
 """The values of the option `backend`."""
-# Past this size the C engine's sparse solver overtakes the tuned engine's dense one on a CPU.
-_MOST_CPU_DOFS = 20
-# With fewer worlds than this, the tuned engine gains a CPU too little to repay its compilation.
-SMALL_BATCH = 64
+# Past this size a kernel's dense solver takes too long to compile for what it gains on a CPU.
+_MOST_CPU_DOFS = 48
 _MOST_THREADS = 4096
 _WHAT_HAS_GRADIENTS = (
     'Make the environment with backend="mjx" and tuned=True, which "auto" does not always choose.'
     " If no gradient should pass through the physics, give the action to jax.lax.stop_gradient."
 )
-_is_batch_small = ContextVar("is_batch_small", default=False)
 
 
-@contextmanager
-def for_small_batch(is_small: bool = True) -> Iterator[None]:
-    """Tell "auto", in the environments made meanwhile, that they will step few worlds at once."""
-    token = _is_batch_small.set(is_small)
-    try:
-        yield
-    finally:
-        _is_batch_small.reset(token)
-
-
-def resolve_backend(backend: str, scenes: Sequence[Scene] = (), tuned: bool = True) -> str:
+def resolve_backend(
+    backend: str, scenes: Sequence[Scene] = (), tuned: bool = True, fused: bool | None = None
+) -> str:
     """The backend that `backend` stands for on this machine: for "auto", the fastest."""
     check_choice("backend", backend, BACKENDS)
     if backend != "auto":
         return backend
-    if jax.default_backend() != "cpu":
+    if jax.default_backend() != "cpu" or fused is not None:
         return "mjx"
-    if not tuned or is_plain() or _is_batch_small.get():
-        return "native"
-    return "mjx" if all(map(_is_faster_tuned, scenes)) else "native"
+    is_faster = tuned and all(map(_is_faster_tuned, scenes))
+    return "mjx" if is_faster and kernel.can_load('the backend "native"') else "native"
 
 
 def _is_faster_tuned(scene: Scene) -> bool:
     return scene.model.nv <= _MOST_CPU_DOFS and not _module("tuned").unsupported_features(scene)
+
+
+def kernel_options(
+    backend: str, tuned: bool, threads: int | None, fused: bool | None
+) -> kernel.Options:
+    """Where an environment with these options runs kernels, with "auto" resolved."""
+    check_choice("value of `tuned`", tuned, (True, False))
+    check_choice("value of `fused`", fused, (True, False, None))
+    if threads is not None:
+        check_count("`threads`", threads, most=_MOST_THREADS)
+    if not (backend == "mjx" and tuned):
+        if fused is not None:
+            raise ValueError('`fused` is an option of the backend "mjx" with tuned=True alone.')
+        fused = False
+    if fused and (fault := kernel.load_fault()):
+        raise RuntimeError(f"fused=True, but jaxenvs cannot load a kernel here ({fault}).")
+    return kernel.Options(fused, threads or usable_cores())
 
 
 def _module(name: str) -> ModuleType:
@@ -61,7 +64,11 @@ def _module(name: str) -> ModuleType:
 
 
 def make_stepper(
-    scenes: Sequence[Scene], backend: str = "auto", tuned: bool = True, threads: int | None = None
+    scenes: Sequence[Scene],
+    backend: str = "auto",
+    tuned: bool = True,
+    threads: int | None = None,
+    fused: bool | None = None,
 ) -> Stepper:
     """The function that advances worlds of these scenes.
 
@@ -69,19 +76,21 @@ def make_stepper(
         scenes: The scenes that a world may be in.
         backend: One of `BACKENDS`.
         tuned: On `mjx`, False selects plain `mjx.step`.
-        threads: The CPU threads of `native` and the tuned engine; every usable core by default.
+        threads: The most CPU threads for `native` or a kernel; every usable core by default.
+        fused: On `mjx`, whether a step is one kernel or XLA's own program. By default it is a
+            kernel on a CPU alone.
     """
-    backend = resolve_backend(backend, scenes, tuned)
-    check_choice("value of `tuned`", tuned, (True, False))
-    if threads is not None:
-        check_count("`threads`", threads, most=_MOST_THREADS)
-    name = "tuned" if backend == "mjx" and tuned else backend
-    if name in ("native", "tuned"):
-        stepper = _module(name).make_stepper(scenes, threads or usable_cores())
+    backend = resolve_backend(backend, scenes, tuned, fused)
+    options = kernel_options(backend, tuned, threads, fused)
+    if threads is not None and backend != "native" and options.fused is False:
+        message = '`threads` has no effect on "warp", or with tuned=False or fused=False.'
+        warnings.warn(message, stacklevel=2)
+    if backend == "mjx" and tuned:
+        stepper = _module("tuned").make_stepper(scenes, options)
+    elif backend == "native":
+        stepper = _module(backend).make_stepper(scenes, options.threads)
     else:
-        if threads is not None:
-            warnings.warn('`threads` has no effect on "warp" or with tuned=False.', stacklevel=2)
-        stepper = _module(name).make_stepper(scenes)
+        stepper = _module(backend).make_stepper(scenes)
     if is_differentiable(backend, tuned):
         return stepper
     chosen = "tuned=False" if backend == "mjx" else f'The backend "{backend}"'

@@ -2,6 +2,7 @@
 
 import copy
 from collections.abc import Sequence
+from contextlib import AbstractContextManager, nullcontext
 from dataclasses import replace
 from typing import Any
 
@@ -9,10 +10,10 @@ import jax
 import jax.numpy as jnp
 import mujoco
 import numpy as np
+from jax.experimental.xla_metadata import set_xla_metadata
 from mujoco import mjx
 from mujoco.mjx._src import collision_driver, collision_primitive, math
 
-from jaxenvs.core.xla import links_computed_once
 from jaxenvs.physics.backends.scaling import scaled_fields
 from jaxenvs.physics.engine.collision.cylinders import CYLINDER_POINTS, cylinder_box
 from jaxenvs.physics.engine.collision.shapes import Shape
@@ -25,6 +26,18 @@ def make_stepper(scenes: Sequence[Scene]) -> Stepper:
     kinds = mjx.GeomType.CYLINDER, mjx.GeomType.BOX
     collision_driver._COLLISION_FUNC.setdefault(kinds, _cylinder_box)
     return switch_scenes(scenes, _scene_step)
+
+
+def links_computed_once() -> AbstractContextManager[Any]:
+    """Keeps XLA:CPU from fusing an arm's whole chain of links into one loop.
+
+    In JAX 0.10 that loop computes a link's pose anew for each use, at a cost exponential in the
+    chain's length: 99% of a step for seven links. MJX fetches a parent's pose with a jitted call,
+    and XLA fuses nothing across a call that it may not inline.
+    """
+    if jax.default_backend() == "cpu" and jax.__version_info__ < (0, 11, 2):
+        return set_xla_metadata(inlineable="false")
+    return nullcontext()
 
 
 def _scene_step(scene: Scene) -> SceneStep:

@@ -1,13 +1,10 @@
 """Small linear algebra on arrays whose first axes are components and whose last is the worlds.
 
 Every contraction is a multiplication and a sum, never a `dot_general`: a GPU would run that in
-TF32, and a CPU would call a library once for each world.
+TF32.
 """
 
-import functools
-import itertools
 import math
-import operator
 from typing import Any
 
 import jax
@@ -16,35 +13,22 @@ import numpy as np
 from jax import lax
 
 from jaxenvs.core.derivatives import Vector, linear_map, split_traced
-from jaxenvs.core.xla import LONGEST_CPU_SUM, for_cpu, fused_sum, stored
+from jaxenvs.core.xla import Platform, fused_sum, in_kernel, platform
 
 Array = jax.Array
 
 TINY = 1e-30
-# A CPU compares an index with this many entries sooner than it gathers one for each world.
-_LONGEST_SCAN = 16
 _LARGEST_INDEX = np.iinfo(np.int32).max
 
 
 def total(terms: Array, axis: int | tuple[int, ...] = 0) -> Array:
     """Sum over an axis of any length, or over several short ones."""
-    if isinstance(axis, tuple):
-        return fused_sum(terms, axis)
-    sums = (fused_sum(terms[part], (axis,)) for part in _parts(terms.shape[axis], axis))
-    return functools.reduce(operator.add, sums)
+    return fused_sum(terms, axis if isinstance(axis, tuple) else (axis,))
 
 
 def dot(a: Any, b: Any, axis: int = 0) -> Array:
     """Sum `a * b` over an axis of any length, which both must have in full."""
-    sums = (fused_sum(a[part] * b[part], (axis,)) for part in _parts(a.shape[axis], axis))
-    return functools.reduce(operator.add, sums)
-
-
-def _parts(length: int, axis: int) -> list[tuple[slice, ...]]:
-    """Indices that cut an axis into the runs that are summed in one go."""
-    count = max(-(-length // LONGEST_CPU_SUM), 1) if for_cpu() else 1
-    edges = np.linspace(0, length, count + 1).astype(int).tolist()
-    return [(*[slice(None)] * axis, slice(*ends)) for ends in itertools.pairwise(edges)]
+    return fused_sum(a * b, (axis,))
 
 
 def matmul(a: Array, b: Array) -> Array:
@@ -60,7 +44,7 @@ def matvec(matrix: Array, vector: Array) -> Array:
 def cross(a: Array, b: Array) -> Array:
     """The cross product of vectors held in the first axis."""
     (ax, ay, az), (bx, by, bz) = a, b
-    return stored(jnp.stack([ay * bz - az * by, az * bx - ax * bz, ax * by - ay * bx]))
+    return jnp.stack([ay * bz - az * by, az * bx - ax * bz, ax * by - ay * bx])
 
 
 def normalize(vector: Array) -> Array:
@@ -117,37 +101,44 @@ def _take_tangent(table: Array, index: Any, tangent: Array) -> tuple[Array, Arra
     def spread(index: Array, vector: Vector) -> Vector:
         count = math.prod(index.shape[:-1])
         is_chosen = indices(entries, 3) == index.reshape(count, index.shape[-1])
-        terms = jnp.where(is_chosen, stored(vector[0]).reshape(*components, 1, count, worlds), 0)
-        return [stored(total(terms, len(components) + 1))]
+        terms = jnp.where(is_chosen, vector[0].reshape(*components, 1, count, worlds), 0)
+        return [total(terms, len(components) + 1)]
 
     return taken, linear_map(gather, spread, index, [tangent], [taken])[0]
 
 
 def _take(table: Any, index: Any) -> Array:
-    table = stored(jnp.asarray(table))
+    table = jnp.asarray(table)
     if not table.size or not index.size:
         worlds = max(table.shape[-1], index.shape[-1])
         return jnp.zeros((*table.shape[:-2], *index.shape[:-1], worlds), table.dtype)
-    if not for_cpu() and table.size <= _LARGEST_INDEX:
+    if platform() is Platform.TPU and index.shape[-1] > 1:
+        return _pick_by_mask(table, index)
+    if platform() is Platform.TPU:
+        return _gather(table, index[..., 0], table.ndim - 2)
+    if not in_kernel() and table.size <= _LARGEST_INDEX:
         return _gather_in_order(table, index)
     if table.shape[-1] == 1:
         return _gather(table[..., 0], index, table.ndim - 2)
     if index.shape[-1] == 1:
         return _gather(table, index[..., 0], table.ndim - 2)
-    entries, worlds = table.shape[-2:]
-    if for_cpu() and entries <= _LONGEST_SCAN:
-        choices = table.reshape(*table.shape[:-1], *[1] * (index.ndim - 1), worlds)
-        is_chosen = indices(entries, index.ndim + 1) == stored(index)
-        return stored(total(jnp.where(is_chosen, choices, 0), table.ndim - 2))
-    flat = table.reshape(*table.shape[:-2], -1)
+    flat, worlds = table.reshape(*table.shape[:-2], -1), table.shape[-1]
     return _gather(flat, index * worlds + np.arange(worlds, dtype=np.int32), flat.ndim - 1)
+
+
+def _pick_by_mask(table: Array, index: Any) -> Array:
+    """`take` as a sum with one term, since a TPU would gather one number at a time."""
+    *components, entries, worlds = table.shape
+    choices = table.reshape(*components, entries, *[1] * (index.ndim - 1), worlds)
+    is_chosen = indices(entries, index.ndim + 1) == jnp.clip(index, 0, entries - 1)
+    return total(jnp.where(is_chosen, choices, 0), len(components))
 
 
 def _gather(table: Array, index: Any, axis: int) -> Array:
     offsets = (*range(axis), *range(axis + index.ndim, table.ndim + index.ndim - 1))
     numbers = lax.GatherDimensionNumbers(offsets, (axis,), (axis,))
     sizes = (*table.shape[:axis], 1, *table.shape[axis + 1 :])
-    return stored(lax.gather(table, stored(index)[..., None], numbers, sizes, mode="clip"))
+    return lax.gather(table, index[..., None], numbers, sizes, mode="clip")
 
 
 def _gather_in_order(table: Array, index: Any) -> Array:

@@ -1,20 +1,21 @@
-"""Loops over padded lists that, on a CPU, skip the entries that no world uses.
+"""Padded lists, such as that of the contacts. A list is an array's last axis but for the worlds.
 
-An accelerator takes each list whole: it would pay more for the extra launches than it saved.
+A kernel steps one world, and visits just the entries that are in use, one by one. XLA takes each
+list whole, with zeros in the rest: it would pay more for the extra launches than it saved.
 """
 
 from collections.abc import Callable
 from typing import Any, NamedTuple, TypeVar
 
+import jax
 import jax.numpy as jnp
+import numpy as np
 from jax import lax
 
-from jaxenvs.core.xla import for_cpu, stored
+from jaxenvs.core.xla import in_kernel
 from jaxenvs.physics.engine.algebra import Array
 
 T = TypeVar("T")
-
-CONTACT_BLOCK = 4  # a box at rest has this many contacts
 
 
 class Block(NamedTuple):
@@ -23,45 +24,43 @@ class Block(NamedTuple):
     start: Any
     size: int
 
-    def view(self, array: Array, axis: int = 0) -> Array:
-        """These entries of an array, for a small loop that reads them once."""
+    def read(self, array: Array) -> Array:
+        """These entries of an array."""
+        if self.size == array.shape[-2]:
+            return array
         return lax.dynamic_slice_in_dim(
-            array, self.start, self.size, axis, allow_negative_indices=False
+            array, self.start, self.size, array.ndim - 2, allow_negative_indices=False
         )
 
-    def read(self, array: Array, axis: int = 0) -> Array:
-        """A copy of these entries of an array."""
-        return stored(self.view(array, axis))
+    def write(self, arrays: T, entries: T) -> T:
+        """The arrays of a tree, with these entries replaced."""
 
-    def write(self, array: Array, entries: Array, axis: int = 0) -> Array:
-        """The array with these entries replaced."""
-        return lax.dynamic_update_slice_in_dim(
-            array, entries, self.start, axis, allow_negative_indices=False
-        )
+        def write(array: Array, own: Array) -> Array:
+            return lax.dynamic_update_slice_in_dim(
+                array, own, self.start, array.ndim - 2, allow_negative_indices=False
+            )
 
-
-def in_any_world(is_used: Array) -> Array:
-    """For `fold_blocks`: which of a list's entries some world uses, from (entries, worlds)."""
-    return stored(is_used.any(1))
+        return jax.tree.map(write, arrays, entries)
 
 
-def fold_blocks(body: Callable[[Block, T], T], start: T, is_used: Array, size: int = 1) -> T:
-    """Fold over the blocks of a list that begin with an entry in use. `size` divides its length."""
-    length = len(is_used)
-    if not for_cpu():
+def fold(body: Callable[[Block, T], T], start: T, length: int, count: Array | None = None) -> T:
+    """Fold over the blocks of a list, of which the first `count` entries are in use, or all."""
+    if not in_kernel():
         return body(Block(0, length), start)
-    entries = jnp.arange(length, dtype=jnp.int32)
-
-    def next_used(first: Any) -> Array:
-        return jnp.where(is_used & (entries >= first), entries, length).min()
+    end = length if count is None else jnp.minimum(count[0], length)
 
     def visit(carry: tuple[Array, T]) -> tuple[Array, T]:
-        first, value = carry
-        return next_used(first + size), body(Block(first, size), value)
+        index, value = carry
+        return index + 1, body(Block(index, 1), value)
 
-    def is_within(carry: tuple[Array, T]) -> Array:
-        first, _ = carry
-        return first < length
+    return lax.while_loop(lambda carry: carry[0] < end, visit, (np.int32(0), start))[1]
 
-    _, value = lax.while_loop(is_within, visit, (next_used(0), start))
-    return value
+
+def skip_unless(is_needed: Array, body: Callable[[], T], unchanged: T) -> T:
+    """`body()`, which comes to the same as `unchanged` where it is not needed."""
+    return lax.cond(is_needed.any(), body, lambda: unchanged) if in_kernel() else body()
+
+
+def unfilled(shape: tuple[int, ...], dtype: Any = np.float32) -> Array:
+    """A list for `fold` to fill. In a kernel, the entries that it leaves out may be anything."""
+    return lax.empty(shape, dtype) if in_kernel() else jnp.zeros(shape, dtype)

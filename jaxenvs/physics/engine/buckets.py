@@ -1,4 +1,4 @@
-"""Groups similar scenes into buckets, which share a compiled step, and steps their worlds."""
+"""Steps worlds with XLA's own program, which a bucket of similar scenes shares."""
 
 import functools
 from collections.abc import Callable, Sequence
@@ -10,19 +10,18 @@ import jax.numpy as jnp
 import numpy as np
 
 from jaxenvs.core.batching import Chunks
-from jaxenvs.core.xla import for_cpu
 from jaxenvs.physics.engine.algebra import Array
 from jaxenvs.physics.engine.model import Model
 from jaxenvs.physics.engine.reader import make_model
 from jaxenvs.physics.interface import Inputs, PhysicsState, Report, Scene
 from jaxenvs.physics.padding import touch_count
 
-# `step` or a derivative of it: from a model, scene indices and operands to results and an `Effort`.
-Job = Callable[..., tuple[Any, ...]]
+# `step` or a derivative of it: from a model, scene indices and operands to results.
+Job = Callable[..., Any]
 
 # The largest scene in a bucket has at most this many times the dofs of the smallest. Padding
-# costs a CPU its arithmetic, while a second bucket costs an accelerator a second run of kernels.
-_CPU_SPREAD, _ACCELERATOR_SPREAD = 1.15, 2.0
+# costs arithmetic, while a second bucket costs a second run of launches.
+_SPREAD = 2
 
 
 @dataclass(frozen=True)
@@ -35,7 +34,7 @@ class Bucket:
     def model(self) -> Model:
         return make_model(self.scenes)
 
-    def run(self, job: Job, place: Array, *operands: PhysicsState | Inputs) -> tuple[Any, ...]:
+    def run(self, job: Job, place: Array, *operands: PhysicsState | Inputs) -> Any:
         """Do a job for worlds along the first axis, each in the scene at its `place` in the bucket.
 
         The arrays may be padded for larger scenes. The results are not.
@@ -71,14 +70,12 @@ class Grouping(NamedTuple):
 
 
 def group_scenes(scenes: Sequence[Scene]) -> Grouping:
-    """The buckets that suit the platform being traced for."""
-    spread = _CPU_SPREAD if for_cpu() else _ACCELERATOR_SPREAD
     sizes = [((scene.substeps, scene.model.opt.cone), scene.model.nv) for scene in scenes]
     order = sorted(range(len(scenes)), key=sizes.__getitem__)
     groups: list[list[int]] = []
     for index in order:
         program, dofs = sizes[groups[-1][0]] if groups else (None, 0)
-        if sizes[index][0] != program or sizes[index][1] > spread * dofs:
+        if sizes[index][0] != program or sizes[index][1] > _SPREAD * dofs:
             groups.append([])
         groups[-1].append(index)
     return Grouping(
@@ -102,30 +99,21 @@ def padded_like(arrays: Any, like: Any) -> Any:
     return jax.tree.map(pad, arrays, like)
 
 
-def run_in_blocks(
-    scenes: Sequence[Scene],
-    block: int | None,
-    job: Job,
-    blank: Callable[..., Any],
-    scene_index: Array,
-    *operands: Any,
+def run_in_buckets(
+    scenes: Sequence[Scene], job: Job, results: Any, scene_index: Array, *operands: Any
 ) -> Any:
-    """Do a job `block` worlds at a time or, with None, in about one run for each bucket.
-
-    `blank(*operands)` has the shapes of the results.
-    """
+    """Do a job in about one run for each bucket. `results` has the shapes of the job's."""
     buckets, ranks, edges = group_scenes(scenes)
     worlds, rank = len(scene_index), jnp.asarray(ranks)[scene_index]
-    results = blank(*operands)
-    width = min(block or -(-worlds // len(buckets)), worlds)
-    if width == worlds and len(buckets) == 1:
-        return padded_like(buckets[0].run(job, rank, *operands)[:-1], results)
+    results = jax.tree.map(jnp.zeros_like, results)
+    if len(buckets) == 1:
+        return padded_like(buckets[0].run(job, rank, *operands), results)
 
     # Worlds of one scene run together, as they tend to need the same amount of work.
-    chunks = Chunks.by_rank(rank, edges, width, is_sorted=len(scenes) == 1)
+    chunks = Chunks.by_rank(rank, edges, -(-worlds // len(buckets)))
 
     def step_block(bucket: int, rank: Array, *operands: Any) -> Any:
-        return padded_like(buckets[bucket].run(job, rank - edges[bucket], *operands)[:-1], results)
+        return padded_like(buckets[bucket].run(job, rank - edges[bucket], *operands), results)
 
     # Buckets are few, so each has a loop. `grouped_switch` would add a switch to every block, at
     # which an accelerator waits for the host.

@@ -9,7 +9,7 @@ import jax.numpy as jnp
 import numpy as np
 from jax import lax
 
-from jaxenvs.core.xla import stored, stored_everywhere
+from jaxenvs.core.xla import in_kernel, stored
 from jaxenvs.physics.engine.algebra import (
     Array,
     constant,
@@ -60,26 +60,37 @@ def root_frames(mocap_pos: Array, mocap_quat: Array) -> Array:
 
 
 def kinematics(tree: Tree, pose: Pose, roots: Array) -> Kinematics:
-    """Find each node's frame in its parent's, then in its grandparent's, and so on to the root.
-
-    Each round doubles the number of links that a frame spans, for all nodes at once.
-    """
+    """The frames and twists at a pose, given the `root_frames`."""
     travel = pose.position - tree.reference
-    terms = stored(jnp.stack([jnp.ones_like(travel), jnp.sin(travel), 1 - jnp.cos(travel), travel]))
+    terms = jnp.stack([jnp.ones_like(travel), jnp.sin(travel), 1 - jnp.cos(travel), travel])
     local = dot(tree.motion, terms[:, None, None])
     if pose.quat.size:
-        spin = dot(stored(quat_to_matrix(pose.quat))[:, :, :, None], tree.quat_owner[None, None], 2)
+        spin = dot(quat_to_matrix(pose.quat)[:, :, :, None], tree.quat_owner[None, None], 2)
         local += jnp.pad(spin, [(0, 0), (0, 1), (0, 0), (0, 0)])
-    frames = stored(jnp.concatenate([local, roots], 2))
-    for ancestor in tree.ancestors:
-        outer = take(frames, ancestor)
-        frames = stored(matmul(outer[:, :3], frames) + jnp.where(indices(4, 3) == 3, outer, 0))
+    frames = _in_global_frame(tree, jnp.concatenate([local, roots], 2))
 
     moving = frames[:, :, : len(travel)]
-    pivot = stored_everywhere(take(frames[:, 3], tree.pivot))
-    angular, linear = stored(dot(moving[None, :, :3], tree.axis[:, None], 2))
+    pivot = stored(take(frames[:, 3], tree.pivot))
+    angular, linear = dot(moving[None, :, :3], tree.axis[:, None], 2)
     twist = jnp.concatenate([angular, linear + cross(moving[:, 3] - pivot, angular)])
-    return Kinematics(frames, pivot, stored_everywhere(twist))
+    return Kinematics(frames, pivot, stored(twist))
+
+
+def _in_global_frame(tree: Tree, frames: Array) -> Array:
+    """From each node's frame in its parent's."""
+
+    def compose(outer: Array, inner: Array) -> Array:
+        return matmul(outer[:, :3], inner) + jnp.where(indices(4, outer.ndim - 1) == 3, outer, 0)
+
+    if in_kernel():
+        nodes = list(jnp.unstack(frames, axis=2))
+        for dof, parent in enumerate(tree.ancestors[0, : len(tree.reference), 0]):
+            nodes[dof] = compose(nodes[parent], nodes[dof])
+        return jnp.stack(nodes, 2)
+    # Each round doubles the number of links that a frame spans, for all nodes at once.
+    for ancestor in tree.ancestors:
+        frames = compose(take(frames, ancestor), frames)
+    return frames
 
 
 def advance(tree: Tree, pose: Pose, velocity: Array) -> Pose:
@@ -90,4 +101,4 @@ def advance(tree: Tree, pose: Pose, velocity: Array) -> Pose:
     half_turn = take(velocity, tree.spin_dofs) * (tree.timestep / 2)
     angle = lax.sqrt(dot(half_turn, half_turn) + 1e-20)
     turn = jnp.concatenate([jnp.cos(angle)[None], half_turn * (jnp.sin(angle) / angle)])
-    return Pose(position, normalize(quat_multiply(pose.quat, stored(turn))))
+    return Pose(position, normalize(quat_multiply(pose.quat, turn)))

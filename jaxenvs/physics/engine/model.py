@@ -12,7 +12,6 @@ import jax
 import numpy as np
 
 from jaxenvs.physics.engine.algebra import take
-from jaxenvs.physics.engine.blocks import CONTACT_BLOCK
 
 Table = Any  # a NumPy constant, or a traced array once each world has picked its scene's
 
@@ -40,8 +39,8 @@ class Layout:
 
     @property
     def slots(self) -> int:
-        """The length of the contact list: `contacts`, rounded up to whole blocks."""
-        return self.contacts + -self.contacts % CONTACT_BLOCK
+        """The length of the contact list: `contacts`, rounded up to a box's four at rest."""
+        return self.contacts + -self.contacts % 4
 
 
 class Tree(NamedTuple):

@@ -47,7 +47,10 @@ def make_model(scenes: Sequence[Scene]) -> Model:
 
 
 def _narrow(table: np.ndarray) -> np.ndarray:
-    return table.astype(np.int32 if table.dtype.kind == "i" else np.float32)
+    if table.dtype.kind == "i":
+        return table.astype(np.int32)
+    # The cosine of a right angle comes out as 6e-17, and a kernel drops only true zeros.
+    return np.where(np.abs(table) < 1e-15, 0, table).astype(np.float32)
 
 
 def _layout(scenes: Sequence[Scene]) -> Layout:

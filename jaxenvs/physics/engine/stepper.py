@@ -8,27 +8,29 @@ import jax.numpy as jnp
 
 from jaxenvs.core.batching import per_world
 from jaxenvs.core.derivatives import Vector, floats, with_derivative, with_floats
-from jaxenvs.core.xla import CPU_BLOCK, by_platform, for_cpu, for_this_cpu
+from jaxenvs.core.xla import by_platform
+from jaxenvs.kernel import Options
 from jaxenvs.physics.engine.algebra import Array
-from jaxenvs.physics.engine.buckets import Job, blank_report, run_in_blocks
+from jaxenvs.physics.engine.buckets import Job, blank_report, run_in_buckets
 from jaxenvs.physics.engine.derivative.substeps import pull_step, push_step
+from jaxenvs.physics.engine.kernels import run_in_kernels
 from jaxenvs.physics.engine.step import step
 from jaxenvs.physics.engine.support import check_supported
-from jaxenvs.physics.engine.threads import run_on_threads
 from jaxenvs.physics.interface import Inputs, PhysicsState, Report, Scene, Stepper
 
 
-def make_stepper(scenes: Sequence[Scene], threads: int) -> Stepper:
+def make_stepper(scenes: Sequence[Scene], options: Options) -> Stepper:
     """A stepper for the scenes. Raises a `ValueError` for a scene that it cannot step."""
     scenes = tuple(scenes)
     for scene in scenes:
         check_supported(scene)
 
     def for_one_world(job: Job, blank: Callable[..., Any]) -> Callable[..., Any]:
-        def tuned_step(*operands: Any) -> Any:
-            if for_this_cpu():
-                return run_on_threads(scenes, threads, job, blank, *operands)
-            return run_in_blocks(scenes, CPU_BLOCK if for_cpu() else None, job, blank, *operands)
+        def tuned_step(scene_index: Array, *arrays: Any) -> Any:
+            if options.apply_here():
+                like = blank(*arrays)
+                return run_in_kernels(scenes, options.threads, job, like, scene_index, *arrays)
+            return run_in_buckets(scenes, job, blank(*arrays), scene_index, *arrays)
 
         def step_worlds(scene_index: Array, *arrays: Any) -> Any:
             scene_index = scene_index.astype(jnp.int32).clip(0, len(scenes) - 1)
@@ -37,7 +39,7 @@ def make_stepper(scenes: Sequence[Scene], threads: int) -> Stepper:
         return per_world(step_worlds)
 
     stepped = for_one_world(step, lambda state, _: (state, blank_report(scenes, len(state.qpos))))
-    pushed = for_one_world(push_step, lambda state, *_: (state,))
+    pushed = for_one_world(push_step, lambda state, *_: state)
     pulled = for_one_world(pull_step, lambda state, inputs, _: (state, inputs))
 
     def forward(args: Any, tangents: Vector) -> Vector:

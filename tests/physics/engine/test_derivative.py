@@ -16,8 +16,8 @@ WORLDS = 32
 FIELDS = ("qpos", "qvel", "ctrl", "mocap_pos", "mocap_quat", "mass_scale", "friction_scale")
 
 
-def stepper(*mix, index=0):
-    step = make_stepper(mix, "mjx", threads=1)
+def stepper(*mix, index=0, fused=None):
+    step = make_stepper(mix, "mjx", fused=fused)
     return jax.vmap(lambda state, inputs: step(index, state, inputs)[0])
 
 
@@ -101,12 +101,11 @@ def test_forward_and_reverse_mode_agree(scene):
 @pytest.mark.parametrize(
     "scene", [scenes.pendulum, pytest.param(scenes.workbench, marks=pytest.mark.slow)]
 )
-def test_the_program_for_accelerators_has_the_same_gradient(scene, monkeypatch):
+def test_the_program_for_accelerators_has_the_same_gradient(scene):
     operands = rummage(scene(), WORLDS)
     direction = random_like(operands, 2)
     expected = inner(gradients(scene()), direction)
-    monkeypatch.setenv("JAXENVS_PLAIN_XLA", "1")
-    found = pulled(stepper(scene()), operands, weights_for(operands[0]))
+    found = pulled(stepper(scene(), fused=False), operands, weights_for(operands[0]))
     assert_slopes(inner(found, direction), expected)
 
 

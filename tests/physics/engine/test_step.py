@@ -2,7 +2,6 @@
 
 import dataclasses
 import functools
-import threading
 
 import jax
 import jax.numpy as jnp
@@ -12,9 +11,8 @@ import pytest
 from jax.sharding import Mesh, PartitionSpec
 
 import jaxenvs
-from jaxenvs.core import xla
-from jaxenvs.physics import make_stepper
-from jaxenvs.physics.engine import threads as engine_threads
+from jaxenvs import kernel
+from jaxenvs.physics import Inputs, PhysicsState, make_stepper
 from jaxenvs.physics.engine.solver import newton
 from tests.physics.engine import scenes
 from tests.physics.engine.scenes import c_steps, rummage, world
@@ -23,8 +21,8 @@ WORLDS = 120  # not a whole number of blocks
 FIRST = np.zeros(WORLDS, np.int32)
 
 
-def tuned(*mix, threads=2):
-    return make_stepper(mix, "mjx", threads=threads)
+def tuned(*mix, **options):
+    return make_stepper(mix, "mjx", **options)
 
 
 @functools.cache
@@ -83,7 +81,7 @@ def test_a_world_does_not_depend_on_its_neighbours(stepped):
 
 
 @pytest.mark.parametrize("value", [np.nan, np.inf])
-@pytest.mark.parametrize("field", ["qpos", "qvel", "ctrl", "mocap_pos", "mass_scale"])
+@pytest.mark.parametrize("field", [*PhysicsState.__annotations__, *Inputs.__annotations__])
 def test_a_broken_world_comes_back_broken_and_alone(stepped, field, value):
     states, inputs = jax.tree.map(np.copy, rummage(scenes.workbench(), WORLDS))
     is_broken = np.arange(WORLDS) % 7 == 0
@@ -138,40 +136,31 @@ def test_a_mix_of_scenes_steps_each_as_it_is_stepped_alone(stepped, quick_compil
     check_mix(lambda mix, *operands: batched(*mix)(*operands), stepped)
 
 
-def test_without_hints_a_cpu_runs_the_program_for_accelerators(stepped, monkeypatch):
-    monkeypatch.setenv("JAXENVS_PLAIN_XLA", "1")
+def test_xlas_own_program_steps_a_mix_too(stepped, monkeypatch):
     # So narrow that the worlds which need more iterations must wait their turn.
     monkeypatch.setattr(newton, "NARROWEST_QUEUE", 8)
 
     def step(mix, *operands):
-        lowered = jax.jit(jax.vmap(tuned(*mix))).lower(*operands)
+        lowered = jax.jit(jax.vmap(tuned(*mix, fused=False))).lower(*operands)
         assert "custom_call" not in lowered.as_text()
         return jax.device_get(lowered.compile()(*operands))
 
     check_mix(step, stepped)
 
 
-def test_threads_step_side_by_side_and_change_no_result(stepped, monkeypatch):
-    program, together = engine_threads._program, threading.Barrier(4, timeout=60)
-
-    def meeting(*arguments):
-        def run(rows, own=program(*arguments)):  # noqa: B008
-            together.wait()
-            return own(rows)
-
-        return run
-
-    monkeypatch.setattr(engine_threads, "_program", meeting)
-    step = jax.jit(jax.vmap(tuned(scenes.workbench(), threads=4)))
-    for _ in range(2):  # The second time, the worlds are sorted by their workload.
-        result = step(FIRST, *rummage(scenes.workbench(), WORLDS))
-        jax.tree.map(np.testing.assert_array_equal, result, stepped)
+@pytest.mark.parametrize(("threads", "worlds"), [(1, WORLDS), (4, WORLDS), (2, 37), (2, 1)])
+def test_a_result_depends_on_no_order_batch_size_or_thread_count(stepped, threads, worlds):
+    order = np.random.default_rng(worlds).permutation(WORLDS)[:worlds]
+    some = world((FIRST, *rummage(scenes.workbench(), WORLDS)), order)
+    result = jax.jit(jax.vmap(tuned(scenes.workbench(), threads=threads)))(*some)
+    jax.tree.map(np.testing.assert_array_equal, result, world(stepped, order))
 
 
-def test_a_second_program_or_batch_size_compiles_no_physics_again(stepped, monkeypatch):
-    monkeypatch.setattr(engine_threads, "compile_apart", lambda *_: pytest.fail("compiled again"))
+def test_a_second_program_or_batch_size_traces_no_physics_again(stepped, monkeypatch):
+    monkeypatch.setattr(kernel, "to_graph", lambda *_, **__: pytest.fail("traced again"))
+    same = dataclasses.replace(scenes.workbench())
     some = world((FIRST, *rummage(scenes.workbench(), WORLDS)), slice(100))
-    result = jax.jit(jax.vmap(tuned(scenes.workbench())))(*some)
+    result = jax.jit(jax.vmap(tuned(same)))(*some)
     jax.tree.map(np.testing.assert_array_equal, result, world(stepped, slice(100)))
 
 
@@ -184,26 +173,10 @@ def check_pendulum(step):
 def test_an_exported_program_runs_without_this_process():
     def step(*operands):
         exported = jax.export.export(jax.jit(jax.vmap(tuned(scenes.pendulum()))))(*operands)
-        assert "callback" not in exported.mlir_module()
+        assert "custom_call" not in exported.mlir_module()
         return exported.call(*operands)
 
     check_pendulum(step)
-
-
-def test_it_runs_on_one_core_if_a_private_function_of_jax_changes(monkeypatch):
-    monkeypatch.setattr(xla, "compile_or_get_cached", lambda: None)
-    monkeypatch.setattr(xla, "_can_compile_apart", xla._can_compile_apart.__wrapped__)
-    with pytest.warns(UserWarning, match="only one core"):
-        check_pendulum(jax.jit(jax.vmap(tuned(scenes.pendulum()))))
-
-
-@pytest.mark.parametrize("backend", ["mjx", "native"])
-def test_it_runs_if_jax_lacks_an_interface(backend, monkeypatch):
-    monkeypatch.setattr(xla, "_missing_interface", ImportError("no buffer_callback"))
-    for name in ("buffer_callback", "set_xla_metadata", "Primitive", "compile_or_get_cached"):
-        monkeypatch.delattr(xla, name)
-    with pytest.warns(UserWarning, match="runs slowly.*no buffer_callback"):
-        check_pendulum(jax.jit(jax.vmap(make_stepper([scenes.pendulum()], backend))))
 
 
 def test_it_runs_unbatched_nested_scanned_and_sharded():
@@ -237,7 +210,6 @@ def test_it_stays_in_float32_when_x64_is_on():
 
 def test_it_runs_when_x64_is_on_in_every_thread():
     jax.config.update("jax_enable_x64", True)
-    engine_threads._program.cache_clear()
     try:
         check_pendulum(jax.jit(jax.vmap(tuned(scenes.pendulum()))))
     finally:

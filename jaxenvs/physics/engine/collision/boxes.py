@@ -8,7 +8,6 @@ import jax.numpy as jnp
 import numpy as np
 from jax import lax
 
-from jaxenvs.core.xla import stored
 from jaxenvs.physics.engine.algebra import (
     TINY,
     Array,
@@ -30,16 +29,16 @@ _SIDES = np.roll(_CORNERS, -1, 1) - _CORNERS
 
 def box_box(first: Shape, second: Shape, margin: Array) -> Manifold:
     """Twelve candidate points for each pair, of which at most eight exist."""
-    offset = stored(second.center - first.center)
+    offset = second.center - first.center
     crossed = cross(first.axes.swapaxes(0, 1)[:, :, None], second.axes.swapaxes(0, 1)[:, None])
     crossed = crossed.reshape(3, 9, *offset.shape[1:]).swapaxes(0, 1)
-    axes = stored(jnp.concatenate([first.axes, second.axes, crossed]))
+    axes = jnp.concatenate([first.axes, second.axes, crossed])
     length2 = dot(axes, axes, 1)
     edges = axes[:6]
-    sizes = stored(jnp.concatenate([first.size, second.size]))
-    reach = dot(stored(jnp.abs(dot(edges[:, None], axes[None], 2))), sizes[:, None])
+    sizes = jnp.concatenate([first.size, second.size])
+    reach = dot(jnp.abs(dot(edges[:, None], axes[None], 2)), sizes[:, None])
     gaps = (jnp.abs(matvec(axes, offset)) - reach) * lax.rsqrt(length2 + TINY)
-    gaps = stored(jnp.where(length2 > _PARALLEL, gaps, -FAR))
+    gaps = jnp.where(length2 > _PARALLEL, gaps, -FAR)
 
     # Ties go to the first box's faces, then to the second's, as they do in the C engine.
     slack = _ROUNDING * total(sizes)
@@ -52,22 +51,18 @@ def box_box(first: Shape, second: Shape, margin: Array) -> Manifold:
     is_like_face = jnp.abs(dot(face_axis, edge_axis)) > 0.99
     is_edge = edge_gap > face_gap + slack + jnp.where(is_like_face, 0.05 * jnp.abs(face_gap), 0)
     normal = jnp.where(is_edge, edge_axis, face_axis)
-    normal = stored(normal * sign(dot(normal, offset)))
+    normal = normal * sign(dot(normal, offset))
 
     is_flipped = face >= 3
     reference, incident = jax.tree.map(
-        lambda a, b: stored(jnp.where(is_flipped, a, b)), (second, first), (first, second)
+        lambda a, b: jnp.where(is_flipped, a, b), (second, first), (first, second)
     )
-    distance, point = _clip_faces(
-        reference, incident, stored(jnp.where(is_flipped, face - 3, face))
-    )
+    distance, point = _clip_faces(reference, incident, jnp.where(is_flipped, face - 3, face))
     edge_distance, edge_point = _cross_edges(first, second, edge, normal)
     is_slot = indices(12, 3) == 0
     distance = jnp.where(is_edge, jnp.where(is_slot, edge_distance, FAR), distance)
     distance = jnp.where(jnp.maximum(face_gap, edge_gap) > margin + slack, FAR, distance)
-    return Manifold(
-        stored(distance), stored(jnp.where(is_edge, edge_point[:, None], point)), normal[:, None]
-    )
+    return Manifold(distance, jnp.where(is_edge, edge_point[:, None], point), normal[:, None])
 
 
 def row_at(rows: Array, index: Array) -> Array:
@@ -80,18 +75,18 @@ def _starting_at(rows: Array, index: Array) -> Array:
     first, second, third = rows
     source = indices(3, rows.ndim) + index
     is_first, is_second = (source == 0) | (source == 3), (source == 1) | (source == 4)
-    return stored(jnp.where(is_first, first, jnp.where(is_second, second, third)))
+    return jnp.where(is_first, first, jnp.where(is_second, second, third))
 
 
 def lowest_face(center: Array, axes: Array, size: Array, up: int) -> tuple[Array, Array]:
     """The middle and the two half-spans of the face of a box that looks down the axis `up`."""
     spans = _starting_at(axes * size[:, None], jnp.argmax(jnp.abs(axes[:, up]), 0))
-    return stored(center - sign(spans[0, up]) * spans[0]), spans[1:]
+    return center - sign(spans[0, up]) * spans[0], spans[1:]
 
 
 def face_sides(center: Array, spans: Array) -> tuple[Array, Array]:
     """Where each side of a face starts, and the vector along it: both (3, 4)."""
-    start = stored(center[:, None] + dot(spans[:, :, None], constant(_CORNERS[:, None], 5)))
+    start = center[:, None] + dot(spans[:, :, None], constant(_CORNERS[:, None], 5))
     return start, dot(spans[:, :, None], constant(_SIDES[:, None], 5))
 
 
@@ -105,7 +100,7 @@ def _clip_faces(reference: Shape, incident: Shape, face: Array) -> tuple[Array, 
     frame, size = _starting_at(reference.axes, face), _starting_at(reference.size, face)
     offset = matvec(frame, incident.center - reference.center)
     flip = jnp.where(indices(3, 3) == 0, sign(offset[0]), 1)
-    frame, offset = stored(frame * flip[:, None]), offset * flip
+    frame, offset = frame * flip[:, None], offset * flip
     axes = dot(incident.axes[:, None], frame[None], 2)
     center, spans = lowest_face(offset, axes, incident.size, 0)
     u, v = spans
@@ -131,7 +126,7 @@ def _clip_faces(reference: Shape, incident: Shape, face: Array) -> tuple[Array, 
     exists = jnp.concatenate([is_side_inside, is_side_inside & (leave < 1), is_corner_inside])
     distance = points[0] - size[0]
     points -= jnp.where(indices(3, 4) == 0, distance / 2, 0)
-    global_points = reference.center[:, None] + dot(frame[:, :, None], stored(points)[:, None])
+    global_points = reference.center[:, None] + dot(frame[:, :, None], points[:, None])
     return jnp.where(exists, distance, FAR), global_points
 
 
@@ -140,7 +135,7 @@ def _cross_edges(first: Shape, second: Shape, edge: Array, normal: Array) -> tup
 
     def support(box: Shape, axis: Array, towards: Array) -> tuple[Array, Array, Array]:
         corner = jnp.where(indices(3, 3) == axis, 0, sign(matvec(box.axes, towards)) * box.size)
-        middle = box.center + dot(box.axes, stored(corner)[:, None])
+        middle = box.center + dot(box.axes, corner[:, None])
         return middle, row_at(box.axes, axis), row_at(box.size, axis)
 
     first_axis = (edge >= 3).astype(edge.dtype) + (edge >= 6)
@@ -150,4 +145,4 @@ def _cross_edges(first: Shape, second: Shape, edge: Array, normal: Array) -> tup
     s = (on_a - cosine * on_b) / jnp.maximum(1 - cosine**2, _PARALLEL)
     t = jnp.clip(cosine * jnp.clip(s, -reach_a, reach_a) - on_b, -reach_b, reach_b)
     s = jnp.clip(on_a + cosine * t, -reach_a, reach_a)
-    return dot(b - a, normal), stored((a + s * along_a + b + t * along_b) / 2)
+    return dot(b - a, normal), (a + s * along_a + b + t * along_b) / 2

@@ -10,8 +10,8 @@ import jax.numpy as jnp
 import numpy as np
 from jax import lax
 
-from jaxenvs.core.xla import LONGEST_CPU_SUM, for_cpu, stored
 from jaxenvs.physics.engine.algebra import Array, dot, indices, matvec, take, total
+from jaxenvs.physics.engine.blocks import Block, fold, unfilled
 from jaxenvs.physics.engine.collision.shapes import Shape, pair_shapes
 from jaxenvs.physics.engine.model import Geoms, Layout
 from jaxenvs.physics.engine.support import MAX_PAIRS
@@ -35,36 +35,63 @@ class Ranking(NamedTuple):
 
 def rank_pairs(layout: Layout, geoms: Geoms, placed: Array) -> Ranking:
     """Each collider's nearest pairs."""
-    gap = _least_gap(*pair_shapes(placed, geoms.pair)) - geoms.margin
-    steps = jnp.floor(jnp.where(gap < _REACH, jnp.maximum(gap, -_REACH), _REACH) / _GAP_STEP)
-    keys = stored(steps.astype(jnp.int32) * MAX_PAIRS + indices(len(gap), 2))
+    worlds = placed.shape[-1]
+
+    def measure(block: Block, keys: Array) -> Array:
+        gap = _least_gap(*pair_shapes(placed, block.read(geoms.pair))) - block.read(geoms.margin)
+        steps = jnp.floor(jnp.where(gap < _REACH, jnp.maximum(gap, -_REACH), _REACH) / _GAP_STEP)
+        pair = block.start + indices(block.size, 2)
+        return block.write(keys, steps.astype(jnp.int32) * MAX_PAIRS + pair)
+
+    keys = fold(measure, unfilled((sum(layout.pairs), worlds), np.int32), sum(layout.pairs))
     groups = [group for group in jnp.split(keys, np.cumsum(layout.pairs)[:-1]) if len(group)]
     wanted = [count for count in layout.near_pairs if count]
     ordered = _smallest(groups, max(wanted) + 1)
-    keys = stored(jnp.concatenate([ordered[:count, group] for group, count in enumerate(wanted)]))
+    keys = jnp.concatenate([ordered[:count, group] for group, count in enumerate(wanted)])
     left_out = jnp.stack([ordered[count, group] for group, count in enumerate(wanted)])
-    pair = keys & (MAX_PAIRS - 1)
-    gap = ((keys - pair) // MAX_PAIRS - 1).astype(jnp.float32) * _GAP_STEP
+
+    def describe(block: Block, lists: tuple[Array, ...]) -> tuple[Array, ...]:
+        key = block.read(keys)
+        pair = key & (MAX_PAIRS - 1)
+        gap = ((key - pair).astype(jnp.float32) / MAX_PAIRS - 1) * _GAP_STEP
+        return block.write(lists, (pair, take(geoms.pair, pair), take(geoms.margin, pair), gap))
+
+    lists = fold(describe, no_ranking(layout, worlds)[:4], len(keys))
+    return Ranking(*lists, placed, (left_out < 0).any(0))
+
+
+def no_ranking(layout: Layout, worlds: int) -> Ranking:
+    """Arrays of the right shapes, for the first substep to replace."""
+    pairs = sum(layout.near_pairs), worlds
     return Ranking(
-        pair, take(geoms.pair, pair), take(geoms.margin, pair), gap, placed, (left_out < 0).any(0)
+        pair=unfilled(pairs, np.int32),
+        geoms=unfilled((2, *pairs), np.int32),
+        margin=unfilled(pairs),
+        gap=unfilled(pairs),
+        placed=unfilled((4, 4, layout.geoms, worlds)),
+        overflow=jnp.zeros(worlds, bool),
     )
 
 
-def may_touch(ranking: Ranking, placed: Array) -> Array:
-    """Whether each ranked pair's geoms have since moved far enough to close their gap."""
+def travel_since(ranking: Ranking, layout: Layout, geoms: Geoms, placed: Array) -> Array:
+    """The furthest that any point of each geom has moved since the ranking: (geoms,)."""
     change = placed[:, :3] - ranking.placed[:, :3]
     lever = jnp.where(indices(4, 3) == 3, 1, placed[:, 3])
-    travel = take(dot(stored(lax.sqrt(dot(change, change, 1))), lever), ranking.geoms)
-    return ranking.gap < total(travel)
+    return jnp.where(geoms.node < layout.dofs, dot(lax.sqrt(dot(change, change, 1)), lever), 0)
+
+
+def may_touch(ranking: Ranking, travel: Array, pairs: Block) -> Array:
+    """Whether these ranked pairs' geoms have moved far enough to close their gap."""
+    return pairs.read(ranking.gap) < total(take(travel, pairs.read(ranking.geoms)))
 
 
 def _least_gap(first: Shape, second: Shape) -> Array:
     """A lower bound on the distance: that of each box from the other's bounds in its frame."""
-    overlap = stored(jnp.abs(dot(first.axes[:, None], second.axes[None], 2)))
+    overlap = jnp.abs(dot(first.axes[:, None], second.axes[None], 2))
     offset = second.center - first.center
 
     def seen_from(own: Shape, other_reach: Array) -> Array:
-        gaps = stored(jnp.abs(matvec(own.axes, offset)) - own.size - other_reach)
+        gaps = jnp.abs(matvec(own.axes, offset)) - own.size - other_reach
         outside = jnp.maximum(gaps, 0)
         return lax.sqrt(dot(outside, outside)) + jnp.minimum(functools.reduce(jnp.maximum, gaps), 0)
 
@@ -77,17 +104,6 @@ def _least_gap(first: Shape, second: Shape) -> Array:
 
 def _smallest(groups: list[Array], count: int) -> Array:
     """The `count` smallest of each group of distinct keys, in order: (count, groups)."""
-    longest = max(count, *map(len, groups))
-    blocks = -(-longest // LONGEST_CPU_SUM)
-    length = longest + -longest % blocks
+    length = max(count, *map(len, groups))
     padded = [jnp.pad(k, [(0, length - len(k)), (0, 0)], constant_values=_LAST_KEY) for k in groups]
-    if not for_cpu():
-        return jnp.sort(jnp.stack(padded, 1), 0, stable=False)[:count]
-    # XLA:CPU sorts one world at a time. It finds minima for all the worlds at once.
-    keys = stored(jnp.stack(padded, 1)).reshape(blocks, -1, len(groups), groups[0].shape[-1])
-
-    def following(previous: Array, _: None) -> tuple[Array, Array]:
-        key = stored(jnp.where(keys > previous, keys, _LAST_KEY).min(1)).min(0)
-        return key, key
-
-    return lax.scan(following, jnp.full_like(keys[0, 0], -_LAST_KEY), length=count)[1]
+    return jnp.sort(jnp.stack(padded, 1), 0, stable=False)[:count]

@@ -6,7 +6,6 @@ MuJoCo: `mjc_CapsuleBox`, `mjc_CapsuleCapsule` and their kin for spheres.
 import jax.numpy as jnp
 from jax import lax
 
-from jaxenvs.core.xla import stored
 from jaxenvs.physics.engine.algebra import TINY, Array, constant, dot, indices, matvec, sign, total
 from jaxenvs.physics.engine.collision.shapes import FAR, Manifold, Shape
 
@@ -17,12 +16,12 @@ def capsule_box(capsule: Shape, box: Shape, margin: Array) -> Manifold:
     """Two spheres on the capsule's axis: the nearest, and the furthest that is over the box."""
     center = matvec(box.axes, capsule.center - box.center)
     direction = matvec(box.axes, capsule.axes[2])
-    direction = stored(-sign(-direction) * jnp.maximum(jnp.abs(direction), 1e-9))
+    direction = -sign(-direction) * jnp.maximum(jnp.abs(direction), 1e-9)
     reach = capsule.size[2]
     # Between these positions on the axis, each coordinate is within the box's bounds.
     enter = (-box.size * sign(direction) - center) / direction
     leave = (box.size * sign(direction) - center) / direction
-    nearest = stored(_nearest_on_axis(direction**2, enter, leave, reach))
+    nearest = _nearest_on_axis(direction**2, enter, leave, reach)
 
     is_before, is_after = nearest < enter, nearest > leave
     outside = total((is_before | is_after).astype(jnp.float32))
@@ -37,11 +36,11 @@ def capsule_box(capsule: Shape, box: Shape, margin: Array) -> Manifold:
     points_at_box = (outside > 1) & (jnp.abs(total(inwards)) == outside)
     has_second = (reach > 0) & (outside > 0) & ~points_at_box
 
-    along = stored(jnp.stack([nearest, nearest + way * travel]))
+    along = jnp.stack([nearest, nearest + way * travel])
     spheres = center[:, None] + direction[:, None] * along
     distance, normal = _point_to_box(spheres, box.size[:, None])
     distance -= capsule.radius
-    point = stored(spheres + normal * (capsule.radius + distance / 2))
+    point = spheres + normal * (capsule.radius + distance / 2)
     return Manifold(
         jnp.where(has_second | (indices(2, 3) == 0), distance, FAR),
         box.center[:, None] + dot(box.axes[:, :, None], point[:, None]),
@@ -51,9 +50,7 @@ def capsule_box(capsule: Shape, box: Shape, margin: Array) -> Manifold:
 
 def _nearest_on_axis(weight: Array, enter: Array, leave: Array, reach: Array) -> Array:
     """Where the squared distance to the box is least. Its slope is linear between the knots."""
-    knots = stored(
-        jnp.clip(jnp.concatenate([enter, leave, -reach[None], reach[None]]), -reach, reach)
-    )
+    knots = jnp.clip(jnp.concatenate([enter, leave, -reach[None], reach[None]]), -reach, reach)
     slope = dot(weight[:, None], knots - jnp.clip(knots, enter[:, None], leave[:, None]))
     low = jnp.where(slope < 0, knots, -reach).max(0)
     high = jnp.where(slope > 0, knots, reach).min(0)
@@ -73,7 +70,7 @@ def _point_to_box(point: Array, size: Array) -> tuple[Array, Array]:
     is_outside = length > 1e-12
     shallowest = indices(3, point.ndim) == jnp.argmax(gaps, 0)
     normal = -sign(point) * jnp.where(is_outside, outside / (length + TINY), shallowest)
-    return jnp.where(is_outside, length, gaps.max(0)), stored(normal)
+    return jnp.where(is_outside, length, gaps.max(0)), normal
 
 
 def capsule_capsule(first: Shape, second: Shape, margin: Array) -> Manifold:

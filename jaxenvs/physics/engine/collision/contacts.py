@@ -6,13 +6,14 @@ MuJoCo: `mj_collision`, after its broad phase.
 import functools
 from typing import NamedTuple
 
+import jax
 import jax.numpy as jnp
 import numpy as np
 from jax import lax
 
-from jaxenvs.core.xla import stored, stored_everywhere
+from jaxenvs.core.xla import stored
 from jaxenvs.physics.engine.algebra import Array, indices, take, total
-from jaxenvs.physics.engine.blocks import Block, fold_blocks, in_any_world
+from jaxenvs.physics.engine.blocks import Block, fold, skip_unless, unfilled
 from jaxenvs.physics.engine.collision.boxes import box_box
 from jaxenvs.physics.engine.collision.broad_phase import Ranking, may_touch
 from jaxenvs.physics.engine.collision.capsules import capsule_box, capsule_capsule
@@ -20,7 +21,8 @@ from jaxenvs.physics.engine.collision.cylinders import CYLINDER_POINTS, cylinder
 from jaxenvs.physics.engine.collision.shapes import pair_shapes
 from jaxenvs.physics.engine.model import Layout
 
-COLLIDERS = (box_box, capsule_box, capsule_capsule, cylinder_box)
+# Jitted, so that all scenes share one trace of each.
+COLLIDERS = tuple(map(jax.jit, (box_box, capsule_box, capsule_capsule, cylinder_box)))
 POINTS = (12, 2, 2, CYLINDER_POINTS)  # the candidates that each collider gives for a pair
 _WORD = 16  # candidates whose activity is packed in one integer
 
@@ -47,19 +49,19 @@ class Selection(NamedTuple):
     def sources(self, slots: Array) -> Array:
         """The candidate in each slot."""
         is_earlier, masks = self.ends[:, None] <= slots, self.masks[:, None]
-        word = stored(total(is_earlier.astype(jnp.int32)))
-        rank = stored(slots - jnp.where(is_earlier, self.ends[:, None], 0).max(0))
-        mask = stored(total(jnp.where(indices(len(masks), 3) == word, masks, 0)))
+        word = total(is_earlier.astype(jnp.int32))
+        rank = slots - jnp.where(is_earlier, self.ends[:, None], 0).max(0)
+        mask = total(jnp.where(indices(len(masks), 3) == word, masks, 0))
         # The set bit with `rank` others below it comes after every prefix with at most that many.
         prefixes = (2 << indices(_WORD, 3)) - 1
         is_below = lax.population_count(mask & prefixes) <= rank
-        return word * _WORD + total(stored(is_below.astype(jnp.int32)))
+        return word * _WORD + total(is_below.astype(jnp.int32))
 
     def slots(self) -> Array:
         """The inverse of `sources`: each candidate's slot, or -1 if it is no contact."""
         upwards = self.masks[:, None] >> indices(_WORD, 2)
         slots = jnp.where(upwards & 1, self.ends[:, None] - lax.population_count(upwards), -1)
-        return stored(slots.reshape(-1, slots.shape[-1]))
+        return slots.reshape(-1, slots.shape[-1])
 
 
 class Contacts(NamedTuple):
@@ -77,38 +79,43 @@ class Contacts(NamedTuple):
         """The contacts in a block of slots."""
         slots = block.start + indices(block.size, 2)
         rows = take(self.candidates, self.selection.sources(slots))
-        rows = stored_everywhere(jnp.where(slots < self.used, rows, 0))
+        rows = stored(jnp.where(slots < self.used, rows, 0))
         return Contact(rows[1].astype(jnp.int32), rows[0], rows[2:5], rows[5:])
 
 
-def find_contacts(layout: Layout, ranking: Ranking, placed: Array) -> Contacts:
-    """The contacts among the ranked pairs."""
-    worlds, is_near = placed.shape[-1], stored(may_touch(ranking, placed))
+def find_contacts(layout: Layout, ranking: Ranking, placed: Array, travel: Array) -> Contacts:
+    """The contacts among the ranked pairs, given `travel_since` their ranking."""
+    worlds = placed.shape[-1]
 
     def collide(collider: int, block: Block, table: Array) -> Array:
         pairs = Block(sum(layout.near_pairs[:collider]) + block.start, block.size)
-        margin = pairs.read(ranking.margin)
-        found = COLLIDERS[collider](*pair_shapes(placed, pairs.read(ranking.geoms, 1)), margin)
-        shape = found.distance.shape
-        rows = [found.distance[None] - margin, pairs.view(ranking.pair)[None, None], *found[1:]]
-        rows = [jnp.broadcast_to(x.astype(jnp.float32), (len(x), *shape)) for x in rows]
-        entries = stored(jnp.concatenate(rows)).swapaxes(1, 2).reshape(8, -1, worlds)
         earlier = int(np.dot(POINTS[:collider], layout.near_pairs[:collider]))
-        points = Block(earlier + block.start * shape[0], block.size * shape[0])
-        return points.write(table, entries, 1)
+        points = Block(earlier + block.start * POINTS[collider], block.size * POINTS[collider])
+
+        def with_points() -> Array:
+            margin = pairs.read(ranking.margin)
+            found = COLLIDERS[collider](*pair_shapes(placed, pairs.read(ranking.geoms)), margin)
+            rows = [found.distance[None] - margin, pairs.read(ranking.pair)[None, None], *found[1:]]
+            shape = found.distance.shape
+            rows = [jnp.broadcast_to(x.astype(jnp.float32), (len(x), *shape)) for x in rows]
+            return points.write(table, jnp.concatenate(rows).swapaxes(1, 2).reshape(8, -1, worlds))
+
+        return skip_unless(may_touch(ranking, travel, pairs), with_points, table)
 
     candidates = int(np.dot(POINTS, layout.near_pairs))
-    table = jnp.zeros((8, candidates + -candidates % _WORD, worlds), jnp.float32)
-    for collider, own in enumerate(jnp.split(is_near, np.cumsum(layout.near_pairs)[:-1])):
-        if len(own):
-            table = fold_blocks(functools.partial(collide, collider), table, in_any_world(own))
-    return Contacts(table, select(stored(table[0])))
+    shape = candidates + -candidates % _WORD, worlds
+    table = jnp.concatenate([jnp.zeros((1, *shape), jnp.float32), unfilled((7, *shape))])
+    for collider, gaps in enumerate(jnp.split(ranking.gap, np.cumsum(layout.near_pairs)[:-1])):
+        if len(gaps):
+            within_reach = total((gaps < 2 * travel.max(0)).astype(jnp.int32))
+            table = fold(functools.partial(collide, collider), table, len(gaps), within_reach)
+    return Contacts(table, select(table[0]))
 
 
 def select(distance: Array) -> Selection:
     """Choose the negative distances, of (candidates,)."""
     words = distance.reshape(-1, _WORD, distance.shape[-1])
-    masks = stored(total(jnp.where(words < 0, 1 << indices(_WORD, 2), 0), 1))
-    counts, order = stored(lax.population_count(masks)), indices(len(masks), 3)
+    masks = total(jnp.where(words < 0, 1 << indices(_WORD, 2), 0), 1)
+    counts, order = lax.population_count(masks), indices(len(masks), 3)
     ends = total(jnp.where(order <= order[:, 0], counts[:, None], 0))
-    return Selection(masks, stored(ends))
+    return Selection(masks, ends)

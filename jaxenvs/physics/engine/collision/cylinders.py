@@ -10,7 +10,6 @@ import jax.numpy as jnp
 import numpy as np
 from jax import lax
 
-from jaxenvs.core.xla import stored
 from jaxenvs.physics.engine.algebra import (
     TINY,
     Array,
@@ -45,8 +44,8 @@ def cylinder_box(cylinder: Shape, box: Shape, margin: Array) -> Manifold:
     """Twelve candidate points for each pair, of which a side has two and a cap at most eight."""
     radius, half_height = cylinder.size[0], cylinder.size[2]
     box = box._replace(
-        axes=stored(dot(box.axes[:, None], cylinder.axes[None], 2)),
-        center=stored(matvec(cylinder.axes, box.center - cylinder.center)),
+        axes=dot(box.axes[:, None], cylinder.axes[None], 2),
+        center=matvec(cylinder.axes, box.center - cylinder.center),
     )
     normal, gap = _separating_axis(box, radius, half_height)
     is_cap = jnp.abs(normal[2]) > _FLAT
@@ -55,9 +54,9 @@ def cylinder_box(cylinder: Shape, box: Shape, margin: Array) -> Manifold:
     side_distance = jnp.concatenate([side_distance, jnp.full_like(cap_distance[2:], FAR)])
     side_point = jnp.concatenate([side_point, cap_point[:, 2:]], 1)
     distance = jnp.where(gap > margin, FAR, jnp.where(is_cap, cap_distance, side_distance))
-    point = stored(jnp.where(is_cap, cap_point, side_point))
+    point = jnp.where(is_cap, cap_point, side_point)
     return Manifold(
-        stored(distance),
+        distance,
         cylinder.center[:, None] + dot(cylinder.axes[:, :, None], point[:, None]),
         dot(cylinder.axes, normal[:, None])[:, None],
     )
@@ -65,26 +64,26 @@ def cylinder_box(cylinder: Shape, box: Shape, margin: Array) -> Manifold:
 
 def _separating_axis(box: Shape, radius: Array, half_height: Array) -> tuple[Array, Array]:
     """The direction towards the box along which the shapes are furthest apart, and that gap."""
-    faces, spans = box.axes.swapaxes(0, 1), stored(box.axes * box.size[:, None])
+    faces, spans = box.axes.swapaxes(0, 1), box.axes * box.size[:, None]
     axis = jnp.broadcast_to(constant([0, 0, 1], 4), faces.shape)
     across_edges = cross(faces, axis)
     vertices = box.center[:, None] + dot(spans[:, :, None], constant(_VERTICES[:, None], 5))
     edges = box.center[:, None, None] + dot(spans[:, :, None, None], constant(_EDGES[:, None], 6))
-    at_rims = _rim_normals(faces, across_edges, stored(edges), radius, half_height)
+    at_rims = _rim_normals(faces, across_edges, edges, radius, half_height)
     # Ties go to the earlier: a face of the box, then a cap, then the side, then a rim.
     candidates = [faces, axis[:, :1], across_edges, vertices * constant([1, 1, 0], 4), at_rims]
-    normals = stored(jnp.concatenate(candidates, 1))
+    normals = jnp.concatenate(candidates, 1)
     exists = dot(normals, normals) > 1e-12
-    normals = stored(normalize(normals))
-    reach = total(stored(jnp.abs(dot(spans[:, :, None], normals[None], 1))))
+    normals = normalize(normals)
+    reach = total(jnp.abs(dot(spans[:, :, None], normals[None], 1)))
     reach += radius * lax.sqrt(normals[0] ** 2 + normals[1] ** 2) + half_height * jnp.abs(
         normals[2]
     )
-    offsets = stored(dot(normals, box.center[:, None]))
-    gaps = stored(jnp.where(exists, jnp.abs(offsets) - reach, -FAR))
-    best = stored(jnp.argmax(gaps - _SLACK * (indices(len(gaps), 3) >= 3), 0))
+    offsets = dot(normals, box.center[:, None])
+    gaps = jnp.where(exists, jnp.abs(offsets) - reach, -FAR)
+    best = jnp.argmax(gaps - _SLACK * (indices(len(gaps), 3) >= 3), 0)
     normal = row_at((normals * sign(offsets)).swapaxes(0, 1), best)
-    return stored(normal), stored(row_at(gaps, best))
+    return normal, row_at(gaps, best)
 
 
 def _rim_normals(
@@ -94,10 +93,10 @@ def _rim_normals(
 
     Seen along the edge, the edge is a point and the rim is an ellipse.
     """
-    wide = stored(normalize(across))
+    wide = normalize(across)
     narrow = cross(wide, directions)
     shift = jnp.abs(narrow[2]) * half_height
-    x, y = (stored(dot(edges, each[:, :, None])) for each in (wide, narrow))
+    x, y = (dot(edges, each[:, :, None]) for each in (wide, narrow))
     a, b = radius, radius * jnp.maximum(jnp.abs(directions[2]), 1e-3)[:, None]
     along, out = _ellipse_normal(jnp.abs(x), jnp.maximum(jnp.abs(y) - shift[:, None], 0), a, b)
     normals = wide[:, :, None] * (along * sign(x)) + narrow[:, :, None] * (out * sign(y))
@@ -113,10 +112,10 @@ def _ellipse_normal(x: Array, y: Array, a: Array, b: Array) -> tuple[Array, Arra
     for _ in range(_ELLIPSE_ITERATIONS):
         centre_x, centre_y = (a * a - b * b) / a * cos**3, (b * b - a * a) / b * sin**3
         bend = (a * cos - centre_x) ** 2 + (b * sin - centre_y) ** 2
-        ratio = stored(lax.sqrt(bend / ((x - centre_x) ** 2 + (y - centre_y) ** 2 + TINY)))
+        ratio = lax.sqrt(bend / ((x - centre_x) ** 2 + (y - centre_y) ** 2 + TINY))
         cos = jnp.clip((centre_x + ratio * (x - centre_x)) / a, 0, 1)
         sin = jnp.clip((centre_y + ratio * (y - centre_y)) / b, 0, 1)
-        cos, sin = stored(normalize(stored(jnp.stack([cos, sin]))))
+        cos, sin = normalize(jnp.stack([cos, sin]))
     return cos * b / a, sin
 
 
@@ -128,18 +127,18 @@ def _side_points(
     An edge of the box gets one point, even if it lies along that line. Two would be twice as stiff
     as the C engine's one, and a struck puck would leave at another speed.
     """
-    is_on_face = stored(jnp.abs(matvec(box.axes, normal)).max(0) > _ALIGNED)
-    outward = stored(radius * normalize(normal * constant([1, 1, 0], 3)))
+    is_on_face = jnp.abs(matvec(box.axes, normal)).max(0) > _ALIGNED
+    outward = radius * normalize(normal * constant([1, 1, 0], 3))
     # A line that is still apart is moved up to a face, and any line to where it grazes an edge.
     shift = jnp.where(is_on_face, jnp.maximum(gap, 0), gap)
     start = matvec(box.axes, outward + normal * shift - box.center)
     direction = box.axes[:, 2]
-    speed, along = jnp.maximum(jnp.abs(direction), 1e-12), stored(start * sign(direction))
+    speed, along = jnp.maximum(jnp.abs(direction), 1e-12), start * sign(direction)
     enter = jnp.maximum(((-box.size - _SLACK - along) / speed).max(0), -half_height)
     leave = jnp.minimum(((box.size + _SLACK - along) / speed).min(0), half_height)
-    ends = stored(jnp.stack([enter, leave]).clip(-half_height, half_height))
+    ends = jnp.stack([enter, leave]).clip(-half_height, half_height)
     on_edge = jnp.where(jnp.abs(normal[2]) > _SLACK, sign(normal[2]) * half_height, total(ends) / 2)
-    heights = stored(jnp.where(is_on_face, ends, on_edge))
+    heights = jnp.where(is_on_face, ends, on_edge)
     distance = gap + half_height * jnp.abs(normal[2]) - heights * normal[2]
     point = outward[:, None] + constant([0, 0, 1], 4) * heights + normal[:, None] * distance / 2
     is_repeat = (indices(2, 3) == 1) & (heights[1] - heights[0] < 100 * _SLACK)
@@ -156,22 +155,22 @@ def _cap_points(box: Shape, radius: Array, half_height: Array, up: Array) -> tup
     center, spans = lowest_face(box.center * flip, box.axes * flip, box.size, 2)
     (u, v), (start, side) = spans, face_sides(center, spans)
     length2 = dot(side[:2], side[:2]) + TINY
-    nearest = stored(-dot(start[:2], side[:2]) / length2)
+    nearest = -dot(start[:2], side[:2]) / length2
     closest = start[:2] + nearest * side[:2]
-    half_chord = stored(lax.sqrt(jnp.maximum(radius**2 - dot(closest, closest), 0) / length2))
+    half_chord = lax.sqrt(jnp.maximum(radius**2 - dot(closest, closest), 0) / length2)
     enter, leave = jnp.maximum(nearest - half_chord, 0), jnp.minimum(nearest + half_chord, 1)
 
     facing = cross(u, v)
     area = sign(facing[2]) * jnp.maximum(jnp.abs(facing[2]), TINY)
-    x, y = stored(normalize(facing[:2] / area + constant([1e-6, 0], 3)) * radius)
+    x, y = normalize(facing[:2] / area + constant([1e-6, 0], 3)) * radius
     is_plane = box.size[0] >= PLANE_HALF_SIZE[0]
     cos, sin = jnp.where(is_plane, constant(_TRIANGLE, 4), constant(_SQUARE, 4))
-    rim = stored(jnp.stack([x * cos - y * sin, y * cos + x * sin]))
+    rim = jnp.stack([x * cos - y * sin, y * cos + x * sin])
     x, y = rim - center[:2, None]
     s, t = (x * v[1] - y * v[0]) / area, (y * u[0] - x * u[1]) / area
     rim = jnp.concatenate([rim, (center[2] + s * u[2] + t * v[2])[None]])
 
-    points = stored(jnp.concatenate([start + enter * side, start + leave * side, rim], 1))
+    points = jnp.concatenate([start + enter * side, start + leave * side, rim], 1)
     is_rim_inside = (jnp.maximum(jnp.abs(s), jnp.abs(t)) < 1) & ~(is_plane & (indices(4, 3) == 3))
     exists = jnp.concatenate([enter < leave, (enter < leave) & (leave < 1), is_rim_inside])
     distance = points[2] - half_height

@@ -5,7 +5,6 @@ from typing import NamedTuple
 import jax.numpy as jnp
 import numpy as np
 
-from jaxenvs.core.xla import stored
 from jaxenvs.physics.engine.algebra import Array, dot, take
 from jaxenvs.physics.engine.model import Geoms
 
@@ -39,7 +38,7 @@ def place_geoms(geoms: Geoms, frames: Array) -> Array:
     """Every geom's three axes and centre, one in each row, each followed by its extent."""
     placed = dot(take(frames, geoms.node)[None], geoms.frame.swapaxes(0, 1)[:, None], 2)
     extent = jnp.broadcast_to(geoms.extent[:, None], (4, 1, *placed.shape[2:]))
-    return stored(jnp.concatenate([placed, extent], 1))
+    return jnp.concatenate([placed, extent], 1)
 
 
 def pair_shapes(placed: Array, pair: Array) -> tuple[Shape, Shape]:

@@ -1,7 +1,7 @@
 """Differentiates the engine's own loop-free code, so that no equation is written twice.
 
-That code is full of hints to XLA, which JAX cannot differentiate and which would not suit the
-derivative anyway. So it is traced, stripped of them and differentiated, and then gets new ones.
+That code has sums that JAX cannot differentiate, and roots and quotients whose slopes are infinite
+in cases that it discards. So it is traced, and those are replaced before it is differentiated.
 """
 
 from collections.abc import Callable
@@ -10,45 +10,48 @@ from typing import Any
 import jax
 import jax.numpy as jnp
 from jax import lax
+from jax.extend.core import Literal
 
 from jaxenvs.core import derivatives
 from jaxenvs.core.derivatives import NEGLIGIBLE, Vector, root
-from jaxenvs.core.xla import for_cpu
 from jaxenvs.physics.engine.algebra import Array
-from jaxenvs.physics.engine.derivative.kernels import in_small_kernels
-from jaxenvs.physics.engine.derivative.programs import evaluate, unchanged
 
 
 def push(function: Callable[..., Any], args: Any, tangents: Vector) -> Vector:
     """`derivatives.push`, for the engine's code."""
-    return _with_hints(lambda: derivatives.push(_plain(function), args, tangents))
+    return derivatives.push(_plain(function), args, tangents)
 
 
 def pull(function: Callable[..., Any], args: Any, cotangents: Vector) -> Vector:
     """`derivatives.pull`, for the engine's code."""
-    return _with_hints(lambda: derivatives.pull(_plain(function), args, cotangents))
-
-
-def _with_hints(compute: Callable[[], Vector]) -> Vector:
-    return in_small_kernels(compute) if for_cpu() else compute()
+    return derivatives.pull(_plain(function), args, cotangents)
 
 
 def _plain(function: Callable[..., Any]) -> Callable[..., list[Any]]:
-    return lambda *args: evaluate(
-        jax.make_jaxpr(function)(*args), jax.tree.leaves(args), _differentiable
-    )
+    return lambda *args: _evaluate(jax.make_jaxpr(function)(*args), jax.tree.leaves(args))
+
+
+def _evaluate(program: Any, args: list[Any]) -> list[Any]:
+    """The results of a closed jaxpr, with each equation made `_differentiable`."""
+    jaxpr = program.jaxpr
+    values = dict(zip([*jaxpr.constvars, *jaxpr.invars], [*program.consts, *args], strict=True))
+
+    def read(atoms: Any) -> list[Any]:
+        return [atom.val if isinstance(atom, Literal) else values[atom] for atom in atoms]
+
+    for equation in jaxpr.eqns:
+        results = _differentiable(equation, read(equation.invars))
+        values.update(zip(equation.outvars, results, strict=True))
+    return read(jaxpr.outvars)
 
 
 def _differentiable(equation: Any, operands: list[Any]) -> list[Any]:
-    """The engine computes cases that it then discards, so no slope may be infinite in them."""
     match equation.primitive.name:
         case "jit":
-            return evaluate(equation.params["jaxpr"], operands, _differentiable)
-        case "xla_metadata_value":
-            return operands
+            return _evaluate(equation.params["jaxpr"], operands)
         case "reduce":  # a `fused_sum`
             return [lax.reduce_sum(operands[0], equation.params["dimensions"])]
-        case "reduce_max" | "reduce_min" if not for_cpu():  # `kernels` sees to these on a CPU
+        case "reduce_max" | "reduce_min":
             return [_extreme(equation, *operands)]
         case "sqrt":
             return [root(*operands)]
@@ -56,7 +59,9 @@ def _differentiable(equation: Any, operands: list[Any]) -> list[Any]:
             return [_inverse_root(*operands)]
         case "div" if jnp.issubdtype(equation.outvars[0].aval.dtype, jnp.floating):
             return [_divide(*operands)]
-    return unchanged(equation, operands)
+    primitive = equation.primitive
+    results = primitive.bind(*operands, **primitive.get_bind_params(equation.params))
+    return results if primitive.multiple_results else [results]
 
 
 def _extreme(equation: Any, values: Array) -> Array:

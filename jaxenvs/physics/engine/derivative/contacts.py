@@ -13,9 +13,8 @@ import jax.numpy as jnp
 import numpy as np
 
 from jaxenvs.core.derivatives import Vector, floats, known, linear_map, with_tangents
-from jaxenvs.core.xla import stored
 from jaxenvs.physics.engine.algebra import Array, dot, indices, take, total
-from jaxenvs.physics.engine.blocks import Block, fold_blocks, in_any_world
+from jaxenvs.physics.engine.blocks import Block, fold, skip_unless
 from jaxenvs.physics.engine.collision.contacts import COLLIDERS, POINTS, Contact
 from jaxenvs.physics.engine.collision.shapes import pair_shapes, place_geoms
 from jaxenvs.physics.engine.derivative.autodiff import pull, push
@@ -52,7 +51,7 @@ def contact_gradient(
     """Minus the contacts' force on each dof, at the recorded accelerations."""
     assert record.touching is not None
     jacobian, motion = contact_rows.couple(tables.couplings, kin, velocity)
-    accelerations = stored(dot(jacobian, record.qacc[None, None], 2))
+    accelerations = dot(jacobian, record.qacc[None, None], 2)
     fixed = _Fixed(scene_index, record.touching, record.balance.residual, record.balance.wrenches)
     moving = _Moving(place_geoms(tables.geoms, kin.frames), motion, accelerations, inputs)
 
@@ -81,29 +80,33 @@ def _sum_over_pairs(
     like: Vector,
 ) -> Vector:
     """The sum of `push` or `pull` of `_wrenches`, over the pairs that touch."""
-    layout, vector = model.layout, [stored(x) for x in vector]
+    layout = model.layout
     slots = fixed.touching.selection.slots()
     slots = jnp.where(slots < layout.slots, slots, -1)  # The step dropped those.
     *by_collider, _ = jnp.split(slots, np.cumsum(np.multiply(POINTS, layout.near_pairs)))
 
     def add(collider: int, slots: Array, block: Block, sums: Vector) -> Vector:
         pairs = Block(sum(layout.near_pairs[:collider]) + block.start, block.size)
-        wrenches = functools.partial(_wrenches, model, collider, fixed, pairs, block.read(slots))
-        return jax.tree.map(jnp.add, sums, derivative(wrenches, [moving], vector))
+        slots = block.read(slots)
+        wrenches = functools.partial(_wrenches, model, collider, fixed, pairs, slots)
+
+        def added() -> Vector:
+            return jax.tree.map(jnp.add, sums, derivative(wrenches, [moving], vector))
+
+        return skip_unless(slots >= 0, added, sums)
 
     sums = [jnp.zeros_like(x) for x in like]
     for collider, own in enumerate(by_collider):
         if len(own):
-            own = stored(own.reshape(-1, POINTS[collider], own.shape[-1]))
-            is_used = in_any_world((own >= 0).any(1))
-            sums = fold_blocks(functools.partial(add, collider, own), sums, is_used)
+            own = own.reshape(-1, POINTS[collider], own.shape[-1]).swapaxes(0, 1)
+            sums = fold(functools.partial(add, collider, own), sums, own.shape[1])
     return sums
 
 
 def _wrenches(
     model: Model, collider: int, fixed: _Fixed, pairs: Block, slots: Array, moving: _Moving
 ) -> Array:
-    """(6, couplings), from some ranked pairs whose points were in these slots: (pairs, points)."""
+    """(6, couplings), from some ranked pairs whose points were in these slots: (points, pairs)."""
     layout, points = model.layout, POINTS[collider]
 
     def listed(array: Array) -> Array:
@@ -116,27 +119,27 @@ def _wrenches(
         return array if pairs.size == 1 else listed(array[..., None, :, :])
 
     pair, margin = pairs.read(fixed.touching.pair), pairs.read(fixed.touching.margin)
-    shapes = pair_shapes(moving.placed, pairs.read(fixed.touching.geoms, 1))
+    shapes = pair_shapes(moving.placed, pairs.read(fixed.touching.geoms))
     # A pair that touches in another world only may be padding here, with no size and no slope.
-    touches = stored((slots >= 0).any(1))
+    touches = (slots >= 0).any(0)
     first, second = jax.tree.map(lambda x: known(x, jnp.where(touches, x, 0)), shapes)
     distance, point, normal = COLLIDERS[collider](first, second, margin)
 
-    slots = listed(slots.swapaxes(0, 1))
+    slots = listed(slots)
     is_used = slots >= 0
-    found = (stored(jnp.where(is_used, listed(x), 0)) for x in (distance - margin, point, normal))
+    found = (jnp.where(is_used, listed(x), 0) for x in (distance - margin, point, normal))
     materials = jax.tree.map(of_pair, contact_rows.look_up(model, fixed.scene_index, pair))
-    coupling = stored(materials.coupling[0].astype(jnp.int32))
+    coupling = materials.coupling[0].astype(jnp.int32)
     wrench, target, friction = contact_rows.scaled_rows(
         layout, materials, Contact(pair, *found), is_used, coupling, moving.motion, moving.inputs
     )
     # The solver's own residual, so that rounding cannot make a contact slide that stuck there.
     residual = known(
         jnp.where(is_used, take(fixed.residual, jnp.maximum(slots, 0)), 0),
-        stored(contact_rows.along_rows(wrench, moving.accelerations, coupling) - target),
+        contact_rows.along_rows(wrench, moving.accelerations, coupling) - target,
     )
     forces = jnp.where(is_used, contact_rows.cone_of(layout).gradient(residual, friction), 0)
-    wrenches = stored(dot(wrench, stored(forces)[None], 1))
+    wrenches = dot(wrench, forces[None], 1)
     if pairs.size == 1:
         wrenches = total(wrenches, 1)[:, None]
     return total(jnp.where(coupling == indices(layout.couplings, 3), wrenches[:, None], 0), 2)

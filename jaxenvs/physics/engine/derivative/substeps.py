@@ -20,13 +20,12 @@ from jaxenvs.physics.engine.model import Model, Tables
 from jaxenvs.physics.engine.solver import linear
 from jaxenvs.physics.engine.solver.newton import Balance
 from jaxenvs.physics.engine.step import (
-    Effort,
     Record,
     Run,
-    held_still,
     integrate,
     run,
-    without_contacts,
+    smooth_terms,
+    step_constants,
 )
 from jaxenvs.physics.interface import Inputs, PhysicsState
 
@@ -46,7 +45,7 @@ def push_step(
     inputs: Inputs,
     d_state: PhysicsState,
     d_inputs: Inputs,
-) -> tuple[PhysicsState, Effort]:
+) -> PhysicsState:
     """The tangent of the next state."""
     ran = run(model, scene_index, state, inputs, is_recorded=True)
     substep = functools.partial(_substep, model, ran.tables, scene_index)
@@ -57,12 +56,12 @@ def push_step(
 
     d_split = push(functools.partial(_split, ran), [state], floats(d_state))
     d_split, _ = lax.scan(tangents, d_split, ran.records)
-    return _join(ran, with_floats(_first(ran), d_split)), ran.effort
+    return _join(ran, with_floats(_first(ran), d_split))
 
 
 def pull_step(
     model: Model, scene_index: Array, state: PhysicsState, inputs: Inputs, d_next: PhysicsState
-) -> tuple[PhysicsState, Inputs, Effort]:
+) -> tuple[PhysicsState, Inputs]:
     """The cotangents of the state and the inputs."""
     ran = run(model, scene_index, state, inputs, is_recorded=True)
     substep = functools.partial(_substep, model, ran.tables, scene_index)
@@ -77,7 +76,7 @@ def pull_step(
     carry = d_split, [jnp.zeros_like(x) for x in floats(inputs)]
     carry, _ = lax.scan(cotangents, carry, ran.records, reverse=True)
     d_state = pull(functools.partial(_split, ran), [state], carry[0])
-    return PhysicsState(*d_state), Inputs(*carry[1]), ran.effort
+    return PhysicsState(*d_state), Inputs(*carry[1])
 
 
 def _split(ran: Run, state: PhysicsState) -> _Split:
@@ -96,9 +95,9 @@ def _substep(
     model: Model, tables: Tables, scene_index: Array, record: Record, split: _Split, inputs: Inputs
 ) -> _Split:
     """A recorded substep, with no loop. The warm start has no bearing on it."""
-    (pose, velocity, _), held = split, held_still(tables.tree, inputs)
-    kin, mass, quadratic, limits = without_contacts(
-        model.layout, tables, inputs, held, pose, velocity
+    pose, velocity, _ = split
+    kin, mass, quadratic, limits = smooth_terms(
+        model.layout, tables, inputs, step_constants(tables.tree, inputs), pose, velocity
     )
     gradient = matvec(quadratic.matrix, record.qacc) - quadratic.force
     gradient += jnp.where(record.balance.limits > 0, limits.scale * limits.residual(record.qacc), 0)

@@ -9,7 +9,6 @@ from typing import NamedTuple
 import jax.numpy as jnp
 from jax import lax
 
-from jaxenvs.core.xla import stored
 from jaxenvs.physics.engine.algebra import TINY, Array, dot, indices, sign
 
 Residual = Array | list[Array]
@@ -31,10 +30,10 @@ def _sideways_dot(a: Residual, b: Residual) -> Array:
 
 
 def _zones(residual: Residual, friction: Array) -> _Zones:
-    normal, slip = residual[0], stored(lax.sqrt(_sideways_dot(residual, residual) + TINY))
+    normal, slip = residual[0], lax.sqrt(_sideways_dot(residual, residual) + TINY)
     sticks = friction * normal + slip <= 0
     excess = normal - friction * slip
-    softening = stored(jnp.where((excess < 0) & ~sticks, 1 / (1 + friction**2), 0))
+    softening = jnp.where((excess < 0) & ~sticks, 1 / (1 + friction**2), 0)
     return _Zones(sticks, slip, excess * softening, softening)
 
 
@@ -42,7 +41,7 @@ def tangents(normal: Array) -> list[Array]:
     """The components of two tangents. Any will do for a round cone; these need no square root."""
     x, y, z = normal
     up = sign(z)
-    a = stored(-1 / (up + z))
+    a = -1 / (up + z)
     return [1 + up * x * x * a, up * x * y * a, -up * x, x * y * a, up + y * y * a, -y]
 
 
@@ -55,7 +54,7 @@ def is_loaded(residual: Array, friction: Array) -> Array:
 def gradient(residual: Array, friction: Array) -> Array:
     """Minus each contact's force: (4, contacts)."""
     zones = _zones(residual, friction)
-    sliding = jnp.where(_IS_NORMAL, zones.depth, stored(_bend(zones, friction)) * residual)
+    sliding = jnp.where(_IS_NORMAL, zones.depth, _bend(zones, friction) * residual)
     return jnp.where(zones.sticks, residual, sliding)
 
 
@@ -72,18 +71,18 @@ def stiff_wrenches(residual: Array, friction: Array, wrench: Array) -> Array:
     across the direction of slip.
     """
     zones = _zones(residual, friction)
-    heading = stored(jnp.where(_IS_NORMAL, 0, residual / zones.slip))
-    sliding = stored(lax.sqrt(jnp.where(_IS_NORMAL, zones.softening, _bend(zones, friction))))
-    of_row = stored(jnp.where(zones.sticks, 1, sliding))
-    of_heading = stored(-sliding * jnp.where(_IS_NORMAL, friction, heading))
-    return of_row * wrench + of_heading * stored(dot(wrench, heading[None], 1))[:, None]
+    heading = jnp.where(_IS_NORMAL, 0, residual / zones.slip)
+    sliding = lax.sqrt(jnp.where(_IS_NORMAL, zones.softening, _bend(zones, friction)))
+    of_row = jnp.where(zones.sticks, 1, sliding)
+    of_heading = -sliding * jnp.where(_IS_NORMAL, friction, heading)
+    return of_row * wrench + of_heading * dot(wrench, heading[None], 1)[:, None]
 
 
 def along_line(residual: Residual, rate: Array, friction: Array) -> tuple[Array, Array]:
     """Each contact's slope and curvature while its residual changes at `rate`."""
     zones = _zones(residual, friction)
     outward, speed2 = _sideways_dot(residual, rate), _sideways_dot(rate, rate)
-    slip_rate = stored(outward / zones.slip)
+    slip_rate = outward / zones.slip
     excess_rate = rate[0] - friction * slip_rate
     across = _bend(zones, friction) * jnp.maximum(speed2 - slip_rate**2, 0)
     sticking_curvature = rate[0] ** 2 + speed2

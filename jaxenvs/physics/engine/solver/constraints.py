@@ -8,7 +8,7 @@ from typing import NamedTuple
 import jax.numpy as jnp
 from jax import lax
 
-from jaxenvs.core.xla import stored, stored_everywhere
+from jaxenvs.core.xla import stored
 from jaxenvs.physics.engine.algebra import (
     Array,
     cross,
@@ -64,7 +64,7 @@ def add_weld(
     weld: Weld, kin: Kinematics, dyn: Dynamics, velocity: Array, is_quadratic: bool
 ) -> Quadratic:
     """Fold the weld, which is always active, into the cost of the unconstrained motion."""
-    ends = stored_everywhere(matmul(take(kin.frames, weld.node), weld.frame))
+    ends = stored(matmul(take(kin.frames, weld.node), weld.frame))
     goal, held = ends[:, :, 0], ends[:, :, 1]
     quat = matrix_to_quat(dot(held[:, :3, None], goal[:, None, :3]))
     error = jnp.concatenate([goal[:, 3] - held[:, 3], weld.torque_scale * quat[1:]])
@@ -78,24 +78,22 @@ def add_weld(
     arm = held[:, 3, None] - kin.pivot
 
     def at_anchor(twists: Array) -> Array:
-        return stored(
-            jnp.concatenate([twists[:3], twists[3:] + cross(twists[:3], arm)]) * weld.moved_by
-        )
+        return jnp.concatenate([twists[:3], twists[3:] + cross(twists[:3], arm)]) * weld.moved_by
 
     twists = at_anchor(kin.twist)
-    jacobian = stored(error_rate(twists[:3], twists[3:]))
+    jacobian = error_rate(twists[:3], twists[3:])
     spin, speed = jnp.split(matvec(twists, velocity), 2)
     drift = at_anchor(dyn.drift)
     inward = -weld.torque_scale / 4 * dot(spin, spin) * quat[1:]
-    curvature = total(stored(error_rate(drift[:3], drift[3:])).swapaxes(0, 1))
+    curvature = total(error_rate(drift[:3], drift[3:]).swapaxes(0, 1))
     curvature += jnp.concatenate([-cross(spin, speed), inward])
 
     stiffness, damping, weight = spring(weld.softness, lax.sqrt(dot(error, error)), is_quadratic)
     target = -stiffness * error - damping * matvec(jacobian, velocity) - curvature
-    weighted = stored(jacobian * (weight * weld.weight)[:, None])
+    weighted = jacobian * (weight * weld.weight)[:, None]
     return Quadratic(
         dyn.mass + dot(weighted[:, :, None], jacobian[:, None]),
-        dyn.force + dot(weighted, stored(target)[:, None]),
+        dyn.force + dot(weighted, target[:, None]),
     )
 
 

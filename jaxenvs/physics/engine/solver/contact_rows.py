@@ -5,18 +5,20 @@ few: finger and object, object and table. All of a coupling's contacts depend on
 one relative twist, so each needs only a wrench for each of its rows.
 """
 
+import functools
 from collections.abc import Callable
 from types import ModuleType
 from typing import NamedTuple, TypeVar
 
+import jax
 import jax.numpy as jnp
 import numpy as np
 from jax import lax
 
-from jaxenvs.core.xla import for_cpu, stored, stored_everywhere
+from jaxenvs.core.xla import Platform, in_kernel, platform, stored
 from jaxenvs.physics.backends.scaling import friction_factor
 from jaxenvs.physics.engine.algebra import Array, cross, dot, indices, take, total
-from jaxenvs.physics.engine.blocks import CONTACT_BLOCK, Block, fold_blocks, in_any_world
+from jaxenvs.physics.engine.blocks import Block, fold, skip_unless, unfilled
 from jaxenvs.physics.engine.collision.contacts import Contact, Contacts
 from jaxenvs.physics.engine.kinematics import Kinematics
 from jaxenvs.physics.engine.model import Couplings, Layout, Materials, Model
@@ -33,12 +35,13 @@ _PACKED[_ROW, _COLUMN] = _PACKED[_COLUMN, _ROW] = np.arange(len(_ROW))
 
 
 class Rows(NamedTuple):
-    """The rows of each contact slot, scaled as their `cone` expects. Unused slots hold zeros."""
+    """The rows of each contact slot, scaled as their `cone` expects."""
 
     jacobian: Array  # (6, couplings, dofs): the relative twist, about the coupling's anchor
     wrench: Array  # (6, rows, slots), about the same point
     friction: Array  # (slots,)
     coupling: Array  # (slots,); -1 in an unused slot
+    count: Array  # of the slots in use, which are the first
 
     @property
     def cone(self) -> ModuleType:
@@ -47,29 +50,23 @@ class Rows(NamedTuple):
 
     def fold(self, body: Callable[[Block, T], T], start: T) -> T:
         """Fold over the blocks of slots in use."""
-        return fold_blocks(body, start, in_any_world(self.coupling >= 0), CONTACT_BLOCK)
+        return fold(body, start, len(self.friction), self.count)
 
-    def of_worlds(self, is_wanted: Array) -> "Rows":
-        """The same rows, with other worlds' slots marked unused so that a CPU can skip them."""
-        if not for_cpu():
-            return self
-        return self._replace(coupling=stored(jnp.where(is_wanted, self.coupling, -1)))
+    def map(self, values: Callable[[Block], Array]) -> Array:
+        """A value for each row of each slot in use, (rows, slots), from those of a block."""
+        blank = unfilled(self.wrench.shape[1:])
+        return self.fold(lambda block, found: block.write(found, values(block)), blank)
 
-    def project(self, motion: Array) -> Array:
-        """The rows' values, (rows, slots), for velocities or accelerations of the dofs."""
-        twists = stored_everywhere(dot(self.jacobian, motion[None, None], 2))
-
-        def fill(block: Block, values: Array) -> Array:
-            own = along_rows(block.view(self.wrench, 2), twists, block.view(self.coupling))
-            return block.write(values, stored(own), 1)
-
-        return self.fold(fill, jnp.zeros(self.wrench.shape[1:], jnp.float32))
+    def project(self, motion: Array) -> Callable[[Block], Array]:
+        """A block's rows' values, for velocities or accelerations of the dofs."""
+        twists = stored(dot(self.jacobian, motion[None, None], 2))
+        return lambda block: along_rows(block.read(self.wrench), twists, block.read(self.coupling))
 
     def wrenches(self, row_forces: Callable[[Block], Array]) -> Array:
         """Each coupling's wrench, given the forces along the rows of a block: (rows, slots)."""
 
         def of_slots(block: Block) -> Array:
-            return dot(block.view(self.wrench, 2), stored(row_forces(block))[None], 1)
+            return dot(block.read(self.wrench), row_forces(block)[None], 1)
 
         return self._sum_by_coupling(of_slots, 6)
 
@@ -81,34 +78,41 @@ class Rows(NamedTuple):
         """`matrix` plus the outer products of wrenches, (6, rows, slots), carried to the dofs."""
 
         def outer_products(block: Block) -> Array:
-            wrenches = stored(stiff_wrenches(block))
-            return dot(stored(wrenches[_ROW]), stored(wrenches[_COLUMN]), 1)
+            wrenches = stiff_wrenches(block)
+            return dot(wrenches[_ROW], wrenches[_COLUMN], 1)
 
-        packed = self._sum_by_coupling(outer_products, len(_ROW))
-
-        def add_coupling(block: Block, matrix: Array) -> Array:
-            stiffness = block.read(packed, 1)[_PACKED]
-            jacobian = block.read(self.jacobian, 1)
-            weighted = stored(dot(stored(stiffness)[:, :, :, None], jacobian[None], 1))
+        def added(matrix: Array, stiffness: Array, jacobian: Array) -> Array:
+            weighted = dot(stiffness[:, :, :, None], jacobian[None], 1)
             return matrix + total(weighted[:, :, :, None] * jacobian[:, :, None], (0, 1))
 
-        is_touching = (self.coupling == indices(self.jacobian.shape[1], 3)).any(1)
-        return fold_blocks(add_coupling, matrix, in_any_world(is_touching))
+        stiffness = self._sum_by_coupling(outer_products, len(_ROW))[_PACKED]
+        if not in_kernel():
+            return added(matrix, stiffness, self.jacobian)
+        # Each coupling has code of its own, for just the dofs that move it.
+        is_stiff = stiffness[3, 3] + stiffness[4, 4] + stiffness[5, 5] != 0
+        for index in range(len(is_stiff)):
+            own = stiffness[:, :, index : index + 1], self.jacobian[:, index : index + 1]
+            matrix = skip_unless(is_stiff[index], functools.partial(added, matrix, *own), matrix)
+        return matrix
 
     def _sum_by_coupling(self, values: Callable[[Block], Array], size: int) -> Array:
         """(size, couplings), from (size, slots) for each block."""
         _, couplings, _, worlds = self.jacobian.shape
 
         def add(block: Block, sums: Array) -> Array:
-            is_own = block.view(self.coupling) == indices(couplings, 3)
-            return sums + total(jnp.where(is_own, stored(values(block))[:, None], 0), 2)
+            coupling = block.read(self.coupling)
+            if in_kernel():
+                own = Block(coupling[0, 0], 1)
+                return own.write(sums, own.read(sums) + values(block))
+            is_own = coupling == indices(couplings, 3)
+            return sums + total(jnp.where(is_own, values(block)[:, None], 0), 2)
 
-        return stored_everywhere(self.fold(add, jnp.zeros((size, couplings, worlds), jnp.float32)))
+        return stored(self.fold(add, jnp.zeros((size, couplings, worlds), jnp.float32)))
 
 
 def to_joints(jacobian: Array, wrenches: Array) -> Array:
     """The force on each dof, from each coupling's wrench."""
-    return total(stored(dot(jacobian, wrenches[:, :, None])))
+    return total(dot(jacobian, wrenches[:, :, None]))
 
 
 def along_rows(wrench: Array, twists: Array, coupling: Array) -> Array:
@@ -130,14 +134,15 @@ def no_contacts(model: Model, worlds: int) -> ContactTerms:
     slots, count = (layout.slots, worlds), cone_of(layout).ROWS
     rows = Rows(
         jacobian=jnp.zeros((6, layout.couplings, layout.dofs, worlds), jnp.float32),
-        wrench=jnp.zeros((6, count, *slots), jnp.float32),
-        friction=jnp.zeros(slots, jnp.float32),
-        coupling=jnp.full(slots, -1, jnp.int32),
+        wrench=unfilled((6, count, *slots)),
+        friction=unfilled(slots),
+        coupling=unfilled(slots, np.int32),
+        count=jnp.zeros(worlds, jnp.int32),
     )
-    target = jnp.zeros((count, *slots), jnp.float32)
-    return ContactTerms(rows, target, jnp.zeros((layout.touches, *slots), bool))
+    return ContactTerms(rows, unfilled((count, *slots)), unfilled((layout.touches, *slots), bool))
 
 
+@jax.named_scope("contact_rows")
 def contact_terms(
     model: Model,
     couplings: Couplings,
@@ -151,26 +156,24 @@ def contact_terms(
     layout = model.layout
     jacobian, motion = couple(couplings, kin, velocity)
 
-    def fill(block: Block, terms: ContactTerms) -> ContactTerms:
+    def fill(block: Block, lists: tuple[Array, ...]) -> tuple[Array, ...]:
         contact = contacts.read(block)
         materials = look_up(model, scene_index, contact.pair)
         is_used = contact.distance < 0
-        coupling = stored(jnp.where(is_used, materials.coupling[0].astype(jnp.int32), -1))
+        coupling = jnp.where(is_used, materials.coupling[0].astype(jnp.int32), -1)
         wrench, target, friction = scaled_rows(
             layout, materials, contact, is_used, coupling, motion, inputs
         )
-        rows = terms.rows._replace(
-            wrench=block.write(terms.rows.wrench, wrench, 2),
-            friction=block.write(terms.rows.friction, jnp.where(is_used, friction, 0)),
-            coupling=block.write(terms.rows.coupling, coupling),
+        watched = (materials.watched > 0) & is_used
+        return block.write(
+            lists, (wrench, jnp.where(is_used, friction, 0), coupling, target, watched)
         )
-        watched = block.write(terms.watched, (materials.watched > 0) & is_used, 1)
-        return ContactTerms(rows, block.write(terms.target, target, 1), watched)
 
-    empty = no_contacts(model, len(scene_index))
-    empty = empty._replace(rows=empty.rows._replace(jacobian=jacobian))
-    is_used = in_any_world(contacts.used > indices(layout.slots, 2))
-    return stored_everywhere(fold_blocks(fill, empty, is_used, CONTACT_BLOCK))
+    blank, *others = no_contacts(model, len(scene_index))
+    lists = blank.wrench, blank.friction, blank.coupling, *others
+    wrench, friction, coupling, target, watched = fold(fill, lists, layout.slots, contacts.used)
+    rows = Rows(jacobian, wrench, friction, coupling, contacts.used)
+    return stored(ContactTerms(rows, target, watched))
 
 
 class Motion(NamedTuple):
@@ -182,18 +185,22 @@ class Motion(NamedTuple):
 
 def couple(couplings: Couplings, kin: Kinematics, velocity: Array) -> tuple[Array, Motion]:
     """`Rows.jacobian`, and the couplings' motion."""
-    anchors = stored_everywhere(take(kin.frames[:, 3], couplings.anchor))
+    anchors = stored(take(kin.frames[:, 3], couplings.anchor))
     angular, linear = kin.twist[:3, None], kin.twist[3:, None]
     linear += cross(angular, anchors[:, :, None] - kin.pivot[:, None])
     twists = jnp.concatenate([jnp.broadcast_to(angular, linear.shape), linear])
-    jacobian = stored_everywhere(twists * couplings.direction)
-    return jacobian, Motion(anchors, stored(dot(jacobian, velocity[None, None], 2)))
+    jacobian = stored(twists * couplings.direction)
+    return jacobian, Motion(anchors, dot(jacobian, velocity[None, None], 2))
 
 
 def look_up(model: Model, scene_index: Array, pair: Array) -> Materials:
     """The settings of these pairs of each world's scene."""
-    tables = model.materials
-    rows = take(np.concatenate(tables), scene_index * sum(model.layout.pairs) + pair)
+    tables, pairs = model.materials, sum(model.layout.pairs)
+    rows = np.concatenate(tables)
+    if platform() is Platform.TPU:  # Its search takes time in proportion to the list.
+        rows = take(take(rows.reshape(len(rows), -1, pairs, 1).swapaxes(1, 2), scene_index), pair)
+    else:
+        rows = take(rows, scene_index * pairs + pair)
     return Materials(*jnp.split(rows, np.cumsum([len(table) for table in tables])[:-1]))
 
 
@@ -217,24 +224,24 @@ def scaled_rows(
         materials.softness, contact.distance, layout.quadratic_impedance
     )
     weight /= inverse_weight(materials.inverse_weight, inputs.mass_scale)
-    scale = stored(jnp.where(is_used, lax.sqrt(weight), 0))
-    lever = stored(contact.point - take(motion.anchors, coupling))
+    scale = jnp.where(is_used, lax.sqrt(weight), 0)
+    lever = contact.point - take(motion.anchors, coupling)
     friction = sliding * friction_factor(inputs.friction_scale, lost_at)
     wrench = _unit_wrenches(contact.normal, lever, twisting, cone_of(layout))
     if layout.pyramidal:
-        wrench = pyramids.edge_wrenches(stored(wrench), stored(friction))
-        scale = stored(scale * pyramids.edge_weights(friction, twisting))
-    wrench = stored_everywhere(wrench * (scale * materials.coupling[1]))
-    push = stored(scale * stiffness * contact.distance)
+        wrench = pyramids.edge_wrenches(wrench, friction)
+        scale = scale * pyramids.edge_weights(friction, twisting)
+    wrench = stored(wrench * (scale * materials.coupling[1]))
+    push = scale * stiffness * contact.distance
     if not layout.pyramidal:
         push = jnp.where(indices(cones.ROWS, 3) == 0, push, 0)
-    target = stored(-push - damping * along_rows(wrench, motion.speeds, coupling))
+    target = -push - damping * along_rows(wrench, motion.speeds, coupling)
     return wrench, target, friction
 
 
 def _unit_wrenches(normal: Array, lever: Array, twisting: Array, cone: ModuleType) -> Array:
     """Torque and force for a contact's normal, two tangents and twist: (6, 4, contacts)."""
     rows = jnp.concatenate([normal, jnp.stack(cone.tangents(normal)), jnp.zeros_like(normal)])
-    force = stored(rows).reshape(4, *normal.shape).swapaxes(0, 1)
+    force = rows.reshape(4, *normal.shape).swapaxes(0, 1)
     twist = jnp.where(indices(4, 3) == 3, (normal * twisting)[:, None], 0)
     return jnp.concatenate([cross(lever[:, None], force) + twist, force])

@@ -10,7 +10,7 @@ import jax.numpy as jnp
 import numpy as np
 from jax import lax
 
-from jaxenvs.core.xla import for_cpu, stored_everywhere
+from jaxenvs.core.xla import in_kernel, stored
 from jaxenvs.physics.engine.algebra import TINY, Array, constant
 
 # From lengths, (probes, worlds), to the cost's slopes and curvatures there.
@@ -27,17 +27,17 @@ _FINE_GRID = constant(np.linspace(0, 1, 16), 2)
 
 
 def search(derivatives: Derivatives, first_slope: Array, is_open: Array) -> Array:
-    """Each world's step length. A CPU refines one guess; an accelerator tries many at once."""
-    if for_cpu():
+    """Each world's step length. A kernel refines one guess; XLA tries many at once."""
+    if in_kernel():
         return _refine_one_guess(derivatives, first_slope, is_open)
     coarse = _Bracket.on_grid(derivatives, _COARSE_GRID)
     fine = _Bracket.on_grid(derivatives, coarse.low + (coarse.high - coarse.low) * _FINE_GRID)
-    return stored_everywhere(fine.crossing())
+    return stored(fine.crossing())
 
 
 def search_roughly(derivatives: Derivatives, first_slope: Array, is_open: Array) -> Array:
-    """An accelerator's `search` on its coarse grid only. That is enough if the length is one."""
-    return stored_everywhere(_Bracket.on_grid(derivatives, _COARSE_GRID).crossing())
+    """XLA's `search` on its coarse grid only. That is enough if the length is one."""
+    return stored(_Bracket.on_grid(derivatives, _COARSE_GRID).crossing())
 
 
 class _Bracket(NamedTuple):
@@ -50,7 +50,7 @@ class _Bracket(NamedTuple):
 
     @classmethod
     def on_grid(cls, derivatives: Derivatives, lengths: Array | np.ndarray) -> "_Bracket":
-        slopes = stored_everywhere(derivatives(jnp.asarray(lengths))[0])
+        slopes = stored(derivatives(jnp.asarray(lengths))[0])
         is_before = slopes < 0
         return cls(
             low=jnp.where(is_before, lengths, lengths[0]).max(0),

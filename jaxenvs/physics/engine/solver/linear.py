@@ -6,7 +6,7 @@ import jax
 import jax.numpy as jnp
 
 from jaxenvs.core.derivatives import Vector, linear_map
-from jaxenvs.core.xla import for_cpu, stored, stored_everywhere
+from jaxenvs.core.xla import in_kernel, stored
 from jaxenvs.physics.engine.algebra import Array, indices
 
 _PANEL = 3  # unknowns eliminated in one pass over the matrix
@@ -14,26 +14,50 @@ _PANEL = 3  # unknowns eliminated in one pass over the matrix
 
 @jax.custom_jvp
 def solve(matrix: Array, diagonal: Array, vector: Array) -> Array:
-    """`x` with `(matrix + diag(diagonal)) @ x = vector`, by blocked Gauss-Jordan elimination."""
+    """`x` with `(matrix + diag(diagonal)) @ x = vector`."""
+    if in_kernel():
+        is_diagonal = indices(len(vector), matrix.ndim) == indices(len(vector), vector.ndim)
+        return _eliminate(matrix + jnp.where(is_diagonal, diagonal[:, None], 0), vector)
+    return _gauss_jordan(matrix, diagonal, vector)
+
+
+@jax.jit
+def _eliminate(matrix: Array, vector: Array) -> Array:
+    """With the least arithmetic: LDL' of the upper triangle, from the last unknown to the first.
+
+    In that order a tree's zeros stay zeros.
+    """
+    eliminated = []
+    while len(vector):
+        column, inverse = matrix[:-1, -1], 1 / matrix[-1, -1]
+        scaled, last = column * inverse, vector[-1]
+        eliminated.append((scaled, last * inverse))
+        matrix, vector = matrix[:-1, :-1] - scaled[:, None] * column, vector[:-1] - scaled * last
+    for scaled, alone in reversed(eliminated):
+        vector = jnp.concatenate([vector, (alone - (scaled * vector).sum(0))[None]])
+    return vector
+
+
+def _gauss_jordan(matrix: Array, diagonal: Array, vector: Array) -> Array:
+    """In the fewest launches: one for each panel of unknowns."""
     size = len(vector)
     rows, columns = indices(size, matrix.ndim), indices(size + 1, vector.ndim)
     system = jnp.concatenate([matrix, vector[:, None]], 1)
     system += jnp.where(rows == columns, diagonal[:, None], 0)
     for start in range(0, size, _PANEL):
-        system = stored_everywhere(system)  # (size, size - start + 1): spent columns are dropped
+        system = stored(system)  # (size, size - start + 1): spent columns are dropped
         width = min(_PANEL, size - start)
         pivots, rest = system[start : start + width], system[:, width:]
         block, right = pivots[:, :width], pivots[:, width:]
-        if not for_cpu():
-            # Each entry solves the panel for itself, which costs less than two more launches.
-            block = jnp.broadcast_to(block[:, :, None, None], (width, width, *rest.shape))
+        # Each entry solves the panel for itself, which costs less than two more launches.
+        block = jnp.broadcast_to(block[:, :, None, None], (width, width, *rest.shape))
         solved = _solve_panel(block, right)
         for k in range(width):
             rest -= system[:, k : k + 1] * solved[k]
         for k in range(width):
             rest = jnp.where(rows == start + k, solved[k], rest)
         system = rest
-    return stored_everywhere(system[:, 0])
+    return stored(system[:, 0])
 
 
 @solve.defjvp
@@ -58,7 +82,7 @@ def _solve_panel(block: Array, right: Array) -> list[Array]:
     width = len(block)
     factor = {(i, j): block[i, j] for i in range(width) for j in range(i + 1)}
     for k in range(width):
-        factor[k, k] = stored(1 / factor[k, k])
+        factor[k, k] = 1 / factor[k, k]
         for i in reversed(range(k + 1, width)):
             multiplier = factor[i, k] * factor[k, k]
             for j in range(k + 1, i + 1):
@@ -73,5 +97,4 @@ def _solve_panel(block: Array, right: Array) -> list[Array]:
         x[i] *= factor[i, i]
         for j in range(i + 1, width):
             x[i] -= factor[j, i] * x[j]
-        x[i] = stored(x[i])
     return x

@@ -12,7 +12,7 @@ import jax
 import jax.numpy as jnp
 from jax import lax
 
-from jaxenvs.core.xla import for_cpu, stored, stored_everywhere
+from jaxenvs.core.xla import Platform, in_kernel, platform, stored
 from jaxenvs.physics.engine.algebra import Array, dot, matvec, take_worlds, total
 from jaxenvs.physics.engine.blocks import Block
 from jaxenvs.physics.engine.solver import line_search, linear
@@ -23,8 +23,9 @@ MAX_ITERATIONS = 20
 # A world has converged when no unbalanced force would accelerate its dof by more than `TOLERANCE`.
 # As float32 cannot always get there, it also stops once no acceleration changes by `STALL`.
 TOLERANCE, STALL = 1e-2, 1e-4
-# Most worlds need one iteration. An accelerator gathers the rest into batches of
-# `worlds // QUEUE_SHARE`, but of at least `NARROWEST_QUEUE`, below which a kernel is no faster.
+# Most worlds need one iteration. XLA gathers the rest into batches of
+# `worlds // QUEUE_SHARE`, but of at least `NARROWEST_QUEUE`, below which a launch is no faster.
+# A TPU would gather them one number at a time.
 QUEUE_SHARE, NARROWEST_QUEUE = 8, 512
 
 
@@ -32,8 +33,7 @@ class Solution(NamedTuple):
     """The accelerations that minimise the cost."""
 
     qacc: Array  # (dofs,)
-    is_loaded: Array  # (slots,): whether each contact carries a force
-    iterations: Array
+    touch: Array  # (touches,): whether a contact that it watches carries a force
     residual: Array  # (rows, slots)
 
 
@@ -70,28 +70,36 @@ class _Progress(NamedTuple):
     is_open: Array  # whether the world has yet to converge
 
 
+@jax.named_scope("solver")
 def solve(
     quadratic: Quadratic, limits: Limits, contacts: ContactTerms, inertia: Array, warmstart: Array
 ) -> Solution:
     """Minimise the sum of the three costs. `inertia` is the diagonal of the mass matrix."""
     cost, worlds = _Cost(quadratic.matrix, limits, contacts.rows, inertia), warmstart.shape[-1]
-    _, smooth, residual = _line(cost, warmstart)
-    point = _Point(warmstart, stored(smooth - quadratic.force), stored(residual - contacts.target))
+    rows, at_warmstart = cost.rows, cost.rows.project(warmstart)
+    residual = rows.map(lambda block: at_warmstart(block) - block.read(contacts.target))
+    point = _Point(warmstart, matvec(cost.matrix, warmstart) - quadratic.force, residual)
     progress = _Progress(
         point, _gradient(cost, point), jnp.zeros(worlds, jnp.int32), jnp.ones(worlds, bool)
     )
     width = max(worlds // QUEUE_SHARE, NARROWEST_QUEUE)
 
     def iterate(progress: _Progress) -> _Progress:
-        if for_cpu() or width >= worlds:
+        if width >= worlds or platform() is Platform.TPU:
             return _iterate(cost, progress)
         return _iterate_first_open(cost, progress, width)
 
-    if not for_cpu():
+    if not in_kernel():
         progress = _iterate(cost, progress, line_search.search_roughly)
     progress = lax.while_loop(lambda progress: progress.is_open.any(), iterate, progress)
-    is_loaded = cost.rows.cone.is_loaded(progress.point.residual, cost.rows.friction)
-    return Solution(progress.point.qacc, is_loaded, progress.iterations, progress.point.residual)
+    qacc, _, residual = progress.point
+
+    def watch(block: Block, touch: Array) -> Array:
+        is_loaded = rows.cone.is_loaded(block.read(residual), block.read(rows.friction))
+        return touch | (block.read(contacts.watched) & is_loaded).any(1)
+
+    touch = rows.fold(watch, jnp.zeros((len(contacts.watched), worlds), bool))
+    return Solution(qacc, touch, residual)
 
 
 def balance(
@@ -104,17 +112,17 @@ def balance(
 
 def _iterate_first_open(cost: _Cost, progress: _Progress, width: int) -> _Progress:
     """One more iteration for the first `width` open worlds, gathered into a narrow batch."""
-    place = stored_everywhere(jnp.cumsum(progress.is_open, dtype=jnp.int32) - 1)
+    place = stored(jnp.cumsum(progress.is_open, dtype=jnp.int32) - 1)
     is_taken = progress.is_open & (place < width)
     # Places that no world takes repeat the first world, and their results are not read.
     taken = jnp.zeros(width, jnp.int32)
     taken = taken.at[jnp.where(is_taken, place, width)].set(
         jnp.arange(len(place), dtype=jnp.int32), mode="drop"
     )
-    narrow = stored_everywhere(jax.tree.map(lambda x: take_worlds(x, taken), (cost, progress)))
+    narrow = stored(jax.tree.map(lambda x: take_worlds(x, taken), (cost, progress)))
     return jax.tree.map(
         lambda new, old: jnp.where(is_taken, take_worlds(new, place), old),
-        stored_everywhere(_iterate(*narrow)),
+        stored(_iterate(*narrow)),
         progress,
     )
 
@@ -123,14 +131,19 @@ def _iterate(
     cost: _Cost, progress: _Progress, search: line_search.Search = line_search.search
 ) -> _Progress:
     point, gradient, iterations, is_open = progress
-    cost = cost._replace(rows=cost.rows.of_worlds(is_open))
-    line = stored_everywhere(_line(cost, _newton_step(cost, point, gradient)))
+    line = stored(_line(cost, _newton_step(cost, point, gradient)))
     length = search(
         functools.partial(_derivatives, cost, point, line), dot(gradient, line.qacc), is_open
     )
-    point = jax.tree.map(
-        lambda here, change: stored(jnp.where(is_open, here + length * change, here)), point, line
-    )
+
+    def move(here: Array, change: Array) -> Array:
+        return jnp.where(is_open, here + length * change, here)
+
+    def move_rows(block: Block, residual: Array) -> Array:
+        return block.write(residual, move(block.read(residual), block.read(line.residual)))
+
+    residual = cost.rows.fold(move_rows, point.residual)
+    point = _Point(move(point.qacc, line.qacc), move(point.smooth, line.smooth), residual)
     gradient, iterations = _gradient(cost, point), iterations + is_open
     is_unbalanced = (jnp.abs(gradient) > TOLERANCE * cost.inertia).any(0)
     is_moving = (jnp.abs(line.qacc) > STALL * (1 + jnp.abs(point.qacc))).any(0)
@@ -140,17 +153,17 @@ def _iterate(
 
 
 def _line(cost: _Cost, qacc: Array) -> _Point:
-    return _Point(qacc, matvec(cost.matrix, qacc), cost.rows.project(qacc))
+    return _Point(qacc, matvec(cost.matrix, qacc), cost.rows.map(cost.rows.project(qacc)))
 
 
 def _row_forces(rows: Rows, residual: Array) -> Callable[[Block], Array]:
-    return lambda block: rows.cone.gradient(block.read(residual, 1), block.view(rows.friction))
+    return lambda block: rows.cone.gradient(block.read(residual), block.read(rows.friction))
 
 
 def _gradient(cost: _Cost, point: _Point) -> Array:
     row_forces = _row_forces(cost.rows, point.residual)
     limits = cost.limits.scale * jnp.minimum(cost.limits.residual(point.qacc), 0)
-    return stored(point.smooth + limits + cost.rows.joint_forces(row_forces))
+    return point.smooth + limits + cost.rows.joint_forces(row_forces)
 
 
 def _hessian(
@@ -159,11 +172,11 @@ def _hessian(
     """A matrix, and a diagonal to be added to it."""
 
     def stiff_wrenches(block: Block) -> Array:
-        own, friction = block.read(residual, 1), block.view(rows.friction)
-        return rows.cone.stiff_wrenches(own, friction, block.view(rows.wrench, 2))
+        own, friction = block.read(residual), block.read(rows.friction)
+        return rows.cone.stiff_wrenches(own, friction, block.read(rows.wrench))
 
     diagonal = jnp.where(limits.residual(qacc) < 0, limits.scale**2, 0)
-    return rows.add_stiffness(matrix, stiff_wrenches), stored(diagonal)
+    return rows.add_stiffness(matrix, stiff_wrenches), diagonal
 
 
 def _newton_step(cost: _Cost, point: _Point, gradient: Array) -> Array:
@@ -175,16 +188,12 @@ def _derivatives(cost: _Cost, point: _Point, line: _Point, lengths: Array) -> tu
     """The cost's slopes and curvatures at these lengths along the line: (probes, worlds)."""
 
     def add_contacts(block: Block, sums: tuple[Array, Array]) -> tuple[Array, Array]:
-        rate = block.read(line.residual, 1)[:, :, None]
-        start = block.view(point.residual, 1)[:, :, None]
+        rate = block.read(line.residual)[:, :, None]
+        start = block.read(point.residual)[:, :, None]
         # XLA:GPU would write the rows out for every probe if they were one array.
-        residual = (
-            stored(start + lengths * rate)
-            if for_cpu()
-            else [start[row] + lengths * rate[row] for row in range(len(rate))]
-        )
-        terms = cost.rows.cone.along_line(residual, rate, block.view(cost.rows.friction)[:, None])
-        return jax.tree.map(lambda earlier, own: earlier + total(stored(own)), sums, terms)
+        residual = [start[row] + lengths * rate[row] for row in range(len(rate))]
+        terms = cost.rows.cone.along_line(residual, rate, block.read(cost.rows.friction)[:, None])
+        return jax.tree.map(lambda earlier, own: earlier + total(own), sums, terms)
 
     step, smooth_rate = line.qacc[:, None], line.smooth[:, None]
     limit_rate = cost.limits.scale[:, None] * step
@@ -192,4 +201,4 @@ def _derivatives(cost: _Cost, point: _Point, line: _Point, lengths: Array) -> tu
     slope = (point.smooth[:, None] + lengths * smooth_rate) * step
     slope += jnp.minimum(limit, 0) * limit_rate
     curvature = smooth_rate * step + jnp.where(limit < 0, limit_rate**2, 0)
-    return cost.rows.fold(add_contacts, (total(stored(slope)), total(stored(curvature))))
+    return cost.rows.fold(add_contacts, (total(slope), total(curvature)))

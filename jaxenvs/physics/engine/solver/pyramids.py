@@ -7,7 +7,6 @@ and an edge pushes where its row is negative. The friction is in the rows alread
 import jax.numpy as jnp
 from jax import lax
 
-from jaxenvs.core.xla import stored
 from jaxenvs.physics.engine.algebra import Array, constant, indices
 from jaxenvs.physics.engine.solver.cones import Residual
 
@@ -24,13 +23,13 @@ def edge_weights(friction: Array, twisting: Array) -> Array:
     edges = jnp.where(friction > 0, jnp.where(twisting > 0, 6, 4), 1)
     squared = jnp.maximum(friction, _LEAST_FRICTION) ** 2
     weight = jnp.where(friction > 0, lax.rsqrt(2 * squared * (1 + squared)), 1)
-    return stored(jnp.where(indices(ROWS, 3) < edges, weight, 0))
+    return jnp.where(indices(ROWS, 3) < edges, weight, 0)
 
 
 def edge_wrenches(wrench: Array, friction: Array) -> Array:
     """The edges' wrenches, (6, 6, contacts), from those of the normal, tangents and twist."""
     sideways = jnp.stack([wrench[:, row] for row in _SIDEWAYS_ROW], 1)
-    return wrench[:, :1] + _SIDE * friction * stored(sideways)
+    return wrench[:, :1] + _SIDE * friction * sideways
 
 
 def tangents(normal: Array) -> list[Array]:
@@ -38,7 +37,7 @@ def tangents(normal: Array) -> list[Array]:
     x, y, z = normal
     is_along_y = jnp.abs(y) >= 0.5
     along = jnp.where(is_along_y, z, y)
-    scale = stored(lax.rsqrt(1 - along**2))
+    scale = lax.rsqrt(1 - along**2)
     up_y, up_z = jnp.where(is_along_y, 0, scale), jnp.where(is_along_y, scale, 0)
     inward = along * scale
     first = [-inward * x, up_y - inward * y, up_z - inward * z]

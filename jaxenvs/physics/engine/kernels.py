@@ -1,0 +1,70 @@
+"""Steps worlds in kernels: one for each distinct scene, with its tables folded in."""
+
+import functools
+from collections.abc import Sequence
+from pathlib import Path
+from typing import Any
+
+import jax
+import jax.numpy as jnp
+import numpy as np
+
+from jaxenvs import kernel
+from jaxenvs.core.xla import Platform, tracing_for
+from jaxenvs.physics.engine.algebra import Array
+from jaxenvs.physics.engine.buckets import Bucket, Job
+from jaxenvs.physics.engine.derivative.substeps import pull_step
+from jaxenvs.physics.engine.step import step
+from jaxenvs.physics.interface import Inputs, PhysicsState, Report, Scene
+
+_PACKAGE = Path(__file__).parents[2]
+
+
+def run_in_kernels(
+    scenes: Sequence[Scene], threads: int, job: Job, like: Any, scene_index: Array, *operands: Any
+) -> Any:
+    """Do a job for worlds along the first axis. `like` has the shapes of the results."""
+    programs = [program(_alone(scene), job, *map(type, operands)) for scene in scenes]
+    distinct = {each.identity: each for each in programs}
+    places = np.array([list(distinct).index(each.identity) for each in programs], np.int32)
+    return kernel.call(
+        [*distinct.values()], threads, jnp.asarray(places)[scene_index], operands, like
+    )
+
+
+@functools.lru_cache(128)
+def _alone(scene: Scene) -> Bucket:
+    return Bucket((scene,))
+
+
+def program(bucket: Bucket, job: Job, *operand_types: type) -> kernel.Program:
+    """A job for one world of a bucket's one scene, which takes operands of these types."""
+    layout, tables, materials = bucket.model
+
+    def array(*shape: int, dtype: Any = np.float32) -> Any:
+        return jax.ShapeDtypeStruct((1, *shape), dtype)
+
+    state = PhysicsState(array(layout.qpos), array(layout.dofs), array(layout.dofs))
+    mocaps = array(layout.mocaps, 3), array(layout.mocaps, 4)
+    inputs = Inputs(array(layout.actuators), *mocaps, array(), array())
+    report = Report(array(layout.touches, dtype=bool), array(dtype=bool))
+    operands = [state if each is PhysicsState else inputs for each in operand_types]
+    results = {step: (state, report), pull_step: (state, inputs)}.get(job, state)
+
+    def run(*operands: Any) -> Any:
+        # A kernel takes every number to be finite, and might drop a NaN on the way.
+        is_finite = jnp.isfinite(jnp.hstack([x.ravel() for x in jax.tree.leaves(operands)])).all()
+        found = bucket.run(job, np.zeros(1, np.int32), *operands)
+        return jax.tree.map(
+            lambda x: x if x.dtype == bool else jnp.where(is_finite, x, np.nan), found
+        )
+
+    def graph() -> Any:
+        with tracing_for(Platform.KERNEL), jax.enable_x64(False):
+            return kernel.to_graph(jax.make_jaxpr(run)(*operands), assume_finite=True)
+
+    # All that `graph` reads: its source, and the scene as the engine sees it.
+    source = kernel.source_digest(_PACKAGE / "physics", _PACKAGE / "core")
+    contents = [(x.shape, x.dtype, x.tobytes()) for x in jax.tree.leaves((tables, materials))]
+    identity = kernel.digest(source, job.__name__, layout, contents)
+    return kernel.Program(graph, kernel.sizes(operands), kernel.sizes(results), identity)

@@ -23,7 +23,6 @@ from PIL import Image
 import envs_thor_bridge
 import jaxenvs
 from jaxenvs import adapters, cli, fetch, train
-from jaxenvs.core.xla import is_plain
 
 CHECKOUT = Path(__file__).resolve().parents[1]
 LIGHT_EXTRAS = ("thor", "vqa")
@@ -86,9 +85,8 @@ def use_gymnasium() -> None:
 
 
 def use_tuned_engine() -> None:
-    """The experimental and private interfaces of JAX."""
-    assert not is_plain()
-    env, params = jaxenvs.make("MetaWorld/reach-v3", backend="mjx")
+    """llvmlite, and XLA's foreign function interface."""
+    env, params = jaxenvs.make("MetaWorld/reach-v3", fused=True)
     steps = jaxenvs.rollout(env, params, lambda _, obs: env.expert(obs), jax.random.key(0), 2, 80)
     assert steps.info["success"].any(axis=0).all()
 

@@ -22,7 +22,6 @@ from gradient_reference import Knobs, Results, central_differences, knobs_of, re
 import jaxenvs
 from jaxenvs.core.checks import check_choice
 from jaxenvs.core.derivatives import floats, with_floats
-from jaxenvs.core.xla import finish_compiling
 
 app = typer.Typer(add_completion=False)
 KEY = jax.random.key(0)
@@ -220,7 +219,6 @@ def cost(
     for function in (total_reward, jax.value_and_grad(total_reward)):
         started = time.process_time()
         programs.append(jax.jit(function).lower(actions["random"]).compile())
-        finish_compiling()
         print(f"compiled in {time.process_time() - started:.0f} s of CPU time", flush=True)
     for name, chosen in actions.items():
         seconds = []

@@ -20,7 +20,6 @@ from kernel_stages import launches, stage_times
 
 import jaxenvs
 from jaxenvs.core.checks import check_choice
-from jaxenvs.core.xla import finish_compiling
 from jaxenvs.physics import make_stepper
 
 # The names of the engine's `jax.named_scope`s.
@@ -57,7 +56,6 @@ def measure(name: str, stepper: Any, samples: list[Any]) -> tuple[Any, float]:
     """Compile a stepper and print its cost; return the program and its seconds a step."""
     start = time.process_time()
     program = jax.jit(jax.vmap(stepper)).lower(*samples[0]).compile()
-    finish_compiling()
     compiling, laps = time.process_time() - start, []
     for _ in range(4):
         wall, cpu = time.perf_counter(), time.process_time()

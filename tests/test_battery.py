@@ -6,6 +6,7 @@ backend with `-m slow`. Each case compiles the step twice: for one world, and fo
 
 import functools
 import json
+import re
 import subprocess
 import sys
 from pathlib import Path
@@ -17,7 +18,6 @@ import numpy as np
 import pytest
 from flax import serialization
 from gymnax.environments.environment import Environment
-from jax.extend.core import subjaxprs
 
 import jaxenvs
 from jaxenvs.core.spaces import Layout
@@ -30,12 +30,12 @@ REPRESENTATIVES = {
     ("MetaWorld/pick-place-v3", "native"),
     ("MetaWorld/pick-place-v3", "mjx"),
     ("MetaWorld/MT10", "native"),
+    ("MetaWorld/MT10", "mjx"),
     ("FetchPickAndPlace-v2", "native"),
     ("FetchPickAndPlace-v2", "mjx"),
 }
-# A third scene for the engine to compile, and a long program.
-IN_THE_LATER_STAGE = {("FetchPickAndPlace-v2", "mjx"), ("Household/PickupPotato-v0", None)}
-IN_A_NEW_PROCESS = ("MetaWorld/pick-place-v3", "native")
+IN_THE_LATER_STAGE = {("Household/PickupPotato-v0", None)}  # a long program
+IN_A_NEW_PROCESS = ("MetaWorld/pick-place-v3", "mjx")
 WITHOUT_PHYSICS = ("GoRight", "Household")
 GRID, STEPS = (2, 2), 5
 TIME_LIMITS = np.array([[3, 4], [4, 3]], np.int32)
@@ -130,12 +130,9 @@ class Case:
         return jax.device_get(self.play(*inputs.values(), self.grid_params))
 
 
-def calls_the_host(jaxpr, seen):
-    """Whether a program has a callback at any depth. Printing it to look would take far longer."""
-    seen.add(id(jaxpr))
-    return any("callback" in eqn.primitive.name for eqn in jaxpr.eqns) or any(
-        calls_the_host(inner, seen) for inner in subjaxprs(jaxpr) if id(inner) not in seen
-    )
+def calls_the_host(traced):
+    """The engine is chosen when a program is lowered, so its jaxpr would not show a callback."""
+    return bool(re.search(r"custom_call @\w*callback", traced.lower().as_text()))
 
 
 def assert_fits(space, shapes):
@@ -167,7 +164,7 @@ def test_without_compiling(spec):
     for flag in (terminated, truncated, info["diverged"], info["overflow"]):
         assert (flag.shape, flag.dtype) == ((), bool)
     assert sum(x.size * x.dtype.itemsize for x in jax.tree.leaves(state)) <= MOST_STATE_BYTES
-    assert calls_the_host(step.jaxpr.jaxpr, set()) == (case.backend == "native")
+    assert calls_the_host(step) == (case.backend == "native")
 
     for shape in [(7, *action.shape), (11,)]:
         with pytest.raises(ValueError, match="action must have shape"):

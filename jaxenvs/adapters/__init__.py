@@ -2,6 +2,10 @@
 
 import lazy_loader
 
+from jaxenvs.core import devices
+
+devices.share_gpu_memory()  # with PyTorch, which most of these interfaces' users train with
+
 # The public names are in __init__.pyi. They load on first use, as their clients may be absent.
 __getattr__, _, _public = lazy_loader.attach_stub(__name__, __file__)
 # `import *` must work without the extras that these two need.

@@ -21,6 +21,7 @@ from jaxenvs.adapters.rows import Outcome, each_array, where, with_rows
 from jaxenvs.adapters.source import Source
 from jaxenvs.adapters.spaces import checked_action, to_gymnasium
 from jaxenvs.core.checks import check_count
+from jaxenvs.core.devices import device_for
 from jaxenvs.core.files import decoding
 from jaxenvs.core.forks import check_not_forked
 from jaxenvs.core.params import check_params, world_axes
@@ -145,13 +146,14 @@ class Batch:
                 variations[index] = variation
         drawn, params = mask.copy(), self._params_to_reset(seeds)
         drawn[list(variations)] = False
-        if drawn.any():
-            self._begin(drawn, *programs.reset(self.env, self.ledger["keys"], params))
-        if variations:
-            table = np.zeros((self.size, self.env.variation_size), np.float32)
-            table[list(variations)] = list(variations.values())
-            starts = programs.reset_to(self.env, self.ledger["keys"], table, params)
-            self._begin(mask > drawn, *starts)
+        with device_for(self.size):
+            if drawn.any():
+                self._begin(drawn, *programs.reset(self.env, self.ledger["keys"], params))
+            if variations:
+                table = np.zeros((self.size, self.env.variation_size), np.float32)
+                table[list(variations)] = list(variations.values())
+                starts = programs.reset_to(self.env, self.ledger["keys"], table, params)
+                self._begin(mask > drawn, *starts)
         return self.observation()
 
     def step(self, actions: Any, mask: np.ndarray | None = None) -> Outcome:
@@ -164,8 +166,11 @@ class Batch:
         mask = self.everyone if mask is None else mask
         self.check_started(mask)
         inputs = self.ledger["keys"], self.states, actions, self.params
-        states, obs, results = self._advance(mask, *inputs)
-        self.states = states if everyone else programs.merge(self.env, mask, states, self.states)
+        with device_for(self.size):
+            states, obs, results = self._advance(mask, *inputs)
+            self.states = (
+                states if everyone else programs.merge(self.env, mask, states, self.states)
+            )
         outcome = Outcome(each_array(np.array, obs), *programs.unpack(results))
         outcome = self._after_step(mask, actions, outcome)
         obs, before = outcome.observation, self.ledger["observation"]

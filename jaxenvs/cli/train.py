@@ -1,5 +1,6 @@
 """`jaxenvs train`."""
 
+import os
 import re
 import shlex
 import sys
@@ -109,9 +110,23 @@ def _join_job(coordinator: str | None, num_processes: int | None, process_id: in
     import jax
     import jax.extend.backend
 
+    # Under Slurm or MPI, JAX gives each process one GPU, even if it has its host to itself.
+    devices = None
+    if (
+        jax.default_backend() == "gpu"
+        and _is_alone_on_host()
+        and "JAX_LOCAL_DEVICE_IDS" not in os.environ
+    ):
+        devices = list(range(jax.local_device_count()))
     # JAX refuses to join a job once a backend has started, and importing gymnax starts one.
     jax.extend.backend.clear_backends()
-    jax.distributed.initialize(coordinator, num_processes, process_id)
+    jax.distributed.initialize(coordinator, num_processes, process_id, devices)
+
+
+def _is_alone_on_host() -> bool:
+    if "OMPI_COMM_WORLD_LOCAL_SIZE" in os.environ:
+        return os.environ["OMPI_COMM_WORLD_LOCAL_SIZE"] == "1"
+    return os.environ.get("SLURM_NTASKS", "1") == os.environ.get("SLURM_STEP_NUM_NODES", "1")
 
 
 def _check_same_run(

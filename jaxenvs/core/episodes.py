@@ -138,7 +138,7 @@ def tally(
         reward, success, ended, is_counted, task = step
         reward, success = so_far[0] + reward, jnp.maximum(so_far[1], success)
         sums = {
-            name: jax.ops.segment_sum(jnp.where(is_counted, x, 0), task, num_tasks)
+            name: sum_by_task(jnp.where(is_counted, x, 0), task, num_tasks)
             for name, x in {"episodes": 1.0, "return": reward, "success": success}.items()
         }
         return (jnp.where(ended, 0, reward), jnp.where(ended, 0, success)), sums
@@ -147,3 +147,8 @@ def tally(
     (reward, success), sums = jax.lax.scan(follow, (before.reward, before.success), inputs)
     after = Episodes(reward, success, before.finished + ended.sum(0, dtype=jnp.int32))
     return after, {name: x.sum(0) for name, x in sums.items()}
+
+
+def sum_by_task(values: jax.Array, task: jax.Array, num_tasks: int) -> jax.Array:
+    """`jax.ops.segment_sum`, without the scatter whose order differs between runs on a GPU."""
+    return jnp.where(task == jnp.arange(num_tasks)[:, None], values, 0).sum(1)

@@ -110,7 +110,7 @@ def handler_text(arrays: int, results: int) -> str:
     warps = code.trunc(code.length(buffers[-1]), I32)
     sizes = [warps, *(number(size, I32) for size in (1, 1, WARP, 1, 1, 0))]
     stream = code.read(asked, "Stream_Get_Args", "stream")
-    kernel = code.load(ir.GlobalVariable(module, POINTER, "loaded_kernel"))
+    kernel = code.load(ir.GlobalVariable(module, POINTER, "loaded_kernel"), typ=POINTER)
     status = code.external("cuLaunchKernel", I32, kernel, *sizes, stream, arguments, NULL)
     failed = code.icmp_signed("!=", status, number(0, I32))
     code.fail_if(

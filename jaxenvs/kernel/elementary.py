@@ -110,7 +110,7 @@ def _pow(x: Array, y: Array) -> Array:
     value = jnp.where((y == 0) | (jnp.abs(x) == 1), 1, _exp(y * _log(jnp.abs(x))))
     value = jnp.where(_is_negative(x) & is_whole & (jnp.floor(y / 2) != y / 2), -value, value)
     value = jnp.where((x < 0) & (x > -np.inf) & ~is_whole, np.nan, value)
-    return jnp.where(y == 0.5, jnp.sqrt(x), jnp.where(y == 2, x * x, value))
+    return jnp.where((y == 0.5) & (x > 0), jnp.sqrt(x), jnp.where(y == 2, x * x, value))
 
 
 def _sign(x: Array) -> Array:

@@ -3,7 +3,7 @@
 import functools
 import math
 import warnings
-from collections.abc import Callable, Sequence
+from collections.abc import Sequence
 from concurrent.futures import ThreadPoolExecutor
 from typing import Any, NamedTuple, TypeVar
 
@@ -96,8 +96,8 @@ def load_fault() -> str | None:
     host = machine.host()
 
     def attempt() -> None:
-        program: Callable[[], Any] = lambda: to_graph(jax.make_jaxpr(jnp.negative)(np.float32(1)))
-        programs = [Program(program, (1,), (1,))]
+        graph = to_graph(jax.make_jaxpr(jnp.negative)(np.float32(1)))
+        programs = [Program(lambda: graph, (1,), (1,))]
         cpu.register(Choice(build(programs, host), programs, (1,), (1,)), host)
 
     with ThreadPoolExecutor(1) as outside_any_trace:

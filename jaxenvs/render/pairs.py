@@ -3,7 +3,7 @@
 import operator
 from collections.abc import Callable
 from functools import reduce
-from typing import TypeVar
+from typing import Literal, TypeVar
 
 import jax
 import jax.numpy as jnp
@@ -55,18 +55,22 @@ def over_sets(
     chunk: int,
     work: Callable[[jax.Array, jax.Array], jax.Array],
     pixels: jax.Array,
+    combine: Literal["add", "multiply"],
 ) -> jax.Array:
-    """`pixels`, each multiplied by `work(tile, shape)` for every shape in its tile's set."""
+    """`pixels`, each combined with `work(tile, shape)` for every shape in its tile's set.
+
+    A GPU takes the shapes in any order, so the result must not depend on how it is rounded.
+    """
     width, sets = sets.shape[-1], sets.ravel()
 
-    def multiply(owner: jax.Array, rank: jax.Array, pixels: jax.Array) -> jax.Array:
+    def update(owner: jax.Array, rank: jax.Array, pixels: jax.Array) -> jax.Array:
         tile = jax.lax.div(owner, np.int32(width))
         shape = (owner - tile * width) * _BITS + _nth_bit(rows(sets, owner), jnp.maximum(rank, 0))
         values = work(*jax.lax.optimization_barrier((tile, jnp.where(rank < 0, 0, shape))))
         tile = jnp.where(rank < 0, len(pixels), tile)
-        return pixels.at[tile].multiply(jax.lax.optimization_barrier(values), mode="drop")
+        return getattr(pixels.at[tile], combine)(jax.lax.optimization_barrier(values), mode="drop")
 
-    return in_chunks(jax.lax.population_count(sets).astype(jnp.int32), chunk, multiply, pixels)
+    return in_chunks(jax.lax.population_count(sets).astype(jnp.int32), chunk, update, pixels)
 
 
 def rows(table: jax.Array, index: jax.Array) -> jax.Array:

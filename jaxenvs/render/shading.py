@@ -5,7 +5,7 @@ numbers for each pixel would keep XLA from vectorising on a CPU.
 """
 
 from collections.abc import Callable
-from typing import Any, NamedTuple
+from typing import Any, Literal, NamedTuple
 
 import jax
 import jax.numpy as jnp
@@ -21,6 +21,8 @@ from jaxenvs.render.textures import Finish, on_surface, pattern
 from jaxenvs.render.tiles import Canvas, Sight, Targets
 
 _DARKEST, _BRIGHTEST = 77, 295  # the plain light's gains, in 256ths
+# Shadows multiply. Their logarithms are added as integers, which gives the same in any order.
+_SHADE_STEPS, _DEEPEST = 1 << 14, 1e-6
 # Red, green and blue of the light from the sun, from the sky, and from beside the camera.
 _SUNLIGHT, _SKYLIGHT, _FILL = (0.80, 0.76, 0.68), (0.27, 0.30, 0.35), (0.26, 0.26, 0.26)
 _GROUND = 0.4  # how much of the skylight reaches a face that looks down
@@ -139,11 +141,12 @@ class Shader:
     def _sunlight(self, casters: jax.Array) -> jax.Array:
         """The share of the sun that each pixel gets."""
 
-        def share(pairs: _Pairs) -> jax.Array:
+        def darkness(pairs: _Pairs) -> jax.Array:
             let_through = sunlight(pairs.sight.kind, pairs.sight.size, pairs.point, pairs.sight.sun)
-            return jnp.where(pairs.is_own, 1, let_through)  # as every shape is convex
+            steps = (0.5 - _SHADE_STEPS * jnp.log(larger(let_through, _DEEPEST))).astype(jnp.int32)
+            return jnp.where(pairs.is_own, 0, steps)  # as every shape is convex
 
-        return self._over(casters, [], share)
+        return jnp.exp(self._over(casters, [], darkness, np.int32(0), "add") * (-1 / _SHADE_STEPS))
 
     def _light(self, shown: jax.Array, patterns: jax.Array, sunlight: jax.Array) -> jax.Array:
         """Packed colours under the sun, the sky and a lamp, fading into the distance."""
@@ -169,8 +172,9 @@ class Shader:
         extras: list[jax.Array],
         factor: Callable[[_Pairs], jax.Array],
         start: Any = _ONE,
+        combine: Literal["add", "multiply"] = "multiply",
     ) -> jax.Array:
-        """For each pixel, `start` times the `factor` of each shape in its tile's set."""
+        """For each pixel, `start` combined with the `factor` of each shape in its tile's set."""
         table, canvas = jnp.dstack([self._geometry, *extras]), self._canvas
         pixels = jnp.broadcast_to(start, self._seen.shape)
 
@@ -185,7 +189,7 @@ class Shader:
             return factor(_Pairs(tile, sight, ray, depth, point, is_own, extras))
 
         by_tile = pixels.reshape(-1, pixels.shape[-1])
-        return over_sets(sets, self._chunk, work, by_tile).reshape(pixels.shape)
+        return over_sets(sets, self._chunk, work, by_tile, combine).reshape(pixels.shape)
 
 
 def plain_light(colours: jax.Array, seen: jax.Array, patterns: Any = None) -> jax.Array:

@@ -14,7 +14,7 @@ import optax
 from flax import struct
 from jax.tree_util import Partial
 
-from jaxenvs.core.episodes import task_ids, task_names
+from jaxenvs.core.episodes import sum_by_task, task_ids, task_names
 from jaxenvs.core.programs import owned_jit
 from jaxenvs.core.protocols import ScoresGoals, offers
 from jaxenvs.train.agent import Network, Policy, draw, forward
@@ -180,7 +180,7 @@ class SAC(Algorithm[SACConfig]):
         loss, critic_grads = jax.value_and_grad(critic_loss)(learner.critics)
         actor_grads, entropy = jax.grad(actor_loss, has_aux=True)(policy.weights)
         excess = (entropy - self._target_entropy) / len(entropy)
-        temperature_grads = jax.ops.segment_sum(excess, batch.task, len(learner.log_temperature))
+        temperature_grads = sum_by_task(excess, batch.task, len(learner.log_temperature))
 
         olds = policy.weights, learner.critics, learner.log_temperature
         grads = actor_grads, critic_grads, temperature_grads

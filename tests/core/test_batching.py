@@ -3,7 +3,9 @@ import jax.numpy as jnp
 import numpy as np
 import pytest
 
+from jaxenvs.core import batching
 from jaxenvs.core.batching import any_world, grouped_switch, per_world, replace_where, select
+from jaxenvs.core.xla import Platform
 
 pytestmark = pytest.mark.usefixtures("quick_compiles")
 
@@ -60,7 +62,7 @@ BRANCHES = [lambda x, n=n: {"sum": x.sum() + n, "scaled": x * n} for n in range(
 @pytest.fixture(params=["costly", "cheap", "cheap, on an accelerator"])
 def are_cheap(request, monkeypatch):
     if "accelerator" in request.param:
-        monkeypatch.setenv("JAXENVS_PLAIN_XLA", "1")
+        monkeypatch.setattr(batching, "platform", lambda: Platform.CUDA)
     return request.param != "costly"
 
 

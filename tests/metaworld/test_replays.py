@@ -25,18 +25,26 @@ PAST_THE_TIGHTER_LIMITS = PAST_THE_COMMANDS_LIMITS | {
 }
 
 
-def compared(tasks):
+def compared(tasks, backend="auto"):
     recordings = [recording.load(REPLAYS / f"{task.name}-seed1.npz") for task in tasks]
-    return compare(MetaWorld(tasks, backend="native"), recordings)
+    return compare(MetaWorld(tasks, backend=backend), recordings)
 
 
 def past_the_commands_limits(results):
     return {(task, figure.name) for task, figure, _, _ in misses(results)}
 
 
-@pytest.fixture(scope="module")
-def results(quick_compiles):
-    return compared([built_in_tasks()[name] for name in BENCHMARKS["MT50"]])
+@pytest.fixture(
+    scope="module",
+    params=["auto", "native", pytest.param("one lane", marks=pytest.mark.integration)],
+)
+def results(request, quick_compiles):
+    """A kernel with one lane is the program that each thread of a GPU runs."""
+    with pytest.MonkeyPatch.context() as patch:
+        if request.param == "one lane":
+            patch.setenv("JAXENVS_LANES", "1")
+        backend = "native" if request.param == "native" else "auto"
+        return compared([built_in_tasks()[name] for name in BENCHMARKS["MT50"]], backend)
 
 
 @every_task

@@ -61,7 +61,7 @@ def test_a_kept_recording_needs_no_original_and_fills_a_page(kept, parity, no_uv
     page.write_text(f"{before}| Task | Start, mm |\n| --- | --- |\n| stale | 1 |\n{after}")
     assert parity("--no-policies", "--episodes", 2, "--table", page) == 0
     title, *rows, verdict = capsys.readouterr().out.splitlines(keepends=True)
-    assert title == "native, seed 1, 2 episodes a task\n" and "within" in verdict
+    assert title == "mjx, seed 1, 2 episodes a task\n" and "within" in verdict
     assert rows[2].startswith(f"| {TASK} | 0.")
     assert page.read_text() == before + "".join(rows) + after
     assert kept.read_bytes() == SAMPLE.read_bytes()
@@ -72,7 +72,7 @@ def test_a_miss_is_named_and_exits_with_1(kept, parity, capsys):
     replace(sample, positions=sample.positions + np.float32([[0], [0.05], [0]])).save(kept)
     assert parity("--no-policies") == 1
     printed = capsys.readouterr().out
-    assert f"Miss on native, {TASK}: Object drift, mm is 86." in printed and "**86." in printed
+    assert f"Miss on mjx, {TASK}: Object drift, mm is 86." in printed and "**86." in printed
 
 
 def test_a_short_recording_is_made_again(kept, tmp_path):

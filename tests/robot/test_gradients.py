@@ -129,7 +129,7 @@ def test_reward_terms_and_angles_have_finite_gradients_where_they_have_no_slope(
     ("options", "culprit"),
     [
         ({"backend": "native"}, 'The backend "native"'),
-        ({"backend": "auto"}, 'The backend "native"'),  # as it is in these tests
+        ({"backend": "auto", "tuned": False}, 'The backend "native"'),
         pytest.param({"backend": "mjx", "tuned": False}, "tuned=False", marks=pytest.mark.slow),
         pytest.param({"backend": "warp"}, 'The backend "warp"', marks=pytest.mark.slow),
     ],

@@ -8,10 +8,10 @@ import jax
 import pytest
 
 import jaxenvs
+from jaxenvs import kernel
+from jaxenvs.kernel import cpu
 from jaxenvs.physics import make_stepper, resolve_backend
 from tests.physics.engine import scenes
-
-pytestmark = pytest.mark.usefixtures("real_auto")
 
 
 @pytest.mark.parametrize(
@@ -20,7 +20,8 @@ pytestmark = pytest.mark.usefixtures("real_auto")
         ("MetaWorld/reach-v3", {}, "mjx"),
         ("MetaWorld/stick-pull-v3", {"threads": 1}, "mjx"),
         ("FetchPickAndPlace-v2", {}, "mjx"),
-        ("FetchRearrangement3-v1", {}, "native"),
+        ("FetchRearrangement6-v1", {}, "mjx"),
+        ("MetaWorld/reach-v3", {"fused": False}, "mjx"),
         ("MetaWorld/reach-v3", {"tuned": False}, "native"),
     ],
 )
@@ -39,9 +40,34 @@ def test_a_cpu_takes_a_scene_that_the_tuned_engine_refuses():
     assert (state.qpos != states.qpos[0]).any()
 
 
-def test_without_hints_a_cpu_gets_the_c_engine(monkeypatch):
-    monkeypatch.setenv("JAXENVS_PLAIN_XLA", "1")
-    assert jaxenvs.make("MetaWorld/reach-v3")[0].backend == "native"
+@pytest.fixture
+def cannot_load(monkeypatch):
+    def refuse(*_):
+        raise RuntimeError("Permission denied")
+
+    monkeypatch.setattr(cpu, "register", refuse)
+    kernel.load_fault.cache_clear()
+    yield
+    kernel.load_fault.cache_clear()
+
+
+def test_where_no_kernel_loads_auto_warns_and_takes_the_c_engine(cannot_load):
+    with pytest.warns(UserWarning, match='Permission denied.*uses the backend "native"'):
+        assert jaxenvs.make("MetaWorld/reach-v3")[0].backend == "native"
+    with pytest.raises(RuntimeError, match=r"fused=True.*Permission denied"):
+        jaxenvs.make("MetaWorld/reach-v3", fused=True)
+    states, inputs = scenes.world(scenes.rummage(scenes.pendulum(), 1), 0)
+    with pytest.warns(UserWarning, match="plain XLA program"):
+        assert (
+            make_stepper([scenes.pendulum()], "mjx")(0, states, inputs)[0].qpos != states.qpos
+        ).any()
+
+
+@pytest.mark.parametrize("options", [{"backend": "native"}, {"backend": "warp"}, {"tuned": False}])
+@pytest.mark.parametrize("fused", [True, False])
+def test_fused_is_refused_where_it_would_be_ignored(options, fused):
+    with pytest.raises(ValueError, match="`fused` is an option of"):
+        jaxenvs.make("FetchReach-v4", fused=fused, **options)
 
 
 def test_an_accelerator_gets_the_tuned_engine(monkeypatch):
@@ -49,13 +75,12 @@ def test_an_accelerator_gets_the_tuned_engine(monkeypatch):
     assert jaxenvs.make("FetchRearrangement3-v1")[0].backend == "mjx"
 
 
-@pytest.mark.parametrize(("worlds", "backend"), [(2, "native"), (64, "mjx")])
 @pytest.mark.parametrize(
     ("env_id", "options"),
     [("FetchPickAndPlace-v2", {}), ("Meta-World/MT1", {"env_name": "reach-v3"})],
 )
-def test_an_adapter_knows_how_many_worlds_it_steps(env_id, options, worlds, backend):
-    assert gym.make_vec(env_id, worlds, **options).unwrapped._batch.env.backend == backend
+def test_an_adapter_with_few_worlds_gets_the_kernel_too(env_id, options):
+    assert gym.make_vec(env_id, 2, **options).unwrapped._batch.env.backend == "mjx"
 
 
 @pytest.mark.parametrize("backend", ["mjx", "native"])

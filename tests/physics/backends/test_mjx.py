@@ -9,9 +9,8 @@ import numpy as np
 import pytest
 from mujoco import mjx
 
-from jaxenvs.core.xla import links_computed_once
 from jaxenvs.physics import make_stepper
-from jaxenvs.physics.backends.mjx import _is_full, _with_one_contact_buffer
+from jaxenvs.physics.backends.mjx import _is_full, _with_one_contact_buffer, links_computed_once
 from tests.physics.arm import SCENE, batch, native_step, start
 
 pytestmark = [pytest.mark.integration, pytest.mark.usefixtures("quick_compiles")]

@@ -39,7 +39,7 @@ def forward(scene, states, inputs, with_constraints=False):
         found |= {"weld_force": quadratic.force - dyn.force}
         if with_constraints:
             ranking = rank_pairs(model.layout, tables.geoms, placed)
-            contacts = find_contacts(model.layout, ranking, placed)
+            contacts = find_contacts(model.layout, ranking, placed, 0 * placed[0, 0])
             index = jnp.zeros_like(contacts.used)
             terms = contact_terms(model, tables.couplings, index, contacts, kin, state.qvel, inputs)
             limits = joint_limits(tables.joints, pose.position, state.qvel, inputs.mass_scale, True)

@@ -6,7 +6,8 @@ import mujoco
 import numpy as np
 import pytest
 
-from jaxenvs.physics.engine.collision.broad_phase import may_touch, rank_pairs
+from jaxenvs.physics.engine.blocks import Block
+from jaxenvs.physics.engine.collision.broad_phase import may_touch, rank_pairs, travel_since
 from jaxenvs.physics.engine.collision.shapes import place_geoms
 from jaxenvs.physics.engine.kinematics import kinematics, root_frames, split_qpos
 from jaxenvs.physics.engine.reader import make_model
@@ -31,7 +32,8 @@ def test_the_broad_phase_keeps_every_pair_that_touches_now_or_later():
             jnp.stack([qpos, later_qpos]),
         )
         ranking = rank_pairs(model.layout, listed, frames[0])
-        return ranking.geoms, may_touch(ranking, frames[1])
+        travel = travel_since(ranking, model.layout, listed, frames[1])
+        return ranking.geoms, may_touch(ranking, travel, Block(0, len(ranking.gap)))
 
     ranked, is_near = map(
         np.array, run(states.qpos.T, later.qpos.T, jax.tree.map(np.transpose, inputs))

@@ -8,9 +8,17 @@ from tests.physics.engine import scenes
 
 
 def test_a_search_that_stays_put_is_not_repeated(monkeypatch, quick_compiles):
-    monkeypatch.setattr(line_search._Bracket, "crossing", lambda bracket: 0 * bracket.low)
     state, inputs = scenes.rummage(scenes.pendulum(), 8)
     far_off = state.replace(qacc_warmstart=state.qacc_warmstart + 100)
+    searches = []
+
+    def search(derivatives, first_slope, is_open):
+        jax.debug.callback(searches.append, is_open)
+        return 0 * first_slope
+
+    monkeypatch.setattr(line_search, "search", search)
+    monkeypatch.setattr(line_search, "search_roughly", search)
     run = jax.jit(Bucket((scenes.pendulum(),)).run, static_argnums=0)
-    effort = run(step, np.zeros(8, np.int32), far_off, inputs)[2]
-    assert (effort.iterations == 1).all()
+    run(step, np.zeros(8, np.int32), far_off, inputs)
+    jax.effects_barrier()
+    assert len(searches) == scenes.pendulum().substeps

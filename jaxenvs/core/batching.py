@@ -104,16 +104,28 @@ class Chunks(NamedTuple):
         return jax.lax.fori_loop(0, self.chunk_count(group), run, results)
 
 
-def replace_where(flag: jax.Array, kept: T, function: Callable[..., T], *operands: Any) -> T:
+def replace_where(
+    flag: jax.Array, kept: T, function: Callable[..., T], *operands: Any, is_cheap: bool = False
+) -> T:
     """`function(*operands) if flag else kept`. Under `vmap`, it runs on the flagged worlds.
 
-    What `function` gives has no derivative.
+    If it `is_cheap`, an accelerator runs it in every world. What it gives has no derivative.
     """
 
-    def run_batch(flag: jax.Array, kept: T, *operands: Any) -> T:
+    def in_chunks(flag: jax.Array, kept: T, *operands: Any) -> T:
         width = -(-len(flag) // _CHUNKS_PER_REPLACEMENT)
         chunks = Chunks.by_rank(jnp.where(flag, 0, 1), np.arange(2), width)
         return chunks.run_group(0, jax.vmap(function), operands, kept)
+
+    def as_suits(flag: jax.Array, kept: T, *operands: Any) -> T:
+        if platform() is Platform.CPU:
+            return in_chunks(flag, kept, *operands)
+        return jax.vmap(select)(flag, jax.vmap(function)(*operands), kept)
+
+    def run_batch(flag: jax.Array, kept: T, *operands: Any) -> T:
+        if is_cheap:
+            return by_platform(as_suits, kept, flag, kept, *operands)
+        return in_chunks(flag, kept, *operands)
 
     def rule(args: Any, tangents: Vector) -> tuple[T, Vector]:
         flag, kept, *_ = args

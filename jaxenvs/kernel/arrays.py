@@ -36,7 +36,11 @@ def constants(graph: Graph, value: Any, dtype: Any) -> Nodes:
     if dtype == jax.dtypes.float0:
         return filled(graph.zero[kind], np.shape(value))
     value = np.asarray(value, dtype)
-    return nodes([graph.constant(x, kind) for x in value.ravel().tolist()], value.shape)
+    if value.size < 64:
+        return nodes([graph.constant(x, kind) for x in value.ravel().tolist()], value.shape)
+    # By their bits, which tell -0.0 from 0.0.
+    distinct, places = np.unique(value.view(f"u{value.itemsize}"), return_inverse=True)
+    return nodes([graph.constant(x, kind) for x in distinct.view(value.dtype).tolist()], -1)[places]
 
 
 def filled(node: Node, shape: Any) -> Nodes:

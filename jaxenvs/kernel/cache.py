@@ -1,13 +1,12 @@
 """Compiled kernels on disk. An entry is only a saving: any that fails is built again."""
 
-import functools
 import hashlib
-import importlib.metadata
 from contextlib import suppress
 from pathlib import Path
 from typing import Any, NamedTuple
 
 import jax
+import llvmlite
 from flax import serialization
 
 from jaxenvs.core.files import atomic_writer, cache_folder, decoding
@@ -37,21 +36,17 @@ def digest(*parts: Any) -> str:
     return hashlib.sha256(repr(parts).encode()).hexdigest()
 
 
-@functools.cache
 def source_digest(*folders: Path) -> str:
-    """A hash of all the Python under these folders."""
+    """A hash of the Python under these folders. Take it on import: the files may change later."""
     return digest(*(path.read_bytes() for x in folders for path in sorted(x.rglob("*.py"))))
 
 
-@functools.cache
-def _compiler() -> str:
-    own = source_digest(Path(__file__).parent)
-    return digest(own, jax.__version__, importlib.metadata.version("llvmlite"))
+_COMPILER = source_digest(Path(__file__).parent), jax.__version__, llvmlite.__version__
 
 
 def key_for(*parts: Any) -> str:
     """The key of what this compiler makes of these things."""
-    return digest(_compiler(), *parts)[:40]
+    return digest(_COMPILER, *parts)[:40]
 
 
 def read(key: str) -> Code | None:

@@ -12,8 +12,6 @@ from typing import Any
 import llvmlite.binding as llvm
 
 _LONG = 200_000  # characters of IR that are worth a process
-# For long runs of arithmetic in a good order, these passes take much time and gain none.
-_FLAGS = os.environ.get("KFLAGS", "").split()
 
 
 def to_code(text: str, triple: str, processor: str, features: str, optimise: bool) -> bytes:
@@ -23,7 +21,7 @@ def to_code(text: str, triple: str, processor: str, features: str, optimise: boo
     machine = llvm.Target.from_triple(triple).create_target_machine(
         processor,
         features,
-        opt=int(os.environ.get("KOPT", 2)),
+        opt=1,
         reloc="pic",
         codemodel="small",
         jit=True,
@@ -58,8 +56,10 @@ def to_code_apart(text: str, triple: str, processor: str, features: str) -> byte
 
 
 if __name__ == "__main__":
-    for flag in _FLAGS:
-        llvm.set_option("", flag)
+    # A quarter of the time, for an order that the processor finds by itself. Options are global, so
+    # they are not set in a process that may hold other users of LLVM.
+    for option in ("-disable-post-ra", "-enable-misched=false"):
+        llvm.set_option("", option)
     triple, processor, features = sys.argv[1:]
     source = sys.stdin.buffer.read().decode()
     sys.stdout.buffer.write(to_code(source, triple, processor, features, optimise=False))

@@ -30,7 +30,7 @@ from jaxenvs.kernel.builder import (
 )
 from jaxenvs.kernel.cache import Code
 from jaxenvs.kernel.machine import Machine, load
-from jaxenvs.kernel.rows import Choice, define_run
+from jaxenvs.kernel.rows import LEVELS, Choice, define_run
 
 # The words of a *job*, which the handler shares with its helpers. The last to leave frees it. The
 # addresses of XLA's arrays follow: the operands, the results, the plan and the workspaces.
@@ -46,12 +46,12 @@ def launch(
     choice: Choice,
     machine: Machine,
     threads: int,
-    index: jax.Array,
+    rank: jax.Array,
     arrays: Sequence[jax.Array],
     results: Sequence[jax.ShapeDtypeStruct],
 ) -> Sequence[jax.Array]:
     """The results of each world's kernel."""
-    worlds = len(index)
+    worlds = len(rank)
     blocks = worlds // machine.lanes + len(choice.kernels) + 1
     cost = max(kernel.cost for kernel in choice.kernels)
     cost += machine.lanes * sum(choice.inputs + choice.outputs)
@@ -60,7 +60,7 @@ def launch(
     plan = jax.ShapeDtypeStruct((worlds + _BLOCK_WORDS * blocks,), np.int32)
     workspaces = jax.ShapeDtypeStruct((threads, _workspace_words(choice, machine)), np.int32)
     call = jax.ffi.ffi_call(register(choice, machine), (*results, plan, workspaces))
-    return call(index, *arrays)[:-2]
+    return call(rank, *arrays)[:-2]
 
 
 def _workspace_words(choice: Choice, machine: Machine) -> int:
@@ -96,14 +96,14 @@ def launcher_text(choice: Choice, machine: Machine) -> str:
     helper.ret_void()
 
     code = Handler(module)
-    index, *buffers = code.buffers(1 + len(choice.inputs), len(choice.outputs) + 2)
+    rank, *buffers = code.buffers(1 + len(choice.inputs), len(choice.outputs) + 2)
     job = code.external("calloc", POINTER, number(_ARRAYS + len(buffers)), number(8))
     code.fail_if(code.icmp_unsigned("==", job, NULL), "There is no memory left for a kernel.")
     arrays = [code.read(buffer, "Buffer", "data") for buffer in buffers]
     for word, array in enumerate(arrays, _ARRAYS):
         code.set(job, word, array)
-    worlds, kernels = code.length(index), code.read(index, "Buffer", "data")
-    blocks = _plan(code, len(choice.kernels) + 1, machine.lanes, kernels, worlds, arrays[-2])
+    worlds, ranks = code.length(rank), code.read(rank, "Buffer", "data")
+    blocks = _plan(code, len(choice.kernels) + 1, machine.lanes, ranks, worlds, arrays[-2])
     for word, value in ((_USERS, 1), (_BLOCKS, blocks), (_WORLDS, worlds)):
         code.set(job, word, value)
 
@@ -124,31 +124,32 @@ def _count(code: Builder, job: Value, word: int, change: int = 1) -> Value:
 
 
 def _plan(
-    code: Builder, kernels: int, lanes: int, index: Value, worlds: Value, plan: Value
+    code: Builder, kernels: int, lanes: int, ranks: Value, worlds: Value, plan: Value
 ) -> Value:
-    """Fill `plan` with the worlds in order of kernel, and then the blocks. Gives their number."""
-    places, placed, blocks = code.array(I64, kernels), code.array(I64), code.array(I64)
+    """Fill `plan` with the worlds in order of rank, and then the blocks. Gives their number."""
+    places, placed, blocks = code.array(I64, kernels * LEVELS), code.array(I64), code.array(I64)
 
     def advance(counters: Value, which: Value | int, by: Value | int = 1) -> Value:
         before = code.get(counters, which)
         code.set(counters, which, code.add(before, number(by)))
         return before
 
-    with code.range(0, kernels) as kernel:
-        code.set(places, kernel, 0)
+    with code.range(0, kernels * LEVELS) as rank:
+        code.set(places, rank, 0)
     with code.range(0, worlds) as world:
-        advance(places, code.sext(code.get(index, world, I32), I64))
+        advance(places, code.sext(code.get(ranks, world, I32), I64))
     code.set(placed, 0, 0)
     code.set(blocks, 0, 0)
     with code.range(0, kernels) as kernel:
-        first = advance(placed, 0, code.get(places, kernel))
-        code.set(places, kernel, first)
+        first, lowest = code.get(placed), code.mul(kernel, number(LEVELS))
+        with code.range(lowest, code.add(lowest, number(LEVELS))) as rank:
+            code.set(places, rank, advance(placed, 0, code.get(places, rank)))
         with code.range(first, end := code.get(placed), lanes) as start:
             block = _block(code, plan, worlds, advance(blocks, 0))
             for word, value in enumerate((kernel, start, code.least(code.sub(end, start), lanes))):
                 code.set(block, word, code.trunc(value, I32))
     with code.range(0, worlds) as world:
-        place = advance(places, code.sext(code.get(index, world, I32), I64))
+        place = advance(places, code.sext(code.get(ranks, world, I32), I64))
         code.set(plan, place, code.trunc(world, I32))
     return code.get(blocks)
 

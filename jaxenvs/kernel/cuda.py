@@ -20,7 +20,7 @@ from jaxenvs.kernel import abi
 from jaxenvs.kernel.build import build_launcher
 from jaxenvs.kernel.builder import HANDLER, I32, I64, NULL, POINTER, VOID, Builder, Handler, number
 from jaxenvs.kernel.machine import CUDA, WARP, Machine, host, load
-from jaxenvs.kernel.rows import Choice, define_run
+from jaxenvs.kernel.rows import LEVELS, Choice, define_run
 
 ENTRY = "jaxenvs_entry"
 # More than any card runs at once. Each has a workspace, so past this they take several worlds.
@@ -31,11 +31,12 @@ _targets: set[str] = set()
 
 def launch(
     choice: Choice,
-    index: jax.Array,
+    rank: jax.Array,
     arrays: Sequence[jax.Array],
     results: Sequence[jax.ShapeDtypeStruct],
 ) -> Sequence[jax.Array]:
     """The results of each world's kernel."""
+    index = rank // LEVELS
     order = in_whole_warps(index, len(choice.kernels))
     warps = min(len(order), MOST_THREADS) // WARP
     workspaces = jax.ShapeDtypeStruct((warps, choice.cells * WARP), np.int32)

@@ -16,7 +16,7 @@ from jaxenvs.core.xla import Platform
 from jaxenvs.kernel import cpu, cuda, machine
 from jaxenvs.kernel.build import Program, build
 from jaxenvs.kernel.interpreter import to_graph
-from jaxenvs.kernel.rows import Choice
+from jaxenvs.kernel.rows import LEVELS, Choice
 
 T = TypeVar("T")
 
@@ -46,13 +46,22 @@ def sizes(tree: Any) -> tuple[int, ...]:
     return tuple(math.prod(leaf.shape) for leaf in jax.tree.leaves(tree))
 
 
-def call(programs: Sequence[Program], threads: int, index: jax.Array, operands: Any, like: T) -> T:
+def call(
+    programs: Sequence[Program],
+    threads: int,
+    index: jax.Array,
+    operands: Any,
+    like: T,
+    level: Any = 0,
+) -> T:
     """Inside `by_platform`: for each world, the result of the program at its index.
 
     Args:
         index: For each world, from 0 to `len(programs)`. With the last, the results are zeros.
         operands: Arrays with a first axis of worlds. A program may take only their first entries.
         like: The shapes of the results. Entries that a program does not give are zeros.
+        level: For each world, a guess at its work, from 0 to `LEVELS - 1`. A block takes as long as
+            its slowest world, so a CPU puts worlds of a level together. It changes no result.
     """
     worlds, (leaves, structure) = len(index), jax.tree.flatten(like)
     if not worlds:
@@ -65,7 +74,10 @@ def call(programs: Sequence[Program], threads: int, index: jax.Array, operands: 
     arrays = [
         x.reshape(as_rows(x).shape).astype(as_rows(x).dtype) for x in jax.tree.leaves(operands)
     ]
-    results, index = list(map(as_rows, leaves)), index.astype(np.int32).clip(0, len(programs))
+    results = list(map(as_rows, leaves))
+    # The slowest go first, so that the threads end together.
+    rank = (index.clip(0, len(programs)) + 1) * LEVELS - 1 - jnp.clip(level, 0, LEVELS - 1)
+    rank = rank.astype(np.int32)
     lengths = [tuple(x.shape[1] for x in group) for group in (arrays, results)]
     for program in programs:
         for own, whole in zip((program.inputs, program.outputs), lengths, strict=True):
@@ -73,10 +85,10 @@ def call(programs: Sequence[Program], threads: int, index: jax.Array, operands: 
                 raise ValueError(f"A kernel with arrays of {own} entries cannot take {whole}.")
     if xla.platform() is Platform.CUDA:
         choice = Choice(build(programs, machine.CUDA), programs, *lengths)
-        found = cuda.launch(choice, index, arrays, results)
+        found = cuda.launch(choice, rank, arrays, results)
     else:
         choice = Choice(build(programs, host := machine.host()), programs, *lengths)
-        found = cpu.launch(choice, host, threads, index, arrays, results)
+        found = cpu.launch(choice, host, threads, rank, arrays, results)
     shaped = [x.reshape(y.shape).astype(y.dtype) for x, y in zip(found, leaves, strict=True)]
     return jax.tree.unflatten(structure, shaped)
 

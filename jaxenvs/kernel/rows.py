@@ -8,6 +8,9 @@ from jaxenvs.kernel.builder import I32, I64, POINTER, VOID, Builder, Value, numb
 from jaxenvs.kernel.cache import Code
 from jaxenvs.kernel.machine import Machine
 
+# A world's *rank* is its kernel's index times this, plus a level. Worlds are run in order of rank.
+LEVELS = 16
+
 
 class Choice(NamedTuple):
     """The kernels that a world may have, and the arrays that they share.

@@ -1,5 +1,6 @@
 """The terms that Meta-World's rewards are made of. `w` is a `Moment`, and lengths are in metres."""
 
+from functools import partial
 from math import log
 from typing import Any, Literal
 
@@ -37,6 +38,7 @@ def planar_distance(a: Any, b: Any) -> jax.Array:
     return distance(a[:2], b[:2])
 
 
+@partial(jax.jit, static_argnames="falloff", inline=True)  # so that 50 tasks share its traces
 def tolerance(
     x: Any, upper: Any, margin: Any, lower: Any = 0.0, falloff: Falloff = "long_tail"
 ) -> jax.Array:

@@ -10,7 +10,7 @@ from flax import struct
 from gymnax.environments import environment, spaces
 
 from jaxenvs.core.autoreset import AutoresetEnv
-from jaxenvs.core.batching import Bound, grouped_switch, select
+from jaxenvs.core.batching import Bound, grouped_switch, replace_where, select
 from jaxenvs.core.checks import check_shape, check_text
 from jaxenvs.core.params import AT_LEAST_ONE, POSITIVE, breaks_rules, checked_params
 from jaxenvs.core.programs import without_programs
@@ -194,7 +194,8 @@ class RobotEnv(Renderable, AutoresetEnv):
         return Transition(state, outcome, diverged, report)
 
     def _restart(self, key: jax.Array, state: Any, params: Any, ended: Any) -> tuple[Any, Any]:
-        episode = select(state.pinned, self._episode_of(state), self._draw_episode(key, params))
+        is_drawn, draw = ended & ~state.pinned, without_programs(self)._draw_episode
+        episode = replace_where(is_drawn, self._episode_of(state), draw, key, params, is_cheap=True)
         # A pinned start repeats its whole state, unless its pictures are meant to vary.
         is_kept = state.pinned & ~self._varies_look(params)
         seed = jnp.where(is_kept, state.look_seed, _look_seed(key))

@@ -117,7 +117,7 @@ def test_a_kernel_is_compiled_once_and_one_with_an_identity_is_traced_once(folde
 def test_another_function_processor_or_compiler_has_another_entry(folder, monkeypatch):
     keys = [built().key, built(jnp.cos).key]
     keys.append(built(target=machine.host()._replace(processor="generic", features="")).key)
-    monkeypatch.setattr(cache, "_compiler", lambda: "a later version")
+    monkeypatch.setattr(cache, "_COMPILER", "a later version")
     keys.append(built().key)
     assert sorted(path.name for path in folder.iterdir()) == sorted(set(keys)) == sorted(keys)
 

@@ -23,7 +23,7 @@ _V1_AT_HANDLE, _V1_IN_HAND = 0.04, 0.03  # from the fingers; nearer than in othe
 def _ring_turns() -> tuple[np.ndarray, ...]:
     """How far disassemble's ring starts turned, on a grid of positions; see bench/ring_turns.py."""
     with np.load(Path(__file__).with_name("ring_turns.npz")) as table:
-        return table["corner"], table["spacing"], table["degrees"]
+        return table["corner"], table["spacing"], table["degrees"].astype(np.int32)
 
 
 def nut() -> Body:

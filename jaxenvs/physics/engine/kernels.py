@@ -17,7 +17,7 @@ from jaxenvs.physics.engine.derivative.substeps import pull_step
 from jaxenvs.physics.engine.step import step
 from jaxenvs.physics.interface import Inputs, PhysicsState, Report, Scene
 
-_PACKAGE = Path(__file__).parents[2]
+_SOURCE = kernel.source_digest(*(Path(__file__).parents[2] / name for name in ("physics", "core")))
 
 
 def run_in_kernels(
@@ -27,9 +27,17 @@ def run_in_kernels(
     programs = [program(_alone(scene), job, *map(type, operands)) for scene in scenes]
     distinct = {each.identity: each for each in programs}
     places = np.array([list(distinct).index(each.identity) for each in programs], np.int32)
-    return kernel.call(
-        [*distinct.values()], threads, jnp.asarray(places)[scene_index], operands, like
-    )
+    index, level = jnp.asarray(places)[scene_index], _level(scenes, scene_index, operands[0])
+    return kernel.call([*distinct.values()], threads, index, operands, like, level)
+
+
+def _level(scenes: Sequence[Scene], scene_index: Array, state: PhysicsState) -> Array:
+    """The solver has most to do where an object is being thrown about, and least where all rest."""
+    is_object = np.zeros((len(scenes), state.qvel.shape[1]), bool)
+    for row, scene in zip(is_object, scenes, strict=True):
+        row[: scene.model.nv] = np.isin(scene.model.dof_bodyid, scene.object_bodies)
+    acceleration = jnp.where(jnp.asarray(is_object)[scene_index], jnp.abs(state.qacc_warmstart), 0)
+    return jnp.log(1 + 1e3 * acceleration.max(1)).astype(np.int32)
 
 
 @functools.lru_cache(128)
@@ -64,7 +72,6 @@ def program(bucket: Bucket, job: Job, *operand_types: type) -> kernel.Program:
             return kernel.to_graph(jax.make_jaxpr(run)(*operands), assume_finite=True)
 
     # All that `graph` reads: its source, and the scene as the engine sees it.
-    source = kernel.source_digest(_PACKAGE / "physics", _PACKAGE / "core")
     contents = [(x.shape, x.dtype, x.tobytes()) for x in jax.tree.leaves((tables, materials))]
-    identity = kernel.digest(source, job.__name__, layout, contents)
+    identity = kernel.digest(_SOURCE, job.__name__, layout, contents)
     return kernel.Program(graph, kernel.sizes(operands), kernel.sizes(results), identity)

@@ -22,7 +22,7 @@ from jaxenvs.physics.engine.collision.shapes import pair_shapes
 from jaxenvs.physics.engine.model import Layout
 
 # Jitted, so that all scenes share one trace of each.
-COLLIDERS = tuple(map(jax.jit, (box_box, capsule_box, capsule_capsule, cylinder_box)))
+COLLIDERS = [jax.jit(f, inline=True) for f in (box_box, capsule_box, capsule_capsule, cylinder_box)]
 POINTS = (12, 2, 2, CYLINDER_POINTS)  # the candidates that each collider gives for a pair
 _WORD = 16  # candidates whose activity is packed in one integer
 

@@ -171,9 +171,9 @@ def contact_terms(
 
     blank, *others = no_contacts(model, len(scene_index))
     lists = blank.wrench, blank.friction, blank.coupling, *others
-    wrench, friction, coupling, target, watched = fold(fill, lists, layout.slots, contacts.used)
-    rows = Rows(jacobian, wrench, friction, coupling, contacts.used)
-    return stored(ContactTerms(rows, target, watched))
+    lists = fold(fill, lists, layout.slots, contacts.used)
+    wrench, friction, coupling, target, watched = stored(lists)
+    return ContactTerms(Rows(jacobian, wrench, friction, coupling, contacts.used), target, watched)
 
 
 class Motion(NamedTuple):

@@ -62,6 +62,9 @@ class Builder(ir.IRBuilder):
     def less(self, a: Value | int, b: Value | int) -> Value:
         return self.icmp_signed("<", number(a), number(b))
 
+    def is_set(self, pointer: Value) -> Value:
+        return self.icmp_unsigned("!=", pointer, NULL)
+
     def least(self, a: Value | int, b: Value | int) -> Value:
         return self.select(self.less(a, b), number(a), number(b))
 
@@ -105,7 +108,7 @@ class Handler(Builder):
         super().__init__(module, HANDLER, POINTER, POINTER)
         (self.frame,) = self.arguments
         extension = self.read(self.frame, "CallFrame", "extension_start")
-        with self.if_then(self.icmp_unsigned("!=", extension, NULL)):
+        with self.if_then(self.is_set(extension)):
             kind = self.read(extension, "Metadata_Extension", "extension_base.type")
             asks = number(abi.constant("Extension_Metadata"), I32)
             with self.if_then(self.icmp_signed("==", kind, asks)):
@@ -154,9 +157,6 @@ class Handler(Builder):
             text = self.table(I8, [*message.encode(), 0])
             code = abi.constant("Error_Code_INTERNAL")
             self.ret(self.api("Error_Create", message=text, errc=code)[0])
-
-    def is_error(self, result: Value) -> Value:
-        return self.icmp_unsigned("!=", result, NULL)
 
 
 def _member_type(struct: str, path: str) -> Any:

@@ -33,8 +33,8 @@ from jaxenvs.kernel.machine import Machine, load
 from jaxenvs.kernel.rows import LEVELS, Choice, define_run
 
 # The words of a *job*, which the handler shares with its helpers. The last to leave frees it. The
-# addresses of XLA's arrays follow: the operands, the results, the plan and the workspaces.
-_USERS, _NEXT_BLOCK, _NEXT_WORKSPACE, _BLOCKS_DONE, _BLOCKS, _WORLDS, _ARRAYS = range(7)
+# addresses of XLA's arrays follow: the operands, the results and the plan.
+_USERS, _NEXT_BLOCK, _BLOCKS_DONE, _BLOCKS, _WORLDS, _ARRAYS = range(6)
 _BLOCK_WORDS = 3  # a block's kernel, its start in the order of the worlds, and its count
 _ALIGNMENT = 64
 _LEAST_SHARE = 40_000  # instructions, below which a helper would wake too late to help
@@ -58,13 +58,9 @@ def launch(
     busy_blocks = min(worlds, blocks - 2)
     threads = max(min(threads, busy_blocks, busy_blocks * cost // _LEAST_SHARE), 1)
     plan = jax.ShapeDtypeStruct((worlds + _BLOCK_WORDS * blocks,), np.int32)
-    workspaces = jax.ShapeDtypeStruct((threads, _workspace_words(choice, machine)), np.int32)
-    call = jax.ffi.ffi_call(register(choice, machine), (*results, plan, workspaces))
-    return call(rank, *arrays)[:-2]
-
-
-def _workspace_words(choice: Choice, machine: Machine) -> int:
-    return choice.cells * machine.cell_words + _ALIGNMENT // 4
+    # Its length alone is read. As a constant, the number would need a handler of its own.
+    crew = jax.ShapeDtypeStruct((threads,), np.int8)
+    return jax.ffi.ffi_call(register(choice, machine), (*results, plan, crew))(rank, *arrays)[:-2]
 
 
 def register(choice: Choice, machine: Machine) -> str:
@@ -91,14 +87,18 @@ def launcher_text(choice: Choice, machine: Machine) -> str:
     leave = _define_leave(module)
     helper = Builder(module, "help", VOID, POINTER)
     helper.function.linkage = "internal"
-    helper.call(work, helper.arguments)
+    memory = _allocate_workspace(helper, choice, machine)
+    with helper.if_then(helper.is_set(memory)):
+        helper.call(work, [*helper.arguments, memory])
     helper.call(leave, helper.arguments)
     helper.ret_void()
 
     code = Handler(module)
     rank, *buffers = code.buffers(1 + len(choice.inputs), len(choice.outputs) + 2)
     job = code.external("calloc", POINTER, number(_ARRAYS + len(buffers)), number(8))
-    code.fail_if(code.icmp_unsigned("==", job, NULL), "There is no memory left for a kernel.")
+    memory = _allocate_workspace(code, choice, machine)
+    has_memory = code.and_(code.is_set(job), code.is_set(memory))
+    code.fail_if(code.not_(has_memory), "There is no memory left for a kernel.")
     arrays = [code.read(buffer, "Buffer", "data") for buffer in buffers]
     for word, array in enumerate(arrays, _ARRAYS):
         code.set(job, word, array)
@@ -108,7 +108,7 @@ def launcher_text(choice: Choice, machine: Machine) -> str:
         code.set(job, word, value)
 
     _ask_for_helpers(code, helper.function, job, code.least(code.length(buffers[-1]), blocks))
-    code.call(work, [job])
+    code.call(work, [job, memory])
     with code.repeat() as only_while:
         done = code.load_atomic(code.at(job, _BLOCKS_DONE, I64), "acquire", 8, typ=I64)
         only_while(code.less(done, blocks))
@@ -116,6 +116,12 @@ def launcher_text(choice: Choice, machine: Machine) -> str:
     code.call(leave, [job])
     code.ret(NULL)
     return str(module)
+
+
+def _allocate_workspace(code: Builder, choice: Choice, machine: Machine) -> Value:
+    """Not one of XLA's arrays: it runs a program on one thread only if all of those are small."""
+    size = 4 * choice.cells * machine.cell_words + _ALIGNMENT
+    return code.external("malloc", POINTER, number(size))
 
 
 def _count(code: Builder, job: Value, word: int, change: int = 1) -> Value:
@@ -168,26 +174,25 @@ def _ask_for_helpers(code: Handler, task: Any, job: Value, threads: Value) -> No
         pool = code.array(I64)
         code.set(pool, 0, 0)
         error, _ = code.api("ThreadPool_NumThreads", num_threads=pool)
-        with code.if_then(code.is_error(error)):
+        with code.if_then(code.is_set(error)):
             discard(error)
         with code.range(1, code.least(threads, code.get(pool))):
             _count(code, job, _USERS)
             error, _ = code.api("ThreadPool_Schedule", task=task, data=job)
-            with code.if_then(code.is_error(error)):
+            with code.if_then(code.is_set(error)):
                 discard(error)
                 _count(code, job, _USERS, -1)
 
 
 def _define_work(module: Any, choice: Choice, machine: Machine) -> Any:
-    """`work(job)` runs blocks. If it finds none, the arrays may be gone, and it leaves them be."""
+    """`work(job, memory)` runs blocks and frees the memory. With none left, the arrays may be gone."""
     run = define_run(module, choice, machine)
-    code = Builder(module, "work", VOID, POINTER)
+    code = Builder(module, "work", VOID, POINTER, POINTER)
     code.function.linkage = "internal"
-    (job,) = code.arguments
+    job, memory = code.arguments
     arrays = code.at(job, _ARRAYS, POINTER)
-    plan, workspaces = (code.get(arrays, choice.arrays + x, POINTER) for x in range(2))
-    offset = code.mul(_count(code, job, _NEXT_WORKSPACE), number(_workspace_words(choice, machine)))
-    start = code.add(code.ptrtoint(code.at(workspaces, offset, I32), I64), number(_ALIGNMENT - 1))
+    plan = code.get(arrays, choice.arrays, POINTER)
+    start = code.add(code.ptrtoint(memory, I64), number(_ALIGNMENT - 1))
     workspace = code.inttoptr(code.and_(start, number(-_ALIGNMENT)), POINTER)
     with code.repeat() as only_while:
         only_while(code.less(taken := _count(code, job, _NEXT_BLOCK), code.get(job, _BLOCKS)))
@@ -197,6 +202,7 @@ def _define_work(module: Any, choice: Choice, machine: Machine) -> Any:
         )
         code.call(run, [kernel, arrays, code.at(plan, first, I32), count, workspace])
         _count(code, job, _BLOCKS_DONE)
+    code.external("free", VOID, memory)
     code.ret_void()
     return code.function
 

@@ -101,7 +101,7 @@ def handler_text(arrays: int, results: int) -> str:
     code = Handler(module, abi.constant("HANDLER_TRAITS_COMMAND_BUFFER_COMPATIBLE"))
     buffers = code.buffers(2 + arrays, results + 1)
     error, asked = code.api("Stream_Get", stream=NULL)
-    with code.if_then(code.is_error(error)):
+    with code.if_then(code.is_set(error)):
         code.ret(error)
     # The driver takes the address of each argument.
     arguments = code.array(POINTER, 1 + len(buffers))

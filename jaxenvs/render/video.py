@@ -2,6 +2,7 @@
 
 import inspect
 from collections.abc import Iterator
+from concurrent.futures import ThreadPoolExecutor
 from functools import partial
 from pathlib import Path
 from typing import Any
@@ -30,6 +31,7 @@ _LARGEST_SMOOTHED_SIDE = 1024
 _LARGEST_SIDE = 16383  # of a WebP
 _MOST_PIXELS = 10**9  # Pillow holds every frame until it writes the file
 _BYTES_PER_PIXEL = 4
+_PIXELS_AT_ONCE, _MOST_AT_ONCE = 4 << 20, 16
 
 
 def can_film(env: Any) -> bool:
@@ -83,7 +85,8 @@ def write_video(
     states = jax.tree.map(lambda x: x[step * stride, episode], run.state)
     if offers(env, Robot) and is_ray_cast(env.look):
         view = {"look": "film" if max(width, height) <= _LARGEST_SMOOTHED_SIDE else "studio"} | view
-    frames = _frames(env, params, states, len(step), view)
+    batch = min(max(_PIXELS_AT_ONCE // (height * width), 1), _MOST_AT_ONCE, len(step))
+    frames = _frames(env, params, states, len(step), batch, view)
     _save(path, frames, milliseconds)
     return {
         "frames": len(step),
@@ -103,12 +106,22 @@ def _timing(env: Any) -> tuple[int, int]:
 
 
 def _frames(
-    env: Any, params: Any, states: Any, count: int, view: dict[str, Any]
+    env: Any, params: Any, states: Any, count: int, batch: int, view: dict[str, Any]
 ) -> Iterator[Image.Image]:
-    render = jax.jit(partial(env.render, params=params, **view))
-    for index in range(count):
-        state = jax.tree.map(lambda x, index=index: x[index], states)
-        yield Image.fromarray(np.asarray(render(state)))
+    """In batches, two at once: each call maps its working memory anew, and leaves cores idle."""
+    render = jax.jit(jax.vmap(partial(env.render, params=params, **view)))
+
+    def draw(first: int) -> np.ndarray:
+        rows = np.arange(first, first + batch).clip(max=count - 1)
+        return np.asarray(render(jax.tree.map(lambda x: x[rows], states)))[: count - first]
+
+    yield from map(Image.fromarray, draw(0))
+    with ThreadPoolExecutor(2) as pool:
+        try:
+            for pictures in pool.map(draw, range(batch, count, batch)):
+                yield from map(Image.fromarray, pictures)
+        finally:
+            pool.shutdown(cancel_futures=True)
 
 
 def _save(path: Path, frames: Iterator[Image.Image], milliseconds: int) -> None:

@@ -47,7 +47,6 @@ def write_results(
     if jax.process_index() == 0:
         _write(folder, metrics)
         if can_film(env):
-            # Made again for one world: on a CPU, "auto" then avoids compiling the engine twice.
             write_video(folder / VIDEO, *make_env(run.env_id, run.env_options, 1), policy, key)
     return metrics
 

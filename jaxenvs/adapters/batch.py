@@ -17,7 +17,7 @@ from gymnasium.utils import seeding
 
 from jaxenvs.adapters import programs, state_bytes
 from jaxenvs.adapters.gymnasium.window import Window
-from jaxenvs.adapters.rows import Outcome, each_array, where, with_rows
+from jaxenvs.adapters.rows import Outcome, Uploads, each_array, where, with_rows
 from jaxenvs.adapters.source import Source
 from jaxenvs.adapters.spaces import checked_action, to_gymnasium
 from jaxenvs.core.checks import check_count
@@ -94,13 +94,14 @@ class Batch:
         self.everyone = np.ones(size, bool)
         self.states: Any = None
         self.closed = False
+        self._uploads = Uploads()
         self._started, self._all_started = np.zeros(size, bool), False
 
     def __getstate__(self) -> dict[str, Any]:
-        return self.__dict__ | {"states": jax.device_get(self.states)}
+        return self.__dict__ | {"states": jax.device_get(self.states), "_uploads": None}
 
     def __setstate__(self, state: dict[str, Any]) -> None:
-        self.__dict__.update(state)
+        self.__dict__.update(state, _uploads=Uploads())
         if "worlds" in state:  # pickled by version 0.1.0, which had no `HostBatch`
             self.members = self.__dict__.pop("worlds")
             if offers(self.env, OnHost):
@@ -165,8 +166,9 @@ class Batch:
         everyone = mask is None or mask.all()
         mask = self.everyone if mask is None else mask
         self.check_started(mask)
-        inputs = self.ledger["keys"], self.states, actions, self.params
         with device_for(self.size):
+            keys, params = self._uploads.of((self.ledger["keys"], self.params))
+            inputs = keys, self.states, actions, params
             states, obs, results = self._advance(mask, *inputs)
             self.states = (
                 states if everyone else programs.merge(self.env, mask, states, self.states)

@@ -37,6 +37,24 @@ class Outcome(NamedTuple):
         return infos
 
 
+class Uploads:
+    """Keeps NumPy arrays on the device for as long as they are unchanged.
+
+    For one world, handing JAX its params anew would take as long as the physics.
+    """
+
+    def __init__(self) -> None:
+        self._contents: Any = None
+
+    def of(self, tree: Any) -> Any:
+        leaves, structure = jax.tree.flatten(tree)
+        contents = structure, [(x.dtype, x.tobytes()) for x in leaves]
+        if contents != self._contents:
+            self._placed = structure.unflatten([jax.device_put(x.copy()) for x in leaves])
+            self._contents = contents
+        return self._placed
+
+
 def _entry(value: Any, world: int) -> Any:
     if isinstance(value, dict):
         return {name: _entry(part, world) for name, part in value.items()}

@@ -62,12 +62,33 @@ def plan(scratch: Path, small: bool) -> dict[str, list[Job]]:
     train = ["train", "MetaWorld/reach-v3", "--backend", "mjx", "--out", str(scratch / "run")]
     if small:
         train += ["--steps", "1024", "--num-envs", str(SMALL_WORLDS), "--set", "eval_episodes=2"]
+
+    def compared(env_id: str) -> Job:
+        worlds = f"--worlds={SMALL_WORLDS if small else 1024}"
+        command = [sys.executable, BENCH / "compare_paths.py", env_id, worlds]
+        return Job(f"{env_id}, kernel against XLA", command)
+
+    def fused(env_id: str, *sizes: int, note: str = "random", **options: Any) -> list[Job]:
+        return rates(env_id, *sizes, note=f"{note}, kernel", fused=True, **options)
+
     return {
+        "kernel": [
+            compared(PICK_PLACE),
+            *fused(PICK_PLACE, 4096, 65536),
+            *rates(PICK_PLACE, 4096, 65536, note="random, XLA", fused=False),
+            *fused(PICK_PLACE, 4096, note="grasping", grasp=True),
+        ],
         "headline": [*rates(PICK_PLACE, 16384), *rates(MT50, 16384)],
+        "kernel-others": [
+            compared(FETCH),
+            *fused(FETCH, 4096),
+            compared("MetaWorld/MT10"),
+            *fused(MT50, 16384),
+        ],
         "parity": [parity(",".join(GRASPING_TASKS[: 1 if small else None]))],
         "pick-place": [
             *rates(PICK_PLACE, 16384, note="grasping", grasp=True),
-            *([] if small else rates(PICK_PLACE, 65536, 4096, 1024)),
+            *([] if small else rates(PICK_PLACE, 1024)),
         ],
         "profile": [Job(PICK_PLACE, [sys.executable, *profile])],
         "train": [
@@ -91,6 +112,7 @@ def environment(scratch: Path, small: bool) -> dict[str, str]:
         **os.environ,
         "PYTHONPATH": os.pathsep.join(filter(None, paths)),
         "JAX_COMPILATION_CACHE_DIR": str(scratch / "xla"),  # Every run starts cold.
+        "XDG_CACHE_HOME": str(scratch / "cache"),
     }
     # The profile's states and the grasp come from `native`, which needs the CPU backend.
     if (platforms := os.environ.get("JAX_PLATFORMS")) and "cpu" not in platforms.split(","):

@@ -1,11 +1,9 @@
 """What a program would ask of an H100, counted in the output of XLA's GPU compiler, with no GPU.
 
-    python bench/accelerator_cost.py count ID [--program step|pixels|ppo] [--trips 5] [--kernels]
-    python bench/accelerator_cost.py trips ID [--actions expert]
+    python bench/accelerator_cost.py ID [--program step|pixels|ppo] [--trips 5] [--kernels]
 
-`count` needs `jax[cuda13]` 0.11.2 or later. Its figures are counts, not speeds: they leave out
-caches and arithmetic. `trips` runs the accelerator's program on the CPU, to find how often the
-solver's loop goes round.
+It needs `jax[cuda13]` 0.11.2 or later. Its figures are counts, not speeds: they leave out caches and
+arithmetic.
 """
 
 import os
@@ -16,16 +14,13 @@ from typing import Any
 os.environ.update(JAX_SKIP_CUDA_CONSTRAINTS_CHECK="1", JAX_PLATFORMS="cpu")
 
 import jax
-import numpy as np
 import typer
 from jax.experimental import topologies
 from kernel_counts import Work, list_work
-from profile_stages import EVERY, STAGES, STEPS, record
+from profile_stages import STAGES
 
 import jaxenvs
 from jaxenvs.core.checks import check_choice
-from jaxenvs.physics.engine.buckets import group_scenes
-from jaxenvs.physics.engine.solver import newton
 from jaxenvs.physics.engine.step import BROAD_PHASE_INTERVAL
 from jaxenvs.train.algorithm import Schedule
 from jaxenvs.train.checkpoint import Run, spaces_of
@@ -53,7 +48,6 @@ H100 = {
     "block_dim_limit_z": 2**16 - 1,
     "cuda_compute_capability": "{ major: 9 }",
 }
-app = typer.Typer(help=__doc__)
 
 
 def compile_for_h100(function: Any, *operands: Any) -> str:
@@ -96,7 +90,6 @@ def print_totals(name: str, work: list[Work], worlds: int) -> None:
     print(f"{name:24}{kilobytes:12,.0f}{launches:10,.0f}{waits:7,.0f}")
 
 
-@app.command()
 def count(
     env_id: str,
     program: str = typer.Option("step", help="step, pixels or ppo"),
@@ -126,36 +119,5 @@ def count(
     print_totals("all, if an episode ends", work_when(resets=1), worlds)
 
 
-def queue_trips(iterations: np.ndarray) -> int:
-    """How often the solver's loop runs in a substep, given the iterations of each world."""
-    width = max(len(iterations) // newton.QUEUE_SHARE, newton.NARROWEST_QUEUE)
-    left, trips = iterations - 1, 0
-    while left.any():
-        left[np.flatnonzero(left)[:width]] -= 1
-        trips += 1
-    return trips
-
-
-@app.command()
-def trips(env_id: str, worlds: int = WORLDS, actions: str = "random") -> None:
-    """Print the solver's trips in a substep, on states from the first 120 steps of episodes."""
-    check_choice("kind of actions", actions, ("expert", "random"))
-    os.environ["JAXENVS_PLAIN_XLA"] = "1"
-    env, params = jaxenvs.make(env_id, backend="native")
-    (bucket,), ranks, _ = group_scenes(env.scenes)
-    # As in a training run, the batch's worlds are at different times in their episodes.
-    moments = record(env, params, -(-worlds // (STEPS // EVERY)), actions)
-    index, state, inputs = jax.tree.map(lambda *parts: np.concatenate(parts)[:worlds], *moments)
-    stepped, _, effort = jax.jit(bucket.step)(ranks[index], state, inputs)
-    if not np.isfinite(stepped.qvel).all():
-        raise FloatingPointError("Worlds diverged, and those would count as converged.")
-    iterations = np.asarray(effort.iterations).T
-    found = list(map(queue_trips, iterations))
-    print(
-        f"{np.mean(found):.1f} trips, from {min(found)} to {max(found)}."
-        f" A world takes {iterations.mean():.2f} iterations."
-    )
-
-
 if __name__ == "__main__":
-    app()
+    typer.run(count)

@@ -4,6 +4,7 @@ speed.py and accelerator.py run this with sets of `measure`'s arguments as JSON,
 """
 
 import json
+import os
 import re
 import statistics
 import sys
@@ -69,18 +70,23 @@ def measure(
     seconds: float,
     steps_per_round: int = 10,
     grasp: bool = False,
+    expert: bool = False,
     pixels: int | None = None,
     autoreset_cost: bool = False,
     cache: str | None = None,
     **options: Any,
 ) -> dict[str, float]:
     jax.config.update("jax_compilation_cache_dir", cache)
+    if cache:
+        os.environ["XDG_CACHE_HOME"] = cache  # for kernels
     started = time.perf_counter()
     env, params = jaxenvs.make(env_id, **options)
     if pixels:
         env = ImageObservation(env, pixels)
     build_seconds = time.perf_counter() - started
     setup = grasping(env_id, env, params, worlds) if grasp else {}
+    if expert:
+        setup["policy"] = lambda _, obs: env.expert(obs)
     watch = Stopwatch(env, params, worlds, seconds / LAPS, steps_per_round=steps_per_round, **setup)
     start_seconds = time.perf_counter() - started  # to the end of the warm-up
     row = {

@@ -14,10 +14,11 @@ TURNS = 3  # that rivals take, since a machine's speed drifts over the minutes
 Row = dict[str, Any]
 
 
-def run(*command: Any) -> list[Row]:
+def run(*command: Any, environment: dict[str, str] | None = None) -> list[Row]:
     """The rows of JSON that a command prints, shown as they come."""
     rows = []
-    with subprocess.Popen(list(map(str, command)), stdout=subprocess.PIPE, text=True) as process:
+    words = list(map(str, command))
+    with subprocess.Popen(words, stdout=subprocess.PIPE, text=True, env=environment) as process:
         for line in process.stdout:
             rows.append(json.loads(line))
             print({name: round(value, 3) for name, value in rows[-1].items()}, flush=True)

@@ -1,10 +1,9 @@
-"""Where the tuned MJX engine spends a step, by stage, on JAX's default device.
+"""Where XLA's own program of the tuned engine spends a step, by stage, on JAX's default device.
 
     uv run python bench/profile_stages.py [ID] [--worlds 256] [--actions expert] [--plain]
 
 The engine alone is timed, on states recorded from the native backend. The shares come from
-XLA's profiler and are of the wall time in kernels, so run nothing else meanwhile. On a CPU they
-are those of the exported program, since the profiler cannot see into the one that threads run.
+XLA's profiler, which cannot see into a fused kernel, so run nothing else meanwhile.
 """
 
 import tempfile
@@ -23,7 +22,7 @@ from jaxenvs.core.checks import check_choice
 from jaxenvs.physics import make_stepper
 
 # The names of the engine's `jax.named_scope`s.
-STAGES = ("setup", "smooth", "broad_phase", "narrow_phase", "contact_rows", "solver", "integration")
+STAGES = ("smooth", "broad_phase", "narrow_phase", "contact_rows", "solver", "integration")
 STEPS, EVERY = 120, 12
 WITHOUT_CUDA_GRAPHS = {"xla_gpu_enable_command_buffer": ""}
 
@@ -69,12 +68,6 @@ def measure(name: str, stepper: Any, samples: list[Any]) -> tuple[Any, float]:
     return program, wall
 
 
-def exported(stepper: Any, operands: Any) -> Any:
-    """The stepper compiled by way of `jax.export`, which keeps each stage in view."""
-    call = jax.export.export(jax.jit(jax.vmap(stepper)))(*operands).call
-    return jax.jit(call).lower(*operands).compile()
-
-
 def profile(program: Any, samples: list[Any]) -> Counter[str]:
     """Nanoseconds in each stage's kernels, over all the samples."""
     jax.block_until_ready(program(*samples[0]))
@@ -94,13 +87,11 @@ def main(
     check_choice("kind of actions", actions, ("expert", "random"))
     env, params = jaxenvs.make(env_id, backend="native")
     samples = record(env, params, worlds, actions)
-    stepper = make_stepper(env.scenes, "mjx")
+    stepper = make_stepper(env.scenes, "mjx", fused=False)
     program, seconds = measure("tuned", stepper, samples)
     if jax.default_backend() == "gpu":
         # Equal fusions share a kernel, and only outside a graph does the trace tell them apart.
         program = jax.jit(jax.vmap(stepper)).lower(*samples[0]).compile(WITHOUT_CUDA_GRAPHS)
-    elif jax.default_backend() == "cpu":
-        program = exported(stepper, samples[0])
     traced = samples[::3]
     times = profile(program, traced)
     print(f"in kernels: {times.total() / 1e3 / len(traced) / worlds:.3f} us a step")

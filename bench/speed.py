@@ -19,6 +19,7 @@ import speed_metaworld as metaworld
 import speed_others as others
 import typer
 from processes import HERE, THREADS, Row
+from speed_release import release
 from speed_report import plot, rewrite_tables
 
 from jaxenvs.core.checks import check_choice
@@ -26,7 +27,7 @@ from jaxenvs.core.checks import check_choice
 DOCS = HERE.parent / "docs"
 IN_THE_MANUAL: dict[str, Callable[[float], Row]] = {
     "peers": metaworld.peers,
-    "train": others.train,
+    "release": release,
     "mt50": metaworld.mt50,
     "sweep": metaworld.sweep,
     "tuned": metaworld.tuned,

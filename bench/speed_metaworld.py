@@ -50,11 +50,8 @@ def mt50(seconds: float) -> Row:
         for backend in BACKENDS
     }
     laps = [{name: watch.lap() for name, watch in watches.items()} for _ in range(TURNS)]
-    return {
-        "laps": laps,
-        "compile_seconds": {name: watch.compile_seconds for name, watch in watches.items()},
-        "times_native": statistics.median(lap["mjx"] / lap["native"] for lap in laps),
-    }
+    ratio = statistics.median(lap["mjx"] / lap["native"] for lap in laps)
+    return {"laps": laps, "times_native": ratio}
 
 
 def mt10(seconds: float) -> Row:
@@ -71,15 +68,12 @@ def mt10(seconds: float) -> Row:
 
 
 def tuned(seconds: float) -> Row:
-    results = {}
-    for actions in ("random", "grasping"):
-        fast, plain = (
-            ours(PICK_PLACE, "mjx", 256, seconds, grasp=actions == "grasping", **options)
-            # Plain MJX takes seconds for one step of the batch.
-            for options in ({}, {"tuned": False, "steps_per_round": 1})
-        )
-        results[actions] = {"tuned": fast, "plain": plain, "times_plain": fast[RATE] / plain[RATE]}
-    return results
+    """The three programs of `mjx`. The last two take up to seconds for one step of the batch."""
+    return {
+        "kernel": ours(PICK_PLACE, "mjx", 256, seconds),
+        "xla": ours(PICK_PLACE, "mjx", 256, seconds, fused=False, steps_per_round=1),
+        "plain": ours(PICK_PLACE, "mjx", 256, seconds, tuned=False, steps_per_round=1),
+    }
 
 
 def sweep(seconds: float) -> Row:
@@ -114,14 +108,17 @@ def mix(backend: str, seconds: float) -> Row:
 
 
 def gymnasium(seconds: float) -> Row:
-    """One environment from `gymnasium.make`, beside the original."""
-    return {
-        task: {
-            "ours": _gymnasium_rate(task, seconds),
-            "metaworld": peer("original_metaworld.py", "speed", task, seconds)[RATE],
-        }
+    """One environment from `gymnasium.make`, in turns with the original."""
+
+    def turn(task: str) -> tuple[float, float]:
+        theirs = peer("original_metaworld.py", "speed", task, seconds)[RATE]
+        return _gymnasium_rate(task, seconds), theirs
+
+    medians = {
+        task: np.median([turn(task) for _ in range(TURNS)], 0).tolist()
         for task in ("pick-place-v3", "reach-v3")
     }
+    return {task: {"ours": rates[0], "metaworld": rates[1]} for task, rates in medians.items()}
 
 
 def _gymnasium_rate(task: str, seconds: float) -> float:

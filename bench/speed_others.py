@@ -1,12 +1,10 @@
-"""The sections of speed.py for Fetch, GoRight, pictures, the THOR bridge and training."""
+"""The sections of speed.py for Fetch, GoRight, pictures and the THOR bridge."""
 
 import json
-import os
 import statistics
 import subprocess
 import sys
 import tempfile
-import time
 from pathlib import Path
 
 import gymnax
@@ -30,8 +28,11 @@ def fetch(seconds: float) -> Row:
             for size in (32, FETCH_WORLDS)
         ),
         "by_objects": {
-            count: ours(f"FetchRearrangement{count}-v1", "native", FETCH_WORLDS, seconds)[RATE]
-            for count in (1, 2, 3, 4, 6)
+            backend: {
+                count: ours(f"FetchRearrangement{count}-v1", backend, FETCH_WORLDS, seconds)[RATE]
+                for count in (1, 2, 3, 4, 6)
+            }
+            for backend in ("native", "mjx")
         },
     }
 
@@ -61,22 +62,3 @@ def thor(seconds: float) -> Row:
     """The script's own table. It times a set number of steps."""
     lines = subprocess.check_output([sys.executable, HERE / "thor_bridge.py"], text=True)
     return {"table": [line for line in lines.splitlines() if line.startswith("|")]}
-
-
-def train(seconds: float) -> Row:
-    """The README's training command from start to finish, with no compiled program at hand."""
-    results = {}
-    for backend in ("auto", "native"):
-        with tempfile.TemporaryDirectory() as folder:
-            out = Path(folder) / "run"
-            command = [sys.executable, "-m", "jaxenvs.cli", "train", "MetaWorld/reach-v3"]
-            flags = ["--out", out, "--option", f"backend={backend}"]
-            empty_cache = {**os.environ, "JAX_COMPILATION_CACHE_DIR": folder}
-            started = time.perf_counter()
-            subprocess.run([*command, *flags], env=empty_cache, check=True)
-            metrics = json.loads((out / "metrics.json").read_text())
-            results[backend] = {
-                "wall_seconds": time.perf_counter() - started,
-                **{name: metrics[name] for name in ("steps", "success_rate", "episodes")},
-            }
-    return results

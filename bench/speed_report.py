@@ -2,7 +2,7 @@
 
 import re
 import statistics
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
 from pathlib import Path
 
 from matplotlib.figure import Figure
@@ -44,10 +44,10 @@ def _mt50(results: Row) -> str:
 
     def row(name: str, ratio: str) -> list[str]:
         rate = statistics.median(lap[name] for lap in mt50["laps"])
-        return [f"`{name}`", _rate(rate), ratio, f"{mt50['compile_seconds'][name]:.0f} s"]
+        return [f"`{name}`", _rate(rate), ratio]
 
-    header = ["", "Steps a second", "Times `native`", "Compilation"]
-    return _table(header, row("mjx", f"{mt50['times_native']:.2f}"), row("native", ""))
+    header = ["", "Steps a second", "Times `native`"]
+    return _table(header, row("mjx", f"{mt50['times_native']:.1f}"), row("native", ""))
 
 
 def _sweep(results: Row) -> str:
@@ -59,22 +59,29 @@ def _sweep(results: Row) -> str:
 
 
 def _tuned(results: Row) -> str:
-    def row(name: str, label: str) -> list[str]:
-        random, grasping = (results["tuned"][actions][name] for actions in ("random", "grasping"))
-        compiles = f"{random['compile_seconds']:.0f} s"
-        return [label, _rate(random[RATE]), _rate(grasping[RATE]), compiles]
-
-    header = ["", "Random actions", "Grasping", "Compilation"]
-    return _table(header, row("tuned", "Tuned"), row("plain", "`tuned=False`"))
+    rates = [_rate(results["tuned"][name][RATE]) for name in ("kernel", "xla", "plain")]
+    return _table(["", "Kernel", "`fused=False`", "`tuned=False`"], ["Steps a second", *rates])
 
 
-def _train(results: Row) -> str:
-    def row(name: str, run: Row) -> list[str]:
-        solved = f"{run['success_rate']:.0%} of {run['episodes']} episodes"
-        return [f"`{name}`", f"{run['steps']:,}", f"{run['wall_seconds']:.0f} s", solved]
+def _release(results: Row) -> str:
+    def row(name: str, label: str, show: Callable[[float], str]) -> list[str]:
+        now, then = (results["release"][name][version] for version in ("now", "release"))
+        return [label, show(now), show(then), f"{now / then:.2f}"]
 
-    header = ["", "Steps", "Start to finish", "Solved"]
-    return _table(header, *(row(*item) for item in results["train"].items()))
+    seconds = "{:.1f} s".format
+    return _table(
+        ["", "Kernel", "Through XLA", "Ratio"],
+        row("pick-place loop", "Pick-place stepped from Python, steps a second", _rate),
+        row("MT50 loop", "MT50 stepped from Python, steps a second", _rate),
+        row("expert", "Pick-place under the expert, steps a second", _rate),
+        row("gradient", "A return and its gradient, steps a second", _rate),
+        row("pick-place cold", "First step of pick-place, empty cache", seconds),
+        row("MT50 cold", "First step of MT50, empty cache", seconds),
+        row("MT50 warm", "First step of MT50, second run", seconds),
+        row("gradient cold", "Compiling the gradient", seconds),
+        row("train", "`jaxenvs train MetaWorld/reach-v3`, empty cache", seconds),
+        row("train success", "Its success", "{:.0f}%".format),
+    )
 
 
 def _others(results: Row) -> str:
@@ -106,7 +113,8 @@ def _others(results: Row) -> str:
 
 def _objects(results: Row) -> str:
     rates = results["fetch"]["by_objects"]
-    return _table(["Objects", *rates], ["Steps a second", *map(_rate, rates.values())])
+    rows = ([f"`{backend}`", *map(_rate, own.values())] for backend, own in rates.items())
+    return _table(["Objects", *rates["mjx"]], *rows)
 
 
 _TABLES = {
@@ -114,7 +122,7 @@ _TABLES = {
     "mt50": _mt50,
     "sweep": _sweep,
     "tuned": _tuned,
-    "train": _train,
+    "release": _release,
     "others": _others,
     "objects": _objects,
     "thor": lambda results: "\n".join(results["thor"]["table"]),
@@ -139,7 +147,7 @@ def plot(results: Row, path: Path) -> None:
     levels = {
         "EnvPool": results["peers"]["rates"]["envpool"],
         "metaworld": results["peers"]["rates"]["metaworld"],
-        "plain MJX": results["tuned"]["random"]["plain"][RATE],
+        "plain MJX": results["tuned"]["plain"][RATE],
     }
     for (name, level), style in zip(levels.items(), ("--", ":", "-."), strict=True):
         rates.axhline(level, color="grey", linestyle=style, label=name)

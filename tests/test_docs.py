@@ -38,6 +38,7 @@ SMALL_SCRIPTS = {
     "metaworld_health.py": "--tasks reach-v3",
     "fetch_parity.py": "--tasks Reach --episodes 2",
     "learning.py": "--tasks reach-v3 --runs runs",
+    "compare_paths.py": "--worlds 8",
     "profile_stages.py": "--worlds 4",
 }
 # These need other machines, or a display. tests/train and tests/thor run them their own way.

@@ -42,7 +42,7 @@ def bench(
         envs = [make(env_id, **parse_pairs(options, backend=name)) for name in backends]
     else:
         envs = [make(env_id, **env_options)]
-        if "backend" not in env_options and offers(envs[0][0], Robot):
+        if not env_options.keys() & {"backend", "fused"} and offers(envs[0][0], Robot):
             others = [name for name in _backends(device.platform) if name != envs[0][0].backend]
             envs += [make(env_id, **env_options, backend=name) for name in others]
     world = jax.eval_shape(envs[0][0].reset, jax.random.key(0), envs[0][1])

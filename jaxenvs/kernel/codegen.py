@@ -44,7 +44,10 @@ def to_code_apart(text: str, triple: str, processor: str, features: str) -> byte
     command = [sys.executable, "-P", __file__, triple, processor, features]
     paths = {"PYTHONPATH": os.pathsep.join(sys.path)}
     pipe = subprocess.PIPE
-    with subprocess.Popen(command, stdin=pipe, stdout=pipe, env=os.environ | paths) as process:
+    # In a group of its own, so that Ctrl-C is for this process to handle.
+    with subprocess.Popen(
+        command, stdin=pipe, stdout=pipe, env=os.environ | paths, process_group=0
+    ) as process:
         assert process.stdin and process.stdout
         # `communicate` would write in small pieces, and wait for Python's lock after each.
         with process.stdin:

@@ -38,7 +38,9 @@ class Options(NamedTuple):
             return False
         if xla.platform() is Platform.CPU:
             return bool(self.fused) or can_load("the plain XLA program, which is slow")
-        return bool(self.fused) and xla.platform() is Platform.CUDA
+        if self.fused and xla.platform() is not Platform.CUDA:
+            raise ValueError("fused=True needs a CPU or an NVIDIA GPU.")
+        return bool(self.fused)
 
 
 def sizes(tree: Any) -> tuple[int, ...]:

@@ -55,7 +55,7 @@ def over_sets(
     chunk: int,
     work: Callable[[jax.Array, jax.Array], jax.Array],
     pixels: jax.Array,
-    combine: Literal["add", "multiply"],
+    combine: Literal["add", "multiply"] = "multiply",
 ) -> jax.Array:
     """`pixels`, each combined with `work(tile, shape)` for every shape in its tile's set.
 

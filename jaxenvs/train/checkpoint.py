@@ -164,7 +164,10 @@ def with_new_fields(saved: Any, fresh: Any) -> Any:
 def open_run(folder: PathLike, options: dict[str, Any]) -> Iterator[tuple[Run, Any, Any]]:
     """A run with its `env` and `params`, provided that its network still fits them."""
     run, _ = load(folder)
-    with open_env(run.env_id, run.env_options | options, run.config.num_envs) as (env, params):
+    with open_env(run.env_id, _changed(run.env_options, options), run.config.num_envs) as (
+        env,
+        params,
+    ):
         check_fits(run, env, params)
         yield run, env, params
 
@@ -187,4 +190,10 @@ def load_policy(folder: PathLike, *, deterministic: bool = True) -> Policy:
 def load_env(folder: PathLike, **options: Any) -> tuple[Any, Any]:
     """The `(env, params)` that the run in `folder` trained on, with any options changed."""
     run, _ = load(folder)
-    return make_env(run.env_id, run.env_options | options, run.config.num_envs)
+    return make_env(run.env_id, _changed(run.env_options, options), run.config.num_envs)
+
+
+def _changed(stored: dict[str, Any], options: dict[str, Any]) -> dict[str, Any]:
+    """`fused` belongs to the engine that the run had, and another would refuse it."""
+    has_other_engine = options.keys() & {"backend", "tuned"}
+    return {k: x for k, x in stored.items() if not (k == "fused" and has_other_engine)} | options

@@ -47,7 +47,7 @@ def test_the_pictures_are_the_originals_and_a_misplaced_marker_is_not(
     options = ["--tasks", "coffee-pull-v3,box-close-v3", "--camera", "corner4", "--out", tmp_path]
     assert exit_code("parity", "--pictures", *options, "--table", page) == 1
     *_, lowest, miss = capsys.readouterr().out.splitlines()
-    assert miss.startswith("Miss on native, coffee-pull-v3: Markers")
+    assert miss.startswith("Miss on mjx, coffee-pull-v3: Markers")
     assert float(lowest.split("|")[2]) > 99.9
     assert page.read_text().startswith("Before.") and page.read_text().endswith(lowest + "\n")
     with Image.open(tmp_path / "box-close-v3-seed0-native.png") as sheet:

@@ -2,8 +2,8 @@
 
     python bench/accelerator_cost.py ID [--program step|pixels|ppo] [--trips 5] [--kernels]
 
-It needs `jax[cuda13]` 0.11.2 or later. Its figures are counts, not speeds: they leave out caches and
-arithmetic.
+It needs `jax[cuda13]` 0.11.2 or later. Its figures are counts, not speeds: they leave out caches
+and arithmetic.
 """
 
 import os

@@ -50,7 +50,7 @@ class Uploads:
         leaves, structure = jax.tree.flatten(tree)
         contents = structure, [(x.dtype, x.tobytes()) for x in leaves]
         if contents != self._contents:
-            self._placed = structure.unflatten([jax.device_put(x.copy()) for x in leaves])
+            self._placed = jax.device_put(jax.tree.map(np.copy, tree))
             self._contents = contents
         return self._placed
 

@@ -164,7 +164,7 @@ def grouped_switch(
     than waiting for one after another. With `fuse` they become kernels. A world whose result is not
     `needed` may be skipped, and then gets zeros.
     """
-    if jax.config.jax_disable_jit:
+    if jax.config.values["jax_disable_jit"]:
         fuse = None  # so that a debugger sees the branch's values
     if len(branches) == 1 and not fuse:
         return branches[0](*operands)

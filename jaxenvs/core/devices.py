@@ -23,7 +23,7 @@ def share_gpu_memory() -> None:
 def device_for(worlds: int) -> AbstractContextManager[Any]:
     """Makes the CPU the default device for a few worlds, unless the user has chosen a device."""
     is_few = worlds < FEWEST_ACCELERATED_WORLDS
-    if is_few and jax.default_backend() != "cpu" and jax.config.jax_default_device is None:
+    if is_few and jax.default_backend() != "cpu" and jax.default_device.value is None:
         with suppress(RuntimeError):  # if JAX_PLATFORMS leaves the CPU out
             return jax.default_device(jax.local_devices(backend="cpu")[0])
     return nullcontext()

@@ -265,7 +265,8 @@ def _reshape(graph: Graph, equation: Any, array: Nodes) -> Nodes:
 def _slice(graph: Graph, equation: Any, array: Nodes) -> Nodes:
     params = equation.params
     strides = params["strides"] or [1] * array.ndim
-    return array[(*map(slice, params["start_indices"], params["limit_indices"], strides), ...)]
+    runs: Any = map(slice, params["start_indices"], params["limit_indices"], strides)
+    return array[(*runs, ...)]
 
 
 def _pad(graph: Graph, equation: Any, array: Nodes, fill: Nodes) -> Nodes:
@@ -291,7 +292,7 @@ def _empty(graph: Graph, equation: Any) -> Nodes:
 
 def _windows(
     graph: Graph, array: Nodes, indices: Nodes, indexed: Any, batching: Any, sizes: Any
-) -> Iterator[tuple[tuple[int, ...], list[Node], Node]]:
+) -> Iterator[tuple[Any, list[Node], Node]]:
     """For each index of a gather or scatter: its place, its window's start, and whether it fits."""
     for place in np.ndindex(indices.shape[:-1]):
         starts, fits = [graph.zero[INT]] * array.ndim, graph.one[BOOL]

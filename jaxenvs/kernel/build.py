@@ -43,7 +43,7 @@ def symbol(kernel: Code) -> str:
 
 def build(programs: Sequence[Program], machine: Machine) -> list[Code]:
     """Each program's kernel. While LLVM compiles one, Python goes on to the next."""
-    keys, sources = [], {}
+    keys, sources = [], dict[str, Program | Source]()
     for program in programs:
         if program.identity:
             key = cache.key_for(machine, program.identity)

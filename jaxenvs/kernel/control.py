@@ -92,6 +92,8 @@ def _results(
     """The arrays after a region, which is now closed."""
 
     def result(first: Node, later: Node, inside: Node | None) -> Node:
+        if later is first and not inside:
+            return first
         after = Node(graph, "result", first.kind, (first, later), graph.scope, region)
         region.carries.append((inside, after))
         if inside:

@@ -185,7 +185,10 @@ def _ask_for_helpers(code: Handler, task: Any, job: Value, threads: Value) -> No
 
 
 def _define_work(module: Any, choice: Choice, machine: Machine) -> Any:
-    """`work(job, memory)` runs blocks and frees the memory. With none left, the arrays may be gone."""
+    """`work(job, memory)` runs blocks, and frees the memory.
+
+    A late helper finds no block. By then the arrays may be gone, and it does not touch them.
+    """
     run = define_run(module, choice, machine)
     code = Builder(module, "work", VOID, POINTER, POINTER)
     code.function.linkage = "internal"

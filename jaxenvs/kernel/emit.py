@@ -135,7 +135,7 @@ class _Emitter:
     # Values.
 
     def value(self, node: Node, varies: bool) -> str:
-        """A node as a scalar or a vector. It is computed now, in its own scope, if it has not been."""
+        """A node as a scalar or a vector. If it is new, it is computed in its own scope."""
         if node.op == "constant" or node.op == "unset":
             return self.literal(node.detail, node.kind, varies)
         if node not in self.values:
@@ -206,7 +206,7 @@ class _Emitter:
         return self.intrinsic(_INTRINSICS.get(op, op), kind, varies, *args)
 
     def extreme(self, node: Node, args: Sequence[str], varies: bool) -> str:
-        """A comparison and a choice are one instruction on x86, which gives `b` if either is NaN."""
+        """A comparison and a choice are one instruction on x86. It gives `b` for any NaN."""
         is_number = [arg.op == "constant" and arg.detail == arg.detail for arg in node.args]
         (a, b), type_ = reversed(args) if is_number[1] else args, self.types[FLOAT, varies]
         test = self.put(f"fcmp {'ogt' if node.op == 'max' else 'olt'} {type_} {a}, {b}")

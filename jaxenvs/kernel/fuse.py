@@ -25,7 +25,7 @@ class _Traced(NamedTuple):
 
 
 class Fuser:
-    """The `fuse` of `grouped_switch`. It traces a branch once, so branches must compare by value."""
+    """The `fuse` of `grouped_switch`. It traces equal branches once."""
 
     def __init__(self, options: Options) -> None:
         self._options = options
@@ -38,8 +38,9 @@ class Fuser:
         """The switch for a batch, or None if a branch has something that no kernel can compute."""
         leaves, structure = jax.tree.flatten(operands)
         types = tuple(jax.ShapeDtypeStruct(x.shape, x.dtype) for x in map(jax.typeof, leaves))
+        is_x64 = jax.enable_x64.value
         try:
-            traced = [self._trace(x, structure, types, jax.config.jax_enable_x64) for x in branches]
+            traced = [self._trace(x, structure, types, is_x64) for x in branches]
         except UnsupportedError:
             return None
         return functools.partial(_run_batch, self._options, traced)
@@ -47,12 +48,14 @@ class Fuser:
 
 def _trace(branch: Any, structure: Any, types: Any, is_x64: bool) -> _Traced:
     with without_collection():
-        jaxpr, results = jax.make_jaxpr(branch, return_shape=True)(*structure.unflatten(types))
+        # A new function, or JAX would give what it traced for an equal branch before an edit.
+        trace = jax.make_jaxpr(functools.partial(branch), return_shape=True)
+        jaxpr, results = trace(*structure.unflatten(types))
         graph = to_graph(jaxpr, most_nodes=_MOST_NODES)
 
     def function(*operands: Any) -> Any:
         flat = jaxpr_as_fun(jaxpr)(*jax.tree.leaves(operands))
-        return jax.tree.structure(results).unflatten(flat)
+        return jax.tree.unflatten(jax.tree.structure(results), flat)
 
     return _Traced(function, Program(lambda: graph, sizes(types), sizes(results)), results)
 

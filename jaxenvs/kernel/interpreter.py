@@ -57,9 +57,8 @@ class _Interpreter:
             values[variable] = constants(graph, value, variable.aval.dtype)
 
         def read(atom: Any) -> Nodes:
-            if isinstance(atom, Literal):
-                return constants(graph, atom.val, atom.aval.dtype)
-            return values[atom]
+            dtype = getattr(atom.aval, "dtype", None)  # A token has none.
+            return constants(graph, atom.val, dtype) if isinstance(atom, Literal) else values[atom]
 
         for equation in jaxpr.eqns:
             for variable in equation.outvars:

@@ -250,7 +250,8 @@ class MetaWorld(Drawing, RobotEnv):
         return state.task_id, state.variation
 
     def _first_state(self, episode: _Episode, pinned: jax.Array, needed: Any) -> MetaWorldState:
-        start = Bound(_start, (self._nq, self._nv, self._nmocap, self.num_objects))
+        sizes = PhysicsState(self._nq, self._nv, self._nv)
+        start = Bound(_start, (sizes, self._nmocap, self.num_objects))
         task_id, variation = episode
         physics, mocap_pos, observation = self._for_task(task_id, start, variation, needed=needed)
         return MetaWorldState(
@@ -321,9 +322,11 @@ class _Seen(NamedTuple):
     touching: jax.Array
 
 
-def _start(nq: int, nv: int, mocaps: int, objects: int, stage: Stage, variation: jax.Array) -> Any:
+def _start(
+    sizes: PhysicsState, mocaps: int, objects: int, stage: Stage, variation: jax.Array
+) -> Any:
     physics, mocap_pos = stage.initial_state(variation)
-    physics = jax.tree.map(pad_to, physics, PhysicsState(nq, nv, nv))
+    physics = jax.tree.map(pad_to, physics, sizes)
     observation = stage.first_observation(variation, objects).astype(jnp.float32)
     return physics, pad_to(mocap_pos, mocaps), observation
 

@@ -19,7 +19,8 @@ class Categorical(NamedTuple):
         return self.logits.argmax(-1)
 
     def log_prob(self, draw: jax.Array) -> jax.Array:
-        return jnp.take_along_axis(jax.nn.log_softmax(self.logits), draw[..., None], -1)[..., 0]
+        is_drawn = draw[..., None] == jnp.arange(self.logits.shape[-1])
+        return jnp.where(is_drawn, jax.nn.log_softmax(self.logits), 0).sum(-1)
 
     def entropy(self) -> jax.Array:
         return -(jax.nn.softmax(self.logits) * jax.nn.log_softmax(self.logits)).sum(-1)

@@ -169,8 +169,8 @@ class SAC(Algorithm[SACConfig]):
         def critic_loss(critics: Any) -> jax.Array:
             action = None if leaf.categories else batch.draw
             values: Any = self._critics.apply(critics, batch.obs, policy.obs_moments, action)
-            column = batch.draw if leaf.categories else 0
-            return ((values[:, jnp.arange(len(target)), column] - target) ** 2).mean()
+            taken = jax.nn.one_hot(batch.draw, leaf.categories) if leaf.categories else 1
+            return (((values * taken).sum(-1) - target) ** 2).mean()
 
         def actor_loss(weights: Any) -> tuple[jax.Array, jax.Array]:
             actor = policy.replace(weights=weights)

@@ -15,8 +15,6 @@ from jaxenvs.physics.interface import Scene, Stepper
 
 BACKENDS = ("auto", "mjx", "native", "warp")
 """The values of the option `backend`."""
-# Past this size a kernel's dense solver takes too long to compile for what it gains on a CPU.
-_MOST_CPU_DOFS = 48
 _MOST_THREADS = 4096
 _WHAT_HAS_GRADIENTS = (
     'Make the environment with backend="mjx" and tuned=True, which "auto" does not always choose.'
@@ -38,7 +36,8 @@ def resolve_backend(
 
 
 def _is_faster_tuned(scene: Scene) -> bool:
-    return scene.model.nv <= _MOST_CPU_DOFS and not _module("tuned").unsupported_features(scene)
+    engine = _module("tuned")
+    return engine.suits_kernel(scene) and not engine.unsupported_features(scene)
 
 
 def kernel_options(

@@ -1,6 +1,6 @@
 """MuJoCo's equations, written for thousands of small worlds. See docs/tuned-engine.md."""
 
 from jaxenvs.physics.engine.stepper import make_stepper
-from jaxenvs.physics.engine.support import unsupported_features
+from jaxenvs.physics.engine.support import suits_kernel, unsupported_features
 
-__all__ = ["make_stepper", "unsupported_features"]
+__all__ = ["make_stepper", "suits_kernel", "unsupported_features"]

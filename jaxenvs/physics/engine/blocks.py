@@ -49,7 +49,7 @@ def fold(body: Callable[[Block, T], T], start: T, length: int, count: Array | No
         return body(Block(0, length), start)
     end = length if count is None else jnp.minimum(count[0], length)
 
-    def visit(carry: tuple[Array, T]) -> tuple[Array, T]:
+    def visit(carry: tuple[Any, T]) -> tuple[Any, T]:
         index, value = carry
         return index + 1, body(Block(index, 1), value)
 

@@ -62,7 +62,7 @@ def program(bucket: Bucket, job: Job, *operand_types: type) -> kernel.Program:
     def run(*operands: Any) -> Any:
         # A kernel takes every number to be finite, and might drop a NaN on the way.
         is_finite = jnp.isfinite(jnp.hstack([x.ravel() for x in jax.tree.leaves(operands)])).all()
-        found = bucket.run(job, np.zeros(1, np.int32), *operands)
+        found = bucket.run(job, jnp.zeros(1, np.int32), *operands)
         return jax.tree.map(
             lambda x: x if x.dtype == bool else jnp.where(is_finite, x, np.nan), found
         )

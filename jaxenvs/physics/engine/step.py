@@ -4,7 +4,7 @@ Shapes in this package's comments leave that axis out. A kernel is traced with o
 """
 
 from collections.abc import Sequence
-from typing import NamedTuple
+from typing import Any, NamedTuple
 
 import jax
 import jax.numpy as jnp
@@ -123,7 +123,7 @@ def run(
     layout, tables, worlds = model.layout, model.tables_for(scene_index), len(scene_index)
     constants = step_constants(tables.tree, inputs)
 
-    def substep(carry: _Carry, index: Array) -> tuple[_Carry, Record | None]:
+    def substep(carry: _Carry, index: Any) -> tuple[_Carry, Record | None]:
         pose, velocity, warmstart, ranking, report = carry
         kin, mass, quadratic, limits = smooth_terms(
             layout, tables, inputs, constants, pose, velocity
@@ -142,7 +142,7 @@ def run(
             balance = newton.balance(quadratic, limits, terms.rows, qacc, residual)
             record = Record(pose, velocity, qacc, balance, touching)
         pose, velocity = integrate(layout, tables, pose, velocity, mass, qacc)
-        overflow = report.overflow | ranking.overflow | (terms.rows.count > layout.slots)
+        overflow = report.overflow | ranking.overflow | (terms.rows.used > layout.slots)
         return _Carry(pose, velocity, qacc, ranking, Report(touch, overflow)), record
 
     start = _Carry(

@@ -15,7 +15,7 @@ from jaxenvs.physics.engine.buckets import Job, blank_report, run_in_buckets
 from jaxenvs.physics.engine.derivative.substeps import pull_step, push_step
 from jaxenvs.physics.engine.kernels import run_in_kernels
 from jaxenvs.physics.engine.step import step
-from jaxenvs.physics.engine.support import check_supported
+from jaxenvs.physics.engine.support import check_supported, suits_kernel
 from jaxenvs.physics.interface import Inputs, PhysicsState, Report, Scene, Stepper
 
 
@@ -24,6 +24,8 @@ def make_stepper(scenes: Sequence[Scene], options: Options) -> Stepper:
     scenes = tuple(scenes)
     for scene in scenes:
         check_supported(scene)
+    if options.fused is None and not all(map(suits_kernel, scenes)):
+        options = options._replace(fused=False)
 
     def for_one_world(job: Job, blank: Callable[..., Any]) -> Callable[..., Any]:
         def tuned_step(scene_index: Array, *arrays: Any) -> Any:

@@ -42,6 +42,12 @@ _MUST_BE_ZERO = (
 )
 MAX_DOFS = 128
 MAX_PAIRS = 4096
+# A kernel's solver is unrolled. Past this size it gains too little to repay its compilation.
+_MOST_KERNEL_DOFS = 72
+
+
+def suits_kernel(scene: Scene) -> bool:
+    return scene.model.nv <= _MOST_KERNEL_DOFS
 
 
 def check_supported(scene: Scene) -> None:

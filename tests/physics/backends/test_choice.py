@@ -11,6 +11,7 @@ import jaxenvs
 from jaxenvs import kernel
 from jaxenvs.kernel import cpu
 from jaxenvs.physics import make_stepper, resolve_backend
+from jaxenvs.physics.engine import support
 from tests.physics.engine import scenes
 
 
@@ -88,3 +89,19 @@ def test_an_adapter_with_few_worlds_gets_the_kernel_too(env_id, options):
 def test_a_bad_number_of_threads_is_refused(backend, threads):
     with pytest.raises(ValueError, match="`threads` must be a whole number, 1 or more"):
         jaxenvs.make("MetaWorld/reach-v3", backend=backend, threads=threads)
+
+
+def test_a_scene_that_is_too_large_for_a_kernel_does_without(monkeypatch):
+    monkeypatch.setattr(support, "_MOST_KERNEL_DOFS", 0)
+    assert resolve_backend("auto", [scenes.pendulum()]) == "native"
+    operands = 0, *scenes.world(scenes.rummage(scenes.pendulum(), 1), 0)
+    for fused in (None, True):
+        step = jax.jit(make_stepper([scenes.pendulum()], "mjx", fused=fused))
+        assert ("jaxenvs_kernel" in step.lower(*operands).as_text()) == bool(fused)
+
+
+def test_fused_is_refused_on_a_tpu():
+    step = jax.jit(make_stepper([scenes.pendulum()], fused=True))
+    traced = step.trace(0, *scenes.world(scenes.rummage(scenes.pendulum(), 1), 0))
+    with pytest.raises(ValueError, match="fused=True needs a CPU or an NVIDIA GPU"):
+        traced.lower(lowering_platforms=("tpu",))

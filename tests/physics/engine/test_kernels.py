@@ -152,7 +152,7 @@ def test_a_tpu_looks_entries_up_without_gathering_them_one_by_one():
     def scalars_gathered(platform):
         traced = jax.jit(jax.vmap(make_stepper(mix, "mjx"))).trace(*operands)
         text = traced.lower(lowering_platforms=(platform,)).as_text()
-        return re.findall(r'stablehlo\.gather".*: \(tensor<\S*>, tensor<(?:\d+x)*61x\d+xi32>', text)
+        return re.findall(r'stablehlo\.gather".*: \(tensor<\S*>, tensor<(?:\d+x)+61x\d+xi32>', text)
 
     assert scalars_gathered("cuda") and not scalars_gathered("tpu")
 

@@ -4,7 +4,7 @@ MuJoCo: `mj_broadphase` and its midphase.
 """
 
 import functools
-from typing import NamedTuple
+from typing import Any, NamedTuple
 
 import jax.numpy as jnp
 import numpy as np
@@ -50,14 +50,14 @@ def rank_pairs(layout: Layout, geoms: Geoms, placed: Array) -> Ranking:
     keys = jnp.concatenate([ordered[:count, group] for group, count in enumerate(wanted)])
     left_out = jnp.stack([ordered[count, group] for group, count in enumerate(wanted)])
 
-    def describe(block: Block, lists: tuple[Array, ...]) -> tuple[Array, ...]:
+    def describe(block: Block, lists: Any) -> Any:
         key = block.read(keys)
         pair = key & (MAX_PAIRS - 1)
         gap = ((key - pair).astype(jnp.float32) / MAX_PAIRS - 1) * _GAP_STEP
         return block.write(lists, (pair, take(geoms.pair, pair), take(geoms.margin, pair), gap))
 
-    lists = fold(describe, no_ranking(layout, worlds)[:4], len(keys))
-    return Ranking(*lists, placed, (left_out < 0).any(0))
+    pair, pair_geoms, margin, gap = fold(describe, no_ranking(layout, worlds)[:4], len(keys))
+    return Ranking(pair, pair_geoms, margin, gap, placed, (left_out < 0).any(0))
 
 
 def no_ranking(layout: Layout, worlds: int) -> Ranking:

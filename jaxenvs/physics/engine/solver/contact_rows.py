@@ -8,7 +8,7 @@ one relative twist, so each needs only a wrench for each of its rows.
 import functools
 from collections.abc import Callable
 from types import ModuleType
-from typing import NamedTuple, TypeVar
+from typing import Any, NamedTuple, TypeVar
 
 import jax
 import jax.numpy as jnp
@@ -41,7 +41,7 @@ class Rows(NamedTuple):
     wrench: Array  # (6, rows, slots), about the same point
     friction: Array  # (slots,)
     coupling: Array  # (slots,); -1 in an unused slot
-    count: Array  # of the slots in use, which are the first
+    used: Array  # how many slots are in use; they are the first
 
     @property
     def cone(self) -> ModuleType:
@@ -50,7 +50,7 @@ class Rows(NamedTuple):
 
     def fold(self, body: Callable[[Block, T], T], start: T) -> T:
         """Fold over the blocks of slots in use."""
-        return fold(body, start, len(self.friction), self.count)
+        return fold(body, start, len(self.friction), self.used)
 
     def map(self, values: Callable[[Block], Array]) -> Array:
         """A value for each row of each slot in use, (rows, slots), from those of a block."""
@@ -137,7 +137,7 @@ def no_contacts(model: Model, worlds: int) -> ContactTerms:
         wrench=unfilled((6, count, *slots)),
         friction=unfilled(slots),
         coupling=unfilled(slots, np.int32),
-        count=jnp.zeros(worlds, jnp.int32),
+        used=jnp.zeros(worlds, jnp.int32),
     )
     return ContactTerms(rows, unfilled((count, *slots)), unfilled((layout.touches, *slots), bool))
 
@@ -196,7 +196,7 @@ def couple(couplings: Couplings, kin: Kinematics, velocity: Array) -> tuple[Arra
 def look_up(model: Model, scene_index: Array, pair: Array) -> Materials:
     """The settings of these pairs of each world's scene."""
     tables, pairs = model.materials, sum(model.layout.pairs)
-    rows = np.concatenate(tables)
+    rows: Any = np.concatenate(tables)
     if platform() is Platform.TPU:  # Its search takes time in proportion to the list.
         rows = take(take(rows.reshape(len(rows), -1, pairs, 1).swapaxes(1, 2), scene_index), pair)
     else:

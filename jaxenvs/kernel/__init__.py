@@ -10,11 +10,11 @@ In the order in which a function passes through them:
 """
 
 from jaxenvs.kernel.arrays import UnsupportedError
-from jaxenvs.kernel.build import Program
 from jaxenvs.kernel.cache import digest, source_digest
 from jaxenvs.kernel.fuse import Fuser
 from jaxenvs.kernel.interpreter import to_graph
-from jaxenvs.kernel.launch import Options, call, can_load, load_fault, sizes
+from jaxenvs.kernel.launch import Options, call, can_load, load_fault
+from jaxenvs.kernel.program import Program, sizes
 
 __all__ = [
     "Fuser", "Options", "Program", "UnsupportedError", "call", "can_load", "digest", "load_fault",

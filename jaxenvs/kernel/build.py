@@ -1,12 +1,11 @@
 """From programs to compiled kernels: by way of the cache, and side by side."""
 
-import gc
 import sys
-from collections.abc import Callable, Iterator, Sequence
+from collections.abc import Sequence
 from concurrent.futures import Future, ThreadPoolExecutor
-from contextlib import contextmanager
-from typing import NamedTuple
+from typing import Any
 
+import llvmlite
 from rich.console import Console
 from rich.progress import BarColumn, MofNCompleteColumn, Progress, TimeElapsedColumn
 
@@ -14,26 +13,11 @@ from jaxenvs.core.limits import usable_cores
 from jaxenvs.kernel import cache, codegen
 from jaxenvs.kernel.cache import Code
 from jaxenvs.kernel.emit import NAME, Source, emit
-from jaxenvs.kernel.graph import Graph
 from jaxenvs.kernel.machine import Machine
+from jaxenvs.kernel.program import Program, without_collection
 
 _MOST_WORKERS = 8  # Python writes the IR for all of them, and cannot keep more busy
 _built: dict[str, Code] = {}
-
-
-class Program(NamedTuple):
-    """A function of one world, from arrays to arrays.
-
-    Attributes:
-        graph: Builds it. It is not called if the cache has the `identity`.
-        inputs, outputs: How many entries each array has.
-        identity: A hash of all that decides the graph, if that is quicker to find than the graph.
-    """
-
-    graph: Callable[[], Graph]
-    inputs: tuple[int, ...]
-    outputs: tuple[int, ...]
-    identity: str | None = None
 
 
 def symbol(kernel: Code) -> str:
@@ -46,11 +30,11 @@ def build(programs: Sequence[Program], machine: Machine) -> list[Code]:
     keys, sources = [], dict[str, Program | Source]()
     for program in programs:
         if program.identity:
-            key = cache.key_for(machine, program.identity)
+            key = _key(machine, program.identity)
             sources[key] = program
         else:
             source = _source(program, machine)
-            key = cache.key_for(machine, source)
+            key = _key(machine, source)
             sources[key] = source
         keys.append(key)
     missing = [key for key in sources if not _find(key)]
@@ -61,9 +45,13 @@ def build(programs: Sequence[Program], machine: Machine) -> list[Code]:
 
 def build_launcher(text: str, machine: Machine) -> Code:
     """Compile the IR that goes round kernels."""
-    if not _find(key := cache.key_for(machine, text)):
+    if not _find(key := _key(machine, text)):
         _keep(Code(key, codegen.to_code(text, *machine[:3], optimise=True)))
     return _built[key]
+
+
+def _key(machine: Machine, source: Any) -> str:
+    return cache.key_for(llvmlite.__version__, machine, source)
 
 
 def _find(key: str) -> bool:
@@ -79,7 +67,10 @@ def _keep(code: Code) -> None:
 
 def _source(program: Program, machine: Machine) -> Source:
     with without_collection():
-        return emit(program.graph(), machine.lanes, 4 * machine.cell_words)
+        graph = program.graph()
+        if (len(graph.inputs), len(graph.outputs)) != (sum(program.inputs), sum(program.outputs)):
+            raise ValueError("A program's graph does not have the arrays that it declares.")
+        return emit(graph, machine.lanes, 4 * machine.cell_words)
 
 
 def _compile(sources: dict[str, Program | Source], machine: Machine) -> None:
@@ -105,15 +96,3 @@ def _compile(sources: dict[str, Program | Source], machine: Machine) -> None:
         finally:
             workers.shutdown(cancel_futures=True)
     cache.trim()
-
-
-@contextmanager
-def without_collection() -> Iterator[None]:
-    """Python's collector would scan a growing graph again and again, and find nothing."""
-    was_enabled = gc.isenabled()
-    gc.disable()
-    try:
-        yield
-    finally:
-        if was_enabled:
-            gc.enable()

@@ -6,7 +6,6 @@ from pathlib import Path
 from typing import Any, NamedTuple
 
 import jax
-import llvmlite
 from flax import serialization
 
 from jaxenvs.core.files import atomic_writer, cache_folder, decoding
@@ -41,7 +40,7 @@ def source_digest(*folders: Path) -> str:
     return digest(*(path.read_bytes() for x in folders for path in sorted(x.rglob("*.py"))))
 
 
-_COMPILER = source_digest(Path(__file__).parent), jax.__version__, llvmlite.__version__
+_COMPILER = source_digest(Path(__file__).parent), jax.__version__
 
 
 def key_for(*parts: Any) -> str:

@@ -10,9 +10,9 @@ from jax.extend.core import jaxpr_as_fun
 from jaxenvs.core.batching import run_cheap_branches
 from jaxenvs.core.xla import by_platform
 from jaxenvs.kernel.arrays import UnsupportedError
-from jaxenvs.kernel.build import Program, without_collection
 from jaxenvs.kernel.interpreter import to_graph
-from jaxenvs.kernel.launch import Options, call, sizes
+from jaxenvs.kernel.launch import Options, call
+from jaxenvs.kernel.program import Program, sizes, without_collection
 
 # A longer function, such as a network, is better left to XLA's loops than unrolled.
 _MOST_NODES = 100_000

@@ -13,10 +13,8 @@ import numpy as np
 
 from jaxenvs.core import xla
 from jaxenvs.core.xla import Platform
-from jaxenvs.kernel import cpu, cuda, machine
-from jaxenvs.kernel.build import Program, build
 from jaxenvs.kernel.interpreter import to_graph
-from jaxenvs.kernel.rows import LEVELS, Choice
+from jaxenvs.kernel.program import Program
 
 T = TypeVar("T")
 
@@ -43,11 +41,6 @@ class Options(NamedTuple):
         return bool(self.fused)
 
 
-def sizes(tree: Any) -> tuple[int, ...]:
-    """For a `Program`: how many entries each array has."""
-    return tuple(math.prod(leaf.shape) for leaf in jax.tree.leaves(tree))
-
-
 def call(
     programs: Sequence[Program],
     threads: int,
@@ -65,6 +58,11 @@ def call(
         level: For each world, a guess at its work, from 0 to `LEVELS - 1`. A block takes as long as
             its slowest world, so a CPU puts worlds of a level together. It changes no result.
     """
+    # Here, so that a machine on which LLVM does not load can still use the other backends.
+    from jaxenvs.kernel import cpu, cuda, machine
+    from jaxenvs.kernel.build import build
+    from jaxenvs.kernel.rows import LEVELS, Choice
+
     worlds, (leaves, structure) = len(index), jax.tree.flatten(like)
     if not worlds:
         return jax.tree.map(jnp.zeros_like, like)
@@ -107,12 +105,12 @@ def can_load(alternative: str) -> bool:
 @functools.cache
 def load_fault() -> str | None:
     """Why no kernel can be compiled and linked here, as where memory may not be executed."""
-    host = machine.host()
 
     def attempt() -> None:
-        graph = to_graph(jax.make_jaxpr(jnp.negative)(np.float32(1)))
-        programs = [Program(lambda: graph, (1,), (1,))]
-        cpu.register(Choice(build(programs, host), programs, (1,), (1,)), host)
+        index, rows = np.zeros(1, np.int32), np.ones((1, 1), np.float32)
+        programs = [Program(lambda: to_graph(jax.make_jaxpr(jnp.negative)(rows)), (1,), (1,))]
+        with xla.tracing_for(Platform.CPU):
+            jax.eval_shape(lambda index, rows: call(programs, 1, index, rows, rows), index, rows)
 
     with ThreadPoolExecutor(1) as outside_any_trace:
         error = outside_any_trace.submit(attempt).exception()

@@ -3,10 +3,11 @@
 from collections.abc import Sequence
 from typing import Any, NamedTuple
 
-from jaxenvs.kernel.build import Program, symbol
+from jaxenvs.kernel.build import symbol
 from jaxenvs.kernel.builder import I32, I64, POINTER, VOID, Builder, Value, number
 from jaxenvs.kernel.cache import Code
 from jaxenvs.kernel.machine import Machine
+from jaxenvs.kernel.program import Program
 
 # A world's *rank* is its kernel's index times this, plus a level. Worlds are run in order of rank.
 LEVELS = 16

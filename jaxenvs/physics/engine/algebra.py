@@ -112,10 +112,13 @@ def _take(table: Any, index: Any) -> Array:
     if not table.size or not index.size:
         worlds = max(table.shape[-1], index.shape[-1])
         return jnp.zeros((*table.shape[:-2], *index.shape[:-1], worlds), table.dtype)
-    if platform() is Platform.TPU and index.shape[-1] > 1:
-        return _pick_by_mask(table, index)
     if platform() is Platform.TPU:
-        return _gather(table, index[..., 0], table.ndim - 2)
+        is_shared = index.shape[-1] == 1
+        return (
+            _gather(table, index[..., 0], table.ndim - 2)
+            if is_shared
+            else _pick_by_mask(table, index)
+        )
     if not in_kernel() and table.size <= _LARGEST_INDEX:
         return _gather_in_order(table, index)
     if table.shape[-1] == 1:
@@ -145,7 +148,7 @@ def _gather_in_order(table: Array, index: Any) -> Array:
     """`take`, with an index for each row of the result.
 
     XLA:GPU moves a gather's indexed axes to the front. Unless they are there already, the new
-    order spreads to the kernels round it, and costs a transposition wherever it ends.
+    order spreads to the fusions round it, and costs a transposition wherever it ends.
     """
     *components, entries, worlds = table.shape
     starts = entries * np.arange(math.prod(components), dtype=np.int32)

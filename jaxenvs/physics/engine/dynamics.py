@@ -74,7 +74,6 @@ def dynamics(
 def _in_global_axes(inertia: Array, kin: Kinematics) -> _Inertia:
     is_origin = indices(4, 3) == 3
     frames = kin.frames[:, :, : inertia.shape[2]] - jnp.where(is_origin, kin.pivot[:, None], 0)
-    frames = frames
     half = matmul(frames, inertia)
     second = dot(half[:, None], frames[None], 2)
     return _Inertia(stored(jnp.concatenate([second, half[:, 3:]], 1)), inertia[3, 3])

@@ -47,10 +47,12 @@ def make_model(scenes: Sequence[Scene]) -> Model:
 
 
 def _narrow(table: np.ndarray) -> np.ndarray:
-    if table.dtype.kind == "i":
-        return table.astype(np.int32)
-    # The cosine of a right angle comes out as 6e-17, and a kernel drops only true zeros.
-    return np.where(np.abs(table) < 1e-15, 0, table).astype(np.float32)
+    return table.astype(np.int32 if table.dtype.kind == "i" else np.float32)
+
+
+def _snapped(table: np.ndarray, scale: Any = 1.0) -> np.ndarray:
+    """The cosine of a right angle comes out as 6e-17, and a kernel drops only true zeros."""
+    return np.where(np.abs(table) < 1e-15 * scale, 0, table)
 
 
 def _layout(scenes: Sequence[Scene]) -> Layout:
@@ -229,7 +231,7 @@ class _Reader:
             spin_dofs=_pad(spin_dofs, frees),
             quat_owner=_pad(np.eye(dofs)[:, spin_dofs[0]], frees).T,
             reference=reference,
-            motion=motion[:, :3],
+            motion=_snapped(motion[:, :3]),
             ancestors=np.stack(ancestors),
             axis=axis,
             moves=self.moves[:, :dofs],
@@ -250,7 +252,7 @@ class _Reader:
             inertia[int(self.is_object[body]), ..., self.body_node[body]] += (
                 frame @ moments @ frame.T
             )
-        return inertia
+        return _snapped(inertia, scale=inertia[:, 3:, 3:])
 
     def _softness(self, solref: np.ndarray, solimp: np.ndarray) -> np.ndarray:
         """Stiffness, damping and the five impedance parameters, within MuJoCo's bounds."""
@@ -314,7 +316,7 @@ class _Reader:
         inverse_weight = np.maximum(model.body_invweight0[bodies].sum(0), mujoco.mjMINVAL)
         return Weld(
             node=nodes,
-            frame=np.moveaxis(frames[order], 0, -1),
+            frame=_snapped(np.moveaxis(frames[order], 0, -1)),
             moved_by=self.moves[:, nodes[1]],
             torque_scale=np.array(data[10]),
             weight=np.repeat(1 / inverse_weight, 3),
@@ -378,7 +380,7 @@ class _Reader:
         coupling = [couplings.index((min(both), max(both))) for both in carriers.T.tolist()]
         return Geoms(
             node=_pad(self.body_node[model.geom_bodyid[geoms]], layout.geoms),
-            frame=_pad(frames, layout.geoms, np.eye(4)),
+            frame=_pad(_snapped(frames), layout.geoms, np.eye(4)),
             extent=_pad(extents, layout.geoms),
             pair=by_collider(np.searchsorted(geoms, pair)),
             margin=by_collider(model.pair_margin, _NEVER_TOUCHES),

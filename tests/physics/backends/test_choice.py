@@ -2,6 +2,8 @@
 
 import copy
 import dataclasses
+import subprocess
+import sys
 
 import gymnasium as gym
 import jax
@@ -105,3 +107,10 @@ def test_fused_is_refused_on_a_tpu():
     traced = step.trace(0, *scenes.world(scenes.rummage(scenes.pendulum(), 1), 0))
     with pytest.raises(ValueError, match="fused=True needs a CPU or an NVIDIA GPU"):
         traced.lower(lowering_platforms=("tpu",))
+
+
+def test_the_c_engine_is_taken_where_llvm_does_not_load():
+    code = "import sys, jaxenvs; sys.modules['llvmlite.binding'] = None\n"
+    code += "print(jaxenvs.make('FetchReach-v4')[0].backend)"
+    ran = subprocess.run([sys.executable, "-c", code], capture_output=True, text=True, check=True)
+    assert ran.stdout == "native\n" and "cannot load a kernel" in ran.stderr

@@ -38,7 +38,6 @@ def planar_distance(a: Any, b: Any) -> jax.Array:
     return distance(a[:2], b[:2])
 
 
-@partial(jax.jit, static_argnames="falloff", inline=True)  # so that 50 tasks share its traces
 def tolerance(
     x: Any, upper: Any, margin: Any, lower: Any = 0.0, falloff: Falloff = "long_tail"
 ) -> jax.Array:
@@ -46,6 +45,11 @@ def tolerance(
 
     With a margin of zero or less it drops straight to 0.
     """
+    return _tolerance(x, upper, margin, lower, falloff)
+
+
+@partial(jax.jit, static_argnums=4, inline=True)  # so that 50 tasks share its traces
+def _tolerance(x: Any, upper: Any, margin: Any, lower: Any, falloff: Falloff) -> jax.Array:
     outside = jnp.maximum(lower - x, x - upper)
     squared = (outside / jnp.where(margin > 0, margin, 1)) ** 2
     # Both curves are 0.1 where `squared` is 1.

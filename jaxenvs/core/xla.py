@@ -104,7 +104,7 @@ def fused_sum(terms: Any, axes: tuple[int, ...]) -> jax.Array:
     def add_in_disguise(a: jax.Array, b: jax.Array) -> jax.Array:
         return lax.sub(a, lax.neg(b))
 
-    # XLA:CPU hands a plain sum to a library, which in JAX 0.10 gives NaN at 4,096 worlds.
+    # XLA:CPU hands a plain sum to a library, which in JAX 0.10 gets it wrong in a large batch.
     add = add_in_disguise if platform() is Platform.CPU else lax.add
     if math.prod(terms.shape[axis] for axis in axes) <= _LONGEST_GPU_SUM:
         return lax.reduce(terms, zero, add, axes)

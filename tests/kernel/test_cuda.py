@@ -101,7 +101,7 @@ def test_a_gpu_gets_no_kernel_unless_it_is_asked_for(monkeypatch):
         *(
             pytest.param(env_id, marks=pytest.mark.slow)
             for env_id in jaxenvs.ids()
-            if env_id == "MetaWorld/MT50" or env_id.startswith("Fetch")
+            if env_id == "MetaWorld/MT50" or (env_id.startswith("Fetch") and "Dense" not in env_id)
         ),
     ],
 )

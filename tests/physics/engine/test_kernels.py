@@ -114,6 +114,17 @@ def test_a_kernel_has_the_derivative_of_xlas_program(env_id, mode):
     assert (errors < 0.05).mean() > 0.85
 
 
+@integration
+def test_xlas_derivative_on_a_cpu_is_the_same_in_a_large_batch():
+    mix, operands = recorded("MetaWorld/pick-place-v3")
+    many = jax.tree.map(lambda x: x[np.arange(50 * WORLDS) % WORLDS], operands)
+    found, expected = (
+        jax.jit(jax.vmap(functools.partial(reverse, make_stepper(mix, "mjx", fused=fused))))(*many)
+        for fused in (False, True)
+    )
+    assert np.median(errors_by_scene(found, expected, many[0], floor=1e-3)) < 1e-2
+
+
 def test_a_kernel_reads_no_entry_of_a_list_that_it_left_unfilled(monkeypatch):
     scene = scenes.workbench()
     operands = np.zeros(64, np.int32), *scenes.rummage(scene, 64)

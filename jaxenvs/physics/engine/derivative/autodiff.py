@@ -14,25 +14,40 @@ from jax.extend.core import Literal
 
 from jaxenvs.core import derivatives
 from jaxenvs.core.derivatives import NEGLIGIBLE, Vector, root
+from jaxenvs.core.xla import Platform, fused_sum, platform
 from jaxenvs.physics.engine.algebra import Array
 
 
 def push(function: Callable[..., Any], args: Any, tangents: Vector) -> Vector:
     """`derivatives.push`, for the engine's code."""
-    return derivatives.push(_plain(function), args, tangents)
+    return _with_safe_sums(lambda: derivatives.push(_plain(function), args, tangents))
 
 
 def pull(function: Callable[..., Any], args: Any, cotangents: Vector) -> Vector:
     """`derivatives.pull`, for the engine's code."""
-    return derivatives.pull(_plain(function), args, cotangents)
+    return _with_safe_sums(lambda: derivatives.pull(_plain(function), args, cotangents))
+
+
+def _with_safe_sums(compute: Callable[[], Vector]) -> Vector:
+    """A derivative has plain sums, which XLA:CPU gets wrong in a large batch: see `fused_sum`."""
+
+    def replace(equation: Any, operands: list[Any]) -> list[Any] | None:
+        is_sum = equation.primitive.name == "reduce_sum" and equation.params["axes"]
+        return [fused_sum(*operands, tuple(equation.params["axes"]))] if is_sum else None
+
+    if platform() is not Platform.CPU:
+        return compute()
+    return _evaluate(jax.make_jaxpr(compute)(), [], replace)
 
 
 def _plain(function: Callable[..., Any]) -> Callable[..., list[Any]]:
-    return lambda *args: _evaluate(jax.make_jaxpr(function)(*args), jax.tree.leaves(args))
+    return lambda *args: _evaluate(
+        jax.make_jaxpr(function)(*args), jax.tree.leaves(args), _differentiable
+    )
 
 
-def _evaluate(program: Any, args: list[Any]) -> list[Any]:
-    """The results of a closed jaxpr, with each equation made `_differentiable`."""
+def _evaluate(program: Any, args: list[Any], replace: Callable[..., list[Any] | None]) -> list[Any]:
+    """The results of a closed jaxpr. `replace` gives an equation's results, or None to keep it."""
     jaxpr = program.jaxpr
     values = dict(zip([*jaxpr.constvars, *jaxpr.invars], [*program.consts, *args], strict=True))
 
@@ -40,15 +55,19 @@ def _evaluate(program: Any, args: list[Any]) -> list[Any]:
         return [atom.val if isinstance(atom, Literal) else values[atom] for atom in atoms]
 
     for equation in jaxpr.eqns:
-        results = _differentiable(equation, read(equation.invars))
+        primitive, operands = equation.primitive, read(equation.invars)
+        results: Any = replace(equation, operands)
+        if primitive.name == "jit":
+            results = _evaluate(equation.params["jaxpr"], operands, replace)
+        elif results is None:
+            results = primitive.bind(*operands, **primitive.get_bind_params(equation.params))
+            results = results if primitive.multiple_results else [results]
         values.update(zip(equation.outvars, results, strict=True))
     return read(jaxpr.outvars)
 
 
-def _differentiable(equation: Any, operands: list[Any]) -> list[Any]:
+def _differentiable(equation: Any, operands: list[Any]) -> list[Any] | None:
     match equation.primitive.name:
-        case "jit":
-            return _evaluate(equation.params["jaxpr"], operands)
         case "reduce":  # a `fused_sum`
             return [lax.reduce_sum(operands[0], equation.params["dimensions"])]
         case "reduce_max" | "reduce_min":
@@ -59,9 +78,7 @@ def _differentiable(equation: Any, operands: list[Any]) -> list[Any]:
             return [_inverse_root(*operands)]
         case "div" if jnp.issubdtype(equation.outvars[0].aval.dtype, jnp.floating):
             return [_divide(*operands)]
-    primitive = equation.primitive
-    results = primitive.bind(*operands, **primitive.get_bind_params(equation.params))
-    return results if primitive.multiple_results else [results]
+    return None
 
 
 def _extreme(equation: Any, values: Array) -> Array:

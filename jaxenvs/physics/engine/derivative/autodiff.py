@@ -33,7 +33,7 @@ def _with_safe_sums(compute: Callable[[], Vector]) -> Vector:
 
     def replace(equation: Any, operands: list[Any]) -> list[Any] | None:
         is_sum = equation.primitive.name == "reduce_sum" and equation.params["axes"]
-        return [fused_sum(*operands, tuple(equation.params["axes"]))] if is_sum else None
+        return [fused_sum(operands[0], tuple(equation.params["axes"]))] if is_sum else None
 
     if platform() is not Platform.CPU:
         return compute()

@@ -3,6 +3,8 @@
 from collections.abc import Sequence
 from typing import Any, NamedTuple
 
+from llvmlite import ir
+
 from jaxenvs.kernel.build import symbol
 from jaxenvs.kernel.builder import I32, I64, POINTER, VOID, Builder, Value, number
 from jaxenvs.kernel.cache import Code
@@ -78,11 +80,12 @@ def define_run(module: Any, choice: Choice, machine: Machine) -> Any:
 
 
 def _call(code: Builder, kernels: Sequence[Code], index: Value, workspace: Value) -> None:
-    done = code.append_basic_block()
-    switch = code.switch(index, done)
-    for place, kernel in enumerate(kernels):
-        switch.add_case(number(place), block := code.append_basic_block())
-        code.position_at_end(block)
-        code.external(symbol(kernel), VOID, workspace)
-        code.branch(done)
-    code.position_at_end(done)
+    """Through a table. Called by name, a mix's kernels are one problem for NVIDIA's compiler."""
+    type_ = ir.FunctionType(VOID, [POINTER])
+    names = list(map(symbol, kernels))
+    functions = {name: ir.Function(code.module, type_, name) for name in dict.fromkeys(names)}
+    table = code.table(type_.as_pointer(), [functions[name] for name in names])
+    with code.if_then(code.less(index, len(kernels))):
+        code.call(
+            code.get(table, index if len(kernels) > 1 else 0, type_.as_pointer()), [workspace]
+        )

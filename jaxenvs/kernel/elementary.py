@@ -135,6 +135,7 @@ ELEMENTARY: dict[str, Callable[..., Any]] = {
     "log": _log,
     "log1p": _log1p,
     "logistic": lambda x: 1 / (1 + _exp(-x)),
+    "one_minus_square": lambda x: (1 - x) * (1 + x),
     "pow": _pow,
     "rsqrt": lambda x: 1 / jnp.sqrt(x),
     "sign": _sign,

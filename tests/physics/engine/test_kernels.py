@@ -53,7 +53,17 @@ def recorded(env_id):
 def by_both(env_id, function):
     """`function(stepper, index, state, inputs)` by a kernel and by XLA, and each world's scene."""
     mix, operands = recorded(env_id)
-    steppers = (make_stepper(mix, "mjx", fused=fused) for fused in (True, False))
+    dofs = jnp.array([scene.model.nv for scene in mix])
+
+    def own_dofs(stepper, index, *operands):
+        """XLA steps a scene's padding as loose dofs, which stay at zero but have slopes."""
+        state, report = stepper(index, *operands)
+        is_own = np.arange(len(state.qvel)) < dofs[index]
+        return state.replace(qvel=state.qvel * is_own), report
+
+    steppers = (
+        functools.partial(own_dofs, make_stepper(mix, "mjx", fused=x)) for x in (True, False)
+    )
     found = [jax.jit(jax.vmap(functools.partial(function, x)))(*operands) for x in steppers]
     return *jax.device_get(found), operands[0]
 

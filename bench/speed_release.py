@@ -10,14 +10,15 @@ import time
 from collections import defaultdict
 from pathlib import Path
 
-from processes import HERE, RATE, TURNS, Row, run
+from processes import HERE, RATE, Row, run
 
 RELEASE = "4af3320"  # the last that ran the engine through XLA on a CPU
+TURNS = 2  # of five minutes each
 PICK_PLACE, MT50 = "MetaWorld/pick-place-v3", "MetaWorld/MT50"
 
 
 def release(seconds: float) -> Row:
-    """For each figure, its median in either version."""
+    """For each figure, its mean in either version."""
     turns: dict[str, dict[str, list[float]]] = defaultdict(lambda: defaultdict(list))
     with tempfile.TemporaryDirectory() as earlier:
         archive = subprocess.check_output(["git", "archive", RELEASE], cwd=HERE.parent)
@@ -27,7 +28,7 @@ def release(seconds: float) -> Row:
                 for name, value in _figures(checkout, seconds).items():
                     turns[name][version].append(value)
     return {
-        name: {version: statistics.median(values) for version, values in both.items()}
+        name: {version: statistics.mean(values) for version, values in both.items()}
         for name, both in turns.items()
     } | {"turns": turns}
 

@@ -80,7 +80,6 @@ def define_run(module: Any, choice: Choice, machine: Machine) -> Any:
 
 
 def _call(code: Builder, kernels: Sequence[Code], index: Value, workspace: Value) -> None:
-    """Through a table. Called by name, a mix's kernels are one problem for NVIDIA's compiler."""
     type_ = ir.FunctionType(VOID, [POINTER])
     names = list(map(symbol, kernels))
     functions = {name: ir.Function(code.module, type_, name) for name in dict.fromkeys(names)}

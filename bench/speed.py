@@ -3,7 +3,7 @@
     uv run python bench/speed.py [SECTION ...]
 
 With no section, it runs those in docs/performance.md and writes that page's tables again, which
-takes about half an hour. The others are mt10, mix-native and mix-mjx. Run nothing else meanwhile.
+takes about 25 minutes. The others are mt10, mix-native and mix-mjx. Run nothing else meanwhile.
 """
 
 import json

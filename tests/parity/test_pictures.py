@@ -50,7 +50,7 @@ def test_the_pictures_are_the_originals_and_a_misplaced_marker_is_not(
     assert miss.startswith("Miss on mjx, coffee-pull-v3: Markers")
     assert float(lowest.split("|")[2]) > 99.9
     assert page.read_text().startswith("Before.") and page.read_text().endswith(lowest + "\n")
-    with Image.open(tmp_path / "box-close-v3-seed0-native.png") as sheet:
+    with Image.open(tmp_path / "box-close-v3-seed0-mjx.png") as sheet:
         assert sheet.size == (9 * SIDE, SIDE)
 
 

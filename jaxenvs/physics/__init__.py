@@ -3,7 +3,7 @@
 from jaxenvs.physics.backends.choice import (
     BACKENDS,
     is_differentiable,
-    kernel_options,
+    kernel_options,  # noqa: F401 - for RobotEnv, and not public
     make_stepper,
     resolve_backend,
 )
@@ -34,5 +34,5 @@ __all__ = [
     "BACKENDS", "Blueprint", "Body", "Box", "Camera", "Capsule", "Cylinder", "Frames", "Free",
     "Hinge", "Inertia", "Inputs", "Part", "PhysicsState", "Plane", "Report", "Scene", "Servo",
     "Site", "Slide", "Sphere", "Stepper", "Surface", "Weld", "is_differentiable",
-    "kernel_options", "make_stepper", "resolve_backend", "turn",
+    "make_stepper", "resolve_backend", "turn",
 ]  # fmt: skip

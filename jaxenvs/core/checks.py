@@ -7,11 +7,12 @@ import numbers
 import reprlib
 from collections.abc import Collection
 from types import ModuleType
-from typing import Any
+from typing import Any, TypeVar
 
 import jax
 import jax.numpy as jnp
 
+T = TypeVar("T")
 _MOST_LISTED = 16
 _BRIEF = reprlib.Repr()
 _BRIEF.maxstring, _BRIEF.maxother, _BRIEF.maxlevel = 100, 100, 2
@@ -42,6 +43,17 @@ def unknown(what: str, value: object, valid: Collection[Any]) -> ValueError:
 def check_choice(what: str, value: object, valid: Collection[Any]) -> None:
     if value not in list(valid):
         raise unknown(what, value, valid)
+
+
+def match_choice(what: str, value: object, valid: Collection[T]) -> T:
+    """The one of `valid` that a user typed, in any letter case where only one fits."""
+    fits = [name for name in valid if name == value]
+    if not fits and isinstance(value, str):
+        fits = [name for name in set(valid) if str(name).casefold() == value.casefold()]
+        fits = [name for name in fits if isinstance(name, str) and len(fits) == 1]
+    if not fits:
+        raise unknown(what, value, valid)
+    return fits[0]
 
 
 def check_count(what: str, value: object, least: int = 1, most: float = math.inf) -> None:

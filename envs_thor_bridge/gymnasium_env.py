@@ -15,7 +15,13 @@ from envs_thor_bridge.unity.randomization import randomize
 from envs_thor_bridge.unity.simulator import Simulator, SimulatorLost
 from jaxenvs.core.checks import check_choice
 from jaxenvs.thor.actions import Actions
-from jaxenvs.thor.config.loading import ConfigPath, load_config, make_blueprints, task_names
+from jaxenvs.thor.config.loading import (
+    ConfigFile,
+    ConfigPath,
+    load_config,
+    make_blueprints,
+    task_names,
+)
 from jaxenvs.thor.config.scenes import SCENES
 from jaxenvs.thor.errors import IncompatibleSceneError, NoCompatibleSceneError, SimulatorError
 from jaxenvs.thor.objects import Metadata
@@ -58,7 +64,9 @@ class ITHOREnv(gymnasium.Env[dict[str, Any], dict[str, Any]]):
         check_choice("observation", observation, ("frame", "objects"))
         self.render_mode, self._lists_objects = render_mode, observation == "objects"
         path = config_path or config_folder_path
-        self.config = load_config(path, config_override)
+        file = None if path is None else ConfigFile.read(path)
+        self.config = load_config(file, config_override)
+        self.sources: Mapping[str, Any] = file.as_source() if file else {}
         self.task_blueprints = make_blueprints(self.config)
         self._actions = Actions(self.config)
         self.action_names = self._actions.names

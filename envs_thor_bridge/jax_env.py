@@ -13,7 +13,7 @@ from envs_thor_bridge.wrappers import SimpleActionSpaceWrapper
 from jaxenvs.core.checks import check_host_callbacks
 from jaxenvs.host import HostEnv, HostParams, HostStep
 from jaxenvs.host.gymnasium_worlds import GymnasiumWorlds
-from jaxenvs.thor.config.loading import ConfigPath
+from jaxenvs.thor.config.loading import ConfigFile, ConfigPath
 
 _MOST_SIMULATORS = 256
 _INFO = {
@@ -67,6 +67,7 @@ class _ThorEnv(HostEnv):
     action_names: tuple[str, ...]
     task_names: tuple[str, ...]
     task_descriptions: tuple[str, ...]
+    sources: Mapping[str, Any]  # The content of the user's YAML file, by the file's name.
 
     def _action_arrays(self, action: Any) -> list[jax.Array]:
         """Where the action is a plain index, accept `{"action_index": index}` too."""
@@ -90,12 +91,13 @@ def make(
     if num_envs not in range(1, _MOST_SIMULATORS + 1):
         raise ValueError(f"num_envs must be from 1 to {_MOST_SIMULATORS}, not {num_envs!r}.")
     check_host_callbacks("THOR")  # before Unity is downloaded or started
+    file = None if config_path is None else ConfigFile.read(config_path)  # once for all worlds
+    sample = _Member(file, config_override, observation=observation)
     # Here and not in the pool's threads, so that Ctrl-C can stop a download.
-    sample = _Member(config_path, config_override, observation=observation)
     sample._simulator.install()
 
     def build() -> gymnasium.Env:
-        world = _Member(config_path, config_override, observation=observation)
+        world = _Member(file, config_override, observation=observation)
         return SimpleActionSpaceWrapper(world) if len(world._actions.space) == 1 else world
 
     pool = _Pool(build, num_envs, _INFO, threads=num_envs > 1)
@@ -104,6 +106,7 @@ def make(
     env.action_names = sample.action_names
     env.task_names = sample.task_names
     env.task_descriptions = sample.task_descriptions
+    env.sources = sample.sources
     worlds: list[Any] = [wrapped.unwrapped for wrapped in pool.envs]
     try:
         pool.for_each(lambda index: worlds[index]._start_simulator(sample._scene))

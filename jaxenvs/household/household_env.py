@@ -1,6 +1,7 @@
 """The household world as a gymnax environment."""
 
 import os
+import warnings
 from collections.abc import Mapping, Sequence
 from functools import cached_property, partial
 from typing import Any
@@ -12,7 +13,7 @@ from gymnax.environments import spaces
 
 from jaxenvs.core.autoreset import AutoresetEnv
 from jaxenvs.core.batching import replace_where
-from jaxenvs.core.checks import check_choice, check_count, check_seed, check_shape
+from jaxenvs.core.checks import check_choice, check_count, check_seed, check_shape, match_choice
 from jaxenvs.core.params import AT_LEAST_ONE, breaks_rules, checked_params, index_rule
 from jaxenvs.core.programs import owned_jit
 from jaxenvs.household import drawing, observation
@@ -23,18 +24,20 @@ from jaxenvs.household.events import Events
 from jaxenvs.household.expert import next_command
 from jaxenvs.household.goals import goals_of
 from jaxenvs.household.planner import next_aim
-from jaxenvs.household.scene_files import find_scenes, load_scene
+from jaxenvs.household.scene_files import find_scenes, load_scene, scene_digest
 from jaxenvs.household.starts import SPLITS, Supply
 from jaxenvs.household.state import HouseholdParams, HouseholdState, observed, score
 from jaxenvs.household.stock import Stock
 from jaxenvs.render import Renderable, Renderer, Snapshot, View
 from jaxenvs.thor.config.loading import (
     Blueprint,
+    ConfigFile,
     ConfigPath,
     load_config,
     make_blueprints,
     task_names,
 )
+from jaxenvs.thor.config.schema import Config
 from jaxenvs.thor.errors import ConfigError
 from jaxenvs.thor.objects import Metadata
 from jaxenvs.thor.tasks.task import COMPLETION_BONUS
@@ -70,6 +73,8 @@ class Household(Renderable, AutoresetEnv):
         config: The configuration, with its defaults filled in.
         action_names: The name of each action index.
         task_names, task_descriptions: A name and an instruction for each value of `task_obs`.
+        sources: What was read from your files, by file name: the content of a configuration, and
+            the SHA-256 of a scene.
     """
 
     expert_reads_state = True
@@ -88,19 +93,35 @@ class Household(Renderable, AutoresetEnv):
         num_rooms: int | None = None,
         room_seed: int = 0,
     ) -> None:
-        keywords: dict[str, Any] = {
-            "preset": preset,
-            "split": split,
-            "num_rooms": num_rooms,
-            "room_seed": room_seed,
-        }
-        self._rebuild = partial(type(self), config_path, config_override, scenes, **keywords)
-        check_choice("split", split, SPLITS)
+        split = match_choice("split", split, SPLITS)
         check_seed(room_seed)
         if scenes is not None and split != "train":
             raise ValueError("split divides generated rooms. With scenes, list the ones to use.")
-        self.config = load_config(config_path, _with_preset(config_override, preset))
-        blueprints = make_blueprints(self.config)
+        file = None if config_path is None else ConfigFile.read(config_path)
+        config = load_config(file, _with_preset(config_override, preset))
+        loaded, digests = (None, {}) if scenes is None else _load(scenes, make_blueprints(config))
+        sources = (file.as_source() if file else {}) | digests
+        self._build(config, loaded, sources, split, num_rooms, room_seed)
+
+    def __getstate__(self) -> tuple[Any, ...]:
+        """What the files held, and not their paths, as they may have changed or gone since."""
+        return self._inputs
+
+    def __setstate__(self, inputs: tuple[Any, ...]) -> None:
+        self._build(*inputs)
+
+    def _build(
+        self,
+        config: Config,
+        scenes: Sequence[Sequence[Metadata]] | None,
+        sources: Mapping[str, Any],
+        split: str,
+        num_rooms: int | None,
+        room_seed: int,
+    ) -> None:
+        self._inputs = config, scenes, sources, split, num_rooms, room_seed
+        self.config, self.sources = config, sources
+        blueprints = make_blueprints(config)
         if num_rooms is None:
             items = sum(len(blueprint.task.properties) for blueprint in blueprints)
             num_rooms = max(_ROOMS_TIMES_ITEMS // items, _FEWEST_ROOMS)
@@ -116,7 +137,6 @@ class Household(Renderable, AutoresetEnv):
             "max_steps_in_episode": AT_LEAST_ONE,
             "task_id": index_rule(len(blueprints)),
         }
-        loaded = [None] * len(blueprints) if scenes is None else _load(scenes, blueprints)
         self._supplies = [
             Supply(
                 blueprint,
@@ -124,15 +144,12 @@ class Household(Renderable, AutoresetEnv):
                 self._controls,
                 self.config.scene_randomization,
                 (SPLITS.index(split), room_seed, index),
-                loaded[index],
+                None if scenes is None else scenes[index],
             )
             for index, blueprint in enumerate(blueprints)
         ]
         for supply in self._supplies:
             supply.check()
-
-    def __reduce__(self) -> tuple[Any, ...]:
-        return self._rebuild, ()
 
     @cached_property
     def _stock(self) -> Stock:
@@ -329,14 +346,25 @@ def _with_preset(override: Any, preset: str | None) -> Any:
     return {**(override or {}), "preset": preset}
 
 
-def _load(folder: str | os.PathLike[str], blueprints: Sequence[Blueprint]) -> list[Any]:
-    """For each blueprint, those of its scenes that the folder has."""
-    paths = find_scenes(folder)
+def _load(
+    folder: str | os.PathLike[str], blueprints: Sequence[Blueprint]
+) -> tuple[list[list[Any]], dict[str, str]]:
+    """For each blueprint, those of its scenes that the folder has; and each file's digest."""
+    listed = dict.fromkeys(name for blueprint in blueprints for name in blueprint.scenes)
+    paths = find_scenes(folder, listed)
     for index, blueprint in enumerate(blueprints):
         if not paths.keys() & set(blueprint.scenes):
             raise ValueError(
                 f"{folder} has no scene of blueprint {index}, such as {blueprint.scenes[0]}."
             )
-    used = paths.keys() & {name for blueprint in blueprints for name in blueprint.scenes}
-    scenes = {name: load_scene(paths[name], name) for name in sorted(used)}
-    return [[scenes[x] for x in blueprint.scenes if x in scenes] for blueprint in blueprints]
+    scenes = {name: load_scene(path, name) for name, path in paths.items()}
+    if absent := [name for name in listed if name not in paths]:
+        warnings.warn(
+            f"{len(absent)} of the configuration's {len(listed)} scenes are left out, as {folder}"
+            f" has no .json or .json.gz file of their name: {', '.join(absent)}.",
+            stacklevel=3,
+        )
+    return (
+        [[scenes[x] for x in blueprint.scenes if x in scenes] for blueprint in blueprints],
+        {path.name: scene_digest(path) for path in paths.values()},
+    )

@@ -1,9 +1,13 @@
 """Folders of scenes: each is the metadata of one event, as JSON in `FloorPlanN.json.gz`."""
 
 import gzip
+import hashlib
 import json
 import os
+import re
 import zlib
+from collections.abc import Iterable, Iterator
+from contextlib import contextmanager
 from pathlib import Path
 from typing import Annotated, Any, Literal
 
@@ -14,12 +18,13 @@ from jaxenvs.core.files import atomic_writer
 from jaxenvs.household.scenes import MOST_SLOTS, agent_at, read_scene
 from jaxenvs.household.sight import Lens, look
 from jaxenvs.household.world import BIT, VISIBLE
+from jaxenvs.thor.config.scenes import SCENES
 from jaxenvs.thor.config.schema import ControllerParameters
 from jaxenvs.thor.objects import Metadata
 
 _VERSION = 1
 _MOST_BYTES = 16 << 20
-_SUFFIXES = (".json.gz", ".json")
+_FILE_NAME = re.compile(r"(.*?)(_physics)?\.json(\.gz)?")
 _LARGEST_ROOM = 30
 _Metres = Annotated[float, Field(ge=-1000, le=1000)]
 _Length = Annotated[float, Field(ge=0, le=1000)]
@@ -76,18 +81,24 @@ class _Event(_Record):
     agent: _Agent | None = None
 
 
-def find_scenes(folder: str | os.PathLike[str]) -> dict[str, Path]:
-    """The files of a folder, by the name of their scene."""
+def find_scenes(folder: str | os.PathLike[str], names: Iterable[str] = SCENES) -> dict[str, Path]:
+    """The file of each of these scenes that a folder has, named in any letter case."""
     folder = Path(folder).expanduser()
     if not folder.is_dir():
         raise ValueError(
             f"scenes must be a folder from `jaxenvs thor export`, and {folder} is none."
         )
-    return {
-        path.name.removesuffix(suffix).removesuffix("_physics"): path
-        for suffix in _SUFFIXES
-        for path in sorted(folder.glob(f"*{suffix}"))
-    }
+    wanted = {name.lower(): name for name in names}
+    found: dict[str, Path] = {}
+    for path in sorted(folder.iterdir()):
+        if (match := _FILE_NAME.fullmatch(path.name.lower())) and (name := wanted.get(match[1])):
+            first = found.setdefault(name, path)
+            if first != path and scene_digest(first) != scene_digest(path):
+                raise ValueError(
+                    f"{folder} has two different files for {name}: {first.name} and {path.name}."
+                    " Remove one."
+                )
+    return found
 
 
 def save_scene(path: Path, name: str, metadata: Metadata) -> None:
@@ -97,12 +108,25 @@ def save_scene(path: Path, name: str, metadata: Metadata) -> None:
 
 
 def load_scene(path: Path, name: str) -> dict[str, Any]:
+    with _decoded(path) as metadata:
+        return checked_event(metadata) | {"sceneName": name}
+
+
+def scene_digest(path: Path) -> str:
+    """The SHA-256 of a file's JSON, whatever its compression, encoding and layout."""
+    with _decoded(path) as metadata:
+        return hashlib.sha256(json.dumps(metadata, sort_keys=True).encode()).hexdigest()
+
+
+@contextmanager
+def _decoded(path: Path) -> Iterator[Any]:
+    """A file's JSON. An error in reading or using it names the file."""
     try:
-        with (gzip.open if path.suffix == ".gz" else open)(path, "rb") as file:
+        with (gzip.open if path.suffix.lower() == ".gz" else open)(path, "rb") as file:
             text = file.read(_MOST_BYTES + 1)
         if len(text) > _MOST_BYTES:
             raise ValueError(f"It is over the limit of {_MOST_BYTES >> 20} MiB of JSON.")
-        return checked_event(json.loads(text)) | {"sceneName": name}
+        yield json.loads(text)
     except (ValueError, gzip.BadGzipFile, EOFError, zlib.error, RecursionError) as error:
         raise ValueError(f"The scene file {path} cannot be used. {error}") from None
 

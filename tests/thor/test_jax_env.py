@@ -121,3 +121,15 @@ def test_a_random_walk_is_the_same_as_in_gymnasium(stand_in):
             rewards.add(expected_reward)
     assert len(rewards) > 2
     assert stand_in.commands(stand_in.pids[0]) == stand_in.commands(stand_in.pids[1])
+
+
+def test_sources_hold_the_file_as_plain_json(stand_in, tmp_path):
+    (tmp_path / "tasks.yaml").write_text(
+        "tasks: {task_blueprints: [{scenes: Kitchen, task_type:"
+        " {1: {properties: {objectType: !!set {Mug, Apple}, isPickedUp: true}}}}]}"
+    )
+    launch = {"controller_parameters": stand_in.config()["controller_parameters"]}
+    with envs_thor_bridge.make(tmp_path / "tasks.yaml", launch)[0] as env:
+        (blueprint,) = env.sources["tasks.yaml"]["tasks"]["task_blueprints"]
+    assert blueprint["task_type"]["1"]["properties"]["objectType"] == ["Apple", "Mug"]
+    assert envs_thor_bridge.ITHOREnv().sources == {}

@@ -1,5 +1,6 @@
 """Reads a configuration from a file and an override, and builds the tasks that it lists."""
 
+import json
 import os
 import warnings
 from collections.abc import Mapping, Sequence
@@ -30,6 +31,30 @@ class Blueprint:
     scenes: list[str]
 
 
+@dataclass(frozen=True)
+class ConfigFile:
+    """A file as it was read. Given in place of its path, it is not read again."""
+
+    path: Path
+    data: dict[str, Any]
+
+    def __fspath__(self) -> str:
+        return str(self.path)
+
+    @classmethod
+    def read(cls, path: ConfigPath) -> "ConfigFile":
+        if isinstance(path, cls):
+            return path
+        path = Path(path).expanduser()
+        path = path / _PACKAGED.name if path.is_dir() else path
+        return cls(path, read_yaml(path))
+
+    def as_source(self) -> dict[str, Any]:
+        """The file's name, with its content as plain JSON, which has no sets and no infinity."""
+        text = json.dumps(self.data, default=sorted)
+        return {self.path.name: json.loads(text, parse_constant=str)}
+
+
 def load_config(
     path: ConfigPath | None = None, override: Mapping[str, Any] | None = None
 ) -> Config:
@@ -37,15 +62,18 @@ def load_config(
     check_size(override, "config_override")
     if not isinstance(override, Mapping | None):
         raise ConfigError(f"config_override must be a mapping, not {override!r}.")
-    given = _merge({} if path is None else _read(Path(path).expanduser()), override or {})
-    source = " with ".join([str(path)] * (path is not None) + ["config_override"] * bool(override))
+    file = None if path is None else ConfigFile.read(path)
+    given = _merge(file.data if file else {}, _copied(override or {}))
+    source = " with ".join(
+        ([str(file.path)] if file else []) + ["config_override"] * bool(override)
+    )
     # Validated once on its own, to read the preset's name and size.
     config = _validate(given, source)
     if config.preset is not None:
         with at("preset"):
             base = preset_config(config.preset, config.preset_num_scenes)
     else:
-        base = _read(_PACKAGED) if path is None else {}
+        base = {} if file else read_yaml(_PACKAGED)
     return _disable_actions_that_need_pickup(_validate(_merge(base, given), source))
 
 
@@ -69,8 +97,11 @@ def task_names(blueprints: Sequence[Blueprint]) -> tuple[str, ...]:
     return tuple(f"{n}-{i}" if names.count(n) > 1 else n for i, n in enumerate(names))
 
 
-def _read(path: Path) -> dict[str, Any]:
-    return read_yaml(path / _PACKAGED.name if path.is_dir() else path)
+def _copied(value: Any) -> Any:
+    """With containers of its own, so that the caller's later edits change no configuration."""
+    if isinstance(value, Mapping):
+        return {key: _copied(part) for key, part in value.items()}
+    return type(value)(map(_copied, value)) if type(value) in (list, tuple, set) else value
 
 
 def _merge(base: Mapping[str, Any], override: Mapping[str, Any]) -> dict[str, Any]:

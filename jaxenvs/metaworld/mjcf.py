@@ -10,8 +10,8 @@ from typing import Any
 import mujoco
 import numpy as np
 
-from jaxenvs.core.checks import check_choice
-from jaxenvs.metaworld import mjcf_support
+from jaxenvs.core.checks import match_choice
+from jaxenvs.metaworld import mjcf_files, mjcf_support
 from jaxenvs.physics import (
     Body,
     Box,
@@ -49,7 +49,7 @@ def from_mjcf(
         name: A new name for the body. The names inside it then start with `name/`, so that a
             file can be used more than once.
     """
-    path = Path(path)
+    path = Path(path).absolute()
     spec, model = _compile(path)
     root = _root(model, body, path)
     is_taken = model.body_rootid == root if root else np.ones(model.nbody, bool)
@@ -58,12 +58,12 @@ def from_mjcf(
         raise ValueError(f"{path} has what a part cannot take: {'; '.join(refused)}.{hint}")
     if changed := mjcf_support.changed(spec, model, is_taken, is_chosen=body is not None):
         warnings.warn(f"In {path}: {'; '.join(changed)}.", stacklevel=2)
-    return _Reader(model, root, is_taken, name, unnamed=path.stem).body(root)
+    return _Reader(model, root, is_taken, name, path).body(root)
 
 
 def _compile(path: Path) -> tuple[Any, Any]:
     # MuJoCo goes by the name's ending, and finds the included files from its folder.
-    text, as_xml = path.read_text(encoding="utf-8-sig", errors="replace"), f"{path}#.xml"
+    text, as_xml = mjcf_files.read(path), f"{path}#.xml"
     try:
         spec = mujoco.MjSpec.from_file(as_xml, include={as_xml: text.encode()})
         # Both only save time, and would lose names and shapes.
@@ -78,8 +78,8 @@ def _compile(path: Path) -> tuple[Any, Any]:
 def _root(model: Any, body: str | None, path: Path) -> int:
     tops = [b for b in range(1, model.nbody) if model.body_parentid[b] == 0]
     if body is not None:
-        check_choice(f"top-level body of {path}", body, [model.body(b).name for b in tops])
-        return model.body(body).id
+        names = [model.body(b).name for b in tops]
+        return tops[names.index(match_choice(f"top-level body of {path}", body, names))]
     if not (tops or model.ngeom):
         raise ValueError(f"{path} has no body and no geom.")
     is_alone = len(tops) == 1 and 0 not in model.geom_bodyid
@@ -92,10 +92,11 @@ def _numbers(array: Any) -> Any:
 
 class _Reader:
     def __init__(
-        self, model: Any, root: int, is_taken: np.ndarray, name: str | None, unnamed: str
+        self, model: Any, root: int, is_taken: np.ndarray, name: str | None, path: Path
     ) -> None:
         self.model, self.root = model, root
-        self.root_name = name or (root and model.body(root).name) or unnamed
+        self.root_name = name or (root and model.body(root).name) or path.stem
+        self.source = mjcf_files.record(path, model)
         self.prefix = f"{name}/" if name else ""
         geoms = np.flatnonzero(is_taken[model.geom_bodyid])
         self.geoms = [g for g in geoms.tolist() if mjcf_support.is_primitive(model, g)]
@@ -119,6 +120,7 @@ class _Reader:
             # As in MuJoCo, whatever moves meets the table and other fixtures too.
             layer="object" if body.jntnum[0] else None,
             contacts=list(self._contacts()) if is_root else None,
+            source=self.source,
         )
 
     def _name(self, element: Any, kind: str) -> str:
@@ -168,6 +170,7 @@ class _Reader:
             "surface": None if surface == Surface() else surface,
             "rgba": self._colour(geom),
             "solid": mjcf_support.is_solid(self.model, index),
+            "source": self.source,
         }
         if kind == _GEOM.mjGEOM_BOX:
             return Box(_numbers(geom.size), _numbers(geom.pos), _numbers(geom.quat), **common)

@@ -1,8 +1,9 @@
 """A task made ready to run: its compiled scene, its settled arm, and its `Moment`s."""
 
 import copy
-from collections.abc import Collection
-from functools import cache, cached_property
+from collections.abc import Collection, Mapping
+from functools import cached_property
+from types import MappingProxyType
 
 import jax
 import jax.numpy as jnp
@@ -10,15 +11,18 @@ import mujoco
 import numpy as np
 
 from jaxenvs.core.checks import check_choice, check_count
-from jaxenvs.metaworld import layout
+from jaxenvs.metaworld import layout, mjcf_files
 from jaxenvs.metaworld.task import Array, Gripper, Moment, Outcome, Task
-from jaxenvs.metaworld.task_scene import blueprint_of, held_names
+from jaxenvs.metaworld.task_scene import blueprint_of, held_names, sources_of
 from jaxenvs.physics import Frames, PhysicsState
 from jaxenvs.physics.rotations import quat_multiply
 
 _SETTLING_SUBSTEPS = 250
 _RESTING_DEPTH = 1e-3  # bodies that overlap by less are meant to touch
 _NEVER_TOUCHES = -1e3  # as a pair's margin
+_BUILT_IN = "jaxenvs.metaworld.tasks."
+# Each built-in task's stage, with the class's attributes as they were when it was made.
+_shared: dict[type[Task], tuple["Stage", list[object]]] = {}
 
 
 class Stage:
@@ -30,13 +34,22 @@ class Stage:
         rest: The state in which the arm has come to rest, in double precision.
         settled_qpos: The joint positions one substep before `rest`. The original reads its poses
             there, since MuJoCo does not update them after the last substep.
+        sources: For the name of each MJCF file that the parts came from, a SHA-256 digest of it
+            and of the files that it draws on, whatever their line endings.
     """
+
+    sources: Mapping[str, str] = MappingProxyType({})  # for stages that were pickled without it
 
     def __init__(self, task: Task) -> None:
         self.task = task
         check_count(f"The `memory_size` of {task.name}", task.memory_size, least=0)
         check_count(f"The `time_limit` of {task.name}", task.time_limit)
-        blueprint = blueprint_of(task)
+        with mjcf_files.recording() as just_read:
+            blueprint = blueprint_of(task)
+        read_earlier = dict.fromkeys(x for x in sources_of(blueprint.parts) if x not in just_read)
+        for source in read_earlier:
+            source.check_is_current()
+        self.sources = mjcf_files.digests([*just_read, *read_earlier])
         self.scene, self.model = blueprint.scene(), blueprint.full_model()
         model = self.model
         movable = np.flatnonzero(model.body_mocapid >= 0)
@@ -49,6 +62,16 @@ class Stage:
         self._mocap_pos = model.body_pos[movable]
         self._mocap_pos[0] = task.hand_start
         self.rest, self.settled_qpos = self._settle()
+
+    @property
+    def is_reusable(self) -> bool:
+        """Whether making the task again is sure to give the same.
+
+        A user's task may read any file or global, so this holds only for an unedited built-in one.
+        """
+        stage, earlier = _shared.get(type(self.task), (None, []))
+        now = _attributes(type(self.task))
+        return stage is self and list(map(id, earlier)) == list(map(id, now))
 
     @cached_property
     def num_objects(self) -> int:
@@ -215,6 +238,15 @@ def frame(moment: Moment, objects: int = layout.LEAST_OBJECTS) -> jax.Array:
     return jnp.pad(values, (0, layout.frame_size(objects) - len(values)))
 
 
-@cache
 def stage_of(task: type[Task]) -> Stage:
-    return Stage(task())
+    """The task as it is now. Traces are cached by stage, so a new stage has none that is stale."""
+    if task in _shared and _shared[task][0].is_reusable:
+        return _shared[task][0]
+    stage = Stage(task())
+    if task.__module__.startswith(_BUILT_IN) and not stage.sources:
+        _shared[task] = stage, _attributes(task)
+    return stage
+
+
+def _attributes(task: type[Task]) -> list[object]:
+    return [x for base in task.__mro__ for name, x in vars(base).items() if name[:2] != "__"]

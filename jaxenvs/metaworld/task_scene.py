@@ -4,7 +4,7 @@ from collections.abc import Iterator, Sequence
 from dataclasses import replace
 from typing import Any
 
-from jaxenvs.metaworld import sawyer
+from jaxenvs.metaworld import mjcf_files, sawyer
 from jaxenvs.metaworld.task import Task
 from jaxenvs.physics import Blueprint, Body, Free, Part, Site
 from jaxenvs.physics.scene.parts import Joint, Shape
@@ -42,6 +42,10 @@ def _with_layer(part: Any) -> Part:
 
 def _frame_names(parts: Sequence[Part]) -> set[str]:
     return {part.name for part in _walk(parts) if isinstance(part, Body | Site)}
+
+
+def sources_of(parts: Sequence[Part]) -> list[mjcf_files.Source]:
+    return [part.source for part in _walk(parts) if isinstance(part, Body | Shape) and part.source]
 
 
 def held_names(task: Task) -> Sequence[str]:

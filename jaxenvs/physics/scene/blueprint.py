@@ -25,13 +25,15 @@ _LARGEST_FORCE = 2  # a contact sensor's `reduce="maxforce"`
 class Blueprint:
     """A whole scene.
 
-    A selector is the name of a shape, of the body that holds it, or of its layer.
+    A selector is the name of a shape, of its layer, or of a body. A body stands for its own shapes
+    and for those of the descendants that are welded to it, which have no joint on the way.
 
     Attributes:
         parts: What is attached to the root, the body that never moves.
         contacts: Pairs of selectors whose shapes collide. Nothing else does, but for those that
             a body lists in its own `contacts`.
-        touches: Pairs of selectors whose contact is reported in `Report.touch`.
+        touches: Pairs of selectors whose contact is reported in `Report.touch`. Here a name means
+            a layer only if no shape or body has it.
         objects: Bodies whose mass and friction can be scaled, with their descendants'.
         iterations: The cap on the Newton solver's iterations.
         box_stiffness: Scales the stiffness of contacts among boxes and planes. MuJoCo 3.3 saw half
@@ -67,11 +69,21 @@ class Blueprint:
             _add_pair(spec, first, second, self.box_stiffness if first.flat and second.flat else 1)
         collide = {frozenset((pair.geomname1, pair.geomname2)) for pair in spec.pairs}
 
-        def colliding(selector_pairs: Sequence[tuple[str, str]]) -> list[tuple[str, str]]:
-            geoms = [(a.geom, b.geom) for a, b in _matching(solids, selector_pairs)]
+        def colliding(
+            selector_pairs: Sequence[tuple[str, str]], among: Sequence[_Solid] = solids
+        ) -> list[tuple[str, str]]:
+            geoms = [(a.geom, b.geom) for a, b in _matching(among, selector_pairs)]
             return [pair for pair in geoms if frozenset(pair) in collide]
 
-        watched = [colliding([touch]) for touch in self.touches]
+        names = builder.bodies | {solid.name for solid in solids}
+        by_name = [replace(x, layer="") if x.layer in names else x for x in solids]
+        for name in itertools.chain(*self.touches):
+            if name in builder.bodies and not any(name in x.selectors() for x in by_name):
+                raise ValueError(f"The body {name!r} has no solid shape, nor has one welded to it.")
+        watched = [colliding([touch], by_name) for touch in self.touches]
+        for (one, other), pairs in zip(self.touches, watched, strict=True):
+            if not pairs:
+                raise ValueError(f"{one!r} can never touch {other!r}: they do not collide.")
         for first_geom, second_geom in itertools.chain(*watched):
             _add_force_sensor(spec, first_geom, second_geom)
         spec.add_numeric(name="max_contact_points", data=[self.max_contacts], size=1)  # for MJX
@@ -105,20 +117,21 @@ class Blueprint:
 class _Solid:
     geom: str
     name: str
-    body: str
+    bodies: tuple[str, ...]  # its own, and the ancestors that it is welded to
     layer: str
     surface: parts.Surface
     flat: bool
     moves_with: str | None  # the nearest body with a joint, itself included
 
     def selectors(self, by_layer: bool = True) -> set[str]:
-        return {self.name, self.body, self.layer} if by_layer else {self.name, self.body}
+        return {self.name, *self.bodies, self.layer} if by_layer else {self.name, *self.bodies}
 
 
 class _Builder:
     def __init__(self, blueprint: Blueprint, for_drawing: bool) -> None:
         self.for_drawing = for_drawing
         self.solids: list[_Solid] = []
+        self.bodies: set[str] = set()
         # Whether two solids collide, where a body that holds both has `contacts`.
         self.inner_pairs: dict[tuple[str, str], bool] = {}
         self.invweights: dict[str, tuple[float, float]] = {}
@@ -137,9 +150,8 @@ class _Builder:
             list(blueprint.parts),
             surface=parts.Surface(),
             layer="world",
-            rgba=(0.5, 0.5, 0.5, 1.0),
         )
-        self._fill(spec.worldbody, root, moves_with=None)
+        self._fill(spec.worldbody, root, moves_with=None, welded_to=())
         for servo in blueprint.servos:
             actuator = spec.add_actuator(
                 target=servo.joint, trntype=mujoco.mjtTrn.mjTRN_JOINT, ctrlrange=servo.range
@@ -162,18 +174,22 @@ class _Builder:
             model.body(name).invweight0 = invweight
         return model
 
-    def _fill(self, built: Any, body: parts.Body, moves_with: str | None) -> None:
+    def _fill(
+        self, built: Any, body: parts.Body, moves_with: str | None, welded_to: tuple[str, ...]
+    ) -> None:
         if any(isinstance(part, parts.Joint | parts.Free) for part in body.parts):
-            moves_with = body.name
+            moves_with, welded_to = body.name, ()
             if body.inertia is None:
                 raise ValueError(f"The body {body.name!r} has a joint, so it needs an inertia.")
-        first_solid = len(self.solids)
+        first_solid, bodies = len(self.solids), (body.name, *welded_to)
         for part in body.parts:
             match part:
                 case parts.Body():
-                    self._fill(self._add_body(built, part), _inherit(part, body), moves_with)
+                    self._fill(
+                        self._add_body(built, part), _inherit(part, body), moves_with, bodies
+                    )
                 case parts.Shape():
-                    self._add_shape(built, _inherit(part, body), body.name, moves_with)
+                    self._add_shape(built, _inherit(part, body), bodies, moves_with)
                 case parts.Joint() | parts.Free():
                     built.add_joint(damping=part.damping, armature=part.armature, **_joint(part))
                 case parts.Site() if self.for_drawing:
@@ -200,6 +216,7 @@ class _Builder:
             self.inner_pairs[pair] = is_listed or self.inner_pairs.get(pair, False)
 
     def _add_body(self, parent: Any, body: parts.Body) -> Any:
+        self.bodies.add(body.name)
         built = parent.add_body(name=body.name, pos=body.pos, quat=body.quat, mocap=body.movable)
         inertia = body.inertia or parts.Inertia(0.0, (0.0, 0.0, 0.0))
         built.explicitinertial = True
@@ -209,18 +226,21 @@ class _Builder:
             self.invweights[body.name] = body.invweight
         return built
 
-    def _add_shape(self, built: Any, shape: Any, body: str, moves_with: str | None) -> None:
-        common = {"contype": 0, "conaffinity": 0, "rgba": shape.rgba}
+    def _add_shape(
+        self, built: Any, shape: Any, bodies: tuple[str, ...], moves_with: str | None
+    ) -> None:
+        rgba = shape.fallback_rgba if shape.rgba is None else shape.rgba
+        common = {"contype": 0, "conaffinity": 0, "rgba": rgba}
         if self.for_drawing:
-            if shape.rgba[3] > 0:
+            if rgba[3] > 0:
                 built.add_geom(**common, **_geometry(shape))
         elif shape.solid:
-            name = f"{body}/{shape.name}/{len(self.solids)}"
+            name = f"{bodies[0]}/{shape.name}/{len(self.solids)}"
             solid = _stand_in(shape)
             built.add_geom(name=name, **common, **_geometry(solid))
             flat = isinstance(solid, parts.Box | parts.Plane)
             self.solids.append(
-                _Solid(name, shape.name, body, shape.layer, shape.surface, flat, moves_with)
+                _Solid(name, shape.name, bodies, shape.layer, shape.surface, flat, moves_with)
             )
 
 
@@ -284,7 +304,7 @@ def _matching(
     """Each pair of solids that the selectors name and that can move apart, once."""
     known = sorted(set().union(*(solid.selectors() for solid in solids)) - {""})
     for selector in itertools.chain(*selector_pairs):
-        check_choice("shape, body or layer", selector, known)
+        check_choice("solid shape, body or layer", selector, known)
     for first, second in itertools.combinations(solids, 2):
         if first.moves_with == second.moves_with:
             continue

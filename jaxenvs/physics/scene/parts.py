@@ -1,8 +1,8 @@
 """The vocabulary that scenes are written in. Lengths are metres, quaternions scalar-first."""
 
 from collections.abc import Sequence
-from dataclasses import KW_ONLY, dataclass
-from typing import Literal
+from dataclasses import KW_ONLY, dataclass, field
+from typing import Any, Literal
 
 Vec3 = tuple[float, float, float]
 Quat = tuple[float, float, float, float]
@@ -36,6 +36,8 @@ class Shape:
         layer: The contact layer, or None to take its body's.
         rgba: Colour, or None to take its body's. Shapes of zero alpha are not drawn.
         solid: False for a shape that is only drawn.
+        fallback_rgba: The colour where neither the shape nor a body round it has one.
+        source: The file that `from_mjcf` read it from.
     """
 
     name: str = ""
@@ -43,6 +45,8 @@ class Shape:
     layer: str | None = None
     rgba: Rgba | None = None
     solid: bool = True
+    fallback_rgba: Rgba = (0.5, 0.5, 0.5, 1.0)
+    source: Any = field(default=None, compare=False, repr=False)
 
 
 @dataclass(frozen=True)
@@ -172,6 +176,7 @@ class Body:
         surface, layer, rgba: Defaults for the shapes of this body and its descendants.
         contacts: The pairs of its own and its descendants' shapes that collide, by the shapes'
             names. With None that is left to their layers.
+        source: The file that `from_mjcf` read it from.
     """
 
     name: str
@@ -186,6 +191,7 @@ class Body:
     layer: str | None = None
     rgba: Rgba | None = None
     contacts: Sequence[tuple[str, str]] | None = None
+    source: Any = field(default=None, compare=False, repr=False)
 
 
 Part = Shape | Site | Camera | Joint | Free | Body

@@ -3,7 +3,7 @@
 import itertools
 import os
 import warnings
-from collections.abc import Iterator
+from collections.abc import Iterator, Mapping
 from pathlib import Path
 from typing import Any
 
@@ -11,7 +11,8 @@ import mujoco
 import numpy as np
 
 from jaxenvs.core.checks import match_choice
-from jaxenvs.metaworld import mjcf_files, mjcf_support
+from jaxenvs.metaworld import mjcf_angles, mjcf_files, mjcf_support
+from jaxenvs.metaworld.mjcf_colours import Colours
 from jaxenvs.physics import (
     Body,
     Box,
@@ -30,12 +31,14 @@ from jaxenvs.physics import (
 from jaxenvs.physics.rotations import quat_to_matrix
 
 _GEOM, _JOINT = mujoco.mjtGeom, mujoco.mjtJoint
-_DEFAULT_RGBA = (0.5, 0.5, 0.5, 1.0)
-_LAST_SHOWN_GROUP = 2  # MuJoCo's viewers hide the others
 
 
 def from_mjcf(
-    path: str | os.PathLike[str], body: str | None = None, *, name: str | None = None
+    path: str | os.PathLike[str],
+    body: str | None = None,
+    *,
+    name: str | None = None,
+    angle: str | None = None,
 ) -> Body:
     """A body of boxes, spheres, capsules and cylinders, with all that it holds, from an MJCF file.
 
@@ -48,24 +51,52 @@ def from_mjcf(
             `worldbody` holds, as one fixture.
         name: A new name for the body. The names inside it then start with `name/`, so that a
             file can be used more than once.
+        angle: "degree" or "radian", for a file that states no unit. It is required where the
+            file's angles may be either.
     """
     path = Path(path).absolute()
-    spec, model = _compile(path)
+    models = mjcf_files.models(path)
+    stated = {each: mjcf_angles.stated_unit(files) for each, files in models.items()}
+    unitless = [each for each, unit in stated.items() if unit is None]
+    if angle is not None:
+        angle = match_choice("value of `angle`", angle, mjcf_angles.UNITS)
+        if not unitless and angle != stated[path]:
+            raise ValueError(f'{path} states angle="{stated[path]}", so it cannot be "{angle}".')
+    mujoco.mj_clearCache(mujoco.mj_getCache())  # it tells an edited mesh by its time alone
+    spec, model = _compile(path, dict.fromkeys(unitless, angle) if angle else {})
     root = _root(model, body, path)
     is_taken = model.body_rootid == root if root else np.ones(model.nbody, bool)
     if refused := mjcf_support.refused(spec, model, is_taken):
         hint = "" if root else " To take one top-level body alone, pass body=."
         raise ValueError(f"{path} has what a part cannot take: {'; '.join(refused)}.{hint}")
+    source = mjcf_files.record(models, model)
+
+    def part_of(model: Any) -> Body:
+        return _Reader(model, root, is_taken, name, path.stem, source).body(root)
+
+    part = part_of(model)
+    for file in [] if angle else unitless:
+        _, in_radians = _compile(path, {file: "radian"})
+        doubtful = mjcf_angles.doubtful_angles(models[file], model, in_radians)
+        if doubtful and part_of(in_radians) != part:
+            raise ValueError(
+                f"{file} states no unit for its angles, and {doubtful[0]:g} may be degrees, as"
+                ' MuJoCo would take it, or radians, as in robosuite. Pass angle="degree" or'
+                ' angle="radian" to from_mjcf, or give the file a <compiler angle="..."/>.'
+            )
     if changed := mjcf_support.changed(spec, model, is_taken, is_chosen=body is not None):
         warnings.warn(f"In {path}: {'; '.join(changed)}.", stacklevel=2)
-    return _Reader(model, root, is_taken, name, path).body(root)
+    return part
 
 
-def _compile(path: Path) -> tuple[Any, Any]:
+def _compile(path: Path, units: Mapping[Path, str]) -> tuple[Any, Any]:
+    """`units` has the unit of angles to state in the file, or in a model that it attaches."""
+    texts = {file: mjcf_angles.with_unit(mjcf_files.read(file), x) for file, x in units.items()}
     # MuJoCo goes by the name's ending, and finds the included files from its folder.
-    text, as_xml = mjcf_files.read(path), f"{path}#.xml"
+    as_xml, text = f"{path}#.xml", texts.pop(path, None) or mjcf_files.read(path)
+    include = {as_xml: text.encode()} | {str(file): x.encode() for file, x in texts.items()}
     try:
-        spec = mujoco.MjSpec.from_file(as_xml, include={as_xml: text.encode()})
+        spec = mujoco.MjSpec.from_file(as_xml, include=include)
         # Both only save time, and would lose names and shapes.
         spec.compiler.fusestatic = spec.compiler.discardvisual = False
         return spec, spec.compile()
@@ -92,16 +123,20 @@ def _numbers(array: Any) -> Any:
 
 class _Reader:
     def __init__(
-        self, model: Any, root: int, is_taken: np.ndarray, name: str | None, path: Path
+        self,
+        model: Any,
+        root: int,
+        is_taken: np.ndarray,
+        name: str | None,
+        unnamed: str,
+        source: mjcf_files.Source,
     ) -> None:
-        self.model, self.root = model, root
-        self.root_name = name or (root and model.body(root).name) or path.stem
-        self.source = mjcf_files.record(path, model)
+        self.model, self.root, self.source = model, root, source
+        self.root_name = name or (root and model.body(root).name) or unnamed
         self.prefix = f"{name}/" if name else ""
-        geoms = np.flatnonzero(is_taken[model.geom_bodyid])
-        self.geoms = [g for g in geoms.tolist() if mjcf_support.is_primitive(model, g)]
-        # A hidden shape for contact stands in for a mesh that was there to be drawn.
-        self.shows_hidden = len(self.geoms) < len(geoms)
+        geoms = np.flatnonzero(is_taken[model.geom_bodyid]).tolist()
+        self.geoms = [g for g in geoms if mjcf_support.is_primitive(model, g)]
+        self.colours = Colours(model, geoms)
 
     def body(self, index: int) -> Body:
         model, is_root = self.model, index == self.root
@@ -168,9 +203,9 @@ class _Reader:
         common: dict[str, Any] = {
             "name": self._name(geom, "geom"),
             "surface": None if surface == Surface() else surface,
-            "rgba": self._colour(geom),
             "solid": mjcf_support.is_solid(self.model, index),
             "source": self.source,
+            **self.colours.of(index),
         }
         if kind == _GEOM.mjGEOM_BOX:
             return Box(_numbers(geom.size), _numbers(geom.pos), _numbers(geom.quat), **common)
@@ -179,14 +214,6 @@ class _Reader:
         along = quat_to_matrix(geom.quat)[:, 2] * half_length
         ends = _numbers(geom.pos + along), _numbers(geom.pos - along)
         return (Capsule if kind == _GEOM.mjGEOM_CAPSULE else Cylinder)(radius, *ends, **common)
-
-    def _colour(self, geom: Any) -> Any:
-        """None where the file gives no colour, so that the body's applies."""
-        if geom.group[0] > _LAST_SHOWN_GROUP and not self.shows_hidden:
-            return (0.0, 0.0, 0.0, 0.0)
-        if (rgba := _numbers(geom.rgba)) != _DEFAULT_RGBA:
-            return rgba
-        return _numbers(self.model.mat_rgba[geom.matid[0]]) if geom.matid[0] >= 0 else None
 
     def _contacts(self) -> Iterator[tuple[str, str]]:
         for first, second in itertools.combinations(map(self.model.geom, self.geoms), 2):

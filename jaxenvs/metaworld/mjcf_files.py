@@ -5,7 +5,7 @@ import html
 import os
 import re
 from collections import defaultdict
-from collections.abc import Iterator, Sequence
+from collections.abc import Iterator, Mapping, Sequence
 from contextlib import contextmanager
 from contextvars import ContextVar
 from dataclasses import dataclass
@@ -61,10 +61,10 @@ def _linked(text: str, element: str, model: Path, file: Path) -> Iterator[Path]:
         yield from [place for place in places if place.is_file()][:1]
 
 
-def record(path: Path, model: Any) -> Source:
+def record(models: Mapping[Path, Sequence[Path]], model: Any) -> Source:
     """The source of a compiled model. Its meshes count too, since masses follow from them."""
     assets = [Path(name) for name in sorted(os.fsdecode(model.paths).split("\0"))]
-    files = [*(file for own in models(path).values() for file in own), *assets]
+    files = [*(file for own in models.values() for file in own), *assets]
     source = Source(tuple((file, _file_digest(file)) for file in files if file.is_file()))
     _recorded.get([]).append(source)
     return source

@@ -19,6 +19,7 @@ from jaxenvs.physics.rotations import quat_multiply
 
 _SETTLING_SUBSTEPS = 250
 _RESTING_DEPTH = 1e-3  # bodies that overlap by less are meant to touch
+_RESTING_SPEED = 0.2  # a body that rises or falls faster has not landed
 _NEVER_TOUCHES = -1e3  # as a pair's margin
 _BUILT_IN = "jaxenvs.metaworld.tasks."
 # Each built-in task's stage, with the class's attributes as they were when it was made.
@@ -122,6 +123,12 @@ class Stage:
         mujoco.mj_step(model, data, _SETTLING_SUBSTEPS - 1)
         settled_qpos = data.qpos.copy()
         mujoco.mj_step(model, data)
+        for name in (name for name, value in typical.items() if np.shape(value) == (2,)):
+            if abs(data.qvel[self._addresses[name][1] + 2]) > _RESTING_SPEED:
+                raise ValueError(
+                    f"{self.task.name} places {name!r} at the height where it settles, but it is"
+                    " still in the air by then. Give the body a `pos` on the table."
+                )
         rest = PhysicsState(data.qpos.copy(), data.qvel.copy(), data.qacc_warmstart.copy())
         return rest, settled_qpos
 

@@ -1,5 +1,6 @@
 """`Task`, the base class of the Sawyer tasks, and `Moment`, which its methods read."""
 
+import itertools
 import re
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
@@ -18,6 +19,9 @@ Array = Any  # a JAX array, or a NumPy one where the value is known before the e
 FULL_REWARD = 10  # what v2 pays for a step at the goal
 MEMORY_SIZE = 2
 _WIDEST_GAP = 0.1  # between the fingers
+_TABLE_X, _TABLE_Y = (-0.7, 0.7), (0.2, 1.0)
+_RESTING_HEIGHT = 0.1  # the most, for the centre of what lies on the table
+_SAME_SPOT = 2e-3
 HAND_SPACE = (np.array([-0.525, 0.348, -0.0525]), np.array([0.525, 1.025, 0.7]))
 
 
@@ -29,9 +33,10 @@ class Variations:
         min_separation: A start is drawn again until its positions are all this far apart in the
             plane.
         fixed_goal: For a task that ignores the second position, what stands in for it when the
-            seeded goals are drawn.
+            seeded goals are drawn. With `min_separation`, that position's range is this point.
         positions: The index of each position's x, which its y follows. By default the numbers
-            are positions in threes, and any that are left over are not.
+            are positions in threes, and any that are left over are not; or else (x, y) pairs, if
+            their ranges show that. Where the ranges leave a doubt, it is required.
     """
 
     low: Sequence[float]
@@ -49,8 +54,61 @@ class Variations:
         if self.positions is not None:
             for index in self.positions:
                 check_count("An index in `positions`", index, least=0, most=len(low) - 2)
-            if self.min_separation and len(set(self.positions)) < 2:
-                raise ValueError(f"`min_separation` needs two or more `positions`: {self}.")
+            if any(index + 1 in self.positions for index in self.positions):
+                raise ValueError(f"`positions` lists each x, and never the y after it: {self}.")
+        if np.ndim(self.min_separation) or not 0 <= self.min_separation < np.inf:
+            raise ValueError(f"`min_separation` must be one distance, 0 or more: {self}.")
+        pairs = self.separated_pairs()
+        if self.min_separation and not pairs:
+            raise ValueError(f"`min_separation` needs two or more `positions`: {self}.")
+        if pairs and self.fixed_goal is not None:
+            # Fresh starts keep away from the second position as it is drawn.
+            corners, goal = [low[3:5], high[3:5]], np.asarray(self.fixed_goal)[:2]
+            if 3 not in np.ravel(pairs) or not np.allclose(corners, goal, atol=_SAME_SPOT):
+                raise ValueError(
+                    "`min_separation` with a `fixed_goal` needs that point as the second position,"
+                    f" from index 3 of both `low` and `high`: {self}."
+                )
+
+    def separated_pairs(self) -> list[tuple[int, int]]:
+        """The pairs of positions that `min_separation` keeps apart, by the indices of their x."""
+        if not self.min_separation:
+            return []
+        starts = self._evident_positions() if self.positions is None else self.positions
+        return list(itertools.combinations(sorted(set(starts)), 2))
+
+    def _evident_positions(self) -> Sequence[int]:
+        """Tells (x, y, z) from (x, y) by where each reading would put things."""
+        ranges = np.c_[self.low, self.high]
+        size = len(ranges)
+        if size < 4:
+            return ()
+        threes, twos = range(0, 6 if size == 5 else size - 2, 3), range(0, size, 2)
+        on_table = {index for index in range(size - 1) if _is_on_table(ranges[index : index + 2])}
+        repeats = {n for n in (2, 3) if np.array_equal(ranges[n:], ranges[:-n])}
+        fits_twos = size % 2 == 0 and (
+            on_table >= set(twos) or (2 in repeats and (size == 4 or 3 not in repeats))
+        )
+        if size > 4 and on_table >= set(threes):
+            is_height = ranges[2, 0] > 0 and ranges[2, 1] < _RESTING_HEIGHT
+            is_in_doubt = (fits_twos and not is_height) or max(on_table) >= 3 * len(threes)
+        elif fits_twos:
+            return twos
+        else:
+            may_be_twos = size == 5 or (size % 6 in (2, 4) and 3 not in repeats)
+            is_in_doubt = may_be_twos or not on_table <= set(threes)
+        if is_in_doubt:
+            raise ValueError(
+                "`min_separation` cannot tell which numbers are positions. Give the index of each"
+                f" x, as in `positions=(0, 2)` for two (x, y) pairs: {self}."
+            )
+        return threes
+
+
+def _is_on_table(ranges: np.ndarray) -> bool:
+    """Whether two ranges look like those of an x and a y."""
+    x, y = ranges.mean(1)
+    return _TABLE_X[0] <= x <= _TABLE_X[1] and _TABLE_Y[0] <= y <= _TABLE_Y[1] and ranges[1, 0] > 0
 
 
 class Outcome(NamedTuple):
@@ -176,7 +234,8 @@ class Task:
             False where that body is a tool or a bystander.
         has_rim: Whether a low wall runs round the table.
         palm: The box that the gripper's base collides as.
-        held: The shape or body that `Moment.touching` is about, or a list of them.
+        held: The shape or body that `Moment.touching` is about, or a list of them. A body
+            includes the descendants that are welded to it, but none that has a joint.
         grip_lost_at: The `object_friction_scale` at which the fingers can no longer hold a free
             body. With 0 that is left to Coulomb's law.
         contacts: Further pairs of shapes, bodies or layers that collide.

@@ -1,6 +1,5 @@
 """Random starts: a fresh one for each episode, or the original's seeded sets of 50."""
 
-import itertools
 import operator
 from collections.abc import Mapping, Sequence
 from functools import reduce
@@ -23,10 +22,7 @@ Separations = Mapping[tuple[int, int], Any]
 
 
 def separations(variations: Variations) -> Separations:
-    starts = variations.positions
-    if starts is None:
-        starts = range(0, max(len(variations.low), _LEAST_SIZE) - 2, 3)
-    return dict.fromkeys(itertools.combinations(sorted(set(starts)), 2), variations.min_separation)
+    return dict.fromkeys(variations.separated_pairs(), variations.min_separation)
 
 
 def _too_close(variation: Any, least: Separations) -> Any:

@@ -5,6 +5,7 @@ import re
 import shlex
 import subprocess
 import sys
+from dataclasses import replace
 from pathlib import Path
 
 import jax
@@ -22,7 +23,9 @@ from jaxenvs.metaworld import (
     register_task,
     variations,
 )
-from jaxenvs.physics import Body, Box, Free, Inertia, Site
+from jaxenvs.metaworld.stage import stage_of
+from jaxenvs.metaworld.tasks import built_in_tasks
+from jaxenvs.physics import Body, Box, Free, Hinge, Inertia, Site
 from tests.test_docs import ROOT, blocks
 
 KEY = jax.random.key(0)
@@ -143,6 +146,108 @@ def test_every_two_positions_are_kept_apart(mixed):
     assert closest(draws, (0, 3, 6)) >= 0.3 > closest(draws, (0, 9))
 
 
+XY, XYZ, TURN = [(-0.1, 0.1), (0.5, 0.7)], [(-0.1, 0.1), (0.5, 0.7), (0.02, 0.02)], [(-1, 1)]
+RIGHT, OFFSET = [(0.2, 0.4), (0.5, 0.7)], [(-0.1, 0.1), (-0.2, 0.2)]
+
+
+@pytest.mark.parametrize(
+    ("ranges", "starts"),
+    [
+        (2 * XY, (0, 2)),
+        (3 * XY, (0, 2, 4)),
+        (3 * XY + RIGHT, (0, 2, 4, 6)),
+        (4 * [(0, 1)], (0, 2)),
+        (3 * OFFSET, (0, 2, 4)),
+        (XYZ + XY, (0, 3)),
+        (2 * XYZ + 2 * TURN, (0, 3)),
+        (2 * (XY + TURN), (0, 3)),
+        ([*XYZ, *RIGHT, (0.2, 0.3)], (0, 3)),
+    ],
+)
+def test_positions_are_found_from_their_ranges(ranges, starts):
+    spread = Variations(*np.transpose(ranges), min_separation=0.08)
+    assert spread.separated_pairs() == list(itertools.combinations(starts, 2))
+    assert closest(variations.goal_sets([spread], 0)[0], starts) >= 0.08
+
+
+@pytest.mark.parametrize(
+    "ranges",
+    [XY, XYZ, XYZ + TURN, XY + XYZ, 2 * XY + TURN, 2 * (XYZ + TURN), 2 * XYZ + XY, 3 * RIGHT],
+)
+def test_a_separation_of_positions_in_doubt_is_refused(ranges):
+    with pytest.raises(ValueError, match=r"`min_separation`.*`positions"):
+        Variations(*np.transpose(ranges), min_separation=0.08)
+
+
+def test_two_pairs_are_kept_apart_in_fresh_starts():
+    pairs = Variations(*np.transpose(2 * XY), min_separation=0.15)
+    env, _ = make(variant(count=2, held=None, variations=pairs))
+    draws = jax.vmap(env.sample_variation)(jax.random.split(KEY, 300))
+    assert 0.15 <= closest(np.array(draws), (0, 2)) < 0.16
+
+
+class Nested(Cubes):
+    """The shape to grasp is in a grandchild, beside which a bystander has a layer's name."""
+
+    count, held = 2, ("0", "child", "object")
+    variations = Variations((0.2, 0.7, 0, 0.6), (0.2, 0.7, 0, 0.6))
+
+    def parts(self):
+        free, shape = cube("0").parts
+        inner = Body("child", [Body("grandchild", [shape])])
+        bystander = replace(cube("1"), parts=[free, Body("object", [shape])])
+        return [replace(cube("0"), parts=[free, inner]), bystander]
+
+    def place(self, variation):
+        return {"1": variation[:2], "0": variation[2:]}
+
+    def objects(self, w):
+        return [w.pos("1"), w.quat("1"), w.pos("0"), w.quat("0")]
+
+    def score(self, w):
+        return Outcome(0, *w.touching, 0, 0, 0)
+
+
+@pytest.mark.parametrize(
+    "options",
+    [
+        {"backend": "native"},
+        pytest.param({"backend": "mjx"}, marks=pytest.mark.slow),
+        pytest.param({"backend": "mjx", "tuned": False}, marks=pytest.mark.slow),
+    ],
+)
+def test_a_held_body_is_felt_through_what_is_welded_to_it(options):
+    steps = play(*jaxenvs.make("MetaWorld/custom", tasks=[Nested], **options), [0], 80)
+    assert steps.obs[-1, 0, 13] > 0.1
+    flags = [steps.info[name][[0, -1], 0] for name in ("success", "near_object", "grasp_success")]
+    np.testing.assert_array_equal(flags, [[0, 1], [0, 1], [0, 0]])
+
+
+def test_a_child_with_a_joint_is_a_body_apart():
+    lid = replace(cube("lid"), parts=[Hinge("hinge", (1, 0, 0)), Body("knob", cube("").parts[1:])])
+    chest = Body("chest", [Body("base", cube("").parts[1:]), lid], pos=(0.3, 0.8, 0))
+    scene = stage_of(variant(parts=with_part(chest), held=("chest", "lid"))).scene
+    felt = [[scene.model.pair(x).name.split("|")[1] for x in row] for row in scene.touch_pairs]
+    assert [[name.split("/")[0] for name in row] for row in felt] == 2 * [["base"]] + 2 * [["knob"]]
+
+
+def test_a_task_follows_edits_to_its_class_and_to_what_it_reads():
+    settings = {"x": 0.1}
+    task = variant(goal=lambda self, w: (settings["x"], 0.6, 0.1))
+    for x in (0.1, -0.2):
+        settings["x"], task.hand_start = x, (x, 0.6, 0.2)
+        obs, _ = make(task)[0].reset(KEY)
+        np.testing.assert_allclose(obs[np.array([0, 36])], x, atol=0.02)
+
+
+def test_a_built_in_task_is_shared_until_it_is_edited(monkeypatch):
+    task = built_in_tasks()["reach-v3"]
+    stage = stage_of(task)
+    assert stage is stage_of(task) and stage.sources == {}
+    monkeypatch.setattr(task, "has_rim", False)
+    assert stage_of(task).scene.model.ngeom == stage.scene.model.ngeom - 4
+
+
 def test_a_start_may_have_no_numbers():
     spots = {str(index): (0.1 * index, 0.7) for index in range(4)}
     env, params = make(variant(variations=Variations((), ()), place=lambda self, variation: spots))
@@ -178,6 +283,17 @@ MISTAKES = {
     },
     r"robot's: \['hand'\]": {"parts": with_part(Site("hand"))},
     "is not a part": {"parts": with_part([cube("in a list")])},
+    "'ghost' has no solid shape": {
+        "parts": with_part(Body("ghost", [Box((1, 1, 1), solid=False)])),
+        "held": "ghost",
+    },
+    "can never touch 'core'": {
+        "parts": with_part(Box((0.01, 0.01, 0.01), name="core", layer="inner")),
+        "held": "core",
+    },
+    "still in the air": {
+        "parts": lambda self: [replace(x, pos=(0, 0, 3)) for x in Cubes.parts(self)]
+    },
     "`time_limit`": {"time_limit": 0},
     "Hardly any draw": {"variations": Variations(8 * (0,), 8 * (0.1,), 1)},
 }
@@ -197,6 +313,10 @@ def test_a_mistake_in_a_task_is_named(words):
         (((1,), (0,)), "never above"),
         (((0, 0, 0), (1, 1, 1), 0.1, None, (0, 2)), "at most 1"),
         (((0, 0, 0), (1, 1, 1), 0.1, None, (0,)), "two or more"),
+        (((0, 0, 0), (1, 1, 1), 0.1, None, (0, 1)), "never the y"),
+        ((6 * (0,), 6 * (1,), -0.1), "0 or more"),
+        ((6 * (0,), 6 * (1,), np.nan), "0 or more"),
+        ((6 * (0,), 6 * (1,), 0.1, (0, 0.8, 0)), "second position"),
     ],
 )
 def test_a_mistake_in_variations_is_named(arguments, words):

@@ -54,11 +54,16 @@ def _report_if_taken(env_id: str, name: str) -> None:
 
 
 def register_in_gymnasium(env_id: str, time_limit: int | None) -> None:
-    """Offer an id of `jaxenvs.make` under `jaxenvs/`, and as it is if it has no slash."""
+    """Offer an id of `jaxenvs.make` under `jaxenvs/`, and as it is if it has no slash.
+
+    One whose name another family has taken is `jaxenvs/<family>-<name>`, and is offered as it is.
+    """
     family, _, name = env_id.rpartition("/")  # A Gymnasium id has room for one slash.
+    earlier = gymnasium.registry.get(f"jaxenvs/{name}")
+    is_taken = earlier is not None and earlier.kwargs.get("jaxenvs_id", env_id) != env_id
     register_entry_points(
-        name,
-        None if family else name,
+        env_id.replace("/", "-") if is_taken else name,
+        env_id if is_taken or not family else None,
         _ENTRY_POINTS,
         kwargs={"jaxenvs_id": env_id} | ({} if time_limit else {"has_time_limit": False}),
         max_episode_steps=time_limit,

@@ -13,7 +13,7 @@ from gymnasium import spaces
 from envs_thor_bridge.object_list import ObjectList, object_list_spaces
 from envs_thor_bridge.unity.randomization import randomize
 from envs_thor_bridge.unity.simulator import Simulator, SimulatorLost
-from jaxenvs.core.checks import check_choice
+from jaxenvs.core.checks import check_choice, match_choice
 from jaxenvs.thor.actions import Actions
 from jaxenvs.thor.config.loading import (
     ConfigFile,
@@ -22,8 +22,9 @@ from jaxenvs.thor.config.loading import (
     make_blueprints,
     task_names,
 )
-from jaxenvs.thor.config.scenes import SCENES
+from jaxenvs.thor.config.scenes import SCENES, match_scene
 from jaxenvs.thor.errors import IncompatibleSceneError, NoCompatibleSceneError, SimulatorError
+from jaxenvs.thor.names import match_keys
 from jaxenvs.thor.objects import Metadata
 from jaxenvs.thor.tasks.task import COMPLETION_BONUS, Scorer, Task
 
@@ -60,8 +61,8 @@ class ITHOREnv(gymnasium.Env[dict[str, Any], dict[str, Any]]):
     ) -> None:
         if config_path is not None and config_folder_path is not None:
             raise ValueError("Give config_path or config_folder_path, not both.")
-        check_choice("render mode", render_mode, ("rgb_array", None))
-        check_choice("observation", observation, ("frame", "objects"))
+        render_mode = match_choice("render mode", render_mode, ("rgb_array", None))
+        observation = match_choice("observation", observation, ("frame", "objects"))
         self.render_mode, self._lists_objects = render_mode, observation == "objects"
         path = config_path or config_folder_path
         file = None if path is None else ConfigFile.read(path)
@@ -92,6 +93,7 @@ class ITHOREnv(gymnasium.Env[dict[str, Any], dict[str, Any]]):
         self._failures_in_a_row = 0
         # For each blueprint, the scenes that cannot be used, and why.
         self._dropped: list[dict[str, str]] = [{} for _ in self.task_blueprints]
+        self._reported: set[tuple[int, str]] = set()
         self._task_index, self._scene = 0, self.task_blueprints[0].scenes[0]
         self._scorer: Scorer | None = None
         self._metadata: Metadata = {}
@@ -252,12 +254,11 @@ class ITHOREnv(gymnasium.Env[dict[str, Any], dict[str, Any]]):
 
     def _draw(self, options: Mapping[str, Any]) -> tuple[int, list[str]]:
         """A blueprint's index, and scenes in the order in which to try them."""
-        for key in options:
-            check_choice("reset option", key, ("forced_task_idx", "forced_scene"))
+        options = match_keys("reset option", options, ("forced_task_idx", "forced_scene"))
         index, scene = options.get("forced_task_idx"), options.get("forced_scene")
         indices = list(range(len(self.task_blueprints)))
         if scene is not None:
-            check_choice("scene", scene, SCENES)
+            scene = match_scene(scene)
         if index is None:
             fitting = [i for i in indices if scene in self.task_blueprints[i].scenes]
             index = self.np_random.choice(fitting or indices)
@@ -274,11 +275,17 @@ class ITHOREnv(gymnasium.Env[dict[str, Any], dict[str, Any]]):
                     return self._enter(scene, np.random.default_rng(layout_seed))
                 except IncompatibleSceneError as error:
                     dropped[scene] = str(error)
+                    self._report_dropped(scene, error)
         self._simulator.stop()
         raise NoCompatibleSceneError(
             f"None of the {len(scenes)} scene(s) for blueprint {self._task_index} can be used."
             f" {dropped[scenes[0]]}"
         )
+
+    def _report_dropped(self, scene: str, error: IncompatibleSceneError) -> None:
+        if (self._task_index, scene) not in self._reported:
+            self._reported.add((self._task_index, scene))
+            _logger.warning("%s is left out of blueprint %d. %s", scene, self._task_index, error)
 
     def _enter(self, scene: str, rng: np.random.Generator) -> Scorer:
         self._scene = scene

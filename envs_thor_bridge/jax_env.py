@@ -98,6 +98,7 @@ def make(
 
     def build() -> gymnasium.Env:
         world = _Member(file, config_override, observation=observation)
+        world._reported = sample._reported  # One warning of a dropped scene serves all worlds.
         return SimpleActionSpaceWrapper(world) if len(world._actions.space) == 1 else world
 
     pool = _Pool(build, num_envs, _INFO, threads=num_envs > 1)

@@ -4,12 +4,15 @@ import os
 import platform
 import shutil
 from collections.abc import Iterator
+from contextlib import suppress
 from importlib.metadata import version
 from pathlib import Path
 from typing import Literal, NamedTuple
+from xml.etree.ElementTree import ParseError
 
-from envs_thor_bridge.unity.simulator import is_executable
+from envs_thor_bridge.unity.simulator import check_system, is_executable
 from jaxenvs.thor.config.schema import Config, ControllerParameters
+from jaxenvs.thor.errors import SimulatorError
 
 _USE_VULKAN = "set controller_parameters.platform to CloudRendering"
 
@@ -22,14 +25,16 @@ class Finding(NamedTuple):
 
 def examine(config: Config) -> Iterator[Finding]:
     try:
+        check_system()
         import envs_thor_bridge.unity.client  # noqa: F401
+    except SimulatorError as error:
+        yield Finding("system", "problem", str(error))
+        return
     except ImportError as error:
-        yield Finding("package", "problem", f"{error} ({error.__cause__})")
+        cause = f" ({error.__cause__})" if error.__cause__ else ""
+        yield Finding("package", "problem", f"{error}{cause}")
         return
     yield Finding("package", "ok", f"ai2thor {version('ai2thor')}")
-    if platform.system() not in ("Linux", "Darwin"):
-        yield Finding("system", "problem", "AI2-THOR runs on Linux and macOS. Try WSL 2.")
-        return
     settings = config.controller_parameters
     target = settings.platform or ("Linux64" if platform.system() == "Linux" else "OSXIntel64")
     yield _graphics(settings, target)
@@ -46,9 +51,11 @@ def _graphics(settings: ControllerParameters, target: str) -> Finding:
     request = Request(
         platform.system(), settings.frame_width, settings.frame_height, display, False
     )
-    errors = " ".join(
-        f"{e.strip().rstrip('.')}." for e in STR_PLATFORM_MAP[target].validate(request)
-    )
+    try:
+        faults = STR_PLATFORM_MAP[target].validate(request)
+    except Exception as error:  # The client catches only two of Xlib's errors.
+        faults = [f"The display cannot be asked: {error!r}"]
+    errors = " ".join(f"{fault.strip().rstrip('.')}." for fault in faults)
     if target == "CloudRendering":
         if errors:
             advice = "Install your GPU's driver and `sudo apt install libvulkan1 vulkan-tools`."
@@ -96,6 +103,7 @@ def _build(settings: ControllerParameters, target: str) -> Finding:
             f"Unity is not downloaded yet. The first run fetches {build.url}. With no internet,"
             " unpack that file here and set controller_parameters.local_executable_path.",
         )
-    if is_executable(Path(build.executable_path)):
-        return Finding("build", "ok", build.base_dir)
+    with suppress(OSError, KeyError, ParseError):  # On macOS, a file in the build gives the path.
+        if is_executable(Path(build.executable_path)):
+            return Finding("build", "ok", build.base_dir)
     return Finding("build", "problem", f"{build.base_dir} is damaged. Delete it to fetch it again.")

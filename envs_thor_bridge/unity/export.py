@@ -3,7 +3,7 @@
 from collections.abc import Iterator, Sequence
 from pathlib import Path
 
-from envs_thor_bridge.unity.simulator import Simulator
+from envs_thor_bridge.unity.simulator import Simulator, check_system
 from jaxenvs.core.files import check_writable
 from jaxenvs.household.scene_files import save_scene
 from jaxenvs.thor.config.schema import Config
@@ -13,6 +13,7 @@ def export_scenes(
     config: Config, scenes: Sequence[str], folder: Path, overwrite: bool
 ) -> Iterator[Path]:
     """Load each scene and write it as it starts. Yields each file once it is whole."""
+    check_system()
     paths = {scene: folder / f"{scene}.json.gz" for scene in scenes}
     folder.mkdir(parents=True, exist_ok=True)
     for path in paths.values():

@@ -1,6 +1,7 @@
 """One Unity process: starting it, talking to it, and making sure that it ends."""
 
 import os
+import platform
 import shlex
 import signal
 import threading
@@ -25,6 +26,15 @@ _ADVICE = "Run `jaxenvs thor doctor` to check this machine."
 
 class SimulatorLost(SimulatorError):
     """The process crashed, hung or lost its place in the protocol, and has been stopped."""
+
+
+def check_system() -> None:
+    """Call this before importing the client, whose named pipes exist on no other system."""
+    if (system := platform.system()) not in ("Linux", "Darwin"):
+        raise SimulatorError(
+            f"AI2-THOR runs on Linux and macOS, not on {system}. Use WSL 2, or the household"
+            " world, which needs no Unity."
+        )
 
 
 def is_executable(path: Path) -> bool:
@@ -56,6 +66,7 @@ class Simulator:
 
     def install(self) -> None:
         """Check that there is a build to run, and download the official one if it is needed."""
+        check_system()
         from envs_thor_bridge.unity.client import download_build
 
         executable = self._settings.local_executable_path
@@ -71,9 +82,9 @@ class Simulator:
             raise SimulatorError(f"local_executable_path: {executable} is not an executable file.")
 
     def start(self, scene: str) -> None:
+        self.install()
         from envs_thor_bridge.unity.client import BriefPipes, WatchedController, WatchedPipes
 
-        self.install()
         settings, values = self._settings, self._config.action_discrete_param_values
         log = Path(_CLIENT_LOG).expanduser()
         self._log_start, self._started_at = log.stat().st_size if log.exists() else 0, time.time()
@@ -140,17 +151,17 @@ class Simulator:
             "gpu_device": settings.gpu_device,
             "x_display": settings.x_display,
         }
-        platform = settings.platform
+        target = settings.platform
         if (path := settings.local_executable_path) is not None:
             # The client splits the path as a shell would, and fails if it finds no display.
             options["local_executable_path"] = shlex.quote(str(path.absolute()))
             options["x_display"] = settings.x_display or os.environ.get("DISPLAY") or ":0"
-            if platform is None and path.name.startswith("thor-CloudRendering"):  # As released.
-                platform = "CloudRendering"
-        if platform is not None:
+            if target is None and path.name.startswith("thor-CloudRendering"):  # As released.
+                target = "CloudRendering"
+        if target is not None:
             from ai2thor.platform import STR_PLATFORM_MAP
 
-            options["platform"] = STR_PLATFORM_MAP[platform]
+            options["platform"] = STR_PLATFORM_MAP[target]
         return options
 
     @contextmanager

@@ -23,7 +23,7 @@ def doctor(
     ] = False,
 ) -> None:
     """Check that this machine can run AI2-THOR, and say what to do if not."""
-    from envs_thor_bridge import ITHOREnv, NoCompatibleSceneError, SimulatorError
+    from envs_thor_bridge import ConfigError, ITHOREnv, NoCompatibleSceneError, SimulatorError
     from envs_thor_bridge.unity.doctor import Finding, examine
 
     def report(finding: Finding) -> bool:
@@ -41,7 +41,7 @@ def doctor(
         try:
             with env:
                 outcome = Finding("launch", "ok", f"{env.reset()[1]['scene']} loaded.")
-        except (ImportError, SimulatorError, NoCompatibleSceneError) as error:
+        except (ImportError, ConfigError, SimulatorError, NoCompatibleSceneError) as error:
             outcome = Finding("launch", "problem", str(error))
         passed.append(report(outcome))
     raise typer.Exit(0 if all(passed) else 1)

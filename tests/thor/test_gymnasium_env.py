@@ -102,16 +102,17 @@ def test_a_local_cloud_rendering_build_draws_at_full_quality(stand_in, name, pla
         assert env.reset()[0]["env_obs"][1, 0].tolist() == [128, 128, 0]
 
 
-def test_unusable_scenes_are_dropped_and_a_seed_always_gives_the_same_one(stand_in):
+def test_unusable_scenes_are_dropped_and_a_seed_always_gives_the_same_one(stand_in, caplog):
     blueprint = tasks(scenes=["FloorPlan1", "FloorPlan2", "FloorPlan201", "FloorPlan301"])
     with ITHOREnv(config_override=stand_in.config(tasks=blueprint)) as env:
         first, again = ([env.reset(seed=s)[1]["scene"] for s in range(12)] for _ in range(2))
-        obs, info = env.reset(options={"forced_scene": "FloorPlan30", "forced_task_idx": 0})
+        obs, info = env.reset(options={"Forced_Scene": "floorplan30", "forced_task_idx": 0})
         with pytest.raises(ValueError, match="Did you mean 'forced_scene'"):
             env.reset(options={"force_scene": "FloorPlan1"})
         with pytest.raises(thor.NoCompatibleSceneError, match="no object can be the item"):
             env.reset(options={"forced_scene": "FloorPlan301"})
     assert first == again
+    assert caplog.text.count("FloorPlan201 is left out of blueprint 0") == 1
     assert set(first) == {"FloorPlan1", "FloorPlan2"}
     assert (obs["scene_obs"], info["scene"]) == (29, "FloorPlan30")
     loads = [command.get("sceneName") for command in stand_in.commands()]

@@ -14,7 +14,7 @@ from jaxenvs.thor.config.presets import preset_config
 from jaxenvs.thor.config.schema import Config
 from jaxenvs.thor.config.yaml_file import check_size, read_yaml
 from jaxenvs.thor.errors import ConfigError, NoTaskBlueprintError, at
-from jaxenvs.thor.tasks.predefined import make_task
+from jaxenvs.thor.tasks.predefined import checked_request, make_task
 from jaxenvs.thor.tasks.task import Task
 
 ConfigPath = str | os.PathLike[str]
@@ -64,14 +64,12 @@ def load_config(
         raise ConfigError(f"config_override must be a mapping, not {override!r}.")
     file = None if path is None else ConfigFile.read(path)
     given = _merge(file.data if file else {}, _copied(override or {}))
-    source = " with ".join(
-        ([str(file.path)] if file else []) + ["config_override"] * bool(override)
-    )
+    places = [str(file.path)] if file else []
+    source = " with ".join(places + ["config_override"] * bool(override))
     # Validated once on its own, to read the preset's name and size.
     config = _validate(given, source)
     if config.preset is not None:
-        with at("preset"):
-            base = preset_config(config.preset, config.preset_num_scenes)
+        base = preset_config(config.preset, config.preset_num_scenes)
     else:
         base = {} if file else read_yaml(_PACKAGED)
     return _disable_actions_that_need_pickup(_validate(_merge(base, given), source))
@@ -86,8 +84,8 @@ def make_blueprints(config: Config) -> list[Blueprint]:
             scenes = [s for s in entry.scenes if s not in config.tasks.globally_excluded_scenes]
             if not scenes:
                 raise ValueError("It has no scenes, or globally_excluded_scenes removes them all.")
-            args = entry.args or {}
-            blueprints.append(Blueprint(make_task(entry.task_type, **args), args, scenes))
+            task, args = checked_request(entry.task_type, entry.args or {})
+            blueprints.append(Blueprint(make_task(task, **args), args, scenes))
     return blueprints
 
 
@@ -106,9 +104,11 @@ def _copied(value: Any) -> Any:
 
 def _merge(base: Mapping[str, Any], override: Mapping[str, Any]) -> dict[str, Any]:
     merged = dict(base)
+    spellings = {str(key).casefold(): key for key in base}
     for key, value in override.items():
-        if isinstance(merged.get(key), Mapping) and isinstance(value, Mapping | None):
-            value = _merge(merged[key], value or {})
+        below = merged.pop(spellings.pop(str(key).casefold(), key), None)
+        if isinstance(below, Mapping) and isinstance(value, Mapping | None):
+            value = _merge(below, value or {})
         merged[key] = value
     return merged
 

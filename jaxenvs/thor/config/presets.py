@@ -2,7 +2,6 @@
 
 from typing import Any
 
-from jaxenvs.core.checks import check_choice
 from jaxenvs.thor.config.scenes import floor_plans
 
 # The action groups that a preset may need beyond moving, looking and carrying.
@@ -68,7 +67,6 @@ PRESETS = (*_SINGLE, *_SETS)
 
 def preset_config(name: str, num_scenes: int) -> dict[str, Any]:
     """The settings of a preset, with each task in the first `num_scenes` of its scenes."""
-    check_choice("preset", name, PRESETS)
     members = [_SINGLE[member] for member in _SETS.get(name, [name])]
     groups = {group for *_, extra in members for group in extra}
     blueprints = [

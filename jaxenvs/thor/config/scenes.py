@@ -1,8 +1,9 @@
 """The 120 iTHOR scenes."""
 
-from collections.abc import Iterable
+import re
+from collections.abc import Collection, Iterable
 
-from jaxenvs.core.checks import check_choice
+from jaxenvs.core.checks import match_choice
 
 
 def floor_plans(numbers: str) -> list[str]:
@@ -20,11 +21,17 @@ SCENE_GROUPS = {
 SCENES = [scene for group in SCENE_GROUPS.values() for scene in group]
 
 
+def match_scene(name: object, valid: Collection[str] = SCENES) -> str:
+    """A name in any letter case, with or without the ending that Unity gives it."""
+    if isinstance(name, str):
+        name = re.sub("(?i)_physics$", "", name)
+    return match_choice("scene", name, valid)
+
+
 def expand_scenes(names: Iterable[str]) -> list[str]:
     """The scenes that these scene and group names stand for, sorted as strings."""
     scenes = set()
     for name in names:
-        name = name.removesuffix("_physics")
-        check_choice("scene", name, [*SCENE_GROUPS, *SCENES])
+        name = match_scene(name, [*SCENE_GROUPS, *SCENES])
         scenes.update(SCENE_GROUPS.get(name, [name]))
     return sorted(scenes)

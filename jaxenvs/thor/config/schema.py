@@ -19,8 +19,10 @@ from pydantic import (
     model_validator,
 )
 
-from jaxenvs.core.checks import check_choice
+from jaxenvs.core.checks import match_choice
+from jaxenvs.thor.config.presets import PRESETS
 from jaxenvs.thor.config.scenes import expand_scenes
+from jaxenvs.thor.names import match_keys
 
 
 class _Section(BaseModel):
@@ -31,9 +33,8 @@ class _Section(BaseModel):
     def _check_keys(cls, data: Any) -> Any:
         if not isinstance(data, Mapping | None):
             raise ValueError(f"Expected a mapping, not {data!r}.")
-        for key in data or {}:
-            check_choice("key", key, cls.model_fields)
-        return data or {}  # YAML reads a heading with nothing under it as null.
+        # YAML reads a heading with nothing under it as null.
+        return match_keys("key", data or {}, cls.model_fields)
 
     @field_validator("*", mode="before")
     @classmethod
@@ -51,9 +52,12 @@ def _as_list(value: Any) -> Any:
     return [value] if isinstance(value, str) else value or []
 
 
-def _check_platform(platform: str) -> str:
-    check_choice("platform", platform, ("CloudRendering", "Linux64", "OSXIntel64"))
-    return platform
+def _match_platform(name: str) -> str:
+    return match_choice("platform", name, ("CloudRendering", "Linux64", "OSXIntel64"))
+
+
+def _match_preset(name: str) -> str:
+    return match_choice("preset", name, PRESETS)
 
 
 _Scenes = Annotated[
@@ -63,7 +67,7 @@ _Pixels = Annotated[int, Field(ge=1, le=8192)]
 
 
 class ControllerParameters(_Section):
-    platform: Annotated[str, AfterValidator(_check_platform)] | None = None
+    platform: Annotated[str, AfterValidator(_match_platform)] | None = None
     visibility_distance: PositiveFloat = 1.5
     frame_width: _Pixels = 300
     frame_height: _Pixels = 300
@@ -135,7 +139,7 @@ class _Tasks(_Section):
 
 class Config(_Section):
     version: int = Field(default=1, ge=1, le=1)
-    preset: str | None = None
+    preset: Annotated[str, AfterValidator(_match_preset)] | None = None
     preset_num_scenes: PositiveInt = 1
     seed: NonNegativeInt = 0
     max_episode_steps: int = Field(default=1000, ge=1, lt=2**31)

@@ -72,7 +72,7 @@ class _Loader(yaml.SafeLoader):
                 if name in seen:
                     raise _refusal(f"{key.value!r} is repeated", key)
                 seen.add(name)
-                is_count = name in _LARGE_COUNTS and isinstance(value, yaml.ScalarNode)
+                is_count = str(name).lower() in _LARGE_COUNTS and isinstance(value, yaml.ScalarNode)
                 if is_count and re.fullmatch(r"[1-9]\d{0,2}\.000", value.value):
                     raise _refusal(
                         f"Write {name} with no dot, as {value.value} is ambiguous", value

@@ -4,8 +4,9 @@ from collections.abc import Mapping
 from dataclasses import dataclass
 from typing import Any
 
-from jaxenvs.core.checks import check_choice
+from jaxenvs.core.checks import match_choice
 from jaxenvs.thor.errors import ConfigError, at
+from jaxenvs.thor.names import match_keys
 from jaxenvs.thor.tasks.properties import Property
 from jaxenvs.thor.tasks.relations import CloseTo, Relation, parse_relations
 
@@ -31,15 +32,17 @@ def parse_graph(graph: Mapping[str, Any]) -> tuple[list[list[Property]], list[Ed
     edges: list[Edge] = []
     for index, (item, entry) in enumerate(graph.items()):
         with at(item):
-            for key in _mapping(entry):
-                check_choice("key", key, _ITEM_KEYS)
-            properties, relations = (_mapping((entry or {}).get(key)) for key in _ITEM_KEYS)
+            parts = match_keys("key", _mapping(entry), _ITEM_KEYS)
+            properties, relations = (_mapping(parts.get(key)) for key in _ITEM_KEYS)
         for name, wanted in properties.items():
             with at(f"{item}.properties.{name}"):
-                parsed[index].append(Property(name, wanted))
-        for other, declared in relations.items():
-            with at(f"{item}.relations.{other}"):
-                check_choice("item", other, items)
+                prop = Property(name, wanted)
+                if any(earlier.name == prop.name for earlier in parsed[index]):
+                    raise ValueError(f"The item already has the property {prop.name}.")
+                parsed[index].append(prop)
+        for name, declared in relations.items():
+            with at(f"{item}.relations.{name}"):
+                other = match_choice("item", name, items)
                 if other == item:
                     raise ValueError("An item cannot be related to itself.")
                 for relation, is_reversed in parse_relations(declared):

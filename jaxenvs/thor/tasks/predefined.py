@@ -4,8 +4,9 @@ import inspect
 from collections.abc import Callable, Mapping, Sequence
 from typing import Any, NamedTuple
 
-from jaxenvs.core.checks import check_choice
+from jaxenvs.core.checks import match_choice
 from jaxenvs.thor.errors import ConfigError, at
+from jaxenvs.thor.names import match_keys
 from jaxenvs.thor.objects import LIGHT_SOURCES
 from jaxenvs.thor.tasks.graph import MOST_ITEMS
 from jaxenvs.thor.tasks.properties import Property
@@ -297,24 +298,36 @@ def make_task(task: str | Mapping[str, Any], /, **args: Any) -> Task:
 
     A graph takes one argument, `description`.
     """
+    task, args = checked_request(task, args)
+    if isinstance(task, Mapping):
+        return Task(task, description=args.get("description"))
+    goal = _GOALS[task]
+    description, graph, setup = goal(**args) if callable(goal) else goal
+    # The sentences have room for one type, and not for a list or a function.
+    is_plain = all(isinstance(value, str | int) for value in args.values())
+    return Task(graph, task, description if is_plain else None, setup)
+
+
+def checked_request(
+    task: str | Mapping[str, Any], args: Mapping[str, Any]
+) -> tuple[str | Mapping[str, Any], dict[str, Any]]:
+    """The arguments of `make_task`, with each name in its own letter case."""
     if isinstance(task, Mapping):
         with at("args"):
-            for key in args:
-                check_choice("argument", key, ("description",))
-        return Task(task, description=args.get("description"))
+            return task, match_keys("argument", args, ("description",))
     with at("task_type"):
-        check_choice("task type", task, _GOALS)
+        task = match_choice("task type", task, _GOALS)
     goal = _GOALS[task]
     parameters = inspect.signature(goal).parameters if callable(goal) else {}
+    checked = {}
     for key, value in args.items():
         with at(f"args.{key}"):
             if not parameters:
                 raise ValueError(f"{task} takes no arguments.")
-            check_choice(f"{task} argument", key, parameters)
-            if "type" in key:
-                Property("objectType", value)
-    missing = [key for key, p in parameters.items() if key not in args and p.default is p.empty]
+            if (name := match_choice(f"{task} argument", key, parameters)) in checked:
+                raise ValueError(f"{name} is given twice.")
+            checked[name] = Property("objectType", value).wanted if "type" in name else value
+    missing = [key for key, p in parameters.items() if key not in checked and p.default is p.empty]
     if missing:
         raise ConfigError(f"args: {task} needs {' and '.join(missing)}.")
-    description, graph, setup = goal(**args) if callable(goal) else goal
-    return Task(graph, task, description, setup)
+    return task, checked

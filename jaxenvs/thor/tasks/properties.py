@@ -1,12 +1,13 @@
 """What a task can ask of one object, and the partial credit for getting there."""
 
 import math
-from collections.abc import Callable, Collection, Mapping
+from collections.abc import Callable, Collection, Mapping, Sequence
 from dataclasses import dataclass
 from numbers import Real
 from typing import Any
 
-from jaxenvs.core.checks import check_choice
+from jaxenvs.core.checks import match_choice
+from jaxenvs.thor.names import match_keys
 from jaxenvs.thor.objects import (
     BASINS,
     HANG_UNITY,
@@ -104,11 +105,9 @@ class Property:
     """A test of one object. Fixed properties choose candidates; the others are scored."""
 
     def __init__(self, name: str, wanted: Any) -> None:
-        check_choice("property", name, PROPERTY_NAMES)
-        self.name = name
+        self.name = name = match_choice("property", name, PROPERTY_NAMES)
+        self.wanted = wanted = _respelled(name, wanted)
         self.is_fixed = name in _FIXED
-        if isinstance(wanted, list | tuple | set | frozenset) and len(wanted) == 1:
-            (wanted,) = wanted
         if name == "maxObjects":
             if type(wanted) is not int or not 0 <= wanted < COUNTED_CONTENTS:
                 raise ValueError(f"maxObjects must be a whole number from 0 to 15, not {wanted!r}.")
@@ -156,19 +155,39 @@ class Property:
         return self.maximum if self.holds(obj) else self._rule.partial(obj, scene)
 
 
+def types_allowed_by(properties: Sequence[Property]) -> list[str]:
+    tests = [prop for prop in properties if prop.name == "objectType"]
+    return [name for name in OBJECT_TYPES if all(test.accepts(name) for test in tests)]
+
+
+def values_of(wanted: Any) -> list[Any]:
+    return list(wanted) if isinstance(wanted, list | tuple | set | frozenset) else [wanted]
+
+
+def _respelled(name: str, wanted: Any) -> Any:
+    """With Unity's spelling of names, and a single value in place of a list of one."""
+    if len(values := values_of(wanted)) == 1:
+        (wanted,) = values
+    if name == "openness" and isinstance(wanted, Mapping):
+        return match_keys("range key", wanted, ("min", "max"))
+    if name not in _CHOICES or callable(wanted):
+        return wanted
+    what, valid = _CHOICES[name]
+    names = [match_choice(what, value, valid) for value in values_of(wanted)]
+    return names[0] if len(names) == 1 else names
+
+
 def _parse_test(name: str, wanted: Any) -> Callable[[Any], bool]:
     if callable(wanted):
         return wanted
     if name == "openness" and isinstance(wanted, Mapping):
-        for key in wanted:
-            check_choice("range key", key, ("min", "max"))
-            _check_value(name, wanted[key])
+        for value in wanted.values():
+            _check_value(name, value)
         low, high = wanted.get("min", 0), wanted.get("max", 1)
         if low > high:
             raise ValueError(f"The range from {low} to {high} is empty.")
         return lambda value: low <= value <= high or _same(value, low) or _same(value, high)
-    values = list(wanted) if isinstance(wanted, list | tuple | set | frozenset) else [wanted]
-    if not values:
+    if not (values := values_of(wanted)):
         raise ValueError("The list of values is empty.")
     for value in values:
         _check_value(name, value)
@@ -182,11 +201,8 @@ def _same(found: float, wanted: float) -> bool:
 
 
 def _check_value(name: str, value: Any) -> None:
-    if name in _CHOICES:
-        what, valid = _CHOICES[name]
-        check_choice(what, value, valid)
-    elif name == "openness":
+    if name == "openness":
         if isinstance(value, bool) or not isinstance(value, Real) or not 0 <= float(value) <= 1:
             raise ValueError(f"openness must be a number from 0 to 1, not {value!r}.")
-    elif not isinstance(value, bool):
+    elif name not in _CHOICES and not isinstance(value, bool):
         raise ValueError(f"{name} must be true or false, not {value!r}.")

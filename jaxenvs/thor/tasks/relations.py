@@ -7,7 +7,8 @@ from typing import Any
 
 import numpy as np
 
-from jaxenvs.core.checks import check_choice
+from jaxenvs.core.checks import match_choice
+from jaxenvs.thor.names import match_keys
 from jaxenvs.thor.objects import Object, fits_in
 
 # A relation that holds scores 2 for each of its two objects.
@@ -78,7 +79,7 @@ def parse_relations(declared: Any) -> list[tuple[Relation, bool]]:
 
 
 def _parse_relation(name: str, parameters: Any) -> tuple[Relation, bool]:
-    check_choice("relation", name, ("contained_in", "receptacle_of", "close_to"))
+    name = match_choice("relation", name, ("contained_in", "receptacle_of", "close_to"))
     if parameters in (None, [], ()):
         parameters = {}
     if name != "close_to":
@@ -87,8 +88,7 @@ def _parse_relation(name: str, parameters: Any) -> tuple[Relation, bool]:
         return ContainedIn(), name == "receptacle_of"
     if not isinstance(parameters, Mapping):
         raise ValueError(f"Expected parameters such as {{'distance': 0.5}}, not {parameters!r}.")
-    for key in parameters:
-        check_choice("close_to parameter", key, ("distance",))
+    parameters = match_keys("close_to parameter", parameters, ("distance",))
     distance = parameters.get("distance", CloseTo.distance)
     if isinstance(distance, bool) or not isinstance(distance, Real) or not float(distance) > 0:
         raise ValueError(f"distance must be a positive number of metres, not {distance!r}.")

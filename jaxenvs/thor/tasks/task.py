@@ -2,17 +2,19 @@
 
 from collections.abc import Callable, Iterator, Mapping, Sequence
 from contextlib import contextmanager
+from functools import cached_property
 from itertools import compress
 from typing import Any
 
 import numpy as np
 
 from jaxenvs.thor.errors import ConfigError, IncompatibleSceneError
-from jaxenvs.thor.objects import OBJECT_TYPES, Metadata, Object, Snapshot
+from jaxenvs.thor.objects import Metadata, Object, Snapshot
 from jaxenvs.thor.tasks.assignment import Budget, OverBudget, best_assignment, usable_candidates
 from jaxenvs.thor.tasks.forest import FORBIDDEN
 from jaxenvs.thor.tasks.graph import Edge, parse_graph
-from jaxenvs.thor.tasks.properties import Property
+from jaxenvs.thor.tasks.instruction import instruction
+from jaxenvs.thor.tasks.properties import Property, types_allowed_by
 from jaxenvs.thor.tasks.relations import RELATION_MAXIMUM, Relation
 from jaxenvs.thor.tasks.setup import SetupStep, Stage
 
@@ -45,7 +47,8 @@ class Task:
         self._setup = setup
         self._items = list(graph)
         self._properties, self._edges = parse_graph(graph)
-        self.description = description or f"Reach the goal for {', '.join(map(str, graph))}"
+        if description:
+            self.description = description
         self.max_advancement = RELATION_MAXIMUM * len(self._edges) + sum(
             prop.maximum for properties in self._properties for prop in properties
         )
@@ -54,6 +57,11 @@ class Task:
 
     def __repr__(self) -> str:
         return f"<Task {self.name}: {self.description}>"
+
+    @cached_property
+    def description(self) -> str:
+        """An instruction in English. Unless one was given, it is written from the graph."""
+        return instruction(self._properties, self._edges)
 
     @property
     def properties(self) -> Sequence[Sequence[Property]]:
@@ -65,10 +73,14 @@ class Task:
         """The relations, with each item given by its place in the graph."""
         return self._edges
 
+    @property
+    def has_setup(self) -> bool:
+        """Whether `set_up` has steps of its own."""
+        return bool(self._setup)
+
     def possible_types(self, item: int) -> set[str]:
         """The object types that the item at this place in the graph allows."""
-        tests = [prop for prop in self._properties[item] if prop.name == "objectType"]
-        return {name for name in OBJECT_TYPES if all(test.accepts(name) for test in tests)}
+        return set(types_allowed_by(self._properties[item]))
 
     def set_up(self, metadata: Metadata, send: Callable[..., Metadata]) -> Metadata:
         """Put a freshly loaded scene in the task's starting state, through `send(action, ...)`."""
@@ -77,7 +89,7 @@ class Task:
             step(stage)
         for item, properties in enumerate(self._properties):
             objects = stage.metadata["objects"]
-            candidates = list(compress(objects, self._admitted(item, objects)))
+            candidates = list(compress(objects, self.admitted(item, objects)))
             if candidates and all(
                 any(p.would_hang_unity(c) for p in properties) for c in candidates
             ):
@@ -117,7 +129,7 @@ class Task:
         objects = list(metadata["objects"])
         types = {obj["objectType"] for obj in objects}
         refusal = f"{metadata.get('sceneName', 'The scene')} cannot hold the task {self.name}"
-        candidates = np.array([self._admitted(item, objects) for item in range(len(self._items))])
+        candidates = np.array([self.admitted(item, objects) for item in range(len(self._items))])
         for item, properties, row in zip(self._items, self._properties, candidates, strict=True):
             if not row.any():
                 raise IncompatibleSceneError(f"{refusal}: no object can be the item {item!r}.")
@@ -135,7 +147,7 @@ class Task:
             )
         return [[pool[index]["objectId"] for index in np.flatnonzero(row)] for row in usable]
 
-    def _admitted(self, item: int, objects: Sequence[Object]) -> list[bool]:
+    def admitted(self, item: int, objects: Sequence[Object]) -> list[bool]:
         """For each object, whether it has the flags and fixed properties that the item needs."""
         properties = self._properties[item]
         type_is_named = any(prop.name == "objectType" for prop in properties)

@@ -7,7 +7,7 @@ from pydantic import BaseModel
 from envs_thor_bridge import ConfigError, ITHOREnv, NoTaskBlueprintError
 from jaxenvs.thor.config.loading import load_config
 from jaxenvs.thor.config.schema import Config
-from tests.thor.launcher import tasks
+from tests.thor.launcher import PLACE_MUG, tasks
 
 YAML = """\
 # Café
@@ -52,6 +52,31 @@ def test_an_override_merges_mappings_and_replaces_lists(tmp_path):
     assert [b.scenes for b in env.task_blueprints] == [["FloorPlan3"]]
 
 
+def test_names_match_in_any_letter_case(tmp_path):
+    (tmp_path / "typed.yaml").write_text(
+        """
+        Seed: 3
+        Controller_Parameters: {PLATFORM: cloudrendering, Frame_Width: 64}
+        TASKS:
+          globally_excluded_scenes: floorplan2_PHYSICS
+          Task_Blueprints:
+            - Task_Type: PLACEIN
+              ARGS: {Placed_Object_Type: mug, receptacle_type: Countertop}
+              Scenes: KITCHEN
+        """
+    )
+    override = {"seed": 2**40, "controller_parameters": {"FRAME_HEIGHT": 48}}
+    env = ITHOREnv(tmp_path / "typed.yaml", override, observation="Frame")
+    assert (env.config.seed, env.config.controller_parameters.platform) == (2**40, "CloudRendering")
+    assert env.observation_space["env_obs"].shape == (48, 64, 3)
+    (blueprint,) = env.task_blueprints
+    assert (blueprint.task.name, blueprint.args) == ("PlaceIn", PLACE_MUG)
+    assert len(blueprint.scenes) == 29
+    assert blueprint.task.description == "Put Mug in one CounterTop"
+    config = load_config(None, {"PRESET": "openbook", "Max_Episode_Steps": 9})
+    assert (config.preset, config.max_episode_steps) == ("OpenBook", 9)
+
+
 @pytest.mark.parametrize("encoding", ["utf-8", "utf-8-sig", "utf-16"])
 def test_a_file_saved_on_windows_reads_the_same(tmp_path, encoding):
     (tmp_path / "clean.yaml").write_text(YAML, encoding="utf-8")
@@ -75,7 +100,7 @@ def test_a_file_saved_on_windows_reads_the_same(tmp_path, encoding):
         ({"tasks": tasks("PlaceInn")}, r"blueprints\[0\]: task_type: .*mean 'PlaceIn'"),
         ({"tasks": tasks(scenes="Kitchn")}, r"blueprints\[0\]\.scenes: .*mean 'Kitchen'"),
         (
-            {"tasks": tasks(receptacle_type="Countertop")},
+            {"tasks": tasks(receptacle_type="Counter_top")},
             r"\[0\]: args.receptacle_type: .*'CounterTop'",
         ),
         ({"tasks": tasks(receptacle="Sofa")}, "Did you mean 'receptacle_type'"),
@@ -84,6 +109,8 @@ def test_a_file_saved_on_windows_reads_the_same(tmp_path, encoding):
         ({"tasks": {"globally_excluded_scenes": "Kitchen", **tasks()}}, "removes them all"),
         ({"preset": "MultiTask8"}, "preset: .*mean 'MultiTask4'"),
         ({"version": 2}, "version"),
+        ({"seed": 2, "SEED": 3}, "'seed' and 'SEED' are the same key"),
+        ({"tasks": tasks(Receptacle_Type="Sofa")}, "receptacle_type is given twice"),
         ({"action_discrete_param_values": {"head_movement_degrees": 22.25}}, "multiple of 0.1"),
         ({"action_discrete_param_values": {"head_movement_degrees": 91}}, "90"),
         ({"action_discrete_param_values": {"movement_magnitude": 25}}, "equal to 5"),

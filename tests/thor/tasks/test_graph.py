@@ -7,9 +7,15 @@ from envs_thor_bridge import ConfigError, make_task
     ("graph", "message"),
     [
         ({"a": {"propertys": {}}}, "^a: .*Did you mean 'properties'"),
-        ({"a": {"properties": {"isopen": True}}}, "^a.properties.isopen: .*Did you mean 'isOpen'"),
+        (
+            {"a": {"properties": {"is_open": True}}},
+            "^a.properties.is_open: .*Did you mean 'isOpen'",
+        ),
         ({"a": {"properties": {"objectType": "Aple"}}}, "^a.properties.objectType: .*mean 'Apple'"),
-        ({"a": {"properties": {"temperature": "hot"}}}, "Did you mean 'Hot'"),
+        ({"a": {"properties": {"temperature": "hott"}}}, "Did you mean 'Hot'"),
+        ({"a": {"properties": {"isOpen": True, "isopen": False}}}, "already has .* isOpen"),
+        ({"a": {"properties": {}, "Properties": {}}}, "are the same key"),
+        ({"a": {"relations": {"BOX": "close_to"}}, "box": {}, "Box": {}}, "Unknown item 'BOX'"),
         ({"a": {"properties": {"isOpen": "false"}}}, "must be true or false"),
         ({"a": {"properties": {"maxObjects": 16}}}, "from 0 to 15"),
         ({"a": {"properties": {"objectType": "Apple"}}}, "asks for nothing"),
@@ -34,3 +40,20 @@ from envs_thor_bridge import ConfigError, make_task
 def test_a_wrong_graph_is_refused_with_its_place(graph, message):
     with pytest.raises(ConfigError, match=message):
         make_task(graph)
+
+
+def test_names_match_in_any_letter_case():
+    apple = {"OBJECTTYPE": ["apple", "TOMATO"], "Temperature": "hot"}
+    relations = {"PLATE": "Contained_In", "Box": {"CLOSE_TO": {"Distance": 0.5}}}
+    task = make_task(
+        {
+            "plate": {"Properties": {"objecttype": "plate"}},
+            "box": {"properties": {"objectType": "box", "OPENNESS": {"Min": 0.5}}},
+            "apple": {"PROPERTIES": apple, "Relations": relations},
+        }
+    )
+    assert task.max_advancement == 6 + 4 + 4 + 1
+    assert task.description == (
+        "Heat an apple or tomato, put it on a plate, bring a box and the apple or tomato within"
+        " 0.5 m of each other and leave the box 50% to 100% open"
+    )

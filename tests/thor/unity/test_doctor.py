@@ -1,9 +1,11 @@
 import sys
+from pathlib import Path
 
 import pytest
 import yaml
 from typer.testing import CliRunner
 
+import envs_thor_bridge
 from jaxenvs.cli.thor import app
 
 
@@ -53,3 +55,30 @@ def test_a_missing_package(tmp_path, monkeypatch):
 def test_a_wrong_configuration(tmp_path):
     code, output = doctor(tmp_path, {"sed": 1})
     assert code == 1 and "Did you mean 'seed'" in output
+
+
+def test_windows_is_named_as_the_cause(tmp_path, monkeypatch):
+    monkeypatch.setattr("platform.system", lambda: "Windows")
+    monkeypatch.delitem(sys.modules, "envs_thor_bridge.unity.client", raising=False)
+    monkeypatch.setitem(sys.modules, "fcntl", None)
+    code, output = doctor(tmp_path, {}, "--launch")
+    assert code == 1 and output.count("not on Windows. Use WSL 2") == len(output.splitlines()) == 2
+    result = CliRunner().invoke(app, ["export", str(tmp_path / "scenes")])
+    assert result.exit_code == 1 and "WSL 2" in result.output
+    assert not (tmp_path / "scenes").exists()
+    for start in (envs_thor_bridge.make, envs_thor_bridge.ITHOREnv().reset):
+        with pytest.raises(envs_thor_bridge.SimulatorError, match="WSL 2"):
+            start()
+
+
+def test_a_display_that_raises_and_a_damaged_build_are_findings(machine, tmp_path, monkeypatch):
+    from ai2thor import build, platform
+
+    def validate(request):
+        raise ConnectionResetError("hung up")
+
+    monkeypatch.setattr(platform.OSXIntel64, "validate", validate)
+    releases = str(tmp_path / ".ai2thor" / "releases")
+    Path(build.Build("OSXIntel64", build.COMMIT_ID, False, releases).base_dir).mkdir(parents=True)
+    code, output = doctor(tmp_path, {"controller_parameters": {"platform": "OSXIntel64"}})
+    assert code == 1 and "hung up" in output and "is damaged" in output

@@ -6,7 +6,16 @@ from typing import Any, NamedTuple
 from jaxenvs.household import body, changes, handling
 from jaxenvs.household.arrays import choose
 from jaxenvs.household.sight import Lens, look
-from jaxenvs.household.world import DIRTY, FILLED, IN_REACH, ON, USED_UP, WHOLE, World
+from jaxenvs.household.world import (
+    DIRTY,
+    FILLED,
+    IN_REACH,
+    ON,
+    SEEN_BY_UNITY,
+    USED_UP,
+    WHOLE,
+    World,
+)
 
 
 class Order(NamedTuple):
@@ -83,6 +92,12 @@ def perform(
         succeeded |= is_tried & is_allowed
         result = choose(is_tried & is_allowed, _with_changes(result, world, after), result)
     return succeeded, look(changes.pass_time(handling.carry(result)), lens)
+
+
+def refreshed(world: World, lens: Lens) -> World:
+    """With all that follows from the poses and the doors worked out again, as after an edit."""
+    fresh = look(changes.enclose(handling.carry(world)), lens)
+    return choose(world.has(SEEN_BY_UNITY).any(), world, fresh)
 
 
 def _with_changes(result: World, before: World, after: World) -> World:

@@ -16,6 +16,8 @@ _FITTED = {
     "TVStand": ("Cabinet", 1, 1),
     "ShelvingUnit": ("Shelf", 1, 4),
 }
+# How many bowls each kind of counter's sink has.
+_BOWLS = {"CounterTop": 0, "Washstand": 1, "DoubleWashstand": 2}
 
 _Span = tuple[float, float]
 
@@ -31,11 +33,11 @@ class Part(NamedTuple):
 
 
 def furniture(name: str, rng: np.random.Generator) -> list[Part]:
-    """The parts of one of the catalogue's types, or of a "Stove" or a "Washstand"."""
+    """The parts of one of the catalogue's types, or of a "Stove" or a washstand."""
     if name == "Stove":
         return _stove()
-    if name in ("CounterTop", "Washstand"):
-        return _counter(rng, has_sink=name == "Washstand")
+    if name in _BOWLS:
+        return _counter(rng, _BOWLS[name])
     entry = CATALOGUE[name]
     width, depth, height = (entry.size * rng.uniform(0.88, 1.12, 3)).tolist()
     bottom = int(entry.place[1]) / 100 if entry.place[0] == "hung" else 0
@@ -69,21 +71,23 @@ def _fittings(
     ]
 
 
-def _counter(rng: np.random.Generator, has_sink: bool) -> list[Part]:
+def _counter(rng: np.random.Generator, bowls: int) -> list[Part]:
     columns, column = int(rng.integers(3, 5)), _COLUMN * rng.uniform(0.88, 1.08)
     depth, top = rng.uniform(0.56, 0.66), _WORKTOP + rng.uniform(-0.03, 0.03)
     parts = [Part("CounterTop", (0, columns * column), (0, depth), (top - 0.04, top))]
     for index in range(columns):
         along, front = (index * column + 0.01, (index + 1) * column - 0.01), depth - 0.02
-        has_drawer = rng.random() < 0.55 and not (has_sink and index == 0)
+        has_drawer = rng.random() < 0.55 and index >= bowls
         parts.append(Part("Cabinet", along, (0, front), (0.08, top - 0.05 - 0.19 * has_drawer)))
         if has_drawer:
             parts.append(Part("Drawer", along, (0.1, front), (top - 0.23, top - 0.05)))
-        if not has_sink and rng.random() < 0.5:
+        if not bowls and rng.random() < 0.5:
             parts.append(Part("Cabinet", along, (0, 0.32), _WALL_CABINETS))
-    if has_sink:
+    if bowls:
+        # As in iTHOR, a Sink is its basin's shell or, if it is a receptacle, the bowl beside it.
+        along = (0.03, 0.65) if bowls == 1 else (0.63, 1.17)
         parts += [
-            Part("Sink", (0.03, 0.65), (0.1, depth - 0.02), (top - 0.15, top + 0.005)),
+            Part("Sink", along, (0.1, depth - 0.02), (top - 0.15, top + 0.005)),
             Part("SinkBasin", (0.07, 0.61), (0.16, depth - 0.05), (top - 0.13, top + 0.01)),
             Part("Faucet", (0.24, 0.44), (0, 0.2), (top, top + 0.22)),
         ]

@@ -13,12 +13,12 @@ from gymnax.environments import spaces
 
 from jaxenvs.core.autoreset import AutoresetEnv
 from jaxenvs.core.batching import replace_where
-from jaxenvs.core.checks import check_choice, check_count, check_seed, check_shape, match_choice
+from jaxenvs.core.checks import check_count, check_seed, check_shape, match_choice
 from jaxenvs.core.params import AT_LEAST_ONE, breaks_rules, checked_params, index_rule
 from jaxenvs.core.programs import owned_jit
 from jaxenvs.household import drawing, observation
 from jaxenvs.household.arrays import take
-from jaxenvs.household.commands import perform
+from jaxenvs.household.commands import perform, refreshed
 from jaxenvs.household.controls import Controls
 from jaxenvs.household.events import Events
 from jaxenvs.household.expert import next_command
@@ -215,13 +215,13 @@ class Household(Renderable, AutoresetEnv):
             "diverged": (number == 0) | breaks_rules(self, params),
             "overflow": jnp.zeros((), bool),
         }
-        return self.get_obs(state), state, reward, is_complete, info
+        return observed(state), state, reward, is_complete, info
 
     def is_terminated(self, state: HouseholdState, params: Any) -> jax.Array:
         return state.action_succeeded & (state.advancement == self._maximum(state))
 
     def get_obs(self, state: HouseholdState, params: Any = None, key: Any = None) -> _Observation:
-        return observed(state)
+        return self._compiled_obs(state)
 
     def advancement(self, state: HouseholdState) -> jax.Array:
         """The task's score in this state, which equals the bridge's for `metadata(state)`."""
@@ -241,7 +241,7 @@ class Household(Renderable, AutoresetEnv):
         is worked out afresh. The episode after this one starts in the environment's own rooms.
         """
         state = self._events.begin(metadata, checked_params(self, params).task_id)
-        return jax.device_put((self.get_obs(state), state))
+        return jax.device_put((observed(self._refreshed(state)), state))
 
     def set_metadata(self, state: HouseholdState, metadata: Metadata) -> HouseholdState:
         """The state at a later event of the same episode, with Unity's own `visible` flags."""
@@ -249,14 +249,15 @@ class Household(Renderable, AutoresetEnv):
 
     def metadata(self, state: HouseholdState) -> dict[str, Any]:
         """A state as Unity would report it, with the fields that tasks and actions read."""
-        return self._events.report(_on_host(_unwrapped(state)))
+        return self._events.report(self._refreshed(_on_host(_unwrapped(state))))
 
     def send(self, state: HouseholdState, action: str, **arguments: Any) -> HouseholdState:
         """The state after one of AI2-THOR's own commands. Not for use under `jit`.
 
         For example, `send(state, "PickupObject", objectId=..., forceAction=True)`.
         """
-        return jax.device_put(self._events.send(_on_host(state), action, arguments))
+        state = self._refreshed(_on_host(state))
+        return jax.device_put(self._events.send(state, action, arguments))
 
     @property
     def segment_names(self) -> tuple[str, ...]:
@@ -282,7 +283,7 @@ class Household(Renderable, AutoresetEnv):
         return jnp.hstack([draw("first_person", width - width // 2), draw("plan", width // 2)])
 
     def _check_look(self, look: Any) -> None:
-        check_choice("look", look, self.looks)
+        match_choice("look", look, self.looks)
 
     def _make_renderer(self) -> Renderer:
         return drawing.camera_rig(self.config.controller_parameters.field_of_view)
@@ -302,14 +303,21 @@ class Household(Renderable, AutoresetEnv):
         draw = partial(self._stock.draw, state.sizes)
         return replace_where(done, (obs, state), draw, key, params.task_id)
 
+    def _refreshed(self, state: HouseholdState) -> HouseholdState:
+        return state.replace(world=refreshed(state.world, self._controls.lens))
+
     def _maximum(self, state: HouseholdState) -> jax.Array:
         return take(
             np.array([task.max_advancement for task in self._tasks], np.int32), state.task_id
         )
 
     @owned_jit()
+    def _compiled_obs(self, state: HouseholdState) -> _Observation:
+        return observed(self._refreshed(state))
+
+    @owned_jit()
     def _compiled_score(self, state: HouseholdState) -> jax.Array:
-        return score(self._tasks, state)
+        return score(self._tasks, self._refreshed(state))
 
     @owned_jit()
     def _compiled_expert(self, state: HouseholdState) -> Any:
@@ -341,9 +349,10 @@ def _on_host(state: HouseholdState) -> HouseholdState:
 def _with_preset(override: Any, preset: str | None) -> Any:
     if preset is None or not isinstance(override, Mapping | None):
         return override
-    if (other := (override or {}).get("preset", preset)) != preset:
-        raise ConfigError(f"The preset is {preset}, so config_override cannot make it {other}.")
-    return {**(override or {}), "preset": preset}
+    others = [value for key, value in (override or {}).items() if str(key).lower() == "preset"]
+    if others and str(others[0]).lower() != str(preset).lower():
+        raise ConfigError(f"The preset is {preset}, so config_override cannot make it {others[0]}.")
+    return override if others else {**(override or {}), "preset": preset}
 
 
 def _load(

@@ -26,7 +26,7 @@ from jaxenvs.household.world import World
 from jaxenvs.thor.tasks.task import Task
 
 _MOST_PLANS = 3
-_MOST_COMMANDS = 60
+_MOST_COMMANDS_PER_ITEM = 30
 
 
 def walkable(world: World, gait: Gait) -> Lattice:
@@ -46,14 +46,20 @@ def proven_plan(
     for plan in islice(plans(world, task, goals, rows), _MOST_PLANS):
         now: World | None = world
         seen: set[bytes] = set()
-        while now is not None and len(seen) < _MOST_COMMANDS:
+        while now is not None and len(seen) < _MOST_COMMANDS_PER_ITEM * len(rows):
             if Tally(now, candidates).advancement(task, widths) == task.max_advancement:
                 return plan
-            if (situation := now.flags.tobytes() + now.parents.tobytes()) in seen:
+            if (situation := _situation(now)) in seen:
                 break
             seen.add(situation)
             now = _carry_out(now, controls, lattice, next_aim(now, goals, plan, controls.commands))
     return None
+
+
+def _situation(world: World) -> bytes:
+    """What the planner's next aim depends on. If it comes again, the plan is going in circles."""
+    parts = world.flags, world.parents, world.holders, np.sign(world.warmth)
+    return b"".join(part.tobytes() for part in parts)
 
 
 def _carry_out(world: World, controls: Controls, lattice: Lattice, aim: Aim) -> World | None:

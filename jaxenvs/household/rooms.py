@@ -1,13 +1,13 @@
 """Generating a room: furniture along its walls, and objects on and in what can hold them."""
 
 from collections import Counter
-from collections.abc import Mapping
-from typing import Any
+from collections.abc import Mapping, Sequence
+from typing import Any, NamedTuple
 
 import jax
 import numpy as np
 
-from jaxenvs.core.checks import check_choice
+from jaxenvs.core.checks import match_choice
 from jaxenvs.household import kinds
 from jaxenvs.household.body import RADIUS
 from jaxenvs.household.catalogue import CATALOGUE, ROOMS
@@ -24,7 +24,7 @@ _SIDES = {
     "Bathroom": (3.2, 4.6),
 }
 _MOST_OBJECTS = 71
-_MOST_OF_A_TYPE = 4
+_MOST_OF_A_TYPE = 8
 _AISLE = 0.7
 _TRIES = 24
 # Furniture that a task gets by asking for one of its parts.
@@ -32,6 +32,7 @@ _COMES_WITH = {
     "BathtubBasin": "Bathtub",
     "ShowerHead": "Bathtub",
     "ShowerCurtain": "Bathtub",
+    "Cabinet": "TVStand",
     "Shelf": "ShelvingUnit",
     "Television": "TVStand",
     "Desktop": "Desk",
@@ -41,6 +42,18 @@ _DECOR = ("Window", "Mirror", "Painting", "Poster", "Blinds", "Curtains")
 _APPEAL = dict.fromkeys(("Cabinet", "Drawer", "Safe", "GarbageCan", "LaundryHamper"), 0.08)
 _APPEAL |= {"Floor": 0.002, "Fridge": 0.6, "Microwave": 0.1, "Bed": 0.1, "Sofa": 0.2, "Chair": 0.2}
 _APPEAL |= {"ArmChair": 0.2, "StoveBurner": 5, "Desk": 2, "Box": 0.1, "BathtubBasin": 0.1}
+# Where an object starts if its task is to put it in its usual place.
+_OTHER_PLACES = ("Floor", "CounterTop", "SideTable", "CoffeeTable", "Desk", "Dresser", "Chair")
+
+
+class Need(NamedTuple):
+    """An object that a task needs: its traits, and the types that it is yet to be put in."""
+
+    traits: frozenset[str]
+    goals: frozenset[str]
+
+
+Wanted = Mapping[str, Sequence[Need]]  # by object type
 
 
 def generate_room(key: jax.Array, kind: str) -> dict[str, Any]:
@@ -49,18 +62,18 @@ def generate_room(key: jax.Array, kind: str) -> dict[str, Any]:
     Args:
         kind: "Kitchen", "LivingRoom", "Bedroom" or "Bathroom".
     """
-    check_choice("kind of room", kind, ROOMS)
+    kind = match_choice("kind of room", kind, ROOMS)
     seed = np.asarray(jax.random.key_data(key))
     return make_room(np.random.default_rng(seed), kind, f"{kind}-{seed.tobytes().hex()}", {})
 
 
-def make_room(
-    rng: np.random.Generator, kind: str, name: str, wanted: Mapping[str, int]
-) -> dict[str, Any]:
-    """A room with the `wanted` number of some types, if its kind has them and they fit."""
+def make_room(rng: np.random.Generator, kind: str, name: str, wanted: Wanted) -> dict[str, Any]:
+    """A room with the `wanted` objects, if its kind has them and they fit."""
     counts = _draw_counts(rng, kind, wanted)
-    room = _Room(rng, rng.uniform(*_SIDES[kind], 2))
-    for object_type in ["Washstand"] * counts["Sink"] + ["Stove"] * (kind == "Kitchen"):
+    room = _Room(rng, rng.uniform(*_SIDES[kind], 2), wanted)
+    is_double = any("receptacle" in need.traits for need in wanted.get("Sink", ()))
+    washstand = "DoubleWashstand" if is_double else "Washstand"
+    for object_type in [washstand] * counts["Sink"] + ["Stove"] * (kind == "Kitchen"):
         room.furnish(object_type, "wall")
     counts["CounterTop"] -= counts["Sink"]
     loose: list[str] = []
@@ -71,7 +84,7 @@ def make_room(
         elif entry.place[0] != "part":
             loose += [object_type] * counts[object_type]
     # A crowded room loses its rarest objects first.
-    by_need = sorted(loose, key=lambda x: (x not in wanted, CATALOGUE[x].counts[kind] < 1))
+    by_need = sorted(loose, key=lambda x: (x not in wanted, CATALOGUE[x].counts.get(kind, 0) < 1))
     kept = Counter(by_need[: max(_MOST_OBJECTS - len(room.objects), 0)])
     for object_type in dict.fromkeys(loose):
         for _ in range(kept[object_type]):
@@ -79,15 +92,15 @@ def make_room(
     return {"sceneName": name, "objects": room.objects, "agent": room.place_agent()}
 
 
-def _draw_counts(rng: np.random.Generator, kind: str, wanted: Mapping[str, int]) -> Counter[str]:
-    means = np.array([entry.counts[kind] for entry in CATALOGUE.values()])
+def _draw_counts(rng: np.random.Generator, kind: str, wanted: Wanted) -> Counter[str]:
+    means = np.array([entry.counts.get(kind, 0) for entry in CATALOGUE.values()])
     drawn = (means + rng.random(len(means))).astype(int).tolist()
     counts = Counter(dict(zip(CATALOGUE, drawn, strict=True)))
-    for object_type, count in wanted.items():
-        if object_type in CATALOGUE and CATALOGUE[object_type].counts[kind]:
-            counts[object_type] = max(counts[object_type], min(count, _MOST_OF_A_TYPE))
-            if object_type in _COMES_WITH:
-                counts[_COMES_WITH[object_type]] = max(counts[_COMES_WITH[object_type]], 1)
+    for object_type, needs in wanted.items():
+        if kind in CATALOGUE[object_type].counts:
+            counts[object_type] = max(counts[object_type], min(len(needs), _MOST_OF_A_TYPE))
+            if (whole := _COMES_WITH.get(object_type)) and kind in CATALOGUE[whole].counts:
+                counts[whole] = max(counts[whole], 1)
     return counts
 
 
@@ -105,7 +118,8 @@ def _to_room(boxes: np.ndarray, wall: int, at: np.ndarray) -> np.ndarray:
 
 
 class _Room:
-    def __init__(self, rng: np.random.Generator, sides: np.ndarray) -> None:
+    def __init__(self, rng: np.random.Generator, sides: np.ndarray, wanted: Wanted) -> None:
+        self._wanted = wanted
         self._rng, self._half = rng, np.array([sides[0] / 2, 0, sides[1] / 2])
         self.objects: list[dict[str, Any]] = []
         self._boxes: list[np.ndarray] = []
@@ -145,6 +159,9 @@ class _Room:
         """Add an object in or on something that takes it, if there is a free spot."""
         entry = CATALOGUE[name]
         homes = RECEPTACLES_FOR[name] if entry.place == ("takes",) else entry.place
+        goals = self._next_need(name).goals
+        if goals and goals >= {obj["objectType"] for obj in self.objects}.intersection(homes):
+            homes = frozenset(_OTHER_PLACES) - goals
         slots = [
             slot
             for slot, obj in enumerate(self.objects)
@@ -217,11 +234,17 @@ class _Room:
             if box[0, 1] == 0:
                 self._put_in(obj, [self.objects[0]["objectId"]])
 
+    def _next_need(self, name: str) -> Need:
+        """The objects of a type take the task's needs of it in turn."""
+        needs = self._wanted.get(name) or [Need(CATALOGUE[name].traits, frozenset())]
+        return needs[sum(obj["objectType"] == name for obj in self.objects) % len(needs)]
+
     def _add(self, name: str, box: np.ndarray) -> dict[str, Any]:
         centre, object_id = box.mean(0), f"{name}|{len(self.objects) + 1}"
         # As in Unity, the position of what stands on the floor is at its foot.
         position = (centre[0], 0, centre[2]) if box[0, 1] <= 0 else centre
-        self.objects.append(describe(name, object_id, position, centre, box[1] - box[0]))
+        traits = self._next_need(name).traits
+        self.objects.append(describe(name, object_id, position, centre, box[1] - box[0], traits))
         self._boxes.append(box)
         return self.objects[-1]
 
@@ -234,4 +257,4 @@ class _Room:
 
 def _takes_room(obj: Mapping[str, Any]) -> bool:
     """Whether it is in the way on a surface, though it is no clutter to what is put in it."""
-    return obj["objectType"] in ("Box", "Faucet", "Sink")
+    return obj["objectType"] in ("Box", "Faucet", "Sink", "SinkBasin")

@@ -52,10 +52,15 @@ class Labels(NamedTuple):
 
 
 def describe(
-    object_type: str, object_id: str, position: Sequence[float], centre: Any, size: Any
+    object_type: str,
+    object_id: str,
+    position: Sequence[float],
+    centre: Any,
+    size: Any,
+    traits: frozenset[str] | None = None,
 ) -> dict[str, Any]:
-    """The metadata of a new object from the catalogue."""
-    traits = CATALOGUE[object_type].traits
+    """The metadata of a new object from the catalogue, by default with the usual traits."""
+    traits = CATALOGUE[object_type].traits if traits is None else traits
     return {
         "objectType": object_type,
         "objectId": object_id,

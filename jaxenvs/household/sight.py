@@ -22,6 +22,7 @@ from jaxenvs.household.world import (
     IN_SIGHT,
     OPEN,
     OPENABLE,
+    SEEN_BY_UNITY,
     SHUT_IN,
     VISIBLE,
     WHOLE,
@@ -59,13 +60,14 @@ def look(world: World, lens: Lens) -> World:
     """The world with its flags of sight and reach brought up to date."""
     in_sight, in_range = see(world, world.pose, lens)
     is_held = world.has(HELD)
-    world = world.marked(IN_SIGHT, in_sight | is_held)
+    world = world.marked(IN_SIGHT, in_sight | is_held).marked(SEEN_BY_UNITY, False)
     return world.marked(VISIBLE | IN_REACH, in_sight & in_range | is_held)
 
 
 def adopt_sight(world: World, lens: Lens) -> World:
     """Keep Unity's word on what is within reach, and work out what is in sight beyond that."""
     in_sight, in_range = see(world, world.pose, lens)
+    world = world.marked(SEEN_BY_UNITY, True)
     return world.marked(IN_SIGHT, in_sight & ~in_range | world.has(VISIBLE | HELD))
 
 

@@ -4,13 +4,14 @@ from typing import Any
 
 import numpy as np
 
-from jaxenvs.core.checks import check_choice
+from jaxenvs.core.checks import match_choice
 from jaxenvs.household import kinds
 from jaxenvs.household.commands import AIMED, BEARINGS, CODE, COMMANDS, Order, perform
 from jaxenvs.household.handling import takes
 from jaxenvs.household.scenes import Labels, write_scene
 from jaxenvs.household.sight import Lens
 from jaxenvs.household.world import PICKUPABLE, World
+from jaxenvs.thor.names import match_keys
 
 # The argument that holds each command's amount, and Unity's default for it.
 _AMOUNTS = {
@@ -38,15 +39,14 @@ class Stage:
 
     def send(self, action: str, **arguments: Any) -> dict[str, Any]:
         """Carry out a command, and give the metadata after it."""
-        check_choice("command", action, COMMANDS)
+        action = match_choice("command", action, COMMANDS)
         amount_name, default = _AMOUNTS.get(action, ("", 0.0))
         valid = ["forceAction", *_WITHOUT_EFFECT, *["objectId"] * (action in AIMED), amount_name]
-        for name in arguments:
-            check_choice(f"{action} argument", name, list(filter(None, valid)))
+        arguments = match_keys(f"{action} argument", arguments, list(filter(None, valid)))
         target = 0
         if action in AIMED:
-            check_choice("objectId", arguments.get("objectId"), self._labels.ids[1:])
-            target = self._labels.ids.index(arguments["objectId"])
+            object_id = match_choice("objectId", arguments.get("objectId"), self._labels.ids[1:])
+            target = self._labels.ids.index(object_id)
         amount: Any = np.float32(arguments.get(amount_name, default))
         self._perform(action, Order(target, amount, arguments.get("forceAction", False), amount))
         return self.metadata | {"lastAction": action, "lastActionSuccess": self.succeeded}

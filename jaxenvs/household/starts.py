@@ -1,7 +1,6 @@
 """The starts that resets draw from: rooms that are set up for a task, and poses in each."""
 
 import warnings
-from collections import Counter
 from collections.abc import Iterator, Sequence
 from itertools import cycle, islice
 from typing import Any, NamedTuple
@@ -13,8 +12,8 @@ from jaxenvs.household.controls import Controls
 from jaxenvs.household.goals import Goals, Plan, plans
 from jaxenvs.household.handling import carry
 from jaxenvs.household.proof import proven_plan, walkable
-from jaxenvs.household.rooms import make_room
-from jaxenvs.household.scenes import Labels, read_scene, write_scene
+from jaxenvs.household.rooms import Need, Wanted, make_room
+from jaxenvs.household.scenes import Labels, describe, read_scene, write_scene
 from jaxenvs.household.scoring import Rows, Tally, candidate_rows, check_size, pack, with_pieces
 from jaxenvs.household.sight import look
 from jaxenvs.household.staging import Stage
@@ -25,6 +24,7 @@ from jaxenvs.thor.config.scenes import SCENE_GROUPS
 from jaxenvs.thor.config.schema import SceneRandomization
 from jaxenvs.thor.errors import IncompatibleSceneError, NoCompatibleSceneError
 from jaxenvs.thor.objects import Metadata
+from jaxenvs.thor.tasks.relations import ContainedIn
 from jaxenvs.thor.tasks.task import Task
 
 POSES = 32
@@ -68,7 +68,7 @@ class Supply:
         self._kinds = [
             kind for kind, names in SCENE_GROUPS.items() if set(names) & set(blueprint.scenes)
         ]
-        self._wanted = {kind: wanted_types(self._task, kind) for kind in self._kinds}
+        self._wanted = _rare_only_if_needed({x: wanted_types(self._task, x) for x in self._kinds})
         self._why_not = ""
 
     def check(self) -> None:
@@ -117,11 +117,17 @@ class Supply:
         return kept
 
     def _warn_unproven(self) -> None:
-        warnings.warn(
-            f"The planner finished the task {self._task.name} in no room, so its starts may have no"
-            f" solution. Check that these actions are enough: {', '.join(self._controls.names)}.",
-            stacklevel=1,
-        )
+        task, actions = self._task.name, ", ".join(self._controls.names)
+        if self._controls.gait is None:
+            why = f"The planner cannot steer with these moves and turns to check the task {task}"
+            advice = ""
+        else:
+            why = f"The planner finished the task {task} in no room"
+            advice = (
+                f" Check that these actions are enough: {actions}. A receptacle in the hand can"
+                " be put only in what is closer still, unless target_closest_object is false."
+            )
+        warnings.warn(f"{why}, so its starts may have no solution.{advice}", stacklevel=1)
 
     def _attempts(self, proves: bool) -> Iterator[Start | None]:
         sources: Sequence[Any] = self._scenes or self._kinds
@@ -206,11 +212,41 @@ def _draw_poses(world: World, lattice: Lattice, rng: np.random.Generator, roams:
     return np.stack([lattice.x[cells], lattice.z[cells], yaws], 1, dtype=np.float32)
 
 
-def wanted_types(task: Task, kind: str) -> Counter[str]:
-    """How many of each type a room should have. An item with a choice asks for its commonest."""
-    wanted: Counter[str] = Counter()
+def wanted_types(task: Task, kind: str) -> Wanted:
+    """The objects that a room should have. An item with a choice asks for its commonest type."""
+    wanted: dict[str, list[Need]] = {}
     for item, properties in enumerate(task.properties):
-        if any(prop.name == "objectType" for prop in properties):
-            types = sorted(task.possible_types(item) & CATALOGUE.keys())
-            wanted.update(sorted(types, key=lambda name: -CATALOGUE[name].counts[kind])[:1])
+        types = sorted(task.possible_types(item) & CATALOGUE.keys())
+        if types and any(prop.name == "objectType" for prop in properties):
+            name = max(types, key=lambda name: CATALOGUE[name].counts.get(kind, -1))
+            need = Need(_model_for(task, item, name), _receptacles_for(task, item))
+            wanted.setdefault(name, []).append(need)
     return wanted
+
+
+def _rare_only_if_needed(wanted: dict[str, Wanted]) -> dict[str, Wanted]:
+    """Kinds of room take turns, so one that rarely has a type would be played far too often."""
+    usual: dict[str, Wanted] = {
+        kind: {name: x for name, x in needs.items() if CATALOGUE[name].counts.get(kind)}
+        for kind, needs in wanted.items()
+    }
+    return usual if any(usual[kind] == wanted[kind] for kind in wanted) else wanted
+
+
+def _receptacles_for(task: Task, item: int) -> frozenset[str]:
+    """The types that an item is to be put in, unless the task's set-up decides where it starts."""
+    edges = [e for e in task.edges if e.first == item and isinstance(e.relation, ContainedIn)]
+    types = (task.possible_types(edge.second) for edge in edges)
+    return frozenset() if task.has_setup else frozenset().union(*types)
+
+
+def _model_for(task: Task, item: int, name: str) -> frozenset[str]:
+    """The most usual model of a type that can be the item, and that leaves the most to do."""
+    scored = [prop for prop in task.properties[item] if not prop.is_fixed]
+
+    def merit(traits: frozenset[str]) -> tuple[bool, int]:
+        obj = describe(name, name, (0, 0, 0), (0, 0, 0), (0, 0, 0), traits)
+        suits = task.admitted(item, [obj])[0] and not any(p.would_hang_unity(obj) for p in scored)
+        return suits, sum(not prop.holds(obj) for prop in scored)
+
+    return max(CATALOGUE[name].models(), key=merit)

@@ -27,6 +27,7 @@ BLOCKS = 1 << 27
 IN_SIGHT = 1 << 28  # at any distance, where `visible` means within reach
 SHUT_IN = 1 << 29
 EXPOSED = 1 << 30  # in a basin or an open container, where the boxes around it do not hide it
+SEEN_BY_UNITY = -(1 << 31)  # Its flags of sight are an event's, and were not worked out here.
 
 CENTRE_HEIGHT, EYE_ABOVE_CENTRE = 0.901, 0.675
 HAND_AHEAD, HAND_BELOW = 0.38, 0.16

@@ -10,6 +10,7 @@ from envs_thor_bridge import PRESETS, ITHOREnv, gymnasium_env
 from jaxenvs.core.episodes import first_episode
 from jaxenvs.core.rollout import StatePolicy
 from jaxenvs.household import KINDS, OBJECT_COLUMNS, Household
+from jaxenvs.household.world import OPEN
 from tests.household.support import EVERY_ACTION, Scene, config, kitchen
 
 pytestmark = pytest.mark.usefixtures("quick_compiles")
@@ -77,6 +78,30 @@ def test_the_list_starts_with_what_the_task_needs(env):
     potato, apple = (dict(zip(OBJECT_COLUMNS, row, strict=True)) for row in obs["objects"][:2])
     assert [potato[x] for x in ("item", "right", "ahead")] == pytest.approx([1, 0.2, 1.2])
     assert (potato["pickup_target"], apple["pickup_target"], apple["item"]) == (0, 1, 0)
+
+
+def test_the_observation_follows_an_edited_state(env):
+    def holding_the_apple(**pose):
+        state = env.reset_to(kitchen(**pose))[1]
+        return env.send(state, "PickupObject", objectId="Apple", forceAction=True)
+
+    state, moved = holding_the_apple(), holding_the_apple(x=0.5, yaw=90)
+    edited = state.replace(world=state.world.moved(x=0.5, yaw=90))
+    chex.assert_trees_all_close(env.get_obs(edited), env.get_obs(moved), atol=1e-6)
+    in_reach = [x["objectId"] for x in env.metadata(edited)["objects"] if x["visible"]]
+    assert "Fridge" in in_reach and "Potato" not in in_reach
+
+    opened = edited.world.flagged(edited.world.kind == KINDS.index("Fridge"), on=OPEN)
+    assert KINDS.index("Egg") not in env.get_obs(edited)["object_types"]
+    assert KINDS.index("Egg") in env.get_obs(edited.replace(world=opened))["object_types"]
+
+
+def test_the_observation_of_an_event_keeps_unitys_word_on_sight(env):
+    event = kitchen()
+    event["objects"][9] |= {"visible": True, "isInteractable": True}  # behind the agent
+    state = env.set_metadata(env.reset_to(event)[1], event)
+    assert KINDS.index("SinkBasin") in env.get_obs(state)["object_types"]
+    assert KINDS.index("SinkBasin") not in env.get_obs(env.send(state, "Done"))["object_types"]
 
 
 def test_later_events_may_bring_more_slices_than_this_world_cuts(env):

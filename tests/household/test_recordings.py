@@ -1,15 +1,21 @@
 """Against data from real Unity, where it is present."""
 
+from itertools import permutations
+
 import numpy as np
 import pytest
 from scipy import ndimage
 
+from envs_thor_bridge import NoCompatibleSceneError
 from jaxenvs.household import Household
 from jaxenvs.household.body import is_free
+from jaxenvs.household.catalogue import CATALOGUE
 from jaxenvs.household.scene_files import find_scenes, load_scene
 from jaxenvs.household.scenes import read_scene
 from jaxenvs.household.sight import look
 from jaxenvs.household.world import BIT, VISIBLE
+from jaxenvs.thor.config.scenes import SCENE_GROUPS
+from jaxenvs.thor.objects import fits_in
 from tests.household.support import LENS, config
 from tests.thor import recorded
 
@@ -76,3 +82,31 @@ def test_real_agents_stood_where_this_one_can_walk(worlds):
         )
         reached += list(is_free(world, x, z)[1:] & [bool(home & each) for each in others])
     assert np.mean(reached) >= 0.97
+
+
+@pytest.mark.parametrize("kind", SCENE_GROUPS)
+def test_the_catalogue_has_every_real_model(kind):
+    for obj in (x for name in SCENE_GROUPS[kind] for x in recorded.scene(name)["objects"]):
+        entry = CATALOGUE[obj["objectType"]]
+        traits = {field for field in STATES if obj[field]} - {"isDirty"}  # an unmade bed
+        assert kind in entry.counts and any(traits <= x for x in entry.models()), obj["name"]
+
+
+@pytest.mark.slow
+@pytest.mark.parametrize("kind", SCENE_GROUPS)
+def test_generated_rooms_hold_every_placement_that_a_real_one_does(kind):
+    scenes = [recorded.scene(name)["objects"] for name in SCENE_GROUPS[kind]]
+    pairs = {
+        (a["objectType"], b["objectType"])
+        for objects in scenes
+        for a, b in permutations(objects, 2)
+        if a["pickupable"] and b["receptacle"] and fits_in(a, b)
+    }
+    refused = []
+    for placed, receptacle in sorted(pairs):
+        task = "PlaceIn", {"placed_object_type": placed, "receptacle_type": receptacle}
+        try:
+            Household(None, config(task, scenes=kind))
+        except NoCompatibleSceneError:
+            refused.append((placed, receptacle))
+    assert len(pairs) > 100 and refused == []

@@ -2,6 +2,7 @@ import gzip
 import json
 import pickle
 
+import gymnasium
 import jax
 import numpy as np
 import pytest
@@ -54,6 +55,69 @@ def test_a_task_that_the_actions_cannot_finish_warns():
     )
     with pytest.warns(UserWarning, match="may have no solution"):
         assert len(starts(env)) == 1
+
+
+def place(placed, receptacle, task="PlaceIn"):
+    return task, {"placed_object_type": placed, "receptacle_type": receptacle}
+
+
+HOT_APPLE = {
+    "plate": {"properties": {"objectType": "Plate"}},
+    "apple": {
+        "properties": {"objectType": "Apple", "temperature": "Hot"},
+        "relations": {"plate": ["contained_in"]},
+    },
+}
+
+
+@pytest.mark.filterwarnings("error")
+@pytest.mark.parametrize(
+    ("task", "kind"),
+    [
+        (HOT_APPLE, "Kitchen"),
+        (place("Tomato", "Bowl", "PlaceCooledIn"), "Kitchen"),
+        (place("Knife", "Sink"), "Kitchen"),
+        (place("SoapBar", "Sink"), "Bathroom"),
+        (place("Vase", "Safe"), "Kitchen"),
+        (place("Book", "Sofa"), "Bedroom"),
+        (place("Book", "Cabinet"), "Bedroom"),
+        (place("Towel", "TowelHolder"), "Bathroom"),
+        (place("Boots", "Floor"), "LivingRoom"),
+        (("Toggle", {"toggled_object_type": "DeskLamp"}), "Bedroom"),
+    ],
+)
+def test_a_room_gets_what_its_task_needs_and_is_checked(task, kind):
+    env = Household(None, config(task, scenes=kind), num_rooms=2)
+    assert [start.is_proven for start in starts(env)] == [True, True]
+
+
+def test_a_rare_type_is_left_to_the_rooms_where_it_is_usual():
+    override = config(place("Mug", "CounterTop"), scenes=["Kitchen", "Bedroom"])
+    env = Household(None, override, num_rooms=3)
+    assert [start.labels.scene.split("-")[0] for start in starts(env)] == ["Kitchen"] * 3
+
+
+def test_the_planner_is_not_said_to_fail_where_it_cannot_try():
+    override = config(PICKUP, action_discrete_param_values={"rotation_degrees": 60})
+    with pytest.warns(UserWarning, match="cannot steer"):
+        assert len(starts(Household(None, override, num_rooms=1))) == 1
+
+
+def test_names_match_in_any_letter_case():
+    env = Household(None, {"Preset": "OPENTOILET"}, preset="opentoilet", split="TEST", num_rooms=1)
+    assert starts(env)[0].labels.scene.startswith("Bathroom-test")
+    assert generate_room(jax.random.key(0), "livingroom")["sceneName"].startswith("LivingRoom")
+    scene = Scene(kitchen())
+    scene.send("openobject", OBJECTID="fridge", forceaction=True)
+    assert scene["Fridge"]["isOpen"]
+
+
+@pytest.mark.parametrize("name", ["jaxenvs/Household-custom", "Household/custom"])
+def test_a_configuration_of_ones_own_has_a_gymnasium_id(name):
+    options = {"config_override": config(PICKUP), "num_rooms": 1}
+    assert gymnasium.make(name, **options).unwrapped.task_descriptions == ("Pick up Potato",)
+    assert gymnasium.make_vec(name, 2, **options).observation_space["objects"].shape == (2, 16, 21)
+    assert gymnasium.spec("jaxenvs/custom").kwargs["jaxenvs_id"] == "MetaWorld/custom"
 
 
 UNTYPED = {name: {"properties": {"visible": True}} for name in "abc"}

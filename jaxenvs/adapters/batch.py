@@ -17,15 +17,16 @@ from gymnasium.utils import seeding
 
 from jaxenvs.adapters import programs, state_bytes
 from jaxenvs.adapters.gymnasium.window import Window
-from jaxenvs.adapters.rows import Outcome, Uploads, each_array, where, with_rows
+from jaxenvs.adapters.rows import Outcome, Uploads, each_array, row, where, with_rows
 from jaxenvs.adapters.source import Source
 from jaxenvs.adapters.spaces import checked_action, to_gymnasium
 from jaxenvs.core.checks import check_count
 from jaxenvs.core.devices import device_for
+from jaxenvs.core.episodes import innermost_state, task_names
 from jaxenvs.core.files import decoding
 from jaxenvs.core.forks import check_not_forked
-from jaxenvs.core.params import check_params, world_axes
-from jaxenvs.core.protocols import HasVariations, OnHost, SpansEpisodes, offers
+from jaxenvs.core.params import LARGEST_INT, check_params, completed, world_axes
+from jaxenvs.core.protocols import ChoosesTask, HasVariations, OnHost, SpansEpisodes, offers
 from jaxenvs.core.sharding import check_worlds
 
 NO_LIMIT = -1  # as in `gymnasium.make`
@@ -59,6 +60,8 @@ class Member(gymnasium.Env):
 class Batch:
     """`size` worlds of one environment, each with its own params and random generator.
 
+    The worlds take a mix's tasks in turn. If they are too few, each reset moves on to later tasks.
+
     Attributes:
         members: The `Member` of each world.
         states, params: The environment's states and params, with a row for each world.
@@ -67,17 +70,19 @@ class Batch:
         everyone: The mask that selects all worlds.
     """
 
+    _step_program = staticmethod(programs.step)
+
     def __init__(self, source: Source, size: int, max_episode_steps: int | None = None) -> None:
         check_count("The number of worlds", size)
         if size > _MOST_WORLDS:
             raise ValueError(f"A batch can have {_MOST_WORLDS:,} worlds, not {size:,}.")
         source.check_can_step_without_reset()
         self.source, self.size = source, int(size)
-        env, params = source.env, source.params
+        env, params = source.env, completed(source.env, source.params)
         if max_episode_steps == NO_LIMIT:
-            max_episode_steps = np.iinfo(np.int32).max
+            max_episode_steps = LARGEST_INT
         if max_episode_steps is not None:
-            check_count("max_episode_steps", max_episode_steps)
+            check_count("max_episode_steps", max_episode_steps, most=LARGEST_INT)
             params = params.replace(max_steps_in_episode=max_episode_steps)
 
         def rows(leaf: Any, axis: int | None) -> np.ndarray:
@@ -86,6 +91,8 @@ class Batch:
 
         axes = world_axes(env, params, size)
         self.params = jax.tree.map(rows, params, axes)
+        if self._is_mix and size >= (tasks := len(task_names(env))):
+            self.params = self._with_tasks(np.arange(size) % tasks)
         first = jax.tree.map(lambda x, axis: x if axis is None else x[0], params, axes)
         self.observation_space = to_gymnasium(env.observation_space(first))
         self.action_space = to_gymnasium(env.action_space(first))
@@ -106,6 +113,8 @@ class Batch:
             self.members = self.__dict__.pop("worlds")
             if offers(self.env, OnHost):
                 self.__class__ = HostBatch
+        rows = [completed(self.env, row(self.params, world)) for world in range(self.size)]
+        self.params = jax.tree.map(lambda *x: np.array(x, jnp.result_type(x[0])), *rows)
 
     @property
     def env(self) -> Any:
@@ -118,6 +127,16 @@ class Batch:
     def observation(self) -> Any:
         """A copy of every world's latest observation."""
         return jax.tree.map(np.array, self.ledger["observation"])
+
+    def start_outcome(self) -> Outcome:
+        """For after a reset. Its `info` has a step's keys, with zeros for what is not yet known."""
+        actions = gymnasium.vector.utils.create_empty_array(self.action_space, self.size)
+        actions = checked_action(self.action_space, actions, (self.size,))
+        with device_for(self.size):
+            keys, params = self._uploads.of((self.ledger["keys"], self.params))
+            inputs = keys, self.states, actions, params
+            results = programs.start_info(self.env, self._step_program, *inputs)
+        return Outcome(self.ledger["observation"], *programs.unpack(results))
 
     def check_open(self) -> None:
         check_not_forked()
@@ -189,7 +208,7 @@ class Batch:
 
     def set_params(self, world: int, params: Any) -> None:
         self._check_params(params)
-        self.params = with_rows(self.params, [world], [params])
+        self.params = with_rows(self.params, [world], [completed(self.env, params)])
 
     def save(self, worlds: Sequence[int]) -> list[bytes]:
         """For each of `worlds`, all that `load` needs to continue it exactly, in MessagePack."""
@@ -226,18 +245,35 @@ class Batch:
 
     def _advance(self, mask: np.ndarray, *inputs: Any) -> Any:
         """Run the jitted step. It steps every world, and the caller keeps those of `mask`."""
-        return programs.step(self.env, *inputs)
+        return self._step_program(self.env, *inputs)
 
     def _restart(self, done: np.ndarray) -> Any:
         return self.reset(done)
 
     def _params_to_reset(self, seeds: Sequence[int | None] | None) -> Any:
-        """A world keeps its place in a sequence of tasks, unless it is given a seed."""
+        """A world goes on from its place in a sequence or a mix of tasks, unless it has a seed."""
+        is_seeded = np.array([seed is not None for seed in seeds or [None] * self.size])
+        goes_on = self._started & ~is_seeded
+        if self._is_mix and 1 < self.size < (tasks := len(task_names(self.env))):
+            turns = np.arange(self.size)
+            if self.states is not None:
+                latest = np.asarray(innermost_state(self.env, self.states).task_id)
+                turns = np.where(goes_on, (latest + self.size) % tasks, turns)
+            return self._with_tasks(turns)
         if self.states is None or not offers(self.env, SpansEpisodes):
             return self.params
-        is_seeded = np.array([seed is not None for seed in seeds or [None] * self.size])
         continued = jax.device_get(self.env.continued(self.states, self.params))
-        return where(self._started & ~is_seeded, continued, self.params)
+        return where(goes_on, continued, self.params)
+
+    @property
+    def _is_mix(self) -> bool:
+        has_choice = offers(self.params, ChoosesTask) and len(task_names(self.env)) > 1
+        return has_choice and not offers(self.env, SpansEpisodes)
+
+    def _with_tasks(self, tasks: np.ndarray) -> Any:
+        """The params, with these tasks in the worlds whose task is left open."""
+        own = self.params.task_id
+        return self.params.replace(task_id=np.where(own < 0, tasks, own).astype(own.dtype))
 
     def _prepare_episode(self, index: int, variation: Any) -> Any:
         """Draw one world's keys, and return the variation to start at, or None for a random one."""
@@ -282,6 +318,8 @@ class Batch:
 class HostBatch(Batch):
     """Worlds in a simulator outside JAX. They move together, and restart within their step."""
 
+    _step_program = staticmethod(programs.step_and_restart)
+
     def __init__(self, source: Source, size: int, max_episode_steps: int | None = None) -> None:
         super().__init__(source, size, max_episode_steps)
         check_worlds(self.env, size, devices=1)
@@ -296,7 +334,7 @@ class HostBatch(Batch):
 
     def _advance(self, mask: np.ndarray, *inputs: Any) -> Any:
         self._check_is_everyone(mask)
-        *stepped, self._restarted_obs = programs.step_and_restart(self.env, *inputs)
+        *stepped, self._restarted_obs = self._step_program(self.env, *inputs)
         return stepped
 
     def _restart(self, done: np.ndarray) -> Any:

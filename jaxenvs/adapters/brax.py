@@ -11,7 +11,7 @@ from jax.sharding import Mesh, NamedSharding, PartitionSpec
 from jaxenvs.adapters.source import Source, flattened
 from jaxenvs.core.batching import any_world, select
 from jaxenvs.core.checks import check_shape, import_extra
-from jaxenvs.core.episodes import episode_length
+from jaxenvs.core.episodes import episode_length, judges_last_step, success_flag
 from jaxenvs.core.protocols import OnHost, Robot, SpansEpisodes, offers
 
 _base = import_extra("brax.envs.base", "brax")
@@ -36,6 +36,8 @@ class BraxEnv(Env):
     A dict observation becomes one vector. A discrete action is given as one score for each
     choice, and the highest is taken. Brax's `AutoResetWrapper` usually repeats one start for ever;
     this environment hands it a new start for each episode.
+
+    Brax adds up each of `metrics` over an episode. Both `success` and `diverged` add up to 0 or 1.
 
     Brax 0.14's trainers call `jax.device_put_replicated`, which JAX 0.10 removed. Making this
     environment supplies that function where it is missing.
@@ -84,7 +86,7 @@ class BraxEnv(Env):
         obs, state = self.jax_env.reset(key, self.params)
         reward, done, success, diverged = jnp.zeros(4)
         metrics = {"success": success, "diverged": diverged}
-        return _base.State(state, obs, reward, done, metrics, {"rng": rng})
+        return _base.State(state, obs, reward, done, metrics, {"rng": rng, "totals": dict(metrics)})
 
     def step(self, state: Any, action: jax.Array) -> Any:
         check_shape("action", action, (self.action_size,))
@@ -95,15 +97,29 @@ class BraxEnv(Env):
             jnp.argmax(action) if self._discrete else action,
             self.params,
         )
-        metrics = {name: jnp.asarray(info.get(name, 0), float) for name in ("success", "diverged")}
+        earlier = jax.tree.map(lambda x: x * (state.pipeline_state.time > 0), state.info["totals"])
+        totals = self._totals(earlier, info)
+        if "episode_metrics" in state.info:
+            # With its `action_repeat`, Brax counts only the last step's metrics.
+            goes_on = 1 - state.info["episode_done"]
+            earlier = {name: state.info["episode_metrics"][name] * goes_on for name in totals}
         return state.replace(
             pipeline_state=stepped,
             obs=obs,
             reward=jnp.asarray(reward, float),
-            done=jnp.asarray(terminated | info.get("diverged", False), float),
-            metrics=state.metrics | metrics,
-            info=state.info | self._next_start(state, start_key) | {"rng": rng},
+            done=jnp.asarray(terminated | (totals["diverged"] > 0), float),
+            metrics=state.metrics | {name: totals[name] - earlier[name] for name in totals},
+            info=state.info | self._next_start(state, start_key) | {"rng": rng, "totals": totals},
         )
+
+    def _totals(self, earlier: dict[str, Any], info: dict[str, Any]) -> dict[str, Any]:
+        """Whether the episode is solved, and whether it diverged, were it to end at this step."""
+        flag = success_flag(info)
+        success = jnp.asarray(0 if flag is None else flag > 0, float)
+        if not judges_last_step(self.jax_env, info):
+            success = jnp.maximum(success, earlier["success"])
+        diverged = jnp.maximum(info.get("diverged", False), earlier["diverged"])
+        return {"success": success * (1 - diverged), "diverged": diverged}
 
     def _next_start(self, state: Any, key: jax.Array) -> dict[str, Any]:
         """In an episode's first step, draw the start of the one that follows."""

@@ -1,6 +1,8 @@
 """A batch's jitted calls. All adapters share one compilation for each environment and size."""
 
 from collections import defaultdict
+from collections.abc import Callable
+from functools import partial
 from typing import Any
 
 import jax
@@ -8,8 +10,9 @@ import jax.numpy as jnp
 import numpy as np
 
 from jaxenvs.core.batching import select
+from jaxenvs.core.episodes import innermost_state
 from jaxenvs.core.programs import owned_jit
-from jaxenvs.core.protocols import Robot, offers
+from jaxenvs.core.protocols import DescribesStart, Robot, offers
 
 # The dtypes that Gymnasium's own vectorisers give to Python's numbers.
 _WIDE = {"f": np.float64, "i": np.int64}
@@ -58,6 +61,23 @@ def step_and_restart(env: Any, keys: Any, states: Any, actions: Any, params: Any
     restarted_obs, states, *outcome, info = jax.vmap(env.step)(keys, states, actions, params)
     obs = info.pop("final_observation")
     return states, obs, _pack(outcome, info), restarted_obs
+
+
+@owned_jit(1)
+def start_info(
+    env: Any, advance: Callable[..., Any], keys: Any, states: Any, actions: Any, params: Any
+) -> Any:
+    """For `unpack`: the entries that the program `advance` gives, as zeros unless known by now."""
+    stacks, others = jax.eval_shape(partial(advance, env), keys, states, actions, params)[2]
+    entries = jax.tree.map(jnp.zeros_like, others)
+    for names, stack in stacks.items():
+        entries.update(zip(names, jnp.zeros_like(stack), strict=True))
+    inner = innermost_state(env, states)
+    known = {"task_id": inner.task_id} if hasattr(inner, "task_id") else {}
+    if offers(env, DescribesStart):
+        known |= jax.vmap(env.start_info)(states, params)
+    entries |= {name: x.astype(entries[name].dtype) for name, x in known.items() if name in entries}
+    return _pack([entries.pop(name) for name in _OUTCOME], entries)
 
 
 def _step_keys(keys: Any, states: Any) -> jax.Array:

@@ -33,6 +33,7 @@ class SB3VecEnv(VecEnv):
 
     def reset(self) -> Any:
         obs = self._batch.reset(self._batch.everyone, self._seeds, self._options)
+        self._note_resets(self._batch.everyone)
         self._reset_seeds()
         self._reset_options()
         return obs
@@ -45,6 +46,8 @@ class SB3VecEnv(VecEnv):
         if actions is None:
             raise RuntimeError("Call step_async() before each step_wait().")
         obs, outcome = self._batch.step_and_restart(actions)
+        if outcome.done.any():
+            self._note_resets(outcome.done)
         if self.render_mode == "human":
             self.env_method("render")
         return obs, outcome.reward.astype(np.float32), outcome.done, outcome.old_style_infos()
@@ -72,6 +75,11 @@ class SB3VecEnv(VecEnv):
 
     def env_is_wrapped(self, wrapper_class: type, indices: Any = None) -> list[bool]:
         return [False for _ in self._chosen(indices)]
+
+    def _note_resets(self, mask: np.ndarray) -> None:
+        start = self._batch.start_outcome()
+        for world in np.flatnonzero(mask).tolist():
+            self.reset_infos[world] = start.info_of(world)
 
     def _chosen(self, indices: Any) -> list[GymnasiumEnv]:
         self._batch.check_open()

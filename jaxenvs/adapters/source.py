@@ -13,8 +13,9 @@ from gymnax.wrappers.purerl import GymnaxWrapper
 from jaxenvs.core.forks import check_will_not_fork
 from jaxenvs.core.params import check_params
 from jaxenvs.core.registry import ids, import_users_module, make, without_module
+from jaxenvs.core.sources import sources_of
 from jaxenvs.wrappers import FlattenObservation
-from jaxenvs.wrappers.base import gymnax_wrapper_in
+from jaxenvs.wrappers.base import gymnax_wrapper_in, innermost
 
 _in_use: WeakKeyDictionary[Any, tuple[Any, Any]] = WeakKeyDictionary()  # with request and params
 
@@ -70,7 +71,8 @@ def _build(request: Any, options: Mapping[str, Any]) -> Any:
     if _names_a_callable(request):
         return pkgutil.resolve_name(request)(**options)
     if all(isinstance(value, Hashable) for value in options.values()):
-        return _make_once(request, **dict(sorted(options.items())))
+        shared = _make_once(request, **dict(sorted(options.items())))
+        return _if_up_to_date(shared, request, options)
     return make(request, **options)
 
 
@@ -82,6 +84,16 @@ def _names_a_callable(request: str) -> bool:
     return hasattr(import_users_module(module), name.partition(".")[0]) or (
         name not in ids() and name.replace(".", "").isidentifier()
     )
+
+
+def _if_up_to_date(shared: Any, env_id: str, options: Mapping[str, Any]) -> Any:
+    """`shared`, or a new environment if its task, or a file that it came from, may have changed."""
+    if not getattr(innermost(shared[0]), "_is_reusable", True):
+        return make(env_id, **options)
+    if not (sources := sources_of(shared[0])):
+        return shared
+    fresh = make(env_id, **options)
+    return shared if sources_of(fresh[0]) == sources else fresh
 
 
 @lru_cache(maxsize=32, typed=True)
@@ -100,7 +112,9 @@ def _make_once(env_id: str, /, **options: Any) -> Any:
 def with_goal_seed(request: Any, seed: int | None, options: dict[str, Any]) -> dict[str, Any]:
     """Pass an adapter's `seed` on to a Meta-World id whose own `seed` option picks its goals."""
     has_goal_sets = isinstance(request, str) and without_module(request).startswith("MetaWorld/")
-    uses_them = has_goal_sets and (not request.endswith("-v3") or "goals" in options)
+    uses_them = has_goal_sets and (
+        not without_module(request).endswith("-v3") or "goals" in options
+    )
     return options | {"seed": seed} if uses_them and seed is not None else options
 
 

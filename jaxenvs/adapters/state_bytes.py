@@ -11,11 +11,15 @@ from jaxenvs.core.episodes import task_names
 from jaxenvs.core.files import decoding
 from jaxenvs.core.protocols import Robot, offers
 from jaxenvs.core.sealed import check_seal, seal
+from jaxenvs.core.sources import check_sources, sources_of
+from jaxenvs.wrappers.base import innermost
 
 WORDS = ("The state", "bytes from get_state()")  # for `decoding`
-_VERSION = 3  # Version 1 has no checksum, and does not name the tasks.
-# Earlier versions lack these fields of a robot's state and params, for which zeros stand in.
-_NEW_IN_3 = ("look_seed", "colour_jitter", "texture_jitter", "light_jitter", "camera_jitter")
+_VERSION = 4  # Version 1 has no checksum, and does not name the tasks.
+# For a field of a robot's state or params, the first version that has it.
+_FIRST_VERSION = dict.fromkeys(
+    ("look_seed", "colour_jitter", "texture_jitter", "light_jitter", "camera_jitter"), 3
+) | {"distance_threshold": 4}
 
 
 class SavedWorld(NamedTuple):
@@ -30,6 +34,7 @@ def pack(env: Any, world: SavedWorld) -> bytes:
         "version": _VERSION,
         "environment": env.name,
         "tasks": _tasks(env),
+        "sources": json.dumps(sources_of(env)),
         "arrays": world.arrays,
         "own": json.dumps(world.own),
     }
@@ -49,10 +54,14 @@ def unpack(env: Any, packed: bytes, batch: Any) -> SavedWorld:
         if any(array.dtype.kind not in "biuf" for array in world.arrays):
             raise ValueError("An array does not hold numbers.")
         name, tasks = record["environment"], record.get("tasks", _tasks(env))
+        sources = dict(json.loads(record.get("sources", "{}")))
+    check_sources("The state", sources, env)
     leaves = jax.tree.leaves_with_path(batch)
     for place, (path, leaf) in enumerate(leaves):
-        if version < 3 and offers(env, Robot) and getattr(path[-1], "name", "") in _NEW_IN_3:
-            world.arrays.insert(place, np.zeros((), leaf.dtype))
+        field = getattr(path[-1], "name", "")
+        if offers(env, Robot) and version < _FIRST_VERSION.get(field, 1):
+            # What it was before it could be set: zero, or the constant of the same name.
+            world.arrays.insert(place, np.array(getattr(innermost(env), field, 0), leaf.dtype))
     shapes = [leaf.shape[1:] for _, leaf in leaves]
     if (name, tasks, [array.shape for array in world.arrays]) != (env.name, _tasks(env), shapes):
         origin = name if tasks == _tasks(env) else f"{name} with the tasks {tasks}"

@@ -8,7 +8,7 @@ from typing import Annotated, Any
 
 import typer
 
-from jaxenvs.cli.options import Backend, Options, parse_pairs
+from jaxenvs.cli.options import Backend, Imports, Options, import_modules, parse_pairs
 
 _LOG_SECONDS = 15
 
@@ -49,10 +49,12 @@ def collect(
     overwrite: Annotated[bool, typer.Option("--overwrite", help="Replace the dataset.")] = False,
     backend: Backend = None,
     options: Options = None,
+    imports: Imports = None,
 ) -> None:
     """Write a dataset of episodes, by the scripted expert or a trained run."""
     from jaxenvs import demonstrations
 
+    import_modules(imports)
     with _progress(env_id, episodes) as on_progress:
         written = demonstrations.record(
             out,
@@ -94,6 +96,7 @@ def _parse_cameras(arguments: list[str]) -> dict[str, Any]:
 def _progress(title: str, total: int) -> Iterator[Callable[[int], None]]:
     """Shows how many episodes are done: in a bar, or in lines for a log."""
     from rich.console import Console
+    from rich.markup import escape
     from rich.progress import MofNCompleteColumn, Progress
 
     console, logged_at = Console(stderr=True, highlight=False, markup=False), time.monotonic()
@@ -101,7 +104,7 @@ def _progress(title: str, total: int) -> Iterator[Callable[[int], None]]:
     with Progress(
         *columns, console=console, transient=True, disable=not console.is_terminal
     ) as bar:
-        task = bar.add_task(title, total=total)
+        task = bar.add_task(escape(title), total=total)
 
         def show(done: int) -> None:
             nonlocal logged_at

@@ -1,12 +1,11 @@
 """`jaxenvs eval`."""
 
-import json
 from pathlib import Path
 from typing import Annotated, Any
 
 import typer
 
-from jaxenvs.cli.options import Backend, Options, Seed, parse_pairs
+from jaxenvs.cli.options import Backend, Imports, Options, Seed, import_modules, parse_pairs
 
 
 def evaluate(
@@ -17,18 +16,21 @@ def evaluate(
     backend: Backend = None,
     options: Options = None,
     as_json: Annotated[bool, typer.Option("--json", help="Print the result as JSON.")] = False,
+    imports: Imports = None,
 ) -> None:
     """Evaluate a trained policy on fresh starts."""
     import jax
 
     from jaxenvs import train
     from jaxenvs.train.checkpoint import open_run
+    from jaxenvs.train.results import as_json as json_of
 
+    import_modules(imports)
     with open_run(folder, parse_pairs(options, backend=backend)) as (run, env, params):
         policy = train.load_policy(folder, deterministic=not sample)
         episodes = episodes or run.config.eval_episodes
         result = train.evaluate(env, params, policy, jax.random.key(seed), episodes)
-    print(json.dumps(result, indent=2) if as_json else describe(result))
+    print(json_of(result) if as_json else describe(result))
 
 
 def describe(result: dict[str, Any]) -> str:
@@ -37,7 +39,8 @@ def describe(result: dict[str, Any]) -> str:
     def line(figures: dict[str, Any]) -> str:
         rate = figures["success_rate"]
         success = "" if rate is None else f"success {rate:6.1%}  "
-        return f"{success}return {figures['return']:7.1f}  over {figures['episodes']} episodes"
+        text = f"{success}return {figures['return']:7.1f}  over {figures['episodes']} episodes"
+        return f"{text}, of which {figures['diverged']} diverged" if figures["diverged"] else text
 
     if "seeds" in result:
         rows = {f"seed {each['seed']}": each for each in result["seeds"]} | {"median": result}

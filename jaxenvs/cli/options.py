@@ -6,12 +6,27 @@ from typing import Annotated, Any
 
 import typer
 
+from jaxenvs.core.registry import import_users_module
+
 Backend = Annotated[str | None, typer.Option(help="Physics: auto, native, mjx or warp.")]
 Seed = Annotated[int, typer.Option(min=0, max=2**32 - 1)]
 Options = Annotated[
     list[str] | None,
     typer.Option("--option", metavar="KEY=VALUE", help="An option of the environment. Repeatable."),
 ]
+Imports = Annotated[
+    list[str] | None,
+    typer.Option(
+        "--import",
+        metavar="MODULE",
+        help="A module of yours that a run's tasks are in. Repeatable.",
+    ),
+]
+
+
+def import_modules(modules: Sequence[str] | None) -> None:
+    for module in modules or ():
+        import_users_module(module)
 
 
 def parse_pairs(pairs: Sequence[str] | None, **flags: Any) -> dict[str, Any]:

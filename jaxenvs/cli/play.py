@@ -5,8 +5,7 @@ from typing import Annotated, Any
 
 import typer
 
-from jaxenvs.cli.options import Backend, Options, Seed, parse_pairs
-from jaxenvs.core.protocols import ExpertReadsState, HasExpert, offers
+from jaxenvs.cli.options import Backend, Imports, Options, Seed, import_modules, parse_pairs
 from jaxenvs.core.registry import without_module
 
 
@@ -31,6 +30,7 @@ def play(
     overwrite: Annotated[bool, typer.Option("--overwrite", help="Replace the file.")] = False,
     backend: Backend = None,
     options: Options = None,
+    imports: Imports = None,
 ) -> None:
     """Make a video of a policy."""
     import jax
@@ -38,6 +38,7 @@ def play(
     from jaxenvs.core.files import check_writable
     from jaxenvs.render.video import write_video
 
+    import_modules(imports)
     out = out or Path(f"{without_module(env_id).replace('/', '-')}.gif")
     check_writable(out, overwrite)
     chosen = parse_pairs(options, backend=backend)
@@ -49,41 +50,17 @@ def play(
         line += f", return {result['return'][index]:.1f}"
         if result["success"] is not None:
             line += ", success" if result["success"][index] else ", no success"
-        print(line)
+        print(f"{line}, and the simulation diverged" if result["diverged"][index] else line)
     print(f"Wrote {result['frames']} frames to {out}")
 
 
 def _player(env_id: str, policy: str | None, options: dict[str, Any]) -> tuple[Any, Any, Any]:
-    """The environment, its params, and the policy in the form that `rollout` takes."""
-    from jaxenvs import make
-    from jaxenvs.core.rollout import StatePolicy
-    from jaxenvs.wrappers.base import innermost
+    """The environment, its params, and the policy in the form that `write_video` takes."""
+    from jaxenvs.core.episodes import innermost_state
+    from jaxenvs.demonstrations.policies import make_player
 
-    if policy not in (None, "expert", "random"):
-        return _trained_player(env_id, Path(policy), options)
-    if without_module(env_id).startswith("MetaWorld/"):
-        # The experts need the goal and the task in the observation. The video stays the same.
-        options = {"goal_observable": True, "use_one_hot": True} | options
-    env, params = make(env_id, **options)
-    has_expert = offers(env, HasExpert)
-    if policy == "expert" and not has_expert:
-        raise ValueError(
-            f"{env_id} has no scripted expert. Use --policy random, or a run's folder."
-        )
-    if policy == "random" or not has_expert:
-        return env, params, None
-    if offers(innermost(env), ExpertReadsState):
-        return env, params, StatePolicy(innermost(env).expert)
-    return env, params, lambda _, obs: env.expert(obs)
-
-
-def _trained_player(env_id: str, folder: Path, options: dict[str, Any]) -> tuple[Any, Any, Any]:
-    from jaxenvs import make, train
-    from jaxenvs.train.checkpoint import check_fits, load
-
-    if not folder.is_dir():
-        raise ValueError(f"--policy must be expert, random or a run's folder, not {str(folder)!r}.")
-    run, _ = load(folder)
-    env, params = make(env_id, **run.options_on(env_id) | options)
-    check_fits(run, env, params)
-    return env, params, train.load_policy(folder)
+    is_scripted = policy is None or policy.lower() == "expert"
+    if is_scripted and without_module(env_id).startswith("MetaWorld/"):
+        options = {"goal_observable": True} | options  # for the experts; the video stays the same
+    env, params, _, _, act = make_player(env_id, options, policy, sample=False)
+    return env, params, lambda key, obs, state: act(key, obs, innermost_state(env, state), params)

@@ -10,7 +10,9 @@ from typing import Annotated, Any
 import typer
 
 from jaxenvs.cli.evaluate import describe
-from jaxenvs.cli.options import Backend, Options, parse_pairs
+from jaxenvs.cli.options import Backend, Imports, Options, import_modules, parse_pairs
+from jaxenvs.core.checks import match_choice
+from jaxenvs.core.registry import without_module
 
 _HARDLY_ANY = 0.1
 
@@ -53,6 +55,7 @@ def train(
     coordinator: Annotated[str | None, _hosts_option(help="HOST:PORT of process 0.")] = None,
     num_processes: Annotated[int | None, _hosts_option(help="Processes in the job.")] = None,
     process_id: Annotated[int | None, _hosts_option(help="This process's number.")] = None,
+    imports: Imports = None,
 ) -> None:
     """Train a policy, and write a checkpoint, metrics.json and a learning curve."""
     config_path = str(config.resolve()) if config else None
@@ -68,18 +71,26 @@ def train(
     import jax
 
     from jaxenvs import train as trainer
+    from jaxenvs.core.sources import named_modules
     from jaxenvs.train.checkpoint import CHECKPOINT, holds_progress
-    from jaxenvs.train.config import configure
+    from jaxenvs.train.config import CONFIGS, configure
 
+    modules = [*(imports or ()), *named_modules(env_id or "", env_options)]
+    import_modules(modules)
+    if algorithm is not None:
+        choices["algorithm"] = match_choice("algorithm", algorithm, CONFIGS)
     if not resume:
-        configure(str(env_id), changes, algorithm or "ppo")
-    resume_command = f"jaxenvs train --resume --out {shlex.quote(str(out))}"
+        configure(str(env_id), changes, choices.get("algorithm", "ppo"))
+    flags = [word for module in modules for word in ("--import", module)]
+    resume_command = shlex.join(["jaxenvs", "train", "--resume", "--out", str(out), *flags])
     if not resume and holds_progress(out):
         raise FileExistsError(f"{out} holds a run. Choose another --out, or `{resume_command}`.")
     try:
         if resume:
-            _check_same_run(out, env_id, env_options | choices, changes)
-            metrics = trainer.resume(out, total_steps=changes.get("total_steps"))
+            _check_same_run(out, env_id, choices, changes)
+            metrics = trainer.resume(
+                out, total_steps=changes.get("total_steps"), env_options=env_options
+            )
         else:
             metrics = trainer.train(str(env_id), out, env_options=env_options, **choices, **changes)
     except KeyboardInterrupt:
@@ -94,7 +105,7 @@ def train(
 
 def _advice(metrics: dict[str, Any]) -> str:
     """What to try after a run that ends near 0%."""
-    env_id, algorithm = metrics["env_id"], metrics["algorithm"]
+    env_id, algorithm = without_module(metrics["env_id"]), metrics["algorithm"]
     more = f"more steps (--resume --steps {3 * metrics['steps']})"
     if env_id.startswith("GoRight"):
         return "The prize is hard to find: try --algorithm sac --option show_prev_status_ind=true."
@@ -130,20 +141,20 @@ def _is_alone_on_host() -> bool:
 
 
 def _check_same_run(
-    folder: Path, env_id: str | None, options: dict[str, Any], settings: dict[str, Any]
+    folder: Path, env_id: str | None, choices: dict[str, Any], settings: dict[str, Any]
 ) -> None:
     """On `--resume`, accept the arguments that the run began with, and refuse changed ones."""
     from jaxenvs.train.checkpoint import load
     from jaxenvs.train.config import configure
+    from jaxenvs.train.run import check_same_options
 
     run, _ = load(folder)
     config = configure(run.env_id, {**dict(run.config), **settings}, run.algorithm)
-    asked = {"id": env_id or run.env_id, **options, **dict(config)}
-    began = {"id": run.env_id, **run.env_options, **dict(run.config)}
+    asked = {"id": without_module(env_id or run.env_id), **choices, **dict(config)}
+    began = {
+        "id": without_module(run.env_id),
+        **dict(run.config),
+        "total_steps": config.total_steps,
+    }
     began |= run.model_dump(include={"algorithm", "seeds", "tensorboard"})
-    for name, value in asked.items():
-        if name != "total_steps" and value != began.get(name):
-            raise ValueError(
-                f"The run in {folder} began with {name}={began.get(name, 'its default')}, not"
-                f" {value}. Only --steps can change on --resume."
-            )
+    check_same_options(folder, began, asked)

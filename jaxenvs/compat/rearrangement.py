@@ -13,9 +13,10 @@ from gymnasium.utils import RecordConstructorArgs
 from PIL import Image
 
 from jaxenvs.adapters.gymnasium.old_gym import check_is_env
-from jaxenvs.adapters.gymnasium.single import GymnasiumEnv, _innermost_state
+from jaxenvs.adapters.gymnasium.single import GymnasiumEnv
 from jaxenvs.adapters.rows import with_rows
 from jaxenvs.adapters.spaces import to_gymnasium
+from jaxenvs.core.episodes import innermost_state, steps_left
 from jaxenvs.core.files import atomic_writer
 from jaxenvs.core.protocols import DrawsGoal, offers
 from jaxenvs.fetch.fetch_env import FetchEnv
@@ -95,16 +96,23 @@ class _TransformWrapper(gymnasium.Wrapper, RecordConstructorArgs):
         obs, info = self.env.reset(seed=seed, options=options)
         obs, simulation = by_key(obs), self._simulation()
         self._has_reset, self._memory = True, self._transform.start(obs, simulation)
-        return self._as_numpy(self._transform.observe(self._memory, obs, simulation)), info
+        obs = self._transform.observe(self._memory, obs, simulation)
+        return self._as_numpy(obs), self._scored(obs, 0.0, info)[1]
 
     def step(self, action: Any) -> tuple[Any, Any, bool, bool, dict[str, Any]]:
         obs, reward, terminated, truncated, info = self.env.step(action)
         self._check_has_reset()
         self._memory = self._transform.advance(self._memory, by_key(obs))
         obs = self._transform.observe(self._memory, by_key(obs), self._simulation())
-        reward, added = self._transform.score(obs, reward, terminated)
-        info = info | {name: float(value) for name, value in added.items()}
-        return self._as_numpy(obs), float(reward), terminated, truncated, info
+        reward, info = self._scored(obs, reward, info)
+        return self._as_numpy(obs), reward, terminated, truncated, info
+
+    def _scored(self, obs: Any, reward: Any, info: dict[str, Any]) -> tuple[float, dict[str, Any]]:
+        inner: Any = self.unwrapped
+        reward, added = self._transform.score(
+            obs, reward, info, lambda: steps_left(inner.jax_env, inner.state, inner.params)
+        )
+        return float(reward), info | {name: float(value) for name, value in added.items()}
 
     def _check_has_reset(self) -> None:
         if not self._has_reset:
@@ -213,15 +221,17 @@ class ImageEnv(_TransformWrapper):
                 Image.fromarray(self.recover_img(obs["img_desired_goal"])).save(file, "PNG")
         return obs, info
 
-    def step(self, action: Any) -> tuple[Any, Any, bool, bool, dict[str, Any]]:
-        obs, reward, terminated, truncated, info = super().step(action)
-        return obs, reward, terminated, truncated, info | {"dist": info["img_distance"]}
+    def _scored(self, obs: Any, reward: Any, info: dict[str, Any]) -> tuple[float, dict[str, Any]]:
+        reward, info = super()._scored(obs, reward, info)
+        return reward, info | {"dist": info["img_distance"]}
 
     def compute_reward(self, achieved_goal: Any, desired_goal: Any, info: Any = None) -> Any:
         """The reward for goals with any leading axes: pictures, unless it is "wrapped_env"."""
         if self._transform.reward_type == "wrapped_env":
             return self.env.get_wrapper_attr("compute_reward")(achieved_goal, desired_goal, info)
-        return np.array(self._transform.picture_reward(achieved_goal, desired_goal), float)[()]
+        return np.array(self._transform.picture_reward(achieved_goal, desired_goal, info), float)[
+            ()
+        ]
 
     def compute_rewards(self, obs: Mapping[str, Any]) -> Any:
         """The reward that goes with an observation."""
@@ -234,7 +244,7 @@ class ImageEnv(_TransformWrapper):
         picture = np.array(self._memory)
         goal = {"img_desired_goal": picture.astype(np.float32) / 255 if self.normalize else picture}
         if isinstance(innermost(self._inner.jax_env), FetchEnv):
-            state = _innermost_state(self._inner.jax_env, self._inner.state)
+            state = innermost_state(self._inner.jax_env, self._inner.state)
             goal["desired_goal"] = state.goals.ravel()
         return goal
 
@@ -266,7 +276,7 @@ class ImageEnv(_TransformWrapper):
 
     def _move_goal(self, desired_goal: np.ndarray) -> None:
         inner, state = self._inner, self._inner.state
-        _innermost_state(inner.jax_env, state).variation[-len(desired_goal) :] = desired_goal
+        innermost_state(inner.jax_env, state).variation[-len(desired_goal) :] = desired_goal
         inner._batch.states = with_rows(inner._batch.states, [inner._index], [state])
 
     def make_gif(self, path: str | Path | None = None) -> Path:

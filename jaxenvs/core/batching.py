@@ -39,6 +39,9 @@ def per_world(batched: Callable[..., T]) -> Callable[..., T]:
 
     @flat.def_vmap
     def merge_axes(size: int, is_batched: Sequence[Any], *args: Any) -> tuple[Any, Any]:
+        if not size:
+            raise ValueError("A batch needs one world or more, and this `vmap` is over none.")
+
         def merge(leaf: jax.Array, has_axis: bool) -> jax.Array:
             leaf = leaf if has_axis else jnp.broadcast_to(leaf, (size, *leaf.shape))
             return leaf.reshape(size * leaf.shape[1], *leaf.shape[2:])

@@ -13,7 +13,7 @@ import jax
 import jax.numpy as jnp
 
 T = TypeVar("T")
-_MOST_LISTED = 16
+_MOST_LISTED, _MOST_BESIDE_A_GUESS = 200, 40
 _BRIEF = reprlib.Repr()
 _BRIEF.maxstring, _BRIEF.maxother, _BRIEF.maxlevel = 100, 100, 2
 
@@ -33,8 +33,8 @@ def unknown(what: str, value: object, valid: Collection[Any]) -> ValueError:
     message = f"Unknown {what} {shown}."
     if near:
         message += f" Did you mean {names[near[0]]!r}?"
-    unlisted = max(len(valid) - _MOST_LISTED, 0)
-    if not (near and unlisted):
+    if not near or len(valid) <= _MOST_BESIDE_A_GUESS:
+        unlisted = max(len(valid) - _MOST_LISTED, 0)
         message += f" Valid values: {', '.join(map(repr, list(valid)[:_MOST_LISTED]))}"
         message += f" and {unlisted} more." if unlisted else "."
     return ValueError(message)
@@ -72,9 +72,11 @@ def check_seed(seed: object) -> None:
     check_count("seed", seed, least=0, most=2**32 - 1)
 
 
-def check_key_seed(seed: object) -> None:
-    """For `jax.random.key`, which takes 64 bits, though it may use only the lowest 32."""
+def key_from_seed(seed: Any) -> jax.Array:
+    """A key from all 64 bits of `seed`. `jax.random.key` keeps only the lowest 32."""
     check_count("seed", seed, least=-(2**63), most=2**63 - 1)
+    words = jnp.array(divmod(int(seed) % 2**64, 2**32), jnp.uint32)
+    return jax.random.wrap_key_data(words, impl="threefry2x32")
 
 
 def check_text(what: str, value: object) -> None:

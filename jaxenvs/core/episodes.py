@@ -1,9 +1,11 @@
 """Playing whole episodes and scoring them, for evaluation, training, videos and demonstrations.
 
-An episode's return is the sum of its rewards, and it succeeds if its flag is set at any step.
+An episode's return is the sum of its rewards, and `judges_last_step` says what solves it. One that
+diverged is not solved, and has the lowest return that any episode can have.
 """
 
 from collections.abc import Callable, Sequence
+from dataclasses import dataclass
 from typing import Any, NamedTuple
 
 import chex
@@ -11,7 +13,16 @@ import jax
 import jax.numpy as jnp
 from flax import struct
 
-from jaxenvs.core.protocols import HasTasks, RepeatsActions, Robot, offers
+from jaxenvs.core.params import LARGEST_INT
+from jaxenvs.core.protocols import (
+    HasLowestReturn,
+    HasTasks,
+    JudgesSuccess,
+    RepeatsActions,
+    Robot,
+    Wrapping,
+    offers,
+)
 from jaxenvs.core.rollout import Trajectory
 
 
@@ -47,6 +58,33 @@ def play_episode(
     inputs = jax.random.split(key, length), jnp.arange(length) == length - 1
     (_, _, memory), steps = jax.lax.scan(advance, (*env.reset(reset_key, params), memory), inputs)
     return memory, steps
+
+
+@dataclass(frozen=True)
+class WithState:
+    """For `play_episode`: pairs each observation with its state, and reports `truncated`."""
+
+    env: Any
+
+    def reset(self, key: jax.Array, params: Any) -> tuple[Any, Any]:
+        obs, state = self.env.reset(key, params)
+        return (obs, state), state
+
+    def step_env(self, key: jax.Array, state: Any, action: Any, params: Any) -> tuple[Any, ...]:
+        obs, state, reward, terminated, info = self.env.step_env(key, state, action, params)
+        info = {**info, "truncated": self.env.is_truncated(state, params)}
+        return (obs, state), state, reward, terminated, info
+
+
+def from_reset_on(steps: Trajectory) -> Any:
+    """The observations of `play_episode`, of which there is one more than there are steps."""
+    pairs = steps.obs, steps.info["final_observation"]
+    return jax.tree.map(lambda before, after: jnp.concatenate([before[:1], after]), *pairs)
+
+
+def innermost_state(env: Any, state: Any) -> Any:
+    """The state of the environment that is inside all of `env`'s wrappers."""
+    return env.unwrap(state) if offers(env, Wrapping) else state
 
 
 def steps_per_action(env: Any) -> int:
@@ -88,25 +126,65 @@ def success_flag(info: dict[str, Any]) -> Any:
     return info.get("success", info.get("is_success"))
 
 
+def divergences(steps: Trajectory) -> Any:
+    return jnp.asarray(steps.info.get("diverged", jnp.zeros(steps.reward.shape)), bool)
+
+
+def judges_last_step(env: Any, info: dict[str, Any]) -> bool:
+    """Whether only the last step's flag solves an episode. Otherwise that of any step does.
+
+    In an environment that does not say, a lone `is_success` is judged as goal environments' is.
+    """
+    if offers(env, JudgesSuccess):
+        return env.success_at == "last step"
+    return "success" not in info
+
+
+def steps_left(env: Any, state: Any, params: Any) -> jax.Array:
+    """How many steps of the time limit remain, counting the one that gave `state`.
+
+    A step that diverges pays the `lowest_return` of these, so that ending early gains nothing.
+    """
+    limit, usual = params.max_steps_in_episode, env.default_params.max_steps_in_episode
+    limit = jnp.where(limit < LARGEST_INT, limit, usual)  # Gymnasium's wrapper keeps the limit
+    return jnp.maximum(limit - state.time + 1, 1).astype(jnp.float32)
+
+
+def judged(env: Any, params: Any, reward: Any, success: Any, diverged: Any) -> tuple[Any, Any]:
+    """An episode's return and success, after what it forfeits if it diverged."""
+    lowest = -jnp.inf
+    if offers(env, HasLowestReturn):
+        lowest = env.lowest_return(params.max_steps_in_episode)
+    return jnp.where(diverged, jnp.minimum(reward, lowest), reward), success * ~diverged
+
+
 def episode_numbers(ended: Any) -> Any:
     """For each step along the first axis, how many episodes ended before it."""
     return ended.cumsum(0) - ended
 
 
 class FirstEpisode(NamedTuple):
-    """Which steps belong to each world's first episode, its return, and its success flag."""
+    """Which steps belong to each world's first episode, and how it went."""
 
     includes: Any
     reward: Any
     success: Any
+    diverged: Any
 
 
-def first_episode(steps: Trajectory, ended: Any) -> FirstEpisode:
-    """Score each world's steps up to and including the first that `ended` marks."""
+def first_episode(env: Any, params: Any, steps: Trajectory, ended: Any) -> FirstEpisode:
+    """Score each world's steps up to and including the first that has `ended` or diverged."""
     chex.assert_equal_shape([steps.reward, ended])
-    includes = episode_numbers(ended) == 0
-    success = (successes(steps) * includes).max(0)
-    return FirstEpisode(includes, (steps.reward * includes).sum(0), success)
+    includes = episode_numbers(ended | divergences(steps)) == 0
+    counted = includes
+    if judges_last_step(env, steps.info):
+        counted = includes & (includes[::-1].cumsum(0)[::-1] == 1)
+    reward, success = (
+        jnp.where(includes, steps.reward, 0).sum(0),
+        (successes(steps) * counted).max(0),
+    )
+    diverged = (divergences(steps) & includes).any(0)
+    return FirstEpisode(includes, *judged(env, params, reward, success, diverged), diverged)
 
 
 @struct.dataclass
@@ -123,7 +201,7 @@ class Episodes:
 
 
 def tally(
-    before: Episodes, steps: Trajectory, num_tasks: int, first: int = 0, limit: Any = jnp.inf
+    env: Any, params: Any, before: Episodes, steps: Trajectory, first: int = 0, limit: Any = jnp.inf
 ) -> tuple[Episodes, dict[str, jax.Array]]:
     """Follow episodes that may span rollouts, and sum those that end in `steps`, for each task.
 
@@ -133,17 +211,21 @@ def tally(
     chex.assert_shape([steps.reward, ended], (None, len(before.finished)))
     numbers = before.finished + episode_numbers(ended)
     is_counted = ended & (first <= numbers) & (numbers < limit)
+    num_tasks, only_last = len(task_names(env)), judges_last_step(env, steps.info)
 
     def follow(so_far: Any, step: Any) -> tuple[Any, dict[str, jax.Array]]:
-        reward, success, ended, is_counted, task = step
-        reward, success = so_far[0] + reward, jnp.maximum(so_far[1], success)
+        reward, success, diverged, ended, is_counted, task = step
+        reward += so_far[0]
+        success = success if only_last else jnp.maximum(so_far[1], success)
+        reward, success = judged(env, params, reward, success, diverged)
+        figures = {"episodes": 1.0, "return": reward, "success": success, "diverged": diverged}
         sums = {
             name: sum_by_task(jnp.where(is_counted, x, 0), task, num_tasks)
-            for name, x in {"episodes": 1.0, "return": reward, "success": success}.items()
+            for name, x in figures.items()
         }
         return (jnp.where(ended, 0, reward), jnp.where(ended, 0, success)), sums
 
-    inputs = steps.reward, successes(steps), ended, is_counted, task_ids(steps)
+    inputs = steps.reward, successes(steps), divergences(steps), ended, is_counted, task_ids(steps)
     (reward, success), sums = jax.lax.scan(follow, (before.reward, before.success), inputs)
     after = Episodes(reward, success, before.finished + ended.sum(0, dtype=jnp.int32))
     return after, {name: x.sum(0) for name, x in sums.items()}

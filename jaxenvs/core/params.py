@@ -9,8 +9,25 @@ from typing import Any, NamedTuple, Protocol
 import jax
 import jax.numpy as jnp
 import numpy as np
+from flax import struct
+from gymnax.environments.environment import EnvParams
 
 from jaxenvs.core.protocols import offers
+
+LARGEST_INT = 2**31 - 1
+
+
+@struct.dataclass
+class Params(EnvParams):
+    """Refuses a whole number of over 32 bits, which `jit` would cut before any rule saw it."""
+
+    def __post_init__(self) -> None:
+        for name, value in vars(self).items():
+            is_array = isinstance(value, np.ndarray | np.generic) and value.dtype.kind in "iu"
+            if isinstance(value, int) or is_array:
+                size = np.abs(value).max(initial=0) if is_array else abs(value)
+                if size > LARGEST_INT:
+                    raise ValueError(f"params.{name} can be at most {LARGEST_INT}, not {size}.")
 
 
 class Rule(NamedTuple):
@@ -52,7 +69,22 @@ def check_params(env: Any, params: Any, num_envs: int | None = None) -> None:
                 f"A {type(params).__name__} cannot be this environment's params, as it has no"
                 f" {name!r}. Start from those that `make` gave, and use `params.replace`."
             )
-        check_value(f"params.{name}", getattr(params, name), rule, num_envs)
+        if not _is_left_to_env(params, name):
+            check_value(f"params.{name}", getattr(params, name), rule, num_envs)
+
+
+def _is_left_to_env(params: Any, name: str) -> bool:
+    """A field whose default differs between environments is None until `completed` fills it."""
+    return getattr(params, name) is None and getattr(type(params), name, False) is None
+
+
+def completed(env: Any, params: Any) -> Any:
+    """`params`, with the environment's own value in each field that is left to it."""
+    rules = env.param_rules if offers(env, _HasRules) else ()
+    left = {
+        name: getattr(env.default_params, name) for name in rules if _is_left_to_env(params, name)
+    }
+    return params.replace(**left) if left else params
 
 
 def checked_params(env: Any, params: Any) -> Any:

@@ -87,6 +87,8 @@ class Robot(Protocol):
 
     def checked_params(self, params: Any) -> Any: ...
 
+    def last_obs(self, state: Any) -> Any: ...
+
 
 class ChoosesStart(Protocol):
     """Can start an episode where it is told to."""
@@ -104,6 +106,50 @@ class ScoresGoals(Protocol):
     """Can give the reward for any pair of goals, as hindsight replay needs."""
 
     def compute_reward(self, achieved_goal: Any, desired_goal: Any, info: Any = None) -> Any: ...
+
+
+class JudgesGoals(Protocol):
+    """Can say of any pair of goals whether they count as a success."""
+
+    def compute_success(self, achieved_goal: Any, desired_goal: Any, info: Any = None) -> Any: ...
+
+
+class EndsAtGoals(Protocol):
+    """Can say of any pair of goals whether they terminate the episode."""
+
+    def compute_terminated(
+        self, achieved_goal: Any, desired_goal: Any, info: Any = None
+    ) -> Any: ...
+
+
+class HasGoalSettings(Protocol):
+    """Its params hold settings of `compute_reward`, which reads them from `info`."""
+
+    def goal_settings(self, params: Any) -> dict[str, Any]: ...
+
+
+class JudgesSuccess(Protocol):
+    """Says whether the success flag solves an episode at "any step", or only at the "last step"."""
+
+    success_at: str
+
+
+class HasLowestReturn(Protocol):
+    """Knows the least that so many steps can pay, which is what a diverged episode gets."""
+
+    def lowest_return(self, steps: Any) -> Any: ...
+
+
+class DescribesStart(Protocol):
+    """Gives those entries of a step's `info` that are known when an episode starts."""
+
+    def start_info(self, state: Any, params: Any) -> dict[str, Any]: ...
+
+
+class ReadsFiles(Protocol):
+    """Its task comes from the user's files. For each one's name, its content or a digest of it."""
+
+    sources: Mapping[str, Any]
 
 
 class HasClock(Protocol):

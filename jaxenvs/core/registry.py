@@ -7,7 +7,7 @@ from collections.abc import Callable
 from types import ModuleType
 from typing import Any
 
-from jaxenvs.core.checks import check_choice, check_text, unknown
+from jaxenvs.core.checks import check_text, match_choice, unknown
 
 # gymnax is not imported here: that takes seconds and starts JAX's backend.
 _Factory = Callable[..., Any]
@@ -56,10 +56,9 @@ def make(env_id: str, **options: Any) -> tuple[Any, Any]:
             `"params.NAME"`, which sets a default of the params.
     """
     check_text("The environment id", env_id)
-    if env_id != without_module(env_id):
-        import_users_module(env_id.partition(":")[0])
-        env_id = without_module(env_id)
-    check_choice("environment id", env_id, _entries)
+    if module := module_of(env_id):
+        import_users_module(module)
+    env_id = match_choice("environment id", without_module(env_id), _entries)
     entry, presets = _entries[env_id]
     factory = pkgutil.resolve_name(entry) if isinstance(entry, str) else entry
     env, wrapping = _build(env_id, factory, presets | options)
@@ -69,8 +68,17 @@ def make(env_id: str, **options: Any) -> tuple[Any, Any]:
 
 
 def without_module(env_id: str) -> str:
-    """The id in `"module:id"`."""
-    return env_id if env_id in _entries else env_id.split(":", 1)[-1]
+    """The id in `"module:id"`, in the letter case that it was registered in."""
+    name = env_id.split(":", 1)[-1] if module_of(env_id) else env_id
+    try:
+        return match_choice("environment id", name, _entries)
+    except ValueError:
+        return name
+
+
+def module_of(env_id: str) -> str | None:
+    """The module in `"module:id"`."""
+    return env_id.partition(":")[0] if ":" in env_id and env_id not in _entries else None
 
 
 def import_users_module(name: str) -> ModuleType:

@@ -6,7 +6,7 @@ from os import PathLike
 from pathlib import Path
 from typing import Any, NamedTuple
 
-from jaxenvs.core.checks import check_choice
+from jaxenvs.core.checks import match_choice
 from jaxenvs.demonstrations import lerobot, minari, npz
 from jaxenvs.demonstrations.episode import Episode, Format
 from jaxenvs.demonstrations.recorder import Recorder, Request
@@ -101,20 +101,19 @@ def record(
         overwrite: Whether to replace a file, or a dataset of the same format.
         settings: The other arguments of `collect`.
     """
-    check_choice("format", format, _FORMATS)
-    kind, path = _FORMATS[format], Path(path).expanduser()
+    kind, path = _FORMATS[match_choice("format", format, _FORMATS)], Path(path).expanduser()
     kind.check_path(path, overwrite)
     recorder = Recorder(Request(env_id, episodes, **settings))
     _check_storable(recorder.metadata["options"])
-    steps = successes = 0
+    steps = 0
     with kind.writer(path, recorder) as add:
         for episode in _reporting(recorder, on_progress):
             add(episode)
             steps += len(episode.rewards)
-            successes += bool(episode.success.any())
         kind.check_path(path, overwrite)  # Another run may have finished there meanwhile.
     attempts, diverged = sum(recorder.metadata["attempts"]), recorder.metadata["diverged"]
-    return Summary(episodes, steps, successes if recorder.has_success else None, attempts, diverged)
+    successes = recorder.successes if recorder.has_success else None
+    return Summary(episodes, steps, successes, attempts, diverged)
 
 
 def _reporting(recorder: Recorder, on_progress: Callable[[int], Any]) -> Iterator[Episode]:

@@ -11,14 +11,14 @@ if TYPE_CHECKING:
     from jaxenvs.demonstrations.recorder import Recorder
 
 # Datasets in other libraries' formats carry this beside their metadata, as an .npz file does.
-FORMAT_NAME, FORMAT_VERSION = "jaxenvs-demonstrations", 2
+FORMAT_NAME, FORMAT_VERSION = "jaxenvs-demonstrations", 3
 
 
 class Episode(NamedTuple):
     """One episode, with no padding.
 
-    `observations`, `states` and `pictures` start at the reset, and so have one row more than the
-    rest. Action `t` was chosen at their row `t` and led to their row `t + 1`.
+    `observations`, `proprioception`, `states` and `pictures` start at the reset, and so have one
+    row more than the rest. Action `t` was chosen at their row `t` and led to their row `t + 1`.
     """
 
     task_id: int
@@ -30,6 +30,7 @@ class Episode(NamedTuple):
     success: np.ndarray
     terminated: np.ndarray
     truncated: np.ndarray
+    proprioception: np.ndarray | None
 
 
 AddEpisode = Callable[[Episode], None]

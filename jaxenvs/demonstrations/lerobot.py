@@ -10,6 +10,7 @@ from contextlib import ExitStack, closing, contextmanager
 from pathlib import Path
 from typing import Any
 
+import jax
 import numpy as np
 from flax import traverse_util
 from PIL import Image
@@ -28,6 +29,7 @@ _MEGABYTES_PER_FILE = 100
 # A Parquet writer keeps an index of every column of every group of rows, until its file is closed.
 _MOST_GROUPS_PER_FILE = 100
 _MOST_AXES = 5
+_NORMALISED = ("observation.", "privileged.", "action")
 
 
 def check_path(path: Path, overwrite: bool) -> None:
@@ -43,7 +45,7 @@ def writer(path: Path, recorder: Recorder) -> Iterator[AddEpisode]:
             f"LeRobot needs a frame rate, and the steps of {recorder.request.env_id} have no"
             " duration. Use npz or minari."
         )
-    _observed(recorder.shapes)  # raises if a key does not suit
+    _observed(jax.tree.map(_one_frame, recorder.shapes))  # raises if a key does not suit
     with atomic_folder(path) as folder:
         with ExitStack() as stack:
             frames, episodes = (
@@ -53,6 +55,10 @@ def writer(path: Path, recorder: Recorder) -> Iterator[AddEpisode]:
             dataset = _Dataset(recorder.metadata, frames, episodes)
             yield dataset.add
         dataset.describe(folder / "meta")
+
+
+def _one_frame(like: Any) -> Any:
+    return np.zeros((1, *like.shape[1:]), like.dtype) if hasattr(like, "shape") else like
 
 
 class _Tables:
@@ -142,7 +148,10 @@ class _Dataset:
         tasks.rename_axis("task").to_parquet(folder / "tasks.parquet")
         files = {
             "jaxenvs.json": labelled(self._about),
-            "stats.json": {name: x.figures() for name, x in self._statistics.items()},
+            "stats.json": {
+                name: x.for_normalising() if name.startswith(_NORMALISED) else x.figures()
+                for name, x in self._statistics.items()
+            },
             # LeRobot opens no dataset that lacks this, so it comes last.
             "info.json": {
                 "codebase_version": "v3.0",
@@ -167,16 +176,14 @@ class _Dataset:
 def _observed(episode: Episode) -> dict[str, Any]:
     """What is known at each moment from the reset on, under LeRobot's names."""
     pairs = [(f"observation.images.{name}", x) for name, x in episode.pictures.items()]
-    pairs += [(f"simulator.{name}", x) for name, x in episode.states.items()]
+    pairs += [(f"simulator.{name}", x) for name, x in episode.states.items() if x.size]
     entries = traverse_util.flatten_dict(by_key(episode.observations), sep=".")
-    renamed = {"observation": "state"}
-    if "proprioception" in entries:
-        renamed = {"proprioception": "state", "observation": "environment_state"}
-    for key, values in entries.items():
-        name = (
-            f"images.{key.removesuffix('_image')}" if _is_picture(values) else renamed.get(key, key)
-        )
-        pairs.append((f"observation.{name.replace('/', '.')}", values))
+    pictures = {key: entries.pop(key) for key in list(entries) if _is_picture(entries[key])}
+    pairs += [
+        (f"observation.images.{key.removesuffix('_image')}", x) for key, x in pictures.items()
+    ]
+    pairs += _named_entries(entries, episode)
+    pairs = [(name.replace("/", "."), values) for name, values in pairs]
     named: dict[str, Any] = {}
     for name, values in pairs:
         if name in named:
@@ -185,6 +192,22 @@ def _observed(episode: Episode) -> dict[str, Any]:
             raise ValueError(f"{name} has more than the {_MOST_AXES} axes that LeRobot can hold.")
         named[name] = values
     return named
+
+
+def _named_entries(entries: dict[str, Any], episode: Episode) -> list[tuple[str, Any]]:
+    """LeRobot's policies read `state` as the robot's own, and `environment_state` as all else."""
+    own = entries.pop("proprioception", episode.proprioception)
+    pairs = [] if own is None else [("observation.state", own)]
+    # With `--camera`, a policy is meant to find the objects and the goal in the pictures.
+    prefix = "privileged" if episode.pictures else "observation"
+    if prefix == "observation" and "observation" in entries:
+        whole = entries.pop("observation")
+        if own is not None and "desired_goal" in entries:
+            whole = np.hstack([whole, entries["desired_goal"]])
+        pairs.append(
+            ("observation.state" if own is None else "observation.environment_state", whole)
+        )
+    return pairs + [(f"{prefix}.{key}", x) for key, x in entries.items()]
 
 
 def _is_picture(values: Any) -> bool:

@@ -144,7 +144,9 @@ def _checked_size(recorder: Recorder) -> int:
 
 def _rows(episode: Episode) -> dict[str, Any]:
     """An episode's part of each array that holds all the episodes."""
-    arrays: dict[str, Any] = episode._asdict() | {"pictures": None, "task_id": None}
+    arrays: dict[str, Any] = episode._asdict() | dict.fromkeys(
+        ("pictures", "task_id", "proprioception")
+    )
     arrays |= {"lengths": np.int32(episode.rewards.shape[0]), "task_ids": np.int32(episode.task_id)}
     return _by_entry(arrays)
 

@@ -11,6 +11,8 @@ from jaxenvs.core.protocols import HasExpert, OnHost, offers
 from jaxenvs.core.registry import make
 from jaxenvs.wrappers.base import expert_in_state, gymnax_wrapper_in, innermost
 
+_BUILT_IN = ("expert", "random")
+
 
 class Player(NamedTuple):
     """`act(key, obs, state, params)` gives an action; the state is that inside all wrappers.
@@ -28,17 +30,22 @@ class Player(NamedTuple):
 
 
 def make_player(env_id: str, options: dict[str, Any], policy: Any, sample: bool) -> Player:
-    if not (callable(policy) or policy in ("expert", "random")):
+    """With no `policy`, the expert acts, or where there is none a random policy."""
+    if isinstance(policy, str) and policy.lower() in _BUILT_IN and not Path(policy).is_dir():
+        policy = policy.lower()
+    if not (callable(policy) or policy in (None, *_BUILT_IN)):
         return _trained(env_id, options, policy, sample)
     if sample:
         raise ValueError("Only a trained run's actions can be sampled. For others, add noise.")
-    env, params = _make(env_id, options)
+    env, params = _checked(env_id, *make(env_id, **options))
     if callable(policy):
         return Player(env, params, options, "function", lambda key, obs, *_: policy(key, obs))
+    has_expert = offers(innermost(env), HasExpert)
+    policy = policy or ("expert" if has_expert else "random")
     if policy == "random":
         space = env.action_space(params)
         return Player(env, params, options, policy, lambda key, *_: space.sample(key))
-    if not offers(innermost(env), HasExpert):
+    if not has_expert:
         raise ValueError(
             f"{env_id} has no scripted expert; the robots and the household do. The policy may"
             " also be random, or a run's folder."
@@ -46,14 +53,13 @@ def make_player(env_id: str, options: dict[str, Any], policy: Any, sample: bool)
     return Player(env, params, options, policy, lambda key, obs, *at: expert_in_state(env, *at))
 
 
-def _make(env_id: str, options: dict[str, Any]) -> tuple[Any, Any]:
-    env, params = make(env_id, **options)
+def _checked(env_id: str, env: Any, params: Any) -> tuple[Any, Any]:
     if offers(env, OnHost):
         env.close()
-        raise ValueError(f"{env_id} runs outside JAX, and its episodes cannot be collected.")
+        raise ValueError(f"{env_id} runs outside JAX, and its episodes cannot be recorded.")
     if inside := gymnax_wrapper_in(env):
         raise TypeError(
-            f"Collecting calls step_env, which {type(inside).__name__} does not wrap. Use one of"
+            f"Recording calls step_env, which {type(inside).__name__} does not wrap. Use one of"
             " jaxenvs.wrappers."
         )
     return env, params
@@ -65,8 +71,8 @@ def _trained(env_id: str, options: dict[str, Any], folder: Any, sample: bool) ->
     if not (isinstance(folder, str | PathLike) and Path(folder).is_dir()):
         raise ValueError(f"The policy must be expert, random or a run's folder, not {folder!r}.")
     run, _ = load(folder)
-    options = run.options_on(env_id) | options
-    env, params = _make(env_id, options)
+    env, params = _checked(env_id, *run.make_env(options, env_id))
+    options = run.options_on(env_id, options) | options
     check_fits(run, env, params)
     policy = load_policy(folder, deterministic=not sample)
     name = f"run of {run.steps} steps on {run.env_id}" + ", sampled" * sample

@@ -1,6 +1,5 @@
 """Playing the episodes that are asked for, and handing them over one at a time."""
 
-import itertools
 from collections.abc import Iterator, Mapping, Sequence
 from dataclasses import dataclass, field
 from typing import Any
@@ -10,9 +9,14 @@ import jax.numpy as jnp
 import numpy as np
 from gymnax.environments import spaces
 
-from jaxenvs.core.checks import check_count, check_flag, check_key_seed
+from jaxenvs.core.checks import check_count, check_flag, key_from_seed
 from jaxenvs.core.episodes import (
+    WithState,
     episode_length,
+    first_episode,
+    from_reset_on,
+    innermost_state,
+    judges_last_step,
     play_episode,
     seconds_per_action,
     steps_per_action,
@@ -25,13 +29,13 @@ from jaxenvs.core.protocols import (
     HasFrameRate,
     HasTasks,
     Robot,
-    Wrapping,
     offers,
 )
+from jaxenvs.core.sources import sources_of
 from jaxenvs.demonstrations.cameras import checked_cameras, describe_cameras
 from jaxenvs.demonstrations.episode import Episode
-from jaxenvs.demonstrations.policies import make_player
 from jaxenvs.demonstrations.replay import SIDE, check_camera, draw, named_arrays
+from jaxenvs.demonstrations.starts import DistinctStarts, with_own_starts
 from jaxenvs.wrappers.base import innermost
 
 PATIENCE = 200
@@ -62,7 +66,7 @@ class Request:
 
     def __post_init__(self) -> None:
         check_count("episodes", self.episodes, most=_MOST_EPISODES)
-        check_key_seed(self.seed)
+        key_from_seed(self.seed)
         if not 0 <= self.noise < np.inf:
             raise ValueError(f"noise must be zero or more, not {self.noise}.")
         for name in ("sample", "only_successes", "states"):
@@ -78,18 +82,19 @@ class Request:
 class Recorder:
     """Iterating gives the episodes of a request. Making it checks the request, and plays nothing.
 
-    Episode `i` of a seed is always the same, and is of task `i` modulo the number of tasks.
-    Keeping only successes skips some `i`, and goes on until each task has its share.
+    Episode `i` of a seed is always the same, and is of task `i` modulo the number of tasks. An `i`
+    is skipped if it repeats a start, or fails where only successes are kept.
 
     Attributes:
         metadata: What the dataset says of itself. `attempts` and `diverged` grow as it plays.
         shapes: An `Episode` of the shapes and types of the longest possible one.
         has_success: Whether the environment has a success flag.
+        successes: How many of the episodes given so far are solved.
     """
 
     def __init__(self, request: Request) -> None:
         self.request = request
-        player = make_player(request.env_id, request.options or {}, request.policy, request.sample)
+        player = with_own_starts(request)
         env, self.params, self._act = player.env, player.params, player.act
         self.env, self._inner = env, innermost(env)
         self._cameras = checked_cameras(request.cameras)
@@ -107,9 +112,11 @@ class Recorder:
         self._turns = len(names) if takes_turns else 1
         self._play = jax.jit(jax.vmap(self._play_one))
         self._measure()
+        self.successes = 0
         self.metadata: dict[str, Any] = {
             "env_id": request.env_id,
             "options": player.options,
+            "sources": sources_of(env),
             "seed": int(request.seed),
             "noise": float(request.noise),
             "backend": env.backend if offers(env, Robot) else None,
@@ -119,6 +126,7 @@ class Recorder:
             else names,
             "policy": player.name,
             "only_successes": bool(request.only_successes),
+            "success_at": "last step" if self._judges_last_step else "any step",
             "fps": _steps_per_second(env),
             "cameras": describe_cameras(self._cameras),
             "attempts": [0] * len(names),
@@ -129,7 +137,8 @@ class Recorder:
         request, tasks = self.request, self._turns
         wanted = request.episodes // tasks + (np.arange(tasks) < request.episodes % tasks)
         failures = np.zeros(tasks, int)
-        numbers = (number for number in itertools.count() if wanted[number % tasks])
+        starts = DistinctStarts(self._start_of, tasks)
+        numbers = (number for number in starts if wanted[number % tasks])
         while wanted.any():
             batch = np.fromiter(numbers, np.int32, self._worlds)
             played = jax.device_get(self._play(batch))
@@ -139,12 +148,15 @@ class Recorder:
                 steps = jax.tree.map(lambda x, world=world: x[world].copy(), played)
                 task_id = int(steps.pop("task_id"))
                 length = self._count(task_id, steps)
-                if request.only_successes and not steps["success"][:length].any():
+                is_solved = bool(steps.pop("is_solved"))
+                if request.only_successes and not is_solved:
                     failures[turn] += 1
                     self._check_patience(task_id, failures[turn], request.episodes - wanted.sum())
                     continue
                 failures[turn] = 0
                 wanted[turn] -= 1
+                self.successes += is_solved
+                starts.warn_if_repeated(batch[world], self.metadata["task_names"][task_id])
                 yield self._episode(task_id, steps, length)
             del played  # or two batches would be in memory at once
 
@@ -164,40 +176,51 @@ class Recorder:
         most = _MOST_WORLDS_WITH_CAMERAS if self._cameras else _MOST_WORLDS
         self._worlds = max(min(useful, most, _BYTES_PER_BATCH // bytes_of(steps)), 1)
 
-    def _play_one(self, number: jax.Array) -> dict[str, Any]:
-        params, space, noise = self.params, self.action_space, self.request.noise
-        task_id = number % self._turns
+    def _params_and_key(self, number: jax.Array) -> tuple[Any, jax.Array]:
+        params = self.params
         if offers(params, ChoosesTask):
-            task_id += max(int(params.task_id), 0)
-            params = params.replace(task_id=task_id)
+            params = params.replace(task_id=number % self._turns + max(int(params.task_id), 0))
+        return params, jax.random.fold_in(key_from_seed(self.request.seed), number)
+
+    def _start_of(self, number: jax.Array) -> Any:
+        """The first state of an episode, from the key that `play_episode` resets with."""
+        params, key = self._params_and_key(number)
+        return self._inner.reset(jax.random.split(key)[0], params)[1]
+
+    def _play_one(self, number: jax.Array) -> dict[str, Any]:
+        env, space, noise = self.env, self.action_space, self.request.noise
+        params, key = self._params_and_key(number)
 
         def act(key: jax.Array, seen: Any, _: None) -> tuple[jax.Array, None]:
             obs, state = seen
-            action = self._act(jax.random.fold_in(key, 1), obs, state, params)
+            action = self._act(jax.random.fold_in(key, 1), obs, innermost_state(env, state), params)
             action = jnp.asarray(action, space.dtype)
             if isinstance(space, spaces.Box):
                 action += noise * jax.random.normal(key, action.shape, action.dtype)
                 action = action.clip(space.low, space.high)
             return action, None
 
-        key = jax.random.fold_in(jax.random.key(self.request.seed), number)
-        length = episode_length(self.env, self.params)
-        _, steps = play_episode(_WithState(self.env), params, length, act, None, key)
-        observations, states = jax.tree.map(
-            lambda before, after: jnp.concatenate([before[:1], after]),
-            steps.obs,
-            steps.info["final_observation"],
-        )
-        success = success_flag(steps.info)
+        length = episode_length(env, self.params)
+        _, steps = play_episode(WithState(env), params, length, act, None, key)
+        observations, states = from_reset_on(steps)
+        states, success = innermost_state(env, states), success_flag(steps.info)
+        truncated = steps.truncated | steps.info["truncated"]
+        self._judges_last_step = judges_last_step(env, steps.info)
+        task_id = params.task_id if offers(params, ChoosesTask) else 0
         return {
             "task_id": steps.info["task_id"][0] if "task_id" in steps.info else task_id,
+            "is_solved": first_episode(env, params, steps, steps.terminated | truncated).success
+            > 0,
             "observations": observations,
             "states": states if self.request.states or self._cameras else None,
+            "proprioception": jax.vmap(self._inner._proprioception_in)(states)
+            if offers(env, Robot)
+            else None,
             "actions": steps.action,
             "rewards": steps.reward,
             "success": None if success is None else success > 0,
             "terminated": steps.terminated,
-            "truncated": steps.truncated | steps.info["truncated"],
+            "truncated": truncated,
             "diverged": steps.info.get("diverged", jnp.zeros(length, bool)),
         }
 
@@ -237,27 +260,13 @@ class Recorder:
         states = named_arrays(steps["states"]) if self.request.states else {}
         if steps["success"] is None:
             steps = steps | {"success": np.zeros(steps["rewards"].shape, bool)}
-        outcome = (steps[x] for x in ("actions", "rewards", "success", "terminated", "truncated"))
-        return Episode(task_id, steps["observations"], states, pictures, *outcome)
-
-
-@dataclass(frozen=True)
-class _WithState:
-    """For `play_episode`: pairs each observation with the state inside all the wrappers."""
-
-    env: Any
-
-    def reset(self, key: jax.Array, params: Any) -> tuple[Any, Any]:
-        obs, state = self.env.reset(key, params)
-        return (obs, self._unwrap(state)), state
-
-    def step_env(self, key: jax.Array, state: Any, action: Any, params: Any) -> tuple[Any, ...]:
-        obs, state, reward, terminated, info = self.env.step_env(key, state, action, params)
-        info = {**info, "truncated": self.env.is_truncated(state, params)}
-        return (obs, self._unwrap(state)), state, reward, terminated, info
-
-    def _unwrap(self, state: Any) -> Any:
-        return self.env.unwrap(state) if offers(self.env, Wrapping) else state
+        return Episode(
+            task_id,
+            steps["observations"],
+            states,
+            pictures,
+            *(steps[x] for x in Episode._fields[4:]),
+        )
 
 
 def _steps_per_second(env: Any) -> float | None:

@@ -10,7 +10,8 @@ from flax import serialization, traverse_util
 from jaxenvs.core.limits import check_memory
 from jaxenvs.core.programs import owned_jit
 from jaxenvs.core.protocols import HasCameras, offers
-from jaxenvs.core.registry import WRAPPER_OPTIONS, make, without_module
+from jaxenvs.core.registry import WRAPPER_OPTIONS, make
+from jaxenvs.core.sources import advising_import, check_sources, without_modules
 from jaxenvs.wrappers.base import innermost
 
 SIDE = 84
@@ -39,10 +40,13 @@ class Replay:
     def __init__(self, metadata: Mapping[str, Any], **options: Any) -> None:
         if wrapping := options.keys() & WRAPPER_OPTIONS:
             raise ValueError(f"A Replay has no wrappers, so {min(wrapping)} would have no effect.")
-        # A file never chooses what is imported, and its backend may not exist on this machine.
-        env_id = without_module(metadata["env_id"]).rpartition(":")[2]
-        stored = {k: x for k, x in metadata["options"].items() if k not in ("backend", "fused")}
-        env, self.params = make(env_id, **stored | options)
+        described = metadata["env_id"], metadata["options"]
+        env_id, stored = without_modules(*described)
+        # Its backend may not exist on this machine.
+        stored = {name: x for name, x in stored.items() if name not in ("backend", "fused")}
+        with advising_import(*described):
+            env, self.params = make(env_id, **stored | options)
+        check_sources("The dataset", metadata.get("sources", {}), env, options)
         self.env = innermost(env)
         _, self._template = jax.eval_shape(self.env.reset, jax.random.key(0), self.params)
 
@@ -51,11 +55,14 @@ class Replay:
         wanted = named_arrays(self._template)
         if not isinstance(states, Mapping) or not states:
             raise ValueError("There are no states. Record them with --states, or states=True.")
-        if missing := wanted.keys() - states.keys():
+        # LeRobot cannot hold an array of no numbers.
+        if missing := {name for name, like in wanted.items() if like.size} - states.keys():
             raise ValueError(f"These are not states of {self.env.name}: {min(missing)} is missing.")
         leading, arrays = np.shape(states["time"]), {}
         for name, like in wanted.items():
-            array = np.asarray(states[name], like.dtype)
+            array = np.asarray(
+                states[name] if like.size else np.zeros(leading + like.shape), like.dtype
+            )
             # LeRobot drops an axis of one.
             if array.shape != leading + like.shape and (array.shape, like.shape) != (leading, (1,)):
                 raise ValueError(

@@ -6,6 +6,7 @@ import numpy as np
 
 _QUANTILES = (1, 10, 50, 90, 99)
 _SAMPLE = 2**14
+_LEAST_SPREAD = 1e-3  # Below a millimetre, what varies is the simulator's jitter.
 
 
 class Statistics:
@@ -49,6 +50,22 @@ class Statistics:
         if self._is_picture:
             figures = {name: x[:, None, None] / 255 for name, x in figures.items()}
         return {name: x.tolist() for name, x in figures.items()} | {"count": [self._frames]}
+
+    def for_normalising(self) -> dict[str, Any]:
+        """`figures`, with a spread of 1 for each number that is as good as constant.
+
+        LeRobot divides by these spreads, which would turn the least change into a huge input.
+        """
+        figures = {name: np.array(x) for name, x in self.figures().items()}
+        is_constant = figures["std"] < _LEAST_SPREAD
+        figures["std"] = np.where(is_constant, 1.0, figures["std"])
+        wider: Any = figures["min"] - is_constant, figures["max"] + is_constant
+        for names in (("min", "max"), ("q01", "q99"), ("q10", "q90")):
+            low, high = (figures[name] for name in names)
+            is_narrow = is_constant | (high - low < _LEAST_SPREAD)
+            wider = np.where(is_narrow, wider, (low, high))
+            figures.update(zip(names, wider, strict=True))
+        return {name: x.tolist() for name, x in figures.items()}
 
 
 def _moments(values: np.ndarray) -> tuple[float, ...]:

@@ -11,7 +11,7 @@ _LET_GO = np.array([0.0, 0.0, 1.0, 0.01], np.float32)  # rise, and open the fing
 
 
 def assist(
-    action: jax.Array, seen: Observation, goals: jax.Array, queue: jax.Array, tolerance: float
+    action: jax.Array, seen: Observation, goals: jax.Array, queue: jax.Array, tolerance: jax.Array
 ) -> tuple[jax.Array, jax.Array]:
     """The action to take in place of the agent's, and the queue for the next step.
 

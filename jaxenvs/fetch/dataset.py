@@ -9,7 +9,7 @@ from typing import Any
 import jax
 import numpy as np
 
-from jaxenvs.core.checks import check_count, check_key_seed, import_extra
+from jaxenvs.core.checks import check_count, import_extra, key_from_seed
 from jaxenvs.core.files import atomic_writer, check_writable, decoding
 from jaxenvs.core.hdf5 import hdf5_writer
 from jaxenvs.fetch import questions
@@ -43,7 +43,7 @@ def write_question_dataset(
     questions.ask(env)
     check_count("samples", samples, most=_MOST_SAMPLES)
     check_count("img_size", img_size, _SMALLEST_SIDE, _LARGEST_SIDE)
-    check_key_seed(seed)
+    key = key_from_seed(seed)
     env.renderer.check_view(camera, img_size, img_size)
     check_writable(path, overwrite)
 
@@ -58,7 +58,7 @@ def write_question_dataset(
             questions=questions.QUESTIONS,
             answers=questions.ANSWERS,
         )
-        done, batches = 0, _batches(env, camera, img_size, seed)
+        done, batches = 0, _batches(env, camera, img_size, key)
         while done < samples:
             batch = next(batches)
             count = min(len(batch["image"]), samples - done)
@@ -77,10 +77,10 @@ def write_question_dataset(
         check_writable(path, overwrite)  # another run may have taken the name meanwhile
 
 
-def _batches(env: Any, camera: str, size: int, seed: int) -> Iterator[dict[str, np.ndarray]]:
+def _batches(env: Any, camera: str, size: int, key: jax.Array) -> Iterator[dict[str, np.ndarray]]:
     width = min(_BATCH_PIXELS // size**2, _LARGEST_BATCH)
     draw = jax.jit(jax.vmap(partial(draw_sample, env, camera, size)))
-    key, unfit = jax.random.key(seed), 0
+    unfit = 0
     while unfit < _PATIENCE:
         key, batch_key = jax.random.split(key)
         batch, fit = jax.device_get(draw(jax.random.split(batch_key, width)))

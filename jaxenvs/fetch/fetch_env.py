@@ -12,8 +12,12 @@ from gymnax.environments import spaces
 
 from jaxenvs.core.batching import Bound
 from jaxenvs.core.checks import check_choice, check_shape
+from jaxenvs.core.episodes import steps_left
+from jaxenvs.core.goals import entry_of
+from jaxenvs.core.params import POSITIVE
 from jaxenvs.fetch import robot
 from jaxenvs.fetch.assist import assist
+from jaxenvs.fetch.goal_info import left_workspace, with_leaving_penalty
 from jaxenvs.fetch.ids import REARRANGEMENT_TIME_LIMIT
 from jaxenvs.fetch.looks import FINISHES
 from jaxenvs.fetch.observation import Observation, arm_frames, at_start, observe, vector_size
@@ -29,7 +33,7 @@ _Episode = tuple[jax.Array, jax.Array]  # a variation, and the queue of objects
 
 _METRES_PER_ACTION = 0.05
 _FINGERS_DOWN = np.array([1.0, 0.0, 1.0, 0.0], np.float32)  # added to the hand's quaternion
-_LEAVING_REWARD = -50.0
+_OUT_OF_REACH = 5.0  # metres from its goal, which is further than any object gets
 
 
 @struct.dataclass
@@ -39,11 +43,14 @@ class FetchParams(RobotParams):
     Attributes:
         object_mass_scale: Multiplies the objects' masses and inertias.
         object_friction_scale: Multiplies the friction of their contacts.
+        distance_threshold: How near its goal an object counts as placed, for the sparse reward and
+            for success alike. None stands for the task's own.
     """
 
     max_steps_in_episode: int = REARRANGEMENT_TIME_LIMIT
     object_mass_scale: float = 1.0
     object_friction_scale: float = 1.0
+    distance_threshold: float | None = None
 
 
 @struct.dataclass
@@ -77,12 +84,14 @@ class FetchEnv(RobotEnv):
 
     Attributes:
         objects: The colour and shape of each object.
-        distance_threshold: How near its goal an object counts as placed.
+        distance_threshold: The default of `params.distance_threshold`.
+        success_at: An episode is solved if all is in place at its last step.
         proprioception_size: The length of what `proprioception` gives.
     """
 
     default_camera = "external_camera_0"
     distance_threshold: ClassVar[float]
+    success_at = "last step"
     proprioception_size = vector_size(0)
     _episode_steps: ClassVar[int]
     _setting: ClassVar[Setting]
@@ -117,6 +126,7 @@ class FetchEnv(RobotEnv):
         self._fixed_goals = self._goals_to_fix(fix_goal)
         scene, self._model = build_scene(objects, self._setting)
         super().__init__(name, [scene], backend, tuned, threads, fused)
+        self.param_rules["distance_threshold"] = POSITIVE
         self._choose_look(look)
 
     @property
@@ -131,7 +141,13 @@ class FetchEnv(RobotEnv):
 
     @property
     def default_params(self) -> FetchParams:
-        return FetchParams(max_steps_in_episode=self._episode_steps)
+        return FetchParams(self._episode_steps, distance_threshold=self.distance_threshold)
+
+    @property
+    def initial_gripper_xpos(self) -> np.ndarray:
+        """Where the gripper is at the start of an episode."""
+        arm = Arm(*map(np.array, self._arm))
+        return np.asarray(arm_frames(self._model, *arm, 0.0).pos("grip"))
 
     def observation_space(self, params: FetchParams | None = None) -> spaces.Dict:
         sizes = {
@@ -151,7 +167,8 @@ class FetchEnv(RobotEnv):
         starts = self._draw_starts(start_key, jnp.asarray(goals))
         return jnp.concatenate([starts, goals]).ravel().astype(jnp.float32)
 
-    def get_obs(self, state: FetchState, params: Any = None, key: Any = None) -> Obs:
+    def last_obs(self, state: FetchState) -> Obs:
+        """The observation that the last reset or step gave, at no cost."""
         obs = {
             "achieved_goal": self._achieved(Observation.of(state.observation)),
             "desired_goal": state.goals.ravel(),
@@ -159,7 +176,7 @@ class FetchEnv(RobotEnv):
         }
         return jax.tree.map(jnp.nan_to_num, obs)
 
-    def proprioception(self, state: FetchState) -> jax.Array:
+    def _proprioception_in(self, state: FetchState) -> jax.Array:
         """The gripper's position, the fingers' positions, and then the velocities of both."""
         seen = Observation.of(state.observation)
         own = [seen.grip, seen.fingers, seen.grip_velocity, seen.finger_velocities]
@@ -168,7 +185,8 @@ class FetchEnv(RobotEnv):
     def compute_reward(self, achieved_goal: Any, desired_goal: Any, info: Any = None) -> jax.Array:
         """The reward for goals with any leading axes, as hindsight replay needs.
 
-        Where `info`, or each of a list of infos, has `left_workspace` set, the reward is -50.
+        Where `info`, or each of a list of infos, has `left_workspace` set, the reward is -50. The
+        threshold is its `distance_threshold`, or else the default one.
         """
         achieved, desired = self._as_goal(achieved_goal), self._as_goal(desired_goal)
         if self._reward_fn is not None:
@@ -176,20 +194,43 @@ class FetchEnv(RobotEnv):
         elif self.reward_type == "dense":
             reward = -self._distances(achieved, desired).sum(-1)
         else:
-            reward = self._sparse_reward(self._distances(achieved, desired))
-        return jnp.where(_left_workspace(info), _LEAVING_REWARD, reward).astype(jnp.float32)
+            reward = self._sparse_reward(self._placed(achieved, desired, info))
+        return with_leaving_penalty(reward, info)
+
+    def compute_success(self, achieved_goal: Any, desired_goal: Any, info: Any = None) -> jax.Array:
+        """Whether everything is in place, for goals with any leading axes."""
+        return self._placed(self._as_goal(achieved_goal), self._as_goal(desired_goal), info).all(-1)
 
     def compute_terminated(
         self, achieved_goal: Any, desired_goal: Any, info: Any = None
     ) -> jax.Array:
         """Whether each step ended its episode. No goal does: only `left_workspace` in `info`."""
-        return self._never(achieved_goal, desired_goal) | _left_workspace(info)
+        return self._never(achieved_goal, desired_goal) | left_workspace(info)
 
     def compute_truncated(
         self, achieved_goal: Any, desired_goal: Any, info: Any = None
     ) -> jax.Array:
         """False for every goal. As in Gymnasium-Robotics, this leaves out the time limit."""
         return self._never(achieved_goal, desired_goal)
+
+    def goal_settings(self, params: FetchParams) -> Info:
+        """The entries of `info` that `compute_reward` reads in place of the params."""
+        own = self.checked_params(params).distance_threshold
+        threshold = self.distance_threshold if own is None else own
+        return {"distance_threshold": jnp.asarray(threshold, jnp.float32)}
+
+    def start_info(self, state: FetchState, params: FetchParams) -> Info:
+        """The entries of a step's `info` that are known at a reset."""
+        obs, settings = self.last_obs(state), self.goal_settings(params)
+        placed = self._placed(obs["achieved_goal"], obs["desired_goal"], settings)
+        return settings | {"objects_placed": placed.sum(dtype=jnp.int32)}
+
+    def lowest_return(self, steps: Any) -> jax.Array:
+        """The least that so many steps can pay: that of objects far from their goals."""
+        goal, no = jnp.zeros(3 * self._goal_count), jnp.zeros((), bool)
+        far, health = goal.at[::3].set(_OUT_OF_REACH), {"diverged": no, "overflow": no}
+        reward, _ = self._judge(far, goal, no, health, self.default_params)
+        return steps * jnp.minimum(reward, 0)
 
     def expert(self, obs: Mapping[str, Any]) -> jax.Array:
         """A scripted action for one observation."""
@@ -235,7 +276,11 @@ class FetchEnv(RobotEnv):
         """How far each object is from its goal, along the last axis."""
         raise NotImplementedError
 
-    def _sparse_reward(self, distances: jax.Array) -> jax.Array:
+    def _placed(self, achieved: jax.Array, desired: jax.Array, info: Any) -> jax.Array:
+        threshold = jnp.asarray(entry_of(info, "distance_threshold", self.distance_threshold))
+        return self._distances(achieved, desired) < threshold[..., None]
+
+    def _sparse_reward(self, placed: jax.Array) -> jax.Array:
         raise NotImplementedError
 
     def _expert(self, seen: Observation, goals: jax.Array) -> jax.Array:
@@ -284,7 +329,7 @@ class FetchEnv(RobotEnv):
             queue = jax.random.permutation(jax.random.fold_in(key, 2), queue)
         return self.sample_variation(key), queue
 
-    def _episode_at(self, variation: jax.Array, params: FetchParams) -> _Episode:
+    def _episode_at(self, variation: jax.Array, params: FetchParams, key: Any) -> _Episode:
         return variation, self._in_order()
 
     def _episode_of(self, state: FetchState) -> _Episode:
@@ -305,11 +350,14 @@ class FetchEnv(RobotEnv):
             queue=queue,
         )
 
-    def _control(self, state: FetchState, action: jax.Array) -> tuple[FetchState, Controls]:
+    def _control(
+        self, state: FetchState, action: jax.Array, params: Any
+    ) -> tuple[FetchState, Controls]:
         """Targets are set from where the hand and fingers are now, so errors do not build up."""
         if self.assist_reach:
-            seen = Observation.of(state.observation)
-            action, queue = assist(action, seen, state.goals, state.queue, self.distance_threshold)
+            seen = Observation.of(self._observation_of(state))
+            threshold = self.goal_settings(params)["distance_threshold"]
+            action, queue = assist(action, seen, state.goals, state.queue, threshold)
             state = state.replace(queue=queue)
         physics = state.physics
         controls = Bound(_controls, (self._model, self._lag))
@@ -321,27 +369,38 @@ class FetchEnv(RobotEnv):
         physics: Any = moved.physics
         if not self._setting.moves_fingers:
             physics = physics.replace(qpos=physics.qpos.at[robot.FINGERS].set(0))
-        observation = self._in_kernel(Bound(_observation, (self._model, self._lag)), physics)
-        return moved.replace(physics=physics, observation=observation), ()
+        moved = moved.replace(physics=physics)
+        return moved.replace(observation=self._observation_of(moved)), ()
+
+    def _observation_of(self, state: FetchState) -> jax.Array:
+        return self._in_kernel(Bound(_observation, (self._model, self._lag)), state.physics)
 
     def _score(
         self, state: FetchState, outcome: tuple[()], health: Info, params: FetchParams
     ) -> tuple[jax.Array, jax.Array, Info]:
-        obs = self.get_obs(state)
-        achieved, desired = obs["achieved_goal"], obs["desired_goal"]
-        placed = self._distances(achieved, desired) < self.distance_threshold
+        obs, terminated = self.last_obs(state), self.is_terminated(state, params)
+        goals = obs["achieved_goal"], obs["desired_goal"]
+        reward, info = self._judge(*goals, terminated, health, params)
+        forfeit = self.lowest_return(steps_left(self, state, params))
+        return jnp.where(health["diverged"], forfeit, reward), terminated, info
+
+    def _judge(
+        self, achieved: Any, desired: Any, terminated: Any, health: Info, params: FetchParams
+    ) -> tuple[jax.Array, Info]:
+        settings = self.goal_settings(params)
+        placed = self._placed(achieved, desired, settings)
         success = (placed.all() & ~health["diverged"]).astype(jnp.float32)
-        terminated = self.is_terminated(state, params)
         info = {
             "success": success,
             "is_success": success,
             "objects_placed": placed.sum(dtype=jnp.int32),
             "left_workspace": terminated,
+            **settings,
             **health,
         }
         reward = jnp.asarray(self.compute_reward(achieved, desired, info), jnp.float32)
         check_shape("reward of one step", reward, ())
-        return jnp.where(terminated, _LEAVING_REWARD, reward), terminated, info
+        return with_leaving_penalty(reward, info), info
 
 
 def _controls(
@@ -358,11 +417,3 @@ def _controls(
 
 def _observation(model: mujoco.MjModel, lag: float, physics: PhysicsState) -> jax.Array:
     return observe(model, physics, lag).vector()
-
-
-def _left_workspace(info: Any) -> Any:
-    if isinstance(info, Mapping):
-        return jnp.asarray(info.get("left_workspace", False), bool)
-    if info is None or np.size(info) == 0:
-        return False
-    return np.vectorize(lambda one: bool(one and one.get("left_workspace")), [bool])(info)

@@ -12,7 +12,7 @@ from jaxenvs.fetch.fetch_env import FetchEnv, FetchState
 from jaxenvs.fetch.grid import planar_distance
 from jaxenvs.fetch.observation import object_poses
 from jaxenvs.fetch.scene import object_name
-from jaxenvs.fetch.view import project
+from jaxenvs.fetch.view import middle_of_table, project
 
 _CANDIDATES = 32
 _SCATTER = 0.03  # objects are nudged this far, or neighbours on the grid would tie for nearest
@@ -65,7 +65,8 @@ def _is_plain(env: FetchEnv, camera: str, size: int, state: FetchState) -> jax.A
     """Whether no answer is a close call, and the picture ranks distances as the table does."""
     centres, radii = project(env, state, camera)
     margin = jnp.maximum(_MARGIN_RADII * radii.max(), _MARGIN_PIXELS * 2 / size)
-    plain = ((jnp.abs(centres) > margin) & (jnp.abs(centres) < 1 - 1.5 * radii[:, None])).all()
+    is_clear = jnp.abs(centres - middle_of_table(env, state, camera)) > margin
+    plain = (is_clear & (jnp.abs(centres) < 1 - 1.5 * radii[:, None])).all()
     if len(centres) < 3:
         return plain
     pos = object_poses(state.physics.qpos)[:, :3]

@@ -12,7 +12,7 @@ import jax.numpy as jnp
 import numpy as np
 
 from jaxenvs.core.protocols import offers
-from jaxenvs.fetch.view import project
+from jaxenvs.fetch.view import middle_of_table, project
 
 __all__ = ["ANSWERS", "COLOURS", "QUESTIONS", "answer", "answer_text", "ask", "question_text"]
 
@@ -37,11 +37,12 @@ def ask(env: Any) -> np.ndarray:
 def answer(env: Any, state: Any, camera: Any = None, params: Any = None) -> jax.Array:
     """The answers in a square picture of `state`, as booleans of shape (5 * objects, 10).
 
-    They go by where the objects' centres are in the picture. A lone object is its own nearest
-    and farthest. With `params`, they follow the camera's jitter; colours keep their usual names.
+    They go by where the objects' centres are in the picture, whose halves meet at the middle of
+    the table. A lone object is its own nearest and farthest. With `params`, they follow the
+    camera's jitter; colours keep their usual names.
     """
-    colours = jnp.asarray(_colours(env))
-    centres, _ = project(env, state, env.default_camera if camera is None else camera, params)
+    colours, camera = jnp.asarray(_colours(env)), env.default_camera if camera is None else camera
+    centres = project(env, state, camera, params)[0] - middle_of_table(env, state, camera, params)
     distances = jnp.linalg.norm(centres[:, None] - centres, axis=-1)
     yes, no = ANSWERS.index("yes"), ANSWERS.index("no")
     outlines = ["circle" if item.shape == "sphere" else "rectangle" for item in env.objects]

@@ -76,8 +76,8 @@ class OneGoalTask(FetchEnv):
     def _distances(self, achieved: jax.Array, desired: jax.Array) -> jax.Array:
         return norm(achieved - desired, keepdims=True)
 
-    def _sparse_reward(self, distances: jax.Array) -> jax.Array:
-        return jnp.where(distances[..., 0] > self.distance_threshold, -1.0, 0.0)
+    def _sparse_reward(self, placed: jax.Array) -> jax.Array:
+        return jnp.where(placed[..., 0], 0.0, -1.0)
 
     def _markers(self) -> list[Marker]:
         return [Marker("goal0", (1.0, 0.0, 0.0, 1.0), 0.02)]

@@ -8,6 +8,7 @@ import numpy as np
 from jaxenvs.core.checks import check_choice
 from jaxenvs.fetch import experts, grid
 from jaxenvs.fetch.fetch_env import FetchEnv, FetchParams, FetchState, RewardFunction
+from jaxenvs.fetch.goal_info import LEAVING_REWARD
 from jaxenvs.fetch.ids import PICK_AND_PLACE_TIME_LIMIT, REARRANGEMENT_TIME_LIMIT
 from jaxenvs.fetch.observation import Observation
 from jaxenvs.fetch.robot import Arm
@@ -78,9 +79,13 @@ class Rearrangement(FetchEnv):
         super().__init__(name, objects, *options, backend, tuned, threads, look, fused)
 
     def is_terminated(self, state: FetchState, params: FetchParams | None) -> jax.Array:
-        seen = Observation.of(state.observation)
+        seen = Observation.of(self._observation_of(state))
         strayed = ((seen.grip < _WORKSPACE[0]) | (seen.grip > _WORKSPACE[1])).any()
         return (strayed | (seen.objects[:, 2] < TABLE_HEIGHT).any()) & self.end_outside_workspace
+
+    def lowest_return(self, steps: Any) -> jax.Array:
+        """The least that so many steps can pay, of which the last may leave the workspace."""
+        return super().lowest_return(steps) + LEAVING_REWARD * self.end_outside_workspace
 
     def _instruction(self) -> str:
         *others, last = (f"the {item.colour} {item.shape}" for item in self.objects)
@@ -99,8 +104,8 @@ class Rearrangement(FetchEnv):
         rows = (x.reshape(*x.shape[:-1], len(self.objects), 3) for x in (achieved, desired))
         return grid.planar_distance(*rows)
 
-    def _sparse_reward(self, distances: jax.Array) -> jax.Array:
-        return (distances < self.distance_threshold).sum(-1)
+    def _sparse_reward(self, placed: jax.Array) -> jax.Array:
+        return placed.sum(-1)
 
     def _expert(self, seen: Observation, goals: jax.Array) -> jax.Array:
         return experts.rearrange(seen, goals)

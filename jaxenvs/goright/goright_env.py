@@ -10,9 +10,17 @@ from gymnax.environments import spaces
 
 from jaxenvs.core.autoreset import AutoresetEnv
 from jaxenvs.core.checks import check_choice, check_count, check_shape
+from jaxenvs.core.episodes import steps_left
 from jaxenvs.core.params import AT_LEAST_ONE, breaks_rules, checked_params
 from jaxenvs.goright import drawing
-from jaxenvs.goright.rules import STATUS_CYCLE, TOP_STATUS, GoRightParams, GoRightState, move
+from jaxenvs.goright.rules import (
+    STATUS_CYCLE,
+    STEP_COST,
+    TOP_STATUS,
+    GoRightParams,
+    GoRightState,
+    move,
+)
 
 _POSITION_OFFSET = 0.25
 _STATUS_OFFSET = 1.25
@@ -36,6 +44,7 @@ class GoRight(AutoresetEnv):
     """
 
     param_rules: ClassVar = {"max_steps_in_episode": AT_LEAST_ONE}
+    success_at = "any step"
     task_descriptions = (
         "Reach the right end of the corridor just as the status peaks, and stay for the prize.",
     )
@@ -104,12 +113,18 @@ class GoRight(AutoresetEnv):
         params = checked_params(self, params)
         right = jnp.equal(action, 1)
         state, reward = move(state, right, self.env_length - 1)
+        diverged = ~(right | jnp.equal(action, 0)) | breaks_rules(self, params)
+        reward = jnp.where(diverged, self.lowest_return(steps_left(self, state, params)), reward)
         info = {
             "success": (reward > 0).astype(jnp.float32),
-            "diverged": ~(right | jnp.equal(action, 0)) | breaks_rules(self, params),
+            "diverged": diverged,
             "overflow": jnp.zeros((), bool),
         }
         return self.get_obs(state), state, reward, self.is_terminated(state, params), info
+
+    def lowest_return(self, steps: Any) -> Any:
+        """The least that so many steps can pay."""
+        return -STEP_COST * steps
 
     def get_obs(self, state: GoRightState, params: Any = None, key: Any = None) -> _Observation:
         return self._keep_shown(

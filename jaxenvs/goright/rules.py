@@ -4,8 +4,9 @@ import jax
 import jax.numpy as jnp
 import numpy as np
 from flax import struct
-from gymnax.environments.environment import EnvParams, EnvState
+from gymnax.environments.environment import EnvState
 
+from jaxenvs.core.params import Params
 from jaxenvs.goright.ids import TIME_LIMIT
 
 # The status steps through this cycle. Each (previous, current) pair occurs in it exactly once, so
@@ -17,7 +18,7 @@ STEP_COST = 1.0
 
 
 @struct.dataclass
-class GoRightParams(EnvParams):
+class GoRightParams(Params):
     """The time limit, which may differ between worlds."""
 
     max_steps_in_episode: int = TIME_LIMIT

@@ -11,7 +11,7 @@ from gymnax.environments import environment, spaces
 
 from jaxenvs.core.batching import select
 from jaxenvs.core.checks import check_host_callbacks, check_shape
-from jaxenvs.core.params import AT_LEAST_ONE, check_params
+from jaxenvs.core.params import AT_LEAST_ONE, Params, check_params
 from jaxenvs.core.programs import owned_jit
 from jaxenvs.core.spaces import Layout
 from jaxenvs.host.driver import INT32_MAX, Driver
@@ -34,7 +34,7 @@ class HostState(environment.EnvState):
 
 
 @struct.dataclass
-class HostParams(environment.EnvParams):
+class HostParams(Params):
     """A time limit, beside any that the simulators keep themselves."""
 
     max_steps_in_episode: int = INT32_MAX
@@ -94,6 +94,10 @@ class HostEnv(environment.Environment):
             self._step, key, state, action, params, False
         )
         return obs, state, reward, terminated, info
+
+    def start_info(self, state: HostState, params: Any = None) -> dict[str, Any]:
+        """The values that `info` has where the simulator gives none."""
+        return dict(self._info)
 
     def close(self) -> None:
         """Stop the simulators."""

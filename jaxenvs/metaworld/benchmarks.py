@@ -4,7 +4,7 @@ import inspect
 from collections.abc import Iterable, Sequence, Sized
 from typing import Any
 
-from jaxenvs.core.checks import check_choice, check_seed, check_text
+from jaxenvs.core.checks import check_choice, check_seed, check_text, match_choice
 from jaxenvs.core.gymnasium_ids import register_users_id
 from jaxenvs.core.registry import WRAPPER_OPTIONS, import_users_module, register
 from jaxenvs.metaworld.sawyer_env import MetaWorld
@@ -66,8 +66,7 @@ def _task_class(task: Any) -> type[Task]:
         module, _, task = task.partition(":")
         import_users_module(module)
     known = built_in_tasks() | _registered
-    check_choice("task", task, known)
-    return known[task]
+    return known[match_choice("task", task, known)]
 
 
 def one_task(name: str, env_name: str = "reach-v3", seed: int = 0, **options: Any) -> MetaWorld:

@@ -5,8 +5,6 @@ from functools import cached_property
 from typing import Any
 
 import jax
-import mujoco
-import numpy as np
 
 from jaxenvs.core.programs import owned_jit
 from jaxenvs.metaworld.looks import FINISHES
@@ -26,12 +24,6 @@ class Drawing(Renderable):
     visual_targets: bool
     _stages: Sequence[Stage]
     _for_task: Callable[..., Any]
-
-    def at_goal(self, state: Any) -> Any:
-        """`state` with the first free body moved to the goal, for drawing a goal image."""
-        qpos = state.physics.qpos
-        qpos = self._for_task(state.task_id, _qpos_at_goal, state.variation, qpos, state.mocap_pos)
-        return state.replace(physics=state.physics.replace(qpos=qpos))
 
     def _make_renderer(self) -> Renderer:
         markers = [[Marker("goal", stage.task.goal_rgba or _NO_MARKER)] for stage in self._stages]
@@ -75,12 +67,3 @@ def _marked_goal(stage: Stage, variation: Any, qpos: Any, mocap_pos: Any) -> jax
     if stage.task.goal_rgba is None:
         return variation[:3]  # the marker is invisible, so any position will do
     return _goal(stage, variation, qpos, mocap_pos)
-
-
-def _qpos_at_goal(stage: Stage, variation: Any, qpos: Any, mocap_pos: Any) -> jax.Array:
-    model = stage.model
-    free = model.jnt_qposadr[model.jnt_type == mujoco.mjtJoint.mjJNT_FREE]
-    if not (len(free) and stage.task.goal_is_for_loose_object):
-        return qpos
-    goal = stage.moment(variation, qpos, mocap_pos).goal
-    return qpos.at[free[0] + np.arange(3)].set(goal.astype(qpos.dtype))

@@ -39,12 +39,15 @@ class Evaluation:
         returns: The reward up to and including the first success, which is what the original
             reports, since it ends an evaluation episode there.
         full_returns: The reward of the whole episode.
+        diverged: Whether the simulation diverged. Such an episode has no success, and the lowest
+            return that any can have.
     """
 
     task_names: tuple[str, ...] = struct.field(pytree_node=False)
     success: jax.Array
     returns: jax.Array
     full_returns: jax.Array
+    diverged: Any = None
 
     @property
     def success_rate(self) -> jax.Array:
@@ -170,8 +173,10 @@ def _run(
 
         def score(agent: Any, key: jax.Array) -> tuple[jax.Array, ...]:
             _, steps = play(learner.policy, agent, key)
-            until_solved = first_episode(steps, ended=steps.info["success"] > 0)
-            return until_solved.success > 0, until_solved.reward, steps.reward.sum()
+            whole = first_episode(env, pinned, steps, ended=steps.truncated)
+            until_solved = first_episode(env, pinned, steps, ended=steps.info["success"] > 0)
+            returns = jnp.where(whole.diverged, whole.reward, until_solved.reward)
+            return whole.success > 0, returns, whole.reward, whole.diverged
 
         adapt_key, evaluate_key = jax.random.split(key)
         adapted = agent

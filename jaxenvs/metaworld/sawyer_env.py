@@ -11,13 +11,22 @@ from gymnax.environments import spaces
 
 from jaxenvs.core.batching import Bound, grouped_switch
 from jaxenvs.core.checks import check_choice, check_shape
+from jaxenvs.core.episodes import steps_left
 from jaxenvs.core.params import breaks_rules, check_value, index_rule
 from jaxenvs.metaworld import layout, variations
 from jaxenvs.metaworld.drawing import Drawing
 from jaxenvs.metaworld.ids import TIME_LIMIT
 from jaxenvs.metaworld.motions import Observation
+from jaxenvs.metaworld.solved import solved_qpos
 from jaxenvs.metaworld.stage import Stage, frame, stage_of
-from jaxenvs.metaworld.task import HAND_SPACE, Gripper, Outcome, Task, description_of
+from jaxenvs.metaworld.task import (
+    HAND_SPACE,
+    Gripper,
+    Outcome,
+    Task,
+    description_of,
+    lowest_reward_of,
+)
 from jaxenvs.physics import Frames, PhysicsState, Report
 from jaxenvs.physics.padding import pad_to
 from jaxenvs.robot.robot_env import Controls, Info, RobotEnv, RobotParams, RobotState
@@ -26,6 +35,7 @@ T = TypeVar("T")
 OBSERVATION_SIZE = layout.OBSERVATION_SIZE
 _METRES_PER_ACTION = 0.01
 _PADS = 2
+_ROUNDING = 1e-6
 _Episode = tuple[jax.Array, jax.Array]  # a task's index, and a padded variation
 
 
@@ -91,6 +101,7 @@ class MetaWorld(Drawing, RobotEnv):
     """
 
     proprioception_size = layout.GRIPPER_SIZE
+    success_at = "any step"
     _reset_is_costly = True
     visual_targets = True  # for environments that were pickled without it
 
@@ -148,6 +159,20 @@ class MetaWorld(Drawing, RobotEnv):
         return tuple(description_of(type(stage.task)) for stage in self._stages)
 
     @property
+    def sources(self) -> dict[str, str]:
+        """A digest of each MJCF file that the tasks' parts came from."""
+        digests: dict[str, set[str]] = {}
+        for stage in self._stages:
+            for name, digest in stage.sources.items():
+                digests.setdefault(name, set()).add(digest)  # Two tasks' files may share a name.
+        return {name: " ".join(sorted(each)) for name, each in digests.items()}
+
+    @property
+    def _is_reusable(self) -> bool:
+        """Whether making this environment again is sure to give the same tasks."""
+        return all(stage.is_reusable for stage in self._stages)
+
+    @property
     def goal_sets(self) -> np.ndarray:
         """Each task's 50 seeded variations, of shape (tasks, 50, `variation_size`)."""
         return self._goal_sets[..., : self.variation_size].copy()
@@ -163,12 +188,13 @@ class MetaWorld(Drawing, RobotEnv):
         return spaces.Box(low, high, low.shape, jnp.float32)
 
     def sample_variation(self, key: jax.Array, params: MetaWorldParams | None = None) -> jax.Array:
-        """A start for `reset_to`: the original's `rand_vec`, in the task `params.task_id`."""
+        """A start for `reset_to`: the original's `rand_vec`, in the task that `reset` draws."""
         params = self.checked_params(params)
-        drawn = self._draw(key, self._task_id(params.task_id), params)[: self.variation_size]
+        drawn = self._draw_episode(key, params)[1][: self.variation_size]
         return jnp.where(breaks_rules(self, params), jnp.nan, drawn)
 
-    def get_obs(self, state: MetaWorldState, params: Any = None, key: Any = None) -> jax.Array:
+    def last_obs(self, state: MetaWorldState) -> jax.Array:
+        """The observation that the last reset or step gave, at no cost."""
         obs = (
             state.observation if self.goal_observable else state.observation.at[layout.GOAL].set(0)
         )
@@ -176,9 +202,25 @@ class MetaWorld(Drawing, RobotEnv):
             obs = jnp.append(obs, jax.nn.one_hot(state.task_id, len(self._stages), dtype=obs.dtype))
         return jnp.nan_to_num(obs)
 
-    def proprioception(self, state: MetaWorldState) -> jax.Array:
+    def _proprioception_in(self, state: MetaWorldState) -> jax.Array:
         """The robot's own state: the hand's position and the gripper's opening."""
         return jnp.nan_to_num(state.observation[: self.proprioception_size])
+
+    def start_info(self, state: MetaWorldState, params: Any = None) -> Info:
+        """The entries of a step's `info` that are known at a reset."""
+        return {"task_id": state.task_id}
+
+    def lowest_return(self, steps: Any) -> Any:
+        """The least that so many steps can pay."""
+        lowest = (lowest_reward_of(x.task, self.reward_function_version) for x in self._stages)
+        return steps * min(0.0, *lowest)
+
+    def at_goal(self, state: MetaWorldState) -> MetaWorldState:
+        """`state` with the scene posed as if the task had just been solved, for a goal image."""
+        start: Any = self._first_state(self._episode_of(state), state.pinned, needed=True)
+        operands = state.variation, start.physics.qpos, state.mocap_pos
+        qpos = self._for_task(state.task_id, solved_qpos, *operands)
+        return self._refreshed(state.replace(physics=start.physics.replace(qpos=qpos)))
 
     def expert(self, obs: jax.Array, task_id: Any = None) -> jax.Array:
         """A scripted action for one observation. A mix of tasks needs its one-hot or `task_id`."""
@@ -214,12 +256,16 @@ class MetaWorld(Drawing, RobotEnv):
         return jnp.asarray(task_id, jnp.int32).clip(0, len(self._stages) - 1)
 
     def _draw_episode(self, key: jax.Array, params: MetaWorldParams) -> _Episode:
-        task_id = self._task_id(params.task_id)
-        if len(self._stages) > 1:
-            key, task_key = jax.random.split(key)
-            drawn = jax.random.randint(task_key, (), 0, len(self._stages), jnp.int32)
-            task_id = jnp.where(params.task_id < 0, drawn, task_id)
+        key, task_id = self._draw_task(key)
+        task_id = jnp.where(params.task_id < 0, task_id, self._task_id(params.task_id))
         return task_id, self._draw(key, task_id, params)
+
+    def _draw_task(self, key: jax.Array) -> tuple[jax.Array, jax.Array]:
+        """The key for the rest of the episode, and a task."""
+        if len(self._stages) == 1:
+            return key, jnp.int32(0)
+        key, task_key = jax.random.split(key)
+        return key, jax.random.randint(task_key, (), 0, len(self._stages), jnp.int32)
 
     def _draw(self, key: jax.Array, task_id: jax.Array, params: MetaWorldParams) -> jax.Array:
         goal_set = jnp.asarray(self._goal_sets, jnp.float32)
@@ -229,12 +275,11 @@ class MetaWorld(Drawing, RobotEnv):
             drawn = goal_set[task_id, jax.random.randint(key, (), 0, variations.GOALS_PER_TASK)]
         else:
             drawn = goal_set[task_id, 0]
-        return jnp.where(params.goal_id < 0, drawn, goal_set[task_id, params.goal_id])
+        goal_id = jnp.asarray(params.goal_id).astype(jnp.int32)
+        return jnp.where(goal_id < 0, drawn, goal_set[task_id, goal_id])
 
     def _draw_fresh(self, key: jax.Array, task_id: jax.Array) -> jax.Array:
-        size = self._goal_sets.shape[-1]
-        low = self._per_task(task_id, lambda s: variations.padded(s.task.variations.low, size))
-        high = self._per_task(task_id, lambda s: variations.padded(s.task.variations.high, size))
+        low, high = self._per_task(task_id, self._range_of)
         own = {stage: variations.separations(stage.task.variations) for stage in self._stages}
 
         def least(pair: tuple[int, int]) -> jax.Array:
@@ -243,8 +288,20 @@ class MetaWorld(Drawing, RobotEnv):
         pairs = sorted(set().union(*own.values()))
         return variations.draw(key, low, high, {pair: least(pair) for pair in pairs})
 
-    def _episode_at(self, variation: jax.Array, params: MetaWorldParams) -> _Episode:
-        return self._task_id(params.task_id), pad_to(variation, self._goal_sets.shape[-1])
+    def _range_of(self, stage: Stage) -> list[np.ndarray]:
+        """The corners of the box that a task's variations are drawn from."""
+        own, size = stage.task.variations, self._goal_sets.shape[-1]
+        return [variations.padded(own.low, size), variations.padded(own.high, size)]
+
+    def _episode_at(self, variation: jax.Array, params: MetaWorldParams, key: Any) -> _Episode:
+        variation = pad_to(variation, self._goal_sets.shape[-1])
+        low, high = np.array([self._range_of(x) for x in self._stages], np.float32).swapaxes(0, 1)
+        fits = ((low - _ROUNDING <= variation) & (variation <= high + _ROUNDING)).all(1)
+        task_id = fits.argmax().astype(jnp.int32)
+        if key is not None:
+            _, drawn = self._draw_task(key)
+            task_id = jnp.where(fits[drawn], drawn, task_id)
+        return jnp.where(params.task_id < 0, task_id, self._task_id(params.task_id)), variation
 
     def _episode_of(self, state: MetaWorldState) -> _Episode:
         return state.task_id, state.variation
@@ -268,7 +325,9 @@ class MetaWorld(Drawing, RobotEnv):
     def _scene_index(self, state: MetaWorldState) -> jax.Array:
         return state.task_id
 
-    def _control(self, state: MetaWorldState, action: jax.Array) -> tuple[MetaWorldState, Controls]:
+    def _control(
+        self, state: MetaWorldState, action: jax.Array, params: Any
+    ) -> tuple[MetaWorldState, Controls]:
         low, high = self._per_task(state.task_id, lambda stage: stage.task.hand_range)
         target = (state.mocap_pos[0] + _METRES_PER_ACTION * action[:3]).clip(low, high)
         controls = Controls(
@@ -301,11 +360,19 @@ class MetaWorld(Drawing, RobotEnv):
         )
         return moved.replace(observation=observation, memory=memory), outcome
 
+    def _observation_of(self, state: MetaWorldState) -> jax.Array:
+        earlier = layout.frame_in(state.observation, self.num_objects, steps_ago=1)
+        operands = state.variation, state.physics, state.mocap_pos, earlier
+        return self._for_task(state.task_id, Bound(_observation, (self.num_objects,)), *operands)
+
     def _score(
         self, state: MetaWorldState, outcome: Outcome, health: Info, params: MetaWorldParams
     ) -> tuple[jax.Array, jax.Array, Info]:
         info = {name: jnp.where(health["diverged"], 0, x) for name, x in outcome._asdict().items()}
-        reward = info["unscaled_reward"] = info.pop("reward")
+        forfeit = self.lowest_return(steps_left(self, state, params))
+        reward = info["unscaled_reward"] = jnp.where(
+            health["diverged"], forfeit, info.pop("reward")
+        )
         return reward, jnp.zeros((), bool), info | {"task_id": state.task_id} | health
 
 
@@ -329,6 +396,25 @@ def _start(
     physics = jax.tree.map(pad_to, physics, sizes)
     observation = stage.first_observation(variation, objects).astype(jnp.float32)
     return physics, pad_to(mocap_pos, mocaps), observation
+
+
+def _observation(
+    objects: int,
+    stage: Stage,
+    variation: jax.Array,
+    physics: PhysicsState,
+    mocap_pos: jax.Array,
+    earlier_frame: jax.Array,
+) -> jax.Array:
+    moment = stage.moment(variation, physics.qpos, mocap_pos)
+    later = layout.assemble(frame(moment, objects), earlier_frame, moment.observed_goal)
+    # The original makes an episode's first observation in another way than the later ones.
+    sizes = jax.tree.map(len, physics)
+    start, first_mocap_pos, first = _start(sizes, len(mocap_pos), objects, stage, variation)
+    moved = jnp.append(physics.qpos - start.qpos, mocap_pos - first_mocap_pos)
+    is_first = (jnp.abs(moved) <= _ROUNDING).all() & (physics.qvel == start.qvel).all()
+    later = later.astype(jnp.float32)
+    return jnp.where(is_first, jax.lax.stop_gradient(first - later) + later, later)
 
 
 def _act(objects: int, stage: Stage, obs: jax.Array) -> jax.Array:

@@ -65,9 +65,6 @@ class ContinualWorld(MetaWorld):
         """`params` for a reset that takes up the sequence where `state` is."""
         return params.replace(first_step=state.sequence_step)
 
-    def sample_variation(self, key: jax.Array, params: Any = None) -> jax.Array:
-        return super().sample_variation(key, self._in_one_task(self.checked_params(params)))
-
     def step_env(
         self, key: jax.Array, state: Any, action: Any, params: Any
     ) -> tuple[Any, Any, jax.Array, jax.Array, Info]:
@@ -90,8 +87,8 @@ class ContinualWorld(MetaWorld):
     def _draw_episode(self, key: jax.Array, params: Any) -> Any:
         return super()._draw_episode(key, self._in_one_task(params))
 
-    def _episode_at(self, variation: jax.Array, params: Any) -> Any:
-        return super()._episode_at(variation, self._in_one_task(params))
+    def _episode_at(self, variation: jax.Array, params: Any, key: Any) -> Any:
+        return super()._episode_at(variation, self._in_one_task(params), key)
 
     def _start(
         self, episode: Any, look_seed: Any, params: Any, pinned: Any, needed: Any = True

@@ -231,7 +231,11 @@ class Task:
         goal_range: Corners that the observed goal is clipped to after the first observation.
         goal_rgba: The colour of the goal's marker, or None for no marker.
         goal_is_for_loose_object: Whether a picture of the goal shows the first free body there.
-            False where that body is a tool or a bystander.
+            False where that body is a tool or a bystander: the picture then moves the fixtures'
+            joints, or without any the hand.
+        solved_offset: From the goal to where that body is in the picture.
+        lowest_reward: The least that a step can pay. An episode that diverges gets this for each
+            of its steps, so that diverging never pays.
         has_rim: Whether a low wall runs round the table.
         palm: The box that the gripper's base collides as.
         held: The shape or body that `Moment.touching` is about, or a list of them. A body
@@ -255,6 +259,8 @@ class Task:
     goal_range: ClassVar[tuple[Sequence[float], ...] | None] = None
     goal_rgba: ClassVar[tuple[float, float, float, float] | None] = (0.0, 0.8, 0.0, 1.0)
     goal_is_for_loose_object: ClassVar[bool] = True
+    solved_offset: ClassVar[tuple[float, float, float]] = (0.0, 0.0, 0.0)
+    lowest_reward: ClassVar[float] = -FULL_REWARD
     has_rim: ClassVar[bool] = True
     palm: ClassVar[Box] = sawyer.PALM
     held: ClassVar[str | Sequence[str] | None] = None
@@ -322,3 +328,9 @@ def description_of(task: type[Task]) -> str:
             return vars(base)["description"]
     words = re.sub(r"[-_]", " ", re.sub(r"-v\d+$", "", task.name))
     return f"{words.capitalize()}."
+
+
+def lowest_reward_of(task: Task, version: str) -> float:
+    """Its `lowest_reward`, unless it pays one of the original's v2 rewards, which start at 0."""
+    is_original = version == "v2" and task.score.__module__.startswith(f"{__package__}.tasks.")
+    return 0.0 if is_original else task.lowest_reward

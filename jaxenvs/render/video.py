@@ -13,15 +13,17 @@ from PIL import Image
 
 from jaxenvs.core.checks import check_choice, check_count
 from jaxenvs.core.episodes import (
+    WithState,
     episode_length,
     first_episode,
+    from_reset_on,
+    play_episode,
     seconds_per_action,
 )
 from jaxenvs.core.files import atomic_writer
 from jaxenvs.core.limits import bytes_of, check_memory
 from jaxenvs.core.params import check_params
 from jaxenvs.core.protocols import Draws, Robot, offers
-from jaxenvs.core.rollout import rollout
 from jaxenvs.render.look import is_ray_cast
 
 _FORMATS = {".gif": "GIF", ".webp": "WEBP", ".png": "PNG"}
@@ -52,13 +54,14 @@ def write_video(
     """Write a video of episodes, one after another. A robot moves at its real speed.
 
     Args:
-        policy: As for `rollout`.
+        policy: `policy(key, obs, state)` gives one world's action.
         steps: The most steps of each episode; by default, its time limit.
         view: Any of `camera`, `width`, `height` and `look`, for `env.render`. A ray-cast robot
             is in the best look by default, whichever one its observations have.
 
     Returns:
-        `frames`, and for each episode its `steps`, `return` and `success` (None without a flag).
+        `frames`, and for each episode its `steps`, `return`, `diverged` and `success` (None
+        without a flag).
     """
     check_choice("video format", path.suffix.lower(), _FORMATS)
     check_params(env, params)
@@ -71,7 +74,7 @@ def write_video(
     time_limit = episode_length(env, params)
     steps = min(steps or time_limit, time_limit)
     stride, milliseconds = _timing(env)
-    if (pixels := episodes * -(-steps // stride) * height * width) > _MOST_PIXELS:
+    if (pixels := episodes * (-(-steps // stride) + 1) * height * width) > _MOST_PIXELS:
         raise ValueError(
             f"A video can have {_MOST_PIXELS:,} pixels in all, not {pixels:,}. Ask for fewer"
             " episodes or steps, or a smaller picture."
@@ -79,10 +82,18 @@ def write_video(
     needed = _BYTES_PER_PIXEL * pixels + episodes * steps * bytes_of((obs, state))
     check_memory(f"A video of {episodes * steps:,} steps at this size", needed, on_host=True)
 
-    run = jax.device_get(rollout(env, params, policy, key, episodes, steps, keep_states=True))
-    played = first_episode(run, ended=run.terminated | run.truncated)
-    episode, step = np.nonzero(played.includes[::stride].T)
-    states = jax.tree.map(lambda x: x[step * stride, episode], run.state)
+    def play(key: jax.Array) -> Any:
+        _, run = play_episode(
+            WithState(env), params, steps, lambda k, x, _: (policy(k, *x), None), None, key
+        )
+        ended = run.terminated | run.info["truncated"]
+        return from_reset_on(run)[1], first_episode(env, params, run, ended)
+
+    states, played = jax.device_get(jax.jit(jax.vmap(play))(jax.random.split(key, episodes)))
+    lengths, moments = played.includes.sum(1), np.arange(steps + 1)
+    is_on_stride = (moments % stride == 0) & (moments < lengths[:, None])
+    episode, step = np.nonzero(is_on_stride | (moments == lengths[:, None]))
+    states = jax.tree.map(lambda x: x[episode, step], states)
     if offers(env, Robot) and is_ray_cast(env.look):
         view = {"look": "film" if max(width, height) <= _LARGEST_SMOOTHED_SIDE else "studio"} | view
     batch = min(max(_PIXELS_AT_ONCE // (height * width), 1), _MOST_AT_ONCE, len(step))
@@ -90,7 +101,8 @@ def write_video(
     _save(path, frames, milliseconds)
     return {
         "frames": len(step),
-        "steps": played.includes.sum(0),
+        "steps": lengths,
+        "diverged": played.diverged,
         "return": played.reward,
         "success": None if np.isnan(played.success).any() else played.success > 0,
     }

@@ -12,8 +12,8 @@ from gymnax.environments import environment, spaces
 from jaxenvs.core.autoreset import AutoresetEnv
 from jaxenvs.core.batching import Bound, grouped_switch, replace_where, select
 from jaxenvs.core.checks import check_shape, check_text
-from jaxenvs.core.params import AT_LEAST_ONE, POSITIVE, breaks_rules, checked_params
-from jaxenvs.core.programs import without_programs
+from jaxenvs.core.params import AT_LEAST_ONE, POSITIVE, Params, breaks_rules, checked_params
+from jaxenvs.core.programs import owned_jit, without_programs
 from jaxenvs.kernel import Fuser
 from jaxenvs.physics import (
     Inputs,
@@ -34,12 +34,13 @@ Info = dict[str, jax.Array]
 
 _ACTION_SIZE = 4  # the hand's motion along x, y and z, then the gripper
 _FASTEST_JOINT = 1e4  # no sound state comes near it
+_ROUNDING = 2e-6  # between two programs that work out one observation
 _JITTERS = tuple(jitter_rules("plain"))
 _NO_SEED = np.uint32(0)
 
 
 @struct.dataclass(kw_only=True)
-class RobotParams(environment.EnvParams):
+class RobotParams(Params):
     """The settings that every robot environment has: how far each episode's pictures vary.
 
     Each is from 0, for not at all, to 1. They change nothing but pictures.
@@ -147,8 +148,9 @@ class RobotEnv(Renderable, AutoresetEnv):
     def reset_to(self, variation: Any, params: Any = None, *, key: Any = None) -> tuple[Any, Any]:
         """Start at `variation`, as from `sample_variation`, and there again after each autoreset.
 
-        In a mix of tasks, the task is `params.task_id`, or the first if that is -1. The
-        visual randomisation is drawn from `key`, or without one follows from the variation.
+        In a mix of tasks, the task is `params.task_id`. If that is -1, it is the one that `key`
+        draws, as in `sample_variation`, provided that it has such a start; or else the first that
+        has. The visual randomisation is drawn from `key`, or else follows from the variation.
         """
         check_shape("variation", variation, (self.variation_size,))
         params = self.checked_params(params)
@@ -156,7 +158,7 @@ class RobotEnv(Renderable, AutoresetEnv):
         seed = digest(variation)
         if key is not None:
             seed = jnp.where(self._varies_look(params), _look_seed(key), seed)
-        return self._start(self._episode_at(variation, params), seed, params, pinned=True)
+        return self._start(self._episode_at(variation, params, key), seed, params, pinned=True)
 
     def step_env(
         self, key: jax.Array, state: Any, action: Any, params: Any
@@ -172,13 +174,38 @@ class RobotEnv(Renderable, AutoresetEnv):
         state, outcome, diverged, report = transition
         health = {"diverged": diverged, "overflow": report.overflow}
         reward, terminated, info = self._score(state, outcome, health, params)
-        return self.get_obs(state), state, reward, terminated, info
+        return self.last_obs(state), state, reward, terminated, info
+
+    def get_obs(self, state: Any, params: Any = None, key: Any = None) -> Any:
+        """The observation of `state` as it is now, with any edits to its physics or its goal."""
+        return self.last_obs(self._refreshed(state))
+
+    def last_obs(self, state: Any) -> Any:
+        """The observation that the last reset or step gave, at no cost."""
+        raise NotImplementedError
+
+    def proprioception(self, state: Any) -> jax.Array:
+        """The robot's own state, without objects or goal: `proprioception_size` numbers."""
+        return self._proprioception_in(self._refreshed(state))
+
+    def _proprioception_in(self, state: Any) -> jax.Array:
+        """That part of `state.observation`."""
+        raise NotImplementedError
+
+    @owned_jit()
+    def _refreshed(self, state: Any) -> Any:
+        """`state` with its `observation` worked out again."""
+        kept, fresh = jax.lax.stop_gradient(state.observation), self._observation_of(state)
+        # A state that was not edited keeps its numbers to the last bit, and still has a gradient.
+        same = kept + (fresh - jax.lax.stop_gradient(fresh))
+        is_same = (jnp.abs(fresh - kept) <= _ROUNDING).all()
+        return state.replace(observation=jnp.where(is_same, same, fresh))
 
     def _advance(self, stepper: Stepper, state: Any, action: jax.Array, params: Any) -> Transition:
         is_action_finite = jnp.isfinite(action).all()
         action = jnp.where(is_action_finite, action, 0)
 
-        moved, controls = self._control(state, action.clip(-1, 1))
+        moved, controls = self._control(state, action.clip(-1, 1), params)
         inputs = Inputs(
             **{name: x.astype(jnp.float32) for name, x in controls._asdict().items()},
             mass_scale=jnp.asarray(params.object_mass_scale, jnp.float32),
@@ -208,7 +235,7 @@ class RobotEnv(Renderable, AutoresetEnv):
         # A reset has no `info`, so bad params give a state that diverges at its first step.
         qvel = jnp.where(breaks_rules(self, params), jnp.nan, state.physics.qvel)
         state = state.replace(physics=state.physics.replace(qvel=qvel), look_seed=look_seed)
-        return self.get_obs(state), state
+        return self.last_obs(state), state
 
     def _in_kernel(self, function: Bound, *operands: Any) -> Any:
         """`function(*operands)`, as a kernel of its own wherever the physics is one."""
@@ -232,7 +259,7 @@ class RobotEnv(Renderable, AutoresetEnv):
     def _draw_episode(self, key: jax.Array, params: Any) -> Any:
         raise NotImplementedError
 
-    def _episode_at(self, variation: jax.Array, params: Any) -> Any:
+    def _episode_at(self, variation: jax.Array, params: Any, key: Any) -> Any:
         """The episode that `reset_to` starts."""
         raise NotImplementedError
 
@@ -244,12 +271,16 @@ class RobotEnv(Renderable, AutoresetEnv):
         """The state at an episode's start. It may be anything in a world where not `needed`."""
         raise NotImplementedError
 
-    def _control(self, state: Any, action: jax.Array) -> tuple[Any, Controls]:
+    def _control(self, state: Any, action: jax.Array, params: Any) -> tuple[Any, Controls]:
         """The controls for a clipped action, and `state` with what the controller remembers."""
         raise NotImplementedError
 
     def _observe(self, moved: Any, action: jax.Array, report: Report) -> tuple[Any, Sequence[Any]]:
         """`moved` with its new `observation`, and an outcome: numbers that must be finite too."""
+        raise NotImplementedError
+
+    def _observation_of(self, state: Any) -> jax.Array:
+        """What `state.observation` should be, from the rest of `state`."""
         raise NotImplementedError
 
     def _score(

@@ -11,7 +11,7 @@ from flax import struct
 from gymnax.wrappers.purerl import GymnaxWrapper
 from jax.sharding import Mesh, PartitionSpec
 
-from jaxenvs.core.episodes import Episodes, tally, task_names
+from jaxenvs.core.episodes import Episodes, tally
 from jaxenvs.core.programs import owned_jit
 from jaxenvs.core.rollout import Trajectory, can_stagger, rollout, staggered_reset
 from jaxenvs.core.sharding import shard, world_spec
@@ -116,7 +116,7 @@ class Algorithm(Generic[C]):
         )
         # Staggering cuts each world's first episode short, so that one is left out.
         first = 1 if can_stagger(self.env, worlds.state) else 0
-        episodes, sums = tally(worlds.episodes, steps, len(task_names(self.env)), first)
+        episodes, sums = tally(self.env, self.training_params, worlds.episodes, steps, first)
         worlds = worlds.replace(obs=steps.end[0], state=steps.end[1], episodes=episodes)
         return steps, worlds, self.sum_devices(sums)
 

@@ -2,7 +2,7 @@
 
 import os
 from collections.abc import Iterator
-from contextlib import contextmanager
+from contextlib import ExitStack, contextmanager
 from pathlib import Path
 from typing import Any, TypeVar
 
@@ -14,17 +14,18 @@ from jaxenvs.core.files import atomic_writer, decoding
 from jaxenvs.core.protocols import ObservesPictures, offers
 from jaxenvs.core.registry import without_module
 from jaxenvs.core.sealed import check_seal, seal
+from jaxenvs.core.sources import advising_import, check_sources, without_modules
 from jaxenvs.core.spaces import Layout, Leaf
 from jaxenvs.train.agent import Network, Policy
 from jaxenvs.train.algorithm import Algorithm
 from jaxenvs.train.clone import Clone
 from jaxenvs.train.config import CONFIGS, Config
-from jaxenvs.train.environment import make_env, open_env
+from jaxenvs.train.environment import check_no_stored_program, closing_simulators, make_env
 from jaxenvs.train.ppo import PPO
 from jaxenvs.train.sac import SAC
 
 CHECKPOINT = "checkpoint.msgpack"
-FORMAT_VERSION = 3
+FORMAT_VERSION = 4
 _KIND = "a jaxenvs checkpoint"
 
 T = TypeVar("T")
@@ -40,6 +41,9 @@ class Run(BaseModel, ser_json_inf_nan="constants"):
     Attributes:
         seeds: How many seeds are trained, from `config.seed` on. With several, every array has
             a first axis for them, and each point of the curve names its `seed`.
+        sources: What the environment read from the user's files, by their names.
+        is_copy: Whether this is one seed as its parent run wrote it, and has not trained since.
+            None in versions 1 to 3, which do not say.
     """
 
     env_id: str
@@ -50,6 +54,8 @@ class Run(BaseModel, ser_json_inf_nan="constants"):
     actions: tuple[Leaf, ...]
     seeds: PositiveInt = 1
     tensorboard: bool = False
+    sources: dict[str, Any] = {}
+    is_copy: bool | None = None
     updates: int = 0
     seconds: float = 0.0
     curve: list[dict[str, Any]] = []
@@ -68,9 +74,33 @@ class Run(BaseModel, ser_json_inf_nan="constants"):
         sizes = self.config.model_dump(include={"hidden_sizes", "initial_std"})
         return ALGORITHMS[self.algorithm].network_type(self.observations, self.actions, **sizes)
 
-    def options_on(self, env_id: str) -> dict[str, Any]:
+    def make_env(self, options: dict[str, Any], env_id: str | None = None) -> tuple[Any, Any]:
+        """The `(env, params)` that it trained on, or that of another id, with `options` changed.
+
+        Nothing that the run names is imported or started, unless the arguments name it too.
+        """
+        if env_id is not None and not self._is_on(env_id):
+            return make_env(env_id, options, self.config.num_envs)
+        stored_id, stored = without_modules(self.env_id, self.options_on(self.env_id, options))
+        check_no_stored_program(stored_id, stored, given=options)
+        with advising_import(self.env_id, self.env_options):
+            env, params = make_env(env_id or stored_id, stored | options, self.config.num_envs)
+        chosen = {name: x for name, x in options.items() if x != self.env_options.get(name)}
+        with ExitStack() as on_error:
+            on_error.enter_context(closing_simulators(env))
+            check_sources("The run", self.sources, env, chosen)
+            on_error.pop_all()
+        return env, params
+
+    def options_on(self, env_id: str, given: dict[str, Any]) -> dict[str, Any]:
         """The options that its policy brings to `env_id`: those it trained with, on its own id."""
-        return self.env_options if without_module(env_id) == without_module(self.env_id) else {}
+        # `fused` belongs to the engine that the run had, and another would refuse it.
+        dropped = given.keys() | ({"fused"} if given.keys() & {"backend", "tuned"} else set())
+        kept = {name: x for name, x in self.env_options.items() if name not in dropped}
+        return kept if self._is_on(env_id) else {}
+
+    def _is_on(self, env_id: str) -> bool:
+        return without_module(env_id) == without_module(self.env_id)
 
     def of_seed(self, index: int) -> "Run":
         """One of the run's seeds, as a run of its own."""
@@ -78,7 +108,8 @@ class Run(BaseModel, ser_json_inf_nan="constants"):
         points = [dict(point) for point in self.curve]
         curve = [point for point in points if point.pop("seed", seed) == seed]
         config = self.config.model_copy(update={"seed": seed})
-        return self.model_copy(update={"seeds": 1, "config": config, "curve": curve})
+        own = {"seeds": 1, "config": config, "curve": curve, "is_copy": True}
+        return self.model_copy(update=own)
 
 
 def seed_folder(folder: PathLike, seed: int) -> Path:
@@ -164,10 +195,8 @@ def with_new_fields(saved: Any, fresh: Any) -> Any:
 def open_run(folder: PathLike, options: dict[str, Any]) -> Iterator[tuple[Run, Any, Any]]:
     """A run with its `env` and `params`, provided that its network still fits them."""
     run, _ = load(folder)
-    with open_env(run.env_id, _changed(run.env_options, options), run.config.num_envs) as (
-        env,
-        params,
-    ):
+    env, params = run.make_env(options)
+    with closing_simulators(env):
         check_fits(run, env, params)
         yield run, env, params
 
@@ -189,11 +218,4 @@ def load_policy(folder: PathLike, *, deterministic: bool = True) -> Policy:
 
 def load_env(folder: PathLike, **options: Any) -> tuple[Any, Any]:
     """The `(env, params)` that the run in `folder` trained on, with any options changed."""
-    run, _ = load(folder)
-    return make_env(run.env_id, _changed(run.env_options, options), run.config.num_envs)
-
-
-def _changed(stored: dict[str, Any], options: dict[str, Any]) -> dict[str, Any]:
-    """`fused` belongs to the engine that the run had, and another would refuse it."""
-    has_other_engine = options.keys() & {"backend", "tuned"}
-    return {k: x for k, x in stored.items() if not (k == "fused" and has_other_engine)} | options
+    return load(folder)[0].make_env(options)

@@ -3,6 +3,8 @@
 from fnmatch import fnmatchcase
 from typing import Any
 
+from jaxenvs.core.registry import without_module
+
 # For each algorithm, patterns of ids. Every one that matches applies, the later over the earlier.
 _DEFAULTS: dict[str, dict[str, dict[str, Any]]] = {
     "ppo": {
@@ -75,5 +77,5 @@ _DEFAULTS: dict[str, dict[str, dict[str, Any]]] = {
 def defaults_for(env_id: str, algorithm: str) -> dict[str, Any]:
     settings: dict[str, Any] = {}
     for pattern, changes in _DEFAULTS.get(algorithm, {}).items():
-        settings |= changes if fnmatchcase(env_id, pattern) else {}
+        settings |= changes if fnmatchcase(without_module(env_id), pattern) else {}
     return settings

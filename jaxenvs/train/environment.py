@@ -1,7 +1,7 @@
 """The environment of a run, and all that training does differently for a host simulator."""
 
-from collections.abc import Iterator, Mapping
-from contextlib import closing, contextmanager, nullcontext
+from collections.abc import Mapping
+from contextlib import AbstractContextManager, closing, nullcontext
 from typing import Any
 
 import jax
@@ -9,8 +9,10 @@ from flax.traverse_util import unflatten_dict
 
 from jaxenvs.core.protocols import OnHost, offers
 from jaxenvs.core.registry import make
+from jaxenvs.thor.config.loading import load_config
 
 THOR = "THOR"
+PROGRAM = "controller_parameters.local_executable_path"
 
 
 def make_env(env_id: str, options: Mapping[str, Any], num_envs: int) -> tuple[Any, Any]:
@@ -19,19 +21,35 @@ def make_env(env_id: str, options: Mapping[str, Any], num_envs: int) -> tuple[An
         return make(env_id, **options)
     import envs_thor_bridge
 
-    override = dict(options)
-    config_path = override.pop("config_path", None)
-    observation = override.pop("observation", "frame")
-    override = unflatten_dict(override, sep=".")
+    config_path, override, observation = _thor_arguments(options)
     return envs_thor_bridge.make(config_path, override, num_envs, observation=observation)
 
 
-@contextmanager
-def open_env(env_id: str, options: Mapping[str, Any], num_envs: int) -> Iterator[tuple[Any, Any]]:
-    """`make_env`, closing any simulators afterwards."""
-    env, params = make_env(env_id, options, num_envs)
-    with closing(env) if offers(env, OnHost) else nullcontext():
-        yield env, params
+def _thor_arguments(options: Mapping[str, Any]) -> tuple[Any, dict[str, Any], str]:
+    override = dict(options)
+    config_path = override.pop("config_path", None)
+    observation = override.pop("observation", "frame")
+    return config_path, unflatten_dict(override, sep="."), observation
+
+
+def check_no_stored_program(
+    env_id: str, stored: Mapping[str, Any], given: Mapping[str, Any]
+) -> None:
+    """Refuse to start a Unity player that a run's options name, unless the user names it too."""
+    if env_id != THOR:
+        return
+    config_path, override, _ = _thor_arguments({**stored, **given})
+    program = load_config(config_path, override).controller_parameters.local_executable_path
+    is_in_given_file = "config_path" in given and not any(PROGRAM.startswith(x) for x in stored)
+    if program is not None and not (PROGRAM in given or is_in_given_file):
+        raise ValueError(
+            f"The run would start the program {program}, and opening a file runs nothing. If you"
+            f" trust it, give the option {PROGRAM}={program}."
+        )
+
+
+def closing_simulators(env: Any) -> AbstractContextManager[Any]:
+    return closing(env) if offers(env, OnHost) else nullcontext()
 
 
 def device_count(env: Any) -> int:

@@ -8,10 +8,10 @@ import jax.numpy as jnp
 import numpy as np
 
 from jaxenvs.core.checks import check_count
-from jaxenvs.core.episodes import Episodes, distinct, tally, task_names
+from jaxenvs.core.episodes import Episodes, distinct, innermost_state, tally, task_names
 from jaxenvs.core.params import check_params
 from jaxenvs.core.programs import owned_jit
-from jaxenvs.core.protocols import ChoosesTask, HasGoalSets, SpansEpisodes, Wrapping, offers
+from jaxenvs.core.protocols import ChoosesTask, HasGoalSets, SpansEpisodes, offers
 from jaxenvs.core.rollout import as_jit_argument, rollout
 from jaxenvs.train.environment import batch_size
 
@@ -25,11 +25,12 @@ _STEPS_PER_CALL = 25
 def evaluate(
     env: Any, params: Any, policy: Any, key: jax.Array, episodes: int | None = None
 ) -> dict[str, Any]:
-    """Run `policy(key, obs)` for whole episodes, and give `success_rate`, `return`, `episodes`.
+    """Run `policy(key, obs)` for whole episodes: `success_rate`, `return`, `episodes`, `diverged`.
 
-    An episode succeeds if its flag is set at any step; with no flag the rate is `None`. Where
-    the environment mixes tasks, `tasks` has the same figures for each task, and
-    every task weighs the same in the overall ones.
+    `env.success_at` says which steps can solve an episode; with no success flag the rate is
+    `None`. An episode that diverges is a failure with the lowest return that any can have. Where
+    the environment mixes tasks, `tasks` has the same figures for each task, and every task weighs
+    the same in the overall ones.
 
     Args:
         episodes: How many to run. By default 200, or 50 for each task if that is more.
@@ -76,17 +77,16 @@ def _advance(
 ) -> tuple[Any, ...]:
     key, rollout_key = jax.random.split(key)
     if offers(env, SpansEpisodes):  # whose worlds would all go back to the first task
-        state = env.unwrap(worlds[1]) if offers(env, Wrapping) else worlds[1]
-        params = params.replace(task_id=state.task_id)
+        params = params.replace(task_id=innermost_state(env, worlds[1]).task_id)
     steps = rollout(env, params, policy, rollout_key, len(shares), _STEPS_PER_CALL, start=worlds)
-    return key, steps.end, *tally(running, steps, len(task_names(env)), limit=shares)
+    return key, steps.end, *tally(env, params, running, steps, limit=shares)
 
 
 def summarise(parts: Sequence[Mapping[str, Any]], names: Sequence[str]) -> dict[str, Any]:
     """The means of several sums from `tally`, which must hold at least one episode."""
-    counts, returns, wins = (
+    counts, returns, wins, diverged = (
         np.sum([part[name] for part in parts], axis=0, dtype=float)
-        for name in ("episodes", "return", "success")
+        for name in ("episodes", "return", "success", "diverged")
     )
 
     def figures(tasks: Any) -> dict[str, Any]:
@@ -95,6 +95,7 @@ def summarise(parts: Sequence[Mapping[str, Any]], names: Sequence[str]) -> dict[
             "success_rate": None if np.isnan(success_rate) else success_rate,
             "return": float(np.mean(returns[tasks] / counts[tasks])),
             "episodes": int(counts[tasks].sum()),
+            "diverged": int(diverged[tasks].sum()),
         }
 
     seen = np.flatnonzero(counts).tolist()

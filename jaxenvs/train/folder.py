@@ -34,6 +34,19 @@ def check_unused(folder: Path) -> None:
         raise FileExistsError(f"{folder} is not empty. {advice} another folder.")
 
 
+def check_seed_is_copy(parent: Path, run: checkpoint.Run) -> None:
+    """Refuse to write one seed of a run over training that its folder alone holds."""
+    folder = checkpoint.seed_folder(parent, run.config.seed)
+    if not checkpoint.holds_progress(folder):
+        return
+    there, _ = checkpoint.load(folder)
+    if there.is_copy is False or there.updates > run.updates:
+        raise FileExistsError(
+            f"{folder} has trained on by itself, to {there.steps:,} steps, and resuming {parent}"
+            " would overwrite that. Resume each seed's own folder, or move this one elsewhere."
+        )
+
+
 @contextmanager
 def claim(folder: Path, new: bool) -> Iterator[None]:
     """Lock the folder, so that no other run writes to it."""

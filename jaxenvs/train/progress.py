@@ -67,7 +67,8 @@ class Monitor:
         since = run.steps - (self._latest[index] or {"steps": 0})["steps"]
         episodes = sum(part["episodes"].sum() for part in pending)
         enough = episodes >= min(config.num_envs, _EPISODES_PER_POINT)
-        if enough and since >= config.total_steps / _MOST_POINTS:
+        is_last = pending and run.steps >= config.total_steps
+        if is_last or (enough and since >= config.total_steps / _MOST_POINTS):
             point = {"steps": run.steps, **summarise(pending, self._task_names)}
             run.curve.append(point if run.seeds == 1 else {**point, "seed": config.seed + index})
             self._latest[index] = point
@@ -81,7 +82,7 @@ class Monitor:
             self._writers[seed] = import_extra("tensorboardX", "tensorboard").SummaryWriter(
                 str(seed_folder(folder, seed)), purge_step=point["steps"], flush_secs=_LOG_SECONDS
             )
-        scalars = {name: point[name] for name in ("return", "success_rate", "loss")}
+        scalars = {name: point[name] for name in ("return", "success_rate", "diverged", "loss")}
         for task, figures in point.get("tasks", {}).items():
             scalars |= {f"{name}/{task}": figures[name] for name in ("return", "success_rate")}
         for name, value in scalars.items():
@@ -101,6 +102,8 @@ class Monitor:
             parts.append(f"return {median(x['return'] for x in points):,.1f}")
             if points[0]["success_rate"] is not None:
                 parts.append(f"success {median(x['success_rate'] for x in points):.0%}")
+            if diverged := sum(x.get("diverged", 0) for x in points):
+                parts.append(f"{diverged:,} diverged")
         status = "  ".join(parts)
         self._bar.update(self._task, description=status, completed=run.steps)
         if not self._console.is_terminal and now - self._logged_at >= _LOG_SECONDS:

@@ -10,7 +10,7 @@ from flax import struct
 
 from jaxenvs.core.batching import select
 
-Score = Callable[[Any, Any], Any]  # a reward, from an achieved goal and a desired one
+Score = Callable[[Any, Any], tuple[Any, Any]]  # a reward and a termination, from two goals
 _EVENTFUL_SHARE, _CANDIDATES = 0.6, 16
 
 
@@ -59,8 +59,8 @@ class Replay:
     def draw(self, key: jax.Array, hindsight: float, score: Score | None) -> Transition:
         """One step. With the chance `hindsight`, its goal is one that its episode went on to reach.
 
-        `score(achieved_goal, desired_goal)` then gives the reward. A step that terminated keeps
-        its own goal, since another might not have ended there.
+        `score(achieved_goal, desired_goal)` then gives the reward, and whether that terminates. A
+        step that terminated keeps its own goal, since another might not have ended there.
         """
         if not hindsight or score is None:
             return self._at(*self._any(*jax.random.uniform(key, (2,))))
@@ -74,9 +74,12 @@ class Replay:
         step = self._at(world, place)
         later = place + _below(self.last[world, place] - place + 1, in_future)
         goal = {"desired_goal": self.steps.next_obs["achieved_goal"][world, later]}
-        reward = score(step.next_obs["achieved_goal"], goal["desired_goal"]).astype(jnp.float32)
+        reward, terminated = score(step.next_obs["achieved_goal"], goal["desired_goal"])
         relabelled = step._replace(
-            obs=step.obs | goal, next_obs=step.next_obs | goal, reward=reward
+            obs=step.obs | goal,
+            next_obs=step.next_obs | goal,
+            reward=reward.astype(jnp.float32),
+            terminated=terminated,
         )
         return select((chance < hindsight) & ~step.terminated, relabelled, step)
 
@@ -93,7 +96,7 @@ class Replay:
         """Whether what the episode achieves in the end is not yet achieved at this step."""
         now = self.steps.obs["achieved_goal"][world, place]
         end = self.steps.next_obs["achieved_goal"][world, self.last[world, place]]
-        return score(now, end) < score(end, end)
+        return score(now, end)[0] < score(end, end)[0]
 
 
 def _below(count: Any, fraction: jax.Array) -> jax.Array:

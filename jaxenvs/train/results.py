@@ -14,15 +14,17 @@ from jaxenvs.core.protocols import Robot, offers
 from jaxenvs.render.video import can_film, write_video
 from jaxenvs.train.agent import Policy
 from jaxenvs.train.checkpoint import Run
-from jaxenvs.train.environment import make_env
 from jaxenvs.train.evaluation import evaluate
+from jaxenvs.wrappers.base import gymnax_wrapper_in
 
 METRICS = "metrics.json"
 CURVE = "learning_curve.png"
 VIDEO = "video.gif"
 TENSORBOARD = "tensorboard"
 _FORMAT_VERSION = 1
+_FEW_POINTS = 20
 _FIGURES = ("return", "success_rate")
+_COUNTS = ("episodes", "diverged")
 
 
 def write_results(
@@ -35,6 +37,7 @@ def write_results(
         **evaluate(env, params, policy, key, run.config.eval_episodes),
         "env_id": run.env_id,
         "env_options": run.env_options,
+        "sources": run.sources,
         "algorithm": run.algorithm,
         "backend": env.backend if offers(env, Robot) else None,
         "devices": [device.device_kind for device in jax.devices()],
@@ -46,8 +49,8 @@ def write_results(
     }
     if jax.process_index() == 0:
         _write(folder, metrics)
-        if can_film(env):
-            write_video(folder / VIDEO, *make_env(run.env_id, run.env_options, 1), policy, key)
+        if can_film(env) and not gymnax_wrapper_in(env):
+            write_video(folder / VIDEO, env, params, lambda key, obs, _: policy(key, obs), key)
     return metrics
 
 
@@ -57,9 +60,9 @@ def write_spread(folder: Path, each: Sequence[dict[str, Any]]) -> dict[str, Any]
     def median(figures: Sequence[dict[str, Any]]) -> dict[str, Any]:
         columns = {name: [x[name] for x in figures] for name in _FIGURES}
         medians = {name: None if None in x else float(np.median(x)) for name, x in columns.items()}
-        return medians | {"episodes": sum(x["episodes"] for x in figures)}
+        return medians | {name: sum(x[name] for x in figures) for name in _COUNTS}
 
-    own = (*_FIGURES, "episodes", "curve")
+    own = (*_FIGURES, *_COUNTS, "curve")
     metrics = each[0] | median(each) | {"curve": _median_curve(each)}
     metrics["seeds"] = [{"seed": x["config"]["seed"], **{n: x[n] for n in own}} for x in each]
     if tasks := metrics.get("tasks"):
@@ -70,8 +73,8 @@ def write_spread(folder: Path, each: Sequence[dict[str, Any]]) -> dict[str, Any]
 
 
 def _median_curve(each: Sequence[dict[str, Any]]) -> list[dict[str, Any]]:
-    """At the first seed's points. Those of the others may be at other steps."""
-    steps = [point["steps"] for point in each[0]["curve"]]
+    """At the points of the seed that has most. Those of the others may be at other steps."""
+    steps = [point["steps"] for point in max((x["curve"] for x in each), key=len)]
     columns: dict[str, Any] = {"steps": steps}
     for name in _FIGURES:
         is_known = steps and each[0][name] is not None
@@ -85,9 +88,14 @@ def _curves(each: Sequence[dict[str, Any]], steps: Sequence[int], name: str) -> 
     return np.array([np.interp(steps, at, values) for at, values in columns if at])
 
 
+def as_json(result: dict[str, Any]) -> str:
+    """With null for a return of minus infinity, which JSON cannot hold."""
+    return json.dumps(json.loads(json.dumps(result), parse_constant=lambda _: None), indent=2)
+
+
 def _write(folder: Path, metrics: dict[str, Any]) -> None:
     with atomic_writer(folder / METRICS) as file:
-        file.write(json.dumps(metrics, indent=2).encode() + b"\n")
+        file.write(as_json(metrics).encode() + b"\n")
     with atomic_writer(folder / CURVE) as file:
         file.write(_plot(metrics))
 
@@ -100,11 +108,15 @@ def _plot(metrics: dict[str, Any]) -> bytes:
     steps = [point["steps"] for point in curve]
     shown = [name for name in _FIGURES if metrics[name] is not None]
     figure = Figure(figsize=(4.5 * len(shown), 3.2), layout="constrained")
-    figure.suptitle(metrics["env_id"])
+    figure.suptitle(metrics["env_id"], parse_math=False)
     for axes, name in zip(figure.subplots(1, len(shown), squeeze=False)[0], shown, strict=True):
         label = f"training, median of {len(seeds)} seeds" if seeds else "training"
         label += f", up to step {limit}" if limit else ""
-        axes.plot(steps, [point[name] for point in curve], label=label)
+        if steps:
+            marker = "." if len(steps) < _FEW_POINTS else None  # a line of one point is not drawn
+            axes.plot(steps, [point[name] for point in curve], marker=marker, label=label)
+        else:
+            axes.set_title("The run was too short for a whole training episode.", fontsize="small")
         if seeds and steps:
             curves = _curves(seeds, steps, name)
             axes.fill_between(steps, curves.min(0), curves.max(0), alpha=0.25, label="their range")

@@ -16,18 +16,19 @@ from flax import serialization
 from jax.experimental import multihost_utils
 from jax.sharding import Mesh, NamedSharding, PartitionSpec
 
-from jaxenvs.core.checks import check_count, check_flag, import_extra
+from jaxenvs.core.checks import check_count, check_flag, import_extra, match_choice
 from jaxenvs.core.episodes import task_names
 from jaxenvs.core.protocols import OnHost, SpansEpisodes, offers
 from jaxenvs.core.sharding import check_worlds, world_spec
 from jaxenvs.core.signals import handling
+from jaxenvs.core.sources import sources_of
 from jaxenvs.train import checkpoint
 from jaxenvs.train.algorithm import Algorithm, Schedule
 from jaxenvs.train.checkpoint import PathLike, Run, spaces_of
-from jaxenvs.train.config import configure, fit_to_machine
-from jaxenvs.train.environment import device_count, open_env, storable
+from jaxenvs.train.config import CONFIGS, configure, fit_to_machine
+from jaxenvs.train.environment import PROGRAM, closing_simulators, device_count, make_env, storable
 from jaxenvs.train.evaluation import MOST_EPISODES
-from jaxenvs.train.folder import check_unused, claim, on_any_process
+from jaxenvs.train.folder import check_seed_is_copy, check_unused, claim, on_any_process
 from jaxenvs.train.memory import check_training_fits, check_update_fits
 from jaxenvs.train.progress import Monitor
 from jaxenvs.train.results import TENSORBOARD, write_results, write_spread
@@ -59,11 +60,13 @@ def train(
         settings: Any fields of `PPOConfig`, `SACConfig` or `CloneConfig`.
     """
     folder, options = Path(out), dict(env_options or {})
+    algorithm = match_choice("algorithm", algorithm, CONFIGS)
     config = fit_to_machine(env_id, options, settings, algorithm)
     check_count("seeds", seeds, most=min(_MOST_SEEDS, 2**32 - config.seed))
     check_flag("tensorboard", tensorboard)
     check_unused(folder)
-    with open_env(env_id, options, config.num_envs) as (env, params):
+    env, params = make_env(env_id, options, config.num_envs)
+    with closing_simulators(env):
         run = Run(
             env_id=env_id,
             env_options=options,
@@ -71,6 +74,8 @@ def train(
             config=config,
             seeds=seeds,
             tensorboard=tensorboard,
+            sources=sources_of(env),
+            is_copy=False,
             **spaces_of(env, params),
         )
         built = _build(run, env, params)
@@ -79,12 +84,24 @@ def train(
 
 
 def resume(
-    folder: PathLike, *, total_steps: int | None = None, quiet: bool = False
+    folder: PathLike,
+    *,
+    total_steps: int | None = None,
+    quiet: bool = False,
+    env_options: Mapping[str, Any] | None = None,
 ) -> dict[str, Any]:
-    """Continue the run in `folder`, to its own `total_steps` or to a new total."""
-    folder = Path(folder)
-    checkpoint.load(folder)  # Raises before a lock file is left in a folder that holds no run.
-    with claim(folder, new=False), checkpoint.open_run(folder, {}) as (run, env, params):
+    """Continue the run in `folder`, to its own `total_steps` or to a new total.
+
+    Args:
+        env_options: Any of those that the run began with, to name again a module or a program
+            that they name. A run imports and starts nothing by itself.
+    """
+    folder, options = Path(folder), dict(env_options or {})
+    began, _ = checkpoint.load(folder)  # Raises before a lock file is left where there is no run.
+    check_same_options(folder, began.env_options, options)
+    with claim(folder, new=False), checkpoint.open_run(folder, options) as (run, env, params):
+        for index in range(run.seeds if run.seeds > 1 else 0):
+            check_seed_is_copy(folder, run.of_seed(index))
         if total_steps is not None:
             settings = {**dict(run.config), "total_steps": total_steps}
             run.config = configure(run.env_id, settings, run.algorithm)
@@ -92,6 +109,15 @@ def resume(
                 raise ValueError(f"The run is at {run.steps:,} steps, past {total_steps:,}.")
         _, saved = checkpoint.load(folder)
         return _Session(folder, run, _build(run, env, params), saved).finish(quiet)
+
+
+def check_same_options(folder: Path, began: Mapping[str, Any], asked: Mapping[str, Any]) -> None:
+    for name, value in asked.items():
+        if value != began.get(name) and name != PROGRAM:
+            raise ValueError(
+                f"The run in {folder} began with {name}={began.get(name, 'its default')}, not"
+                f" {value}. Only --steps can change on --resume."
+            )
 
 
 class _Session:
@@ -165,7 +191,7 @@ class _Session:
                 " observations that are not finite, or lower the learning_rate."
             )
         self.learner, self.worlds, run.updates = learner, worlds, run.updates + 1
-        run.seconds = time.monotonic() - self.started
+        run.seconds, run.is_copy = time.monotonic() - self.started, False
         return report
 
     def _arrays(self) -> dict[str, Any]:
@@ -190,11 +216,12 @@ class _Session:
         for index in range(run.seeds):
             single, own = run.of_seed(index), jax.tree.map(itemgetter(index), arrays)
             folder = checkpoint.seed_folder(self.folder, single.config.seed)
-            if jax.process_index() == 0:
-                folder.mkdir(exist_ok=True)
-                checkpoint.save(folder, single, own)
-            policy, key = own["learner"].policy, self.eval_keys[index]
-            each.append(write_results(folder, single, env, params, policy, key))
+            with claim(folder, new=False):
+                check_seed_is_copy(self.folder, single)
+                if jax.process_index() == 0:
+                    checkpoint.save(folder, single, own)
+                policy, key = own["learner"].policy, self.eval_keys[index]
+                each.append(write_results(folder, single, env, params, policy, key))
         return write_spread(self.folder, each)
 
 

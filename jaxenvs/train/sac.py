@@ -4,6 +4,7 @@ Discrete actions follow Christodoulou (2019), and goal tasks are relabelled with
 Andrychowicz et al. (2017).
 """
 
+import warnings
 from typing import Any
 
 import flax.linen as nn
@@ -15,14 +16,16 @@ from flax import struct
 from jax.tree_util import Partial
 
 from jaxenvs.core.episodes import sum_by_task, task_ids, task_names
+from jaxenvs.core.goals import with_settings
 from jaxenvs.core.programs import owned_jit
-from jaxenvs.core.protocols import ScoresGoals, offers
+from jaxenvs.core.protocols import EndsAtGoals, ScoresGoals, offers
 from jaxenvs.train.agent import Network, Policy, draw, forward
 from jaxenvs.train.algorithm import Algorithm, Report, Schedule, Worlds, as_rows
 from jaxenvs.train.config import SACConfig
 from jaxenvs.train.distributions import Categorical, Squashed
 from jaxenvs.train.moments import Moments
 from jaxenvs.train.replay import Replay, Score, Transition
+from jaxenvs.wrappers.base import innermost
 
 _HINDSIGHT = 0.8
 _LOG_STD_RANGE = (-5.0, 1.0)
@@ -95,11 +98,15 @@ class SAC(Algorithm[SACConfig]):
         leaf, *others = self.network.actions
         if others or not np.isfinite([leaf.low, leaf.high]).all():
             raise ValueError("SAC takes one Discrete or one bounded Box as the action. Use PPO.")
+        lacks = (
+            f"hindsight needs achieved_goal, desired_goal and compute_reward, and this"
+            f" {self.env.name} lacks some."
+        )
         if self.config.hindsight and self._score is None:
-            raise ValueError(
-                f"hindsight needs achieved_goal, desired_goal and compute_reward, and this"
-                f" {self.env.name} lacks some."
-            )
+            raise ValueError(lacks)
+        is_goal_task = offers(innermost(self.env), ScoresGoals)
+        if self.config.hindsight is None and self._score is None and is_goal_task:
+            warnings.warn(f"SAC will not relabel goals: {lacks}", stacklevel=2)
 
     @owned_jit()
     def initial_learner(self, key: jax.Array) -> Learner:
@@ -221,7 +228,12 @@ class SAC(Algorithm[SACConfig]):
     @property
     def _score(self) -> Score | None:
         has_goals = {leaf.path for leaf in self.network.observations} >= _GOAL_PATHS
-        return self.env.compute_reward if has_goals and offers(self.env, ScoresGoals) else None
+        return self._score_goals if has_goals and offers(self.env, ScoresGoals) else None
+
+    def _score_goals(self, achieved: Any, desired: Any) -> tuple[Any, Any]:
+        env, goals = self.env, (achieved, desired, with_settings(self.env, None, self.params))
+        ends = env.compute_terminated(*goals) if offers(env, EndsAtGoals) else jnp.zeros((), bool)
+        return env.compute_reward(*goals), ends
 
 
 def _explore(policy: Policy, chance: jax.Array, key: jax.Array, obs: Any) -> list[jax.Array]:

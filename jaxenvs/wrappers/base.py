@@ -1,6 +1,7 @@
 """Puts a `Transform` around a gymnax environment, and passes everything else on to it."""
 
 from collections.abc import Callable
+from functools import partial
 from typing import Any
 
 import jax
@@ -12,7 +13,7 @@ from gymnax.wrappers.purerl import GymnaxWrapper
 from jaxenvs.core import protocols
 from jaxenvs.core.autoreset import AutoresetEnv
 from jaxenvs.core.batching import replace_where, select
-from jaxenvs.core.episodes import task_names
+from jaxenvs.core.episodes import steps_left, task_names
 from jaxenvs.core.programs import owned_jit, without_programs
 from jaxenvs.core.protocols import offers
 from jaxenvs.render.video import can_film
@@ -42,7 +43,7 @@ def expert_in_state(env: Any, state: Any, params: Any) -> Any:
     env = innermost(env)
     if offers(env, protocols.ExpertReadsState):
         return env.expert(None, state)
-    obs = env.get_obs(state, params)
+    obs = env.last_obs(state) if offers(env, protocols.Robot) else env.get_obs(state, params)
     if len(task_names(env)) == 1:
         return env.expert(obs)
     return env.expert(obs, task_id=(state if hasattr(state, "task_id") else params).task_id)
@@ -88,7 +89,6 @@ class Wrapper(AutoresetEnv):
     The inner environment gets the keys that it would get without the wrapper.
     """
 
-    _hides: tuple[str, ...] = ()  # methods of the inner environment that this one makes untrue
     _draws_pictures = False
 
     def __init__(self, env: Any) -> None:
@@ -111,7 +111,7 @@ class Wrapper(AutoresetEnv):
         if name == "render" and offers(self.env, protocols.Draws):
             return self._render_figure
         # Python also comes here for an optional method that this wrapper does not have.
-        if name in ("env", *self._hides) or name.startswith("_") or hasattr(type(self), name):
+        if name == "env" or name.startswith("_") or hasattr(type(self), name):
             raise AttributeError(f"This {type(self).__name__} has no attribute {name!r}.")
         return getattr(self.env, name)
 
@@ -175,7 +175,8 @@ class Wrapper(AutoresetEnv):
         )
         state = WrapperState(inner.time, inner, self._advance(memory, by_key(obs), own_key))
         obs = self._observe(obs, state, params)
-        reward, added = self._transform.score(obs, reward, terminated)
+        left = partial(steps_left, self, state, params)
+        reward, added = self._transform.score(obs, reward, info, left)
         return obs, state, reward, terminated, {**info, **added}
 
     def _step_inside(self, key: jax.Array, inner: Any, action: Any, params: Any) -> Any:
@@ -187,7 +188,11 @@ class Wrapper(AutoresetEnv):
     def observe(self, key: Any, state: WrapperState, action: Any, params: Any) -> Any:
         self._check_no_gymnax_wrapper("observe")
         params = self._or_default(params)
-        return self._observe(self.env.observe(key, state.env_state, action, params), state, params)
+        obs = self.env.observe(key, state.env_state, action, params)
+        if self._draws_pictures:  # Its memory is a picture of the goal, which may have been edited.
+            simulation = Simulation(self.unwrapped, self.unwrap(state), params)
+            state = state.replace(memory=self._transform.start(by_key(obs), simulation))
+        return self._observe(obs, state, params)
 
     def get_obs(self, state: WrapperState, params: Any = None, key: Any = None) -> Any:
         return self.observe(key, state, None, params)
@@ -235,6 +240,20 @@ class Wrapper(AutoresetEnv):
         params = self._or_default(params)
         return self.unwrapped.render(self.unwrap(state), params, camera=camera, **options)
 
+    @OptionalMethod(lambda self: hasattr(self.env, "sample_variation"))
+    def sample_variation(self, key: jax.Array, params: Any = None) -> jax.Array:
+        return self.env.sample_variation(key, self._or_default(params))
+
+    @OptionalMethod(lambda self: hasattr(self.env, "checked_params"))
+    def checked_params(self, params: Any) -> Any:
+        return self.env.checked_params(self._or_default(params))
+
+    @OptionalMethod(lambda self: hasattr(self.env, "last_obs"))
+    def last_obs(self, state: WrapperState) -> Any:
+        """The observation of `unwrapped` that the last reset or step gave."""
+        return self.unwrapped.last_obs(self.unwrap(state))
+
+    start_info = _of_unwrapped("start_info")
     continued = _of_unwrapped("continued")
     render_depth = _of_unwrapped("render_depth")
     render_segmentation = _of_unwrapped("render_segmentation")

@@ -13,6 +13,8 @@ from jaxenvs.core.checks import check_count
 from jaxenvs.wrappers.base import Wrapper
 from jaxenvs.wrappers.transform import Entries, Transform, array_module, box_at, checked_keys
 
+MOST_FRAMES = 10_000
+
 
 @dataclass(frozen=True)
 class Stacking(Transform):
@@ -22,7 +24,7 @@ class Stacking(Transform):
     keys: tuple[str, ...]
 
     def space(self, inner: Entries) -> spaces.Dict:
-        check_count("n_frames", self.n_frames)
+        check_count("n_frames", self.n_frames, most=MOST_FRAMES)
         return spaces.Dict(inner | {key: self._stacked(box_at(inner, key)) for key in self.keys})
 
     def _stacked(self, box: spaces.Box) -> spaces.Box:
@@ -44,7 +46,11 @@ class Stacking(Transform):
         return {key: push(memory[key], jnp.atleast_1d(obs[key])) for key in self.keys}
 
     def observe(self, memory: Entries, obs: Entries, simulation: None) -> Entries:
-        return obs | memory
+        def ending_with(frames: jax.Array, frame: jax.Array) -> jax.Array:
+            return jnp.concatenate([frames[..., : -frame.shape[-1]], frame], axis=-1)
+
+        # The newest frame is not taken from the memory, as the state may have been edited since.
+        return obs | {key: ending_with(memory[key], jnp.atleast_1d(obs[key])) for key in self.keys}
 
     def undo(self, new_obs: Entries, inner: Entries) -> Entries:
         stacked = [key for key in self.keys if key in new_obs]

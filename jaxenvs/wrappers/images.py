@@ -1,5 +1,7 @@
 """Pictures of the scene and of its goal, as observations and as rewards."""
 
+import math
+from collections.abc import Callable
 from dataclasses import dataclass
 from typing import Any
 
@@ -10,6 +12,7 @@ from gymnax.environments import spaces
 
 from jaxenvs.core.checks import check_choice, check_count
 from jaxenvs.core.protocols import DrawsGoal, ScoresGoals, offers
+from jaxenvs.fetch.goal_info import LEAVING_REWARD, with_leaving_penalty
 from jaxenvs.wrappers.base import OptionalMethod, StateWrapper
 from jaxenvs.wrappers.cameras import at_goal, photograph
 from jaxenvs.wrappers.transform import Entries, Simulation, Transform, with_entries
@@ -55,22 +58,30 @@ class Picturing(Transform):
             now, goal = (jnp.minimum(x.astype(jnp.float32) / 255, 1) for x in (now, goal))
         return obs | dict(zip(_KEYS, (now, now, goal), strict=True))
 
-    def score(self, new_obs: Entries, reward: Any, terminated: Any) -> tuple[Any, Entries]:
+    def score(
+        self, new_obs: Entries, reward: Any, info: Entries, steps_left: Callable[[], Any]
+    ) -> tuple[Any, Entries]:
         distance = self._distance(new_obs["img_achieved_goal"], new_obs["img_desired_goal"])
         near = (distance <= self.img_threshold).astype(jnp.float32)
         if self.reward_type != "wrapped_env":
-            # Without its penalty, ending early would be the best escape from negative rewards.
-            reward = jnp.where(terminated, reward, self._reward(distance))
+            reward = with_leaving_penalty(self._reward(distance), info)
+            reward = jnp.where(
+                info.get("diverged", False), self.lowest_return(steps_left()), reward
+            )
         return reward, {"img_distance": distance, "img_success": near}
 
-    def picture_reward(self, achieved_goal: Any, desired_goal: Any) -> jax.Array:
+    def lowest_return(self, steps: Any) -> jax.Array:
+        """That of a black picture beside a white one, and of leaving the workspace at last."""
+        return steps * self._reward(jnp.sqrt(math.prod(self.shape))) + LEAVING_REWARD
+
+    def picture_reward(self, achieved_goal: Any, desired_goal: Any, info: Any) -> jax.Array:
         for goal in (achieved_goal, desired_goal):
             if jnp.shape(goal)[-3:] != self.shape:
                 raise ValueError(
                     f"With reward_type={self.reward_type!r}, goals are pictures of shape"
                     f" {self.shape}, not {jnp.shape(goal)}."
                 )
-        return self._reward(self._distance(achieved_goal, desired_goal))
+        return with_leaving_penalty(self._reward(self._distance(achieved_goal, desired_goal)), info)
 
     def _reward(self, distance: jax.Array) -> jax.Array:
         if self.reward_type == "img_distance":
@@ -98,8 +109,8 @@ class ImageObservation(StateWrapper):
         grayscale: One channel in place of three.
         normalize: float32 from 0 to 1 in place of uint8.
         reward_type: "wrapped_env" keeps the reward, "img_distance" is minus that distance, and
-            "img_sparse" is -1 until it is within `img_threshold`, and then 0. A step that
-            terminates the episode always keeps its reward.
+            "img_sparse" is -1 until it is within `img_threshold`, and then 0. Leaving the
+            workspace always pays -50.
     """
 
     _draws_pictures = True
@@ -136,4 +147,13 @@ class ImageObservation(StateWrapper):
         """The reward for goals with any leading axes: pictures, unless it is "wrapped_env"."""
         if self.reward_type == "wrapped_env":
             return self.env.compute_reward(achieved_goal, desired_goal, info)
-        return self._transform.picture_reward(achieved_goal, desired_goal)
+        return self._transform.picture_reward(achieved_goal, desired_goal, info)
+
+    @property
+    def achieved_key(self) -> str:
+        """The entry of the observation that `compute_reward` takes as `achieved_goal`."""
+        return "achieved_goal" if self.reward_type == "wrapped_env" else "img_achieved_goal"
+
+    def lowest_return(self, steps: Any) -> Any:
+        scored = self.env if self.reward_type == "wrapped_env" else self._transform
+        return scored.lowest_return(steps)

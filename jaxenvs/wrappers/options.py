@@ -8,16 +8,28 @@ from typing import Any
 from gymnax.environments import spaces
 
 from jaxenvs.core.checks import check_choice, check_count, check_flag
+from jaxenvs.core.goals import with_settings
 from jaxenvs.core.params import check_params
 from jaxenvs.core.registry import PARAMS_PREFIX
 from jaxenvs.render.view import view_of
-from jaxenvs.wrappers.base import Wrapper
+from jaxenvs.wrappers.base import OptionalMethod, Wrapper
 from jaxenvs.wrappers.cameras import CameraObservation
 from jaxenvs.wrappers.flatten import FlattenObservation
-from jaxenvs.wrappers.frame_stack import FrameStack
+from jaxenvs.wrappers.frame_stack import MOST_FRAMES, FrameStack
 from jaxenvs.wrappers.noise import ActionDelay, ActionNoise, ObservationNoise
 from jaxenvs.wrappers.steps import ActionRepeat, SparseReward, TerminateOnSuccess
 from jaxenvs.wrappers.transform import by_key
+
+
+def _with_own_settings(name: str) -> Any:
+    """The wrapped environment's method of two goals, under the wrapper's default params."""
+
+    def method(self: Any, achieved_goal: Any, desired_goal: Any, info: Any = None) -> Any:
+        info = with_settings(self.env, info, self.default_params)
+        return getattr(self.env, name)(achieved_goal, desired_goal, info)
+
+    method.__name__ = name
+    return OptionalMethod(lambda self: hasattr(self.env, name))(method)
 
 
 class _DefaultParams(Wrapper):
@@ -30,10 +42,16 @@ class _DefaultParams(Wrapper):
             check_choice("field of the params", name, fields)
         self._defaults = env.default_params.replace(**changes)
         check_params(env, self._defaults)
+        # An attribute of the same name, such as `distance_threshold`, tells the default.
+        self.__dict__.update({name: x for name, x in changes.items() if hasattr(env, name)})
 
     @property
     def default_params(self) -> Any:
         return self._defaults
+
+    compute_reward = _with_own_settings("compute_reward")
+    compute_success = _with_own_settings("compute_success")
+    compute_terminated = _with_own_settings("compute_terminated")
 
 
 def wrap(
@@ -56,7 +74,7 @@ def wrap(
     check_flag("terminate_on_success", terminate_on_success)
     check_count("action_repeat", action_repeat)
     check_count("action_delay", action_delay, least=0)
-    check_count("frame_stack", frame_stack)
+    check_count("frame_stack", frame_stack, most=MOST_FRAMES)
     viewing = {name: x for name, x in others.items() if not name.startswith(PARAMS_PREFIX)}
     changes = {name.removeprefix(PARAMS_PREFIX): others[name] for name in others.keys() - viewing}
 

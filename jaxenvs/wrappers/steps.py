@@ -5,30 +5,32 @@ from typing import Any
 
 import jax
 import jax.numpy as jnp
+import numpy as np
 
 from jaxenvs.core.batching import select
 from jaxenvs.core.checks import check_count
-from jaxenvs.core.episodes import steps_per_action, success_flag
-from jaxenvs.wrappers.base import StateWrapper, WrapperState
-from jaxenvs.wrappers.transform import Entries, SameForm
+from jaxenvs.core.episodes import judges_last_step, steps_per_action, success_flag
+from jaxenvs.core.goals import entry_of, map_info
+from jaxenvs.core.protocols import EndsAtGoals, JudgesGoals, ScoresGoals, offers
+from jaxenvs.wrappers.base import OptionalMethod, StateWrapper, WrapperState
+from jaxenvs.wrappers.transform import Entries, SameForm, by_key
 
 _MOST_REPEATS = 10_000
-_KEPT_FLAGS = ("success", "is_success", "img_success", "diverged", "overflow")
+_FAULTS = ("diverged", "overflow")
+_SUCCESSES = ("success", "is_success", "img_success")
 _SUMMED = ("unscaled_reward",)
 
 
 class ActionRepeat(StateWrapper):
     """Takes each action `times` times, or until the episode ends, and sums the rewards.
 
-    `info` is that of the last step taken, but a success, divergence or overflow in any of them
-    is kept. `state.time` and the time limit still count the inner steps, so an episode covers
-    the same time with fewer actions.
+    `info` is that of the last step taken, but a divergence or overflow in any of them is kept, and
+    so is a success if any step can solve an episode. `state.time` and the time limit still count
+    the inner steps, so an episode covers the same time with fewer actions.
 
     Attributes:
         steps_per_action: The inner steps in one of this wrapper's.
     """
-
-    _hides = ("compute_reward",)
 
     def __init__(self, env: Any, times: int) -> None:
         super().__init__(env)
@@ -47,24 +49,60 @@ class ActionRepeat(StateWrapper):
         keys = jax.random.split(key, self.times)
         (inner, _), (taken, *steps) = jax.lax.scan(repeat, (inner, jnp.ones((), bool)), keys)
         obs, _, terminated, info = jax.tree.map(lambda x: x[taken.sum() - 1], steps)
-        _, rewards, _, infos = steps
+        observations, rewards, _, infos = steps
 
         def of_those_taken(values: jax.Array) -> jax.Array:
             return jnp.where(taken, values, jnp.zeros_like(values))
 
-        info |= {name: of_those_taken(infos[name]).max() for name in _KEPT_FLAGS if name in info}
+        kept = _FAULTS if judges_last_step(self.env, info) else _FAULTS + _SUCCESSES
+        info |= {name: of_those_taken(infos[name]).max() for name in kept if name in info}
         info |= {name: of_those_taken(infos[name]).sum() for name in _SUMMED if name in info}
+        if key_of_goal := self._achieved_key:
+            info["steps_taken"] = taken.sum(dtype=jnp.int32)
+            info["earlier_goals"] = observations[key_of_goal][:-1]
         return obs, inner, of_those_taken(rewards).sum(), terminated, info
+
+    @OptionalMethod(lambda self: offers(self.env, ScoresGoals))
+    def compute_reward(self, achieved_goal: Any, desired_goal: Any, info: Any = None) -> jax.Array:
+        """The sum over the inner steps. Without the step's `info`, all count as the last one."""
+        last = self.env.compute_reward(achieved_goal, desired_goal, info)
+        if not self._achieved_key:
+            return self.times * last
+        shape = by_key(self._inner_space())[self._achieved_key].shape
+        earlier = entry_of(info, "earlier_goals", np.full((self.times - 1, *shape), np.nan))
+        taken = entry_of(info, "steps_taken", self.times)
+        going_on = map_info(lambda one: {**one, "left_workspace": False}, info)
+
+        def reward_of(step: jax.Array, goal: jax.Array) -> jax.Array:
+            goal = jnp.where(jnp.isnan(goal), jnp.asarray(achieved_goal), goal)
+            return (step < taken) * self.env.compute_reward(goal, desired_goal, going_on)
+
+        rewards = jax.vmap(reward_of, (0, -1 - len(shape)))(jnp.arange(1, self.times), earlier)
+        return last + rewards.sum(0)
+
+    @property
+    def _achieved_key(self) -> str | None:
+        """The entry of the inner observation that its reward is a function of, if there is one."""
+        key = getattr(self.env, "achieved_key", "achieved_goal")
+        return key if offers(self.env, ScoresGoals) and key in by_key(self._inner_space()) else None
 
 
 class SparseReward(StateWrapper):
     """Pays 1 on a step that succeeds, and 0 on any other."""
 
-    _hides = ("compute_reward",)
-
     def _step_inside(self, key: jax.Array, inner: Any, action: Any, params: Any) -> Any:
         obs, inner, _, terminated, info = self.env.step_env(key, inner, action, params)
         return obs, inner, _succeeded(self, info).astype(jnp.float32), terminated, info
+
+    @OptionalMethod(lambda self: offers(self.env, JudgesGoals))
+    def compute_reward(self, achieved_goal: Any, desired_goal: Any, info: Any = None) -> jax.Array:
+        """The reward for goals with any leading axes."""
+        return self.env.compute_success(achieved_goal, desired_goal, info).astype(jnp.float32)
+
+    achieved_key = "achieved_goal"
+
+    def lowest_return(self, steps: Any) -> float:
+        return 0.0
 
 
 @dataclass(frozen=True)
@@ -78,8 +116,6 @@ class _Ending(SameForm):
 class TerminateOnSuccess(StateWrapper):
     """Terminates the episode at the first step that succeeds."""
 
-    _hides = ("compute_terminated",)
-
     @property
     def _transform(self) -> _Ending:
         return _Ending(self._has_dict)
@@ -91,6 +127,12 @@ class TerminateOnSuccess(StateWrapper):
 
     def is_terminated(self, state: WrapperState, params: Any) -> jax.Array:
         return super().is_terminated(state, params) | state.memory
+
+    @OptionalMethod(lambda self: offers(self.env, JudgesGoals) and offers(self.env, EndsAtGoals))
+    def compute_terminated(self, achieved_goal: Any, desired_goal: Any, info: Any = None) -> Any:
+        """Whether the episode ends, for goals with any leading axes."""
+        goals = achieved_goal, desired_goal, info
+        return self.env.compute_terminated(*goals) | self.env.compute_success(*goals)
 
 
 def _succeeded(wrapper: StateWrapper, info: dict[str, Any]) -> jax.Array:

@@ -1,6 +1,6 @@
 """What a wrapper changes, written once for the functional and the Gymnasium wrappers."""
 
-from collections.abc import Iterable, Sequence
+from collections.abc import Callable, Iterable, Sequence
 from dataclasses import dataclass
 from typing import Any, ClassVar, NamedTuple
 
@@ -56,7 +56,9 @@ class Transform:
         """The new observation."""
         raise NotImplementedError
 
-    def score(self, new_obs: Any, reward: Any, terminated: Any) -> tuple[Any, Entries]:
+    def score(
+        self, new_obs: Any, reward: Any, info: Entries, steps_left: Callable[[], Any]
+    ) -> tuple[Any, Entries]:
         """The step's reward, and entries to add to its `info`."""
         return reward, {}
 

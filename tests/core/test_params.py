@@ -148,3 +148,11 @@ def test_an_array_that_is_as_long_as_the_batch_by_default_is_shared():
 
     assert world_axes(Bandit(), Params(odds=np.ones(2)), 2).odds is None
     assert world_axes(Bandit(), Params(odds=np.ones((2, 2))), 2).odds == 0
+
+
+@pytest.mark.parametrize("limit", [np.int64(2**32 + 5), 2**31, np.array([3, 2**32 + 5])])
+@pytest.mark.parametrize("env_id", ["GoRight-v0", "FetchReach-v4", "Household/PickupPotato-v0"])
+def test_a_number_that_jit_would_cut_is_refused(env_id, limit):
+    _, params = jaxenvs.make(env_id)
+    with pytest.raises(ValueError, match="max_steps_in_episode can be at most 2147483647"):
+        params.replace(max_steps_in_episode=limit)

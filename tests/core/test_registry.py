@@ -119,3 +119,18 @@ def test_an_id_that_gymnasium_cannot_take_is_still_ours():
 def test_a_wrong_module_is_named(env_id, message):
     with pytest.raises((ImportError, ValueError), match=message):
         jaxenvs.make(env_id)
+
+
+def test_ids_and_tasks_match_in_any_letter_case():
+    env, _ = jaxenvs.make("metaworld/CUSTOM", tasks=["Reach-V3"])
+    assert (env.name, env.task_names) == ("MetaWorld/custom", ("reach-v3",))
+
+
+def test_an_unknown_option_is_shown_all_the_others():
+    with pytest.raises(ValueError, match=r"'assist_reach'.*'frame_stack'\.$"):
+        jaxenvs.make("FetchRearrangement1-v1", zzz=1)
+
+
+def test_a_stack_of_too_many_frames_is_refused():
+    with pytest.raises(ValueError, match="frame_stack can be at most 10000"):
+        jaxenvs.make("GoRight-v0", frame_stack=10**8)

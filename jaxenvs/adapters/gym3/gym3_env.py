@@ -43,10 +43,9 @@ class Gym3Env(Env):
             self.callmethod("render")
 
     def get_info(self) -> list[dict[str, Any]]:
-        """The last step's infos, with `terminal_observation` where it ended an episode."""
+        """The infos of the start or the last step, with `terminal_observation` at an ending."""
         self._batch.check_open()
-        outcome = self._outcome
-        infos = [{} for _ in range(self.num)] if outcome is None else outcome.old_style_infos()
+        infos = (self._outcome or self._batch.start_outcome()).old_style_infos()
         for info, member in zip(infos, self._batch.members, strict=True):
             if member.render_mode == "rgb_array":
                 info["rgb"] = member.render()

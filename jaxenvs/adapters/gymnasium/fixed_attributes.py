@@ -43,7 +43,8 @@ _ALTERNATIVES = {
         "use_reach_policy": "Pass assist_reach to make.",
         "vis_targets": "Pass visual_targets to make.",
         "n_obj": "Pass n_object to make.",
-        "threshold distance_threshold compute_rewards": "Pass a reward_fn to make.",
+        "threshold": "Set distance_threshold.",
+        "compute_rewards": "Pass a reward_fn to make.",
         "goal obj_id obj_range target_range target_offset target_in_the_air height_offset"
         " initial_gripper_xpos initial_state has_object": _START,
         "block_gripper": "Replace the action's fourth number in a wrapper.",

@@ -16,17 +16,18 @@ from jaxenvs.adapters.rows import each_array, row
 from jaxenvs.adapters.source import Source, with_goal_seed
 from jaxenvs.adapters.spaces import checked_action
 from jaxenvs.core.checks import check_choice, check_count
-from jaxenvs.core.episodes import seconds_per_action
+from jaxenvs.core.episodes import innermost_state, seconds_per_action
+from jaxenvs.core.goals import GOAL_FUNCTIONS, with_settings
 from jaxenvs.core.programs import owned_jit
 from jaxenvs.core.protocols import (
     DrawsDepth,
     DrawsText,
     ExpertReadsState,
     HasCameras,
+    HasGoalSettings,
     HasTasks,
     OnHost,
     Robot,
-    Wrapping,
     offers,
 )
 from jaxenvs.render.video import can_film
@@ -34,8 +35,6 @@ from jaxenvs.wrappers.base import innermost
 
 _UNTIMED_FPS = 4  # for an environment whose steps have no duration
 _VIEW_NAMES = ("camera_name", "camera_id", "width", "height")
-# With the type of their results.
-_GOAL_FUNCTIONS = {"compute_reward": float, "compute_terminated": bool, "compute_truncated": bool}
 
 
 @owned_jit(1)
@@ -187,8 +186,10 @@ class GymnasiumEnv(Member):
                 return self._view_keyword(name)
             value = getattr(self.jax_env, name, None)
             # Clients test for these with `hasattr`, so they cannot be ordinary methods.
-            if value is not None and name in _GOAL_FUNCTIONS:
-                return partial(_call_goal_function, value, _GOAL_FUNCTIONS[name])
+            if value is not None and name in GOAL_FUNCTIONS:
+                return partial(self._call_goal_function, name)
+            if name == "goal" and offers(self.jax_env, HasGoalSettings):
+                return self._desired_goal()
             if value is not None and name == "expert":
                 return self._expert
             if value is not None and not callable(value):
@@ -224,7 +225,7 @@ class GymnasiumEnv(Member):
         obs = batch.reset(batch.only(self._index), [seed] * batch.size, [options] * batch.size)
         if self.render_mode == "human":
             self.render()
-        return row(obs, self._index), {}
+        return row(obs, self._index), batch.start_outcome().info_of(self._index)
 
     def step(self, action: Any) -> tuple[Any, float, bool, bool, dict[str, Any]]:
         batch, index = self._batch, self._index
@@ -270,7 +271,7 @@ class GymnasiumEnv(Member):
         check_choice("render mode", mode, self.metadata["render_modes"])
         env, state, view = self.jax_env, self.state, self._view | view
         if mode == "ansi":
-            return env.render_text(_innermost_state(env, state))
+            return env.render_text(innermost_state(env, state))
         if mode == "depth_array":
             return np.array(env.render_depth(state, self.params, **view))
         picture = np.array(_draw(env, tuple(sorted(view.items())), state, self.params))
@@ -281,16 +282,20 @@ class GymnasiumEnv(Member):
         if offers(innermost(env), ExpertReadsState):
             return jax.tree.map(np.array, expert_action(innermost(env), None, state))
         is_mix = offers(env, HasTasks) and len(env.task_names) > 1
-        task = [_innermost_state(env, state).task_id] if is_mix else []
+        task = [innermost_state(env, state).task_id] if is_mix else []
         return np.array(expert_action(env, obs, *task))
 
+    def _call_goal_function(
+        self, name: str, achieved_goal: Any, desired_goal: Any, info: Any = None
+    ) -> Any:
+        info = with_settings(self.jax_env, info, self.params)
+        result = getattr(self.jax_env, name)(achieved_goal, desired_goal, info)
+        return np.array(result, GOAL_FUNCTIONS[name])[()]
 
-def _call_goal_function(
-    function: Any, dtype: type, achieved_goal: Any, desired_goal: Any, info: Any = None
-) -> Any:
-    return np.array(function(achieved_goal, desired_goal, info), dtype)[()]
-
-
-def _innermost_state(env: Any, state: Any) -> Any:
-    """The state of the environment that is inside all of `env`'s wrappers."""
-    return env.unwrap(state) if offers(env, Wrapping) else state
+    def _desired_goal(self) -> np.ndarray:
+        """Empty before the first reset, as in Gymnasium-Robotics. It is a read-only copy."""
+        goal = np.zeros(0)
+        if self._batch.states is not None:
+            goal = np.array(self.jax_env.last_obs(self.state)["desired_goal"], float)
+        goal.flags.writeable = False
+        return goal

@@ -80,12 +80,12 @@ class GymnasiumVectorEnv(VectorEnv):
         obs = self._batch.reset(mask, seeds, [options] * count)
         self._ended = self._ended > mask
         self._show()
-        return obs, {}
+        return obs, _masked(self._batch.start_outcome().info, mask)
 
     def step(self, actions: Any) -> tuple[Any, np.ndarray, np.ndarray, np.ndarray, dict[str, Any]]:
         if self.autoreset_mode == AutoresetMode.SAME_STEP:
             obs, outcome = self._batch.step_and_restart(actions)
-            info = _vector_info(outcome, ~outcome.done) | self._final_info(outcome)
+            info = self._info(outcome, restarted=outcome.done) | self._final_info(outcome)
         else:
             obs, outcome, info = self._step_or_restart(actions)
         self._show()
@@ -137,7 +137,15 @@ class GymnasiumVectorEnv(VectorEnv):
             array[ended] = 0
         self._ended = outcome.done
         obs = self._batch.reset(ended) if ended.any() else outcome.observation
-        return obs, outcome, _vector_info(outcome, running)
+        return obs, outcome, self._info(outcome, restarted=ended)
+
+    def _info(self, outcome: Outcome, restarted: np.ndarray) -> dict[str, Any]:
+        """The step's infos, or the reset's in the worlds that have `restarted`."""
+        if not restarted.any():
+            return _vector_info(outcome, self._batch.everyone)
+        starts = self._batch.start_outcome().info
+        info = where(restarted, starts, {name: outcome.info[name] for name in starts})
+        return _vector_info(outcome, ~restarted) | _masked(info, self._batch.everyone)
 
     def _final_info(self, outcome: Outcome) -> dict[str, Any]:
         done = outcome.done

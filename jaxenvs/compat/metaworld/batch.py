@@ -59,6 +59,8 @@ class Protocol:
 class MetaWorldBatch(Batch):
     """Each world keeps its own statistics, as each of the original's environments does."""
 
+    _is_mix = False  # Each world's list of goals decides its task.
+
     def __init__(
         self, source: Source, size: int, max_episode_steps: int | None, protocol: Protocol
     ) -> None:

@@ -1,5 +1,7 @@
 """The original's two evaluation protocols, for agents that act on a Gymnasium vector's arrays."""
 
+import warnings
+from collections import Counter
 from typing import Any, NamedTuple, Protocol
 
 import numpy as np
@@ -52,12 +54,23 @@ class MetaLearningAgent(Agent, Protocol):
 def evaluation(
     agent: Agent, eval_envs: Any, num_episodes: int = 50
 ) -> tuple[float, float, dict[str, float], dict[str, list[float]]]:
-    """Play each task's first `num_episodes` episodes, each until its first success.
+    """Play `num_episodes` episodes of each task, each until its first success.
+
+    A task's worlds play as many each, rounded up. The original takes the first to end, which
+    favours the worlds that succeed.
 
     Returns:
         The mean success rate, the mean return, and by task the success rate and the returns.
     """
     check_count("num_episodes", num_episodes)
+    tasks = _get_task_names(eval_envs)
+    worlds = Counter(tasks)
+    return _evaluate(agent, eval_envs, [-(-num_episodes // worlds[task]) for task in tasks])
+
+
+def _evaluate(
+    agent: Agent, eval_envs: Any, shares: list[int]
+) -> tuple[float, float, dict[str, float], dict[str, list[float]]]:
     if eval_envs.metadata.get("autoreset_mode") != AutoresetMode.SAME_STEP:
         raise ValueError(
             "Evaluation needs autoreset_mode=gymnasium.vector.AutoresetMode.SAME_STEP."
@@ -65,12 +78,13 @@ def evaluation(
     was_terminating = all(eval_envs.get_attr("terminate_on_success"))
     eval_envs.call("toggle_terminate_on_success", True)
     try:
-        episodes = _play(agent, eval_envs, num_episodes)
+        episodes = _play(agent, eval_envs, shares)
     finally:
         eval_envs.call("toggle_terminate_on_success", was_terminating)
     rates = {task: float(np.mean([won for won, _ in own])) for task, own in episodes.items()}
     returns = {task: [total for _, total in own] for task, own in episodes.items()}
-    return float(np.mean([*rates.values()])), float(np.mean([*returns.values()])), rates, returns
+    mean_return = np.mean([np.mean(own) for own in returns.values()])
+    return float(np.mean([*rates.values()])), float(mean_return), rates, returns
 
 
 def metalearning_evaluation(
@@ -83,10 +97,13 @@ def metalearning_evaluation(
 ) -> tuple[float, float, dict[str, float]]:
     """`num_evals` times: give each world a new goal, let the agent adapt, and evaluate it.
 
+    Every world plays `evaluation_episodes`, so every goal weighs the same.
+
     Returns:
         The mean success rate, the mean return, and the success rate by task.
     """
     check_count("num_evals", num_evals)
+    check_count("evaluation_episodes", evaluation_episodes)
     eval_envs.call("toggle_sample_tasks_on_reset", False)
     eval_envs.call("toggle_terminate_on_success", False)
     trials = []
@@ -96,7 +113,7 @@ def metalearning_evaluation(
         for _ in range(adaptation_steps):
             _explore(agent, eval_envs, adaptation_episodes)
             agent.adapt()
-        trials.append(evaluation(agent, eval_envs, evaluation_episodes))
+        trials.append(_evaluate(agent, eval_envs, [evaluation_episodes] * eval_envs.num_envs))
     rates, returns, by_task, _ = zip(*trials, strict=True)
     task_rates = {task: float(np.mean([each[task] for each in by_task])) for task in by_task[0]}
     return float(np.mean(rates)), float(np.mean(returns)), task_rates
@@ -106,20 +123,27 @@ def _get_task_names(envs: Any) -> list[str]:
     return [_TASK_OF_CLASS[name] for name in envs.get_attr("task_name")]
 
 
-def _play(agent: Agent, envs: Any, count: int) -> dict[str, list[tuple[bool, float]]]:
-    """By task, the success and the return of the first `count` episodes to end."""
+def _play(agent: Agent, envs: Any, shares: list[int]) -> dict[str, list[tuple[bool, float]]]:
+    """By task, the success and the return of each world's first episodes, up to its share."""
     obs, ended = envs.reset()[0], np.ones(envs.num_envs, bool)
     agent.reset(ended)
-    tasks = _get_task_names(envs)
+    tasks, left, diverged = _get_task_names(envs), np.array(shares), 0
     episodes: dict[str, list[tuple[bool, float]]] = {task: [] for task in tasks}
-    while min(map(len, episodes.values())) < count:
+    while left.any():
         obs, _, terminated, truncated, info = envs.step(agent.eval_action(obs))
         agent.reset(ended := terminated | truncated)
-        for world in np.flatnonzero(ended):
+        for world in np.flatnonzero(ended & (left > 0)):
             last = info["final_info"]
-            result = bool(last["success"][world]), float(last["episode"]["r"][world])
-            episodes[tasks[world]].append(result)
-    return {task: own[:count] for task, own in episodes.items()}
+            total = float(last["episode"]["r"][world])
+            if "diverged" in last and last["diverged"][world]:
+                lowest = envs.get_attr("jax_env")[world].lowest_return(last["episode"]["l"][world])
+                total, diverged = min(total, float(lowest)), diverged + 1
+            episodes[tasks[world]].append((bool(last["success"][world]), total))
+            left[world] -= 1
+    if diverged:
+        message = f"{diverged} episodes diverged, and count as failures with the lowest return."
+        warnings.warn(message, stacklevel=4)
+    return episodes
 
 
 def _explore(agent: MetaLearningAgent, envs: Any, episodes: int) -> None:

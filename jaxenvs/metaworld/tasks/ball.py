@@ -90,6 +90,7 @@ class Basketball(LooseObjectTask):
     name = "basketball-v3"
     description = "Pick up the basketball and bring it over the hoop."
     item = "ball"
+    solved_offset = (0.0, 0.0, 0.05)
     variations = Variations(
         (-0.1, 0.6, 0.0299, -0.1, 0.85, 0),
         (0.1, 0.7, 0.0301, 0.1, 0.9000001, 0),

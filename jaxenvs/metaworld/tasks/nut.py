@@ -77,6 +77,7 @@ class Assembly(NutTask):
 
     name = "assembly-v3"
     description = "Pick up the ring by its handle and lower it over the peg."
+    solved_offset = (0.0, 0.0, -0.08)  # down the peg, whose top is the goal
     variations = Variations(
         (0, 0.6, 0.02, -0.1, 0.75, 0.1), (0, 0.6, 0.02, 0.1, 0.85, 0.1), min_separation=0.1
     )
@@ -139,6 +140,7 @@ class Disassemble(NutTask):
 
     name = "disassemble-v3"
     description = "Lift the ring off the peg by its handle."
+    solved_offset = (0.0, 0.0, 0.02)
     variations = Variations(
         (0, 0.6, 0.025, -0.1, 0.6, 0.1699),
         (0.1, 0.75, 0.02501, 0.1, 0.75, 0.1701),

@@ -15,6 +15,7 @@ class PegInsertSide(Task):
 
     name = "peg-insert-side-v3"
     description = "Pick up the peg and put its end into the hole in the side of the block."
+    solved_offset = (0.1, 0.0, 0.0)  # with its head at the goal
     variations = Variations(
         (0, 0.5, 0.02, -0.35, 0.4, -0.001), (0.2, 0.7, 0.02, -0.25, 0.7, 0.001), min_separation=0.1
     )

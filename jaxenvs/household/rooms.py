@@ -120,6 +120,12 @@ def _to_room(boxes: np.ndarray, wall: int, at: np.ndarray) -> np.ndarray:
 class _Room:
     def __init__(self, rng: np.random.Generator, sides: np.ndarray, wanted: Wanted) -> None:
         self._wanted = wanted
+        # A receptacle in the hand is itself a target for a put, and closer than a cabinet's centre.
+        self._has_hinges = any(
+            "receptacle" in need.traits and "Cabinet" in need.goals
+            for needs in wanted.values()
+            for need in needs
+        )
         self._rng, self._half = rng, np.array([sides[0] / 2, 0, sides[1] / 2])
         self.objects: list[dict[str, Any]] = []
         self._boxes: list[np.ndarray] = []
@@ -243,6 +249,8 @@ class _Room:
         centre, object_id = box.mean(0), f"{name}|{len(self.objects) + 1}"
         # As in Unity, the position of what stands on the floor is at its foot.
         position = (centre[0], 0, centre[2]) if box[0, 1] <= 0 else centre
+        if name == "Cabinet" and self._has_hinges:  # Unity's position, on an edge of the door
+            position = centre - np.copysign((box[1] - box[0]) / 2, centre) * (1, 0, 1)
         traits = self._next_need(name).traits
         self.objects.append(describe(name, object_id, position, centre, box[1] - box[0], traits))
         self._boxes.append(box)

@@ -79,6 +79,7 @@ HOT_APPLE = {
         (place("Knife", "Sink"), "Kitchen"),
         (place("SoapBar", "Sink"), "Bathroom"),
         (place("Vase", "Safe"), "Kitchen"),
+        (place("Mug", "Cabinet"), "Kitchen"),
         (place("Book", "Sofa"), "Bedroom"),
         (place("Book", "Cabinet"), "Bedroom"),
         (place("Towel", "TowelHolder"), "Bathroom"),

@@ -21,6 +21,7 @@ _INFO = {
     "is_success": False,
     "action_success": False,
     "simulator_restarted": False,
+    "diverged": False,
     "task_id": np.int32(0),
     "task_advancement": np.int32(0),
     "max_task_advancement": np.int32(0),
@@ -35,6 +36,9 @@ class _Member(ITHOREnv):
     def step(self, action: dict[str, Any]) -> Any:
         *result, info = super().step(action)
         info["success"] = info["is_success"]
+        info["diverged"] = info[
+            "simulator_restarted"
+        ]  # so that an evaluation counts and reports it
         info["action_success"] = info["task_advancement"] is not None
         info["task_advancement"] = self._advancement
         info["task_id"] = self._task_index
@@ -68,6 +72,12 @@ class _ThorEnv(HostEnv):
     task_names: tuple[str, ...]
     task_descriptions: tuple[str, ...]
     sources: Mapping[str, Any]  # The content of the user's YAML file, by the file's name.
+    success_at = "any step"
+    _most_advancement: int
+
+    def lowest_return(self, steps: Any) -> float:
+        """The least that an episode can pay: that of undoing all but the whole task."""
+        return -float(self._most_advancement)
 
     def _action_arrays(self, action: Any) -> list[jax.Array]:
         """Where the action is a plain index, accept `{"action_index": index}` too."""
@@ -108,6 +118,7 @@ def make(
     env.task_names = sample.task_names
     env.task_descriptions = sample.task_descriptions
     env.sources = sample.sources
+    env._most_advancement = max(each.task.max_advancement for each in sample.task_blueprints)
     worlds: list[Any] = [wrapped.unwrapped for wrapped in pool.envs]
     try:
         pool.for_each(lambda index: worlds[index]._start_simulator(sample._scene))

@@ -46,8 +46,14 @@ def test_checkpoint_version_3_names_its_algorithm(tmp_path):
     np.testing.assert_allclose(kernel[0], [-0.290942, 0.557332, 0.397928, -0.296962], atol=1e-5)
 
 
+def test_checkpoint_version_4_says_that_it_is_one_seed_of_several(tmp_path):
+    shutil.copy(DATA / "checkpoint-v4.msgpack", tmp_path / "checkpoint.msgpack")
+    run, _ = checkpoint.load(tmp_path)
+    assert (run.env_id, run.steps, run.sources, run.is_copy) == ("GoRight-v0", 8, {}, True)
+
+
 @pytest.mark.integration
-@pytest.mark.parametrize(("version", "steps"), [(1, 24), (2, 48), (3, 16)])
+@pytest.mark.parametrize(("version", "steps"), [(1, 24), (2, 48), (3, 16), (4, 16)])
 def test_a_checkpoint_resumes(version, steps, tmp_path, monkeypatch):
     monkeypatch.setattr("jaxenvs.train.results.can_film", lambda env: False)  # It takes a minute.
     shutil.copy(DATA / f"checkpoint-v{version}.msgpack", tmp_path / "checkpoint.msgpack")
@@ -70,6 +76,21 @@ def test_demonstrations_version_2_are_drawn_again(quick_compiles):
     assert demos.lengths.tolist() == [4, 4] and "drawer" in demos.instructions[1]
     drawn = demonstrations.Replay(demos.metadata).draw(demos.states, "corner4", 32, 24)
     assert (np.abs(drawn.astype(int) - demos.pictures["corner4"]) <= 1).mean() > 0.99
+
+
+def test_demonstrations_version_3_say_what_solves_an_episode():
+    demos = demonstrations.load(DATA / "demonstrations-v3.npz")
+    assert (demos.metadata["success_at"], demos.metadata["sources"]) == ("last step", {})
+    assert demos.lengths.tolist() == [3]
+
+
+@pytest.mark.parametrize(("version", "threshold"), [(3, 0.05), (4, 0.02)])
+def test_adapter_states_have_fetchs_threshold(version, threshold):
+    env = gym.make("FetchReach-v4").unwrapped
+    env.reset(seed=5)
+    env.distance_threshold = 0.1
+    env.set_state((DATA / f"state-fetch-v{version}.msgpack").read_bytes())
+    assert env.distance_threshold == np.float32(threshold)
 
 
 def test_question_dataset_version_1(tmp_path):

@@ -1,8 +1,9 @@
 """Finding the JAX environment that an adapter is asked to run."""
 
 import pkgutil
+from collections import deque
 from collections.abc import Hashable, Mapping
-from functools import lru_cache
+from functools import cache, partial
 from typing import Any, Self
 from weakref import WeakKeyDictionary
 
@@ -13,11 +14,12 @@ from gymnax.wrappers.purerl import GymnaxWrapper
 from jaxenvs.core.forks import check_will_not_fork
 from jaxenvs.core.params import check_params
 from jaxenvs.core.registry import ids, import_users_module, make, without_module
-from jaxenvs.core.sources import sources_of
+from jaxenvs.core.sources import check_sources, sources_of
 from jaxenvs.wrappers import FlattenObservation
 from jaxenvs.wrappers.base import gymnax_wrapper_in, innermost
 
 _in_use: WeakKeyDictionary[Any, tuple[Any, Any]] = WeakKeyDictionary()  # with request and params
+_recent: deque[Any] = deque(maxlen=32)  # kept alive for the next request
 
 
 class Source:
@@ -57,7 +59,10 @@ class Source:
             )
 
     def __reduce__(self) -> tuple[Any, ...]:
-        return Source, self._arguments
+        return Source, self._arguments, {"sources": sources_of(self.env)}
+
+    def __setstate__(self, state: dict[str, Any]) -> None:
+        check_sources("The pickled environment", state["sources"], self.env)
 
     def __deepcopy__(self, memo: Any) -> Self:
         return self
@@ -71,8 +76,7 @@ def _build(request: Any, options: Mapping[str, Any]) -> Any:
     if _names_a_callable(request):
         return pkgutil.resolve_name(request)(**options)
     if all(isinstance(value, Hashable) for value in options.values()):
-        shared = _make_once(request, **dict(sorted(options.items())))
-        return _if_up_to_date(shared, request, options)
+        return _make_once(request, options)
     return make(request, **options)
 
 
@@ -86,27 +90,26 @@ def _names_a_callable(request: str) -> bool:
     )
 
 
-def _if_up_to_date(shared: Any, env_id: str, options: Mapping[str, Any]) -> Any:
-    """`shared`, or a new environment if its task, or a file that it came from, may have changed."""
-    if not getattr(innermost(shared[0]), "_is_reusable", True):
-        return make(env_id, **options)
-    if not (sources := sources_of(shared[0])):
-        return shared
-    fresh = make(env_id, **options)
-    return shared if sources_of(fresh[0]) == sources else fresh
+def _make_once(env_id: str, options: Mapping[str, Any]) -> Any:
+    """An environment keeps its compiled programs, so equal requests share one object.
 
+    Not so if its task, or a file that it came from, may have been edited since.
+    """
+    request = env_id, [(name, options[name], type(options[name])) for name in sorted(options)]
+    fresh = cache(partial(make, env_id, **options))
 
-@lru_cache(maxsize=32, typed=True)
-def _make_once(env_id: str, /, **options: Any) -> Any:
-    """An environment keeps its compiled programs, so equal requests share one object."""
-    request = env_id, [(*item, type(item[1])) for item in options.items()]
-    # The cache may have dropped one that is still in use, as when 50 tasks are each made twice.
-    for env, (earlier, params) in list(_in_use.items()):
-        if earlier == request:
-            return env, params
-    env, params = make(env_id, **options)
-    _in_use[env] = request, params
-    return env, params
+    def is_up_to_date(env: Any) -> bool:
+        is_reusable, sources = getattr(innermost(env), "_is_reusable", True), sources_of(env)
+        return is_reusable and (not sources or sources == sources_of(fresh()[0]))
+
+    earlier = [env for env, (its, _) in list(_in_use.items()) if its == request]
+    if (env := next(filter(is_up_to_date, earlier), None)) is None:
+        env, params = fresh()
+        _in_use[env] = request, params
+    if env in _recent:
+        _recent.remove(env)
+    _recent.append(env)
+    return env, _in_use[env][1]
 
 
 def with_goal_seed(request: Any, seed: int | None, options: dict[str, Any]) -> dict[str, Any]:

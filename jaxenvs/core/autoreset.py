@@ -4,12 +4,27 @@ from typing import Any
 
 import jax
 import jax.numpy as jnp
-from gymnax.environments.environment import Environment
+import numpy as np
+from flax import struct
+from gymnax.environments.environment import Environment, EnvParams
 
 from jaxenvs.core.batching import any_world, select
 from jaxenvs.core.derivatives import map_traced
-from jaxenvs.core.params import check_params
+from jaxenvs.core.params import LARGEST_INT, check_params
 from jaxenvs.core.programs import owned_jit
+
+
+@struct.dataclass
+class Params(EnvParams):
+    """Refuses a whole number of over 32 bits, which `jit` would cut before any rule saw it."""
+
+    def __post_init__(self) -> None:
+        for name, value in vars(self).items():
+            is_array = isinstance(value, np.ndarray | np.generic) and value.dtype.kind in "iu"
+            if isinstance(value, int) or is_array:
+                size = np.abs(value).max(initial=0) if is_array else abs(value)
+                if size > LARGEST_INT:
+                    raise ValueError(f"params.{name} can be at most {LARGEST_INT}, not {size}.")
 
 
 class AutoresetEnv(Environment):

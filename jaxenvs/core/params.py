@@ -9,25 +9,10 @@ from typing import Any, NamedTuple, Protocol
 import jax
 import jax.numpy as jnp
 import numpy as np
-from flax import struct
-from gymnax.environments.environment import EnvParams
 
 from jaxenvs.core.protocols import offers
 
 LARGEST_INT = 2**31 - 1
-
-
-@struct.dataclass
-class Params(EnvParams):
-    """Refuses a whole number of over 32 bits, which `jit` would cut before any rule saw it."""
-
-    def __post_init__(self) -> None:
-        for name, value in vars(self).items():
-            is_array = isinstance(value, np.ndarray | np.generic) and value.dtype.kind in "iu"
-            if isinstance(value, int) or is_array:
-                size = np.abs(value).max(initial=0) if is_array else abs(value)
-                if size > LARGEST_INT:
-                    raise ValueError(f"params.{name} can be at most {LARGEST_INT}, not {size}.")
 
 
 class Rule(NamedTuple):

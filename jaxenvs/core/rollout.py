@@ -40,15 +40,6 @@ class Trajectory(struct.PyTreeNode):
     end: Any
 
 
-class StatePolicy(struct.PyTreeNode):
-    """A policy for `rollout` that is called as `function(obs, state)`, as a planner is."""
-
-    function: _Policy = struct.field(pytree_node=False)
-
-    def __call__(self, obs: Any, state: Any) -> Any:
-        return self.function(obs, state)
-
-
 class _Agent(NamedTuple):
     """A policy with its first memory, which is None if it has none."""
 
@@ -184,8 +175,6 @@ def _scan_worlds(
         key, action_key, step_key = jax.random.split(key, 3)
         if agent.policy is None:
             action = env.action_space(params).sample(action_key)
-        elif isinstance(agent.policy, StatePolicy):
-            action = agent.policy(obs, state)
         else:
             action, memory = agent.act(action_key, obs, memory)
         next_obs, next_state, reward, terminated, truncated, info = env.step(

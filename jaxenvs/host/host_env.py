@@ -9,9 +9,10 @@ import numpy as np
 from flax import struct
 from gymnax.environments import environment, spaces
 
+from jaxenvs.core.autoreset import Params
 from jaxenvs.core.batching import select
 from jaxenvs.core.checks import check_host_callbacks, check_shape
-from jaxenvs.core.params import AT_LEAST_ONE, Params, check_params
+from jaxenvs.core.params import AT_LEAST_ONE, check_params
 from jaxenvs.core.programs import owned_jit
 from jaxenvs.core.spaces import Layout
 from jaxenvs.host.driver import INT32_MAX, Driver

@@ -78,6 +78,7 @@ class Household(Renderable, AutoresetEnv):
     """
 
     expert_reads_state = True
+    success_at = "any step"
     steps_per_second = 15  # as in RL-THOR's videos
     default_camera = "first_person"
     looks, look = ("boxes",), "boxes"
@@ -205,17 +206,30 @@ class Household(Renderable, AutoresetEnv):
         is_complete = self.is_terminated(state, params)
         is_paid = is_complete | (not self.config.no_task_advancement_reward)
         reward = ((after - before) * is_paid + COMPLETION_BONUS * is_complete).astype(jnp.float32)
+        diverged = (number == 0) | breaks_rules(self, params)
+        # Rewards are changes of the advancement, so the worst that could follow is to lose it all.
+        reward = jnp.where(diverged, -before * is_paid, reward)
         info = {
             "success": is_complete,
             "is_success": is_complete,
             "action_success": succeeded,
-            "task_id": state.task_id,
-            "task_advancement": after,
-            "max_task_advancement": self._maximum(state),
-            "diverged": (number == 0) | breaks_rules(self, params),
+            **self.start_info(state),
+            "diverged": diverged,
             "overflow": jnp.zeros((), bool),
         }
         return observed(state), state, reward, is_complete, info
+
+    def start_info(self, state: HouseholdState, params: Any = None) -> dict[str, Any]:
+        """The entries of a step's `info` that are known at a reset."""
+        return {
+            "task_id": state.task_id,
+            "task_advancement": state.advancement,
+            "max_task_advancement": self._maximum(state),
+        }
+
+    def lowest_return(self, steps: Any) -> float:
+        """The least that an episode can pay: that of undoing all but the whole task."""
+        return -float(max(task.max_advancement for task in self._tasks))
 
     def is_terminated(self, state: HouseholdState, params: Any) -> jax.Array:
         return state.action_succeeded & (state.advancement == self._maximum(state))

@@ -6,8 +6,9 @@ from typing import Any, NamedTuple
 import jax
 import numpy as np
 from flax import struct
-from gymnax.environments.environment import EnvParams, EnvState
+from gymnax.environments.environment import EnvState
 
+from jaxenvs.core.autoreset import Params
 from jaxenvs.household.arrays import namespace
 from jaxenvs.household.goals import Plan
 from jaxenvs.household.observation import item_numbers, observe
@@ -52,7 +53,7 @@ def largest(sizes: Sequence[Sizes]) -> Sizes:
 
 
 @struct.dataclass
-class HouseholdParams(EnvParams):
+class HouseholdParams(Params):
     """The time limit, and `task_id`: every episode's task, or -1 to draw one at each reset."""
 
     task_id: int = -1

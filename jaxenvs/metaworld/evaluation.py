@@ -175,7 +175,7 @@ def _run(
             _, steps = play(learner.policy, agent, key)
             whole = first_episode(env, pinned, steps, ended=steps.truncated)
             until_solved = first_episode(env, pinned, steps, ended=steps.info["success"] > 0)
-            returns = jnp.where(whole.diverged, whole.reward, until_solved.reward)
+            returns = jnp.where(whole.success > 0, until_solved.reward, whole.reward)
             return whole.success > 0, returns, whole.reward, whole.diverged
 
         adapt_key, evaluate_key = jax.random.split(key)

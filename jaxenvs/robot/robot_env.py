@@ -9,10 +9,10 @@ import numpy as np
 from flax import struct
 from gymnax.environments import environment, spaces
 
-from jaxenvs.core.autoreset import AutoresetEnv
+from jaxenvs.core.autoreset import AutoresetEnv, Params
 from jaxenvs.core.batching import Bound, grouped_switch, replace_where, select
 from jaxenvs.core.checks import check_shape, check_text
-from jaxenvs.core.params import AT_LEAST_ONE, POSITIVE, Params, breaks_rules, checked_params
+from jaxenvs.core.params import AT_LEAST_ONE, POSITIVE, breaks_rules, checked_params
 from jaxenvs.core.programs import owned_jit, without_programs
 from jaxenvs.kernel import Fuser
 from jaxenvs.physics import (

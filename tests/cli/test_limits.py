@@ -70,7 +70,7 @@ def test_a_name_is_suggested_only_if_it_is_near():
     assert "mean" not in message("gamma") and "'discount'" in message("gamma")
     sawyers = [env_id for env_id in listing.ids() if env_id.startswith("MetaWorld/")]
     assert message("reach", sawyers).endswith("mean 'MetaWorld/reach-v3'?")
-    assert message("Pong", listing.ids()).endswith(" more.")
+    assert message("Pong", range(300)).endswith("199 and 100 more.")
     assert len(message([["x" * 10**6] * 99] * 99)) < 5000
 
 

@@ -67,13 +67,12 @@ def test_a_robot_is_filmed_in_the_best_look_unless_another_is_asked_for(
 
 
 @pytest.mark.parametrize("suffix", [".gif", ".webp", ".PNG"])
-def test_episodes_follow_one_another(tmp_path, capsys, monkeypatch, goright, suffix):
-    monkeypatch.setattr("jaxenvs.make", lambda _: goright)  # so that its rollout compiles once
+def test_episodes_follow_one_another(tmp_path, capsys, suffix):
     out = tmp_path / f"random{suffix}"
     code, printed = run(capsys, "GoRight-v0", "--out", out, "--steps", 6, "--episodes", 2)
     assert code == 0
-    assert "Episode 2: 6 steps" in printed and "12 frames" in printed
-    assert read(out)[1] == pytest.approx(12 * 0.12)
+    assert "Episode 2: 6 steps" in printed and "14 frames" in printed
+    assert read(out)[1] == pytest.approx(14 * 0.12)
 
 
 @pytest.mark.parametrize(

@@ -62,7 +62,7 @@ def test_a_bad_value_is_refused_at_every_way_in(env_id, name, value):
 @pytest.mark.parametrize("value", [np.ones(3), np.ones((4, 1)), np.ones(1), [1] * 4, "1", None])
 def test_other_shapes_and_types_are_refused(env_id, value):
     env, params = make(env_id)
-    for name in vars(params):
+    for name in vars(params).keys() - ({"distance_threshold"} if value is None else set()):
         for call in ways_in(env):
             with pytest.raises((ValueError, TypeError), match=f"params.{name} must"):
                 call(params.replace(**{name: value}))

@@ -28,7 +28,7 @@ def test_an_id_cannot_be_taken_twice():
         jaxenvs.register("GoRight-v0", GoRight)
 
 
-@pytest.mark.parametrize("typo", ["GoRight", "goright-v0", "GoRight-v1"])
+@pytest.mark.parametrize("typo", ["GoRight", "go-right-v0", "GoRight-v1"])
 def test_a_wrong_id_names_the_nearest(typo):
     with pytest.raises(ValueError, match="Did you mean 'GoRight-v0'"):
         jaxenvs.make(typo)

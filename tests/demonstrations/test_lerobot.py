@@ -41,7 +41,13 @@ def test_every_value_is_read_back(collected, tmp_path, monkeypatch):
     found[image] = np.rint(255 * found[image].transpose(0, 2, 3, 1))
     seen = demos.observations
     seen = seen if isinstance(seen, dict) else {"observation": seen}
-    seen = {f"observation.{key.replace('observation', 'state')}": x for key, x in seen.items()}
+    own = [0, 1, 2, 3] if "MetaWorld" in request["env_id"] else [0, 1, 2, 9, 10, 20, 21, 22, 23, 24]
+    state = seen["observation"][..., own]
+    seen = {f"privileged.{key}": x for key, x in seen.items()} | {"observation.state": state}
+    assert {name for name in found if name.startswith("observation")} == {
+        "observation.state",
+        image,
+    }
     episode, step = np.nonzero(np.arange(demos.actions.shape[1]) < demos.lengths[:, None])
     outcomes = {
         "action": demos.actions,
@@ -61,7 +67,10 @@ def test_every_value_is_read_back(collected, tmp_path, monkeypatch):
     np.testing.assert_array_equal(found["chunk"][:2], found["action"][-2:])
     assert found["chunk_is_pad"].tolist() == [False, False, True]
 
-    np.testing.assert_allclose(found["stats/action/std"], found["action"].std(0), atol=1e-5)
+    spread = found["action"].std(0)
+    np.testing.assert_allclose(
+        found["stats/action/std"], np.where(spread < 1e-3, 1, spread), atol=1e-5
+    )
     colours = found[image].mean((0, 1, 2), float)[:, None, None] / 255
     np.testing.assert_allclose(found[f"stats/{image}/mean"], colours)
 
@@ -105,3 +114,26 @@ def test_an_observation_of_pictures_takes_lerobot_s_names(tmp_path):
     }
     whole = found["observation.environment_state"]
     np.testing.assert_array_equal(found["observation.state"], whole[:, :4])
+
+
+def test_no_normaliser_makes_much_of_a_number_that_hardly_varies():
+    generator = np.random.default_rng(0)
+    jitter, rare = generator.normal(0.02, 1e-7, 1000), np.arange(1000) < 3
+    frames = np.c_[np.zeros(1000), jitter, 0.2 * rare, generator.normal(0, 0.1, 1000)]
+    figures = Statistics(frames, is_picture=False).for_normalising()
+    figures = {name: np.array(x) for name, x in figures.items()}
+    assert figures["std"] == pytest.approx([1, 1, *frames.std(0)[2:]])
+    for low, high in [("min", "max"), ("q01", "q99"), ("q10", "q90")]:
+        assert (figures[high] - figures[low] >= 0.2).all()
+    assert figures["q10"][3] == np.percentile(frames[:, 3], 10)
+
+
+@pytest.mark.integration
+@needs_lerobot
+def test_without_pictures_the_objects_and_the_goal_are_the_environments_state(tmp_path):
+    settings = {"options": {"params.max_steps_in_episode": 3}, "states": True}
+    demonstrations.record(tmp_path / "a", "FetchReach-v4", 1, format="lerobot", **settings)
+    found = read(tmp_path / "a")
+    whole = np.hstack([found["observation.state"], found["observation.desired_goal"]])
+    np.testing.assert_array_equal(found["observation.environment_state"], whole)
+    assert (found["stats/observation.desired_goal/std"] == 1).all()

@@ -26,7 +26,7 @@ def test_every_value_is_read_back(collected, minari, tmp_path):
         demos.lengths.sum(),
     )
     about = dataset.storage.metadata["jaxenvs"]
-    assert about == {"format": "jaxenvs-demonstrations", "format_version": 2, **demos.metadata}
+    assert about == {"format": "jaxenvs-demonstrations", "format_version": 3, **demos.metadata}
     labels = list(dataset.storage.get_episode_metadata(range(len(dataset))))
     assert [label["instruction"] for label in labels] == demos.instructions
 

@@ -149,8 +149,8 @@ def test_an_existing_file_is_kept(written, capsys):
     ("content", "message"),
     [
         (
-            {"metadata": json.dumps({"format": "jaxenvs-demonstrations", "format_version": 3})},
-            "version 3",
+            {"metadata": json.dumps({"format": "jaxenvs-demonstrations", "format_version": 4})},
+            "version 4",
         ),
         ({"metadata": np.array([{}], object)}, "damaged"),
         ({"other": 1}, "damaged"),

@@ -7,8 +7,7 @@ import pytest
 
 import jaxenvs
 from envs_thor_bridge import PRESETS, ITHOREnv, gymnasium_env
-from jaxenvs.core.episodes import first_episode
-from jaxenvs.core.rollout import StatePolicy
+from jaxenvs.core.episodes import WithState, play_episode
 from jaxenvs.household import KINDS, OBJECT_COLUMNS, Household
 from jaxenvs.household.world import OPEN
 from tests.household.support import EVERY_ACTION, Scene, config, kitchen
@@ -155,5 +154,14 @@ def test_pictures_show_what_is_ahead(env):
 @pytest.mark.parametrize("preset", PRESETS)
 def test_the_expert_solves_each_preset(preset):
     env, params = jaxenvs.make(f"Household/{preset}-v0", split="test", num_rooms=16)
-    steps = jaxenvs.rollout(env, params, StatePolicy(env.expert), KEY, 64, 256)
-    assert first_episode(steps, steps.terminated | steps.truncated).success.mean() >= 0.95
+
+    def play(key):
+        return (
+            play_episode(
+                WithState(env), params, 256, lambda _, x, m: (env.expert(*x), m), None, key
+            )[1]
+            .info["success"]
+            .any()
+        )
+
+    assert jax.jit(jax.vmap(play))(jax.random.split(KEY, 64)).mean() >= 0.95

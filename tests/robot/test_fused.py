@@ -83,7 +83,7 @@ def test_a_users_reward_has_xlas_value_and_keeps_its_nan(change, reward):
     env, params = jaxenvs.make("MetaWorld/custom", tasks=[Changed])
     *_, paid, _, _, info = env.step(KEY, env.reset(KEY, params)[1], ACTION, params)
     assert info["diverged"] == (reward is None)
-    assert paid == pytest.approx(reward or 0, abs=1e-4)
+    assert paid == pytest.approx(env.lowest_return(500) if reward is None else reward, abs=1e-4)
 
 
 def test_a_task_that_is_edited_gets_no_stale_kernel():

@@ -72,7 +72,9 @@ def test_every_task_is_solved_at_its_goal_and_observed_as_it_started():
     np.testing.assert_array_equal(jax.vmap(env.get_obs)(states), obs)
     solved = jax.jit(jax.vmap(env.at_goal))(states)
     seen = jax.vmap(env.get_obs)(solved)
-    assert (jnp.abs(seen - obs)[:, :18].max(1) > 0.02).all()
+    is_moved = jnp.abs(seen - obs)[:, :18].max(1) > 0.02
+    # The original's first observation of window-close shows the window shut already.
+    assert [MT50[task] for task in np.flatnonzero(~is_moved)] == ["window-close-v3"]
     for task, (name, stage) in enumerate(zip(MT50, env._stages, strict=True)):
         own = jax.tree.map(lambda x, task=task: np.asarray(x[task]), solved)
         moment = stage.moment(own.variation, own.physics.qpos, own.mocap_pos)

@@ -212,7 +212,7 @@ def test_replay_keeps_the_newest_steps_and_takes_goals_from_later_in_the_same_ep
     @jax.jit
     def drawn(replay):
         keys = jax.random.split(KEY, 2000)
-        return jax.vmap(lambda key: replay.draw(key, 1.0, jnp.subtract))(keys)
+        return jax.vmap(lambda key: replay.draw(key, 1.0, lambda a, b: (a - b, False)))(keys)
 
     replay = Replay.empty(jax.tree.map(lambda x: x[0, 0], steps([1])), worlds=2, length=7)
     replay = replay.add(steps([1, 2, 3, 4]))
@@ -247,7 +247,9 @@ def test_replay_prefers_the_steps_before_the_object_moves():
 
     def share_of_mover(hindsight):
         def draw(key):
-            return replay.draw(key, hindsight, lambda achieved, goal: -1.0 * (achieved != goal))
+            return replay.draw(
+                key, hindsight, lambda achieved, goal: (-1.0 * (achieved != goal), False)
+            )
 
         return np.mean(jax.vmap(draw)(jax.random.split(KEY, 4000)).draw == 0)
 

@@ -1,7 +1,9 @@
 """Opening a run imports nothing, is never on another task, and overwrites no training."""
 
 import json
+import pickle
 import sys
+from pathlib import Path
 
 import pytest
 
@@ -75,7 +77,7 @@ def test_an_edited_file_is_noticed(tmp_path):
 
     def from_file(config_path=path):
         env = GoRight()
-        env.sources = {"tasks.json": json.loads(open(config_path).read())}  # noqa: SIM115
+        env.sources = {"tasks.json": json.loads(Path(config_path).read_text())}
         return env
 
     jaxenvs.register("FromFile-v0", from_file)
@@ -86,6 +88,8 @@ def test_an_edited_file_is_noticed(tmp_path):
     before.reset(seed=0)
     assert jaxenvs.adapters.GymnasiumEnv("FromFile-v0").jax_env is before.jax_env
 
+    pickled = pickle.dumps(before)
+
     path.write_text('{"tasks": [{"object": "Potato"}]}')
     after = jaxenvs.adapters.GymnasiumEnv("FromFile-v0")
     after.reset(seed=0)
@@ -94,6 +98,7 @@ def test_an_edited_file_is_noticed(tmp_path):
         lambda: train.load_env(tmp_path / "run"),
         lambda: demonstrations.collect("FromFile-v0", 1, policy=tmp_path / "run"),
         lambda: demonstrations.Replay(demos.metadata),
+        lambda: pickle.loads(pickled),
         lambda: after.set_state(before.get_state()),
     ):
         with pytest.raises(ValueError, match=r"tasks\.0\.object was 'Mug', and is 'Potato'"):

@@ -1,3 +1,5 @@
+from functools import partial
+
 import jax
 import jax.numpy as jnp
 import numpy as np
@@ -37,24 +39,26 @@ def test_advantages_bootstrap_through_truncation_only():
 def test_an_episode_succeeds_if_any_step_does_and_spans_rollouts():
     first = one_world([1.0, 2.0], [0, 0], [0, 0], success=[1, 0], task_id=[1, 1])
     second = one_world([4.0, 8.0, 16.0], [1, 0, 0], [0, 1, 0], success=[0, 0, 1], task_id=[1, 0, 0])
-    follow = jax.jit(tally, static_argnums=2)
-    running, _ = follow(Episodes.initial(1), first, 2)
+    follow = jax.jit(partial(tally, Copy(), None))
+    running, _ = follow(Episodes.initial(1), first)
 
     def sums(first=0, limit=9):
-        return {k: x.tolist() for k, x in follow(running, second, 2, first, limit)[1].items()}
+        return {k: x.tolist() for k, x in follow(running, second, first, limit)[1].items()}
 
-    assert sums() == {"episodes": [1, 1], "return": [8, 7], "success": [0, 1]}
+    assert sums() == {"episodes": [1, 1], "return": [8, 7], "success": [0, 1], "diverged": [0, 0]}
     assert sums(first=1)["return"] == [8, 0]
     assert sums(limit=1)["return"] == [0, 7]
 
 
 def test_the_first_episode_includes_its_last_step_and_nothing_later():
     steps = one_world([1.0, 2.0, 4.0], [0, 1, 0], [0, 0, 1], success=[0, 0, 1])
-    first = first_episode(steps, ended=steps.terminated | steps.truncated)
+    first = first_episode(Copy(), None, steps, ended=steps.terminated | steps.truncated)
     assert first.includes[:, 0].tolist() == [True, True, False]
     assert (first.reward, first.success) == (3, 0)
-    assert first_episode(steps, ended=steps.truncated)[1:] == (7, 1)
-    assert np.isnan(first_episode(steps.replace(info={}), ended=steps.truncated).success)
+    assert first_episode(Copy(), None, steps, ended=steps.truncated)[1:] == (7, 1, False)
+    assert np.isnan(
+        first_episode(Copy(), None, steps.replace(info={}), ended=steps.truncated).success
+    )
 
 
 def test_moments_equal_those_of_all_the_data():
@@ -103,9 +107,10 @@ def test_evaluation_weighs_tasks_alike():
         "success_rate": 0.5,
         "return": 1.25,
         "episodes": 7,
+        "diverged": 0,
         "tasks": {
-            "endless": {"success_rate": 1, "return": 2, "episodes": 4},
-            "one-shot": {"success_rate": 0, "return": 0.5, "episodes": 3},
+            "endless": {"success_rate": 1, "return": 2, "episodes": 4, "diverged": 0},
+            "one-shot": {"success_rate": 0, "return": 0.5, "episodes": 3, "diverged": 0},
         },
     }
 

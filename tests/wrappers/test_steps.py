@@ -212,10 +212,9 @@ def test_a_bad_option_is_named(env_id, options, message):
         jaxenvs.make(env_id, **options)
 
 
-def test_a_changed_reward_is_not_offered_for_relabelling():
-    env, _ = jaxenvs.make("FetchPickAndPlace-v2", backend="native")
-    assert hasattr(ActionNoise(env, 0.1), "compute_reward")
-    assert not hasattr(ActionNoise(ActionRepeat(env, 2), 0.1), "compute_reward")
+def test_goals_are_scored_only_where_the_environment_scores_them():
+    env, _ = jaxenvs.make("GoRight-v0")
+    assert not hasattr(ActionRepeat(env, 2), "compute_reward")
     assert not hasattr(SparseReward(env), "compute_reward")
 
 

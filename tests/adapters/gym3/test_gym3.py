@@ -31,7 +31,7 @@ def test_it_follows_the_same_step_vector_env():
     env = corridor()
     envs = gym.make_vec("GoRight-v0", 3, autoreset_mode="SameStep", max_episode_steps=4)
     assert_same(env.observe(), (np.zeros(3, np.float32), envs.reset(seed=0)[0], np.ones(3, bool)))
-    assert env.get_info() == [{}, {}, {}]
+    assert [info["success"] for info in env.get_info()] == [0, 0, 0]
     for _ in range(8):
         env.act(RIGHT)
         obs, reward, _, truncated, info = envs.step(RIGHT)

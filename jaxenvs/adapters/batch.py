@@ -6,6 +6,7 @@ a world only when asked to, because those interfaces differ on when an ended epi
 
 import copy
 from collections.abc import Mapping, Sequence
+from functools import cached_property, partial
 from typing import Any
 
 import gymnasium
@@ -130,13 +131,21 @@ class Batch:
 
     def start_outcome(self) -> Outcome:
         """For after a reset. Its `info` has a step's keys, with zeros for what is not yet known."""
+        with device_for(self.size):
+            _, params = self._uploads.of((self.ledger["keys"], self.params))
+            known = programs.start_info(self.env, self.states, params)
+            reward, terminated, truncated, zeros = self._zeros_of_step
+        info = jax.tree.map(np.copy, zeros)
+        info |= {k: np.array(x, zeros[k].dtype) for k, x in known.items() if k in zeros}
+        return Outcome(self.ledger["observation"], reward, terminated, truncated, info)
+
+    @cached_property
+    def _zeros_of_step(self) -> Any:
         actions = gymnasium.vector.utils.create_empty_array(self.action_space, self.size)
         actions = checked_action(self.action_space, actions, (self.size,))
-        with device_for(self.size):
-            keys, params = self._uploads.of((self.ledger["keys"], self.params))
-            inputs = keys, self.states, actions, params
-            results = programs.start_info(self.env, self._step_program, *inputs)
-        return Outcome(self.ledger["observation"], *programs.unpack(results))
+        inputs = self.ledger["keys"], self.states, actions, self.params
+        shapes = jax.eval_shape(partial(self._step_program, self.env), *inputs)[2]
+        return programs.unpack(jax.tree.map(lambda x: np.zeros(x.shape, x.dtype), shapes))
 
     def check_open(self) -> None:
         check_not_forked()

@@ -1,8 +1,6 @@
 """A batch's jitted calls. All adapters share one compilation for each environment and size."""
 
 from collections import defaultdict
-from collections.abc import Callable
-from functools import partial
 from typing import Any
 
 import jax
@@ -63,21 +61,14 @@ def step_and_restart(env: Any, keys: Any, states: Any, actions: Any, params: Any
     return states, obs, _pack(outcome, info), restarted_obs
 
 
-@owned_jit(1)
-def start_info(
-    env: Any, advance: Callable[..., Any], keys: Any, states: Any, actions: Any, params: Any
-) -> Any:
-    """For `unpack`: the entries that the program `advance` gives, as zeros unless known by now."""
-    stacks, others = jax.eval_shape(partial(advance, env), keys, states, actions, params)[2]
-    entries = jax.tree.map(jnp.zeros_like, others)
-    for names, stack in stacks.items():
-        entries.update(zip(names, jnp.zeros_like(stack), strict=True))
+@owned_jit()
+def start_info(env: Any, states: Any, params: Any) -> dict[str, Any]:
+    """The entries of a step's `info` that are known at a reset."""
     inner = innermost_state(env, states)
     known = {"task_id": inner.task_id} if hasattr(inner, "task_id") else {}
-    if offers(env, DescribesStart):
-        known |= jax.vmap(env.start_info)(states, params)
-    entries |= {name: x.astype(entries[name].dtype) for name, x in known.items() if name in entries}
-    return _pack([entries.pop(name) for name in _OUTCOME], entries)
+    return (
+        known | jax.vmap(env.start_info)(states, params) if offers(env, DescribesStart) else known
+    )
 
 
 def _step_keys(keys: Any, states: Any) -> jax.Array:

@@ -12,7 +12,7 @@ import mujoco
 import numpy as np
 
 from jaxenvs.core.batching import per_world
-from jaxenvs.core.checks import check_choice, check_count, check_shape, unknown
+from jaxenvs.core.checks import check_choice, check_count, check_shape, match_choice, unknown
 from jaxenvs.core.derivatives import without_derivative
 from jaxenvs.core.params import FRACTION, check_value
 from jaxenvs.core.programs import owned_jit
@@ -171,7 +171,7 @@ class Renderer:
 
     def view(self, camera: str) -> View:
         """A named camera as a `View`."""
-        check_choice("camera", camera, self.cameras)
+        camera = match_choice("camera", camera, self.cameras)
         self._camera(camera)
         first, *others = (
             _view_of(model, camera, scene.lenses[camera])
@@ -193,7 +193,7 @@ class Renderer:
             # Without its body, so that all bodies share a program.
             view = dataclasses.replace(view, body=None, tracking=False)
         else:
-            check_choice("camera", camera, self.cameras)
+            camera = match_choice("camera", camera, self.cameras)
             view, lenses = None, [scene.lenses[camera] for scene in self._scenes]
             if any(lens is None for lens in lenses):
                 raise ValueError(

@@ -41,7 +41,7 @@ def test_the_expert_is_filmed_in_real_time(tmp_path, capsys):
     assert "80 steps" in printed and ", success" in printed
     frames, seconds = read(out)
     assert frames.shape[1:] == (48, 64, 3)
-    assert seconds == pytest.approx(80 * 0.0125, rel=0.1)
+    assert seconds == pytest.approx(80 * 0.0125 + 0.04, rel=0.1)  # and the last frame
     assert (frames[0] != frames[-1]).any(-1).mean() > 0.01
 
 

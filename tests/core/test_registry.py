@@ -122,8 +122,11 @@ def test_a_wrong_module_is_named(env_id, message):
 
 
 def test_ids_and_tasks_match_in_any_letter_case():
-    env, _ = jaxenvs.make("metaworld/CUSTOM", tasks=["Reach-V3"])
+    env, _ = jaxenvs.make(
+        "metaworld/CUSTOM", tasks=["Reach-V3"], backend="Native", cameras="gripperpov"
+    )
     assert (env.name, env.task_names) == ("MetaWorld/custom", ("reach-v3",))
+    assert env.backend == "native" and list(env.observation_space().spaces) == ["gripperpov_image"]
 
 
 def test_an_unknown_option_is_shown_all_the_others():

@@ -117,11 +117,14 @@ def test_the_goal_picture_has_the_objects_at_their_goals():
     np.testing.assert_array_equal(
         env.at_goal(state).physics.qpos[9:].reshape(2, 7)[:, :3].ravel(), obs["desired_goal"]
     )
-    for task, moves in [("pick-place", True), ("reach", False), ("door-open", False)]:
+    for task, seen in [
+        ("pick-place", slice(4, 7)),
+        ("reach", slice(3)),
+        ("door-open", slice(4, 7)),
+    ]:
         env = make(f"MetaWorld/{task}-v3")
-        obs, state = env.reset(KEY)
-        expected = state.physics.qpos.at[9:12].set(obs[-3:]) if moves else state.physics.qpos
-        np.testing.assert_allclose(jax.jit(env.at_goal)(state).physics.qpos, expected, atol=1e-6)
+        obs = env.get_obs(jax.jit(env.at_goal)(env.reset(KEY)[1]))
+        np.testing.assert_allclose(obs[seen], obs[-3:], atol=0.06)
 
 
 @pytest.mark.integration

@@ -15,7 +15,7 @@ from jaxenvs.adapters.gymnasium.window import Window
 from jaxenvs.adapters.rows import each_array, row
 from jaxenvs.adapters.source import Source, with_goal_seed
 from jaxenvs.adapters.spaces import checked_action
-from jaxenvs.core.checks import check_choice, check_count
+from jaxenvs.core.checks import check_choice, check_count, match_choice
 from jaxenvs.core.episodes import innermost_state, seconds_per_action
 from jaxenvs.core.goals import GOAL_FUNCTIONS, with_settings
 from jaxenvs.core.programs import owned_jit
@@ -74,7 +74,7 @@ def checked_view(
         check_choice("camera_id", camera_id, range(len(cameras)))
         camera_name = cameras[camera_id]
     if camera_name is not None:
-        check_choice("camera_name", camera_name, cameras)
+        camera_name = match_choice("camera_name", camera_name, cameras)
     sizes = {name: x for name, x in (("width", width), ("height", height)) if x is not None}
     for name, size in sizes.items():
         check_count(name, size)

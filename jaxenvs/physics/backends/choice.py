@@ -8,7 +8,7 @@ from types import ModuleType
 import jax
 
 from jaxenvs import kernel
-from jaxenvs.core.checks import check_choice, check_count
+from jaxenvs.core.checks import check_choice, check_count, match_choice
 from jaxenvs.core.derivatives import without_derivative
 from jaxenvs.core.limits import usable_cores
 from jaxenvs.physics.interface import Scene, Stepper
@@ -26,7 +26,7 @@ def resolve_backend(
     backend: str, scenes: Sequence[Scene] = (), tuned: bool = True, fused: bool | None = None
 ) -> str:
     """The backend that `backend` stands for on this machine: for "auto", the fastest."""
-    check_choice("backend", backend, BACKENDS)
+    backend = match_choice("backend", backend, BACKENDS)
     if backend != "auto":
         return backend
     if jax.default_backend() != "cpu" or fused is not None:

@@ -1,4 +1,4 @@
-"""Central differences of an environment's step, with MuJoCo's C engine and in double precision."""
+"""Central differences of an environment's step, in double precision, on either engine."""
 
 import copy
 import gc
@@ -13,8 +13,15 @@ import mujoco
 import numpy as np
 from jax.flatten_util import ravel_pytree
 
+from jaxenvs.core.batching import per_world
 from jaxenvs.physics import Inputs, PhysicsState, Report, Scene
 from jaxenvs.physics.backends.scaling import scaled_fields
+from jaxenvs.physics.engine import blocks
+from jaxenvs.physics.engine.collision.colliders import POINTS
+from jaxenvs.physics.engine.model import Model
+from jaxenvs.physics.engine.reader import make_model
+from jaxenvs.physics.engine.solver import newton
+from jaxenvs.physics.engine.step import run
 
 
 class Knobs(NamedTuple):
@@ -63,6 +70,8 @@ class CEngine:
         self._data = [mujoco.MjData(model) for model in self._models]
         for model in self._models:
             model.opt.iterations, model.opt.ls_iterations, model.opt.tolerance = 100, 50, 1e-15
+            # By default a cylinder's contact is found less exactly than the differences are wide.
+            model.opt.ccd_iterations, model.opt.ccd_tolerance = 200, 1e-13
 
     def __call__(self, scene_index: Any, state: PhysicsState, inputs: Inputs) -> Any:
         touches = max(len(scene.touch_pairs) for scene in self._scenes)
@@ -114,11 +123,50 @@ class CEngine:
         return PhysicsState(**stepped), Report(touch, np.False_)
 
 
+class TunedEngine:
+    """The same for the tuned engine. It notes a contact as its pair and its candidate point."""
+
+    def __init__(self, scenes: tuple[Scene, ...]) -> None:
+        self.contacts = list[Any]()
+        layout, *tables = make_model(scenes)
+        self._model = Model(layout, *_doubled(tables))
+
+    def __call__(self, scene_index: Any, state: PhysicsState, inputs: Inputs) -> Any:
+        return per_world(self._step)(scene_index.astype(jnp.int32), state, inputs)
+
+    def _step(self, scene_index: Any, *arrays: Any) -> Any:
+        ran = run(self._model, scene_index, *jax.tree.map(jnp.transpose, arrays), is_recorded=True)
+        touching = ran.records.touching
+        slots = jax.vmap(lambda selection: selection.slots())(touching.selection)
+        jax.debug.callback(self._note, touching.pair.T, slots.T)
+        return jax.tree.map(jnp.transpose, (ran.state, ran.report))
+
+    def _note(self, pairs: Any, slots: Any) -> None:
+        points = np.repeat(POINTS, self._model.layout.near_pairs)
+        own = np.concatenate([np.arange(count) for count in points])
+        for world in zip(np.asarray(pairs), np.asarray(slots), strict=True):
+            self.contacts.append(
+                [
+                    np.c_[np.repeat(ranked, points), own][used[: len(own)] >= 0]
+                    for ranked, used in zip(world[0].T, world[1].T, strict=True)
+                ]
+            )
+
+
+def _doubled(tree: Any) -> Any:
+    return jax.tree.map(lambda x: x.astype(float) if x.dtype.kind == "f" else x, tree)
+
+
 @contextmanager
 def _in_double_precision() -> Iterator[None]:
     """Takes every rounding to single precision out of the code that is traced meanwhile."""
     _forget_traces()
-    with jax.enable_x64(), mock.patch.object(jnp, "float32", jnp.float64):
+    with (
+        jax.enable_x64(),
+        mock.patch.object(jnp, "float32", jnp.float64),
+        mock.patch.object(blocks.unfilled, "__defaults__", (np.float64,)),
+        mock.patch.multiple(newton, TOLERANCE=1e-10, STALL=1e-13, MAX_ITERATIONS=100),
+    ):
         yield
     _forget_traces()
 
@@ -137,19 +185,18 @@ def _differ(these: list[np.ndarray], those: list[np.ndarray]) -> bool:
     )
 
 
-def central_differences(native: Any, states: Any, actions: Any) -> list[tuple[Knobs, Knobs]]:
+def central_differences(
+    native: Any, states: Any, actions: Any, kind: type = CEngine
+) -> list[tuple[Knobs, Knobs]]:
     """For each world and knob, the slopes of the `Results`, and whether the contacts changed.
 
     The slopes have a first axis of the knob's entries.
     """
-    env, engine, found = copy.copy(native), CEngine(native.scenes), []
+    env, engine, found = copy.copy(native), kind(native.scenes), []
     env._stepper = engine
     with _in_double_precision():
         step = jax.jit(jax.vmap(lambda *world: results_of(env, *world), (None, 0)))
-        worlds = jax.tree.map(
-            lambda x: x.astype(float) if x.dtype.kind == "f" else x,
-            (states, knobs_of(states, actions)),
-        )
+        worlds = _doubled((states, knobs_of(states, actions)))
         sizes = [x[0].size for x in worlds[1]]
         widths, edges = np.repeat(HALF_WIDTHS, sizes), np.cumsum(sizes)[:-1]
         shifts = np.split(np.concatenate([np.diag(widths), -np.diag(widths)]), edges, 1)
@@ -158,6 +205,7 @@ def central_differences(native: Any, states: Any, actions: Any) -> list[tuple[Kn
             engine.contacts.clear()
             shifted = [x + s.reshape(-1, *x.shape) for x, s in zip(knobs, shifts, strict=True)]
             ends = [np.split(np.asarray(x), 2) for x in step(state, Knobs(*shifted))]
+            jax.effects_barrier()
             slopes = [np.split((up - down) / (2 * widths[:, None]), edges) for up, down in ends]
             ups, downs = engine.contacts[: len(widths)], engine.contacts[len(widths) :]
             changed = np.split(np.array(list(map(_differ, ups, downs))), edges)

@@ -17,7 +17,15 @@ import jax.numpy as jnp
 import mujoco
 import numpy as np
 import typer
-from gradient_reference import Knobs, Results, central_differences, knobs_of, results_of
+from gradient_reference import (
+    CEngine,
+    Knobs,
+    Results,
+    TunedEngine,
+    central_differences,
+    knobs_of,
+    results_of,
+)
 
 import jaxenvs
 from jaxenvs.core.checks import check_choice
@@ -36,9 +44,12 @@ KINDS = {
     "grasping": ("MetaWorld/pick-place-v3", (2,)),
     "holding a handle": ("MetaWorld/drawer-open-v3", (1, 2)),
     "moving a mug": ("MetaWorld/coffee-push-v3", (0, 1, 2)),
+    "lifting from a hole": ("MetaWorld/pick-out-of-hole-v3", (1, 2)),
     "Fetch grasping": ("FetchPickAndPlace-v2", (2,)),
     "Fetch sliding": ("FetchSlideDense-v4", (0, 1, 2)),
 }
+# The C engine's several points on this puck's rim jump within the difference on most states.
+AGAINST_OUR_ENGINE = ("FetchSlideDense-v4",)
 
 
 def act(env: Any, key: jax.Array, obs: Any, state: Any, expertise: Any) -> jax.Array:
@@ -116,7 +127,8 @@ def compare(env_id: str, fingers: tuple[int, ...], count: int) -> Iterator[tuple
     ]
     states, actions = jax.tree.map(lambda x: x[fits[:count]], (states, actions))
     states = off_joint_limits(env.scenes[0].model, states)
-    reference = central_differences(native, states, actions)
+    engine = TunedEngine if env_id in AGAINST_OUR_ENGINE else CEngine
+    reference = central_differences(native, states, actions, engine)
 
     def weighted(state: Any, knobs: Knobs, weights: Results) -> jax.Array:
         return sum(x @ w for x, w in zip(results_of(env, state, knobs), weights, strict=True))
@@ -141,7 +153,7 @@ def compare(env_id: str, fingers: tuple[int, ...], count: int) -> Iterator[tuple
 
 @app.command()
 def accuracy(kinds: str = ",".join(KINDS), states: int = 64) -> None:
-    """Gradients beside central differences of the C engine, on states of a noisy expert."""
+    """Gradients beside central differences in double precision, on states of a noisy expert."""
     for kind in kinds.split(","):
         check_choice("kind of state", kind, KINDS)
     print("Right, of those compared (and left out: both zero, a contact opened or closed).\n")

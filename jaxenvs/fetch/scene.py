@@ -96,7 +96,7 @@ def _shapes(kind: str) -> tuple[list[Part], Vec3]:
 def _puck(margin: float) -> Cylinder:
     top = PUCK_HEIGHT / 2 + margin
     ends = (0, 0, -top), (0, 0, top)
-    return Cylinder(OBJECT_RADIUS + margin, *ends, collides_as="cylinder", surface=_ICE)
+    return Cylinder(OBJECT_RADIUS + margin, *ends, surface=_ICE)
 
 
 def _contacts(items: Sequence[Item]) -> list[tuple[str, str]]:

@@ -43,7 +43,7 @@ def from_mjcf(
     """A body of boxes, spheres, capsules and cylinders, with all that it holds, from an MJCF file.
 
     Whatever would move differently here is named in a `ValueError`. What is left out, such as
-    lights and textures, or approximated, as cylinders are, is named in a warning.
+    lights and textures, or approximated, is named in a warning.
 
     Args:
         path: The file.

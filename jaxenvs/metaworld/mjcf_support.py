@@ -88,8 +88,6 @@ def changed(spec: Any, model: Any, is_taken: np.ndarray, is_chosen: bool) -> lis
             found.append((f"the type {_type(geom)} is not drawn", label))
         elif material >= 0 and (model.mat_texid[material] >= 0).any():
             found.append(("textures are drawn as their mean colour", label))
-        if geom.type == _GEOM.mjGEOM_CYLINDER and is_solid(model, geom.id):
-            found.append(("a cylinder collides as a box, or as a capsule if it is long", label))
     if not (is_chosen or is_taken[0]):
         world = spec.worldbody
         for kind, outside in {

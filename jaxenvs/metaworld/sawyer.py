@@ -1,6 +1,7 @@
 """The Sawyer arm, its gripper and its table: what every task's scene starts from."""
 
 from math import pi
+from typing import Any
 
 from jaxenvs.metaworld import looks
 from jaxenvs.metaworld.parts import UNSEEN
@@ -8,10 +9,10 @@ from jaxenvs.physics import (
     Body,
     Box,
     Camera,
+    Cylinder,
     Hinge,
     Inertia,
     Part,
-    Plane,
     Servo,
     Site,
     Slide,
@@ -21,21 +22,29 @@ from jaxenvs.physics import (
 )
 
 HAND_TARGET = "hand_target"
+TABLE_SIZE = (0.7, 0.4, 0.46)  # half of each side
 HAND_QUAT = turn("y", pi / 2)  # fingers down
 # Offsets from the point that is observed as the hand's position, with the fingers down.
 FINGERTIP_DEPTH, PALM_HEIGHT = 0.045, 0.066
 PALM_EDGE = (0.0, 0.055, 0.07)  # as the original's rewards take it
 WELD = Weld(HAND_TARGET, "hand", torque_scale=5.0, relative_quat=(-1.0, 0.0, 0.0, 0.0))
 SERVOS = (Servo("right_finger", 400.0, (-1.0, 1.0)), Servo("left_finger", 400.0, (-1.0, 1.0)))
-# The gripper's base tapers towards the fingers. These are its sizes at that end and at the wrist.
-PALM = Box((0.047, 0.023, 0.025), (0, 0.0035, 0.0785), layer="palm", rgba=UNSEEN)
-UPPER_PALM = Box((0.051, 0.026, 0.026), (0, 0.003, 0.0785), layer="palm", rgba=UNSEEN)
-
-_CLAW = Surface(condim=4, solimp=(0.8, 0.9, 0.01))
-_PAD = Surface(friction=(2.0, 0.1, 0.002), condim=4, solref=(0.01, 1.0), solimp=(0.95, 0.99, 0.01))
-# The original's fingers have a 1 mm contact margin, which MJX lacks; ours are 1 mm larger.
-_FINGER_SIZE = (0.046, 0.004, 0.016)
 _TURN_INVWEIGHT = 284.89506102
+# The gripper's base: a barrel along the fingers' travel, under the flange that joins it to the arm.
+PALM = Body(
+    "gripper_base",
+    [
+        Cylinder(0.0265, (-0.05, 0.0027, 0.079), (0.05, 0.0027, 0.079)),
+        Cylinder(0.032, (0, 0.0095, 0.055), (0, 0.0095, 0.059)),
+    ],
+    invweight=(0.67174909, _TURN_INVWEIGHT),
+    layer="palm",
+    rgba=UNSEEN,
+)
+
+_CLAW = Surface(condim=4, solimp=(0.8, 0.9, 0.01), margin=0.001)
+_PAD = Surface((2.0, 0.1, 0.002), 4, solref=(0.01, 1.0), solimp=(0.95, 0.99, 0.01), margin=0.001)
+_FINGER_SIZE = (0.045, 0.003, 0.015)
 
 # Base to wrist: position and orientation on the last link, joint range, and inertia.
 _LINKS = (
@@ -91,7 +100,7 @@ def _finger(side: str, inward: int, travel: tuple[float, float], invweight: floa
     )
 
 
-def _wrist_parts(palm: Box) -> list[Part]:
+def _wrist_parts(palm: Part) -> list[Part]:
     hand_quat = (-0.5, -0.5, 0.5, -0.5)
     hand = Body(
         "hand",
@@ -109,7 +118,7 @@ def _wrist_parts(palm: Box) -> list[Part]:
     return [palm, hand]
 
 
-def arm(palm: Box = PALM) -> list[Part]:
+def arm(palm: Part = PALM) -> list[Part]:
     """The robot in its room, the target that its hand follows, and the cameras."""
     carried = _wrist_parts(palm)
     for index, (pos, quat, limits, inertia) in reversed(list(enumerate(_LINKS))):
@@ -121,25 +130,20 @@ def arm(palm: Box = PALM) -> list[Part]:
 
 
 def table() -> list[Part]:
-    """A flat table top at height zero."""
+    """A table with its top at height zero, and the floor that things fall to from it."""
     return [
-        Plane(layer="table", rgba=UNSEEN),
+        Box(TABLE_SIZE, (0, 0.6, -0.46), layer="table", rgba=UNSEEN),
         Box((0.7, 0.4, 0.027), (0, 0.6, -0.027), rgba=looks.TABLE, solid=False),
+        Box((20, 20, 0.5), (0, 0, -1.413), layer="floor", rgba=UNSEEN),
     ]
 
 
 def rim() -> list[Part]:
     """The low wall round the table. Only its far side is within the hand's reach."""
-    metal = looks.RIM
+    metal: dict[str, Any] = {"rgba": looks.RIM, "layer": "rim"}
     return [
-        Box((0.7, 0.01, 0.06), (0, 0.99, 0.06), rgba=metal, layer="rim", name="far_rim"),
-        # Drawn 1 mm past the table's edge, so that it shares no face with a raised table top.
-        Box((0.701, 0.0105, 0.06), (0, 0.2095, 0.06), rgba=metal, solid=False),
-        *(
-            Box((0.0105, 0.38, 0.06), (x, 0.6, 0.06), rgba=metal, solid=False)
-            for x in (-0.6905, 0.6905)
-        ),
-        Plane((0, 0.22, 0), turn("x", -pi / 2), layer="rim", rgba=UNSEEN),
-        Plane((-0.68, 0, 0), turn("y", pi / 2), layer="rim", rgba=UNSEEN),
-        Plane((0.68, 0, 0), turn("y", -pi / 2), layer="rim", rgba=UNSEEN),
+        Box((0.7, 0.01, 0.06), (0, 0.99, 0.06), name="far_rim", **metal),
+        # These end 1 mm past the table's edge, so that they share no face with a raised table top.
+        Box((0.701, 0.0105, 0.06), (0, 0.2095, 0.06), **metal),
+        *(Box((0.0105, 0.38, 0.06), (x, 0.6, 0.06), **metal) for x in (-0.6905, 0.6905)),
     ]

@@ -11,13 +11,14 @@ import mujoco
 import numpy as np
 
 from jaxenvs.core.checks import check_choice, check_count
-from jaxenvs.metaworld import layout, mjcf_files
+from jaxenvs.metaworld import layout, mjcf_files, sawyer
 from jaxenvs.metaworld.task import Array, Gripper, Moment, Outcome, Task
 from jaxenvs.metaworld.task_scene import blueprint_of, held_names, sources_of
 from jaxenvs.physics import Frames, PhysicsState
 from jaxenvs.physics.rotations import quat_multiply
 
 _SETTLING_SUBSTEPS = 250
+_SETTLING_TABLE = 20.0  # metres from its middle to each edge
 _RESTING_DEPTH = 1e-3  # bodies that overlap by less are meant to touch
 _RESTING_SPEED = 0.2  # a body that rises or falls faster has not landed
 _NEVER_TOUCHES = -1e3  # as a pair's margin
@@ -119,6 +120,7 @@ class Stage:
             self._check_placement(name, value)
             if name in self._movable:
                 data.mocap_pos[self._movable[name]] = value
+        _widen_table(model)
         _let_pass_through(model, data, placed=typical)
         mujoco.mj_step(model, data, _SETTLING_SUBSTEPS - 1)
         settled_qpos = data.qpos.copy()
@@ -132,45 +134,58 @@ class Stage:
         rest = PhysicsState(data.qpos.copy(), data.qvel.copy(), data.qacc_warmstart.copy())
         return rest, settled_qpos
 
-    def _placed(self, variation: Array) -> dict[str, Array]:
-        placed, variation = {}, variation[: len(self.task.variations.low)]
+    def _placed(self, variation: Array) -> tuple[dict[str, Array], dict[str, Array]]:
+        """What the task places, and how far the joints that it does not place are disturbed."""
+        placed, shifts, variation = {}, {}, variation[: len(self.task.variations.low)]
         for name, value in self.task.place(variation).items():
             value = jnp.asarray(value, variation.dtype)
             if value.shape == (2,):
                 value = jnp.append(value, self.settled_qpos[self._addresses[name][0] + 2])
             placed[name] = value
-        for name, turn in self.task.disturbance(variation).items():
-            at = self._addresses[name][0] + 3
-            placed[name] = jnp.append(
-                placed[name], quat_multiply(turn, self.rest.qpos[at : at + 4])
-            )
-        return placed
+        for name, change in self.task.disturbance(variation).items():
+            if np.ndim(change):
+                at = self._addresses[name][0] + 3
+                turned = quat_multiply(change, self.rest.qpos[at : at + 4])
+                placed[name] = jnp.append(placed[name], turned)
+            elif name in placed:
+                placed[name] += change
+            else:
+                shifts[name] = change
+        return placed, shifts
 
     def initial_state(self, variation: Array) -> tuple[PhysicsState, jax.Array]:
         """The physics state and the movable bodies' positions at the start of an episode."""
         state = jax.tree.map(lambda x: jnp.asarray(x, jnp.float32), self.rest)
         mocap_pos = jnp.asarray(self._mocap_pos, jnp.float32)
-        for name, value in self._placed(variation).items():
+        placed, shifts = self._placed(variation)
+        for name, value in (placed | self._shifted(self.rest.qpos, shifts)).items():
             value = value.astype(jnp.float32)
             if name in self._movable:
                 mocap_pos = mocap_pos.at[self._movable[name]].set(value)
                 continue
             position, dof = self._addresses[name]
-            state = state.replace(
-                qpos=state.qpos.at[position : position + value.size].set(value),
-                qvel=state.qvel.at[dof : dof + (6 if value.ndim else 1)].set(0),
-            )
+            state = state.replace(qpos=state.qpos.at[position : position + value.size].set(value))
+            if name in placed:
+                stopped = state.qvel.at[dof : dof + (6 if value.ndim else 1)].set(0)
+                state = state.replace(qvel=stopped)
         return state, mocap_pos
 
+    def _shifted(self, qpos: Array, shifts: dict[str, Array]) -> dict[str, Array]:
+        return {
+            name: shift + qpos[self._addresses[name][0]].item() for name, shift in shifts.items()
+        }
+
     def start_moment(self, variation: Array) -> Moment:
-        placed = self._placed(variation)
+        placed, shifts = self._placed(variation)
         fixtures = {name: pos for name, pos in placed.items() if name in self._movable}
-        settled, start = (
-            self._moment(variation, Frames(self.model, qpos, self._mocap_pos, moved))
-            for qpos, moved in ((self.settled_qpos, fixtures), (self.rest.qpos, placed))
-        )
-        for moment in (settled, start):
-            moment.settled, moment.start = settled, start
+
+        def moment(qpos: Array, moved: dict[str, Array]) -> Moment:
+            frames = Frames(self.model, qpos, self._mocap_pos, moved | self._shifted(qpos, shifts))
+            return self._moment(variation, frames)
+
+        settled, start = moment(self.settled_qpos, fixtures), moment(self.rest.qpos, placed)
+        for each in (settled, start):
+            each.settled, each.start = settled, start
         return start
 
     def first_observation(self, variation: Array, objects: int = layout.LEAST_OBJECTS) -> jax.Array:
@@ -213,6 +228,13 @@ class Stage:
             if shape := np.shape(value):
                 raise ValueError(f"The {field} of {self.task.name} is not one number but {shape}.")
         return Outcome(*(jnp.asarray(value, moment.memory.dtype) for value in outcome))
+
+
+def _widen_table(model: mujoco.MjModel) -> None:
+    """A body that is placed later may be described beside the table, and must settle on it."""
+    for geom in np.flatnonzero((model.geom_size == sawyer.TABLE_SIZE).all(1)):
+        model.geom_size[geom, :2] = model.geom_aabb[geom, 3:5] = _SETTLING_TABLE
+        model.geom_rbound[geom] = 2 * _SETTLING_TABLE
 
 
 def _let_pass_through(model: mujoco.MjModel, data: mujoco.MjData, placed: Collection[str]) -> None:

@@ -13,7 +13,7 @@ import numpy as np
 from jaxenvs.core.checks import check_count
 from jaxenvs.metaworld import sawyer
 from jaxenvs.metaworld.ids import TIME_LIMIT
-from jaxenvs.physics import Box, Frames, Part
+from jaxenvs.physics import Frames, Part
 
 Array = Any  # a JAX array, or a NumPy one where the value is known before the episode starts
 FULL_REWARD = 10  # what v2 pays for a step at the goal
@@ -237,11 +237,11 @@ class Task:
         lowest_reward: The least that a step can pay. An episode that diverges gets this for each
             of its steps, so that diverging never pays.
         has_rim: Whether a low wall runs round the table.
-        palm: The box that the gripper's base collides as.
+        palm: The shape that the gripper's base collides as.
         held: The shape or body that `Moment.touching` is about, or a list of them. A body
             includes the descendants that are welded to it, but none that has a joint.
-        grip_lost_at: The `object_friction_scale` at which the fingers can no longer hold a free
-            body. With 0 that is left to Coulomb's law.
+        imitates_mujoco_3_3: Whether a cylinder touches at one point, and boxes half as stiffly as
+            their surfaces say, as in the original's MuJoCo. The built-in tasks do.
         contacts: Further pairs of shapes, bodies or layers that collide.
         max_pairs, max_contacts: Buffer sizes; `info["overflow"]` reports when they are too small.
             With None they grow with the number of the objects' shapes, from 32 and 128.
@@ -262,9 +262,9 @@ class Task:
     solved_offset: ClassVar[tuple[float, float, float]] = (0.0, 0.0, 0.0)
     lowest_reward: ClassVar[float] = -FULL_REWARD
     has_rim: ClassVar[bool] = True
-    palm: ClassVar[Box] = sawyer.PALM
+    palm: ClassVar[Part] = sawyer.PALM
     held: ClassVar[str | Sequence[str] | None] = None
-    grip_lost_at: ClassVar[float] = 0.0
+    imitates_mujoco_3_3: ClassVar[bool] = False
     contacts: ClassVar[Sequence[tuple[str, str]]] = ()
     max_pairs: ClassVar[int | None] = None
     max_contacts: ClassVar[int | None] = None
@@ -289,7 +289,7 @@ class Task:
         raise NotImplementedError
 
     def disturbance(self, variation: Array) -> Mapping[str, Array]:
-        """Extra rotations that placed free bodies start with, as quaternions by name."""
+        """By name, extra rotations of placed free bodies, and amounts that are added to joints."""
         return {}
 
     def goal(self, w: Moment) -> Array:

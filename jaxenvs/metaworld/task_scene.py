@@ -14,7 +14,7 @@ _LAYER_CONTACTS = (
     ("finger", "table"),
     ("finger", "far_rim"),
     *((part, other) for part in ("finger", "palm") for other in ("fixture", "object")),
-    *(("object", other) for other in ("table", "rim", "fixture", "inner", "object")),
+    *(("object", other) for other in ("table", "floor", "rim", "fixture", "inner", "object")),
 )
 
 
@@ -73,11 +73,10 @@ def blueprint_of(task: Task) -> Blueprint:
         weld=sawyer.WELD,
         timestep=0.0025,
         substeps=5,
-        box_stiffness=0.5,
+        box_stiffness=0.5 if task.imitates_mujoco_3_3 else 1.0,
+        multiccd=not task.imitates_mujoco_3_3,
         max_pairs=pairs if task.max_pairs is None else task.max_pairs,
         max_contacts=_CONTACTS_PER_PAIR * pairs if task.max_contacts is None else task.max_contacts,
         touches=[(pad, held) for held in held_names(task) for pad in ("left_pad", "right_pad")],
-        grips=[("finger", "object")] if task.grip_lost_at else [],
-        grip_lost_at=task.grip_lost_at,
         objects=[body.name for body in objects],
     )

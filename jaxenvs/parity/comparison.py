@@ -6,6 +6,7 @@ from functools import partial
 from typing import Any
 
 import numpy as np
+from scipy.stats import binom
 
 from jaxenvs.metaworld import MetaWorld
 from jaxenvs.parity.original_script import SUBJECTS
@@ -20,16 +21,17 @@ _START_POSE = np.r_[3, 7:11, 14:18]  # the gripper's opening and the two quatern
 _TOGETHER_MM = 2.0
 # A handful of tasks can all be hard ones, so their median says nothing of the whole.
 FEWEST_TASKS_FOR_SUMMARY_LIMITS = 10
-# The original's hand touches these scenes as it settles at each reset. Ours settles only once.
-DISTURBED_STARTS = (
-    "disassemble-v3",
-    "door-lock-v3",
-    "door-unlock-v3",
-    "handle-press-v3",
-    "handle-press-side-v3",
-    "handle-pull-v3",
-    "handle-pull-side-v3",
-)
+# In these scenes something is knocked aside as the arm settles. This share of the original's starts
+# are on an edge, where they change past the limits if the fixture is moved by a quarter of a mm.
+CHAOTIC_STARTS = {
+    "box-close-v3": 0.02,
+    "disassemble-v3": 0.15,
+    "door-lock-v3": 0.01,
+    "door-unlock-v3": 0.01,
+    "handle-press-v3": 0.005,
+    "handle-pull-v3": 0.005,
+}
+_CONFIDENCE = 0.999  # that a set has no more chaotic starts than are left out of it
 
 
 @dataclass(frozen=True)
@@ -38,7 +40,6 @@ class Figure:
 
     Attributes:
         limit: For each task.
-        disturbed_limit: Takes its place in the tasks of `DISTURBED_STARTS`.
         summary_limit: For what `summarise` makes of all the tasks.
         is_score: Whether more is better, so that the limits are lower ones.
         is_originals: Whether it is measured in the original, and so the same for every backend.
@@ -47,19 +48,11 @@ class Figure:
     name: str
     heading: str
     limit: float | None
-    disturbed_limit: float | None = None
     summary_limit: float | None = None
     summarise: Callable[[list[float]], Any] = np.median
     is_score: bool = False
     is_originals: bool = False
     decimals: int = 1
-
-    def limit_in(self, task: str) -> float | None:
-        return (
-            self.disturbed_limit
-            if self.disturbed_limit and task in DISTURBED_STARTS
-            else self.limit
-        )
 
     def is_past(self, value: float, limit: float | None) -> bool:
         """NaN is past any limit."""
@@ -67,8 +60,9 @@ class Figure:
 
 
 FIGURES = (
-    Figure("start_mm", "Start, mm", limit=2.5, disturbed_limit=35),
-    Figure("start_pose", "Start pose", limit=0.05, disturbed_limit=0.2, decimals=2),
+    Figure("start_mm", "Start, mm", limit=2.5),
+    Figure("start_pose", "Start pose", limit=0.05, decimals=2),
+    Figure("start_spread_mm", "Start spread, mm", limit=10),
     Figure("hand_mm", "Hand drift, mm", limit=40, summary_limit=4),
     Figure("object_mm", "Object drift, mm", limit=40, summary_limit=4),
     Figure("reward_pct", "Reward error, %", limit=5),
@@ -128,7 +122,7 @@ def compare(
     by_policy = None if policies is None else playback.solved_by(policies)
     results = {}
     for index, recording in enumerate(recordings):
-        row = _start_figures(recording, first_observations[index])
+        row = start_figures(recording, first_observations[index])
         row |= _replay_figures(recording, positions[index], rewards[index])
         row["expert_pct"] = 100 * by_expert[index].mean()
         if by_policy is not None:
@@ -157,11 +151,17 @@ def compare_clumsily(
     return results
 
 
-def _start_figures(recording: Recording, first_observations: np.ndarray) -> dict[str, Any]:
-    gaps = np.abs(first_observations - recording.first_observations)
+def start_figures(recording: Recording, first_observations: np.ndarray) -> dict[str, Any]:
+    """The largest gaps, but for the few chaotic starts, which are compared as a distribution."""
+    theirs, count = recording.first_observations, recording.episodes
+    chaotic = int(binom.ppf(_CONFIDENCE, count, CHAOTIC_STARTS.get(recording.task, 0)))
+    gaps, last = np.abs(first_observations - theirs), max(count - chaotic, 1) - 1
+    # Of sorted values, the mean gap is the Wasserstein distance between the two distributions.
+    spreads = np.abs(np.sort(first_observations, 0) - np.sort(theirs, 0)).mean(0)
     return {
-        "start_mm": _MILLIMETRES * gaps[:, _START_POSITIONS].max(),
-        "start_pose": gaps[:, _START_POSE].max(),
+        "start_mm": _MILLIMETRES * np.sort(gaps[:, _START_POSITIONS].max(1))[last],
+        "start_pose": np.sort(gaps[:, _START_POSE].max(1))[last],
+        "start_spread_mm": _MILLIMETRES * spreads[_START_POSITIONS].max(),
     }
 
 
@@ -205,9 +205,7 @@ def summary(results: Results, figure: Figure) -> float:
 def misses(results: Results) -> Iterator[tuple[str, Figure, float, float | None]]:
     """The task (or "all tasks"), figure, value and limit of everything that is past its limit."""
     for figure in figures_in(results):
-        checks = [
-            (task, x, figure.limit_in(task)) for task, x in values_of(results, figure).items()
-        ]
+        checks = [(task, x, figure.limit) for task, x in values_of(results, figure).items()]
         if len(results) >= FEWEST_TASKS_FOR_SUMMARY_LIMITS:
             checks.append(("all tasks", summary(results, figure), figure.summary_limit))
         for task, value, limit in checks:

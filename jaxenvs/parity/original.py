@@ -62,6 +62,15 @@ class Original:
         played = self._call("fumble" if clumsy else "record", task, seed, episodes)
         return Recording.of(task, seed, played, clumsy)
 
+    def slip(self, task: str, seed: int, episodes: int, scale: float) -> tuple[Any, Any]:
+        """Starts, and whether the scripted policy solves each with every friction scaled."""
+        played = self._call("slip", task, seed, episodes, scale)
+        return np.array([x["variation"] for x in played]), np.array([x["solved"] for x in played])
+
+    def replay(self, task: str, variations: np.ndarray, actions: np.ndarray) -> np.ndarray:
+        """The observations from these starts, of shape (episodes, 1 + steps, 39)."""
+        return np.array(self._call("replay", task, variations.tolist(), actions.tolist()))
+
     def act(self, tasks: Sequence[str], observations: np.ndarray) -> np.ndarray:
         """The actions of the original's scripted policies, given each observation's task."""
         return np.array(self._call("act", list(tasks), observations.tolist()), np.float32)

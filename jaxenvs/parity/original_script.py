@@ -5,7 +5,7 @@
 """Runs the original `metaworld` in a Python environment of its own, which has no jaxenvs.
 
 It writes the versions that it found as a line of JSON. Then it answers each line that it reads,
-`[function, arguments]`, with the result of `record`, `fumble`, `act` or `photograph`.
+`[function, arguments]`, with the result of that function of this file.
 """
 
 import base64
@@ -36,7 +36,7 @@ def record(task: str, seed: int, episodes: int) -> list[dict[str, Any]]:
         player = PLAYERS[index % len(PLAYERS)]
         episode = _play(env, _player(policy, player, np.random.default_rng([seed, index])))
         is_solved = episode.pop("solved") and player == "scripted"
-        episode["policy_solved"] = is_solved or _solves(env, policy)
+        episode["policy_solved"] = is_solved or _solves(env, policy, env.reset()[0])
         recorded.append(episode | {"variation": env._last_rand_vec})
     return recorded
 
@@ -49,6 +49,30 @@ def fumble(task: str, seed: int, episodes: int) -> list[dict[str, Any]]:
         episode["policy_solved"] = episode.pop("solved")
         recorded.append(episode | {"variation": env._last_rand_vec})
     return recorded
+
+
+def slip(task: str, seed: int, episodes: int, scale: float) -> list[dict[str, Any]]:
+    """Whether the scripted policy solves each start in time, with every friction scaled.
+
+    The scale comes after the reset, which would otherwise drop the mug into another start.
+    """
+    policy, results = _scripted_policy(task), []
+    for env in _at_each_goal(task, seed, episodes):
+        (obs, _), friction = env.reset(), env.model.geom_friction.copy()
+        env.model.geom_friction *= scale
+        solved = _solves(env, policy, obs, REPLAY_STEPS)
+        env.model.geom_friction = friction
+        results.append({"variation": env._last_rand_vec, "solved": solved})
+    return results
+
+
+def replay(task: str, variations: list[Any], actions: list[Any]) -> list[list[np.ndarray]]:
+    """For each start, the first observation and the one after each of its actions."""
+    env, replayed = next(_at_each_goal(task, 0, 1)), []
+    for variation, own in zip(variations, actions, strict=True):
+        env._last_rand_vec = np.array(variation)
+        replayed.append([env.reset()[0], *(env.step(np.float32(action))[0] for action in own)])
+    return replayed
 
 
 def mistakes(seed: int, episode: int) -> tuple[np.ndarray, np.ndarray]:
@@ -179,9 +203,8 @@ def _play(env: Any, player: Player) -> dict[str, Any]:
     return {"observations": observations, "actions": actions, "rewards": rewards, "solved": solved}
 
 
-def _solves(env: Any, policy: Any) -> bool:
-    obs, _ = env.reset()
-    for _ in range(TIME_LIMIT):
+def _solves(env: Any, policy: Any, obs: np.ndarray, steps: int = TIME_LIMIT) -> bool:
+    for _ in range(steps):
         obs, _, _, _, info = env.step(policy(obs))
         if info["success"]:
             return True
@@ -205,7 +228,9 @@ def main() -> None:
         print(json.dumps(value, default=lambda array: array.tolist()), file=answers, flush=True)
 
     answer({package: _version(package) for package in ("metaworld", "mujoco")})
-    functions: dict[str, Any] = {each.__name__: each for each in (record, fumble, act, photograph)}
+    functions: dict[str, Any] = {
+        each.__name__: each for each in (record, fumble, slip, replay, act, photograph)
+    }
     for function, arguments in map(json.loads, sys.stdin):
         answer(functions[function](*arguments))
 

@@ -21,7 +21,7 @@ def markdown(runs: Sequence[Results]) -> str:
         for results in shown(figure):
             value = results[task][figure.name]
             text = f"{value:z.{figure.decimals}f}"
-            texts.append(f"**{text}**" if figure.is_past(value, figure.limit_in(task)) else text)
+            texts.append(f"**{text}**" if figure.is_past(value, figure.limit) else text)
         return " / ".join(texts)
 
     def summary_cell(figure: Figure) -> str:

@@ -24,8 +24,6 @@ class Scene:
             model has one contact-force sensor for each, in this order.
         max_pairs: The most pairs that are ever in, or within a step of, contact at once.
         max_contacts: The most contact points that are ever active at once.
-        grip_pairs: Those of `object_pairs` that lose nearly all friction at `grip_lost_at`.
-        grip_lost_at: A value of `Inputs.friction_scale`, from 0 to under 1.
     """
 
     model: mujoco.MjModel
@@ -35,8 +33,6 @@ class Scene:
     touch_pairs: tuple[tuple[int, ...], ...]
     max_pairs: int
     max_contacts: int
-    grip_pairs: tuple[int, ...] = ()
-    grip_lost_at: float = 0.0
 
 
 @struct.dataclass
@@ -53,8 +49,7 @@ class Inputs:
     """What is held constant over one environment step.
 
     `mass_scale` multiplies the objects' masses and inertias, and divides their bodies' and
-    dofs' `invweight0`. `friction_scale` multiplies all coefficients of the objects' pairs,
-    as `friction_factor` says.
+    dofs' `invweight0`. `friction_scale` multiplies all coefficients of the objects' pairs.
     """
 
     ctrl: jax.Array

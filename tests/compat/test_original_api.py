@@ -214,11 +214,12 @@ def test_version_1_of_a_pickled_environment_task_and_state_opens():
     stored = gzip.decompress((ROOT / "tests/data/pickle-original-api-v1.gz").read_bytes())
     env, task, state, expected = pickle.loads(stored)
     assert env.model.cam_fovy[2] == 50
-    np.testing.assert_allclose(env.step(ACTIONS[1])[0], expected, atol=1e-4)
+    # The puck, which was stored as a cube at rest, rocks on its one point of contact.
+    np.testing.assert_allclose(env.step(ACTIONS[1])[0], expected, atol=5e-4)
     env.set_task(task)
     np.testing.assert_allclose(env.reset()[0][-3:], rand_vecs([task])[0][3:], atol=1e-6)
     env.set_env_state(state)
-    np.testing.assert_allclose(env.step(ACTIONS[1])[0], expected, atol=1e-4)
+    np.testing.assert_allclose(env.step(ACTIONS[1])[0], expected, atol=5e-4)
 
 
 def test_environments_share_programs_for_as_long_as_one_lives():

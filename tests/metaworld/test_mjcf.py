@@ -240,7 +240,6 @@ TEXTURE = """<asset><texture name="t" builtin="flat" width="2" height="2"/>
 WARNED = {
     "mesh is not drawn": ('<geom type="mesh" mesh="m" contype="0" conaffinity="0"/>', MESH),
     "textures": (BLOCK.format('material="m"'), TEXTURE),
-    "cylinder collides as": ('<geom type="cylinder" size=".1 .1"/>', ""),
     "option timestep": (hinged(), '<option timestep="0.01"/>'),
     "sensor 's'": (hinged(), '<sensor><jointpos name="s" joint="j"/></sensor>'),
     "keyframe": (hinged(), '<keyframe><key qpos="1"/></keyframe>'),

@@ -16,12 +16,10 @@ every_task = pytest.mark.parametrize("name", BENCHMARKS["MT50"])
 
 # These episodes never change, so they are held to more than `jaxenvs parity` asks of any seed.
 TIGHTER_LIMITS = {"hand_mm": 15, "object_mm": 10, "return_pct": 15}
-# Where we do miss today. docs/fidelity.md lists these too.
-PAST_THE_COMMANDS_LIMITS = {("box-close-v3", "object_mm"), ("sweep-into-v3", "object_mm")}
-PAST_THE_TIGHTER_LIMITS = PAST_THE_COMMANDS_LIMITS | {
-    ("box-close-v3", "return_pct"),
-    ("stick-push-v3", "object_mm"),
-    ("plate-slide-side-v3", "object_mm"),
+# Where we miss those, and the ceiling instead. docs/fidelity.md says why.
+CEILINGS = {
+    ("coffee-push-v3", "object_mm"): 25,
+    ("plate-slide-side-v3", "object_mm"): 22,
 }
 
 
@@ -55,12 +53,11 @@ def test_the_expert_solves_every_start(name, results):
 @every_task
 def test_replays_follow_the_original(name, results):
     for figure, limit in TIGHTER_LIMITS.items():
-        if (name, figure) not in PAST_THE_TIGHTER_LIMITS:
-            assert results[name][figure] <= limit, figure
+        assert results[name][figure] <= CEILINGS.get((name, figure), limit), figure
 
 
 def test_the_commands_limits_hold(results):
-    assert past_the_commands_limits(results) <= PAST_THE_COMMANDS_LIMITS
+    assert not past_the_commands_limits(results)
 
 
 def with_parts_changed(name, kind, **changes):

@@ -95,7 +95,7 @@ def test_limits():
     assert missed([TASK], hand_mm=10, expert_pct=80) == []
     assert missed([TASK], hand_mm=np.nan) == [(TASK, "hand_mm")]
     assert missed([TASK], expert_pct=70) == [(TASK, "expert_pct")]
-    assert missed([TASK, "door-lock-v3"], start_mm=10) == [(TASK, "start_mm")]
+    assert missed(["door-lock-v3"], start_mm=3) == [("door-lock-v3", "start_mm")]
     assert missed(BENCHMARKS["MT10"], hand_mm=10) == [("all tasks", "hand_mm")]
 
 

@@ -59,7 +59,7 @@ def test_stacked_pictures_keep_their_kind_for_the_trainer():
 @pytest.mark.parametrize(
     ("arguments", "message"),
     [
-        ({"cameras": ["corner", "gripperpov"]}, "Did you mean 'gripperPOV'"),
+        ({"cameras": ["corner", "griperPOV"]}, "Did you mean 'gripperPOV'"),
         ({"cameras": ["corner", "corner"]}, "each once"),
         ({"cameras": []}, "one or more"),
         ({"cameras": 2}, "must be names"),

@@ -9,8 +9,9 @@ from jaxenvs.metaworld import rewards
 from jaxenvs.metaworld.motions import CLOSE, OPEN, Observation, come_down, move, offset
 from jaxenvs.metaworld.parts import HARD, RED, WOOD
 from jaxenvs.metaworld.rewards import both, distance, tolerance
-from jaxenvs.metaworld.task import Array, Moment, Outcome, Task, Variations
-from jaxenvs.physics import Body, Box, Cylinder, Inertia, Part, Site, Slide, Sphere, turn
+from jaxenvs.metaworld.task import Array, Moment, Outcome, Variations
+from jaxenvs.metaworld.tasks.original import OriginalTask
+from jaxenvs.physics import Body, Box, Cylinder, Inertia, Part, Site, Slide, turn
 
 _FACE = 0.193  # from the button's origin to the point that is observed
 
@@ -29,18 +30,19 @@ def button_box(tilt: float) -> Body:
                 stiffness=0.5,
                 rest=0.5,
             ),
-            Cylinder(0.021, (0, -0.089, 0), (0, -0.167, 0), collides_as="capsule"),
-            Cylinder(0.026, (0, -0.158, 0), (0, -0.174, 0), solid=False),
+            Cylinder(0.021, (0, -0.089, 0), (0, -0.167, 0)),
+            Cylinder(0.026, (0, -0.158, 0), (0, -0.174, 0), name="collar"),
             Cylinder(0.043, (0, -0.172, 0), (0, -0.194, 0), name="head"),
-            Sphere(0.016, (0, -0.174, 0), layer="collar"),  # the collar meets the box at one point
         ],
         inertia=Inertia(0.01, (0.001, 0.001, 0.001), (0, -0.1935, 0)),
         rgba=RED,
     )
-    # The shaft's channel is narrower than the gripper, so one block stands for the housing.
-    housing = Box((0.12, 0.102, 0.12), (0, 0.012, 0), rgba=(0.85, 0.7, 0.1, 1), name="housing")
+    # Four blocks round a channel that the shaft passes through, and that stops the collar.
+    blocks = [((0.12, 0.102, 0.048), (0.0, 0.012, z)) for z in (-0.072, 0.072)]
+    blocks += [((0.047, 0.102, 0.024), (x, 0.012, 0.0)) for x in (-0.073, 0.073)]
+    housing = [Box(*block, rgba=(0.85, 0.7, 0.1, 1), name="housing") for block in blocks]
     sites = [Site("released", (0, -0.1935, 0)), Site("pressed", (0, -0.1, 0))]
-    parts: list[Part] = [housing, button, *sites]
+    parts: list[Part] = [*housing, button, *sites]
     return Body("button_box", parts, quat=turn("x", tilt), movable=True, surface=HARD)
 
 
@@ -48,13 +50,13 @@ def wall(y: float) -> Box:
     return Box((0.1, 0.01, 0.075), (0.1, y, 0.075), surface=HARD, rgba=WOOD)
 
 
-class ButtonTask(Task):
+class ButtonTask(OriginalTask):
     """A variation is the box's position. The button travels along `axis`: 1 for y, 2 for z."""
 
     hand_start = (0.0, 0.4, 0.2)
     goal_rgba: ClassVar[tuple[float, float, float, float] | None] = None
     contacts: ClassVar[Sequence[tuple[str, str]]] = (("collar", "housing"), ("head", "housing"))
-    max_pairs, max_contacts = 14, 56
+    max_pairs, max_contacts = 24, 64
     axis: int
     reach_radius: float = 0.01  # within which the fingers earn all the credit for being near
     success_radius: float
@@ -160,7 +162,6 @@ class ButtonPressWall(ButtonPress):
     description = "Get past the wall and press the button in from the front."
     variations = Variations((-0.05, 0.85, 0.1149), (0.05, 0.9, 0.1151))
     reach_radius, success_radius = 0.01, 0.03
-    max_pairs, max_contacts = 13, 44
 
     def parts(self) -> list[Part]:
         return [*super().parts(), wall(y=0.6)]

@@ -10,9 +10,10 @@ from jaxenvs.metaworld import rewards
 from jaxenvs.metaworld.motions import CLOSE, OPEN, Observation, carry, move, offset
 from jaxenvs.metaworld.parts import HARD, RED, STEEL, WHITE
 from jaxenvs.metaworld.rewards import GOAL_RADIUS, carrying, distance, tolerance
-from jaxenvs.metaworld.task import FULL_REWARD, Array, Moment, Outcome, Task, Variations
+from jaxenvs.metaworld.task import FULL_REWARD, Array, Moment, Outcome, Variations
 from jaxenvs.metaworld.tasks.button import ButtonPress
 from jaxenvs.metaworld.tasks.loose import LooseObjectTask
+from jaxenvs.metaworld.tasks.original import OriginalTask
 from jaxenvs.physics import Body, Box, Cylinder, Free, Inertia, Part, Site, Slide, turn
 
 _SPOUT = 0.22  # how far in front of the machine's centre a mug is filled
@@ -39,8 +40,8 @@ def machine() -> Body:
         # The palm can follow the button into the recess between these four.
         *(Box((0.031, 0.05, 0.035), (x, -0.133, 0.3), layer="recess") for x in (-0.069, 0.069)),
         *(Box((0.1, 0.05, 0.018), (0, -0.133, z)) for z in (0.248, 0.352)),
-        Cylinder(0.016, (0, -0.141, 0.111), (0, -0.141, 0.193), rgba=STEEL, collides_as="box"),
-        Cylinder(0.009, (0, -0.127, 0.135), (0, -0.091, 0.135), rgba=STEEL, solid=False),
+        Cylinder(0.016, (0, -0.141, 0.111), (0, -0.141, 0.193), rgba=STEEL),
+        Cylinder(0.009, (0, -0.127, 0.135), (0, -0.091, 0.135), rgba=STEEL),
         Cylinder(0.039, (0, -0.19, 0.3), (0, -0.176, 0.3), rgba=STEEL, solid=False),
     ]
     return Body("machine", [*housing, button], movable=True, surface=HARD, rgba=(0.6, 0.1, 0.1, 1))
@@ -51,8 +52,8 @@ def mug() -> Body:
         "mug",
         [
             Free(),
-            Cylinder(0.028, (0, 0, 0.002), (0, 0, 0.068), collides_as="cylinder"),
-            Cylinder(0.02, (0.034, -0.005, 0.042), (0.034, 0.005, 0.042), collides_as="cylinder"),
+            Cylinder(0.028, (0, 0, 0.002), (0, 0, 0.068)),
+            Cylinder(0.02, (0.034, -0.005, 0.042), (0.034, 0.005, 0.042)),
             Cylinder(0.024, (0, 0, 0.06), (0, 0, 0.0685), rgba=(0.2, 0.1, 0.05, 1), solid=False),
         ],
         pos=(0, 0.6, 0),
@@ -68,7 +69,7 @@ def mug() -> Body:
     )
 
 
-class CoffeeTask(Task):
+class CoffeeTask(OriginalTask):
     hand_start = (0.0, 0.4, 0.2)
     max_pairs, max_contacts = 19, 68
     contacts: ClassVar[Sequence[tuple[str, str]]] = (

@@ -249,7 +249,6 @@ class BinPicking(CubeTask):
 
     name = "bin-picking-v3"
     description = "Move the cube from the red bin to the middle of the blue bin."
-    grip_lost_at = 0.03
     max_pairs, max_contacts = 17, 64
     variations = Variations(
         (-0.21, 0.65, 0.02, 0.1199, 0.699, -0.001), (-0.03, 0.75, 0.02, 0.1201, 0.701, 0.001)

@@ -1,27 +1,20 @@
 """Turning a dial."""
 
-from math import pi
-
 from jaxenvs.metaworld import rewards
 from jaxenvs.metaworld.motions import Observation, crank, offset
-from jaxenvs.metaworld.parts import HARD, RED, UNSEEN
+from jaxenvs.metaworld.parts import HARD, RED
 from jaxenvs.metaworld.rewards import both, closeness, distance
-from jaxenvs.metaworld.task import FULL_REWARD, Array, Moment, Outcome, Task, Variations
-from jaxenvs.physics import Body, Box, Cylinder, Hinge, Inertia, Part, Site, turn
+from jaxenvs.metaworld.task import FULL_REWARD, Array, Moment, Outcome, Variations
+from jaxenvs.metaworld.tasks.original import OriginalTask
+from jaxenvs.physics import Body, Box, Cylinder, Hinge, Inertia, Part, Site
 
 
 def dial() -> Body:
-    # The disc collides as a hexagon: a square's corners would give the fingers a lever.
-    hexagon = [
-        Box((0.0476, 0.0275, 0.018), (0, 0, 0.018), turn("z", side * pi / 3), rgba=UNSEEN)
-        for side in range(3)
-    ]
     knob = Body(
         "knob",
         [
             Hinge("knob_hinge", (0, 0, 1), (-3.14, 3.14), damping=1, armature=0.001),
-            *hexagon,
-            Cylinder(0.05, (0, 0, 0), (0, 0, 0.036), solid=False),
+            Cylinder(0.05, (0, 0, 0), (0, 0, 0.036)),
             Box((0.015, 0.046, 0.015), (0, 0, 0.051)),
             Box((0.004, 0.01, 0.006), (0, -0.038, 0.062), rgba=RED, solid=False),
             Site("pointer", (0, -0.05, 0)),
@@ -31,7 +24,7 @@ def dial() -> Body:
     return Body("dial", [knob], movable=True, surface=HARD, rgba=(0.35, 0.35, 0.35, 1))
 
 
-class DialTurn(Task):
+class DialTurn(OriginalTask):
     name = "dial-turn-v3"
     description = "Turn the dial by a quarter of a turn."
     variations = Variations((-0.1, 0.7, 0), (0.1, 0.8, 0))

@@ -8,8 +8,9 @@ from jaxenvs.metaworld import rewards
 from jaxenvs.metaworld.motions import CLOSE, Observation, come_down, ease, move, offset
 from jaxenvs.metaworld.parts import CHROME, HARD
 from jaxenvs.metaworld.rewards import GOAL_RADIUS, both, distance, planar_distance, tolerance
-from jaxenvs.metaworld.task import FULL_REWARD, Array, Moment, Outcome, Task, Variations
-from jaxenvs.physics import Body, Box, Capsule, Cylinder, Hinge, Inertia, Part, Site
+from jaxenvs.metaworld.task import FULL_REWARD, Array, Moment, Outcome, Variations
+from jaxenvs.metaworld.tasks.original import OriginalTask
+from jaxenvs.physics import Body, Box, Cylinder, Hinge, Inertia, Part, Site
 
 
 def safe(door: list[Part], inertia: Inertia | None = None) -> Body:
@@ -34,8 +35,8 @@ def swinging_safe() -> Body:
     door: list[Part] = [
         Hinge("door_hinge", (0, 0, 1), (-2, 0), damping=2, armature=0.001),
         Box((0.18, 0.01, 0.123), (0.185, 0, 0), name="door_leaf"),
-        Cylinder(0.028, (0.325, 0.006, 0), (0.325, -0.018, 0), rgba=CHROME, solid=False),
-        Capsule(0.013, (0.325, -0.018, 0), (0.325, -0.112, 0), rgba=CHROME),
+        Cylinder(0.028, (0.325, 0.006, 0), (0.325, -0.018, 0), rgba=CHROME),
+        Cylinder(0.013, (0.325, -0.018, 0), (0.325, -0.112, 0), rgba=CHROME),
         Cylinder(0.019, (0.306, -0.12, 0), (0.456, -0.12, 0), rgba=CHROME),
         Cylinder(0.023, (0.341, -0.12, 0), (0.449, -0.12, 0), rgba=CHROME),
         Site("handle", (0.375722, -0.10714, 0.000036), (0.151171, 0.690758, -0.150621, 0.690879)),
@@ -43,7 +44,7 @@ def swinging_safe() -> Body:
     return safe(door, Inertia(2.22982, (0.037338, 0.0116904, 0.0436175), (0.223702, -0.0204281, 0)))
 
 
-class DoorTask(Task):
+class DoorTask(OriginalTask):
     """A variation is the safe's position."""
 
     variations = Variations((0, 0.85, 0.15), (0.1, 0.95, 0.15))

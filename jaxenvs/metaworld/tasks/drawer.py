@@ -9,7 +9,8 @@ from jaxenvs.metaworld import rewards
 from jaxenvs.metaworld.motions import CLOSE, OPEN, Observation, come_down, ease, move, offset
 from jaxenvs.metaworld.parts import HARD, WHITE
 from jaxenvs.metaworld.rewards import GOAL_RADIUS, both, distance, planar_distance, tolerance
-from jaxenvs.metaworld.task import FULL_REWARD, Array, Moment, Outcome, Task, Variations
+from jaxenvs.metaworld.task import FULL_REWARD, Array, Moment, Outcome, Variations
+from jaxenvs.metaworld.tasks.original import OriginalTask
 from jaxenvs.physics import Body, Box, Capsule, Inertia, Part, Slide
 
 _HANDLE_Y, _HANDLE_Z = -0.16, 0.09  # from the cabinet's origin, with the drawer shut
@@ -40,7 +41,7 @@ def cabinet() -> Body:
     return Body("cabinet", [*case, drawer], movable=True, surface=HARD, rgba=(0.15, 0.42, 0.2, 1))
 
 
-class DrawerTask(Task):
+class DrawerTask(OriginalTask):
     """A variation is the cabinet's position."""
 
     variations = Variations((-0.1, 0.9, 0), (0.1, 0.9, 0))

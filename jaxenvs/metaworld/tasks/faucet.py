@@ -6,7 +6,8 @@ from jaxenvs.metaworld import rewards
 from jaxenvs.metaworld.motions import Observation, crank, offset
 from jaxenvs.metaworld.parts import BLUE, CHROME, HARD, RED
 from jaxenvs.metaworld.rewards import distance, tolerance
-from jaxenvs.metaworld.task import FULL_REWARD, Array, Moment, Outcome, Task, Variations
+from jaxenvs.metaworld.task import FULL_REWARD, Array, Moment, Outcome, Variations
+from jaxenvs.metaworld.tasks.original import OriginalTask
 from jaxenvs.physics import Body, Capsule, Cylinder, Hinge, Inertia, Part, Site
 
 _LENGTH = 0.175  # of the handle
@@ -19,18 +20,21 @@ def faucet(direction: int) -> Body:
         [
             Hinge("handle_hinge", (0, 0, 1), (-1.57, 1.57), damping=2, armature=0.001),
             Cylinder(0.032, (0, 0, -0.019), (0, 0, 0.021)),
-            Capsule(0.012, (0, -0.029, 0.001), (0, -0.071, 0.001)),
+            Cylinder(0.012, (0, -0.029, 0.001), (0, -0.071, 0.001)),
             Capsule(0.017, (0, -0.065, 0.001), (0, -_LENGTH, 0.001), rgba=RED),
             Site("tip", (-0.015 * direction, -_LENGTH, -0.01)),
         ],
         pos=(0, 0, 0.124),
         inertia=Inertia(0.268131, (0.00113758, 6.8278e-5, 0.00115337), (0, -0.05745, 0.001)),
     )
-    stand = [Cylinder(0.046, (0, 0, 0), (0, 0, 0.018)), Cylinder(0.017, (0, 0, 0), (0, 0, 0.122))]
+    stand = [
+        Cylinder(0.046, (0, 0, 0), (0, 0, 0.018)),
+        Cylinder(0.017, (0, 0, 0.017), (0, 0, 0.105)),
+    ]
     return Body("faucet", [*stand, handle], movable=True, surface=HARD, rgba=CHROME)
 
 
-class FaucetTask(Task):
+class FaucetTask(OriginalTask):
     """A variation is the faucet's position. The handle must end pointing `direction` along x."""
 
     hand_start = (0.0, 0.4, 0.2)

@@ -4,9 +4,10 @@ import jax.numpy as jnp
 
 from jaxenvs.metaworld import rewards
 from jaxenvs.metaworld.motions import CLOSE, Observation, carry, move, offset
-from jaxenvs.metaworld.parts import HARD, STEEL, UNSEEN, WOOD
+from jaxenvs.metaworld.parts import HARD, STEEL, WOOD
 from jaxenvs.metaworld.rewards import distance, tolerance
-from jaxenvs.metaworld.task import FULL_REWARD, Array, Moment, Outcome, Task, Variations
+from jaxenvs.metaworld.task import FULL_REWARD, Array, Moment, Outcome, Variations
+from jaxenvs.metaworld.tasks.original import OriginalTask
 from jaxenvs.metaworld.tasks.tools import OFF_TABLE, handle_grasp, staged, steadiness
 from jaxenvs.physics import Body, Box, Capsule, Cylinder, Free, Inertia, Part, Site, Slide
 
@@ -19,15 +20,9 @@ def hammer() -> Body:
         [
             Free(),
             Capsule(0.02, (-0.14, 0, 0), (0.14, 0, 0), rgba=(0.2, 0.5, 0.25, 1)),
-            # The head collides as a box with what it strikes, and as a capsule with the table.
-            Box((0.038, 0.072, 0.038), (_HEAD, 0, 0), layer="striker", rgba=UNSEEN),
-            Capsule(0.038, (_HEAD, -0.056, 0), (_HEAD, 0.056, 0), layer="roller", rgba=UNSEEN),
-            Cylinder(0.026, (0.135, 0, 0), (0.185, 0, 0), solid=False),
-            Cylinder(0.02, (_HEAD, -0.04, 0), (_HEAD, 0.04, 0), solid=False),
-            *(
-                Cylinder(0.038, (_HEAD, y, 0), (_HEAD, 1.8 * y, 0), solid=False)
-                for y in (-0.04, 0.04)
-            ),
+            Cylinder(0.026, (0.135, 0, 0), (0.185, 0, 0)),
+            Cylinder(0.02, (_HEAD, -0.04, 0), (_HEAD, 0.04, 0)),
+            *(Cylinder(0.038, (_HEAD, y, 0), (_HEAD, 1.8 * y, 0)) for y in (-0.04, 0.04)),
             Site("head", (_HEAD, 0, 0)),
         ],
         pos=(0, 0.6, 0.02),
@@ -55,7 +50,7 @@ def nailed_block() -> Body:
     return Body("block", [wood, nail, *sites], pos=(0.24, 0.85, 0), surface=HARD)
 
 
-class Hammer(Task):
+class Hammer(OriginalTask):
     """A variation is the hammer's position. It starts sunk in the table, which pushes it up."""
 
     name = "hammer-v3"
@@ -65,11 +60,7 @@ class Hammer(Task):
     hand_start = (0.0, 0.4, 0.2)
     max_pairs, max_contacts = 18, 48
     success_depth = 0.09  # that the nail must be driven in
-    contacts = (
-        ("nail_head", "block"),
-        *(("striker", other) for other in ("finger", "palm", "fixture")),
-        *(("roller", other) for other in ("table", "rim")),
-    )
+    contacts = (("nail_head", "block"),)
 
     def parts(self) -> list[Part]:
         return [hammer(), nailed_block()]

@@ -9,7 +9,8 @@ from jaxenvs.metaworld import rewards
 from jaxenvs.metaworld.motions import CLOSE, Observation, carry, come_down, move, offset
 from jaxenvs.metaworld.parts import FIRM, HARD, RED, STEEL
 from jaxenvs.metaworld.rewards import GOAL_RADIUS, both, distance, tolerance
-from jaxenvs.metaworld.task import FULL_REWARD, Array, Moment, Outcome, Task, Variations
+from jaxenvs.metaworld.task import FULL_REWARD, Array, Moment, Outcome, Variations
+from jaxenvs.metaworld.tasks.original import OriginalTask
 from jaxenvs.physics import Body, Box, Cylinder, Inertia, Part, Site, Slide, Surface, turn
 
 # The handle is so light that its contacts are soft. Without this stiffer surface, fingers that
@@ -45,13 +46,14 @@ def handle_stand(facing: float) -> Body:
     return Body("stand", [*stand, handle], quat=quat, movable=True, surface=HARD, rgba=STEEL)
 
 
-class HandleTask(Task):
+class HandleTask(OriginalTask):
     """A variation is the stand's position. The site `observed` must get to the site `target`."""
 
     variations = Variations((-0.1, 0.8, -0.001), (0.1, 0.9, 0.001))
     goal_rgba = None
     max_pairs, max_contacts = 17, 68
     facing = 0.0
+    settled_starts = "handle"
     observed: str
     target: str
     slide_start: float
@@ -110,6 +112,7 @@ class HandlePressSide(HandlePress):
     description = "Press down the handle that faces sideways."
     variations = Variations((-0.35, 0.65, -0.001), (-0.25, 0.75, 0.001))
     facing = 1.57
+    settled_starts = "side handle"
 
 
 class HandlePull(HandleTask):
@@ -161,6 +164,7 @@ class HandlePullSide(HandlePull):
     description = "Pull up the handle that faces sideways."
     variations = Variations((-0.35, 0.65, 0), (-0.25, 0.75, 0))
     facing, observed, success_radius = 1.57, "neck", 0.08
+    settled_starts = "side handle"
     axes, radius, pad_slack = (1, 1, 1), 0.032, 0.06
 
     def origin(self, w: Moment) -> Array:

@@ -4,11 +4,12 @@ from math import pi
 
 from jaxenvs.metaworld import rewards
 from jaxenvs.metaworld.motions import Observation, crank, offset
-from jaxenvs.metaworld.parts import CHROME, HARD, STEEL, UNSEEN
+from jaxenvs.metaworld.parts import CHROME, HARD, STEEL
 from jaxenvs.metaworld.rewards import both, distance, tolerance
 from jaxenvs.metaworld.sawyer import PALM_EDGE, PALM_HEIGHT
-from jaxenvs.metaworld.task import FULL_REWARD, Array, Moment, Outcome, Task, Variations
-from jaxenvs.physics import Body, Box, Capsule, Cylinder, Hinge, Inertia, Part, Site, Sphere, turn
+from jaxenvs.metaworld.task import FULL_REWARD, Array, Moment, Outcome, Variations
+from jaxenvs.metaworld.tasks.original import OriginalTask
+from jaxenvs.physics import Body, Box, Cylinder, Hinge, Inertia, Part, Site, Sphere
 
 _LENGTH = 0.2  # from the pivot to the ball
 
@@ -20,8 +21,8 @@ def lever() -> Body:
             # Raising the lever forces it past its lower limit, which is soft on so light a body.
             Hinge("arm_hinge", (1, 0, 0), (0, 1.57), damping=2, armature=0.001),
             Cylinder(0.038, (-0.016, 0, 0), (0.016, 0, 0), rgba=CHROME),
-            Capsule(0.016, (-0.071, 0, 0), (0.005, 0, 0)),
-            Capsule(0.012, (0, 0, 0), (0, -0.179, 0)),
+            Cylinder(0.016, (-0.071, 0, 0), (0.021, 0, 0)),
+            Cylinder(0.012, (0, 0.009, 0), (0, -0.191, 0)),
             Sphere(0.03, (0, -_LENGTH, 0), rgba=(0.05, 0.05, 0.55, 1)),
             Site("ball", (0, -_LENGTH, 0), (0.6625, 0.6625, -0.247171, 0.247171)),
         ],
@@ -37,24 +38,19 @@ def lever() -> Body:
     post: list[Part] = [
         Box((0.05, 0.092, 0.013), (0, 0, 0.013)),
         Box((0.041, 0.083, 0.125), (0, 0, 0.125)),
-        Cylinder(0.083, (-0.041, 0, 0.25), (0.041, 0, 0.25), solid=False),
-        # The round top collides as three chords of it.
-        *(
-            Box((0.041, 0.0456, 0.079), (0, 0, 0.25), turn("x", side * pi / 3), rgba=UNSEEN)
-            for side in (-1, 0, 1)
-        ),
+        Cylinder(0.083, (-0.041, 0, 0.25), (0.041, 0, 0.25)),
     ]
     return Body("lever", [*post, arm], movable=True, surface=HARD, rgba=CHROME)
 
 
-class LeverPull(Task):
+class LeverPull(OriginalTask):
     name = "lever-pull-v3"
     description = "Raise the lever until it stands upright."
     variations = Variations((-0.1, 0.7, 0), (0.1, 0.8, 0))
     hand_start = (0.0, 0.4, 0.2)
     hand_range = ((-0.5, 0.4, -0.15), (0.5, 1.0, 0.5))
     goal_rgba = (0.8, 0.0, 0.0, 1.0)
-    max_pairs, max_contacts = 25, 96
+    max_pairs, max_contacts = 20, 64
     success_angle = pi / 24  # from upright
 
     def parts(self) -> list[Part]:

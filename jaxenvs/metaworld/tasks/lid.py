@@ -1,5 +1,6 @@
 """Putting a lid on a box."""
 
+from itertools import pairwise
 from math import pi
 
 import jax.numpy as jnp
@@ -8,7 +9,8 @@ from jaxenvs.metaworld import rewards
 from jaxenvs.metaworld.motions import CLOSE, Observation, carry, first_of, move, offset
 from jaxenvs.metaworld.parts import HARD, RED, STEEL, UNSEEN, WOOD
 from jaxenvs.metaworld.rewards import both, distance, planar_distance, tolerance
-from jaxenvs.metaworld.task import FULL_REWARD, Array, Moment, Outcome, Task, Variations
+from jaxenvs.metaworld.task import FULL_REWARD, Array, Moment, Outcome, Variations
+from jaxenvs.metaworld.tasks.original import OriginalTask
 from jaxenvs.metaworld.tasks.tools import QUARTER_TURN, staged, steadiness
 from jaxenvs.physics import Body, Box, Capsule, Free, Inertia, Part, Site, Surface, turn
 
@@ -20,10 +22,13 @@ def lid() -> Body:
         "lid",
         [
             Free(),
-            Box((0.115, 0.115, 0.011), (0, 0, 0.07), rgba=RED),
-            # As in the original, nothing passes under the handle.
+            Box((0.115, 0.115, 0.003), (0, 0, 0.078), rgba=RED),
+            *(Box((0.005, 0.115, 0.008), (x, 0, 0.067), rgba=RED) for x in (-0.11, 0.11)),
+            *(Box((0.115, 0.005, 0.008), (0, y, 0.067), rgba=RED) for y in (-0.11, 0.11)),
+            # As in the original, its hollow and the space under its handle are filled, more softly.
+            Box((0.1148, 0.1148, 0.0107), (0, 0, 0.07), surface=Surface(), rgba=RED),
             Box((0.008, 0.058, 0.038), (0, 0, 0.119), surface=Surface(), layer="web", rgba=UNSEEN),
-            *(Capsule(0.008, *corners[i : i + 2], solid=i == 1) for i in range(3)),
+            *(Capsule(0.008, *ends) for ends in pairwise(corners)),
             Site("top", (0, 0, 0.075)),
             Site("handle", (0, -2.36e-5, 0.1273215)),
         ],
@@ -45,7 +50,7 @@ def open_box() -> Body:
     return Body("box", sides, movable=True, surface=HARD, rgba=WOOD)
 
 
-class BoxClose(Task):
+class BoxClose(OriginalTask):
     """A variation is the lid's position and then the goal, which is over the box."""
 
     name = "box-close-v3"
@@ -55,8 +60,9 @@ class BoxClose(Task):
         (0.05, 0.55, 0.02, 0.1, 0.8, 0.133),
         min_separation=0.25,
     )
-    max_pairs, max_contacts = 20, 72
+    max_pairs, max_contacts = 34, 96
     success_radius = 0.08
+    settled_starts, fixture_at = "lid", 3
     contacts = (("web", "finger"),)
 
     def parts(self) -> list[Part]:
@@ -64,15 +70,6 @@ class BoxClose(Task):
 
     def place(self, variation: Array) -> dict[str, Array]:
         return {"lid": variation[:3], "box": jnp.append(variation[3:5], 0)}
-
-    def disturbance(self, variation: Array) -> dict[str, Array]:
-        # The original first lays the lid at (0, 0.8), on the box. With its middle over the very
-        # edge it begins to topple, by 16 to 34 degrees, and it keeps that tilt when it is placed.
-        overhang = jnp.array([0, 0.8]) - variation[3:5]
-        topples, tan_half_tilt = abs(overhang) > 0.0985, 0.21
-        x, y = jnp.sign(overhang) * topples
-        tilt = jnp.array([1, -tan_half_tilt * y, tan_half_tilt * x, 0])
-        return {"lid": tilt / distance(tilt, 0)}
 
     def goal(self, w: Moment) -> Array:
         return w.variation[3:]

@@ -2,11 +2,12 @@
 
 from jaxenvs.metaworld import rewards
 from jaxenvs.metaworld.motions import Observation, crank, offset
-from jaxenvs.metaworld.parts import BLUE, CHROME, FIRM
+from jaxenvs.metaworld.parts import BLUE, CHROME
 from jaxenvs.metaworld.rewards import both, distance, tolerance
-from jaxenvs.metaworld.sawyer import PALM_EDGE, PALM_HEIGHT, UPPER_PALM
-from jaxenvs.metaworld.task import Array, Moment, Outcome, Task, Variations
+from jaxenvs.metaworld.sawyer import PALM_EDGE, PALM_HEIGHT
+from jaxenvs.metaworld.task import Array, Moment, Outcome, Variations
 from jaxenvs.metaworld.tasks.door import safe
+from jaxenvs.metaworld.tasks.original import OriginalTask
 from jaxenvs.physics import Body, Box, Hinge, Inertia, Part, Site
 
 _LENGTH = 0.1  # of the latch
@@ -18,7 +19,7 @@ def latched_safe() -> Body:
         "latch",
         [
             Hinge("latch_hinge", (0, 1, 0), (0, 1.57), damping=2, armature=0.001),
-            Box((0.05, 0.019, 0.01), (0.042, -0.024, 0), surface=FIRM),
+            Box((0.05, 0.019, 0.01), (0.042, -0.024, 0)),
             Site("above_tip", (0.09, -0.04, 0.01)),
             Site("below_tip", (0.09, -0.04, -0.01)),
         ],
@@ -27,7 +28,7 @@ def latched_safe() -> Body:
     )
     fittings: list[Part] = [
         Box((0.047, 0.013, 0.047), (0.185, -0.009, 0.061)),
-        Box((0.028, 0.012, 0.028), (0.325, -0.006, -0.05), solid=False),
+        Box((0.028, 0.012, 0.028), (0.325, -0.006, -0.05)),
         Box((0.013, 0.047, 0.013), (0.325, -0.065, -0.05)),
         Box((0.075, 0.019, 0.019), (0.381, -0.12, -0.05)),
         Box((0.054, 0.023, 0.023), (0.395, -0.12, -0.05)),
@@ -36,7 +37,7 @@ def latched_safe() -> Body:
     return safe([leaf, Body("fittings", [*fittings, latch], rgba=CHROME)])
 
 
-class LockTask(Task):
+class LockTask(OriginalTask):
     """A variation is the safe's position. The latch's `tip` must get to the goal along `axis`."""
 
     variations = Variations((-0.1, 0.8, 0.15), (0.1, 0.85, 0.15))
@@ -94,6 +95,7 @@ class DoorLock(LockTask):
     name = "door-lock-v3"
     description = "Lock the door by turning its latch until it points down."
     tip, axis, from_pivot, sense = "above_tip", 2, (0, -0.04, -_LENGTH), 1
+    settled_starts = "lock"
 
     def place(self, variation: Array) -> dict[str, Array]:
         return {"safe": variation, "latch_hinge": 0.0}
@@ -110,7 +112,7 @@ class DoorUnlock(LockTask):
     description = "Unlock the door by turning its latch up until it is level."
     goal_rgba = BLUE
     tip, axis, from_pivot, sense = "below_tip", 0, (_LENGTH, -0.04, 0), -1
-    palm = UPPER_PALM  # whose top lifts the latch
+    settled_starts = "unlock"
 
     def place(self, variation: Array) -> dict[str, Array]:
         return {"safe": variation, "latch_hinge": 1.5708}

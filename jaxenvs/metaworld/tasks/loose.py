@@ -8,13 +8,14 @@ from jaxenvs.metaworld import rewards, sawyer
 from jaxenvs.metaworld.looks import DECK
 from jaxenvs.metaworld.motions import CLOSE, Observation, carry, come_down, move, offset
 from jaxenvs.metaworld.rewards import GOAL_RADIUS, both, distance, planar_distance, tolerance
-from jaxenvs.metaworld.task import FULL_REWARD, Array, Moment, Outcome, Task
+from jaxenvs.metaworld.task import FULL_REWARD, Array, Moment, Outcome
+from jaxenvs.metaworld.tasks.original import OriginalTask
 from jaxenvs.physics import Body, Box, Part, Surface
 
 _PAD_SLACK = 0.05  # how far an open finger's pad may be from the object
 
 
-class LooseObjectTask(Task):
+class LooseObjectTask(OriginalTask):
     """A variation is the position of the free body `item`, and then the goal."""
 
     item: ClassVar[str]

@@ -1,17 +1,15 @@
 """Putting a ring with a handle onto a peg, and taking it off."""
 
-from functools import cache
-from math import pi
-from pathlib import Path
+from math import cos, pi, sin
 
 import jax.numpy as jnp
-import numpy as np
 
 from jaxenvs.metaworld import rewards
 from jaxenvs.metaworld.motions import CLOSE, Observation, carry, first_of, move, offset
 from jaxenvs.metaworld.parts import HARD, RED, STEEL
 from jaxenvs.metaworld.rewards import distance, planar_distance, progress_v1, tolerance
-from jaxenvs.metaworld.task import FULL_REWARD, Array, Moment, Outcome, Task, Variations
+from jaxenvs.metaworld.task import FULL_REWARD, Array, Moment, Outcome, Variations
+from jaxenvs.metaworld.tasks.original import OriginalTask
 from jaxenvs.metaworld.tasks.tools import OFF_TABLE, QUARTER_TURN, handle_grasp, staged, steadiness
 from jaxenvs.physics import Body, Box, Capsule, Cylinder, Free, Inertia, Part, Site, turn
 
@@ -19,28 +17,19 @@ _HANDLE = 0.13  # from the ring's centre
 _V1_AT_HANDLE, _V1_IN_HAND = 0.04, 0.03  # from the fingers; nearer than in other tasks
 
 
-@cache
-def _ring_turns() -> tuple[np.ndarray, ...]:
-    """How far disassemble's ring starts turned, on a grid of positions; see bench/ring_turns.py."""
-    with np.load(Path(__file__).with_name("ring_turns.npz")) as table:
-        return table["corner"], table["spacing"], table["degrees"].astype(np.int32)
-
-
 def nut() -> Body:
     ring: list[Part] = []
-    for x, y in ((1, 0), (0, 1), (-1, 0), (0, -1)):
-        # Four bars are solid. The corners between them are too narrow for a peg or a finger.
-        start, end, following = (
-            (along * x - across * y, along * y + across * x, 0)
-            for along, across in ((0.048, -0.024), (0.048, 0.024), (0.024, 0.048))
-        )
-        ring += [Capsule(0.019, start, end), Capsule(0.019, end, following, solid=False)]
+    for side in range(8):
+        x, y = cos(side * pi / 4), sin(side * pi / 4)
+        out = 0.036 * 2**0.5 if side % 2 else 0.048
+        start, end = ((out * x - across * y, out * y + across * x, 0) for across in (-0.015, 0.015))
+        ring.append(Capsule(0.019, start, end))
     return Body(
         "nut",
         [
             Free(),
             *ring,
-            Capsule(0.012, (0, -0.06, 0), (0, -0.1, 0), rgba=STEEL, layer="neck"),
+            Cylinder(0.012, (0, -0.05, 0), (0, -0.15, 0), rgba=STEEL),
             Box((0.019, 0.038, 0.016), (0, -_HANDLE, 0)),
             Site("handle", (0, -_HANDLE, 0)),
         ],
@@ -52,10 +41,8 @@ def nut() -> Body:
     )
 
 
-class NutTask(Task):
-    grip_lost_at = 0.01
-    max_pairs, max_contacts = 24, 52
-    contacts = (("neck", "finger"), ("neck", "peg"))
+class NutTask(OriginalTask):
+    max_pairs, max_contacts = 28, 64
 
     def parts(self) -> list[Part]:
         peg = Cylinder(0.02, (0, 0, -0.05), (0, 0, 0.05))
@@ -147,20 +134,10 @@ class Disassemble(NutTask):
         min_separation=0.1,
     )
     hand_start = (0.0, 0.4, 0.2)
+    settled_starts = "ring"
 
     def place(self, variation: Array) -> dict[str, Array]:
         return {"nut": variation[:3], "peg": offset(variation[:3], z=0.03)}
-
-    def disturbance(self, variation: Array) -> dict[str, Array]:
-        corner, spacing, degrees = _ring_turns()
-        column, row = jnp.round((variation[:2] - corner) / spacing).astype(int)
-        turned = (
-            jnp.asarray(degrees)
-            .at[column, row]
-            .get(mode="fill", fill_value=0, wrap_negative_indices=False)
-        )
-        half = jnp.radians(turned.astype(variation.dtype)) / 2
-        return {"nut": jnp.array([jnp.cos(half), 0, 0, jnp.sin(half)])}
 
     def goal(self, w: Moment) -> Array:
         return offset(w.variation[:3], z=0.15)

@@ -6,11 +6,12 @@ from jaxenvs.metaworld import rewards
 from jaxenvs.metaworld.motions import CLOSE, Observation, carry, move, offset
 from jaxenvs.metaworld.parts import HARD, RED
 from jaxenvs.metaworld.rewards import both, distance, tolerance
-from jaxenvs.metaworld.task import FULL_REWARD, Array, Moment, Outcome, Task, Variations
+from jaxenvs.metaworld.task import FULL_REWARD, Array, Moment, Outcome, Variations
+from jaxenvs.metaworld.tasks.original import OriginalTask
 from jaxenvs.physics import Body, Box, Free, Inertia, Part, Site, turn
 
 
-class PegInsertSide(Task):
+class PegInsertSide(OriginalTask):
     """A variation is the peg's position and then the block's."""
 
     name = "peg-insert-side-v3"

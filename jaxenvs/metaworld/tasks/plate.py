@@ -6,7 +6,8 @@ from jaxenvs.metaworld import rewards
 from jaxenvs.metaworld.motions import CLOSE, Observation, come_down, move, offset
 from jaxenvs.metaworld.parts import HARD, RED, UNSEEN, WHITE
 from jaxenvs.metaworld.rewards import GOAL_RADIUS, both, distance, planar_distance, tolerance
-from jaxenvs.metaworld.task import FULL_REWARD, Array, Moment, Outcome, Task, Variations
+from jaxenvs.metaworld.task import FULL_REWARD, Array, Moment, Outcome, Variations
+from jaxenvs.metaworld.tasks.original import OriginalTask
 from jaxenvs.physics import Body, Box, Capsule, Cylinder, Inertia, Part, Slide, turn
 
 
@@ -17,7 +18,7 @@ def plate() -> Body:
             Slide("plate_x", (1, 0, 0), (-0.2, 0.2), damping=1, armature=0.001),
             Slide("plate_y", (0, 1, 0), (0, 0.3), damping=1, armature=0.001),
             # It collides as a box, as the original's does.
-            Cylinder(0.05, (0, 0, -0.015), (0, 0, 0.015)),
+            Cylinder(0.05, (0, 0, -0.015), (0, 0, 0.015), collides_as="box"),
         ],
         pos=(0, 0.6, 0.015),
         inertia=Inertia(0.05, (4.5417e-5, 4.5417e-5, 8.3333e-5)),
@@ -56,7 +57,7 @@ def cage(heading: float) -> Body:
     return Body("cage", parts, quat=turn("z", heading), movable=True, surface=HARD, rgba=RED)
 
 
-class PlateTask(Task):
+class PlateTask(OriginalTask):
     """A variation is the spot that the reward takes for the plate's start, and then the goal."""
 
     goal_rgba = RED

@@ -1,15 +1,14 @@
 """Pulling a plug out of its socket."""
 
-from math import pi
-
 import jax.numpy as jnp
 
 from jaxenvs.metaworld import rewards
 from jaxenvs.metaworld.motions import CLOSE, Observation, carry, move, offset
 from jaxenvs.metaworld.parts import HARD, RED, STEEL, UNSEEN, WHITE, WOOD
 from jaxenvs.metaworld.rewards import GOAL_RADIUS, caging, distance, planar_distance, tolerance
-from jaxenvs.metaworld.task import FULL_REWARD, Array, Moment, Outcome, Task, Variations
-from jaxenvs.physics import Body, Box, Cylinder, Free, Inertia, Part, Site, Sphere, turn
+from jaxenvs.metaworld.task import FULL_REWARD, Array, Moment, Outcome, Variations
+from jaxenvs.metaworld.tasks.original import OriginalTask
+from jaxenvs.physics import Body, Box, Cylinder, Free, Inertia, Part, Site, Sphere
 
 _HOLE_HEIGHT = 0.131
 
@@ -20,12 +19,10 @@ def plug() -> Body:
         "plug",
         [
             Free(),
-            Sphere(0.03, (-0.035, 0, 0), layer="tip", rgba=UNSEEN),
+            Sphere(0.03, (-0.035, 0, 0), rgba=UNSEEN),
             Cylinder(0.02, (-0.07, 0, 0), (-0.01, 0, 0), rgba=STEEL, solid=False),
-            Cylinder(0.045, (-0.02, 0, 0), (-0.006, 0, 0), solid=False),
-            # The disc collides as a square turned on its corner.
-            Box((0.007, 0.032, 0.032), (-0.013, 0, 0), turn("x", pi / 4)),
-            Cylinder(0.038, (-0.01, 0, 0), (0.06, 0, 0)),
+            Cylinder(0.045, (-0.02, 0, 0), (-0.006, 0, 0)),
+            Cylinder(0.038, (-0.01, 0, 0), (0.06, 0, 0), collides_as="box"),
             Sphere(0.04, (0.06, 0, 0)),
             Site("plug_end", (0.04, 0, 0)),
         ],
@@ -40,31 +37,31 @@ def socket() -> Body:
     round_the_hole = [
         ((0.025, 0.1, 0.023), (0, 0, 0.176)),
         ((0.025, 0.1, 0.055), (0, 0, 0.054)),
+        ((0.025, 0.045, 0.011), (0, 0.056, 0.083)),
         *(((0.025, 0.039, 0.022), (0, y, _HOLE_HEIGHT)) for y in (-0.061, 0.061)),
     ]
     return Body(
         "socket",
         [
-            Box((0.025, 0.1, 0.1), (0, 0, 0.099), rgba=WOOD),
+            Box((0.025, 0.1, 0.1), (0, 0, 0.099), rgba=WOOD, solid=False),
             Box((0.002, 0.05, 0.06), (0.024, 0, 0.125), rgba=WHITE, solid=False),
             Box((0.002, 0.022, 0.022), (0.0245, 0, _HOLE_HEIGHT), rgba=(0, 0, 0, 1), solid=False),
-            *(Box(size, pos, layer="hole", rgba=UNSEEN) for size, pos in round_the_hole),
+            *(Box(size, pos, rgba=UNSEEN) for size, pos in round_the_hole),
         ],
         movable=True,
         surface=HARD,
     )
 
 
-class PegUnplugSide(Task):
+class PegUnplugSide(OriginalTask):
     """A variation is the socket's position."""
 
     name = "peg-unplug-side-v3"
     description = "Pull the plug sideways out of its socket, as far as the goal."
     variations = Variations((-0.25, 0.6, -0.001), (-0.15, 0.8, 0.001))
     goal_rgba = RED
-    max_pairs, max_contacts = 28, 68
+    max_pairs, max_contacts = 30, 80
     success_radius = 0.07
-    contacts = (("tip", "hole"), ("tip", "table"), ("tip", "finger"))
 
     def parts(self) -> list[Part]:
         return [plug(), socket()]

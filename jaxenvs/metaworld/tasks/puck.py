@@ -6,7 +6,7 @@ import jax.numpy as jnp
 
 from jaxenvs.metaworld import rewards
 from jaxenvs.metaworld.motions import Observation, come_down, move, offset
-from jaxenvs.metaworld.parts import BLUE, HARD, RED, WOOD, puck
+from jaxenvs.metaworld.parts import BLUE, HARD, RED, UNSEEN, WOOD, puck
 from jaxenvs.metaworld.rewards import both, caging, carrying, distance, tolerance
 from jaxenvs.metaworld.sawyer import FINGERTIP_DEPTH
 from jaxenvs.metaworld.task import FULL_REWARD, Array, Moment, Outcome, Variations
@@ -23,6 +23,7 @@ from jaxenvs.physics import Box, Cylinder, Free, Inertia, Part, Surface
 
 _WALL_Y, _WAYPOINT_Y = 0.75, 0.77
 _WALL = Box((0.12, 0.01, 0.06), (0.1, _WALL_Y, 0.06), surface=HARD, rgba=WOOD)
+_WALLS = [_WALL, replace(_WALL, surface=Surface(), rgba=UNSEEN)]  # the original has both
 _GRIP_RADIUS = 0.015  # the puck's radius, as the caging reward takes it
 _AT_PUCK = 0.02  # from the fingers
 
@@ -44,7 +45,6 @@ class PuckTask(LooseObjectTask):
         (-0.1, 0.6, 0.02, -0.1, 0.8, 0.05), (0.1, 0.7, 0.02, 0.1, 0.9, 0.3), min_separation=0.15
     )
     max_pairs, max_contacts = 10, 36
-    grip_lost_at = 0.1  # as the original's cylinder is
 
     def parts(self) -> list[Part]:
         return [puck()]
@@ -85,7 +85,7 @@ class ReachWall(Reach):
 
     def parts(self) -> list[Part]:
         flat = Cylinder(0.03, (0, 0, -0.015), (0, 0, 0.015))
-        return [replace(puck(), parts=[Free(), flat]), _WALL]
+        return [replace(puck(), parts=[Free(), flat]), *_WALLS]
 
     def score(self, w: Moment) -> Outcome:
         return super().score(w)._replace(near_object=0.0, grasp_success=0.0, grasp_reward=0.0)
@@ -119,7 +119,7 @@ class PushWall(PushingTask, PuckTask):
     held = "puck"
 
     def parts(self) -> list[Part]:
-        return [puck(), _WALL]
+        return [puck(), *_WALLS]
 
     def score(self, w: Moment) -> Outcome:
         grasp = caging(w, _GRIP_RADIUS, pad_slack=0.05, xz_slack=0.005, blend="caging")
@@ -161,7 +161,7 @@ class PickPlaceWall(PickPlace):
     variations = _beyond_the_wall(lowest=0.05, highest=0.3)
 
     def parts(self) -> list[Part]:
-        return [puck(), _WALL]
+        return [puck(), *_WALLS]
 
     def score(self, w: Moment) -> Outcome:
         grasp = caging(w, _GRIP_RADIUS, pad_slack=0.05, xz_slack=0.005)
@@ -176,7 +176,6 @@ class PickPlaceWall(PickPlace):
 class PickOutOfHole(PuckTask):
     name = "pick-out-of-hole-v3"
     description = "Lift the puck out of the hole and carry it to the goal."
-    grip_lost_at = 0.0  # This puck has too much inertia to be twisted out.
     max_pairs, max_contacts = 22, 88
     variations = Variations(
         (0, 0.75, 0.02, -0.1, 0.5, 0.15), (0, 0.75, 0.02, 0.1, 0.6, 0.3), min_separation=0.15
@@ -186,10 +185,8 @@ class PickOutOfHole(PuckTask):
     goal_rgba = BLUE
 
     def parts(self) -> list[Part]:
-        # It cannot turn, so a cube would always meet the fingers squarely and never squirt out.
-        true_shape = Cylinder(0.02, (0, 0, -0.02), (0, 0, 0.02), collides_as="cylinder")
         inertia = Inertia(0.01, (1e5, 1e5, 1e5))
-        return [replace(puck(), parts=[Free(), true_shape], pos=(0, 0.75, 0.02), inertia=inertia)]
+        return [replace(puck(), pos=(0, 0.75, 0.02), inertia=inertia)]
 
     def table(self) -> list[Part]:
         ends = [(-0.7, 0.7, 0.2, 0.65), (-0.7, 0.7, 0.95, 1.0)]

@@ -5,10 +5,11 @@ import numpy as np
 
 from jaxenvs.metaworld import rewards
 from jaxenvs.metaworld.motions import Observation, carry, first_of, move, offset
-from jaxenvs.metaworld.parts import HARD, STEEL, UNSEEN
+from jaxenvs.metaworld.parts import HARD, STEEL
 from jaxenvs.metaworld.rewards import GOAL_RADIUS, both, distance, planar_distance, tolerance
-from jaxenvs.metaworld.task import FULL_REWARD, Array, Moment, Outcome, Task, Variations
-from jaxenvs.physics import Body, Box, Capsule, Cylinder, Free, Inertia, Part, Site, Slide, Surface
+from jaxenvs.metaworld.task import FULL_REWARD, Array, Moment, Outcome, Variations
+from jaxenvs.metaworld.tasks.original import OriginalTask
+from jaxenvs.physics import Body, Box, Cylinder, Free, Inertia, Part, Site, Slide, Surface
 
 _HOME = (0.2, 0.6, 0.0)  # the middle of the thermos's range, which rewards take for its start
 _GRIP = 0.5  # at full effort the pads sink deep into so light a stick
@@ -34,10 +35,9 @@ def thermos() -> Body:
         [
             Slide("thermos_x", (1, 0, 0), (-0.2, 0.2), damping=1, armature=0.001),
             Slide("thermos_y", (0, 1, 0), (-0.2, 0.2), damping=1, armature=0.001),
-            Capsule(0.06, (0, 0, 0), (0, 0, 0.26), rgba=UNSEEN),
-            Cylinder(0.062, (0, 0, 0), (0, 0, 0.04), solid=False),
-            Cylinder(0.06, (0, 0, 0.04), (0, 0, 0.24), rgba=(0.2, 0.45, 0.3, 1), solid=False),
-            Cylinder(0.047, (0, 0, 0.24), (0, 0, 0.33), solid=False),
+            Cylinder(0.062, (0, 0, 0), (0, 0, 0.04)),
+            Cylinder(0.06, (0, 0, 0.04), (0, 0, 0.24), rgba=(0.2, 0.45, 0.3, 1)),
+            Cylinder(0.047, (0, 0, 0.24), (0, 0, 0.33)),
             Box((0.01, 0.005, 0.068), (0, -0.135, 0.132)),
             *(Box((0.01, 0.04, 0.005), (0, -0.09, z)) for z in (0.069, 0.195)),
             Site("loop", (0, -_LOOP, 0.132)),
@@ -50,10 +50,9 @@ def thermos() -> Body:
     )
 
 
-class StickTask(Task):
+class StickTask(OriginalTask):
     """A variation is the stick's position and then the goal, whose heights are ignored."""
 
-    grip_lost_at = 0.01
     held = "stick"
     success_radius = 0.12
     thermos_y: float  # where it starts, from `_HOME`; the observed point is that far from its axis

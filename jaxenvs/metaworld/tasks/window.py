@@ -7,22 +7,25 @@ import numpy as np
 
 from jaxenvs.metaworld import rewards
 from jaxenvs.metaworld.motions import CLOSE, Observation, ease, move, offset
-from jaxenvs.metaworld.parts import HARD, RED, STEEL, UNSEEN, WHITE
+from jaxenvs.metaworld.parts import HARD, RED, STEEL, WHITE
 from jaxenvs.metaworld.rewards import both, closeness, distance
-from jaxenvs.metaworld.task import FULL_REWARD, Array, Moment, Outcome, Task, Variations
+from jaxenvs.metaworld.task import FULL_REWARD, Array, Moment, Outcome, Variations
+from jaxenvs.metaworld.tasks.original import OriginalTask
 from jaxenvs.physics import Body, Box, Capsule, Inertia, Part, Site, Slide
 
 _GLASS = (0.6, 0.8, 0.9, 1)
 _TRAVEL = 0.2  # of the sash
 
 
-def _sash(x: float, y: float) -> list[Part]:
-    """A framed pane, 20 cm wide. It collides as one slab."""
+def _sash(x: float, y: float, width: float = 0.01) -> list[Part]:
+    """A framed pane, 20 cm wide. `width` is half that of the frame's right side."""
+    middle, pane = x + 0.01 - width, 0.09 - width
     return [
-        Box((0.1, 0.012, 0.15), (x, y, 0), rgba=UNSEEN, name="slab"),
-        *(Box((0.01, 0.012, 0.15), (x + side, y, 0), solid=False) for side in (-0.09, 0.09)),
-        *(Box((0.08, 0.012, 0.01), (x, y, z), solid=False) for z in (-0.14, 0, 0.14)),
-        Box((0.08, 0.001, 0.13), (x, y - 0.005, 0), rgba=_GLASS, solid=False),
+        Box((0.01, 0.012, 0.15), (x - 0.09, y, 0), name="stile"),
+        Box((width, 0.012, 0.15), (x + 0.1 - width, y, 0), name="stile"),
+        *(Box((pane, 0.012, 0.01), (middle, y, z)) for z in (-0.14, 0.14)),
+        Box((pane, 0.003, 0.005), (middle, y - 0.009, 0)),
+        Box((pane, 0.001, 0.13), (middle, y - 0.005, 0), rgba=_GLASS),
     ]
 
 
@@ -35,7 +38,7 @@ def window() -> Body:
         "sash",
         [
             Slide("sash_slide", (1, 0, 0), (0, _TRAVEL), damping=2, armature=0.001),
-            *_sash(-0.1, -0.013),
+            *_sash(-0.1, -0.013, width=0.014),
             *(Capsule(0.008, a, b, rgba=STEEL) for a, b in pairwise(corners)),
             Site("left_of_handle", (-0.04, -0.095, 0)),
             Site("right_of_handle", (0.01, -0.095, 0)),
@@ -52,12 +55,12 @@ def window() -> Body:
     )
 
 
-class WindowTask(Task):
+class WindowTask(OriginalTask):
     """A variation is the window's position. The sash travels 20 cm in `direction` along x."""
 
     hand_start = (0.0, 0.4, 0.2)
-    contacts = (("slab", "post"),)
-    max_pairs, max_contacts = 19, 52
+    contacts = (("stile", "post"),)
+    max_pairs, max_contacts = 22, 56
     success_radius = 0.05
     direction: int
     handle: str

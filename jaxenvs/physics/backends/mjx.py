@@ -5,6 +5,7 @@ from collections.abc import Sequence
 from contextlib import AbstractContextManager, nullcontext
 from dataclasses import replace
 from typing import Any
+from unittest import mock
 
 import jax
 import jax.numpy as jnp
@@ -15,16 +16,13 @@ from mujoco import mjx
 from mujoco.mjx._src import collision_driver, collision_primitive, math
 
 from jaxenvs.physics.backends.scaling import scaled_fields
-from jaxenvs.physics.engine.collision.cylinders import CYLINDER_POINTS, cylinder_box
+from jaxenvs.physics.engine.collision.colliders import COLLIDERS, POINTS, collider_for
 from jaxenvs.physics.engine.collision.shapes import Shape
 from jaxenvs.physics.interface import Inputs, PhysicsState, Report, Scene, Stepper
 from jaxenvs.physics.padding import SceneStep, sensors_by_touch, switch_scenes
 
 
 def make_stepper(scenes: Sequence[Scene]) -> Stepper:
-    # MJX has no collider for this pair, so it is lent the tuned engine's.
-    kinds = mjx.GeomType.CYLINDER, mjx.GeomType.BOX
-    collision_driver._COLLISION_FUNC.setdefault(kinds, _cylinder_box)
     return switch_scenes(scenes, _scene_step)
 
 
@@ -42,7 +40,7 @@ def links_computed_once() -> AbstractContextManager[Any]:
 
 def _scene_step(scene: Scene) -> SceneStep:
     scene = replace(scene, model=_with_one_contact_buffer(scene.model))
-    with jax.ensure_compile_time_eval():
+    with jax.ensure_compile_time_eval(), _with_cylinders(scene.model):
         model = mjx.put_model(scene.model, impl="jax")
         blank = mjx.make_data(scene.model, impl="jax")
     movable = np.flatnonzero(scene.model.body_mocapid >= 0)
@@ -59,7 +57,7 @@ def _scene_step(scene: Scene) -> SceneStep:
         )
 
         def substep(state: PhysicsState, _: None) -> tuple[PhysicsState, Report]:
-            with links_computed_once():
+            with links_computed_once(), _with_cylinders(scene.model):
                 data = mjx.step(own, held.replace(**vars(state)))
             stepped = PhysicsState(data.qpos, data.qvel, data.qacc_warmstart)
             stepped = jax.tree.map(lambda new, old: new.astype(old.dtype), stepped, state)
@@ -74,16 +72,39 @@ def _scene_step(scene: Scene) -> SceneStep:
     return step
 
 
-@collision_primitive.collider(ncon=CYLINDER_POINTS)
-def _cylinder_box(cylinder: Any, box: Any) -> tuple[jax.Array, jax.Array, jax.Array]:
-    zero = jnp.zeros(())
-    shapes = (
-        Shape(cylinder.mat.T, cylinder.size[np.array([0, 0, 1])], cylinder.pos, zero),
-        Shape(box.mat.T, box.size, box.pos, zero),
-    )
-    one_pair = jax.tree.map(lambda x: x[..., None, None], (*shapes, zero))
-    distance, point, normal = (x[..., 0, 0] for x in cylinder_box(*one_pair))
-    return distance, point.T, jnp.tile(math.make_frame(normal[:, 0]), (CYLINDER_POINTS, 1, 1))
+def _with_cylinders(model: mujoco.MjModel) -> AbstractContextManager[Any]:
+    """Lends MJX the tuned engine's colliders for a cylinder, only while this model is traced.
+
+    MJX has none against a box. Against the rest, its own descend a distance field, and are coarse.
+    """
+    kind = mjx.GeomType
+    pairs = [(other, kind.CYLINDER) for other in (kind.SPHERE, kind.CAPSULE, kind.CYLINDER)]
+    lent = {pair: _lent_collider(model, pair) for pair in [*pairs, (kind.CYLINDER, kind.BOX)]}
+    return mock.patch.dict(collision_driver._COLLISION_FUNC, lent)
+
+
+def _lent_collider(model: mujoco.MjModel, kinds: tuple[Any, Any]) -> Any:
+    index = collider_for(model, np.array(kinds))
+
+    @collision_primitive.collider(ncon=POINTS[index])
+    def collide(*geoms: Any) -> tuple[jax.Array, jax.Array, jax.Array]:
+        shapes = [_shape(kind, geom) for kind, geom in zip(kinds, geoms, strict=True)]
+        one_pair = jax.tree.map(lambda x: x[..., None, None], (*shapes, jnp.zeros(())))
+        distance, point, normal = (x[..., 0, 0] for x in COLLIDERS[index](*one_pair))
+        frame = jax.vmap(math.make_frame)(jnp.broadcast_to(normal, point.shape).T)
+        found = distance, point.T, frame
+        return found if POINTS[index] > 1 else jax.tree.map(lambda x: x[0], found)
+
+    return collide
+
+
+def _shape(kind: Any, geom: Any) -> Shape:
+    size, radius = geom.size, jnp.zeros(())
+    if kind == mjx.GeomType.CYLINDER:
+        size = size[np.array([0, 0, 1])]
+    elif kind != mjx.GeomType.BOX:
+        size, radius = jnp.array([0, 0, size[1] * (kind == mjx.GeomType.CAPSULE)]), size[0]
+    return Shape(geom.mat.T, size, geom.pos, radius)
 
 
 def _with_one_contact_buffer(source: mujoco.MjModel) -> mujoco.MjModel:

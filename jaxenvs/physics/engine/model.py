@@ -30,7 +30,7 @@ class Layout:
     touches: int
     depth: int
     damped: tuple[tuple[int, int], ...]  # the start and size of the mass matrix's damped blocks
-    pairs: tuple[int, ...]  # how many are box-box, capsule-box, capsule-capsule and cylinder-box
+    pairs: tuple[int, ...]  # how many each of the `COLLIDERS` takes
     near_pairs: tuple[int, ...]  # how many of each kind go on to the narrow phase
     contacts: int
     substeps: int
@@ -126,7 +126,7 @@ class Materials(NamedTuple):
     """Each pair's contact settings, read only while it touches. All scenes' pairs form one list."""
 
     softness: Table  # (7, pairs)
-    friction: Table  # (3, pairs): sliding, twisting over sliding, `pairs_lost_at`
+    friction: Table  # (3, pairs): sliding, twisting over sliding, and 1 if it is scaled
     inverse_weight: Table  # (2, pairs)
     coupling: Table  # (2, pairs): its index, and -1 if its bodies are in the other order, else 1
     watched: Table  # (touches, pairs)

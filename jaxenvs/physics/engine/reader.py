@@ -8,7 +8,7 @@ import jax
 import mujoco
 import numpy as np
 
-from jaxenvs.physics.backends.scaling import pairs_lost_at
+from jaxenvs.physics.engine.collision.colliders import COLLIDERS, collider_for, kind_of
 from jaxenvs.physics.engine.collision.shapes import PLANE_HALF_SIZE
 from jaxenvs.physics.engine.model import (
     Actuators,
@@ -27,7 +27,6 @@ from jaxenvs.physics.rotations import cross_matrix, pose_matrix
 
 _NEVER_TOUCHES = -1e3
 _SOME_SOFTNESS = np.array([1, 1, 0.9, 0.9, 1, 0.5, 2])
-_CYLINDER_BOX = 3  # the last collider
 _FREE, _HINGE = mujoco.mjtJoint.mjJNT_FREE, mujoco.mjtJoint.mjJNT_HINGE
 
 
@@ -57,9 +56,7 @@ def _snapped(table: np.ndarray, scale: Any = 1.0) -> np.ndarray:
 
 def _layout(scenes: Sequence[Scene]) -> Layout:
     models = [scene.model for scene in scenes]
-    pairs = np.array(
-        [np.bincount(_colliders(model), minlength=_CYLINDER_BOX + 1) for model in models]
-    )
+    pairs = np.array([np.bincount(_colliders(model), minlength=len(COLLIDERS)) for model in models])
     near_pairs = np.minimum(pairs, [[max(scene.max_pairs, 1)] for scene in scenes])
     powers = [solimp[:, 4] for m in models for solimp in (m.jnt_solimp, m.pair_solimp, m.eq_solimp)]
     return Layout(
@@ -94,19 +91,10 @@ def _paired_geoms(model: mujoco.MjModel) -> np.ndarray:
     return np.union1d(model.pair_geom1, model.pair_geom2)
 
 
-def _is_round(model: mujoco.MjModel) -> np.ndarray:
-    round_types = [int(mujoco.mjtGeom.mjGEOM_SPHERE), int(mujoco.mjtGeom.mjGEOM_CAPSULE)]
-    return np.isin(model.geom_type, round_types).astype(int)
-
-
-def _is_cylinder(model: mujoco.MjModel) -> np.ndarray:
-    return model.geom_type == mujoco.mjtGeom.mjGEOM_CYLINDER
-
-
 def _colliders(model: mujoco.MjModel) -> np.ndarray:
-    """Which collider takes each pair. Without a cylinder, it is how many of its geoms are round."""
-    pair = np.stack([model.pair_geom1, model.pair_geom2])
-    return np.where(_is_cylinder(model)[pair].any(0), _CYLINDER_BOX, _is_round(model)[pair].sum(0))
+    """Which collider takes each pair."""
+    types = model.geom_type[np.stack([model.pair_geom1, model.pair_geom2], 1)]
+    return np.array([collider_for(model, pair) for pair in types], int)
 
 
 def _carriers(model: mujoco.MjModel, geoms: np.ndarray) -> np.ndarray:
@@ -354,8 +342,8 @@ class _Reader:
         for index, geom in enumerate(geoms):
             frames[..., index], extents[:, index] = self._shape(geom)
         pair = np.stack([model.pair_geom1, model.pair_geom2])
-        is_curved = _is_round(model) | _is_cylinder(model)
-        rank = np.where(model.geom_type == mujoco.mjtGeom.mjGEOM_PLANE, 1, 2 - 2 * is_curved)
+        # Among boxes a plane comes first, as in MuJoCo.
+        rank = 2 * kind_of(model.geom_type) - (model.geom_type == mujoco.mjtGeom.mjGEOM_PLANE)
         pair = np.where(rank[pair[0]] > rank[pair[1]], pair[::-1], pair)
         bodies = model.geom_bodyid[pair]
 
@@ -370,7 +358,7 @@ class _Reader:
         friction = [
             sliding * (model.pair_dim > 1),
             twisting / sliding * (model.pair_dim > 3),
-            pairs_lost_at(scene),
+            np.isin(np.arange(model.npair), scene.object_pairs),
         ]
         watched = np.zeros((layout.touches, model.npair))
         for row, pairs in enumerate(scene.touch_pairs):

@@ -3,6 +3,7 @@
 Shapes in this package's comments leave that axis out. A kernel is traced with one world on it.
 """
 
+import functools
 from collections.abc import Sequence
 from typing import Any, NamedTuple
 
@@ -162,11 +163,18 @@ def _collide(
 ) -> tuple[Ranking, Contacts]:
     """The ranking, made anew if that is due, and the contacts among its pairs."""
     with jax.named_scope("broad_phase"):
-        placed, is_due = place_geoms(geoms, frames), substep % BROAD_PHASE_INTERVAL == 0
-        ranking = lax.cond(is_due, lambda: rank_pairs(layout, geoms, placed), lambda: ranking)
-    with jax.named_scope("narrow_phase"):
+        placed = place_geoms(geoms, frames)
         travel = travel_since(ranking, layout, geoms, placed)
-        return ranking, find_contacts(layout, ranking, placed, travel)
+        # It is due early if a pair that was left out may have closed its gap.
+        is_due = (substep % BROAD_PHASE_INTERVAL == 0) | (ranking.left_out < 2 * travel.max(0))
+
+        def ranked() -> Ranking:
+            renewed = functools.partial(jnp.where, is_due)
+            return jax.tree.map(renewed, rank_pairs(layout, geoms, placed), ranking)
+
+        ranking = lax.cond(is_due.any(), ranked, lambda: ranking)
+    with jax.named_scope("narrow_phase"):
+        return ranking, find_contacts(layout, ranking, placed, jnp.where(is_due, 0, travel))
 
 
 def _damped(mass: Array, damping: Array, qacc: Array, trees: Sequence[tuple[int, int]]) -> Array:

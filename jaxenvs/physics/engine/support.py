@@ -8,8 +8,8 @@ import numpy as np
 from jaxenvs.physics.interface import Scene
 
 _GEOM = mujoco.mjtGeom
-_FLAT = [int(_GEOM.mjGEOM_PLANE), int(_GEOM.mjGEOM_BOX)]
-_SHAPES = [*_FLAT, *map(int, (_GEOM.mjGEOM_SPHERE, _GEOM.mjGEOM_CAPSULE, _GEOM.mjGEOM_CYLINDER))]
+_KINDS = ("PLANE", "BOX", "SPHERE", "CAPSULE", "CYLINDER")
+_SHAPES = [int(getattr(_GEOM, f"mjGEOM_{kind}")) for kind in _KINDS]
 _OFF = mujoco.mjtDisableBit
 _HARMLESS_FLAGS = sum(
     int(flag)
@@ -111,9 +111,6 @@ def _features(scene: Scene) -> dict[str, Any]:
         "contacts from contype and conaffinity (only explicit pairs)": automatic,
         "paired geoms (only planes, spheres, capsules, cylinders and boxes)": ~np.isin(
             paired, _SHAPES
-        ),
-        "cylinders that touch anything but boxes and planes": (
-            (paired == _GEOM.mjGEOM_CYLINDER).any(0) & ~np.isin(paired, _FLAT).any(0)
         ),
         "condim (only 1, 3 and 4)": model.pair_dim > 4,
         "anisotropic friction": model.pair_friction[:, 0] != model.pair_friction[:, 1],

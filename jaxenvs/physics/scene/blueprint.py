@@ -38,8 +38,8 @@ class Blueprint:
         iterations: The cap on the Newton solver's iterations.
         box_stiffness: Scales the stiffness of contacts among boxes and planes. MuJoCo 3.3 saw half
             the depth of a contact between boxes, so scenes tuned there need 0.5.
-        grips: Pairs of selectors whose contacts have almost no friction left once the objects'
-            is scaled down to `grip_lost_at`.
+        multiccd: MuJoCo's flag. Without it, as by default in MuJoCo 3.3, a cylinder touches any
+            shape but a plane at its deepest point alone.
         cone: The shape of the friction cone. MuJoCo's default is the pyramid.
     """
 
@@ -55,24 +55,17 @@ class Blueprint:
     objects: Sequence[str] = ()
     iterations: int = 10
     box_stiffness: float = 1.0
-    grips: Sequence[tuple[str, str]] = ()
-    grip_lost_at: float = 0.0
     cone: Literal["elliptic", "pyramidal"] = "elliptic"
+    multiccd: bool = True
 
     def scene(self) -> Scene:
         """The scene to simulate: solid shapes only, with no sites or cameras."""
-        if not 0 <= self.grip_lost_at < 1:
-            raise ValueError(f"grip_lost_at must be from 0 to under 1, not {self.grip_lost_at}.")
-        builder = _Builder(self, for_drawing=False)
+        builder = self._with_pairs()
         spec, solids = builder.spec, builder.solids
-        for first, second in _matching(solids, self.contacts, builder.inner_pairs):
-            _add_pair(spec, first, second, self.box_stiffness if first.flat and second.flat else 1)
         collide = {frozenset((pair.geomname1, pair.geomname2)) for pair in spec.pairs}
 
-        def colliding(
-            selector_pairs: Sequence[tuple[str, str]], among: Sequence[_Solid] = solids
-        ) -> list[tuple[str, str]]:
-            geoms = [(a.geom, b.geom) for a, b in _matching(among, selector_pairs)]
+        def colliding(touch: tuple[str, str], among: Sequence[_Solid]) -> list[tuple[str, str]]:
+            geoms = [(a.geom, b.geom) for a, b in _matching(among, [touch])]
             return [pair for pair in geoms if frozenset(pair) in collide]
 
         names = builder.bodies | {solid.name for solid in solids}
@@ -80,7 +73,7 @@ class Blueprint:
         for name in itertools.chain(*self.touches):
             if name in builder.bodies and not any(name in x.selectors() for x in by_name):
                 raise ValueError(f"The body {name!r} has no solid shape, nor has one welded to it.")
-        watched = [colliding([touch], by_name) for touch in self.touches]
+        watched = [colliding(touch, by_name) for touch in self.touches]
         for (one, other), pairs in zip(self.touches, watched, strict=True):
             if not pairs:
                 raise ValueError(f"{one!r} can never touch {other!r}: they do not collide.")
@@ -104,13 +97,18 @@ class Blueprint:
             touch_pairs=tuple(tuple(pair_id(*pair) for pair in group) for group in watched),
             max_pairs=min(self.max_pairs, model.npair),
             max_contacts=self.max_contacts,
-            grip_pairs=tuple(pair_id(*pair) for pair in colliding(self.grips)),
-            grip_lost_at=self.grip_lost_at,
         )
 
     def full_model(self) -> mujoco.MjModel:
         """The same bodies and joints with every site, camera and visible shape, and no contacts."""
         return _Builder(self, for_drawing=True).compile()
+
+    def _with_pairs(self) -> "_Builder":
+        builder = _Builder(self, for_drawing=False)
+        for first, second in _matching(builder.solids, self.contacts, builder.inner_pairs):
+            stiffness = self.box_stiffness if first.flat and second.flat else 1
+            _add_pair(builder.spec, first, second, stiffness)
+        return builder
 
 
 @dataclass(frozen=True)
@@ -145,6 +143,8 @@ class _Builder:
         option.cone = _CONES[blueprint.cone]
         option.jacobian = mujoco.mjtJacobian.mjJAC_DENSE
         option.iterations = option.ls_iterations = blueprint.iterations
+        if not blueprint.multiccd:
+            option.disableflags |= mujoco.mjtDisableBit.mjDSBL_MULTICCD
         root = parts.Body(
             "world",  # MuJoCo's name for the root
             list(blueprint.parts),
@@ -268,11 +268,11 @@ def _joint(joint: parts.Joint | parts.Free) -> dict[str, Any]:
 
 def _stand_in(shape: parts.Shape) -> parts.Shape:
     """The shape that `shape` collides as."""
-    if not isinstance(shape, parts.Cylinder) or shape.collides_as == "cylinder":
+    if not isinstance(shape, parts.Cylinder) or shape.collides_as not in ("box", "capsule"):
         return shape
     start, end, radius = np.array(shape.start), np.array(shape.end), shape.radius
     length = float(np.linalg.norm(end - start))
-    if (shape.collides_as or ("capsule" if length >= 4 * radius else "box")) == "capsule":
+    if shape.collides_as == "capsule":
         inset = (end - start) * min(radius / length, 0.499)
         return parts.Capsule(radius, tuple(start + inset), tuple(end - inset))
     quat = np.zeros(4)
@@ -336,6 +336,7 @@ def _add_pair(spec: Any, first: _Solid, second: _Solid, stiffness: float) -> Non
         geomname2=second.geom,
         condim=max(a.condim, b.condim),
         friction=(slide, slide, spin, roll, roll),
+        margin=a.margin + b.margin,
         solref=np.mean([a.solref, b.solref], axis=0) * (1, stiffness**-0.5),
         solimp=(*np.mean([a.solimp, b.solimp], axis=0) * (1, 1, 1 / stiffness), *_SOLIMP_SHAPE),
     )

@@ -16,14 +16,15 @@ UPRIGHT: Quat = (1.0, 0.0, 0.0, 0.0)
 class Surface:
     """MuJoCo's contact settings, with its defaults.
 
-    Two surfaces mix as they do there: the larger `condim` and `friction`, and the mean of
-    `solref` and `solimp`.
+    Two surfaces mix as they do there: the larger `condim` and `friction`, the mean of `solref`
+    and `solimp`, and the sum of `margin`, the gap at which a contact begins to push.
     """
 
     friction: Vec3 = (1.0, 0.005, 0.0001)
     condim: Literal[1, 3, 4] = 3
     solref: tuple[float, float] = (0.02, 1.0)
     solimp: Vec3 = (0.9, 0.95, 0.001)
+    margin: float = 0.0
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -77,10 +78,9 @@ class Capsule(Shape):
 
 @dataclass(frozen=True)
 class Cylinder(Shape):
-    """Drawn as a cylinder, but collides as a box or capsule of the same width and length.
+    """The points within `radius` of the axis from `start` to `end`, between two flat caps.
 
-    The default stand-in is a capsule where the cylinder is at least twice as long as it is wide.
-    With `collides_as="cylinder"` there is none, and on "mjx" it may touch only boxes and planes.
+    With `collides_as`, it is drawn so but collides as a box or a capsule of its width and length.
     """
 
     radius: float

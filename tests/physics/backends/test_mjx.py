@@ -2,16 +2,18 @@
 
 import re
 from contextlib import nullcontext
+from dataclasses import replace
 
 import jax
 import mujoco
 import numpy as np
 import pytest
 from mujoco import mjx
+from mujoco.mjx._src.collision_driver import _COLLISION_FUNC
 
-from jaxenvs.physics import make_stepper
+from jaxenvs.physics import Box, make_stepper, turn
 from jaxenvs.physics.backends.mjx import _is_full, _with_one_contact_buffer, links_computed_once
-from tests.physics.arm import SCENE, batch, native_step, start
+from tests.physics.arm import SCENE, batch, blueprint, native_step, start
 
 pytestmark = [pytest.mark.integration, pytest.mark.usefixtures("quick_compiles")]
 
@@ -97,3 +99,16 @@ def test_plain_mjx_follows_the_c_engine_on_the_device_at_full_precision():
     # MJX's weld leaves out a term in the velocities, hence the slack.
     np.testing.assert_allclose(ours.qvel, expected, atol=0.03 * abs(expected).max())
     assert report.touch.all()
+
+
+def test_plain_mjx_gives_a_cylinder_one_point_and_keeps_its_own_colliders():
+    parts = [Box((2, 2, 0.5), (0, 0, -0.5), name="floor"), *blueprint().parts[1:]]
+    scene, own = replace(blueprint(), parts=parts, multiccd=False).scene(), dict(_COLLISION_FUNC)
+    state, inputs = start()
+    state.qpos[-4:] = turn("x", 0.02)
+    ours, theirs = (
+        jax.jit(make_stepper([scene], backend, **options))(0, state, inputs)[0].qvel[-6:]
+        for backend, options in (("mjx", {"tuned": False}), ("native", {}))
+    )
+    np.testing.assert_allclose(ours, theirs, atol=0.01 * abs(theirs).max())
+    assert own == _COLLISION_FUNC

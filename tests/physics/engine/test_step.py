@@ -12,7 +12,7 @@ from jax.sharding import Mesh, PartitionSpec
 
 import jaxenvs
 from jaxenvs import kernel
-from jaxenvs.physics import Inputs, PhysicsState, make_stepper
+from jaxenvs.physics import Inputs, PhysicsState, Scene, make_stepper
 from jaxenvs.physics.engine.solver import newton
 from tests.physics.engine import scenes
 from tests.physics.engine.scenes import c_steps, rummage, world
@@ -256,3 +256,26 @@ def test_it_follows_the_c_engine_while_an_expert_works(task):
     state, report = batched(scene)(np.zeros(len(states.qpos), np.int32), states, inputs)
     assert_follows(state, c_steps(scene, states, inputs)[0])
     assert not report.overflow.any()
+
+
+@pytest.mark.parametrize("fused", [True, False])
+def test_a_pair_that_comes_from_beyond_the_ranking_is_found_in_time(fused):
+    """A block flies along a floor, which is its one nearest pair, and meets a wall in mid-step."""
+    xml = """<mujoco><option timestep="0.0025" cone="elliptic"/>
+    <default><geom type="box" contype="0" conaffinity="0"/></default><worldbody>
+    <geom name="floor" size="1 1 .1" pos="0 0 -.1"/><geom name="wall" size=".1 1 1" pos=".13 0 0"/>
+    <body name="target" mocap="true" pos="-1 0 1"/>
+    <body name="hand" pos="-1 0 1"><joint type="slide"/><geom size=".01 .01 .01"/></body>
+    <body pos="0 0 .023"><freejoint/><geom name="block" size=".02 .02 .02"/></body></worldbody>
+    <contact><pair geom1="floor" geom2="block"/><pair geom1="wall" geom2="block"/></contact>
+    <equality><weld body1="target" body2="hand"/></equality></mujoco>"""
+    model = mujoco.MjModel.from_xml_string(xml)
+    scene = Scene(model, 5, (), (), (), max_pairs=1, max_contacts=8)
+    velocity = np.float32([0, 3, 0, 0, 0, 0, 0])
+    state = PhysicsState(np.float32(model.qpos0), velocity, 0 * velocity)
+    one = np.float32(1)
+    inputs = Inputs(np.zeros(0), np.float32([[-1, 0, 1]]), np.float32([[1, 0, 0, 0]]), one, one)
+    stepped, report = jax.jit(tuned(scene, fused=fused))(0, state, inputs)
+    expected = scenes.c_step(scene, state, inputs)[0]
+    assert expected.qvel[1] < 2 and not report.overflow
+    np.testing.assert_allclose(stepped.qvel, expected.qvel, atol=0.01)

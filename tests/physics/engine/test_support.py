@@ -18,7 +18,6 @@ from tests.physics.engine import scenes
         ('cone="elliptic"', 'cone="elliptic" viscosity="1"', "fluid"),
         ('cone="elliptic"/>', 'cone="elliptic"><flag gravity="disable"/></option>', "flags"),
         ('contype="0" conaffinity="0"', 'contype="1" conaffinity="1"', "explicit pairs"),
-        ('name="rod" type="capsule"', 'name="rod" type="cylinder"', "cylinders that touch"),
         ('name="cube" type="box"', 'name="cube" type="ellipsoid"', "paired geoms"),
         ('condim="4"', 'condim="6"', "condim"),
         ('friction="0.7 0.7', 'friction="0.7 0.2', "anisotropic"),

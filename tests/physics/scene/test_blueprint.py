@@ -10,6 +10,6 @@ def test_only_listed_pairs_collide_and_surfaces_mix():
     model = SCENE.model
     assert (model.npair, model.pair_dim[0], model.pair_friction[0, 0]) == (1, 4, 2)
     assert not model.geom_contype.any()
-    assert mujoco.mjtGeom.mjGEOM_CYLINDER not in model.geom_type
+    assert mujoco.mjtGeom.mjGEOM_CYLINDER in model.geom_type
     with pytest.raises(ValueError, match="Did you mean 'floor'"):
         blueprint(contacts=[("block", "flor")]).scene()

@@ -30,7 +30,12 @@ class Ranking(NamedTuple):
     margin: Array  # (pairs,)
     gap: Array  # (pairs,): at most the distance less the margin, with the geoms at `placed`
     placed: Array  # (4, 4, geoms)
-    overflow: Array  # whether a pair that was left out may be touching
+    left_out: Array  # the least `gap` of a pair that is not among these
+
+    @property
+    def overflow(self) -> Array:
+        """Whether a pair that was left out may be touching."""
+        return self.left_out < 0
 
 
 def rank_pairs(layout: Layout, geoms: Geoms, placed: Array) -> Ranking:
@@ -53,11 +58,15 @@ def rank_pairs(layout: Layout, geoms: Geoms, placed: Array) -> Ranking:
     def describe(block: Block, lists: Any) -> Any:
         key = block.read(keys)
         pair = key & (MAX_PAIRS - 1)
-        gap = ((key - pair).astype(jnp.float32) / MAX_PAIRS - 1) * _GAP_STEP
+        gap = (_steps_in(key) - 1) * _GAP_STEP
         return block.write(lists, (pair, take(geoms.pair, pair), take(geoms.margin, pair), gap))
 
     pair, pair_geoms, margin, gap = fold(describe, no_ranking(layout, worlds)[:4], len(keys))
-    return Ranking(pair, pair_geoms, margin, gap, placed, (left_out < 0).any(0))
+    return Ranking(pair, pair_geoms, margin, gap, placed, _steps_in(left_out.min(0)) * _GAP_STEP)
+
+
+def _steps_in(key: Array) -> Array:
+    return (key - (key & (MAX_PAIRS - 1))).astype(jnp.float32) / MAX_PAIRS
 
 
 def no_ranking(layout: Layout, worlds: int) -> Ranking:
@@ -69,7 +78,7 @@ def no_ranking(layout: Layout, worlds: int) -> Ranking:
         margin=unfilled(pairs),
         gap=unfilled(pairs),
         placed=unfilled((4, 4, layout.geoms, worlds)),
-        overflow=jnp.zeros(worlds, bool),
+        left_out=unfilled((worlds,)),
     )
 
 

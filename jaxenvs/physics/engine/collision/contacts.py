@@ -6,7 +6,6 @@ MuJoCo: `mj_collision`, after its broad phase.
 import functools
 from typing import NamedTuple
 
-import jax
 import jax.numpy as jnp
 import numpy as np
 from jax import lax
@@ -14,16 +13,11 @@ from jax import lax
 from jaxenvs.core.xla import stored
 from jaxenvs.physics.engine.algebra import Array, indices, take, total
 from jaxenvs.physics.engine.blocks import Block, fold, skip_unless, unfilled
-from jaxenvs.physics.engine.collision.boxes import box_box
 from jaxenvs.physics.engine.collision.broad_phase import Ranking, may_touch
-from jaxenvs.physics.engine.collision.capsules import capsule_box, capsule_capsule
-from jaxenvs.physics.engine.collision.cylinders import CYLINDER_POINTS, cylinder_box
+from jaxenvs.physics.engine.collision.colliders import COLLIDERS, POINTS
 from jaxenvs.physics.engine.collision.shapes import pair_shapes
 from jaxenvs.physics.engine.model import Layout
 
-# Jitted, so that all scenes share one trace of each.
-COLLIDERS = [jax.jit(f, inline=True) for f in (box_box, capsule_box, capsule_capsule, cylinder_box)]
-POINTS = (12, 2, 2, CYLINDER_POINTS)  # the candidates that each collider gives for a pair
 _WORD = 16  # candidates whose activity is packed in one integer
 
 

@@ -27,7 +27,7 @@ from jaxenvs.physics.engine.collision.shapes import FAR, PLANE_HALF_SIZE, Manifo
 
 CYLINDER_POINTS = 12
 _SLACK = 1e-6  # metres; rounding must not move the deepest point out of the box
-_FLAT = 0.99  # the cosine between the normal and the axis above which a cap touches
+FLAT = 0.99  # the cosine between the normal and the axis above which a cap touches
 _ALIGNED = 0.996  # and that between the normal and a face's, above which the face does
 _VERTICES = np.array(list(itertools.product((-1, 1), repeat=3))).T
 # The middles of the box's edges: (its axes, the axis that the edge is along, four edges).
@@ -35,22 +35,27 @@ _EDGES = np.stack(
     [_VERTICES[:, _VERTICES[axis] > 0] * (1 - np.eye(3)[:, [axis]]) for axis in range(3)], 1
 )
 _ELLIPSE_ITERATIONS = 3
+# Radians. Points that followed a resting cap's tilt would follow rounding, and spoil gradients.
+_LEVEL, LEAST_TILT = 1e-3, 1e-6
 # The cosines and sines of the rim's points, from the deepest.
 _SQUARE = np.array([[1, 0, -1, 0], [0, 1, 0, -1]], float)
 _TRIANGLE = np.array([[1, -0.5, -0.5, 0], [0, 0.75**0.5, -(0.75**0.5), 0]])
 
 
-def cylinder_box(cylinder: Shape, box: Shape, margin: Array) -> Manifold:
-    """Twelve candidate points for each pair, of which a side has two and a cap at most eight."""
+def cylinder_box(cylinder: Shape, box: Shape, margin: Array, level: float = _LEVEL) -> Manifold:
+    """Twelve candidate points for each pair, of which a side has two and a cap at most eight.
+
+    A cap's points turn with the direction of its tilt, but for tilts below about `level`.
+    """
     radius, half_height = cylinder.size[0], cylinder.size[2]
     box = box._replace(
         axes=dot(box.axes[:, None], cylinder.axes[None], 2),
         center=matvec(cylinder.axes, box.center - cylinder.center),
     )
     normal, gap = _separating_axis(box, radius, half_height)
-    is_cap = jnp.abs(normal[2]) > _FLAT
+    is_cap = jnp.abs(normal[2]) > FLAT
     side_distance, side_point = _side_points(box, radius, half_height, normal, gap)
-    cap_distance, cap_point = _cap_points(box, radius, half_height, sign(normal[2]))
+    cap_distance, cap_point = _cap_points(box, radius, half_height, sign(normal[2]), level)
     side_distance = jnp.concatenate([side_distance, jnp.full_like(cap_distance[2:], FAR)])
     side_point = jnp.concatenate([side_point, cap_point[:, 2:]], 1)
     distance = jnp.where(gap > margin, FAR, jnp.where(is_cap, cap_distance, side_distance))
@@ -69,7 +74,7 @@ def _separating_axis(box: Shape, radius: Array, half_height: Array) -> tuple[Arr
     across_edges = cross(faces, axis)
     vertices = box.center[:, None] + dot(spans[:, :, None], constant(_VERTICES[:, None], 5))
     edges = box.center[:, None, None] + dot(spans[:, :, None, None], constant(_EDGES[:, None], 6))
-    at_rims = _rim_normals(faces, across_edges, edges, radius, half_height)
+    at_rims = rim_normals(faces, across_edges, edges, radius, half_height)
     # Ties go to the earlier: a face of the box, then a cap, then the side, then a rim.
     candidates = [faces, axis[:, :1], across_edges, vertices * constant([1, 1, 0], 4), at_rims]
     normals = jnp.concatenate(candidates, 1)
@@ -86,10 +91,10 @@ def _separating_axis(box: Shape, radius: Array, half_height: Array) -> tuple[Arr
     return normal, row_at(gaps, best)
 
 
-def _rim_normals(
+def rim_normals(
     directions: Array, across: Array, edges: Array, radius: Array, half_height: Array
 ) -> Array:
-    """For each edge of the box, the normal where it passes the nearer rim: (3, 12).
+    """For each edge of the box, the normal where it passes the nearer rim: (3, edges).
 
     Seen along the edge, the edge is a point and the rim is an ellipse.
     """
@@ -100,7 +105,7 @@ def _rim_normals(
     a, b = radius, radius * jnp.maximum(jnp.abs(directions[2]), 1e-3)[:, None]
     along, out = _ellipse_normal(jnp.abs(x), jnp.maximum(jnp.abs(y) - shift[:, None], 0), a, b)
     normals = wide[:, :, None] * (along * sign(x)) + narrow[:, :, None] * (out * sign(y))
-    return normals.reshape(3, 12, *radius.shape)
+    return normals.reshape(3, -1, *normals.shape[3:])
 
 
 def _ellipse_normal(x: Array, y: Array, a: Array, b: Array) -> tuple[Array, Array]:
@@ -127,25 +132,34 @@ def _side_points(
     An edge of the box gets one point, even if it lies along that line. Two would be twice as stiff
     as the C engine's one, and a struck puck would leave at another speed.
     """
-    is_on_face = jnp.abs(matvec(box.axes, normal)).max(0) > _ALIGNED
+    facing = matvec(box.axes, normal)
+    is_on_face = jnp.abs(facing).max(0) > _ALIGNED
     outward = radius * normalize(normal * constant([1, 1, 0], 3))
     # A line that is still apart is moved up to a face, and any line to where it grazes an edge.
     shift = jnp.where(is_on_face, jnp.maximum(gap, 0), gap)
-    start = matvec(box.axes, outward + normal * shift - box.center)
+    # The box is made deeper behind the face, since the line may have passed through a thin one.
+    deeper = jnp.where(jnp.abs(facing) > _ALIGNED, radius, 0)
+    size = box.size + deeper + _SLACK
+    start = matvec(box.axes, outward + normal * shift - box.center) - deeper * sign(facing)
     direction = box.axes[:, 2]
     speed, along = jnp.maximum(jnp.abs(direction), 1e-12), start * sign(direction)
-    enter = jnp.maximum(((-box.size - _SLACK - along) / speed).max(0), -half_height)
-    leave = jnp.minimum(((box.size + _SLACK - along) / speed).min(0), half_height)
-    ends = jnp.stack([enter, leave]).clip(-half_height, half_height)
+    enter = jnp.maximum(((-size - along) / speed).max(0), -half_height)
+    leave = jnp.minimum(((size - along) / speed).min(0), half_height)
+    # The end that is deeper under the face comes first, for where only one point is wanted.
+    is_top_deeper = dot(jnp.where(jnp.abs(facing) > _ALIGNED, facing, 0), direction) > 0
+    ends = jnp.where(is_top_deeper, jnp.stack([leave, enter]), jnp.stack([enter, leave]))
+    ends = ends.clip(-half_height, half_height)
     on_edge = jnp.where(jnp.abs(normal[2]) > _SLACK, sign(normal[2]) * half_height, total(ends) / 2)
     heights = jnp.where(is_on_face, ends, on_edge)
     distance = gap + half_height * jnp.abs(normal[2]) - heights * normal[2]
     point = outward[:, None] + constant([0, 0, 1], 4) * heights + normal[:, None] * distance / 2
-    is_repeat = (indices(2, 3) == 1) & (heights[1] - heights[0] < 100 * _SLACK)
+    is_repeat = (indices(2, 3) == 1) & (jnp.abs(heights[1] - heights[0]) < 100 * _SLACK)
     return jnp.where(is_repeat, FAR, distance), point
 
 
-def _cap_points(box: Shape, radius: Array, half_height: Array, up: Array) -> tuple[Array, Array]:
+def _cap_points(
+    box: Shape, radius: Array, half_height: Array, up: Array, level: float
+) -> tuple[Array, Array]:
     """The outline of the overlap of a cap and the box's nearest face, seen along the axis.
 
     It is the ends of the face's sides after clipping, and four points of the rim, of which the
@@ -162,8 +176,9 @@ def _cap_points(box: Shape, radius: Array, half_height: Array, up: Array) -> tup
 
     facing = cross(u, v)
     area = sign(facing[2]) * jnp.maximum(jnp.abs(facing[2]), TINY)
-    x, y = normalize(facing[:2] / area + constant([1e-6, 0], 3)) * radius
     is_plane = box.size[0] >= PLANE_HALF_SIZE[0]
+    lean = constant([1, 0], 3) * jnp.where(is_plane, LEAST_TILT, level)
+    x, y = normalize(facing[:2] / area + lean) * radius
     cos, sin = jnp.where(is_plane, constant(_TRIANGLE, 4), constant(_SQUARE, 4))
     rim = jnp.stack([x * cos - y * sin, y * cos + x * sin])
     x, y = rim - center[:2, None]

@@ -15,7 +15,8 @@ import numpy as np
 from jaxenvs.core.derivatives import Vector, floats, known, linear_map, with_tangents
 from jaxenvs.physics.engine.algebra import Array, dot, indices, take, total
 from jaxenvs.physics.engine.blocks import Block, fold, skip_unless
-from jaxenvs.physics.engine.collision.contacts import COLLIDERS, POINTS, Contact
+from jaxenvs.physics.engine.collision.colliders import COLLIDERS, POINTS
+from jaxenvs.physics.engine.collision.contacts import Contact
 from jaxenvs.physics.engine.collision.shapes import pair_shapes, place_geoms
 from jaxenvs.physics.engine.derivative.autodiff import pull, push
 from jaxenvs.physics.engine.kinematics import Kinematics

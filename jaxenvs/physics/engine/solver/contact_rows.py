@@ -16,7 +16,6 @@ import numpy as np
 from jax import lax
 
 from jaxenvs.core.xla import Platform, in_kernel, platform, stored
-from jaxenvs.physics.backends.scaling import friction_factor
 from jaxenvs.physics.engine.algebra import Array, cross, dot, indices, take, total
 from jaxenvs.physics.engine.blocks import Block, fold, skip_unless, unfilled
 from jaxenvs.physics.engine.collision.contacts import Contact, Contacts
@@ -219,14 +218,14 @@ def scaled_rows(
     inputs: Inputs,
 ) -> tuple[Array, Array, Array]:
     """Some contacts' `Rows.wrench`, `ContactTerms.target` and friction."""
-    sliding, twisting, lost_at = materials.friction
+    sliding, twisting, is_scaled = materials.friction
     stiffness, damping, weight = spring(
         materials.softness, contact.distance, layout.quadratic_impedance
     )
     weight /= inverse_weight(materials.inverse_weight, inputs.mass_scale)
     scale = jnp.where(is_used, lax.sqrt(weight), 0)
     lever = contact.point - take(motion.anchors, coupling)
-    friction = sliding * friction_factor(inputs.friction_scale, lost_at)
+    friction = sliding * jnp.where(is_scaled > 0, inputs.friction_scale, 1)
     wrench = _unit_wrenches(contact.normal, lever, twisting, cone_of(layout))
     if layout.pyramidal:
         wrench = pyramids.edge_wrenches(wrench, friction)

@@ -9,12 +9,18 @@ import pytest
 
 from jaxenvs.physics.engine.collision.boxes import box_box
 from jaxenvs.physics.engine.collision.capsules import capsule_box, capsule_capsule
+from jaxenvs.physics.engine.collision.colliders import COLLIDERS, collider_for
 from jaxenvs.physics.engine.collision.cylinders import cylinder_box
+from jaxenvs.physics.engine.collision.round_cylinders import capsule_cylinder, cylinder_cylinder
 from jaxenvs.physics.engine.collision.shapes import PLANE_HALF_SIZE, Shape
 
 pytestmark = pytest.mark.usefixtures("quick_compiles")
 
 MARGIN = 0.001
+CYLINDER, BOX = int(mujoco.mjtGeom.mjGEOM_CYLINDER), int(mujoco.mjtGeom.mjGEOM_BOX)
+ONE_POINT = mujoco.MjModel.from_xml_string(
+    '<mujoco><option><flag multiccd="disable"/></option></mujoco>'
+)
 SIZES = {"box": (0.03, 0.02, 0.05), "capsule": (0.01, 0.04, 0), "sphere": (0.02, 0, 0)}
 SIZES["cylinder"] = (0.025, 0.02, 0)
 
@@ -94,9 +100,18 @@ def test_colliders_give_the_c_engines_points(collider, kinds, tilt):
 
 
 @pytest.mark.parametrize("tilt", [10, 0.03, 1e-4])
-def test_a_cylinder_meets_a_box_as_in_the_c_engine(tilt):
+@pytest.mark.parametrize(
+    ("collider", "kinds"),
+    [
+        (cylinder_box, ("cylinder", "box")),
+        (capsule_cylinder, ("capsule", "cylinder")),
+        (capsule_cylinder, ("sphere", "cylinder")),
+        (cylinder_cylinder, ("cylinder", "cylinder")),
+    ],
+)
+def test_a_cylinder_meets_each_shape_as_in_the_c_engine(collider, kinds, tilt):
     errors = []
-    for ours, theirs in zip(*at_random_poses(cylinder_box, ("cylinder", "box"), tilt), strict=True):
+    for ours, theirs in zip(*at_random_poses(collider, kinds, tilt), strict=True):
         if not len(theirs):
             assert ours[:, 0].min() > MARGIN - 2e-5
         elif -0.004 < theirs[:, 0].min() < MARGIN - 1e-4:
@@ -107,7 +122,9 @@ def test_a_cylinder_meets_a_box_as_in_the_c_engine(tilt):
             errors.append([error[0], error[4:].max(), apart])
     assert len(errors) > 100
     distance, normal, point = np.quantile(errors, 0.95, axis=0)
-    assert distance < 1e-4 and normal < 0.02
+    # Two rims that cut into each other have several normals that are nearly as good.
+    most = (2e-4, 0.06) if collider is cylinder_cylinder else (1e-4, 0.02)
+    assert distance < most[0] and normal < most[1]
     # Where a patch touches, the C engine's one point may be anywhere in it.
     assert point < (SIZES["cylinder"][0] if tilt < 1e-3 else 0.005)
 
@@ -174,3 +191,17 @@ def test_equal_boxes_stacked_exactly_touch_at_four_corners():
     distance = jitted(box_box)(*shapes, np.zeros((1, 2048), np.float32)).distance[:, 0, 0]
     np.testing.assert_allclose(distance[distance < 0], expected[0][:, 0], atol=1e-6)
     assert len(expected[0]) == 4
+
+
+@pytest.mark.parametrize("depth", [0.002, 0.007, 0.012])
+@pytest.mark.parametrize("lean", [-0.02, 0.02])
+def test_a_cylinder_that_is_through_a_thin_box_still_touches_at_its_deeper_end(
+    depth, lean, monkeypatch
+):
+    monkeypatch.setitem(SIZES, "box", (0.003, 0.015, 0.045))  # a finger's pad
+    pose = [0, 0, 0, 1, 0, 0, 0, 0.028 - depth, 0, 0.035, 1, 0, lean, 0]
+    shapes, ((theirs,),) = c_contacts(("cylinder", "box"), [pose], 0, one_point=True)
+    collider = COLLIDERS[collider_for(ONE_POINT, np.array([CYLINDER, BOX]))]
+    distance, point, _ = collider(*shapes, np.zeros((1, 1), np.float32))
+    np.testing.assert_allclose(distance.item(), theirs[0], atol=1e-5)
+    np.testing.assert_allclose(point.ravel(), theirs[1:4], atol=1e-3)

@@ -12,15 +12,13 @@ import re
 import subprocess
 from dataclasses import dataclass, replace
 from pathlib import Path
-from unittest import mock
 
 import numpy as np
 import typer
 
-from jaxenvs.metaworld.parts import HARD
 from jaxenvs.metaworld.stage import Stage
 from jaxenvs.metaworld.task_scene import blueprint_of
-from jaxenvs.metaworld.tasks import built_in_tasks, handle
+from jaxenvs.metaworld.tasks import built_in_tasks
 from jaxenvs.metaworld.tasks.original import SETTLED_STARTS, TABLE_UNIT
 from jaxenvs.physics.rotations import quat_multiply
 
@@ -78,8 +76,7 @@ def axis_of(parts: tuple[float, ...]) -> tuple[np.ndarray, np.ndarray]:
 
 def scene_for_3_3(stage: Stage) -> str:
     """The scene as XML, without what makes a newer MuJoCo imitate 3.3."""
-    with mock.patch.object(handle, "_NECK", HARD):
-        spec = replace(blueprint_of(stage.task), box_stiffness=1)._with_pairs().spec
+    spec = replace(blueprint_of(stage.task), box_stiffness=1)._with_pairs().spec
     return re.sub(r'<flag[^>]*>| input="[^"]*"', "", spec.to_xml())
 
 

@@ -36,6 +36,7 @@ PALM = Body(
     [
         Cylinder(0.0265, (-0.05, 0.0027, 0.079), (0.05, 0.0027, 0.079)),
         Cylinder(0.032, (0, 0.0095, 0.055), (0, 0.0095, 0.059)),
+        Cylinder(0.008, (0, 0.0338, 0.055), (0, 0.021, 0.094)),  # the slope from one to the other
     ],
     invweight=(0.67174909, _TURN_INVWEIGHT),
     layer="palm",

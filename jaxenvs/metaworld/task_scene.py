@@ -74,6 +74,8 @@ def blueprint_of(task: Task) -> Blueprint:
         timestep=0.0025,
         substeps=5,
         box_stiffness=0.5 if task.imitates_mujoco_3_3 else 1.0,
+        # The thin fingers mostly meet a fixture edge on edge.
+        edge_contacts=[("finger", "fixture")] if "fixture" in present else [],
         multiccd=not task.imitates_mujoco_3_3,
         max_pairs=pairs if task.max_pairs is None else task.max_pairs,
         max_contacts=_CONTACTS_PER_PAIR * pairs if task.max_contacts is None else task.max_contacts,

@@ -7,15 +7,11 @@ import numpy as np
 
 from jaxenvs.metaworld import rewards
 from jaxenvs.metaworld.motions import CLOSE, Observation, carry, come_down, move, offset
-from jaxenvs.metaworld.parts import FIRM, HARD, RED, STEEL
+from jaxenvs.metaworld.parts import HARD, RED, STEEL
 from jaxenvs.metaworld.rewards import GOAL_RADIUS, both, distance, tolerance
 from jaxenvs.metaworld.task import FULL_REWARD, Array, Moment, Outcome, Variations
 from jaxenvs.metaworld.tasks.original import OriginalTask
-from jaxenvs.physics import Body, Box, Cylinder, Inertia, Part, Site, Slide, Surface, turn
-
-# The handle is so light that its contacts are soft. Without this stiffer surface, fingers that
-# pinch the neck would sink into it and slip off.
-_NECK = Surface(solref=FIRM.solref, solimp=(0.999, 0.999, 0.01))
+from jaxenvs.physics import Body, Box, Cylinder, Inertia, Part, Site, Slide, turn
 
 
 def handle_stand(facing: float) -> Body:
@@ -24,7 +20,7 @@ def handle_stand(facing: float) -> Body:
         "handle",
         [
             Slide("handle_slide", (0, 0, 1), (-0.1, 0), damping=30, armature=0.001),
-            Box((0.032, 0.075, 0.011), (0, -0.081, 0), surface=_NECK, rgba=(0.15, 0.15, 0.15, 1)),
+            Box((0.032, 0.075, 0.011), (0, -0.081, 0), rgba=(0.15, 0.15, 0.15, 1)),
             Cylinder(0.022, (-0.07, -0.166, 0), (0.07, -0.166, 0), rgba=RED),
             Site("top", (0, -0.166, 0.022)),
             Site("end", (0.05, -0.166, 0.014)),

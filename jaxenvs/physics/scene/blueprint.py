@@ -37,7 +37,8 @@ class Blueprint:
         objects: Bodies whose mass and friction can be scaled, with their descendants'.
         iterations: The cap on the Newton solver's iterations.
         box_stiffness: Scales the stiffness of contacts among boxes and planes. MuJoCo 3.3 saw half
-            the depth of a contact between boxes, so scenes tuned there need 0.5.
+            the depth of a contact between boxes' faces, so scenes tuned there need 0.5.
+        edge_contacts: Pairs of selectors that it leaves alone. MuJoCo 3.3 saw an edge's full depth.
         multiccd: MuJoCo's flag. Without it, as by default in MuJoCo 3.3, a cylinder touches any
             shape but a plane at its deepest point alone.
         cone: The shape of the friction cone. MuJoCo's default is the pyramid.
@@ -57,6 +58,7 @@ class Blueprint:
     box_stiffness: float = 1.0
     cone: Literal["elliptic", "pyramidal"] = "elliptic"
     multiccd: bool = True
+    edge_contacts: Sequence[tuple[str, str]] = ()
 
     def scene(self) -> Scene:
         """The scene to simulate: solid shapes only, with no sites or cameras."""
@@ -105,9 +107,10 @@ class Blueprint:
 
     def _with_pairs(self) -> "_Builder":
         builder = _Builder(self, for_drawing=False)
+        on_edges = {(a.geom, b.geom) for a, b in _matching(builder.solids, self.edge_contacts)}
         for first, second in _matching(builder.solids, self.contacts, builder.inner_pairs):
-            stiffness = self.box_stiffness if first.flat and second.flat else 1
-            _add_pair(builder.spec, first, second, stiffness)
+            is_scaled = first.flat and second.flat and (first.geom, second.geom) not in on_edges
+            _add_pair(builder.spec, first, second, self.box_stiffness if is_scaled else 1)
         return builder
 
 
@@ -336,7 +339,7 @@ def _add_pair(spec: Any, first: _Solid, second: _Solid, stiffness: float) -> Non
         geomname2=second.geom,
         condim=max(a.condim, b.condim),
         friction=(slide, slide, spin, roll, roll),
-        margin=a.margin + b.margin,
+        margin=(a.margin + b.margin) / stiffness,
         solref=np.mean([a.solref, b.solref], axis=0) * (1, stiffness**-0.5),
         solimp=(*np.mean([a.solimp, b.solimp], axis=0) * (1, 1, 1 / stiffness), *_SOLIMP_SHAPE),
     )

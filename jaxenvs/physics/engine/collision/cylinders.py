@@ -36,7 +36,7 @@ _EDGES = np.stack(
 )
 _ELLIPSE_ITERATIONS = 3
 # Radians. Points that followed a resting cap's tilt would follow rounding, and spoil gradients.
-_LEVEL, LEAST_TILT = 1e-3, 1e-6
+_LEVEL, LEAST_TILT = 1e-3, 1e-7
 # The cosines and sines of the rim's points, from the deepest.
 _SQUARE = np.array([[1, 0, -1, 0], [0, 1, 0, -1]], float)
 _TRIANGLE = np.array([[1, -0.5, -0.5, 0], [0, 0.75**0.5, -(0.75**0.5), 0]])

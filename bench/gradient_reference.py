@@ -13,7 +13,7 @@ import mujoco
 import numpy as np
 from jax.flatten_util import ravel_pytree
 
-from jaxenvs.core.batching import per_world
+from jaxenvs.core.transforms.batching import per_world
 from jaxenvs.physics import Inputs, PhysicsState, Report, Scene
 from jaxenvs.physics.backends.scaling import scaled_fields
 from jaxenvs.physics.engine import blocks

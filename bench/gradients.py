@@ -29,7 +29,7 @@ from gradient_reference import (
 
 import jaxenvs
 from jaxenvs.core.checks import check_choice
-from jaxenvs.core.derivatives import floats, with_floats
+from jaxenvs.core.transforms.derivatives import floats, with_floats
 
 app = typer.Typer(add_completion=False)
 KEY = jax.random.key(0)

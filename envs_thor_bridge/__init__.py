@@ -21,7 +21,8 @@ from jaxenvs.thor.errors import (
     SimulatorError,
 )
 from jaxenvs.thor.tasks.predefined import TASK_TYPES, make_task
-from jaxenvs.thor.tasks.task import Scorer, Task
+from jaxenvs.thor.tasks.task import HouseholdTask as Task
+from jaxenvs.thor.tasks.task import Scorer
 
 __all__ = [
     "PRESETS",

@@ -26,7 +26,7 @@ from jaxenvs.thor.config.scenes import SCENES, match_scene
 from jaxenvs.thor.errors import IncompatibleSceneError, NoCompatibleSceneError, SimulatorError
 from jaxenvs.thor.names import match_keys
 from jaxenvs.thor.objects import Metadata
-from jaxenvs.thor.tasks.task import COMPLETION_BONUS, Scorer, Task
+from jaxenvs.thor.tasks.task import COMPLETION_BONUS, HouseholdTask, Scorer
 
 ENV_ID = "rl_thor/ITHOREnv-v0.1"
 
@@ -112,7 +112,7 @@ class ITHOREnv(gymnasium.Env[dict[str, Any], dict[str, Any]]):
         return tuple(blueprint.task.description for blueprint in self.task_blueprints)
 
     @property
-    def task(self) -> Task:
+    def task(self) -> HouseholdTask:
         """The task of the current episode."""
         return self.task_blueprints[self._task_index].task
 

@@ -5,9 +5,9 @@ from typing import Any
 from gymnasium import spaces
 
 from jaxenvs.household.observation import bounds, item_numbers, observe
-from jaxenvs.household.scenes import read_scene
-from jaxenvs.household.scoring import candidate_rows, with_pieces
-from jaxenvs.household.sight import Lens, adopt_sight
+from jaxenvs.household.rooms.metadata import read_scene
+from jaxenvs.household.rules.scoring import candidate_rows, with_pieces
+from jaxenvs.household.rules.sight import Lens, adopt_sight
 from jaxenvs.thor.config.schema import ControllerParameters
 from jaxenvs.thor.objects import Metadata
 from jaxenvs.thor.tasks.task import Scorer

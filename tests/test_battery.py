@@ -20,7 +20,7 @@ from flax import serialization
 from gymnax.environments.environment import Environment
 
 import jaxenvs
-from jaxenvs.core.spaces import Layout
+from jaxenvs.core.spaces import FlatSpace
 
 pytestmark = pytest.mark.usefixtures("quick_compiles")
 
@@ -136,7 +136,7 @@ def calls_the_host(traced):
 
 
 def assert_fits(space, shapes):
-    layout = Layout.of_space(space)
+    layout = FlatSpace.of_space(space)
     expected = layout.join(jax.ShapeDtypeStruct(x.shape, x.dtype) for x in layout.leaves)
     chex.assert_trees_all_equal_shapes_and_dtypes(shapes, expected)
 

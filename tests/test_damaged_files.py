@@ -10,9 +10,9 @@ import numpy as np
 import pytest
 
 from jaxenvs import demonstrations
-from jaxenvs.core.files import decoding
 from jaxenvs.fetch import dataset
 from jaxenvs.parity import recording
+from jaxenvs.storage.files import decoding
 from jaxenvs.train import checkpoint
 
 DATA = Path(__file__).with_name("data")

@@ -14,7 +14,7 @@ import jaxenvs
 from jaxenvs import adapters, demonstrations, metaworld
 from jaxenvs.cli.evaluate import describe
 from jaxenvs.compat.metaworld.evaluation import evaluation, metalearning_evaluation
-from jaxenvs.core.autoreset import AutoresetEnv
+from jaxenvs.core.environment import Env
 from jaxenvs.metaworld.tasks import built_in_tasks
 from jaxenvs.train import evaluate, train
 from jaxenvs.train.results import as_json
@@ -30,7 +30,7 @@ class Luck(environment.EnvState):
     luck: jax.Array
 
 
-class Passing(AutoresetEnv):
+class Passing(Env):
     """Its flag is set at the third of four steps, and at the last if its luck is under a half."""
 
     default_params = environment.EnvParams(4)

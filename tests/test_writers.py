@@ -16,10 +16,10 @@ from PIL import Image
 
 import jaxenvs
 from jaxenvs import demonstrations
-from jaxenvs.core.files import atomic_writer, check_writable
 from jaxenvs.fetch import dataset
 from jaxenvs.parity import recording, table
 from jaxenvs.render import video
+from jaxenvs.storage.files import atomic_writer, check_writable
 from jaxenvs.train import checkpoint
 from tests.full_disk import files_limited_to
 
@@ -103,7 +103,7 @@ def test_a_path_that_cannot_be_a_file_is_refused(tmp_path):
 def test_sigterm_leaves_the_old_file_alone(tmp_path):
     script = """
 import pathlib, signal, sys
-from jaxenvs.core.files import atomic_writer
+from jaxenvs.storage.files import atomic_writer
 with atomic_writer(pathlib.Path(sys.argv[1])) as file:
     file.write(b"new")
     signal.raise_signal(signal.SIGTERM)

@@ -4,8 +4,8 @@ from collections.abc import Iterator, Sequence
 from pathlib import Path
 
 from envs_thor_bridge.unity.simulator import Simulator, check_system
-from jaxenvs.core.files import check_writable
-from jaxenvs.household.scene_files import save_scene
+from jaxenvs.household.rooms.scene_files import save_scene
+from jaxenvs.storage.files import check_writable
 from jaxenvs.thor.config.schema import Config
 
 

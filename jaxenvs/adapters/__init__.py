@@ -2,7 +2,7 @@
 
 import lazy_loader
 
-from jaxenvs.core import devices
+from jaxenvs.core.machine import devices
 
 devices.share_gpu_memory()  # with PyTorch, which most of these interfaces' users train with
 

@@ -2,10 +2,10 @@ from .brax import BraxEnv as BraxEnv
 from .five_values import FiveValueEnv as FiveValueEnv
 from .gym3.gym3_env import Gym3Env as Gym3Env
 from .gym3.host_worlds import from_gym3 as from_gym3
+from .gymnasium.goal_wrappers import FlatGoalEnv as FlatGoalEnv
+from .gymnasium.goal_wrappers import FrameStack as FrameStack
+from .gymnasium.goal_wrappers import ImageEnv as ImageEnv
 from .gymnasium.old_gym import OldGymEnv as OldGymEnv
 from .gymnasium.single import GymnasiumEnv as GymnasiumEnv
 from .gymnasium.vector import GymnasiumVectorEnv as GymnasiumVectorEnv
-from .rearrangement import FlatGoalEnv as FlatGoalEnv
-from .rearrangement import FrameStack as FrameStack
-from .rearrangement import ImageEnv as ImageEnv
 from .sb3 import SB3VecEnv as SB3VecEnv

@@ -22,13 +22,13 @@ from jaxenvs.adapters.rows import Outcome, Uploads, each_array, row, where, with
 from jaxenvs.adapters.source import Source
 from jaxenvs.adapters.spaces import checked_action, to_gymnasium
 from jaxenvs.core.checks import check_count
-from jaxenvs.core.devices import device_for
 from jaxenvs.core.episodes import innermost_state, task_names
-from jaxenvs.core.files import decoding
-from jaxenvs.core.forks import check_not_forked
+from jaxenvs.core.machine.devices import device_for
+from jaxenvs.core.machine.forks import check_not_forked
+from jaxenvs.core.machine.sharding import check_worlds
 from jaxenvs.core.params import LARGEST_INT, check_params, completed, world_axes
 from jaxenvs.core.protocols import ChoosesTask, HasVariations, OnHost, SpansEpisodes, offers
-from jaxenvs.core.sharding import check_worlds
+from jaxenvs.storage.files import decoding
 
 NO_LIMIT = -1  # as in `gymnasium.make`
 _MOST_WORLDS = 1 << 20
@@ -66,7 +66,7 @@ class Batch:
     Attributes:
         members: The `Member` of each world.
         states, params: The environment's states and params, with a row for each world.
-        ledger: The other arrays that are saved with a world, such as its last observation and
+        records: The other arrays that are saved with a world, such as its last observation and
             its two keys (for the reset, and for the steps).
         everyone: The mask that selects all worlds.
     """
@@ -97,7 +97,7 @@ class Batch:
         first = jax.tree.map(lambda x, axis: x if axis is None else x[0], params, axes)
         self.observation_space = to_gymnasium(env.observation_space(first))
         self.action_space = to_gymnasium(env.action_space(first))
-        self.ledger: dict[str, Any] = {"keys": np.zeros((size, 2, 2), np.uint32)}
+        self.records: dict[str, Any] = {"keys": np.zeros((size, 2, 2), np.uint32)}
         self.members: list[Any] = []
         self.everyone = np.ones(size, bool)
         self.states: Any = None
@@ -127,23 +127,23 @@ class Batch:
 
     def observation(self) -> Any:
         """A copy of every world's latest observation."""
-        return jax.tree.map(np.array, self.ledger["observation"])
+        return jax.tree.map(np.array, self.records["observation"])
 
     def start_outcome(self) -> Outcome:
         """For after a reset. Its `info` has a step's keys, with zeros for what is not yet known."""
         with device_for(self.size):
-            _, params = self._uploads.of((self.ledger["keys"], self.params))
+            _, params = self._uploads.of((self.records["keys"], self.params))
             known = programs.start_info(self.env, self.states, params)
             reward, terminated, truncated, zeros = self._zeros_of_step
         info = jax.tree.map(np.copy, zeros)
         info |= {k: np.array(x, zeros[k].dtype) for k, x in known.items() if k in zeros}
-        return Outcome(self.ledger["observation"], reward, terminated, truncated, info)
+        return Outcome(self.records["observation"], reward, terminated, truncated, info)
 
     @cached_property
     def _zeros_of_step(self) -> Any:
         actions = gymnasium.vector.utils.create_empty_array(self.action_space, self.size)
         actions = checked_action(self.action_space, actions, (self.size,))
-        inputs = self.ledger["keys"], self.states, actions, self.params
+        inputs = self.records["keys"], self.states, actions, self.params
         shapes = jax.eval_shape(partial(self._step_program, self.env), *inputs)[2]
         return programs.unpack(jax.tree.map(lambda x: np.zeros(x.shape, x.dtype), shapes))
 
@@ -177,11 +177,11 @@ class Batch:
         drawn[list(variations)] = False
         with device_for(self.size):
             if drawn.any():
-                self._begin(drawn, *programs.reset(self.env, self.ledger["keys"], params))
+                self._begin(drawn, *programs.reset(self.env, self.records["keys"], params))
             if variations:
                 table = np.zeros((self.size, self.env.variation_size), np.float32)
                 table[list(variations)] = list(variations.values())
-                starts = programs.reset_to(self.env, self.ledger["keys"], table, params)
+                starts = programs.reset_to(self.env, self.records["keys"], table, params)
                 self._begin(mask > drawn, *starts)
         return self.observation()
 
@@ -195,7 +195,7 @@ class Batch:
         mask = self.everyone if mask is None else mask
         self.check_started(mask)
         with device_for(self.size):
-            keys, params = self._uploads.of((self.ledger["keys"], self.params))
+            keys, params = self._uploads.of((self.records["keys"], self.params))
             inputs = keys, self.states, actions, params
             states, obs, results = self._advance(mask, *inputs)
             self.states = (
@@ -203,8 +203,8 @@ class Batch:
             )
         outcome = Outcome(each_array(np.array, obs), *programs.unpack(results))
         outcome = self._after_step(mask, actions, outcome)
-        obs, before = outcome.observation, self.ledger["observation"]
-        self.ledger["observation"] = (
+        obs, before = outcome.observation, self.records["observation"]
+        self.records["observation"] = (
             each_array(np.array, obs) if everyone else where(mask, obs, before)
         )
         return outcome
@@ -243,7 +243,7 @@ class Batch:
                 self.members[world]._check_own_state(record.own)
                 self._check_params(jax.tree.unflatten(structure, record.arrays)[1])
             leaves = with_rows(leaves, worlds, [record.arrays for record in records])
-        self.states, self.params, self.ledger = jax.tree.unflatten(structure, leaves)
+        self.states, self.params, self.records = jax.tree.unflatten(structure, leaves)
         for world, record in zip(worlds, records, strict=True):
             self.members[world]._set_own_state(record.own)
 
@@ -286,7 +286,7 @@ class Batch:
 
     def _prepare_episode(self, index: int, variation: Any) -> Any:
         """Draw one world's keys, and return the variation to start at, or None for a random one."""
-        self.ledger["keys"][index] = self.members[index].np_random.integers(1 << 32, size=(2, 2))
+        self.records["keys"][index] = self.members[index].np_random.integers(1 << 32, size=(2, 2))
         return None if variation is None else self._checked_variation(variation)
 
     def _checked_variation(self, variation: Any) -> np.ndarray:
@@ -302,7 +302,7 @@ class Batch:
         whole = self.states is None or mask.all()
         self.states = states if whole else programs.merge(self.env, mask, states, self.states)
         obs = self._after_reset(mask, jax.tree.map(np.asarray, obs))
-        self.ledger["observation"] = where(mask, obs, self.ledger.get("observation", obs))
+        self.records["observation"] = where(mask, obs, self.records.get("observation", obs))
         self._started |= mask
         self._all_started = bool(self._started.all())
 
@@ -313,7 +313,7 @@ class Batch:
         return outcome
 
     def _contents(self) -> tuple[Any, Any, dict[str, Any]]:
-        return self.states, self.params, self.ledger
+        return self.states, self.params, self.records
 
     def _check_copyable(self, worlds: Sequence[int]) -> None:
         self.check_started(np.isin(np.arange(self.size), worlds))

@@ -9,10 +9,10 @@ from gymnax.environments import spaces
 from jax.sharding import Mesh, NamedSharding, PartitionSpec
 
 from jaxenvs.adapters.source import Source, flattened
-from jaxenvs.core.batching import any_world, select
 from jaxenvs.core.checks import check_shape, import_extra
 from jaxenvs.core.episodes import episode_length, judges_last_step, success_flag
 from jaxenvs.core.protocols import OnHost, Robot, SpansEpisodes, offers
+from jaxenvs.core.transforms.batching import any_world, select
 
 _base = import_extra("brax.envs.base", "brax")
 if TYPE_CHECKING:

@@ -7,10 +7,10 @@ import jax
 import jax.numpy as jnp
 import numpy as np
 
-from jaxenvs.core.batching import select
 from jaxenvs.core.episodes import innermost_state
-from jaxenvs.core.programs import owned_jit
 from jaxenvs.core.protocols import DescribesStart, Robot, offers
+from jaxenvs.core.transforms.batching import select
+from jaxenvs.core.transforms.programs import owned_jit
 
 # The dtypes that Gymnasium's own vectorisers give to Python's numbers.
 _WIDE = {"f": np.float64, "i": np.int64}

@@ -11,10 +11,10 @@ from gymnax.environments import spaces
 from gymnax.environments.environment import Environment
 from gymnax.wrappers.purerl import GymnaxWrapper
 
-from jaxenvs.core.forks import check_will_not_fork
+from jaxenvs.core.machine.forks import check_will_not_fork
 from jaxenvs.core.params import check_params
 from jaxenvs.core.registry import ids, import_users_module, make, without_module
-from jaxenvs.core.sources import check_sources, sources_of
+from jaxenvs.storage.sources import check_sources, sources_of
 from jaxenvs.wrappers import FlattenObservation
 from jaxenvs.wrappers.base import gymnax_wrapper_in, innermost
 

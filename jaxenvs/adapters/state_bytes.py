@@ -8,10 +8,10 @@ import numpy as np
 from flax import serialization
 
 from jaxenvs.core.episodes import task_names
-from jaxenvs.core.files import decoding
 from jaxenvs.core.protocols import Robot, offers
-from jaxenvs.core.sealed import check_seal, seal
-from jaxenvs.core.sources import check_sources, sources_of
+from jaxenvs.storage.checksums import check_seal, seal
+from jaxenvs.storage.files import decoding
+from jaxenvs.storage.sources import check_sources, sources_of
 from jaxenvs.wrappers.base import innermost
 
 WORDS = ("The state", "bytes from get_state()")  # for `decoding`

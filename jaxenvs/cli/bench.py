@@ -28,7 +28,7 @@ def bench(
     """Measure this machine's steps a second under random actions, by backend and batch size."""
     import jax
 
-    from jaxenvs.core.limits import bytes_of, check_memory
+    from jaxenvs.core.machine.limits import bytes_of, check_memory
     from jaxenvs.core.protocols import Robot, offers
     from jaxenvs.core.registry import make
     from jaxenvs.core.stopwatch import Stopwatch

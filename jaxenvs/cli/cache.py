@@ -10,7 +10,7 @@ from typing import Any
 
 import jax
 
-from jaxenvs.core.files import cache_folder
+from jaxenvs.storage.files import cache_folder
 
 _FAILED_WRITE = re.compile(r"Error writing persistent compilation cache entry for '(\w+)'.*Errno")
 

@@ -47,12 +47,12 @@ def parity(
     ] = None,
 ) -> None:
     """Record the original Meta-World and compare ours with it. Exits with 1 past a limit."""
-    from jaxenvs.core.files import check_writable
     from jaxenvs.core.registry import make
     from jaxenvs.metaworld.original_look.pictures import opengl_driver
     from jaxenvs.parity import table
     from jaxenvs.parity.comparison import CLUMSY_FIGURES, FIGURES, PICTURE_FIGURES, misses
     from jaxenvs.parity.original import Original
+    from jaxenvs.storage.files import check_writable
 
     names = _task_names(tasks)
     if cameras and not pictures:
@@ -130,8 +130,8 @@ def _compare_pictures(
     out: Path,
     cameras: Sequence[str] | None,
 ) -> list[Any]:
-    from jaxenvs.core.files import check_writable
     from jaxenvs.parity.pictures import SIDE, PictureComparison
+    from jaxenvs.storage.files import check_writable
 
     cameras = cameras or envs[0].cameras
     comparisons = [PictureComparison(env, cameras) for env in envs]

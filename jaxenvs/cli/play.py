@@ -35,8 +35,8 @@ def play(
     """Make a video of a policy."""
     import jax
 
-    from jaxenvs.core.files import check_writable
     from jaxenvs.render.video import write_video
+    from jaxenvs.storage.files import check_writable
 
     import_modules(imports)
     out = out or Path(f"{without_module(env_id).replace('/', '-')}.gif")

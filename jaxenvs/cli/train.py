@@ -71,7 +71,7 @@ def train(
     import jax
 
     from jaxenvs import train as trainer
-    from jaxenvs.core.sources import named_modules
+    from jaxenvs.storage.sources import named_modules
     from jaxenvs.train.checkpoint import CHECKPOINT, holds_progress
     from jaxenvs.train.config import CONFIGS, configure
 

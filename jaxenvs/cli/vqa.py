@@ -19,9 +19,9 @@ def vqa(
     """Write pictures with five questions about each object, and a contact sheet beside them."""
     from rich.progress import Progress
 
-    from jaxenvs.core.files import check_writable
     from jaxenvs.core.registry import make
     from jaxenvs.fetch import write_contact_sheet, write_question_dataset
+    from jaxenvs.storage.files import check_writable
 
     env, _ = make(env_id)
     sheet = out.parent / f"{out.stem}-sheet.png"

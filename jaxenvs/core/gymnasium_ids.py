@@ -7,7 +7,7 @@ from typing import Any
 
 import gymnasium
 
-from jaxenvs.core import forks
+from jaxenvs.core.machine import forks
 
 _ENTRY_POINTS = "jaxenvs.adapters.gymnasium.entry_points"
 _reported_packages: set[str] = set()

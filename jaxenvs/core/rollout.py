@@ -9,12 +9,12 @@ from flax import struct
 from jax.sharding import AxisType, Mesh, PartitionSpec
 from jax.tree_util import Partial
 
-from jaxenvs.core.batching import select
 from jaxenvs.core.checks import check_count
+from jaxenvs.core.machine.sharding import check_worlds, shard, world_spec
 from jaxenvs.core.params import check_params, world_axes
-from jaxenvs.core.programs import owned_jit
 from jaxenvs.core.protocols import HasClock, OnHost, offers
-from jaxenvs.core.sharding import check_worlds, shard, world_spec
+from jaxenvs.core.transforms.batching import select
+from jaxenvs.core.transforms.programs import owned_jit
 
 _Policy = Callable[..., Any]
 

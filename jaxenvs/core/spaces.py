@@ -47,7 +47,7 @@ class Leaf(BaseModel, frozen=True, ser_json_inf_nan="constants"):
         return reduce(getitem, self.path, value)
 
 
-class Layout:
+class FlatSpace:
     """Splits a space's values into one array for each of `leaves`, which are sorted by path."""
 
     def __init__(self, nested_leaves: Any) -> None:

@@ -16,10 +16,10 @@ from flax import traverse_util
 from PIL import Image
 
 from jaxenvs.core.checks import import_extra
-from jaxenvs.core.files import atomic_folder, check_folder_writable
 from jaxenvs.demonstrations.episode import AddEpisode, Episode, labelled
 from jaxenvs.demonstrations.recorder import Recorder
 from jaxenvs.demonstrations.statistics import Statistics
+from jaxenvs.storage.files import atomic_folder, check_folder_writable
 from jaxenvs.wrappers.transform import by_key
 
 _DATA_PATH = "data/chunk-{chunk_index:03d}/file-{file_index:03d}.parquet"

@@ -16,10 +16,10 @@ from gymnasium.envs.registration import EnvSpec
 from jaxenvs.adapters.spaces import to_gymnasium
 from jaxenvs.core.checks import import_extra
 from jaxenvs.core.episodes import episode_length
-from jaxenvs.core.files import atomic_folder, check_folder_writable
-from jaxenvs.core.hdf5 import hdf5_writer
 from jaxenvs.demonstrations.episode import AddEpisode, Episode, labelled
 from jaxenvs.demonstrations.recorder import Recorder
+from jaxenvs.storage.files import atomic_folder, check_folder_writable
+from jaxenvs.storage.hdf5 import hdf5_writer
 from jaxenvs.wrappers.transform import by_key
 
 _ID = re.compile(r"([-\w][-\w/]*[-\w]/)?[-\w]+-v\d+")

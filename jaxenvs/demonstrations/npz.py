@@ -11,11 +11,11 @@ import jax
 import numpy as np
 from flax import traverse_util
 
-from jaxenvs.core.archive import ArchiveFormat, ArchiveReader
-from jaxenvs.core.files import check_writable
-from jaxenvs.core.limits import bytes_of, check_memory
+from jaxenvs.core.machine.limits import bytes_of, check_memory
 from jaxenvs.demonstrations.episode import FORMAT_NAME, FORMAT_VERSION, AddEpisode, Episode
 from jaxenvs.demonstrations.recorder import Recorder
+from jaxenvs.storage.archive import ArchiveFormat, ArchiveReader
+from jaxenvs.storage.files import check_writable
 
 _FORMAT = ArchiveFormat(FORMAT_NAME, FORMAT_VERSION)
 _MOST_BYTES = 16 << 30

@@ -22,7 +22,7 @@ from jaxenvs.core.episodes import (
     steps_per_action,
     success_flag,
 )
-from jaxenvs.core.limits import bytes_of, check_memory
+from jaxenvs.core.machine.limits import bytes_of, check_memory
 from jaxenvs.core.protocols import (
     ChoosesTask,
     DescribesTasks,
@@ -31,11 +31,11 @@ from jaxenvs.core.protocols import (
     Robot,
     offers,
 )
-from jaxenvs.core.sources import sources_of
 from jaxenvs.demonstrations.cameras import checked_cameras, describe_cameras
 from jaxenvs.demonstrations.episode import Episode
 from jaxenvs.demonstrations.replay import SIDE, check_camera, draw, named_arrays
 from jaxenvs.demonstrations.starts import DistinctStarts, with_own_starts
+from jaxenvs.storage.sources import sources_of
 from jaxenvs.wrappers.base import innermost
 
 PATIENCE = 200

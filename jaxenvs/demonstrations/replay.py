@@ -7,11 +7,11 @@ import jax
 import numpy as np
 from flax import serialization, traverse_util
 
-from jaxenvs.core.limits import check_memory
-from jaxenvs.core.programs import owned_jit
+from jaxenvs.core.machine.limits import check_memory
 from jaxenvs.core.protocols import HasCameras, offers
 from jaxenvs.core.registry import WRAPPER_OPTIONS, make
-from jaxenvs.core.sources import advising_import, check_sources, without_modules
+from jaxenvs.core.transforms.programs import owned_jit
+from jaxenvs.storage.sources import advising_import, check_sources, without_modules
 from jaxenvs.wrappers.base import innermost
 
 SIDE = 84

@@ -10,10 +10,10 @@ import jax
 import numpy as np
 
 from jaxenvs.core.checks import check_count, import_extra, key_from_seed
-from jaxenvs.core.files import atomic_writer, check_writable, decoding
-from jaxenvs.core.hdf5 import hdf5_writer
 from jaxenvs.fetch import questions
 from jaxenvs.fetch.question_scenes import draw_sample
+from jaxenvs.storage.files import atomic_writer, check_writable, decoding
+from jaxenvs.storage.hdf5 import hdf5_writer
 
 FORMAT_VERSION = 1
 _SMALLEST_SIDE, _LARGEST_SIDE = 48, 1024

@@ -10,11 +10,11 @@ import numpy as np
 from flax import struct
 from gymnax.environments import spaces
 
-from jaxenvs.core.batching import Bound
 from jaxenvs.core.checks import check_choice, check_shape
 from jaxenvs.core.episodes import steps_left
 from jaxenvs.core.goals import entry_of
 from jaxenvs.core.params import POSITIVE
+from jaxenvs.core.transforms.batching import Bound
 from jaxenvs.fetch import robot
 from jaxenvs.fetch.assist import assist
 from jaxenvs.fetch.goal_info import left_workspace, with_leaving_penalty

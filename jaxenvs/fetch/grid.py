@@ -4,7 +4,7 @@ import jax
 import jax.numpy as jnp
 import numpy as np
 
-from jaxenvs.core.derivatives import norm
+from jaxenvs.core.transforms.derivatives import norm
 from jaxenvs.fetch.scene import RESTING_HEIGHT
 
 _OFFSETS = (0.065, 0.205, 0.365)

@@ -6,7 +6,7 @@ import jax
 import jax.numpy as jnp
 import numpy as np
 
-from jaxenvs.core.derivatives import norm
+from jaxenvs.core.transforms.derivatives import norm
 from jaxenvs.fetch import experts, pushing, robot
 from jaxenvs.fetch.fetch_env import FetchEnv, RewardFunction
 from jaxenvs.fetch.ids import ROBOTICS_TIME_LIMIT

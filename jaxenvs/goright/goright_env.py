@@ -8,8 +8,8 @@ import jax.numpy as jnp
 import numpy as np
 from gymnax.environments import spaces
 
-from jaxenvs.core.autoreset import AutoresetEnv
 from jaxenvs.core.checks import check_choice, check_count, check_shape
+from jaxenvs.core.environment import Env
 from jaxenvs.core.episodes import steps_left
 from jaxenvs.core.params import AT_LEAST_ONE, breaks_rules, checked_params
 from jaxenvs.goright import drawing
@@ -31,7 +31,7 @@ _LONGEST = 2**20  # Past this, float32 leaves a position little room for its off
 _Observation = dict[str, jax.Array]
 
 
-class GoRight(AutoresetEnv):
+class GoRight(Env):
     """A corridor with a prize for an agent that reaches its end just as the status turns to 10.
 
     Args:

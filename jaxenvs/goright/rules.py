@@ -6,7 +6,7 @@ import numpy as np
 from flax import struct
 from gymnax.environments.environment import EnvState
 
-from jaxenvs.core.autoreset import Params
+from jaxenvs.core.environment import Params
 from jaxenvs.goright.ids import TIME_LIMIT
 
 # The status steps through this cycle. Each (previous, current) pair occurs in it exactly once, so

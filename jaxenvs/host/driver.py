@@ -13,8 +13,8 @@ from jax.experimental import io_callback
 from jax.extend.core import Primitive
 from jax.interpreters import mlir
 
-from jaxenvs.core.batching import per_world
-from jaxenvs.core.spaces import Layout
+from jaxenvs.core.spaces import FlatSpace
+from jaxenvs.core.transforms.batching import per_world
 from jaxenvs.host.interrupts import InterruptWatch
 from jaxenvs.host.worlds import Worlds
 
@@ -49,8 +49,8 @@ class Driver:
         self,
         worlds: Worlds,
         name: str,
-        observations: Layout,
-        actions: Layout,
+        observations: FlatSpace,
+        actions: FlatSpace,
         info: Mapping[str, Any],
     ) -> None:
         self._worlds, self._name, self._count = worlds, name, worlds.num_envs

@@ -10,7 +10,7 @@ import gymnasium
 import numpy as np
 
 from jaxenvs.core.checks import check_host_callbacks
-from jaxenvs.core.spaces import Layout
+from jaxenvs.core.spaces import FlatSpace
 from jaxenvs.host.host_env import HostEnv, HostParams
 from jaxenvs.host.spaces import to_gymnax
 from jaxenvs.host.worlds import HostStep, Worlds
@@ -130,8 +130,8 @@ class GymnasiumWorlds(Worlds):
                 self.action_space,
             ):
                 raise ValueError("All the environments must have the same spaces.")
-        self._observation_layout = Layout.of_space(to_gymnax(self.observation_space))
-        self._action_layout = Layout.of_space(to_gymnax(self.action_space))
+        self._observation_layout = FlatSpace.of_space(to_gymnax(self.observation_space))
+        self._action_layout = FlatSpace.of_space(to_gymnax(self.action_space))
         # The environments get their own dtypes back, where JAX's are narrower.
         self._action_dtypes = [x.pick(self.action_space).dtype for x in self._action_layout.leaves]
         self.max_episode_steps = first.spec.max_episode_steps if first.spec else None

@@ -9,12 +9,12 @@ import numpy as np
 from flax import struct
 from gymnax.environments import environment, spaces
 
-from jaxenvs.core.autoreset import Params
-from jaxenvs.core.batching import select
 from jaxenvs.core.checks import check_host_callbacks, check_shape
+from jaxenvs.core.environment import Params
 from jaxenvs.core.params import AT_LEAST_ONE, check_params
-from jaxenvs.core.programs import owned_jit
-from jaxenvs.core.spaces import Layout
+from jaxenvs.core.spaces import FlatSpace
+from jaxenvs.core.transforms.batching import select
+from jaxenvs.core.transforms.programs import owned_jit
 from jaxenvs.host.driver import INT32_MAX, Driver
 from jaxenvs.host.driver import StaleStateError as StaleStateError  # where old pickles look
 from jaxenvs.host.spaces import to_gymnax
@@ -52,8 +52,8 @@ class HostEnv(environment.Environment):
         self.worlds = worlds
         self.num_envs = worlds.num_envs
         self._name = name
-        self._observations = Layout.of_space(to_gymnax(worlds.observation_space))
-        self._actions = Layout.of_space(to_gymnax(worlds.action_space))
+        self._observations = FlatSpace.of_space(to_gymnax(worlds.observation_space))
+        self._actions = FlatSpace.of_space(to_gymnax(worlds.action_space))
         self._info = {key: np.asarray(jnp.asarray(value)) for key, value in worlds.info.items()}
         self._driver = Driver(worlds, name, self._observations, self._actions, self._info)
 

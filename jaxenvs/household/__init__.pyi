@@ -1,7 +1,7 @@
 from .household_env import Household as Household
-from .kinds import KINDS as KINDS
 from .observation import AGENT_ENTRIES as AGENT_ENTRIES
 from .observation import OBJECT_COLUMNS as OBJECT_COLUMNS
-from .rooms import generate_room as generate_room
+from .rooms.generator import generate_room as generate_room
+from .rules.kinds import KINDS as KINDS
 from .state import HouseholdParams as HouseholdParams
 from .state import HouseholdState as HouseholdState

@@ -9,14 +9,14 @@ import numpy as np
 from gymnax.environments import spaces
 
 from jaxenvs.core.checks import check_choice, check_shape
-from jaxenvs.household import kinds
 from jaxenvs.household.arrays import take
-from jaxenvs.household.body import LONGEST_SUBSTEP
-from jaxenvs.household.commands import BEARINGS, CODE, COMMANDS, Order
-from jaxenvs.household.planner import NEEDS
-from jaxenvs.household.sight import Lens, closest_target, object_at, suits
-from jaxenvs.household.viewpoints import Gait
-from jaxenvs.household.world import ON, VISIBLE, World
+from jaxenvs.household.expert.planner import NEEDS
+from jaxenvs.household.expert.viewpoints import Gait
+from jaxenvs.household.rules import kinds
+from jaxenvs.household.rules.body import LONGEST_SUBSTEP
+from jaxenvs.household.rules.commands import BEARINGS, CODE, COMMANDS, Order
+from jaxenvs.household.rules.room_state import ON, VISIBLE, RoomState
+from jaxenvs.household.rules.sight import Lens, closest_target, object_at, suits
 from jaxenvs.thor.actions import Action, Actions
 from jaxenvs.thor.config.schema import Config
 from jaxenvs.thor.errors import ConfigError
@@ -69,7 +69,7 @@ class Controls:
         """A command's amount in discrete mode."""
         return next(self._discrete(action) for action in self._actions if action.command == command)
 
-    def decode(self, world: World, action: Any) -> Decoded:
+    def decode(self, world: RoomState, action: Any) -> Decoded:
         parts = self._checked(action)
         is_chosen = parts["action_index"] == np.arange(len(self.names))
         index, is_number = is_chosen.argmax(), True
@@ -154,7 +154,7 @@ class Controls:
     def _among(self, commands: Any) -> np.ndarray:
         return np.array([action.command in commands for action in self._actions])
 
-    def _has_tools(self, world: World, code: Any) -> Any:
+    def _has_tools(self, world: RoomState, code: Any) -> Any:
         """RL-THOR's own conditions: a knife to slice with, and a running tap in sight to fill."""
         is_ready = True
         if "SliceObject" in self.commands:

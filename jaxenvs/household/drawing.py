@@ -10,12 +10,12 @@ import jax.numpy as jnp
 import mujoco
 import numpy as np
 
-from jaxenvs.core.batching import per_world
-from jaxenvs.household import kinds
+from jaxenvs.core.transforms.batching import per_world
 from jaxenvs.household.arrays import take
-from jaxenvs.household.body import RADIUS
-from jaxenvs.household.catalogue import CATALOGUE
-from jaxenvs.household.world import (
+from jaxenvs.household.rooms.catalogue import CATALOGUE
+from jaxenvs.household.rules import kinds
+from jaxenvs.household.rules.body import RADIUS
+from jaxenvs.household.rules.room_state import (
     BROKEN,
     COOKED,
     DIRTY,
@@ -25,16 +25,17 @@ from jaxenvs.household.world import (
     PICKUPABLE,
     SHUT_IN,
     WHOLE,
-    World,
+    RoomState,
 )
 from jaxenvs.physics.rotations import matrix_to_quat
-from jaxenvs.render import Renderer, Snapshot, View, batch
-from jaxenvs.render.colours import SHIFTS
+from jaxenvs.render import Renderer, Snapshot, View
 from jaxenvs.render.look import Look
-from jaxenvs.render.rays import ABSENT, BOX, CAPSULE, CYLINDER
-from jaxenvs.render.scenery import BACKGROUND, Lens, Link, Solid, tabulate
-from jaxenvs.render.textures import SMOOTH
-from jaxenvs.render.tiles import Canvas
+from jaxenvs.render.raycast import batch
+from jaxenvs.render.raycast.colours import SHIFTS
+from jaxenvs.render.raycast.rays import ABSENT, BOX, CAPSULE, CYLINDER
+from jaxenvs.render.raycast.scenery import BACKGROUND, Lens, Link, Solid, tabulate
+from jaxenvs.render.raycast.textures import SMOOTH
+from jaxenvs.render.raycast.tiles import Canvas
 from jaxenvs.render.view import view_pose
 
 SEGMENTS = (BACKGROUND, *kinds.KINDS[1:], "Wall", "Agent")
@@ -98,7 +99,7 @@ def camera_rig(fovy: float) -> Renderer:
     return Renderer([spec.compile()])
 
 
-def rig_snapshot(world: World) -> Snapshot:
+def rig_snapshot(world: RoomState) -> Snapshot:
     right, up, ahead = (jnp.stack(axis)[_SWAP] for axis in world.pose.axes())
     head = jnp.stack(world.pose.eye())[_SWAP], matrix_to_quat(jnp.stack([right, up, -ahead], 1))
     low, high = world.walls[:2], world.walls[2:]
@@ -108,7 +109,7 @@ def rig_snapshot(world: World) -> Snapshot:
 
 
 @partial(jax.jit, static_argnums=(0, 1, 2))
-def paint(pictures: tuple[str, ...], width: int, height: int, world: World, view: View) -> Any:
+def paint(pictures: tuple[str, ...], width: int, height: int, world: RoomState, view: View) -> Any:
     """One world's pictures of these kinds, from a global view."""
 
     def draw(solids: Solid, lens: Lens) -> Any:
@@ -120,14 +121,14 @@ def paint(pictures: tuple[str, ...], width: int, height: int, world: World, view
         # Each world is a scene of its own, in which nothing moves.
         nothing = jnp.zeros((count, 0, 3))
         snapshot = Snapshot(jnp.zeros((count, 0)), nothing, nothing, jnp.arange(count))
-        return batch.draw_batch(job, batch.World(snapshot, lens, None))
+        return batch.draw_batch(job, batch.RoomState(snapshot, lens, None))
 
     root, half_height = np.zeros(1, np.int32), jnp.tan(jnp.radians(view.fovy) / 2)[None]
     lens = Lens(root, view_pose(view)[..., None], root, half_height)
     return per_world(draw)(_solids(world, view.pos[_SWAP]), lens)
 
 
-def _solids(world: World, camera: jax.Array) -> Solid:
+def _solids(world: RoomState, camera: jax.Array) -> Solid:
     parts = [*_objects(world, camera[1] > _WALL_HEIGHT), _walls(world), _agent(world, camera)]
     shape, centre, half, colour, segment = (
         jnp.concatenate(x, -1) for x in zip(*parts, strict=True)
@@ -139,7 +140,7 @@ def _solids(world: World, camera: jax.Array) -> Solid:
     return Solid(shape, half[_SWAP], jnp.zeros_like(shape), offset, packed, segment)
 
 
-def _objects(world: World, is_from_above: Any) -> list[tuple[Any, ...]]:
+def _objects(world: RoomState, is_from_above: Any) -> list[tuple[Any, ...]]:
     (x, y, z), (half_x, half_y, half_z) = centre, half = world.box()
     is_floor = world.kind == kinds.FLOOR
     # A counter's box has no hole for its sink, so what lies in the sink is drawn on top.
@@ -174,7 +175,7 @@ def _objects(world: World, is_from_above: Any) -> list[tuple[Any, ...]]:
     return [bases, (jnp.where(is_shown & is_hollow, BOX, ABSENT), *backs, colour, segment)]
 
 
-def _walls(world: World) -> tuple[Any, ...]:
+def _walls(world: RoomState) -> tuple[Any, ...]:
     low_x, low_z, high_x, high_z = world.walls + np.array([-1, -1, 1, 1], np.float32) * _THIN
     x, z, half_x, half_z = low_x + high_x, low_z + high_z, high_x - low_x, high_z - low_z
     heights = [_WALL_HEIGHT / 2] * 4
@@ -184,7 +185,7 @@ def _walls(world: World) -> tuple[Any, ...]:
     return np.full(4, BOX), centre, half, colour, np.full(4, SEGMENTS.index("Wall"))
 
 
-def _agent(world: World, camera: jax.Array) -> tuple[Any, ...]:
+def _agent(world: RoomState, camera: jax.Array) -> tuple[Any, ...]:
     """A body and a nose, which the agent's own camera does not see."""
     pose, (x, top, z) = world.pose, world.pose.eye()
     is_own = abs(camera - jnp.stack([x, top, z])).max() < RADIUS

@@ -11,23 +11,23 @@ import jax.numpy as jnp
 import numpy as np
 from gymnax.environments import spaces
 
-from jaxenvs.core.autoreset import AutoresetEnv
-from jaxenvs.core.batching import replace_where
 from jaxenvs.core.checks import check_count, check_seed, check_shape, match_choice
+from jaxenvs.core.environment import Env
 from jaxenvs.core.params import AT_LEAST_ONE, breaks_rules, checked_params, index_rule
-from jaxenvs.core.programs import owned_jit
+from jaxenvs.core.transforms.batching import replace_where
+from jaxenvs.core.transforms.programs import owned_jit
 from jaxenvs.household import drawing, observation
 from jaxenvs.household.arrays import take
-from jaxenvs.household.commands import perform, refreshed
 from jaxenvs.household.controls import Controls
-from jaxenvs.household.events import Events
-from jaxenvs.household.expert import next_command
-from jaxenvs.household.goals import goals_of
-from jaxenvs.household.planner import next_aim
-from jaxenvs.household.scene_files import find_scenes, load_scene, scene_digest
-from jaxenvs.household.starts import SPLITS, Supply
+from jaxenvs.household.expert.goals import goals_of
+from jaxenvs.household.expert.planner import next_aim
+from jaxenvs.household.expert.policy import next_command
+from jaxenvs.household.rooms.events import Events
+from jaxenvs.household.rooms.scene_files import find_scenes, load_scene, scene_digest
+from jaxenvs.household.rooms.start_table import StartTable
+from jaxenvs.household.rooms.starts import SPLITS, Supply
+from jaxenvs.household.rules.commands import perform, refreshed
 from jaxenvs.household.state import HouseholdParams, HouseholdState, observed, score
-from jaxenvs.household.stock import Stock
 from jaxenvs.render import Renderable, Renderer, Snapshot, View
 from jaxenvs.thor.config.loading import (
     Blueprint,
@@ -56,7 +56,7 @@ class _Index(spaces.Discrete):
         return jnp.all(super().contains(x))
 
 
-class Household(Renderable, AutoresetEnv):
+class Household(Renderable, Env):
     """RL-THOR's tasks, actions and rewards, in rooms of boxes.
 
     Args:
@@ -153,14 +153,14 @@ class Household(Renderable, AutoresetEnv):
             supply.check()
 
     @cached_property
-    def _stock(self) -> Stock:
+    def _start_table(self) -> StartTable:
         """Made at the first reset, as it takes seconds."""
         starts = [supply.starts(self._num_rooms) for supply in self._supplies]
-        return Stock(self._tasks, starts, self._controls)
+        return StartTable(self._tasks, starts, self._controls)
 
     @cached_property
     def _events(self) -> Events:
-        return Events(self._tasks, self._goals, self._controls, self._stock)
+        return Events(self._tasks, self._goals, self._controls, self._start_table)
 
     @property
     def default_params(self) -> HouseholdParams:
@@ -188,7 +188,7 @@ class Household(Renderable, AutoresetEnv):
         self, key: jax.Array, params: HouseholdParams
     ) -> tuple[_Observation, HouseholdState]:
         task_id = checked_params(self, params).task_id
-        return self._stock.draw(self._stock.sizes, key, task_id)
+        return self._start_table.draw(self._start_table.sizes, key, task_id)
 
     def step_env(
         self, key: jax.Array, state: HouseholdState, action: Any, params: HouseholdParams
@@ -314,7 +314,7 @@ class Household(Renderable, AutoresetEnv):
         self, done: jax.Array, key: jax.Array, obs: Any, state: Any, params: Any
     ) -> tuple[Any, Any]:
         """In a large batch some world ends at nearly every step, so only those are reset."""
-        draw = partial(self._stock.draw, state.sizes)
+        draw = partial(self._start_table.draw, state.sizes)
         return replace_where(done, (obs, state), draw, key, params.task_id)
 
     def _refreshed(self, state: HouseholdState) -> HouseholdState:

@@ -5,11 +5,11 @@ from typing import Any
 
 import numpy as np
 
-from jaxenvs.household import kinds
 from jaxenvs.household.arrays import closest, least, take
-from jaxenvs.household.body import HIGHEST_LOOK, LOWEST_LOOK, is_free
-from jaxenvs.household.sight import suits
-from jaxenvs.household.world import BIT, IN_REACH, IN_SIGHT, World
+from jaxenvs.household.rules import kinds
+from jaxenvs.household.rules.body import HIGHEST_LOOK, LOWEST_LOOK, is_free
+from jaxenvs.household.rules.room_state import BIT, IN_REACH, IN_SIGHT, RoomState
+from jaxenvs.household.rules.sight import suits
 from jaxenvs.thor.tasks.graph import MOST_ITEMS
 
 ROWS = 16
@@ -61,7 +61,7 @@ def item_numbers(rows: Sequence[Sequence[int]], slots: int) -> np.ndarray:
     return numbers
 
 
-def observe(world: World, items: Any, succeeded: Any) -> dict[str, Any]:
+def observe(world: RoomState, items: Any, succeeded: Any) -> dict[str, Any]:
     """The objects that the task could use come first, and then the others, each by distance."""
     xp, pose, distances = world.xp, world.pose, world.distances()
     rank = xp.where(world.has(IN_SIGHT), distances + (items == 0) * np.float32(1000), np.inf)

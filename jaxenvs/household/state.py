@@ -8,13 +8,13 @@ import numpy as np
 from flax import struct
 from gymnax.environments.environment import EnvState
 
-from jaxenvs.core.autoreset import Params
+from jaxenvs.core.environment import Params
 from jaxenvs.household.arrays import namespace
-from jaxenvs.household.goals import Plan
+from jaxenvs.household.expert.goals import Plan
 from jaxenvs.household.observation import item_numbers, observe
-from jaxenvs.household.scoring import Rows, advancement_of, pack
-from jaxenvs.household.world import World
-from jaxenvs.thor.tasks.task import Task
+from jaxenvs.household.rules.room_state import RoomState
+from jaxenvs.household.rules.scoring import Rows, advancement_of, pack
+from jaxenvs.thor.tasks.task import HouseholdTask
 
 _PER_SLOT = (
     "kind",
@@ -70,7 +70,7 @@ class HouseholdState(EnvState):
         last_action: Its index plus 1, or 0 before the first.
     """
 
-    world: World
+    world: RoomState
     task_id: Any
     scene: Any
     candidates: Any
@@ -83,7 +83,7 @@ class HouseholdState(EnvState):
 
 
 def first_state(
-    world: World, task_id: int, scene: Any, rows: Rows, plan: Plan, sizes: Sizes
+    world: RoomState, task_id: int, scene: Any, rows: Rows, plan: Plan, sizes: Sizes
 ) -> HouseholdState:
     """A state in NumPy, which is yet to be scored."""
     return HouseholdState(
@@ -101,7 +101,7 @@ def first_state(
     )
 
 
-def score(tasks: Sequence[Task], state: HouseholdState) -> Any:
+def score(tasks: Sequence[HouseholdTask], state: HouseholdState) -> Any:
     return advancement_of(tasks, state.sizes.widths, state.task_id, state.world, state.candidates)
 
 
@@ -110,7 +110,7 @@ def observed(state: HouseholdState) -> dict[str, Any]:
     return {**seen, "last_action": state.last_action, "task_obs": state.task_id}
 
 
-def _padded(world: World, sizes: Sizes) -> World:
+def _padded(world: RoomState, sizes: Sizes) -> RoomState:
     def pad(array: Any, *lengths: int) -> Any:
         wanted = (*array.shape[: -len(lengths)], *lengths)
         extra = [(0, new - old) for new, old in zip(wanted, array.shape, strict=True)]

@@ -9,7 +9,7 @@ import llvmlite
 from rich.console import Console
 from rich.progress import BarColumn, MofNCompleteColumn, Progress, TimeElapsedColumn
 
-from jaxenvs.core.limits import usable_cores
+from jaxenvs.core.machine.limits import usable_cores
 from jaxenvs.kernel import cache, codegen
 from jaxenvs.kernel.cache import Code
 from jaxenvs.kernel.emit import NAME, Source, emit

@@ -8,8 +8,8 @@ from typing import Any, NamedTuple
 import jax
 from flax import serialization
 
-from jaxenvs.core.files import atomic_writer, cache_folder, decoding
-from jaxenvs.core.sealed import check_seal, seal
+from jaxenvs.storage.checksums import check_seal, seal
+from jaxenvs.storage.files import atomic_writer, cache_folder, decoding
 
 MOST_BYTES = 1 << 30  # past which the entries that were used longest ago are deleted
 

@@ -7,8 +7,8 @@ from typing import Any, NamedTuple
 import jax
 from jax.extend.core import jaxpr_as_fun
 
-from jaxenvs.core.batching import run_cheap_branches
-from jaxenvs.core.xla import by_platform
+from jaxenvs.core.transforms.batching import run_cheap_branches
+from jaxenvs.core.transforms.xla import by_platform
 from jaxenvs.kernel.arrays import UnsupportedError
 from jaxenvs.kernel.interpreter import to_graph
 from jaxenvs.kernel.launch import Options, call

@@ -8,7 +8,7 @@ import jax
 import numpy as np
 from jax.extend.core import Literal
 
-from jaxenvs.core.derivatives import apply_linear_map
+from jaxenvs.core.transforms.derivatives import apply_linear_map
 from jaxenvs.kernel import control
 from jaxenvs.kernel.arrays import RULES, UnsupportedError, constants, filled, kind_of
 from jaxenvs.kernel.control import Arrays

@@ -11,8 +11,8 @@ import jax
 import jax.numpy as jnp
 import numpy as np
 
-from jaxenvs.core import xla
-from jaxenvs.core.xla import Platform
+from jaxenvs.core.transforms import xla
+from jaxenvs.core.transforms.xla import Platform
 from jaxenvs.kernel.interpreter import to_graph
 from jaxenvs.kernel.program import Program
 

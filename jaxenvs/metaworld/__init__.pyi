@@ -21,4 +21,3 @@ from .task import Moment as Moment
 from .task import Outcome as Outcome
 from .task import Task as Task
 from .task import Variations as Variations
-from .task import World as World

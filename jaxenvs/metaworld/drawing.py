@@ -6,10 +6,10 @@ from typing import Any
 
 import jax
 
-from jaxenvs.core.programs import owned_jit
+from jaxenvs.core.transforms.programs import owned_jit
 from jaxenvs.metaworld.looks import FINISHES
 from jaxenvs.metaworld.original_look.pictures import OriginalPictures
-from jaxenvs.metaworld.original_look.staging import World
+from jaxenvs.metaworld.original_look.staging import Subject
 from jaxenvs.metaworld.stage import Stage
 from jaxenvs.render import Marker, Renderable, Renderer, Snapshot, View
 
@@ -50,7 +50,7 @@ class Drawing(Renderable):
         self, kinds: Sequence[str], state: Any, params: Any, view: View, width: int, height: int
     ) -> dict[str, jax.Array]:
         qpos, goal = state.physics.qpos, self._goal_of(state)
-        world = World(state.task_id, qpos, state.mocap_pos, goal, view.pos, view.quat, view.fovy)
+        world = Subject(state.task_id, qpos, state.mocap_pos, goal, view.pos, view.quat, view.fovy)
         return self._original_pictures.draw(tuple(kinds), int(width), int(height), world)
 
     @owned_jit()

@@ -12,8 +12,8 @@ from jax.tree_util import Partial
 from jaxenvs.core.checks import check_count
 from jaxenvs.core.episodes import distinct, episode_length, first_episode, play_episode
 from jaxenvs.core.params import check_params
-from jaxenvs.core.programs import owned_jit
 from jaxenvs.core.rollout import Trajectory, as_jit_argument
+from jaxenvs.core.transforms.programs import owned_jit
 from jaxenvs.metaworld.variations import GOALS_PER_TASK
 
 _StatefulPolicy = Callable[[jax.Array, Any, Any], tuple[Any, Any]]

@@ -8,7 +8,7 @@ import jax
 import jax.numpy as jnp
 import numpy as np
 
-from jaxenvs.core.derivatives import root
+from jaxenvs.core.transforms.derivatives import root
 from jaxenvs.metaworld.task import Moment
 
 __all__ = [
@@ -62,9 +62,12 @@ def closeness(gap: Any, at_start: Any, within: float, falloff: Falloff = "long_t
     return tolerance(gap, upper=within, margin=abs(at_start - within), falloff=falloff)
 
 
-def both(a: Any, b: Any) -> jax.Array:
-    """The Hamacher product: a soft "and" of two numbers from 0 to 1."""
+def hamacher_product(a: Any, b: Any) -> jax.Array:
+    """A soft "and" of two numbers from 0 to 1: `a b / (a + b - a b)`. `both` is short for it."""
     return _hamacher(*(x if jnp.result_type(x).kind == "f" else 1.0 * x for x in (a, b)))
+
+
+both = hamacher_product
 
 
 @jax.custom_jvp
@@ -100,7 +103,7 @@ def from_above(w: Moment, centre: Any, mouth: float, spot: Any, within: float) -
     """How well the hand gets `within` of `spot` through a funnel of radius `mouth` at `centre`."""
     floor = funnel(planar_distance(w.hand, centre) - mouth, flare=0.04, height=0.4)
     above = tolerance(jnp.maximum(floor - w.hand[2], 0), upper=0.01, margin=floor / 2)
-    return both(above, tolerance(distance(w.hand, spot), upper=within, margin=0.5))
+    return hamacher_product(above, tolerance(distance(w.hand, spot), upper=within, margin=0.5))
 
 
 def grip_effort(w: Moment, full: float = 1.0) -> jax.Array:
@@ -123,7 +126,7 @@ def xz_caging(w: Moment, obj: Any, start: Any, slack: float) -> jax.Array:
 def with_grip(w: Moment, caged: Any, full_effort: float = 1.0) -> jax.Array:
     """Combines `caged` with the effort to close, which counts only once the object is caged."""
     well_caged = caged > 0.97
-    return both(caged, jnp.where(well_caged, grip_effort(w, full_effort), 0))
+    return hamacher_product(caged, jnp.where(well_caged, grip_effort(w, full_effort), 0))
 
 
 def caging(
@@ -157,7 +160,7 @@ def caging(
         tolerance(abs(y - obj[1]), pad_slack, abs(abs(y - start[1]) - pad_slack), lower=radius)
         for y in (w.left_pad[1], w.right_pad[1])
     )
-    caged = both(both(left, right), xz_caging(w, obj, start, xz_slack))
+    caged = hamacher_product(hamacher_product(left, right), xz_caging(w, obj, start, xz_slack))
     held = with_grip(w, caged, full_effort)
     if blend == "reach":
         near = closeness(distance(obj, w.tcp), distance(start, w.settled.tcp), within=reach_radius)
@@ -170,7 +173,9 @@ def carrying(grasp: Any, in_place: Any, carried: Any, progress: Any = None) -> j
 
     That bonus grows with `progress`, which is `in_place` unless given.
     """
-    return both(grasp, in_place) + carried * (1 + 5 * (in_place if progress is None else progress))
+    return hamacher_product(grasp, in_place) + carried * (
+        1 + 5 * (in_place if progress is None else progress)
+    )
 
 
 def progress_v1(

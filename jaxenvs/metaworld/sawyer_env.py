@@ -9,10 +9,10 @@ import numpy as np
 from flax import struct
 from gymnax.environments import spaces
 
-from jaxenvs.core.batching import Bound, grouped_switch
 from jaxenvs.core.checks import check_choice, check_shape
 from jaxenvs.core.episodes import steps_left
 from jaxenvs.core.params import breaks_rules, check_value, index_rule
+from jaxenvs.core.transforms.batching import Bound, grouped_switch
 from jaxenvs.metaworld import layout, variations
 from jaxenvs.metaworld.drawing import Drawing
 from jaxenvs.metaworld.ids import TIME_LIMIT

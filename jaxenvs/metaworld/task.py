@@ -209,9 +209,6 @@ class Moment:
         return self.goal if limits is None else self.goal.clip(*np.array(limits))
 
 
-World = Moment  # its name in version 0.1
-
-
 class Task:
     """A Sawyer task: a scene, a distribution of starts, an observation and rewards.
 

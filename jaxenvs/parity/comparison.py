@@ -136,7 +136,7 @@ def compare_clumsily(
     env: MetaWorld, recordings: Sequence[Recording], policies: Policies
 ) -> Results:
     """Each task's `CLUMSY_FIGURES`, from clumsy recordings."""
-    results, played = {}, Playback(env, recordings).fumble(policies)
+    results, played = {}, Playback(env, recordings).play_clumsily(policies)
     for recording, solved, returns in zip(recordings, *played, strict=True):
         their_return = recording.rewards.sum(1).mean()
         row = {

@@ -59,7 +59,7 @@ class Original:
             )
 
     def record(self, task: str, seed: int, episodes: int, clumsy: bool = False) -> Recording:
-        played = self._call("fumble" if clumsy else "record", task, seed, episodes)
+        played = self._call("play_clumsily" if clumsy else "record", task, seed, episodes)
         return Recording.of(task, seed, played, clumsy)
 
     def slip(self, task: str, seed: int, episodes: int, scale: float) -> tuple[Any, Any]:

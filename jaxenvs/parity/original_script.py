@@ -41,7 +41,7 @@ def record(task: str, seed: int, episodes: int) -> list[dict[str, Any]]:
     return recorded
 
 
-def fumble(task: str, seed: int, episodes: int) -> list[dict[str, Any]]:
+def play_clumsily(task: str, seed: int, episodes: int) -> list[dict[str, Any]]:
     """Like `record`, but the scripted policy plays every episode, and makes its `mistakes`."""
     policy, recorded = _scripted_policy(task), []
     for index, env in enumerate(_at_each_goal(task, seed, episodes)):
@@ -229,7 +229,7 @@ def main() -> None:
 
     answer({package: _version(package) for package in ("metaworld", "mujoco")})
     functions: dict[str, Any] = {
-        each.__name__: each for each in (record, fumble, slip, replay, act, photograph)
+        each.__name__: each for each in (record, play_clumsily, slip, replay, act, photograph)
     }
     for function, arguments in map(json.loads, sys.stdin):
         answer(functions[function](*arguments))

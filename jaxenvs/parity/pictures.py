@@ -8,9 +8,9 @@ import jax
 import numpy as np
 from PIL import Image
 
-from jaxenvs.core.files import atomic_writer
 from jaxenvs.metaworld import MetaWorld
 from jaxenvs.parity.original_script import SUBJECTS
+from jaxenvs.storage.files import atomic_writer
 
 SIDE = 224
 _LEVELS = 10  # of 255, in every channel

@@ -73,7 +73,7 @@ class Playback:
 
         return self._solved(act)
 
-    def fumble(self, policies: Policies) -> tuple[np.ndarray, np.ndarray]:
+    def play_clumsily(self, policies: Policies) -> tuple[np.ndarray, np.ndarray]:
         """Each episode's success and return, with the mistakes made in the original."""
         misreadings, tremors = zip(*(mistakes(*each) for each in self._episodes), strict=True)
         (obs, state), rewards, successes = self._start, [], []

@@ -7,8 +7,8 @@ from typing import Any
 
 import numpy as np
 
-from jaxenvs.core.archive import ArchiveFormat
-from jaxenvs.core.files import check_writable
+from jaxenvs.storage.archive import ArchiveFormat
+from jaxenvs.storage.files import check_writable
 
 ORIGINAL_VERSIONS: dict[str, str | None] = {"metaworld": "3.1.2", "mujoco": "3.3.0"}
 # Where an observation has the positions of the hand, the first object and the second.

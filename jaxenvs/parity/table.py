@@ -4,8 +4,8 @@ import re
 from collections.abc import Sequence
 from pathlib import Path
 
-from jaxenvs.core.files import atomic_writer
 from jaxenvs.parity.comparison import FIGURES, Figure, Results, figures_in, summary
+from jaxenvs.storage.files import atomic_writer
 
 
 def markdown(runs: Sequence[Results]) -> str:

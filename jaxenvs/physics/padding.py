@@ -8,7 +8,7 @@ import jax
 import jax.numpy as jnp
 import numpy as np
 
-from jaxenvs.core.batching import grouped_switch
+from jaxenvs.core.transforms.batching import grouped_switch
 from jaxenvs.physics.interface import Inputs, PhysicsState, Report, Scene, Stepper
 
 SceneStep = Callable[[PhysicsState, Inputs], tuple[PhysicsState, Report]]

@@ -15,7 +15,7 @@ import jax.numpy as jnp
 import mujoco
 import numpy as np
 
-from jaxenvs.core.xla import fused_sum
+from jaxenvs.core.transforms.xla import fused_sum
 
 Array = Any  # a NumPy array where the value is known while tracing, else a JAX array
 

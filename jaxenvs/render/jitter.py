@@ -7,11 +7,11 @@ import jax.numpy as jnp
 import numpy as np
 
 from jaxenvs.physics.rotations import quat_to_matrix
-from jaxenvs.render.algebra import dot, product
-from jaxenvs.render.colours import pack_channels, unpack_channels
-from jaxenvs.render.hashing import draws, mix
-from jaxenvs.render.scenery import Lens
-from jaxenvs.render.textures import Finish
+from jaxenvs.render.raycast.algebra import dot, product
+from jaxenvs.render.raycast.colours import pack_channels, unpack_channels
+from jaxenvs.render.raycast.hashing import draws, mix
+from jaxenvs.render.raycast.scenery import Lens
+from jaxenvs.render.raycast.textures import Finish
 
 _COLOURS, _TEXTURES, _LIGHT, _TINT, _CAMERAS = range(5)  # each has its own stream
 # The most that an amount of 1 does, either way:

@@ -7,7 +7,7 @@ import jax.numpy as jnp
 import numpy as np
 
 from jaxenvs.core.checks import check_shape
-from jaxenvs.render.algebra import dot
+from jaxenvs.render.raycast.algebra import dot
 
 _TO_OPENCV = np.array(
     [1, -1, -1], np.float32

@@ -9,13 +9,13 @@ import jax.numpy as jnp
 
 from jaxenvs.core.checks import check_choice, check_shape
 from jaxenvs.core.params import FRACTION, Rule, check_value
-from jaxenvs.core.programs import owned_jit
+from jaxenvs.core.transforms.programs import owned_jit
 from jaxenvs.physics.rotations import matrix_to_quat
 from jaxenvs.render.jitter import Jitter
 from jaxenvs.render.look import LOOKS, Look, is_ray_cast
 from jaxenvs.render.projection import extrinsic_matrix, intrinsic_matrix, point_cloud
+from jaxenvs.render.raycast.scenery import Snapshot
 from jaxenvs.render.renderer import KINDS, Renderer, check_kinds
-from jaxenvs.render.scenery import Snapshot
 from jaxenvs.render.view import View, is_traced
 
 _SIDE = 480

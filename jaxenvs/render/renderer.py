@@ -11,16 +11,17 @@ import jax.numpy as jnp
 import mujoco
 import numpy as np
 
-from jaxenvs.core.batching import per_world
 from jaxenvs.core.checks import check_choice, check_count, check_shape, match_choice, unknown
-from jaxenvs.core.derivatives import without_derivative
 from jaxenvs.core.params import FRACTION, check_value
-from jaxenvs.core.programs import owned_jit
-from jaxenvs.render.batch import Job, World, draw_batch
-from jaxenvs.render.colours import pack_colour
+from jaxenvs.core.transforms.batching import per_world
+from jaxenvs.core.transforms.derivatives import without_derivative
+from jaxenvs.core.transforms.programs import owned_jit
 from jaxenvs.render.jitter import Jitter, vary_lens
 from jaxenvs.render.look import Look, as_look
-from jaxenvs.render.scenery import (
+from jaxenvs.render.raycast.batch import Exposure, Job, draw_batch
+from jaxenvs.render.raycast.colours import pack_colour
+from jaxenvs.render.raycast.hits import MOST_SHAPES
+from jaxenvs.render.raycast.scenery import (
     BACKGROUND,
     IDENTITY,
     Lens,
@@ -34,10 +35,9 @@ from jaxenvs.render.scenery import (
     of_scene,
     tabulate,
 )
-from jaxenvs.render.textures import FINISHES, SMOOTH
-from jaxenvs.render.tiles import Canvas
+from jaxenvs.render.raycast.textures import FINISHES, SMOOTH
+from jaxenvs.render.raycast.tiles import Canvas
 from jaxenvs.render.view import View, checked_view, view_pose
-from jaxenvs.render.words import MOST_SHAPES
 
 LARGEST_SIDE = 4096
 NO_DERIVATIVE = (
@@ -255,7 +255,7 @@ class Renderer:
         finishes = [[by_colour.get(x.colour, SMOOTH) for x in each] for each in solids]
         tables = tabulate(solids, Solid()), tabulate(finishes, SMOOTH)
         job = Job(self._links, self._depth, *tables, len(shared), kinds, canvas, look)
-        world = World(snapshot, camera.lens(snapshot, jitter), jitter)
+        world = Exposure(snapshot, camera.lens(snapshot, jitter), jitter)
         return per_world(partial(draw_batch, job))(without_derivative(world, NO_DERIVATIVE))
 
 

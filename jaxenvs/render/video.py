@@ -20,11 +20,11 @@ from jaxenvs.core.episodes import (
     play_episode,
     seconds_per_action,
 )
-from jaxenvs.core.files import atomic_writer
-from jaxenvs.core.limits import bytes_of, check_memory
+from jaxenvs.core.machine.limits import bytes_of, check_memory
 from jaxenvs.core.params import check_params
 from jaxenvs.core.protocols import Draws, Robot, offers
 from jaxenvs.render.look import is_ray_cast
+from jaxenvs.storage.files import atomic_writer
 
 _FORMATS = {".gif": "GIF", ".webp": "WEBP", ".png": "PNG"}
 _FRAME_SECONDS = 0.04

@@ -6,7 +6,7 @@ from typing import Any, NamedTuple
 import jax
 import jax.numpy as jnp
 
-from jaxenvs.core.derivatives import Vector, known, push, split_traced, with_tangents
+from jaxenvs.core.transforms.derivatives import Vector, known, push, split_traced, with_tangents
 from jaxenvs.physics import PhysicsState, Report, Stepper
 
 

@@ -9,11 +9,11 @@ import numpy as np
 from flax import struct
 from gymnax.environments import environment, spaces
 
-from jaxenvs.core.autoreset import AutoresetEnv, Params
-from jaxenvs.core.batching import Bound, grouped_switch, replace_where, select
 from jaxenvs.core.checks import check_shape, check_text
+from jaxenvs.core.environment import Env, Params
 from jaxenvs.core.params import AT_LEAST_ONE, POSITIVE, breaks_rules, checked_params
-from jaxenvs.core.programs import owned_jit, without_programs
+from jaxenvs.core.transforms.batching import Bound, grouped_switch, replace_where, select
+from jaxenvs.core.transforms.programs import owned_jit, without_programs
 from jaxenvs.kernel import Fuser
 from jaxenvs.physics import (
     Inputs,
@@ -26,7 +26,7 @@ from jaxenvs.physics import (
     resolve_backend,
 )
 from jaxenvs.render import Jitter, Renderable
-from jaxenvs.render.hashing import digest
+from jaxenvs.render.raycast.hashing import digest
 from jaxenvs.render.renderable import jitter_rules
 from jaxenvs.robot.derivative import Transition, differentiably
 
@@ -87,7 +87,7 @@ class Controls(NamedTuple):
     mocap_quat: jax.Array
 
 
-class RobotEnv(Renderable, AutoresetEnv):
+class RobotEnv(Renderable, Env):
     """A robot arm on any physics backend, with pinned starts and a guard against divergence.
 
     A family writes the methods that raise `NotImplementedError`. Its state is a `RobotState` with

@@ -10,7 +10,7 @@ import numpy as np
 from flax import struct
 
 from jaxenvs.core.checks import check_shape
-from jaxenvs.core.spaces import Layout, Leaf
+from jaxenvs.core.spaces import FlatSpace, Leaf
 from jaxenvs.train.distributions import Categorical, Gaussian, to_action
 from jaxenvs.train.moments import Moments
 from jaxenvs.train.pictures import encode
@@ -56,7 +56,7 @@ class Network(nn.Module):
     def blank(self) -> Any:
         """A batch of one observation."""
         parts = [jnp.zeros((1, *leaf.shape), leaf.dtype) for leaf in self.observations]
-        return Layout.of_leaves(self.observations).join(parts)
+        return FlatSpace.of_leaves(self.observations).join(parts)
 
     @nn.nowrap
     def initial(self, key: jax.Array) -> "Policy":
@@ -133,7 +133,7 @@ def draw(policy: Policy, key: jax.Array, obs: Any) -> list[jax.Array]:
 
 def decode(leaves: Sequence[Leaf], draws: Sequence[jax.Array]) -> Any:
     """The action that the environment takes, from one draw for each leaf of its action space."""
-    return Layout.of_leaves(leaves).join(map(to_action, leaves, draws))
+    return FlatSpace.of_leaves(leaves).join(map(to_action, leaves, draws))
 
 
 def log_prob(distributions: Sequence[Any], draws: Sequence[jax.Array]) -> Any:

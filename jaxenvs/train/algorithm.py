@@ -12,9 +12,9 @@ from gymnax.wrappers.purerl import GymnaxWrapper
 from jax.sharding import Mesh, PartitionSpec
 
 from jaxenvs.core.episodes import Episodes, tally
-from jaxenvs.core.programs import owned_jit
+from jaxenvs.core.machine.sharding import shard, world_spec
 from jaxenvs.core.rollout import Trajectory, can_stagger, rollout, staggered_reset
-from jaxenvs.core.sharding import shard, world_spec
+from jaxenvs.core.transforms.programs import owned_jit
 from jaxenvs.train.agent import Network, Policy, decode
 from jaxenvs.train.config import Config, PassesConfig
 

@@ -10,12 +10,12 @@ import jax
 from flax import serialization
 from pydantic import BaseModel, PositiveInt, SerializeAsAny, ValidationInfo, field_validator
 
-from jaxenvs.core.files import atomic_writer, decoding
 from jaxenvs.core.protocols import ObservesPictures, offers
 from jaxenvs.core.registry import without_module
-from jaxenvs.core.sealed import check_seal, seal
-from jaxenvs.core.sources import advising_import, check_sources, without_modules
-from jaxenvs.core.spaces import Layout, Leaf
+from jaxenvs.core.spaces import FlatSpace, Leaf
+from jaxenvs.storage.checksums import check_seal, seal
+from jaxenvs.storage.files import atomic_writer, decoding
+from jaxenvs.storage.sources import advising_import, check_sources, without_modules
 from jaxenvs.train.agent import Network, Policy
 from jaxenvs.train.algorithm import Algorithm
 from jaxenvs.train.clone import Clone
@@ -118,8 +118,8 @@ def seed_folder(folder: PathLike, seed: int) -> Path:
 
 def spaces_of(env: Any, params: Any) -> dict[str, Any]:
     """The `observations` and `actions` of a `Run` on this environment."""
-    observations = Layout.of_space(env.observation_space(params)).leaves
-    actions = Layout.of_space(env.action_space(params), bounds=True).leaves
+    observations = FlatSpace.of_space(env.observation_space(params)).leaves
+    actions = FlatSpace.of_space(env.action_space(params), bounds=True).leaves
     if not all(isinstance(key, str) for leaf in observations + actions for key in leaf.path):
         raise ValueError("Training takes Discrete, Box and Dict spaces with text keys, not Tuple.")
     kinds = env.picture_kinds if offers(env, ObservesPictures) else {}

@@ -13,11 +13,11 @@ from flax import struct
 from gymnax.wrappers.purerl import GymnaxWrapper
 from jax.tree_util import Partial
 
-from jaxenvs.core.batching import select
 from jaxenvs.core.episodes import innermost_state
-from jaxenvs.core.programs import owned_jit
 from jaxenvs.core.protocols import HasExpert, offers
-from jaxenvs.core.spaces import Layout
+from jaxenvs.core.spaces import FlatSpace
+from jaxenvs.core.transforms.batching import select
+from jaxenvs.core.transforms.programs import owned_jit
 from jaxenvs.train.agent import Actor, Network, Policy, decode, draw, forward, log_prob
 from jaxenvs.train.algorithm import Algorithm, Report, Schedule, Worlds, as_rows, make_passes
 from jaxenvs.train.config import CloneConfig
@@ -40,7 +40,7 @@ class _Tutored(GymnaxWrapper):
     def step(self, key: jax.Array, state: Any, choice: Any, params: Any) -> Any:
         draws, is_overruled = choice
         inner = innermost_state(self._env, state)
-        parts = Layout.of_leaves(self._actions).split(expert_in_state(self._env, inner, params))
+        parts = FlatSpace.of_leaves(self._actions).split(expert_in_state(self._env, inner, params))
         label = list(map(to_draw, self._actions, parts))
         action = decode(self._actions, select(is_overruled, label, draws))
         *results, info = self._env.step(key, state, action, params)

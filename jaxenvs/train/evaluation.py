@@ -10,9 +10,9 @@ import numpy as np
 from jaxenvs.core.checks import check_count
 from jaxenvs.core.episodes import Episodes, distinct, innermost_state, tally, task_names
 from jaxenvs.core.params import check_params
-from jaxenvs.core.programs import owned_jit
 from jaxenvs.core.protocols import ChoosesTask, HasGoalSets, SpansEpisodes, offers
 from jaxenvs.core.rollout import as_jit_argument, rollout
+from jaxenvs.core.transforms.programs import owned_jit
 from jaxenvs.train.environment import batch_size
 
 MOST_EPISODES = 10**9

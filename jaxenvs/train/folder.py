@@ -10,7 +10,7 @@ import jax
 import numpy as np
 from jax.experimental import multihost_utils
 
-from jaxenvs.core.files import PARTIAL
+from jaxenvs.storage.files import PARTIAL
 from jaxenvs.train import checkpoint
 
 _LOCK = ".lock"

@@ -6,7 +6,7 @@ from typing import Any
 import jax
 
 from jaxenvs.core.checks import check_count
-from jaxenvs.core.limits import bytes_of, check_memory
+from jaxenvs.core.machine.limits import bytes_of, check_memory
 from jaxenvs.train.checkpoint import Run
 from jaxenvs.train.config import Config, PassesConfig, SACConfig
 from jaxenvs.train.environment import batch_size

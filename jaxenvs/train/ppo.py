@@ -10,8 +10,8 @@ from flax import struct
 from jax.tree_util import Partial
 
 from jaxenvs.core.episodes import task_ids, task_names
-from jaxenvs.core.programs import owned_jit
 from jaxenvs.core.rollout import Trajectory
+from jaxenvs.core.transforms.programs import owned_jit
 from jaxenvs.train.agent import ActorCritic, Policy, draw, forward, log_prob
 from jaxenvs.train.algorithm import Algorithm, Report, Schedule, Worlds, as_rows, make_passes
 from jaxenvs.train.config import PPOConfig

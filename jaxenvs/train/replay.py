@@ -8,7 +8,7 @@ import jax
 import jax.numpy as jnp
 from flax import struct
 
-from jaxenvs.core.batching import select
+from jaxenvs.core.transforms.batching import select
 
 Score = Callable[[Any, Any], tuple[Any, Any]]  # a reward and a termination, from two goals
 _EVENTFUL_SHARE, _CANDIDATES = 0.6, 16

@@ -9,9 +9,9 @@ from typing import Any
 import jax
 import numpy as np
 
-from jaxenvs.core.files import atomic_writer
 from jaxenvs.core.protocols import Robot, offers
 from jaxenvs.render.video import can_film, write_video
+from jaxenvs.storage.files import atomic_writer
 from jaxenvs.train.agent import Policy
 from jaxenvs.train.checkpoint import Run
 from jaxenvs.train.evaluation import evaluate

@@ -18,10 +18,10 @@ from jax.sharding import Mesh, NamedSharding, PartitionSpec
 
 from jaxenvs.core.checks import check_count, check_flag, import_extra, match_choice
 from jaxenvs.core.episodes import task_names
+from jaxenvs.core.machine.sharding import check_worlds, world_spec
+from jaxenvs.core.machine.signals import handling
 from jaxenvs.core.protocols import OnHost, SpansEpisodes, offers
-from jaxenvs.core.sharding import check_worlds, world_spec
-from jaxenvs.core.signals import handling
-from jaxenvs.core.sources import sources_of
+from jaxenvs.storage.sources import sources_of
 from jaxenvs.train import checkpoint
 from jaxenvs.train.algorithm import Algorithm, Schedule
 from jaxenvs.train.checkpoint import PathLike, Run, spaces_of

@@ -17,8 +17,8 @@ from jax.tree_util import Partial
 
 from jaxenvs.core.episodes import sum_by_task, task_ids, task_names
 from jaxenvs.core.goals import with_settings
-from jaxenvs.core.programs import owned_jit
 from jaxenvs.core.protocols import EndsAtGoals, ScoresGoals, offers
+from jaxenvs.core.transforms.programs import owned_jit
 from jaxenvs.train.agent import Network, Policy, draw, forward
 from jaxenvs.train.algorithm import Algorithm, Report, Schedule, Worlds, as_rows
 from jaxenvs.train.config import SACConfig

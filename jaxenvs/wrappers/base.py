@@ -11,11 +11,11 @@ from gymnax.environments import environment, spaces
 from gymnax.wrappers.purerl import GymnaxWrapper
 
 from jaxenvs.core import protocols
-from jaxenvs.core.autoreset import AutoresetEnv
-from jaxenvs.core.batching import replace_where, select
+from jaxenvs.core.environment import Env
 from jaxenvs.core.episodes import steps_left, task_names
-from jaxenvs.core.programs import owned_jit, without_programs
 from jaxenvs.core.protocols import offers
+from jaxenvs.core.transforms.batching import replace_where, select
+from jaxenvs.core.transforms.programs import owned_jit, without_programs
 from jaxenvs.render.video import can_film
 from jaxenvs.wrappers.transform import SameForm, Simulation, Transform, by_key
 
@@ -83,7 +83,7 @@ def _of_unwrapped(name: str) -> Any:
     return OptionalMethod(lambda self: hasattr(self.env, name))(method)
 
 
-class Wrapper(AutoresetEnv):
+class Wrapper(Env):
     """Changes an environment's observations and actions by `_transform`.
 
     The inner environment gets the keys that it would get without the wrapper.
@@ -316,7 +316,7 @@ class Wrapper(AutoresetEnv):
     def _restart(
         self, key: jax.Array, state: WrapperState, params: Any, ended: Any
     ) -> tuple[Any, WrapperState]:
-        if not isinstance(self.env, AutoresetEnv):
+        if not isinstance(self.env, Env):
             return self.reset_env(key, params)
         return self._begin(self.env._restart(key, state.env_state, params, ended), params, key)
 
@@ -328,7 +328,7 @@ class StateWrapper(Wrapper):
     wrapper calls `step_env` and starts the next episode itself.
     """
 
-    _compiled_step = AutoresetEnv._compiled_step
+    _compiled_step = Env._compiled_step
 
     def __init__(self, env: Any) -> None:
         super().__init__(env)
@@ -341,7 +341,7 @@ class StateWrapper(Wrapper):
 
     @property
     def _reset_is_costly(self) -> bool:  # type: ignore[override]
-        return isinstance(self.unwrapped, AutoresetEnv) and self.unwrapped._reset_is_costly
+        return isinstance(self.unwrapped, Env) and self.unwrapped._reset_is_costly
 
     def _restart_if(
         self, done: jax.Array, key: jax.Array, obs: Any, state: Any, params: Any

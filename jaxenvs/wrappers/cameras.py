@@ -10,8 +10,8 @@ import numpy as np
 from gymnax.environments import spaces
 
 from jaxenvs.core.checks import check_count, check_flag
-from jaxenvs.core.programs import owned_jit
 from jaxenvs.core.protocols import HasCameras, offers
+from jaxenvs.core.transforms.programs import owned_jit
 from jaxenvs.wrappers.base import OptionalMethod, StateWrapper
 from jaxenvs.wrappers.transform import Entries, Simulation, Transform, checked_keys, with_entries
 

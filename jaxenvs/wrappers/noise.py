@@ -10,7 +10,7 @@ import numpy as np
 from gymnax.environments import spaces
 
 from jaxenvs.core.checks import check_count, check_shape
-from jaxenvs.core.spaces import Layout
+from jaxenvs.core.spaces import FlatSpace
 from jaxenvs.wrappers.base import Wrapper
 from jaxenvs.wrappers.transform import Entries, SameForm, box_at, by_key, checked_keys
 
@@ -134,7 +134,7 @@ class ActionDelay(Wrapper):
         super().__init__(env)
         check_count("action_delay", steps, most=_LONGEST_DELAY)
         space = self.action_space()
-        layout = Layout.of_space(space)
+        layout = FlatSpace.of_space(space)
         if first_action is None:
             first_action = layout.join(np.zeros(leaf.shape) for leaf in layout.leaves)
         parts = []

@@ -7,11 +7,11 @@ import jax
 import jax.numpy as jnp
 import numpy as np
 
-from jaxenvs.core.batching import select
 from jaxenvs.core.checks import check_count
 from jaxenvs.core.episodes import judges_last_step, steps_per_action, success_flag
 from jaxenvs.core.goals import entry_of, map_info
 from jaxenvs.core.protocols import EndsAtGoals, JudgesGoals, ScoresGoals, offers
+from jaxenvs.core.transforms.batching import select
 from jaxenvs.wrappers.base import OptionalMethod, StateWrapper, WrapperState
 from jaxenvs.wrappers.transform import Entries, SameForm, by_key
 

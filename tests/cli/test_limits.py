@@ -9,8 +9,8 @@ import pytest
 
 from jaxenvs.cli import listing
 from jaxenvs.cli.cache import compilation_cache
-from jaxenvs.core import limits
 from jaxenvs.core.checks import unknown
+from jaxenvs.core.machine import limits
 from jaxenvs.train import PPOConfig
 from tests.command_line import exit_code
 from tests.full_disk import files_limited_to

@@ -59,7 +59,7 @@ def test_the_stack_gives_what_the_functional_wrappers_give():
 
 @pytest.mark.integration
 def test_old_scripts_recover_save_and_show_pictures(tmp_path, monkeypatch):
-    monkeypatch.setattr("jaxenvs.compat.rearrangement._PREVIEW_SIDE", SIDE)
+    monkeypatch.setattr("jaxenvs.adapters.gymnasium.goal_wrappers._PREVIEW_SIDE", SIDE)
     (tmp_path / "kept.txt").touch()
     options = {"img_size": SIDE, "normalize": True, "save_img": True, "img_path": tmp_path}
     env = OldGymEnv(FrameStack(ImageEnv(fetch(), **options), n_frames=2))

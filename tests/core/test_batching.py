@@ -3,9 +3,15 @@ import jax.numpy as jnp
 import numpy as np
 import pytest
 
-from jaxenvs.core import batching
-from jaxenvs.core.batching import any_world, grouped_switch, per_world, replace_where, select
-from jaxenvs.core.xla import Platform
+from jaxenvs.core.transforms import batching
+from jaxenvs.core.transforms.batching import (
+    any_world,
+    grouped_switch,
+    per_world,
+    replace_where,
+    select,
+)
+from jaxenvs.core.transforms.xla import Platform
 
 pytestmark = pytest.mark.usefixtures("quick_compiles")
 

@@ -3,8 +3,8 @@ import jax.numpy as jnp
 import numpy as np
 import pytest
 
-from jaxenvs.core.batching import grouped_switch, per_world, replace_where
-from jaxenvs.core.derivatives import known, norm, with_derivative, without_derivative
+from jaxenvs.core.transforms.batching import grouped_switch, per_world, replace_where
+from jaxenvs.core.transforms.derivatives import known, norm, with_derivative, without_derivative
 
 X = np.linspace(0.5, 2, 18, dtype=np.float32).reshape(6, 3)
 

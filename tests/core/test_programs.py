@@ -14,8 +14,8 @@ import psutil
 import pytest
 
 import jaxenvs
-from jaxenvs.core import programs
-from jaxenvs.core.programs import owned_jit
+from jaxenvs.core.transforms import programs
+from jaxenvs.core.transforms.programs import owned_jit
 from jaxenvs.goright import GoRight
 from jaxenvs.host import from_gymnasium
 from jaxenvs.train import train

@@ -2,7 +2,7 @@ import jax
 import numpy as np
 import pytest
 
-from jaxenvs.core.xla import Platform, fused_sum, tracing_for
+from jaxenvs.core.transforms.xla import Platform, fused_sum, tracing_for
 
 
 @pytest.mark.parametrize("terms", [3, 64])

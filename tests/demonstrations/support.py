@@ -5,7 +5,7 @@ import jax.numpy as jnp
 from flax import struct
 from gymnax.environments import environment, spaces
 
-from jaxenvs.core.autoreset import AutoresetEnv
+from jaxenvs.core.environment import Env
 
 SIDE_VIEW = {"pos": [1.0, 0.6, 0.5], "look_at": [0.0, 0.6, 0.1], "fovy": 50}
 # In 60 steps the expert reaches, which terminates, but has not opened the drawer, which truncates.
@@ -46,7 +46,7 @@ class WalkState(environment.EnvState):
     position: jax.Array
 
 
-class Walk(AutoresetEnv):
+class Walk(Env):
     """Observes (luck, position, time). Task `i` succeeds with probability `chances[i]`."""
 
     def __init__(self, chances=(1.0,), diverges_at=-1, flag="success"):

@@ -9,7 +9,7 @@ import pytest
 
 import jaxenvs
 from jaxenvs import demonstrations
-from jaxenvs.core import limits
+from jaxenvs.core.machine import limits
 from jaxenvs.render import View
 from tests.command_line import exit_code
 from tests.demonstrations.support import SIDE_VIEW

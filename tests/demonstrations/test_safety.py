@@ -12,8 +12,8 @@ import numpy as np
 import pytest
 
 from jaxenvs import demonstrations
-from jaxenvs.core.files import atomic_folder
 from jaxenvs.demonstrations import collecting, recorder
+from jaxenvs.storage.files import atomic_folder
 from tests.command_line import exit_code
 from tests.full_disk import files_limited_to
 

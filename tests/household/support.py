@@ -1,8 +1,8 @@
 """A small kitchen made by hand, and configurations."""
 
-from jaxenvs.household.scenes import agent_at, describe, read_scene
-from jaxenvs.household.sight import Lens, look
-from jaxenvs.household.staging import Stage
+from jaxenvs.household.rooms.metadata import agent_at, describe, read_scene
+from jaxenvs.household.rooms.setup import Stage
+from jaxenvs.household.rules.sight import Lens, look
 
 LENS = Lens(1.5, 1, 1)
 GROUPS = ("crouch", "drop", "throw", "slice", "use_up", "liquid_manipulation", "break")

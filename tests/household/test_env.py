@@ -9,7 +9,7 @@ import jaxenvs
 from envs_thor_bridge import PRESETS, ITHOREnv, gymnasium_env
 from jaxenvs.core.episodes import WithState, play_episode
 from jaxenvs.household import KINDS, OBJECT_COLUMNS, Household
-from jaxenvs.household.world import OPEN
+from jaxenvs.household.rules.room_state import OPEN
 from tests.household.support import EVERY_ACTION, Scene, config, kitchen
 
 pytestmark = pytest.mark.usefixtures("quick_compiles")

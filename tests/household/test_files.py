@@ -23,7 +23,7 @@ def write(path, scene, **layout):
 
 
 def starts(env):
-    return [start for _, start in env._stock._starts]
+    return [start for _, start in env._start_table._starts]
 
 
 def test_scene_files_are_found_in_any_letter_case(tmp_path):

@@ -8,12 +8,12 @@ from scipy import ndimage
 
 from envs_thor_bridge import NoCompatibleSceneError
 from jaxenvs.household import Household
-from jaxenvs.household.body import is_free
-from jaxenvs.household.catalogue import CATALOGUE
-from jaxenvs.household.scene_files import find_scenes, load_scene
-from jaxenvs.household.scenes import read_scene
-from jaxenvs.household.sight import look
-from jaxenvs.household.world import BIT, VISIBLE
+from jaxenvs.household.rooms.catalogue import CATALOGUE
+from jaxenvs.household.rooms.metadata import read_scene
+from jaxenvs.household.rooms.scene_files import find_scenes, load_scene
+from jaxenvs.household.rules.body import is_free
+from jaxenvs.household.rules.room_state import BIT, VISIBLE
+from jaxenvs.household.rules.sight import look
 from jaxenvs.thor.config.scenes import SCENE_GROUPS
 from jaxenvs.thor.objects import fits_in
 from tests.household.support import LENS, config

@@ -10,8 +10,8 @@ import pytest
 import jaxenvs
 from envs_thor_bridge import ConfigError, NoCompatibleSceneError
 from jaxenvs.household import Household, generate_room
-from jaxenvs.household.catalogue import CATALOGUE, ROOMS
-from jaxenvs.household.scene_files import load_scene, save_scene
+from jaxenvs.household.rooms.catalogue import CATALOGUE, ROOMS
+from jaxenvs.household.rooms.scene_files import load_scene, save_scene
 from jaxenvs.thor.objects import OBJECT_TYPES, fits_in
 from tests.household.support import Scene, config, kitchen
 
@@ -20,7 +20,7 @@ SAMPLE = "tests/data/scene-v1.json.gz"
 
 
 def starts(env):
-    return [start for _, start in env._stock._starts]
+    return [start for _, start in env._start_table._starts]
 
 
 def test_the_catalogue_has_every_type_of_ithor():

@@ -2,8 +2,8 @@
 
 import pytest
 
-from jaxenvs.household.sight import object_at
-from jaxenvs.household.world import STEPS_TO_ROOM_TEMPERATURE
+from jaxenvs.household.rules.room_state import STEPS_TO_ROOM_TEMPERATURE
+from jaxenvs.household.rules.sight import object_at
 from tests.household.support import LENS, Scene, kitchen, thing
 
 

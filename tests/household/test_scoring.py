@@ -4,11 +4,11 @@ import numpy as np
 import pytest
 
 from envs_thor_bridge import TASK_TYPES, IncompatibleSceneError, make_task
-from jaxenvs.household.catalogue import ROOMS
-from jaxenvs.household.commands import AIMED
-from jaxenvs.household.rooms import make_room
-from jaxenvs.household.scoring import Tally, candidate_rows, pack, with_pieces
-from jaxenvs.household.starts import wanted_types
+from jaxenvs.household.rooms.catalogue import ROOMS
+from jaxenvs.household.rooms.generator import make_room
+from jaxenvs.household.rooms.starts import wanted_types
+from jaxenvs.household.rules.commands import AIMED
+from jaxenvs.household.rules.scoring import Tally, candidate_rows, pack, with_pieces
 from jaxenvs.thor.actions import TARGET_FLAGS
 from tests.household.support import Scene
 

@@ -4,7 +4,7 @@ import jax
 import numpy as np
 
 from jaxenvs import kernel
-from jaxenvs.core.xla import by_platform
+from jaxenvs.core.transforms.xla import by_platform
 
 
 def one_world(operands):

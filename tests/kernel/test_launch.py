@@ -16,7 +16,7 @@ import pytest
 from jax import lax
 
 from jaxenvs import kernel
-from jaxenvs.core.batching import Bound, grouped_switch
+from jaxenvs.core.transforms.batching import Bound, grouped_switch
 from jaxenvs.kernel import abi, build, cache, codegen, cpu, machine
 from jaxenvs.kernel.rows import Choice
 from tests.kernel.support import assert_same, in_kernel, in_xla, jitted, program_of

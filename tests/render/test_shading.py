@@ -5,10 +5,11 @@ import mujoco
 import numpy as np
 import pytest
 
-from jaxenvs.render import Look, Renderer, Snapshot, View, pairs, point_cloud
-from jaxenvs.render.batch import SUN
+from jaxenvs.render import Look, Renderer, Snapshot, View, point_cloud
 from jaxenvs.render.projection import extrinsic_matrix, intrinsic_matrix
-from jaxenvs.render.shading import Shader
+from jaxenvs.render.raycast import pairs
+from jaxenvs.render.raycast.batch import SUN
+from jaxenvs.render.raycast.shading import Shader
 from tests.render.test_renderer import MODEL, RENDERER, SEEN_GROUPS, from_above, scattered
 
 pytestmark = pytest.mark.usefixtures("quick_compiles")

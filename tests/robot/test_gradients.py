@@ -9,7 +9,7 @@ import numpy as np
 import pytest
 
 import jaxenvs
-from jaxenvs.core.derivatives import floats, with_floats
+from jaxenvs.core.transforms.derivatives import floats, with_floats
 from jaxenvs.metaworld import rewards
 from jaxenvs.physics import Report
 from jaxenvs.physics.rotations import matrix_to_euler

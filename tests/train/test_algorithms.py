@@ -13,7 +13,7 @@ from gymnax.environments import environment, spaces
 from scipy import integrate
 
 import jaxenvs
-from jaxenvs.core.autoreset import AutoresetEnv
+from jaxenvs.core.environment import Env
 from jaxenvs.train import checkpoint, load_policy, progress, results, resume, train
 from jaxenvs.train.distributions import Squashed
 from jaxenvs.train.pictures import convolve_by_product
@@ -33,7 +33,7 @@ class State(environment.EnvState):
     goal: jax.Array
 
 
-class Point(AutoresetEnv):
+class Point(Env):
     """Walks to a goal in three dimensions, so small that chance all but never finds it."""
 
     default_params = environment.EnvParams(max_steps_in_episode=10)
@@ -71,7 +71,7 @@ class Stuck(Point):
         return -jnp.ones(achieved_goal.shape[:-1])
 
 
-class Levers(AutoresetEnv):
+class Levers(Env):
     """Lever 1 pays 1 and ends the episode. Lever 0 pays 0 in one task, and 0.6 in the other."""
 
     task_names = ("take", "wait")

@@ -11,8 +11,8 @@ import jaxenvs
 import jaxenvs.adapters
 from jaxenvs import demonstrations, train
 from jaxenvs.core import registry
-from jaxenvs.core.sources import named_modules, without_modules
 from jaxenvs.goright import GoRight
+from jaxenvs.storage.sources import named_modules, without_modules
 from jaxenvs.train import checkpoint, environment
 from tests.command_line import exit_code
 

@@ -9,7 +9,7 @@ from scipy import stats
 
 import jaxenvs
 from jaxenvs.core.episodes import Episodes, first_episode, tally
-from jaxenvs.core.spaces import Layout, Leaf
+from jaxenvs.core.spaces import FlatSpace, Leaf
 from jaxenvs.train import evaluate
 from jaxenvs.train.checkpoint import spaces_of
 from jaxenvs.train.config import fit_to_machine
@@ -85,7 +85,7 @@ def test_distributions_match_scipy():
 
 def test_draws_are_scaled_into_bounds_that_survive_json():
     low, high = np.array([0, 0, -np.inf, 0]), np.array([10, 10, np.inf, np.inf])
-    (leaf,) = Layout.of_space(spaces.Box(low, high, (4,)), bounds=True).leaves
+    (leaf,) = FlatSpace.of_space(spaces.Box(low, high, (4,)), bounds=True).leaves
     leaf = Leaf.model_validate_json(leaf.model_dump_json())
     assert to_action(leaf, jnp.array([0.5, 7, -7, -7])).tolist() == [7.5, 10, -7, 0]
 

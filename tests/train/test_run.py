@@ -204,7 +204,7 @@ def test_a_run_that_made_no_update_leaves_its_folder_free(tmp_path, monkeypatch,
 
     with monkeypatch.context() as patch:
         patch.setattr(training, "check_training_fits", lambda *_: None)
-        patch.setattr("jaxenvs.core.limits._host_memory", lambda: 1000)
+        patch.setattr("jaxenvs.core.machine.limits._host_memory", lambda: 1000)
         assert run(f"{TRAIN} --seed 1 --out", folder) == 1
     assert "GB of memory" in capsys.readouterr().err
     assert checkpoint.load(folder)[0].updates == 0

@@ -5,7 +5,7 @@ import jax.numpy as jnp
 from flax import struct
 from gymnax.environments import environment, spaces
 
-from jaxenvs.core.autoreset import AutoresetEnv
+from jaxenvs.core.environment import Env
 
 
 @struct.dataclass
@@ -21,7 +21,7 @@ class State(environment.EnvState):
     target: jax.Array
 
 
-class Copy(AutoresetEnv):
+class Copy(Env):
     """Pays up to 1 a step for naming the lit half of a picture and for matching a number.
 
     The first task only truncates, and the second terminates at once.

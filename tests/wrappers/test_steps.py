@@ -9,7 +9,7 @@ from flax import struct
 from gymnax.environments import environment, spaces
 
 import jaxenvs
-from jaxenvs.core.autoreset import AutoresetEnv
+from jaxenvs.core.environment import Env
 from jaxenvs.core.episodes import episode_length
 from jaxenvs.wrappers import (
     ActionDelay,
@@ -29,7 +29,7 @@ class CounterState(environment.EnvState):
     last_action: jax.Array
 
 
-class Counter(AutoresetEnv):
+class Counter(Env):
     """Shows its time and last action, pays its time, and succeeds at time 5 alone."""
 
     def __init__(self, terminates_at=-1, diverges_at=-1, flag="success"):

@@ -24,8 +24,11 @@ class Gym3Env(Env):
         self._batch = batch = batch_of(env, num, **options)
         self.num = batch.size
         self.ob_space, self.ac_space = to_gym3(batch.observation_space), to_gym3(batch.action_space)
-        # In the ledger, so that a saved state restores all that `observe` gives.
-        batch.ledger |= {"reward": np.zeros(self.num, np.float32), "first": np.ones(self.num, bool)}
+        # In the records, so that a saved state restores all that `observe` gives.
+        batch.records |= {
+            "reward": np.zeros(self.num, np.float32),
+            "first": np.ones(self.num, bool),
+        }
         batch.reset(batch.everyone)
         self._outcome: Outcome | None = None
 
@@ -33,11 +36,11 @@ class Gym3Env(Env):
         """The last action's reward, the observation, and whether it is an episode's first."""
         batch = self._batch
         batch.check_open()
-        return batch.ledger["reward"].copy(), batch.observation(), batch.ledger["first"].copy()
+        return batch.records["reward"].copy(), batch.observation(), batch.records["first"].copy()
 
     def act(self, ac: Any) -> None:
         _, outcome = self._batch.step_and_restart(ac)
-        self._batch.ledger |= {"reward": outcome.reward.astype(np.float32), "first": outcome.done}
+        self._batch.records |= {"reward": outcome.reward.astype(np.float32), "first": outcome.done}
         self._outcome = outcome
         if self._batch.members[0].render_mode == "human":
             self.callmethod("render")

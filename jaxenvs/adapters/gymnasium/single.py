@@ -18,7 +18,6 @@ from jaxenvs.adapters.spaces import checked_action
 from jaxenvs.core.checks import check_choice, check_count, match_choice
 from jaxenvs.core.episodes import innermost_state, seconds_per_action
 from jaxenvs.core.goals import GOAL_FUNCTIONS, with_settings
-from jaxenvs.core.programs import owned_jit
 from jaxenvs.core.protocols import (
     DrawsDepth,
     DrawsText,
@@ -30,6 +29,7 @@ from jaxenvs.core.protocols import (
     Robot,
     offers,
 )
+from jaxenvs.core.transforms.programs import owned_jit
 from jaxenvs.render.video import can_film
 from jaxenvs.wrappers.base import innermost
 

@@ -73,7 +73,7 @@ class MetaWorldBatch(Batch):
         self._one_hots = np.eye(slots)[first:]
         self.observation_space = self._observed_space()
         width = (self.observation_space.shape or (0,))[0]
-        self.ledger |= {
+        self.records |= {
             "terminate_on_success": np.full(size, protocol.terminate_on_success),
             "return": np.zeros(size),
             "length": np.zeros(size, np.int64),
@@ -86,7 +86,7 @@ class MetaWorldBatch(Batch):
 
     def seed_keys(self, worlds: int | slice, seed: Any) -> None:
         """Keys decide a randomised look. Drawn from `np_random`, they would change the goals."""
-        keys = self.ledger["keys"]
+        keys = self.records["keys"]
         keys[worlds] = np.random.default_rng(seed).integers(1 << 32, size=keys[worlds].shape)
 
     @cached_property
@@ -130,27 +130,27 @@ class MetaWorldBatch(Batch):
     def _prepare_episode(self, index: int, variation: Any) -> Any:
         task, own_variation = self.members[index].next_goal()
         self.params.task_id[index] = task
-        self.seed_keys(index, self.ledger["keys"][index].ravel())
+        self.seed_keys(index, self.records["keys"][index].ravel())
         return own_variation if variation is None else self._checked_variation(variation)
 
     def _after_reset(self, mask: np.ndarray, observation: Any) -> Any:
-        self.ledger["return"][mask] = self.ledger["length"][mask] = 0
+        self.records["return"][mask] = self.records["length"][mask] = 0
         self._began_at[mask] = time.perf_counter()
         return self._observed(mask, observation, np.zeros((self.size, _HISTORY_SIZE)))
 
     def _after_step(self, mask: np.ndarray, actions: Any, outcome: Outcome) -> Outcome:
-        protocol, ledger, info = self.protocol, self.ledger, outcome.info
-        terminated = ledger["terminate_on_success"] & (info["success"] == 1)
+        protocol, records, info = self.protocol, self.records, outcome.info
+        terminated = records["terminate_on_success"] & (info["success"] == 1)
         done, history = terminated | outcome.truncated, None
         if protocol.recurrent_info_in_obs:
             scale = _LARGEST_REWARD if protocol.normalize_reward_in_recurrent_info else 1
             history = np.c_[np.nan_to_num(actions), outcome.reward / scale, done]
         reward = self._normalized_reward(mask, outcome.reward, terminated)
-        ledger["return"] += reward * mask
-        ledger["length"] += mask
+        records["return"] += reward * mask
+        records["length"] += mask
         if done.any():
             seconds = (time.perf_counter() - self._began_at).round(6)
-            totals = {"r": ledger["return"].copy(), "l": ledger["length"].copy(), "t": seconds}
+            totals = {"r": records["return"].copy(), "l": records["length"].copy(), "t": seconds}
             info = info | {"episode": totals}
         observation = self._observed(mask, outcome.observation, history)
         return Outcome(observation, reward, terminated, outcome.truncated, info)
@@ -165,16 +165,16 @@ class MetaWorldBatch(Batch):
         if self.protocol.recurrent_info_in_obs:
             observation = np.hstack([observation, history])
         if self.protocol.normalize_observations:
-            mean, variance = _update_moments(self.ledger["observation_moments"], mask, observation)
+            mean, variance = _update_moments(self.records["observation_moments"], mask, observation)
             observation = (observation - mean) / np.sqrt(variance + _EPSILON)
         return observation.astype(self.observation_space.dtype)
 
     def _normalized_reward(
         self, mask: np.ndarray, reward: np.ndarray, terminated: np.ndarray
     ) -> np.ndarray:
-        method, moments = self.protocol.reward_normalization_method, self.ledger["reward_moments"]
+        method, moments = self.protocol.reward_normalization_method, self.records["reward_moments"]
         if method == "gymnasium":
-            returns = self.ledger["discounted_return"]
+            returns = self.records["discounted_return"]
             returns[mask] = (returns * _DISCOUNT * ~terminated + reward)[mask]
             return reward / np.sqrt(
                 _update_moments(moments, mask, returns[:, None])[1][:, 0] + _EPSILON

@@ -7,7 +7,7 @@ import numpy as np
 from jaxenvs.core.checks import check_choice
 from jaxenvs.physics.rotations import quat_multiply, quat_to_matrix
 from jaxenvs.render import View
-from jaxenvs.render.words import FAR
+from jaxenvs.render.raycast.hits import FAR
 
 FIXED = ("topview", "corner", "corner2", "corner3", "corner4")
 CAMERAS = (*FIXED, "behindGripper", "gripperPOV")  # in the order of their ids

@@ -13,10 +13,10 @@ from jaxenvs.adapters.rows import with_rows
 from jaxenvs.compat.metaworld.batch import MetaWorldBatch
 from jaxenvs.compat.metaworld.names import class_name
 from jaxenvs.core.checks import check_choice, check_count
-from jaxenvs.core.files import decoding
 from jaxenvs.metaworld.stage import Stage
 from jaxenvs.metaworld.task import Variations
 from jaxenvs.metaworld.variations import draw_on_host
+from jaxenvs.storage.files import decoding
 
 # A task's index in `task_names`, and its variation.
 Goal = tuple[int, list[float]]
@@ -150,11 +150,11 @@ class MetaWorldEnv(GymnasiumEnv):
 
     @property
     def terminate_on_success(self) -> bool:
-        return bool(self._batch.ledger["terminate_on_success"][self._index])
+        return bool(self._batch.records["terminate_on_success"][self._index])
 
     @terminate_on_success.setter
     def terminate_on_success(self, on: bool) -> None:
-        self._batch.ledger["terminate_on_success"][self._index] = on
+        self._batch.records["terminate_on_success"][self._index] = on
 
     def toggle_terminate_on_success(self, on: bool) -> None:
         self.terminate_on_success = on

@@ -9,7 +9,7 @@ from jaxenvs.adapters.rows import with_rows
 from jaxenvs.compat.metaworld.cameras import read_only
 from jaxenvs.compat.metaworld.gymnasium_env import MetaWorldEnv
 from jaxenvs.core.checks import unknown
-from jaxenvs.core.programs import owned_jit
+from jaxenvs.core.transforms.programs import owned_jit
 from jaxenvs.metaworld.layout import FRAME_SIZE, GOAL
 from jaxenvs.metaworld.stage import Stage, frame
 from jaxenvs.physics import Frames

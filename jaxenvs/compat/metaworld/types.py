@@ -8,7 +8,7 @@ import numpy as np
 
 from jaxenvs.compat.metaworld.names import checked_task
 from jaxenvs.core.checks import check_choice, check_flag
-from jaxenvs.core.files import decoding
+from jaxenvs.storage.files import decoding
 
 _NUMBER_TYPES = ("f4", "f8", "i4", "i8")
 _KEYS = {"rand_vec", "env_cls", "partially_observable"}

@@ -8,20 +8,20 @@ from typing import Any
 import jax
 import numpy as np
 
-from jaxenvs.core.batching import per_world
 from jaxenvs.core.checks import check_host_callbacks
-from jaxenvs.core.derivatives import without_derivative
-from jaxenvs.core.programs import owned_jit
-from jaxenvs.core.xla import call_host
+from jaxenvs.core.transforms.batching import per_world
+from jaxenvs.core.transforms.derivatives import without_derivative
+from jaxenvs.core.transforms.programs import owned_jit
+from jaxenvs.core.transforms.xla import call_host
 from jaxenvs.metaworld.original_look.counterparts import COUNTERPARTS
 from jaxenvs.metaworld.original_look.gallery import INSTALL, gallery_of, scenes_folder
 from jaxenvs.metaworld.original_look.painter import Painter
-from jaxenvs.metaworld.original_look.staging import Staging, World
+from jaxenvs.metaworld.original_look.staging import Staging, Subject
 from jaxenvs.metaworld.stage import Stage
 from jaxenvs.metaworld.tasks import built_in_tasks
 from jaxenvs.physics.host_threads import pack
+from jaxenvs.render.raycast.hits import FAR
 from jaxenvs.render.renderer import NO_DERIVATIVE
-from jaxenvs.render.words import FAR
 
 _PIXELS = {"rgb": (np.uint8, 3), "depth": np.float32, "segmentation": np.int32}
 
@@ -77,14 +77,14 @@ class OriginalPictures:
 
     @owned_jit(1, 2, 3)
     def draw(
-        self, kinds: tuple[str, ...], width: int, height: int, world: World
+        self, kinds: tuple[str, ...], width: int, height: int, world: Subject
     ) -> dict[str, jax.Array]:
         """One world's pictures by kind."""
         pixel = np.dtype([(kind, _PIXELS[kind]) for kind in kinds])
         sizes = [np.size(field) for field in world]
         paint = partial(_paint, self._painter, self._stagings, sizes, pixel, width, height)
 
-        def draw_batch(worlds: World) -> jax.Array:
+        def draw_batch(worlds: Subject) -> jax.Array:
             shape = (len(worlds.qpos), height, width, pixel.itemsize)
             return call_host(paint, jax.ShapeDtypeStruct(shape, np.uint8), pack(worlds))
 
@@ -107,7 +107,7 @@ def _paint(
     rows: np.ndarray,
 ) -> np.ndarray:
     """The bytes of each packed world's pictures."""
-    worlds = [World(*np.split(row, np.cumsum(sizes)[:-1])) for row in rows]
+    worlds = [Subject(*np.split(row, np.cumsum(sizes)[:-1])) for row in rows]
     staged = [stagings[int(world.task_id[0].clip(0, len(stagings) - 1))] for world in worlds]
     pictures = np.zeros((len(rows), height, width), pixel)
 

@@ -17,7 +17,7 @@ _GOAL_SITE_WORDS = ("goal", "pegTop")
 _UNSET_RGBA = (0.5, 0.5, 0.5, 1.0)
 
 
-class World(NamedTuple):
+class Subject(NamedTuple):
     """All that a picture depends on. The camera is in the global frame."""
 
     task_id: Any
@@ -86,7 +86,7 @@ class Staging:
         glass = geoms[[_alpha(theirs, geom) < 1 for geom in geoms]]
         self._empty_shot = Shot(exhibit.extent, switches, glass)
 
-    def shot(self, world: World) -> Shot:
+    def shot(self, world: Subject) -> Shot:
         """`world` has flat arrays."""
         fixtures = world.mocap_pos.reshape(-1, 3)[self._mocaps]
         edits: list[Edit] = [

@@ -8,7 +8,7 @@ import jax.numpy as jnp
 from jaxenvs.metaworld import rewards
 from jaxenvs.metaworld.motions import CLOSE, OPEN, Observation, come_down, move, offset
 from jaxenvs.metaworld.parts import HARD, RED, WOOD
-from jaxenvs.metaworld.rewards import both, distance, tolerance
+from jaxenvs.metaworld.rewards import distance, hamacher_product, tolerance
 from jaxenvs.metaworld.task import Array, Moment, Outcome, Variations
 from jaxenvs.metaworld.tasks.original import OriginalTask
 from jaxenvs.physics import Body, Box, Cylinder, Inertia, Part, Site, Slide, turn
@@ -108,7 +108,9 @@ class ButtonPressTopdown(ButtonTask):
         return [offset(w.pos("button"), z=_FACE), w.quat("button")]
 
     def reward(self, w: Moment, reach: Array, near: Array, pressed: Array) -> Array:
-        return 5 * both(1 - w.opening, near) + 5 * pressed * (reach <= self.contact_radius)
+        return 5 * hamacher_product(1 - w.opening, near) + 5 * pressed * (
+            reach <= self.contact_radius
+        )
 
     def reward_v1(self, w: Moment) -> Array:
         return rewards.reach_and_move_v1(w, self.progress_v1(w))
@@ -125,7 +127,7 @@ class ButtonPressTopdownWall(ButtonPressTopdown):
         return [*super().parts(), wall(y=0.7)]
 
     def reward(self, w: Moment, reach: Array, near: Array, pressed: Array) -> Array:
-        return 5 * both(w.opening, near) + 5 * pressed * (reach <= self.contact_radius)
+        return 5 * hamacher_product(w.opening, near) + 5 * pressed * (reach <= self.contact_radius)
 
 
 class ButtonPress(ButtonTask):
@@ -144,7 +146,7 @@ class ButtonPress(ButtonTask):
         return [offset(w.pos("button"), y=-_FACE), w.quat("button")]
 
     def reward(self, w: Moment, reach: Array, near: Array, pressed: Array) -> Array:
-        return 2 * both(w.opening, near) + 8 * pressed * (reach <= self.reach_radius)
+        return 2 * hamacher_product(w.opening, near) + 8 * pressed * (reach <= self.reach_radius)
 
     def reward_v1(self, w: Moment) -> Array:
         return rewards.reach_and_move_v1(w, self.progress_v1(w), finger=w.left_tip)
@@ -167,7 +169,7 @@ class ButtonPressWall(ButtonPress):
         return [*super().parts(), wall(y=0.6)]
 
     def reward(self, w: Moment, reach: Array, near: Array, pressed: Array) -> Array:
-        is_far, approaching = reach > 0.07, 2 * both((1 - w.opening) / 2, near)
+        is_far, approaching = reach > 0.07, 2 * hamacher_product((1 - w.opening) / 2, near)
         return jnp.where(is_far, approaching, 4 + 2 * w.opening + 4 * pressed**2)
 
     def progress_v1(self, w: Moment) -> Array:

@@ -8,7 +8,13 @@ import jax.numpy as jnp
 from jaxenvs.metaworld import rewards
 from jaxenvs.metaworld.motions import CLOSE, Observation, carry, come_down, offset
 from jaxenvs.metaworld.parts import BLUE, GRIPPY, HARD, RED, WOOD
-from jaxenvs.metaworld.rewards import GOAL_RADIUS, both, distance, planar_distance, tolerance
+from jaxenvs.metaworld.rewards import (
+    GOAL_RADIUS,
+    distance,
+    hamacher_product,
+    planar_distance,
+    tolerance,
+)
 from jaxenvs.metaworld.task import FULL_REWARD, Array, Moment, Outcome, Variations
 from jaxenvs.metaworld.tasks.loose import (
     LooseObjectTask,
@@ -74,7 +80,7 @@ class SweepingTask(PushingTask, CubeTask):
 
     def swept(self, w: Moment, target: Array, grasp: Array) -> Outcome:
         in_place, remaining = nearness(w, target), distance(w.obj, target)
-        shaped = 2 * grasp + 6 * both(grasp, in_place)
+        shaped = 2 * grasp + 6 * hamacher_product(grasp, in_place)
         return Outcome(
             reward=jnp.where(remaining < GOAL_RADIUS, FULL_REWARD, shaped),
             success=remaining <= self.success_radius,
@@ -172,7 +178,7 @@ class HandInsert(HoleTask):
     def score(self, w: Moment) -> Outcome:
         grasp = rewards.caging(w, radius=0.015, pad_slack=0.05, xz_slack=0.005, blend="caging")
         in_place, at_cube = nearness(w), (distance(w.obj, w.tcp) < 0.02) & (w.opening > 0)
-        shaped = both(grasp, in_place) + at_cube * (1 + 7 * in_place)
+        shaped = hamacher_product(grasp, in_place) + at_cube * (1 + 7 * in_place)
         return self.outcome(w, shaped, grasp, in_place)
 
     def reward_v1(self, w: Moment) -> Array:
@@ -221,7 +227,7 @@ class ShelfPlace(CubeTask):
         shelf_height, zone_size = 0.24, 0.15
         low, deep = 1 - w.obj[2] / shelf_height, 1 + (w.obj[1] - w.goal[1]) / zone_size
         below = (low > 0) & (low < 1) & (deep > 0) & (abs(w.obj[0] - w.goal[0]) < zone_size)
-        cost = jnp.where(below, jnp.where(deep > 1, 1, both(low, deep)), 0)
+        cost = jnp.where(below, jnp.where(deep > 1, 1, hamacher_product(low, deep)), 0)
         on_course = jnp.maximum(in_place - cost, 0)
         carried = (distance(w.obj, w.tcp) < 0.025) & rewards.is_lifted(w, height=0.01)
         shaped = rewards.carrying(grasp, in_place, carried, progress=on_course)
@@ -279,7 +285,9 @@ class BinPicking(CubeTask):
         clear = above_funnel(w.hand, [w.start.obj, w.goal], height=0.2, flare=0.02, margin=0.05)
         near = distance(w.obj, w.hand) < 0.04
         carried = near & rewards.is_lifted(w, height=0.02) & (w.opening >= 0.43)
-        shaped = rewards.carrying(grasp, in_place, carried, progress=both(clear, in_place))
+        shaped = rewards.carrying(
+            grasp, in_place, carried, progress=hamacher_product(clear, in_place)
+        )
         outcome = self.outcome(w, shaped, grasp, in_place)
         return outcome._replace(near_object=near, grasp_success=carried)
 

@@ -3,7 +3,7 @@
 from jaxenvs.metaworld import rewards
 from jaxenvs.metaworld.motions import Observation, crank, offset
 from jaxenvs.metaworld.parts import HARD, RED
-from jaxenvs.metaworld.rewards import both, closeness, distance
+from jaxenvs.metaworld.rewards import closeness, distance, hamacher_product
 from jaxenvs.metaworld.task import FULL_REWARD, Array, Moment, Outcome, Variations
 from jaxenvs.metaworld.tasks.original import OriginalTask
 from jaxenvs.physics import Body, Box, Cylinder, Hinge, Inertia, Part, Site
@@ -51,9 +51,9 @@ class DialTurn(OriginalTask):
         turned = closeness(remaining, distance(first_spot, w.goal), within=self.success_radius)
         at_start = distance(first_spot, w.settled.tcp)
         near = closeness(reach, at_start, within=0.005, falloff="gaussian")
-        grasp = both(near, rewards.grip_effort(w))
+        grasp = hamacher_product(near, rewards.grip_effort(w))
         return Outcome(
-            reward=FULL_REWARD * both(grasp, turned),
+            reward=FULL_REWARD * hamacher_product(grasp, turned),
             success=remaining <= self.success_radius,
             near_object=reach <= 0.01,
             grasp_success=1.0,

@@ -7,7 +7,13 @@ import jax.numpy as jnp
 from jaxenvs.metaworld import rewards
 from jaxenvs.metaworld.motions import CLOSE, Observation, come_down, ease, move, offset
 from jaxenvs.metaworld.parts import CHROME, HARD
-from jaxenvs.metaworld.rewards import GOAL_RADIUS, both, distance, planar_distance, tolerance
+from jaxenvs.metaworld.rewards import (
+    GOAL_RADIUS,
+    distance,
+    hamacher_product,
+    planar_distance,
+    tolerance,
+)
 from jaxenvs.metaworld.task import FULL_REWARD, Array, Moment, Outcome, Variations
 from jaxenvs.metaworld.tasks.original import OriginalTask
 from jaxenvs.physics import Body, Box, Cylinder, Hinge, Inertia, Part, Site
@@ -80,7 +86,7 @@ class DoorOpen(DoorTask):
         grab = (jnp.clip(w.action[3], -1, 1) + 1) / 2
         success = abs(w.obj[0] - w.goal[0]) <= self.success_radius
         return Outcome(
-            reward=jnp.where(success, FULL_REWARD, 2 * both(ready, grab) + 8 * opened),
+            reward=jnp.where(success, FULL_REWARD, 2 * hamacher_product(ready, grab) + 8 * opened),
             success=success,
             near_object=ready,
             grasp_success=grab >= 0.5,

@@ -8,7 +8,13 @@ import numpy as np
 from jaxenvs.metaworld import rewards
 from jaxenvs.metaworld.motions import CLOSE, OPEN, Observation, come_down, ease, move, offset
 from jaxenvs.metaworld.parts import HARD, WHITE
-from jaxenvs.metaworld.rewards import GOAL_RADIUS, both, distance, planar_distance, tolerance
+from jaxenvs.metaworld.rewards import (
+    GOAL_RADIUS,
+    distance,
+    hamacher_product,
+    planar_distance,
+    tolerance,
+)
 from jaxenvs.metaworld.task import FULL_REWARD, Array, Moment, Outcome, Variations
 from jaxenvs.metaworld.tasks.original import OriginalTask
 from jaxenvs.physics import Body, Box, Capsule, Inertia, Part, Slide
@@ -117,9 +123,12 @@ class DrawerClose(DrawerTask):
         in_place = rewards.closeness(remaining, distance(w.start.obj, w.goal), within=GOAL_RADIUS)
         at_start = distance(w.start.obj, w.settled.tcp)
         near = rewards.closeness(reach, at_start, within=0.005, falloff="gaussian")
-        grasp, success = both(near, rewards.grip_effort(w)), remaining <= self.success_radius
+        grasp, success = (
+            hamacher_product(near, rewards.grip_effort(w)),
+            remaining <= self.success_radius,
+        )
         return Outcome(
-            reward=FULL_REWARD * jnp.where(success, 1, both(grasp, in_place)),
+            reward=FULL_REWARD * jnp.where(success, 1, hamacher_product(grasp, in_place)),
             success=success,
             near_object=reach <= 0.01,
             grasp_success=1.0,

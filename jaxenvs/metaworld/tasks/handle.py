@@ -8,7 +8,7 @@ import numpy as np
 from jaxenvs.metaworld import rewards
 from jaxenvs.metaworld.motions import CLOSE, Observation, carry, come_down, move, offset
 from jaxenvs.metaworld.parts import HARD, RED, STEEL
-from jaxenvs.metaworld.rewards import GOAL_RADIUS, both, distance, tolerance
+from jaxenvs.metaworld.rewards import GOAL_RADIUS, distance, hamacher_product, tolerance
 from jaxenvs.metaworld.task import FULL_REWARD, Array, Moment, Outcome, Variations
 from jaxenvs.metaworld.tasks.original import OriginalTask
 from jaxenvs.physics import Body, Box, Cylinder, Inertia, Part, Site, Slide, turn
@@ -90,7 +90,7 @@ class HandlePress(HandleTask):
         pressed = tolerance(remaining, upper=self.success_radius, margin=margin)
         near = rewards.closeness(reach, distance(w.start.obj, w.settled.tcp), within=0.02)
         return Outcome(
-            reward=FULL_REWARD * jnp.where(success, 1, both(near, pressed)),
+            reward=FULL_REWARD * jnp.where(success, 1, hamacher_product(near, pressed)),
             success=success,
             near_object=reach <= 0.05,
             grasp_success=1.0,

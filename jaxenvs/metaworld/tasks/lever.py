@@ -5,7 +5,7 @@ from math import pi
 from jaxenvs.metaworld import rewards
 from jaxenvs.metaworld.motions import Observation, crank, offset
 from jaxenvs.metaworld.parts import CHROME, HARD, STEEL
-from jaxenvs.metaworld.rewards import both, distance, tolerance
+from jaxenvs.metaworld.rewards import distance, hamacher_product, tolerance
 from jaxenvs.metaworld.sawyer import PALM_EDGE, PALM_HEIGHT
 from jaxenvs.metaworld.task import FULL_REWARD, Array, Moment, Outcome, Variations
 from jaxenvs.metaworld.tasks.original import OriginalTask
@@ -75,7 +75,7 @@ class LeverPull(OriginalTask):
         in_place = tolerance(distance(w.obj, w.goal), upper=0.04, margin=distance(level, w.goal))
         from_upright = abs(w.joint("arm_hinge") + pi / 2)
         return Outcome(
-            reward=FULL_REWARD * both(ready, in_place),
+            reward=FULL_REWARD * hamacher_product(ready, in_place),
             success=from_upright <= self.success_angle,
             near_object=reach < 0.03,
             grasp_success=ready > 0.9,

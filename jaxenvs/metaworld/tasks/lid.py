@@ -8,7 +8,7 @@ import jax.numpy as jnp
 from jaxenvs.metaworld import rewards
 from jaxenvs.metaworld.motions import CLOSE, Observation, carry, first_of, move, offset
 from jaxenvs.metaworld.parts import HARD, RED, STEEL, UNSEEN, WOOD
-from jaxenvs.metaworld.rewards import both, distance, planar_distance, tolerance
+from jaxenvs.metaworld.rewards import distance, hamacher_product, planar_distance, tolerance
 from jaxenvs.metaworld.task import FULL_REWARD, Array, Moment, Outcome, Variations
 from jaxenvs.metaworld.tasks.original import OriginalTask
 from jaxenvs.metaworld.tasks.tools import QUARTER_TURN, staged, steadiness
@@ -83,7 +83,9 @@ class BoxClose(OriginalTask):
         is_lifted, remaining = grip_point[2] > 0.04, distance(grip_point, w.goal, scale=(1, 1, 3))
         in_place = 0.2 * is_lifted + 0.8 * tolerance(remaining, upper=0.05, margin=0.25)
         effort = (w.action[3].clip(-1, 1) + 1) / 2
-        unturned = jnp.where(success, FULL_REWARD, 2 * both(effort, ready) + 8 * in_place)
+        unturned = jnp.where(
+            success, FULL_REWARD, 2 * hamacher_product(effort, ready) + 8 * in_place
+        )
         reward = unturned * steadiness(w, QUARTER_TURN, slack=0.2)
         return staged(effort, ready, in_place, success)._replace(reward=reward)
 

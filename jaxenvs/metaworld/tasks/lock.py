@@ -3,7 +3,7 @@
 from jaxenvs.metaworld import rewards
 from jaxenvs.metaworld.motions import Observation, crank, offset
 from jaxenvs.metaworld.parts import BLUE, CHROME
-from jaxenvs.metaworld.rewards import both, distance, tolerance
+from jaxenvs.metaworld.rewards import distance, hamacher_product, tolerance
 from jaxenvs.metaworld.sawyer import PALM_EDGE, PALM_HEIGHT
 from jaxenvs.metaworld.task import Array, Moment, Outcome, Variations
 from jaxenvs.metaworld.tasks.door import safe
@@ -104,7 +104,7 @@ class DoorLock(LockTask):
         reach = distance(w.obj, w.left_pad, scale=_MOSTLY_DEPTH)
         # The original means the margin to be the first distance, but reads the current one.
         near = tolerance(reach, upper=0.01, margin=reach)
-        return reach, near, both(w.opening, near)
+        return reach, near, hamacher_product(w.opening, near)
 
 
 class DoorUnlock(LockTask):

@@ -7,7 +7,13 @@ import jax.numpy as jnp
 from jaxenvs.metaworld import rewards, sawyer
 from jaxenvs.metaworld.looks import DECK
 from jaxenvs.metaworld.motions import CLOSE, Observation, carry, come_down, move, offset
-from jaxenvs.metaworld.rewards import GOAL_RADIUS, both, distance, planar_distance, tolerance
+from jaxenvs.metaworld.rewards import (
+    GOAL_RADIUS,
+    distance,
+    hamacher_product,
+    planar_distance,
+    tolerance,
+)
 from jaxenvs.metaworld.task import FULL_REWARD, Array, Moment, Outcome
 from jaxenvs.metaworld.tasks.original import OriginalTask
 from jaxenvs.physics import Body, Box, Part, Surface
@@ -78,12 +84,12 @@ def astride(w: Moment, radius: float, slack: float = _PAD_SLACK) -> Array:
         tolerance(gap, lower=radius, upper=slack, margin=abs(abs(gap) - _PAD_SLACK))
         for gap in (w.left_pad[1] - w.obj[1], w.obj[1] - w.right_pad[1])
     )
-    return both(left, right)
+    return hamacher_product(left, right)
 
 
 def pinching(w: Moment, radius: float, grip_slack: float, xz_slack: float) -> Array:
     """A caging reward that judges the grip by where the pads are, whatever the action."""
-    caged = both(astride(w, radius), rewards.xz_caging(w, w.obj, w.start.obj, xz_slack))
+    caged = hamacher_product(astride(w, radius), rewards.xz_caging(w, w.obj, w.start.obj, xz_slack))
     well_caged, gripped = caged > 0.95, astride(w, radius, slack=radius + grip_slack)
     return (caged + jnp.where(well_caged, gripped, 0)) / 2
 

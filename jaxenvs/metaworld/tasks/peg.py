@@ -5,7 +5,7 @@ import jax.numpy as jnp
 from jaxenvs.metaworld import rewards
 from jaxenvs.metaworld.motions import CLOSE, Observation, carry, move, offset
 from jaxenvs.metaworld.parts import HARD, RED
-from jaxenvs.metaworld.rewards import both, distance, tolerance
+from jaxenvs.metaworld.rewards import distance, hamacher_product, tolerance
 from jaxenvs.metaworld.task import FULL_REWARD, Array, Moment, Outcome, Variations
 from jaxenvs.metaworld.tasks.original import OriginalTask
 from jaxenvs.physics import Body, Box, Free, Inertia, Part, Site, turn
@@ -75,7 +75,7 @@ class PegInsertSide(OriginalTask):
             for side in ("below", "above")
         )
         nearness = tolerance(remaining, upper=self.success_radius, margin=margin)
-        in_place = both(nearness, both(above, below))
+        in_place = hamacher_product(nearness, hamacher_product(above, below))
         lifted = rewards.is_lifted(w, height=0.01, start=start)
         carried = lifted & (reach < 0.08)
         caged = rewards.caging(

@@ -5,7 +5,13 @@ import jax.numpy as jnp
 from jaxenvs.metaworld import rewards
 from jaxenvs.metaworld.motions import CLOSE, Observation, come_down, move, offset
 from jaxenvs.metaworld.parts import HARD, RED, UNSEEN, WHITE
-from jaxenvs.metaworld.rewards import GOAL_RADIUS, both, distance, planar_distance, tolerance
+from jaxenvs.metaworld.rewards import (
+    GOAL_RADIUS,
+    distance,
+    hamacher_product,
+    planar_distance,
+    tolerance,
+)
 from jaxenvs.metaworld.task import FULL_REWARD, Array, Moment, Outcome, Variations
 from jaxenvs.metaworld.tasks.original import OriginalTask
 from jaxenvs.physics import Body, Box, Capsule, Cylinder, Inertia, Part, Slide, turn
@@ -120,7 +126,7 @@ class PlateSlide(PlateTask):
         return {"cage": variation[3:], "plate_x": 0, "plate_y": 0}
 
     def shaped(self, w: Moment, near: Array, in_place: Array) -> Array:
-        return 8 * both(near, in_place)
+        return 8 * hamacher_product(near, in_place)
 
 
 class PlateSlideSide(PlateTask):

@@ -7,7 +7,7 @@ import jax.numpy as jnp
 from jaxenvs.metaworld import rewards
 from jaxenvs.metaworld.motions import Observation, come_down, move, offset
 from jaxenvs.metaworld.parts import BLUE, HARD, RED, UNSEEN, WOOD, puck
-from jaxenvs.metaworld.rewards import both, caging, carrying, distance, tolerance
+from jaxenvs.metaworld.rewards import caging, carrying, distance, hamacher_product, tolerance
 from jaxenvs.metaworld.sawyer import FINGERTIP_DEPTH
 from jaxenvs.metaworld.task import FULL_REWARD, Array, Moment, Outcome, Variations
 from jaxenvs.metaworld.tasks.loose import (
@@ -142,7 +142,7 @@ class PickPlace(PuckTask):
 
     def score(self, w: Moment) -> Outcome:
         lined_up = rewards.xz_caging(w, w.obj, w.start.obj, slack=0.005)
-        caged = both(astride(w, _GRIP_RADIUS), lined_up)
+        caged = hamacher_product(astride(w, _GRIP_RADIUS), lined_up)
         grasp, in_place = (rewards.with_grip(w, caged) + caged) / 2, nearness(w)
         carried = (distance(w.obj, w.tcp) < _AT_PUCK) & rewards.is_lifted(w, height=0.01)
         return self.outcome(w, carrying(grasp, in_place, carried), grasp, in_place)
@@ -167,7 +167,9 @@ class PickPlaceWall(PickPlace):
         grasp = caging(w, _GRIP_RADIUS, pad_slack=0.05, xz_slack=0.005)
         carried = (distance(w.obj, w.tcp) < _AT_PUCK) & rewards.is_lifted(w, height=0.015)
         first_leg, progress = _two_legs(w, waypoint=[w.goal[0], _WAYPOINT_Y, 0.25], scale=(1, 1, 3))
-        return self.outcome(w, both(grasp, first_leg) + carried * progress, grasp, nearness(w))
+        return self.outcome(
+            w, hamacher_product(grasp, first_leg) + carried * progress, grasp, nearness(w)
+        )
 
     def expert(self, o: Observation) -> Array:
         return bring(o, o.goal, over=0.19)
@@ -201,7 +203,7 @@ class PickOutOfHole(PuckTask):
         clear = above_funnel(w.tcp, [w.start.obj], height=0.15, flare=0.015, margin=0.02)
         at_puck = distance(w.obj, w.tcp) < 0.04
         carried = at_puck & rewards.is_lifted(w, height=0.02) & (w.opening >= 0.33)
-        shaped = carrying(grasp, in_place, carried, progress=both(in_place, clear))
+        shaped = carrying(grasp, in_place, carried, progress=hamacher_product(in_place, clear))
         return self.outcome(w, shaped, grasp, in_place)._replace(grasp_success=carried)
 
     def reward_v1(self, w: Moment) -> Array:

@@ -6,7 +6,13 @@ import numpy as np
 from jaxenvs.metaworld import rewards
 from jaxenvs.metaworld.motions import Observation, carry, first_of, move, offset
 from jaxenvs.metaworld.parts import HARD, STEEL
-from jaxenvs.metaworld.rewards import GOAL_RADIUS, both, distance, planar_distance, tolerance
+from jaxenvs.metaworld.rewards import (
+    GOAL_RADIUS,
+    distance,
+    hamacher_product,
+    planar_distance,
+    tolerance,
+)
 from jaxenvs.metaworld.task import FULL_REWARD, Array, Moment, Outcome, Variations
 from jaxenvs.metaworld.tasks.original import OriginalTask
 from jaxenvs.physics import Body, Box, Cylinder, Free, Inertia, Part, Site, Slide, Surface
@@ -170,7 +176,7 @@ class StickPull(StickTask):
         )
         grasp = jnp.where(carried, 1, caged)
         bonus = jnp.where(inserted, 6 + 2 * stick_there + thermos_there, 1 + 5 * in_place)
-        shaped = both(grasp, in_place) + carried * bonus
+        shaped = hamacher_product(grasp, in_place) + carried * bonus
         return Outcome(
             reward=jnp.where(carried & success, FULL_REWARD, shaped),
             success=success,

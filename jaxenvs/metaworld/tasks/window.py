@@ -8,7 +8,7 @@ import numpy as np
 from jaxenvs.metaworld import rewards
 from jaxenvs.metaworld.motions import CLOSE, Observation, ease, move, offset
 from jaxenvs.metaworld.parts import HARD, RED, STEEL, WHITE
-from jaxenvs.metaworld.rewards import both, closeness, distance
+from jaxenvs.metaworld.rewards import closeness, distance, hamacher_product
 from jaxenvs.metaworld.task import FULL_REWARD, Array, Moment, Outcome, Variations
 from jaxenvs.metaworld.tasks.original import OriginalTask
 from jaxenvs.physics import Body, Box, Capsule, Inertia, Part, Site, Slide
@@ -81,7 +81,7 @@ class WindowTask(OriginalTask):
         at_start = distance(w.start.obj, w.settled.tcp)
         near = closeness(reach, at_start, within=0.02, falloff=self.falloff)
         return Outcome(
-            reward=FULL_REWARD * both(near, in_place),
+            reward=FULL_REWARD * hamacher_product(near, in_place),
             success=remaining <= self.success_radius,
             near_object=reach <= 0.05,
             grasp_success=1.0,

@@ -9,8 +9,8 @@ import jax
 
 from jaxenvs import kernel
 from jaxenvs.core.checks import check_choice, check_count, match_choice
-from jaxenvs.core.derivatives import without_derivative
-from jaxenvs.core.limits import usable_cores
+from jaxenvs.core.machine.limits import usable_cores
+from jaxenvs.core.transforms.derivatives import without_derivative
 from jaxenvs.physics.interface import Scene, Stepper
 
 BACKENDS = ("auto", "mjx", "native", "warp")

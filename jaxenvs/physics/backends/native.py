@@ -5,9 +5,9 @@ from collections.abc import Sequence
 import jax
 import jax.numpy as jnp
 
-from jaxenvs.core.batching import per_world
 from jaxenvs.core.checks import check_host_callbacks
-from jaxenvs.core.xla import call_host
+from jaxenvs.core.transforms.batching import per_world
+from jaxenvs.core.transforms.xla import call_host
 from jaxenvs.physics.backends.native_engine import STATE_FIELDS, Engine
 from jaxenvs.physics.host_threads import pack
 from jaxenvs.physics.interface import Inputs, PhysicsState, Report, Scene, Stepper

@@ -127,7 +127,7 @@ class _ScenePool:
 
     def batch(self, worlds: int, threads: int, scaled: bool) -> tuple[Batch, dict[str, np.ndarray]]:
         """A batch of at least `worlds`, and flat views of its state and controls."""
-        # Sizes are rounded up because a scene's share of a mixed batch changes between steps.
+        # Dimensions are rounded up because a scene's share of a mixed batch changes between steps.
         size = _power_of_two(worlds)
         key = (size, threads, scaled)
         if key not in self._batches:

@@ -9,8 +9,8 @@ import jax.numpy as jnp
 import mujoco
 import numpy as np
 
-from jaxenvs.core.batching import per_world, select
 from jaxenvs.core.checks import import_extra
+from jaxenvs.core.transforms.batching import per_world, select
 from jaxenvs.physics.backends.scaling import scaled_fields
 from jaxenvs.physics.interface import Inputs, PhysicsState, Report, Scene, Stepper
 from jaxenvs.physics.padding import SceneStep, sensors_by_touch, switch_scenes

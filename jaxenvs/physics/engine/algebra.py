@@ -12,8 +12,8 @@ import jax.numpy as jnp
 import numpy as np
 from jax import lax
 
-from jaxenvs.core.derivatives import Vector, linear_map, split_traced
-from jaxenvs.core.xla import Platform, fused_sum, in_kernel, platform
+from jaxenvs.core.transforms.derivatives import Vector, linear_map, split_traced
+from jaxenvs.core.transforms.xla import Platform, fused_sum, in_kernel, platform
 
 Array = jax.Array
 

@@ -12,7 +12,7 @@ import jax.numpy as jnp
 import numpy as np
 from jax import lax
 
-from jaxenvs.core.xla import in_kernel
+from jaxenvs.core.transforms.xla import in_kernel
 from jaxenvs.physics.engine.algebra import Array
 
 T = TypeVar("T")

@@ -9,7 +9,7 @@ import jax
 import jax.numpy as jnp
 import numpy as np
 
-from jaxenvs.core.batching import Chunks
+from jaxenvs.core.transforms.batching import Chunks
 from jaxenvs.physics.engine.algebra import Array
 from jaxenvs.physics.engine.model import Model
 from jaxenvs.physics.engine.reader import make_model

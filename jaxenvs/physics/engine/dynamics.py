@@ -9,7 +9,7 @@ from typing import NamedTuple
 import jax.numpy as jnp
 import numpy as np
 
-from jaxenvs.core.xla import in_kernel, stored
+from jaxenvs.core.transforms.xla import in_kernel, stored
 from jaxenvs.physics.engine.algebra import Array, clamp, cross, dot, indices, matmul
 from jaxenvs.physics.engine.kinematics import Kinematics
 from jaxenvs.physics.engine.model import Actuators, Tables, Tree

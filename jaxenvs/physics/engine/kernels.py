@@ -10,7 +10,7 @@ import jax.numpy as jnp
 import numpy as np
 
 from jaxenvs import kernel
-from jaxenvs.core.xla import Platform, tracing_for
+from jaxenvs.core.transforms.xla import Platform, tracing_for
 from jaxenvs.physics.engine.algebra import Array
 from jaxenvs.physics.engine.buckets import Bucket, Job
 from jaxenvs.physics.engine.derivative.substeps import pull_step

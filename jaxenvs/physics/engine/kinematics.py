@@ -9,7 +9,7 @@ import jax.numpy as jnp
 import numpy as np
 from jax import lax
 
-from jaxenvs.core.xla import in_kernel, stored
+from jaxenvs.core.transforms.xla import in_kernel, stored
 from jaxenvs.physics.engine.algebra import (
     Array,
     constant,

@@ -17,7 +17,7 @@ Table = Any  # a NumPy constant, or a traced array once each world has picked it
 
 
 @dataclass(frozen=True)
-class Layout:
+class Dimensions:
     """The array sizes that the engine is compiled for: the largest among its scenes."""
 
     qpos: int
@@ -135,7 +135,7 @@ class Materials(NamedTuple):
 class Model(NamedTuple):
     """The tables of the scenes that one compiled program steps."""
 
-    layout: Layout
+    layout: Dimensions
     tables: Tables
     materials: Materials
 

@@ -13,9 +13,9 @@ from jaxenvs.physics.engine.collision.shapes import PLANE_HALF_SIZE
 from jaxenvs.physics.engine.model import (
     Actuators,
     Couplings,
+    Dimensions,
     Geoms,
     Joints,
-    Layout,
     Materials,
     Model,
     Tables,
@@ -54,12 +54,12 @@ def _snapped(table: np.ndarray, scale: Any = 1.0) -> np.ndarray:
     return np.where(np.abs(table) < 1e-15 * scale, 0, table)
 
 
-def _layout(scenes: Sequence[Scene]) -> Layout:
+def _layout(scenes: Sequence[Scene]) -> Dimensions:
     models = [scene.model for scene in scenes]
     pairs = np.array([np.bincount(_colliders(model), minlength=len(COLLIDERS)) for model in models])
     near_pairs = np.minimum(pairs, [[max(scene.max_pairs, 1)] for scene in scenes])
     powers = [solimp[:, 4] for m in models for solimp in (m.jnt_solimp, m.pair_solimp, m.eq_solimp)]
-    return Layout(
+    return Dimensions(
         qpos=max(m.nq for m in models),
         dofs=max(m.nv for m in models),
         free_joints=max(int((m.jnt_type == _FREE).sum()) for m in models),
@@ -136,7 +136,7 @@ def _bounds(is_limited: np.ndarray, bounds: np.ndarray) -> np.ndarray:
 class _Reader:
     """Reads one scene into the tables of a layout."""
 
-    def __init__(self, scene: Scene, layout: Layout) -> None:
+    def __init__(self, scene: Scene, layout: Dimensions) -> None:
         self.scene, self.model, self.layout = scene, scene.model, layout
         model, dofs = scene.model, layout.dofs
         self.is_object = np.isin(np.arange(model.nbody), scene.object_bodies)

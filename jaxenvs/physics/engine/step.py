@@ -31,7 +31,7 @@ from jaxenvs.physics.engine.kinematics import (
     root_frames,
     split_qpos,
 )
-from jaxenvs.physics.engine.model import Geoms, Layout, Model, Tables, Tree
+from jaxenvs.physics.engine.model import Dimensions, Geoms, Model, Tables, Tree
 from jaxenvs.physics.engine.solver import linear, newton
 from jaxenvs.physics.engine.solver.constraints import Limits, Quadratic, add_weld, joint_limits
 from jaxenvs.physics.engine.solver.contact_rows import contact_terms, no_contacts
@@ -84,7 +84,7 @@ def step_constants(tree: Tree, inputs: Inputs) -> tuple[Array, Array]:
 
 @jax.named_scope("smooth")
 def smooth_terms(
-    layout: Layout,
+    layout: Dimensions,
     tables: Tables,
     inputs: Inputs,
     constants: tuple[Array, Array],
@@ -102,7 +102,7 @@ def smooth_terms(
 
 @jax.named_scope("integration")
 def integrate(
-    layout: Layout, tables: Tables, pose: Pose, velocity: Array, mass: Array, qacc: Array
+    layout: Dimensions, tables: Tables, pose: Pose, velocity: Array, mass: Array, qacc: Array
 ) -> tuple[Pose, Array]:
     """The next pose and velocity. As in `mj_Euler`, joint damping acts on that velocity."""
     damping = tables.tree.timestep * tables.joints.damping
@@ -159,7 +159,7 @@ def run(
 
 
 def _collide(
-    layout: Layout, geoms: Geoms, frames: Array, ranking: Ranking, substep: Array
+    layout: Dimensions, geoms: Geoms, frames: Array, ranking: Ranking, substep: Array
 ) -> tuple[Ranking, Contacts]:
     """The ranking, made anew if that is due, and the contacts among its pairs."""
     with jax.named_scope("broad_phase"):

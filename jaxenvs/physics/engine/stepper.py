@@ -6,9 +6,9 @@ from typing import Any
 import jax
 import jax.numpy as jnp
 
-from jaxenvs.core.batching import per_world
-from jaxenvs.core.derivatives import Vector, floats, with_derivative, with_floats
-from jaxenvs.core.xla import by_platform
+from jaxenvs.core.transforms.batching import per_world
+from jaxenvs.core.transforms.derivatives import Vector, floats, with_derivative, with_floats
+from jaxenvs.core.transforms.xla import by_platform
 from jaxenvs.kernel import Options
 from jaxenvs.physics.engine.algebra import Array
 from jaxenvs.physics.engine.buckets import Job, blank_report, run_in_buckets

@@ -15,7 +15,7 @@ from jaxenvs.thor.config.schema import Config
 from jaxenvs.thor.config.yaml_file import check_size, read_yaml
 from jaxenvs.thor.errors import ConfigError, NoTaskBlueprintError, at
 from jaxenvs.thor.tasks.predefined import checked_request, make_task
-from jaxenvs.thor.tasks.task import Task
+from jaxenvs.thor.tasks.task import HouseholdTask
 
 ConfigPath = str | os.PathLike[str]
 
@@ -26,7 +26,7 @@ _PACKAGED = Path(__file__).with_name("environment_config.yaml")
 class Blueprint:
     """A task and the scenes that it is played in."""
 
-    task: Task
+    task: HouseholdTask
     args: Mapping[str, Any]
     scenes: list[str]
 

@@ -17,7 +17,7 @@ from jaxenvs.thor.tasks.setup import (
     ensure,
     move_soap_to_sink,
 )
-from jaxenvs.thor.tasks.task import Task
+from jaxenvs.thor.tasks.task import HouseholdTask
 
 _Graph = dict[str, Any]
 
@@ -293,19 +293,19 @@ _GOALS: dict[str, _Goal | Callable[..., _Goal]] = {
 TASK_TYPES = tuple(_GOALS)
 
 
-def make_task(task: str | Mapping[str, Any], /, **args: Any) -> Task:
+def make_task(task: str | Mapping[str, Any], /, **args: Any) -> HouseholdTask:
     """A predefined task from its name and arguments, or a custom one from its graph.
 
     A graph takes one argument, `description`.
     """
     task, args = checked_request(task, args)
     if isinstance(task, Mapping):
-        return Task(task, description=args.get("description"))
+        return HouseholdTask(task, description=args.get("description"))
     goal = _GOALS[task]
     description, graph, setup = goal(**args) if callable(goal) else goal
     # The sentences have room for one type, and not for a list or a function.
     is_plain = all(isinstance(value, str | int) for value in args.values())
-    return Task(graph, task, description if is_plain else None, setup)
+    return HouseholdTask(graph, task, description if is_plain else None, setup)
 
 
 def checked_request(

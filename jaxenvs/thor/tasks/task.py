@@ -19,7 +19,6 @@ from jaxenvs.thor.tasks.relations import RELATION_MAXIMUM, Relation
 from jaxenvs.thor.tasks.setup import SetupStep, Stage
 
 COMPLETION_BONUS = 10
-_Edge = Edge  # Its name in the pickles of version 0.1.0.
 
 # The most work for binding a scene, and for a later state, where a refusal would end a run.
 _WORK_TO_BIND = 4_000_000
@@ -33,7 +32,7 @@ _GONE = {
 }
 
 
-class Task:
+class HouseholdTask:
     """Named items with properties, and relations between them. Built by `make_task`."""
 
     def __init__(
@@ -179,9 +178,11 @@ def _pair_tables(
 
 
 class Scorer:
-    """Scores the states of one episode. Built by `Task.bind`."""
+    """Scores the states of one episode. Built by `HouseholdTask.bind`."""
 
-    def __init__(self, task: Task, candidates: list[list[str]], first_ids: set[str]) -> None:
+    def __init__(
+        self, task: HouseholdTask, candidates: list[list[str]], first_ids: set[str]
+    ) -> None:
         self.max_advancement = task.max_advancement
         self._task, self._candidates, self._first_ids = task, candidates, first_ids
         self._scored = [

@@ -10,7 +10,7 @@ import numpy as np
 import pytest
 
 import jaxenvs
-from jaxenvs.core.xla import Platform, tracing_for
+from jaxenvs.core.transforms.xla import Platform, tracing_for
 from jaxenvs.physics import Inputs, PhysicsState, make_stepper
 from jaxenvs.physics.engine import blocks, kernels
 from jaxenvs.physics.engine.buckets import Bucket

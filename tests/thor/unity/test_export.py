@@ -2,7 +2,7 @@ import yaml
 from typer.testing import CliRunner
 
 from jaxenvs.cli.thor import app
-from jaxenvs.household.scene_files import find_scenes, load_scene
+from jaxenvs.household.rooms.scene_files import find_scenes, load_scene
 
 
 def test_exported_scenes_load_and_are_not_replaced(stand_in, tmp_path):

@@ -8,7 +8,7 @@ from typing import Any, ClassVar
 import jax
 import numpy as np
 
-from jaxenvs.core.forks import check_not_forked
+from jaxenvs.core.machine.forks import check_not_forked
 from jaxenvs.metaworld.layout import OBSERVATION_SIZE
 from jaxenvs.metaworld.motions import Observation
 from jaxenvs.metaworld.tasks import built_in_tasks

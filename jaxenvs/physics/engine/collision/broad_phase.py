@@ -13,7 +13,7 @@ from jax import lax
 from jaxenvs.physics.engine.algebra import Array, dot, indices, matvec, take, total
 from jaxenvs.physics.engine.blocks import Block, fold, unfilled
 from jaxenvs.physics.engine.collision.shapes import Shape, pair_shapes
-from jaxenvs.physics.engine.model import Geoms, Layout
+from jaxenvs.physics.engine.model import Dimensions, Geoms
 from jaxenvs.physics.engine.support import MAX_PAIRS
 
 # A pair's sort key is one integer. The high bits hold its gap, clipped to `_REACH` metres and
@@ -38,7 +38,7 @@ class Ranking(NamedTuple):
         return self.left_out < 0
 
 
-def rank_pairs(layout: Layout, geoms: Geoms, placed: Array) -> Ranking:
+def rank_pairs(layout: Dimensions, geoms: Geoms, placed: Array) -> Ranking:
     """Each collider's nearest pairs."""
     worlds = placed.shape[-1]
 
@@ -69,7 +69,7 @@ def _steps_in(key: Array) -> Array:
     return (key - (key & (MAX_PAIRS - 1))).astype(jnp.float32) / MAX_PAIRS
 
 
-def no_ranking(layout: Layout, worlds: int) -> Ranking:
+def no_ranking(layout: Dimensions, worlds: int) -> Ranking:
     """Arrays of the right shapes, for the first substep to replace."""
     pairs = sum(layout.near_pairs), worlds
     return Ranking(
@@ -82,7 +82,7 @@ def no_ranking(layout: Layout, worlds: int) -> Ranking:
     )
 
 
-def travel_since(ranking: Ranking, layout: Layout, geoms: Geoms, placed: Array) -> Array:
+def travel_since(ranking: Ranking, layout: Dimensions, geoms: Geoms, placed: Array) -> Array:
     """The furthest that any point of each geom has moved since the ranking: (geoms,)."""
     change = placed[:, :3] - ranking.placed[:, :3]
     lever = jnp.where(indices(4, 3) == 3, 1, placed[:, 3])

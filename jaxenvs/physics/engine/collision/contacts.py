@@ -10,13 +10,13 @@ import jax.numpy as jnp
 import numpy as np
 from jax import lax
 
-from jaxenvs.core.xla import stored
+from jaxenvs.core.transforms.xla import stored
 from jaxenvs.physics.engine.algebra import Array, indices, take, total
 from jaxenvs.physics.engine.blocks import Block, fold, skip_unless, unfilled
 from jaxenvs.physics.engine.collision.broad_phase import Ranking, may_touch
 from jaxenvs.physics.engine.collision.colliders import COLLIDERS, POINTS
 from jaxenvs.physics.engine.collision.shapes import pair_shapes
-from jaxenvs.physics.engine.model import Layout
+from jaxenvs.physics.engine.model import Dimensions
 
 _WORD = 16  # candidates whose activity is packed in one integer
 
@@ -77,7 +77,7 @@ class Contacts(NamedTuple):
         return Contact(rows[1].astype(jnp.int32), rows[0], rows[2:5], rows[5:])
 
 
-def find_contacts(layout: Layout, ranking: Ranking, placed: Array, travel: Array) -> Contacts:
+def find_contacts(layout: Dimensions, ranking: Ranking, placed: Array, travel: Array) -> Contacts:
     """The contacts among the ranked pairs, given `travel_since` their ranking."""
     worlds = placed.shape[-1]
 

@@ -12,9 +12,9 @@ import jax.numpy as jnp
 from jax import lax
 from jax.extend.core import Literal
 
-from jaxenvs.core import derivatives
-from jaxenvs.core.derivatives import NEGLIGIBLE, Vector, root
-from jaxenvs.core.xla import Platform, fused_sum, platform
+from jaxenvs.core.transforms import derivatives
+from jaxenvs.core.transforms.derivatives import NEGLIGIBLE, Vector, root
+from jaxenvs.core.transforms.xla import Platform, fused_sum, platform
 from jaxenvs.physics.engine.algebra import Array
 
 

@@ -12,7 +12,7 @@ import jax
 import jax.numpy as jnp
 import numpy as np
 
-from jaxenvs.core.derivatives import Vector, floats, known, linear_map, with_tangents
+from jaxenvs.core.transforms.derivatives import Vector, floats, known, linear_map, with_tangents
 from jaxenvs.physics.engine.algebra import Array, dot, indices, take, total
 from jaxenvs.physics.engine.blocks import Block, fold, skip_unless
 from jaxenvs.physics.engine.collision.colliders import COLLIDERS, POINTS

@@ -11,7 +11,7 @@ import jax
 import jax.numpy as jnp
 from jax import lax
 
-from jaxenvs.core.derivatives import Vector, floats, with_floats
+from jaxenvs.core.transforms.derivatives import Vector, floats, with_floats
 from jaxenvs.physics.engine.algebra import Array, matvec
 from jaxenvs.physics.engine.derivative.autodiff import pull, push
 from jaxenvs.physics.engine.derivative.contacts import contact_gradient

@@ -8,7 +8,7 @@ from typing import NamedTuple
 import jax.numpy as jnp
 from jax import lax
 
-from jaxenvs.core.xla import stored
+from jaxenvs.core.transforms.xla import stored
 from jaxenvs.physics.engine.algebra import (
     Array,
     cross,

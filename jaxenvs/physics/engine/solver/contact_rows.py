@@ -15,12 +15,12 @@ import jax.numpy as jnp
 import numpy as np
 from jax import lax
 
-from jaxenvs.core.xla import Platform, in_kernel, platform, stored
+from jaxenvs.core.transforms.xla import Platform, in_kernel, platform, stored
 from jaxenvs.physics.engine.algebra import Array, cross, dot, indices, take, total
 from jaxenvs.physics.engine.blocks import Block, fold, skip_unless, unfilled
 from jaxenvs.physics.engine.collision.contacts import Contact, Contacts
 from jaxenvs.physics.engine.kinematics import Kinematics
-from jaxenvs.physics.engine.model import Couplings, Layout, Materials, Model
+from jaxenvs.physics.engine.model import Couplings, Dimensions, Materials, Model
 from jaxenvs.physics.engine.solver import cones, pyramids
 from jaxenvs.physics.engine.solver.constraints import inverse_weight, spring
 from jaxenvs.physics.interface import Inputs
@@ -203,13 +203,13 @@ def look_up(model: Model, scene_index: Array, pair: Array) -> Materials:
     return Materials(*jnp.split(rows, np.cumsum([len(table) for table in tables])[:-1]))
 
 
-def cone_of(layout: Layout) -> ModuleType:
+def cone_of(layout: Dimensions) -> ModuleType:
     """The functions for the cost of a contact."""
     return pyramids if layout.pyramidal else cones
 
 
 def scaled_rows(
-    layout: Layout,
+    layout: Dimensions,
     materials: Materials,
     contact: Contact,
     is_used: Array,

@@ -10,7 +10,7 @@ import jax.numpy as jnp
 import numpy as np
 from jax import lax
 
-from jaxenvs.core.xla import in_kernel, stored
+from jaxenvs.core.transforms.xla import in_kernel, stored
 from jaxenvs.physics.engine.algebra import TINY, Array, constant
 
 # From lengths, (probes, worlds), to the cost's slopes and curvatures there.

@@ -5,8 +5,8 @@ from typing import Any
 import jax
 import jax.numpy as jnp
 
-from jaxenvs.core.derivatives import Vector, linear_map
-from jaxenvs.core.xla import in_kernel, stored
+from jaxenvs.core.transforms.derivatives import Vector, linear_map
+from jaxenvs.core.transforms.xla import in_kernel, stored
 from jaxenvs.physics.engine.algebra import Array, indices
 
 _PANEL = 3  # unknowns eliminated in one pass over the matrix

@@ -12,7 +12,7 @@ import jax
 import jax.numpy as jnp
 from jax import lax
 
-from jaxenvs.core.xla import Platform, in_kernel, platform, stored
+from jaxenvs.core.transforms.xla import Platform, in_kernel, platform, stored
 from jaxenvs.physics.engine.algebra import Array, dot, matvec, take_worlds, total
 from jaxenvs.physics.engine.blocks import Block
 from jaxenvs.physics.engine.solver import line_search, linear

@@ -1,0 +1,1 @@
+"""The machine that the code runs on: its devices, memory, processes and signals."""

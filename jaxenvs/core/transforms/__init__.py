@@ -1,0 +1,1 @@
+"""Our additions to JAX's `vmap`, `grad` and `jit`."""

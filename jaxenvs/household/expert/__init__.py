@@ -1,0 +1,1 @@
+"""The scripted policy, and the planner behind it."""

@@ -1,0 +1,111 @@
+"""The scripted policy: walk to a viewpoint for the planner's next aim, face it, and act."""
+
+from collections.abc import Collection
+from typing import Any
+
+import jax
+import jax.numpy as jnp
+import numpy as np
+
+from jaxenvs.household.expert.planner import Aim
+from jaxenvs.household.expert.viewpoints import (
+    BATCH,
+    MOST_CELLS,
+    Gait,
+    Lattice,
+    cells_to_try,
+    effort,
+    lattice_of,
+    orientations,
+    serves,
+)
+from jaxenvs.household.rules.body import is_free
+from jaxenvs.household.rules.commands import BEARINGS, CODE
+from jaxenvs.household.rules.room_state import RoomState
+from jaxenvs.household.rules.sight import Lens
+
+_MOVES = np.array([CODE[name] for name in BEARINGS])
+_UNREACHED = np.int16(30_000)
+# A route's value is this many times its moves, plus how little its first move is liked.
+_PER_MOVE = 4
+
+
+def next_command(
+    world: RoomState, lens: Lens, gait: Gait, span: int, aim: Aim, commands: Collection[str]
+) -> jax.Array:
+    """The code of the command that brings the agent closer to `aim`."""
+    pose, lattice = world.pose, lattice_of(world, gait, span)
+    # The lattice's four directions, from the one that takes the least turning.
+    turns = _signed(lattice.yaw + np.arange(0, 360, 90) - pose.yaw)
+    liking = jnp.argsort(abs(turns + 1))
+    routes = _routes(lattice, span, jnp.argsort(liking).astype(jnp.int16))
+    metres = jnp.where(routes < _UNREACHED, routes // _PER_MOVE * gait.stride, jnp.inf)
+    is_found, cell, yaw, horizon = _viewpoint(world, lens, gait, aim, lattice, metres)
+
+    to_way = turns[liking[routes[cell] % _PER_MOVE]]
+    # It can step sideways and back, if those are enabled, but only along the lattice.
+    to_lattice = turns[liking[0]] if "MoveBack" in commands else to_way
+    move = jnp.asarray(_MOVES)[jnp.round(to_way / 90).astype(jnp.int32) % 4]
+    has_arrived = cell == lattice.own
+    turn, look = jnp.where(has_arrived, _signed(yaw - pose.yaw), to_lattice), horizon - pose.horizon
+    heading = jnp.radians(pose.yaw)
+    ahead = pose.x + gait.stride * jnp.sin(heading), pose.z + gait.stride * jnp.cos(heading)
+    return jnp.select(
+        [~is_found, abs(turn) > gait.turn / 2, ~has_arrived, abs(look) > gait.tilt / 2],
+        [
+            # A move off the lattice opens up other viewpoints.
+            jnp.where(is_free(world, *ahead), CODE["MoveAhead"], CODE["RotateRight"]),
+            jnp.where(turn > 0, CODE["RotateRight"], CODE["RotateLeft"]),
+            move,
+            jnp.where(look > 0, CODE["LookDown"], CODE["LookUp"]),
+        ],
+        aim.code,
+    )
+
+
+def _signed(degrees: Any) -> Any:
+    return (degrees + 180) % 360 - 180
+
+
+def _routes(lattice: Lattice, span: int, dislikes: jax.Array) -> jax.Array:
+    """The value of the best route from the agent to each cell."""
+    cells = jnp.arange(span * span)
+    values = jnp.where(cells == lattice.own, 0, _UNREACHED).astype(jnp.int16)
+    for direction, offset in enumerate((span, 1, -span, -1)):
+        is_next = (cells == lattice.own + offset) & lattice.is_free
+        values = jnp.where(is_next, _PER_MOVE + dislikes[direction], values)
+    is_settled = (values < _UNREACHED) | ~lattice.is_free
+
+    def spread(carry: tuple[jax.Array, Any]) -> tuple[jax.Array, Any]:
+        values, _ = carry
+        # Rows end in cells beyond the walls, so nothing spreads from one into the next.
+        around = jnp.pad(values, span, constant_values=_UNREACHED)
+        best = values
+        for offset in (span, 1, -span, -1):
+            best = jnp.minimum(best, around[span + offset :][: len(values)] + _PER_MOVE)
+        best = jnp.where(is_settled, values, best)
+        return best, (best != values).any()
+
+    return jax.lax.while_loop(lambda carry: carry[1], spread, (values, True))[0]
+
+
+def _viewpoint(
+    world: RoomState, lens: Lens, gait: Gait, aim: Aim, lattice: Lattice, metres: jax.Array
+) -> tuple[Any, ...]:
+    """Whether a pose serves the aim, and the first such cell with its easiest yaw and horizon."""
+    cells, is_reached = (x.reshape(-1, BATCH) for x in cells_to_try(world, aim, lattice, metres))
+    yaws, horizons = orientations(world, gait, lattice)
+    efforts = effort(world, gait, yaws, horizons)
+
+    def try_batch(carry: tuple[Any, ...]) -> tuple[Any, ...]:
+        batch = cells[carry[0]]
+        works = serves(world, lens, aim, lattice.x[batch], lattice.z[batch], yaws, horizons)
+        works &= is_reached[carry[0], :, None]
+        first = works.any(1).argmax()
+        easiest = jnp.where(works[first], efforts, jnp.inf).argmin()
+        return carry[0] + 1, works.any(), batch[first], easiest
+
+    _, is_found, cell, easiest = jax.lax.while_loop(
+        lambda carry: (carry[0] < MOST_CELLS // BATCH) & ~carry[1], try_batch, (0, False, 0, 0)
+    )
+    return is_found, cell, yaws[easiest], horizons[easiest]

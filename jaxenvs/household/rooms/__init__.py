@@ -1,0 +1,1 @@
+"""Where episodes start: generated rooms, and scenes exported from Unity."""

@@ -1,0 +1,179 @@
+"""Drawing a batch of worlds: posing the shapes, finding what each pixel shows, and shading it."""
+
+from collections.abc import Callable
+from functools import partial
+from typing import NamedTuple
+
+import jax
+import jax.numpy as jnp
+import numpy as np
+
+from jaxenvs.render.jitter import Jitter, vary_colours, vary_finishes, vary_sun
+from jaxenvs.render.look import Look
+from jaxenvs.render.raycast import hits
+from jaxenvs.render.raycast.algebra import dot, product
+from jaxenvs.render.raycast.colours import SHIFTS, pack_colour
+from jaxenvs.render.raycast.scenery import (
+    Lens,
+    Link,
+    Snapshot,
+    Solid,
+    camera_pose,
+    link_poses,
+    of_scene,
+    pick,
+)
+from jaxenvs.render.raycast.shading import Shader, Surfaces, plain_light
+from jaxenvs.render.raycast.shadows import LitScene
+from jaxenvs.render.raycast.textures import Finish
+from jaxenvs.render.raycast.tiles import Canvas, Layer, Targets, aim, cast
+
+_SKY = pack_colour((0.80, 0.84, 0.89))
+SUN = np.array([-0.1, -0.5, 0.86], np.float32)
+
+
+class Job(NamedTuple):
+    """What is known of a batch's pictures before tracing.
+
+    Attributes:
+        links, solids, finishes: The tables of all scenes.
+        depth: The length of the longest chain of links.
+        shared: How many of the first solids are fixed, and the same in every scene.
+    """
+
+    links: Link
+    depth: int
+    solids: Solid
+    finishes: Finish
+    shared: int
+    kinds: frozenset[str]
+    canvas: Canvas
+    look: Look
+
+
+class Exposure(NamedTuple):
+    """What may differ between the pictures of a batch."""
+
+    snapshot: Snapshot
+    lens: Lens
+    jitter: Jitter | None
+
+
+class _Posed(NamedTuple):
+    """A world's shapes in their places, under its sun and before its camera."""
+
+    segments: jax.Array
+    layout: LitScene
+    targets: Targets
+    surfaces: Surfaces
+
+
+def draw_batch(job: Job, worlds: Exposure) -> dict[str, jax.Array]:
+    """Draw in blocks, so that only the result grows with the number of worlds."""
+    count, canvas = len(worlds.snapshot.qpos), job.canvas
+    block_pixels, most_pairs = (2**19, 2**10) if jax.default_backend() == "cpu" else (2**23, 2**15)
+    block_pixels //= 2 if job.look.shadows else 1  # which keeps more for each pixel
+    blocks = -(-count // max(block_pixels // (canvas.width * canvas.height), 1))
+    size = -(-count // max(blocks, 1))
+    chunk = min(max(size * canvas.tiles // 2, 64), most_pairs)
+    draw = partial(_draw_block, job, chunk)
+    if blocks == 1:
+        return draw(worlds)
+
+    def fill(block: jax.Array, pictures: dict[str, jax.Array]) -> dict[str, jax.Array]:
+        start = block * size  # The last block overlaps the one before, as slices are clamped.
+        some = jax.tree.map(lambda x: jax.lax.dynamic_slice_in_dim(x, start, size), worlds)
+        put = partial(jax.lax.dynamic_update_slice_in_dim, start_index=start, axis=0)
+        return jax.tree.map(put, pictures, draw(some))
+
+    shape = (count, canvas.height // job.look.antialias, canvas.width // job.look.antialias)
+    dtypes = {"rgb": jnp.uint8, "depth": jnp.float32, "segmentation": jnp.int32}
+    pictures = {kind: jnp.zeros(shape + (3,) * (kind == "rgb"), dtypes[kind]) for kind in job.kinds}
+    return jax.lax.fori_loop(0, blocks, fill, pictures) if count else pictures
+
+
+def _draw_block(job: Job, chunk: int, worlds: Exposure) -> dict[str, jax.Array]:
+    canvas, posed = job.canvas, jax.vmap(partial(_pose, job))(worlds)
+    layers = {}
+    if "depth" in job.kinds:
+        layers["depth"] = Layer(lambda depth, *_: depth, np.float32(hits.FAR))
+    if job.kinds - {"depth"}:
+        layers["words"] = Layer(hits.pack_finely if job.look.shadows else hits.pack, hits.NOTHING)
+    # A shared solid that every world sees alike is drawn once.
+    geometry = posed.targets.geometry
+    is_common = (geometry == geometry[0]).all((0, 2)) & (np.arange(geometry.shape[1]) < job.shared)
+    parts = _cast_block(job, chunk, posed.targets, is_common, layers)
+    drawn = {name: jnp.minimum(pixels[:-1], pixels[-1]) for name, pixels in parts.items()}
+    pictures = {}
+    if "depth" in job.kinds:
+        pictures["depth"] = canvas.untile(drawn["depth"])
+    if "segmentation" in job.kinds:
+        segments = hits.look_up(posed.segments, 0, drawn["words"])
+        pictures["segmentation"] = canvas.untile(segments)
+    if "rgb" in job.kinds:
+        seen, common = drawn["words"], parts["words"][-1]
+        shader = partial(
+            Shader, posed.targets, posed.surfaces, seen, is_common, common, canvas, chunk
+        )
+        colours = _shade(job.look, worlds.jitter, posed, seen, shader)
+        colours = canvas.untile(jax.lax.optimization_barrier(colours))
+        pictures["rgb"] = _averaged(colours, job.look.antialias)
+    return pictures
+
+
+def _pose(job: Job, world: Exposure) -> _Posed:
+    snapshot, lens, jitter = world
+    links, solids, finish = of_scene((job.links, job.solids, job.finishes), snapshot.scene_index)
+    frames = link_poses(links, job.depth, snapshot)
+    poses = product(pick(frames, solids.link), solids.offset)
+    sun, colours = jnp.asarray(SUN), jnp.append(solids.colour, _SKY)
+    if jitter is not None:
+        sun = vary_sun(jitter, SUN)
+        colours = vary_colours(jitter, colours, jnp.append(solids.follows, -1))
+        finish = vary_finishes(jitter, finish, solids.colour)
+    poses, eye, sun = jax.lax.optimization_barrier((poses, camera_pose(frames, lens), sun))
+    layout = LitScene(solids.kind, solids.size, poses, eye, lens.half_height, sun)
+    targets = aim(*layout, job.canvas)
+    centre = dot(solids.offset[:3, :3], solids.offset[:3, 3])
+    surfaces = Surfaces(colours[:-1], colours[-1], finish, poses[2, :3], centre)
+    return _Posed(solids.segment, layout, targets, surfaces)
+
+
+def _cast_block(
+    job: Job, chunk: int, targets: Targets, is_common: jax.Array, layers: dict[str, Layer]
+) -> dict[str, jax.Array]:
+    """A picture of each world's own solids, then one of the common solids."""
+    count, each = targets.window.shape[:2]
+    own, common = (jnp.where(is_common[:, None] == x, targets.window, 0) for x in (False, True))
+    listed = Targets(
+        jnp.vstack([targets.geometry.reshape(count * each, -1), targets.geometry[0, : job.shared]]),
+        jnp.vstack([own.reshape(count * each, -1), common[0, : job.shared]]),
+    )
+    picture, slot = np.divmod(np.arange(len(listed.window), dtype=np.int32), each)
+    return cast(listed, hits.label_of(slot), picture, count + 1, job.canvas, chunk, layers)
+
+
+def _shade(
+    look: Look, jitter: Jitter | None, posed: _Posed, seen: jax.Array, shader: Callable[[], Shader]
+) -> jax.Array:
+    """Each pixel's packed colour."""
+    if look.shadows:
+        return shader().studio(posed.layout)
+
+    def flat(patterns: jax.Array | None = None) -> jax.Array:
+        colours = hits.look_up(posed.surfaces.colour, posed.surfaces.sky, seen)
+        return plain_light(colours, seen, patterns)
+
+    if look.textures:
+        return flat(shader().patterns())
+    if jitter is None:
+        return flat()
+    return jax.lax.cond((jitter.texture > 0).any(), lambda: flat(shader().patterns()), flat)
+
+
+def _averaged(colours: jax.Array, side: int) -> jax.Array:
+    """Pictures of three channels, with a pixel for each square of packed colours."""
+    samples = (
+        colours[:, i::side, j::side, None] >> SHIFTS & 255 for i, j in np.ndindex(side, side)
+    )
+    return (sum(samples, jnp.int32(side**2 // 2)) // side**2).astype(jnp.uint8)

@@ -1,0 +1,1 @@
+"""Every stored format with its migrations, and writing files whole."""

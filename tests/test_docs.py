@@ -19,7 +19,7 @@ from tests.thor.launcher import StandIn
 
 ROOT = Path(__file__).parents[1]
 REAL_HOME = Path.home()
-PAGES = [ROOT / "README.md", *sorted((ROOT / "docs").glob("*.md"))]
+PAGES = [ROOT / "README.md", *sorted((ROOT / "docs").rglob("*.md"))]
 NEEDS = {
     "stable_baselines3": "stable_baselines3",
     "from brax": "brax",
@@ -35,11 +35,11 @@ SMALL = {
     "parity": "--tasks reach-v3 --episodes 2",
 }
 SMALL_SCRIPTS = {
-    "metaworld_health.py": "--tasks reach-v3",
-    "fetch_parity.py": "--tasks Reach --episodes 2",
-    "learning.py": "--tasks reach-v3 --runs runs",
-    "compare_paths.py": "--worlds 8",
-    "profile_stages.py": "--worlds 4",
+    "health": "--tasks reach-v3",
+    "fetch": "--tasks Reach --episodes 2",
+    **dict.fromkeys(("train", "transfer", "report"), "--tasks reach-v3 --runs runs"),
+    "kernel": "--worlds 8",
+    "profile": "--worlds 4",
 }
 # These need other machines, or a display. tests/train and tests/thor run them their own way.
 NOT_HERE = ("--distributed", "--coordinator", "doctor", "export")
@@ -57,13 +57,15 @@ def commands(page):
 
 
 def scripts(page):
-    found = re.findall(r"(?m)^uv run python (\S+) (.*)", "".join(blocks(page, "sh")))
+    found = re.findall(r"(?m)^uv run python -m bench (\S+) (\S+)(.*)", "".join(blocks(page, "sh")))
     # The packer would replace the checkout's own pack. tests/bench runs it elsewhere.
-    return [(script, rest) for script, rest in found if script != "bench/accelerator_pack.py"]
+    return [(group, name, rest) for group, name, rest in found if name != "pack"]
 
 
 def pages_with(find):
-    return pytest.mark.parametrize("page", list(filter(find, PAGES)), ids=lambda page: page.name)
+    pages = list(filter(find, PAGES))
+    names = [page.relative_to(ROOT).as_posix().removeprefix("docs/") for page in pages]
+    return pytest.mark.parametrize("page", pages, ids=names)
 
 
 @pytest.fixture
@@ -72,7 +74,7 @@ def sandbox(tmp_path, monkeypatch, quick_compiles):
     monkeypatch.chdir(tmp_path)
     monkeypatch.setenv("HOME", str(tmp_path))
     monkeypatch.delenv("CUDA_VISIBLE_DEVICES", raising=False)
-    Path("my_tasks.yaml").write_text(*blocks(ROOT / "docs" / "thor.md", "yaml"))
+    Path("my_tasks.yaml").write_text(*blocks(ROOT / "docs/environments/household-tasks.md", "yaml"))
     controller = {"controller_parameters": StandIn(tmp_path).config()["controller_parameters"]}
 
     def with_stand_in(path, override):
@@ -126,12 +128,11 @@ def test_commands_run(page, sandbox, monkeypatch):
 @pages_with(scripts)
 def test_scripts_run(page, sandbox, monkeypatch):
     monkeypatch.setenv("HOME", str(REAL_HOME))  # uv keeps the peers' environments there.
-    for script, arguments in scripts(page):
-        if not (ROOT / script).exists():
-            pytest.skip(f"{script} is absent")
-        program = shlex.join([sys.executable, str(ROOT / script)])
-        small = SMALL_SCRIPTS[Path(script).name]
-        if arguments.startswith("train"):
+    monkeypatch.setenv("PYTHONPATH", str(ROOT))
+    for group, name, arguments in scripts(page):
+        program = shlex.join([sys.executable, "-m", "bench", group, name])
+        small = SMALL_SCRIPTS[name]
+        if name == "train":
             small += " --steps 8192 --seeds 1 --episode-limit 150"
         subprocess.run(f"{program} {arguments} {small}", shell=True, check=True)
 

@@ -12,9 +12,9 @@ from gymnax.environments import environment, spaces
 
 import jaxenvs
 from jaxenvs import adapters, demonstrations, metaworld
-from jaxenvs.cli.evaluate import describe
 from jaxenvs.compat.metaworld.evaluation import evaluation, metalearning_evaluation
 from jaxenvs.core.environment import Env
+from jaxenvs.core.evaluation import describe
 from jaxenvs.metaworld.tasks import built_in_tasks
 from jaxenvs.train import evaluate, train
 from jaxenvs.train.results import as_json
@@ -188,7 +188,7 @@ def test_metaworlds_protocol_gives_nothing_to_an_episode_that_diverges_late():
     def policy(key, obs, time):
         return jnp.where(time < 70, env.expert(obs), np.nan), time + 1
 
-    result = metaworld.evaluate(env, params.replace(max_steps_in_episode=75), policy, KEY, 0)
+    result = metaworld.evaluate(env, params.replace(max_steps_in_episode=75), policy, KEY, memory=0)
     assert result.diverged.all() and not result.success.any()
     assert not (result.returns.any() or result.full_returns.any())
 

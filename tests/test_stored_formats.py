@@ -1,12 +1,10 @@
 """Files that a release wrote keep opening. Never write those in data/ again: add a new version."""
 
 import gzip
-import importlib
+import io
 import json
 import pickle
 import shutil
-import subprocess
-import sys
 from functools import partial
 from pathlib import Path
 
@@ -15,7 +13,8 @@ import jax
 import numpy as np
 import pytest
 
-from jaxenvs import demonstrations, fetch, moved, train
+from jaxenvs import demonstrations, fetch, load_old_pickle, make, train
+from jaxenvs.compat.metaworld import ALL_V3_ENVIRONMENTS_GOAL_HIDDEN
 from jaxenvs.train import checkpoint
 from tests.adapters.support import assert_same
 
@@ -52,8 +51,19 @@ def test_checkpoint_version_4_says_that_it_is_one_seed_of_several(tmp_path):
     assert (run.env_id, run.steps, run.sources, run.is_copy) == ("GoRight-v0", 8, {}, True)
 
 
+@pytest.mark.parametrize("version", [3, 5])
+def test_a_replay_buffer_knows_the_newest_step_of_each_episode(version, tmp_path):
+    shutil.copy(DATA / f"checkpoint-v{version}.msgpack", tmp_path / "checkpoint.msgpack")
+    ring = checkpoint.load(tmp_path)[1]["worlds"]["replay"]
+    for world, (head, filled) in enumerate(zip(ring["head"], ring["filled"], strict=True)):
+        places = np.arange(head - filled, head) % ring["episode"].shape[1]
+        ends = ring["steps"]["ended"][world, places] | (places == places[-1])
+        wanted = [places[at + ends[at:].argmax()] for at in range(filled)]
+        assert ring["newest"][world, ring["episode"][world, places]].tolist() == wanted
+
+
 @pytest.mark.integration
-@pytest.mark.parametrize(("version", "steps"), [(1, 24), (2, 48), (3, 16), (4, 16)])
+@pytest.mark.parametrize(("version", "steps"), [(1, 24), (2, 48), (3, 16), (4, 16), (5, 24)])
 def test_a_checkpoint_resumes(version, steps, tmp_path, monkeypatch):
     monkeypatch.setattr("jaxenvs.train.results.can_film", lambda env: False)  # It takes a minute.
     shutil.copy(DATA / f"checkpoint-v{version}.msgpack", tmp_path / "checkpoint.msgpack")
@@ -127,7 +137,7 @@ def test_goal_checkpoint_version_1():
 def unpickled(name):
     """What a release pickled, an action, and the results that it gave from there on."""
     sample = pickle.loads(gzip.decompress((DATA / f"pickle-{name}-v1.gz").read_bytes()))
-    return pickle.loads(sample["pickle"]), sample["action"], sample["expected"]
+    return load_old_pickle(sample["pickle"]), sample["action"], sample["expected"]
 
 
 def continued(env, action):
@@ -181,24 +191,45 @@ def test_pickled_functional_environment_version_1():
     assert_same_results(results, expected, 1e-6)
 
 
-@pytest.mark.parametrize("old_name", moved._MOVED)
-def test_a_moved_module_imports_by_its_old_name(old_name):
-    assert importlib.import_module(old_name) is importlib.import_module(moved._MOVED[old_name])
+def test_an_old_pickle_names_its_migration():
+    stored = gzip.decompress((DATA / "pickle-original-api-v1.gz").read_bytes())
+    with pytest.raises(pickle.UnpicklingError, match="load_old_pickle"):
+        pickle.loads(stored)
 
 
 @pytest.mark.integration
-def test_old_module_names_work_in_a_fresh_process():
-    """As when unpickling, the old name is the first thing that is imported."""
-    script = """
-from importlib import import_module
-assert import_module("envs_thor_bridge._env") is import_module("envs_thor_bridge.gymnasium_env")
-assert import_module("jaxenvs.adapters._batch") is import_module("jaxenvs.adapters.batch")
-"""
-    result = subprocess.run([sys.executable, "-c", script], capture_output=True, text=True)
-    assert result.returncode == 0, result.stderr
+def test_pickled_household_version_1():
+    (env, state, params), action, expected = unpickled("household")
+    obs, _, *rest = env.step(jax.random.key(0), state, action, params)
+    assert_same_results([jax.device_get((obs, *rest))], expected, 1e-3)
 
 
-@pytest.mark.parametrize("name", ["jaxenvs._absent", "jaxenvs.fetch.absent", "json._decoder"])
-def test_an_unknown_module_is_still_not_found(name):
-    with pytest.raises(ModuleNotFoundError, match=name):
-        importlib.import_module(name)
+def test_pickle_version_2():
+    env, action, expected = pickle.loads(gzip.decompress((DATA / "pickle-v2.gz").read_bytes()))
+    assert_same_results(continued(env, action), expected, 1e-3)
+
+
+@pytest.mark.parametrize(
+    "build",
+    [
+        lambda: make("MetaWorld/push-v3", frame_stack=2)[0],
+        lambda: make("Household/OpenToilet-v0", num_rooms=1)[0],
+        lambda: gym.make("GoRight-v0", frame_stack=2),
+        lambda: gym.make_vec("GoRight-v0", 2),
+        lambda: gym.make("Meta-World/MT1", **REACH),
+        lambda: ALL_V3_ENVIRONMENTS_GOAL_HIDDEN["reach-v3-goal-hidden"](seed=0),
+    ],
+)
+def test_a_new_pickle_names_one_function_of_ours(build):
+    class Watching(pickle.Unpickler):
+        def find_class(self, module, name):
+            if module.startswith("jaxenvs"):
+                named.add(f"{module}:{name}")
+            return super().find_class(module, name)
+
+    env, named = build(), set()
+    if isinstance(env, gym.Env | gym.vector.VectorEnv):
+        env.reset(seed=0)
+        getattr(env.unwrapped, "model", None)
+    assert type(Watching(io.BytesIO(pickle.dumps(env))).load()) is type(env)
+    assert named == {"jaxenvs.storage.pickles:restore"}

@@ -4,58 +4,34 @@ The Gymnasium, gym3 and Stable-Baselines3 adapters each keep their worlds in a `
 a world only when asked to, because those interfaces differ on when an ended episode restarts.
 """
 
-import copy
+import pickle
 from collections.abc import Mapping, Sequence
 from functools import cached_property, partial
-from typing import Any
+from typing import Any, Self
 
 import gymnasium
 import jax
 import jax.numpy as jnp
 import numpy as np
+from flax import serialization
 from gymnasium.error import ClosedEnvironmentError, ResetNeeded
-from gymnasium.utils import seeding
 
-from jaxenvs.adapters import programs, state_bytes
-from jaxenvs.adapters.gymnasium.window import Window
-from jaxenvs.adapters.rows import Outcome, Uploads, each_array, row, where, with_rows
+from jaxenvs.adapters import programs
+from jaxenvs.adapters.rows import Outcome, Uploads, each_array, where, with_rows
 from jaxenvs.adapters.source import Source
 from jaxenvs.adapters.spaces import checked_action, to_gymnasium
 from jaxenvs.core.checks import check_count
-from jaxenvs.core.episodes import innermost_state, task_names
+from jaxenvs.core.environment import Env
 from jaxenvs.core.machine.devices import device_for
 from jaxenvs.core.machine.forks import check_not_forked
 from jaxenvs.core.machine.sharding import check_worlds
 from jaxenvs.core.params import LARGEST_INT, check_params, completed, world_axes
-from jaxenvs.core.protocols import ChoosesTask, HasVariations, OnHost, SpansEpisodes, offers
+from jaxenvs.storage import adapter_state
 from jaxenvs.storage.files import decoding
+from jaxenvs.storage.pickles import recipe
 
 NO_LIMIT = -1  # as in `gymnasium.make`
 _MOST_WORLDS = 1 << 20
-
-
-class Member(gymnasium.Env):
-    """The Gymnasium object that stands for one world of a batch.
-
-    The world's arrays are in the batch. The member keeps its random generator and its window,
-    and the batch calls the methods below to seed, save and restore it.
-    """
-
-    _window: Window
-
-    def _seed(self, seed: int) -> None:
-        seed = int(seed) if isinstance(seed, np.integer) else seed
-        self._np_random, self._np_random_seed = seeding.np_random(seed)
-
-    def _own_state(self) -> dict[str, Any]:
-        return {"generator": self.np_random.bit_generator.state}
-
-    def _check_own_state(self, own: Mapping[str, Any]) -> None:
-        """Raise, and change nothing, unless `_set_own_state` can take `own`."""
-        copy.deepcopy(self.np_random).bit_generator.state = own["generator"]
-
-    def _set_own_state(self, own: Mapping[str, Any]) -> None:
-        self.np_random.bit_generator.state = own["generator"]
 
 
 class Batch:
@@ -64,7 +40,7 @@ class Batch:
     The worlds take a mix's tasks in turn. If they are too few, each reset moves on to later tasks.
 
     Attributes:
-        members: The `Member` of each world.
+        members: The `GymnasiumEnv` of each world, which keeps its random generator and its window.
         states, params: The environment's states and params, with a row for each world.
         records: The other arrays that are saved with a world, such as its last observation and
             its two keys (for the reset, and for the steps).
@@ -92,7 +68,7 @@ class Batch:
 
         axes = world_axes(env, params, size)
         self.params = jax.tree.map(rows, params, axes)
-        if self._is_mix and size >= (tasks := len(task_names(env))):
+        if self._is_mix and size >= (tasks := len(env.task_names)):
             self.params = self._with_tasks(np.arange(size) % tasks)
         first = jax.tree.map(lambda x, axis: x if axis is None else x[0], params, axes)
         self.observation_space = to_gymnasium(env.observation_space(first))
@@ -105,20 +81,34 @@ class Batch:
         self._uploads = Uploads()
         self._started, self._all_started = np.zeros(size, bool), False
 
-    def __getstate__(self) -> dict[str, Any]:
-        return self.__dict__ | {"states": jax.device_get(self.states), "_uploads": None}
+    def __reduce__(self) -> tuple[Any, ...]:
+        """States and params go in as plain arrays. The members come last, as they refer to it."""
+        left_out = ("members", "_uploads", "_zeros_of_step")
+        fields = {name: x for name, x in vars(self).items() if name not in left_out}
+        trees = jax.device_get({"states": self.states, "params": self.params})
+        fields |= serialization.to_state_dict(trees)
+        return *recipe(f"{type(self).__name__}._restored", fields), {"members": self.members}
+
+    @classmethod
+    def _restored(cls, fields: dict[str, Any]) -> Self:
+        batch = object.__new__(cls)
+        vars(batch).update(fields, _uploads=Uploads())
+        batch.params = serialization.from_state_dict(batch.source.params, fields["params"])
+        if batch.states is not None:
+            reset = partial(programs.reset, batch.env)
+            _, template = jax.eval_shape(reset, batch.records["keys"], batch.params)
+            batch.states = serialization.from_state_dict(template, batch.states)
+        return batch
 
     def __setstate__(self, state: dict[str, Any]) -> None:
-        self.__dict__.update(state, _uploads=Uploads())
-        if "worlds" in state:  # pickled by version 0.1.0, which had no `HostBatch`
-            self.members = self.__dict__.pop("worlds")
-            if offers(self.env, OnHost):
-                self.__class__ = HostBatch
-        rows = [completed(self.env, row(self.params, world)) for world in range(self.size)]
-        self.params = jax.tree.map(lambda *x: np.array(x, jnp.result_type(x[0])), *rows)
+        if state.keys() != {"members"}:
+            raise pickle.UnpicklingError(
+                "This pickle is from jaxenvs 0.1. Open it with jaxenvs.load_old_pickle(data)."
+            )
+        self.members = state["members"]
 
     @property
-    def env(self) -> Any:
+    def env(self) -> Env:
         return self.source.env
 
     def only(self, world: int) -> np.ndarray:
@@ -179,7 +169,8 @@ class Batch:
             if drawn.any():
                 self._begin(drawn, *programs.reset(self.env, self.records["keys"], params))
             if variations:
-                table = np.zeros((self.size, self.env.variation_size), np.float32)
+                size = len(next(iter(variations.values())))
+                table = np.zeros((self.size, size), np.float32)
                 table[list(variations)] = list(variations.values())
                 starts = programs.reset_to(self.env, self.records["keys"], table, params)
                 self._begin(mask > drawn, *starts)
@@ -224,9 +215,9 @@ class Batch:
         self._check_copyable(worlds)
         leaves = jax.device_get(jax.tree.leaves(self._contents()))
         return [
-            state_bytes.pack(
+            adapter_state.pack(
                 self.env,
-                state_bytes.SavedWorld(
+                adapter_state.SavedWorld(
                     [np.asarray(leaf[world]) for leaf in leaves], self.members[world]._own_state()
                 ),
             )
@@ -237,8 +228,8 @@ class Batch:
         """Restore all of `worlds`, or raise and leave every one as it was."""
         self._check_copyable(worlds)
         leaves, structure = jax.tree.flatten(self._contents())
-        records = [state_bytes.unpack(self.env, packed, self._contents()) for packed in saved]
-        with decoding(*state_bytes.WORDS):
+        records = [adapter_state.unpack(self.env, packed, self._contents()) for packed in saved]
+        with decoding(*adapter_state.WORDS):
             for world, record in zip(worlds, records, strict=True):
                 self.members[world]._check_own_state(record.own)
                 self._check_params(jax.tree.unflatten(structure, record.arrays)[1])
@@ -263,21 +254,21 @@ class Batch:
         """A world goes on from its place in a sequence or a mix of tasks, unless it has a seed."""
         is_seeded = np.array([seed is not None for seed in seeds or [None] * self.size])
         goes_on = self._started & ~is_seeded
-        if self._is_mix and 1 < self.size < (tasks := len(task_names(self.env))):
+        if self._is_mix and 1 < self.size < (tasks := len(self.env.task_names)):
             turns = np.arange(self.size)
             if self.states is not None:
-                latest = np.asarray(innermost_state(self.env, self.states).task_id)
+                latest = np.asarray(self.env.unwrap(self.states).task_id)
                 turns = np.where(goes_on, (latest + self.size) % tasks, turns)
             return self._with_tasks(turns)
-        if self.states is None or not offers(self.env, SpansEpisodes):
+        if self.states is None or not hasattr(self.env, "continued"):
             return self.params
         continued = jax.device_get(self.env.continued(self.states, self.params))
         return where(goes_on, continued, self.params)
 
     @property
     def _is_mix(self) -> bool:
-        has_choice = offers(self.params, ChoosesTask) and len(task_names(self.env)) > 1
-        return has_choice and not offers(self.env, SpansEpisodes)
+        has_choice = hasattr(self.params, "task_id") and len(self.env.task_names) > 1
+        return has_choice and not hasattr(self.env, "continued")
 
     def _with_tasks(self, tasks: np.ndarray) -> Any:
         """The params, with these tasks in the worlds whose task is left open."""
@@ -290,7 +281,7 @@ class Batch:
         return None if variation is None else self._checked_variation(variation)
 
     def _checked_variation(self, variation: Any) -> np.ndarray:
-        if not offers(self.env, HasVariations):
+        if not self.env.variation_size:
             raise ValueError(f"{self.env.name} has no variations to start from.")
         array, size = np.asarray(variation, np.float32), self.env.variation_size
         if array.shape != (size,) or not np.isfinite(array).all():

@@ -8,11 +8,12 @@ import jax.numpy as jnp
 from gymnax.environments import spaces
 from jax.sharding import Mesh, NamedSharding, PartitionSpec
 
-from jaxenvs.adapters.source import Source, flattened
+from jaxenvs.adapters.source import Request, Source, flattened
 from jaxenvs.core.checks import check_shape, import_extra
 from jaxenvs.core.episodes import episode_length, judges_last_step, success_flag
-from jaxenvs.core.protocols import OnHost, Robot, SpansEpisodes, offers
+from jaxenvs.core.foreign import as_env
 from jaxenvs.core.transforms.batching import any_world, select
+from jaxenvs.storage.pickles import PickledByName
 
 _base = import_extra("brax.envs.base", "brax")
 if TYPE_CHECKING:
@@ -30,7 +31,7 @@ def _device_put_replicated(tree: Any, devices: Sequence[Any]) -> Any:
     return jax.tree.map(lambda x: jax.device_put(jnp.stack([x] * len(devices)), sharding), tree)
 
 
-class BraxEnv(Env):
+class BraxEnv(PickledByName, Env):
     """A Brax `Env`. As Brax expects, it has no time limit and never resets by itself.
 
     A dict observation becomes one vector. A discrete action is given as one score for each
@@ -50,13 +51,13 @@ class BraxEnv(Env):
         episode_length: The environment's time limit, to pass to the trainer.
     """
 
-    def __init__(self, env: Any, **options: Any) -> None:
+    def __init__(self, env: Request, **options: Any) -> None:
         source = Source(env, options)
         source.check_can_step_without_reset()
         name = source.env.name
-        if offers(source.env, OnHost):
+        if source.env.on_host:
             raise ValueError(f"Brax copies states, and {name} runs on the host.")
-        if offers(source.env, SpansEpisodes) and source.params.task_id < 0:
+        if hasattr(source.env, "continued") and source.params.task_id < 0:
             raise ValueError(
                 f"Brax starts each episode afresh, so {name} would never leave its first task."
                 " Train on each task in turn, with the option params.task_id."
@@ -64,7 +65,7 @@ class BraxEnv(Env):
         if not hasattr(jax, "device_put_replicated"):
             jax.device_put_replicated = _device_put_replicated  # type: ignore[assignment]
         self.jax_env, self.params = flattened(source.env, source.params), source.params
-        self.episode_length = episode_length(self.jax_env, self.params)
+        self.episode_length = episode_length(source.env, self.params)
         self._action_space = self.jax_env.action_space(self.params)
         self._discrete = isinstance(self._action_space, spaces.Discrete)
 
@@ -79,7 +80,7 @@ class BraxEnv(Env):
 
     @property
     def backend(self) -> str:
-        return self.jax_env.backend if offers(self.jax_env, Robot) else "jax"
+        return as_env(self.jax_env).backend or "jax"
 
     def reset(self, rng: jax.Array) -> Any:
         rng, key = jax.random.split(rng)

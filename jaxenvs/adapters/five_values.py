@@ -5,11 +5,13 @@ from typing import Any, Self
 import jax.numpy as jnp
 from gymnax.wrappers.compat import LegacyStepAPIWrapper
 
-from jaxenvs.adapters.source import Source, flattened
+from jaxenvs.adapters.source import Request, Source, flattened
+from jaxenvs.core.foreign import as_env, as_given
 from jaxenvs.core.params import checked_params
+from jaxenvs.storage.pickles import PickledByName
 
 
-class FiveValueEnv(LegacyStepAPIWrapper):
+class FiveValueEnv(PickledByName, LegacyStepAPIWrapper):
     """`step` returns `(obs, state, reward, done, info)`. A dict observation becomes one vector.
 
     Args:
@@ -18,9 +20,9 @@ class FiveValueEnv(LegacyStepAPIWrapper):
         **options: The options of `jaxenvs.make`.
     """
 
-    def __init__(self, env: Any, *, flatten: bool = True, **options: Any) -> None:
+    def __init__(self, env: Request, *, flatten: bool = True, **options: Any) -> None:
         source = Source(env, options)
-        super().__init__(flattened(source.env, source.params) if flatten else source.env)
+        super().__init__(flattened(source.env, source.params) if flatten else as_given(source.env))
         self.default_params = source.params
 
     def __getattr__(self, name: str) -> Any:
@@ -34,10 +36,10 @@ class FiveValueEnv(LegacyStepAPIWrapper):
 
     # gymnax's own methods are jitted, which would hide the params and keep this object for ever.
     def reset(self, key: Any, params: Any = None) -> Any:
-        return self._env.reset(key, checked_params(self, params))
+        return self._env.reset(key, checked_params(as_env(self), params))
 
     def step(self, key: Any, state: Any, action: Any, params: Any = None) -> Any:
         *results, terminated, truncated, info = self._env.step(
-            key, state, action, checked_params(self, params)
+            key, state, action, checked_params(as_env(self), params)
         )
         return *results, jnp.logical_or(terminated, truncated), info

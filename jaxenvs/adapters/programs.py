@@ -7,8 +7,7 @@ import jax
 import jax.numpy as jnp
 import numpy as np
 
-from jaxenvs.core.episodes import innermost_state
-from jaxenvs.core.protocols import DescribesStart, Robot, offers
+from jaxenvs.core.environment import Env
 from jaxenvs.core.transforms.batching import select
 from jaxenvs.core.transforms.programs import owned_jit
 
@@ -18,7 +17,7 @@ _OUTCOME = ("/reward", "/terminated", "/truncated")
 
 
 @owned_jit()
-def merge(env: Any, mask: Any, chosen: Any, others: Any) -> Any:
+def merge(env: Env, mask: Any, chosen: Any, others: Any) -> Any:
     return jax.vmap(select)(mask, chosen, others)
 
 
@@ -27,23 +26,24 @@ def _key(words: jax.Array) -> jax.Array:
 
 
 @owned_jit()
-def reset(env: Any, keys: Any, params: Any) -> Any:
+def reset(env: Env, keys: Any, params: Any) -> Any:
     return jax.vmap(env.reset)(_key(keys[:, 0]), params)
 
 
 @owned_jit()
-def reset_to(env: Any, keys: Any, variations: Any, params: Any) -> Any:
-    for_look = {"key": _key(keys[:, 0])} if offers(env, Robot) else {}
+def reset_to(env: Env, keys: Any, variations: Any, params: Any) -> Any:
+    for_look = {"key": _key(keys[:, 0])} if env.backend else {}
     return jax.vmap(env.reset_to)(variations, params, **for_look)
 
 
 @owned_jit()
-def step(env: Any, keys: Any, states: Any, actions: Any, params: Any) -> Any:
+def step(env: Env, keys: Any, states: Any, actions: Any, params: Any) -> Any:
     """Step without autoreset. Returns the states, the observations, and the input of `unpack`."""
 
     def step_world(key: jax.Array, state: Any, action: Any, params: Any) -> Any:
-        obs, state, reward, terminated, info = env.step_env(key, state, action, params)
-        truncated = env.is_truncated(state, params) | info.get("diverged", False)
+        obs, state, reward, terminated, truncated, info = env.step_without_reset(
+            key, state, action, params
+        )
         outcome = [jnp.asarray(reward, float), jnp.asarray(terminated, bool), truncated]
         return state, obs, outcome, info
 
@@ -53,7 +53,7 @@ def step(env: Any, keys: Any, states: Any, actions: Any, params: Any) -> Any:
 
 
 @owned_jit()
-def step_and_restart(env: Any, keys: Any, states: Any, actions: Any, params: Any) -> Any:
+def step_and_restart(env: Env, keys: Any, states: Any, actions: Any, params: Any) -> Any:
     """Step with autoreset. Returns what `step` does, and the observations after the restarts."""
     keys = _step_keys(keys, states)
     restarted_obs, states, *outcome, info = jax.vmap(env.step)(keys, states, actions, params)
@@ -62,13 +62,11 @@ def step_and_restart(env: Any, keys: Any, states: Any, actions: Any, params: Any
 
 
 @owned_jit()
-def start_info(env: Any, states: Any, params: Any) -> dict[str, Any]:
+def start_info(env: Env, states: Any, params: Any) -> dict[str, Any]:
     """The entries of a step's `info` that are known at a reset."""
-    inner = innermost_state(env, states)
+    inner = env.unwrap(states)
     known = {"task_id": inner.task_id} if hasattr(inner, "task_id") else {}
-    return (
-        known | jax.vmap(env.start_info)(states, params) if offers(env, DescribesStart) else known
-    )
+    return known | jax.vmap(env.start_info)(states, params)
 
 
 def _step_keys(keys: Any, states: Any) -> jax.Array:

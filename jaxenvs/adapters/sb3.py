@@ -6,7 +6,9 @@ import numpy as np
 
 from jaxenvs.adapters.gymnasium.single import GymnasiumEnv
 from jaxenvs.adapters.gymnasium.vector import batch_of
+from jaxenvs.adapters.source import Request
 from jaxenvs.core.checks import import_extra
+from jaxenvs.storage.pickles import PickledByName
 
 if TYPE_CHECKING:
     VecEnv = Any
@@ -14,7 +16,7 @@ else:
     VecEnv = import_extra("stable_baselines3.common.vec_env", "sb3").VecEnv
 
 
-class SB3VecEnv(VecEnv):
+class SB3VecEnv(PickledByName, VecEnv):
     """Behaves as a `DummyVecEnv` of `GymnasiumEnv`s does, with one jitted call for each step.
 
     Args:
@@ -24,7 +26,7 @@ class SB3VecEnv(VecEnv):
         **options: As for `GymnasiumEnv`.
     """
 
-    def __init__(self, env: Any, num_envs: int | None = None, **options: Any) -> None:
+    def __init__(self, env: Request, num_envs: int | None = None, **options: Any) -> None:
         self._batch = batch = batch_of(env, num_envs, **options)
         self.envs: list[GymnasiumEnv] = batch.members
         self._actions: np.ndarray | None = None

@@ -1,25 +1,30 @@
 """Finding the JAX environment that an adapter is asked to run."""
 
 import pkgutil
-from collections import deque
+from collections import OrderedDict
 from collections.abc import Hashable, Mapping
 from functools import cache, partial
-from typing import Any, Self
-from weakref import WeakKeyDictionary
+from typing import Any, Self, TypeAlias
 
 from gymnax.environments import spaces
 from gymnax.environments.environment import Environment
 from gymnax.wrappers.purerl import GymnaxWrapper
 
-from jaxenvs.core.machine.forks import check_will_not_fork
+from jaxenvs.core.environment import Env
+from jaxenvs.core.foreign import as_env, as_given
+from jaxenvs.core.machine.forks import check_not_forked
 from jaxenvs.core.params import check_params
 from jaxenvs.core.registry import ids, import_users_module, make, without_module
+from jaxenvs.storage.pickles import recipe
 from jaxenvs.storage.sources import check_sources, sources_of
 from jaxenvs.wrappers import FlattenObservation
-from jaxenvs.wrappers.base import gymnax_wrapper_in, innermost
+from jaxenvs.wrappers.base import gymnax_wrapper_in
 
-_in_use: WeakKeyDictionary[Any, tuple[Any, Any]] = WeakKeyDictionary()  # with request and params
-_recent: deque[Any] = deque(maxlen=32)  # kept alive for the next request
+# An id, a "module:callable" path, an environment, or an environment with its params.
+Request: TypeAlias = str | Environment | tuple[Environment, Any]
+_MOST_KEPT = 64  # Scripts make and drop each of Meta-World's 50 tasks in turn.
+# An environment keeps its compiled programs, so equal requests share one. The latest is last.
+_kept: OrderedDict[Hashable, tuple[Environment, Any]] = OrderedDict()
 
 
 class Source:
@@ -33,17 +38,21 @@ class Source:
             many values.
     """
 
-    def __init__(self, request: Any, options: Mapping[str, Any], worlds: int | None = None) -> None:
-        check_will_not_fork()
+    def __init__(
+        self, request: Request, options: Mapping[str, Any], worlds: int | None = None
+    ) -> None:
         self._arguments = request, dict(options), worlds
         built = _build(request, options)
         is_pair = isinstance(built, tuple) and len(built) == 2
-        self.env: Any = built[0] if is_pair else built
-        if not isinstance(self.env, Environment | GymnaxWrapper):
+        env = built[0] if is_pair else built
+        if not isinstance(env, Environment | GymnaxWrapper):
             raise TypeError(
                 "Expected an id from jaxenvs.ids(), a 'module:callable' path or an environment"
-                f" from jaxenvs.make, not a {type(self.env).__name__}."
+                f" from jaxenvs.make, not a {type(env).__name__}."
             )
+        self.env = as_env(env)
+        if not isinstance(self.env, Env):
+            check_not_forked()  # Ours describe their spaces without JAX, and raise at a reset.
         self.params: Any = built[1] if is_pair else self.env.default_params
         check_params(self.env, self.params, worlds)
 
@@ -59,25 +68,44 @@ class Source:
             )
 
     def __reduce__(self) -> tuple[Any, ...]:
-        return Source, self._arguments, {"sources": sources_of(self.env)}
+        return recipe("Source._restored", sources_of(self.env), *self._arguments)
 
-    def __setstate__(self, state: dict[str, Any]) -> None:
-        check_sources("The pickled environment", state["sources"], self.env)
+    @classmethod
+    def _restored(cls, sources: Mapping[str, Any], *arguments: Any) -> Self:
+        source = cls(*arguments)
+        check_sources("The pickled environment", sources, source.env)
+        return source
 
     def __deepcopy__(self, memo: Any) -> Self:
         return self
 
 
-def _build(request: Any, options: Mapping[str, Any]) -> Any:
+def _build(request: Request, options: Mapping[str, Any]) -> Any:
     if not isinstance(request, str):
         if options:
             raise ValueError(f"An environment that is already built takes no {sorted(options)}.")
         return request
     if _names_a_callable(request):
+        check_not_forked()
         return pkgutil.resolve_name(request)(**options)
-    if all(isinstance(value, Hashable) for value in options.values()):
-        return _make_once(request, options)
-    return make(request, **options)
+    if not all(_is_hashable(value) for value in options.values()):
+        return _make(request, options)
+    key = request, *((name, options[name], type(options[name])) for name in sorted(options))
+    kept, fresh = _kept.pop(key, None), cache(partial(_make, request, options))
+    # A user's task, or a file that it came from, may have been edited since.
+    is_stale = kept is None or not as_env(kept[0])._is_reusable
+    sources = {} if kept is None or is_stale else sources_of(kept[0])
+    if kept is None or is_stale or (sources and sources != sources_of(fresh()[0])):
+        kept = fresh()
+    _kept[key] = kept
+    if len(_kept) > _MOST_KEPT:
+        _kept.popitem(last=False)
+    return kept
+
+
+def _make(env_id: str, options: Mapping[str, Any]) -> tuple[Environment, Any]:
+    check_not_forked()
+    return make(env_id, **options)
 
 
 def _names_a_callable(request: str) -> bool:
@@ -90,38 +118,20 @@ def _names_a_callable(request: str) -> bool:
     )
 
 
-def _make_once(env_id: str, options: Mapping[str, Any]) -> Any:
-    """An environment keeps its compiled programs, so equal requests share one object.
-
-    Not so if its task, or a file that it came from, may have been edited since.
-    """
-    request = env_id, [(name, options[name], type(options[name])) for name in sorted(options)]
-    fresh = cache(partial(make, env_id, **options))
-
-    def is_up_to_date(env: Any) -> bool:
-        is_reusable, sources = getattr(innermost(env), "_is_reusable", True), sources_of(env)
-        return is_reusable and (not sources or sources == sources_of(fresh()[0]))
-
-    earlier = [env for env, (its, _) in list(_in_use.items()) if its == request]
-    if (env := next(filter(is_up_to_date, earlier), None)) is None:
-        env, params = fresh()
-        _in_use[env] = request, params
-    if env in _recent:
-        _recent.remove(env)
-    _recent.append(env)
-    return env, _in_use[env][1]
+def _is_hashable(value: Any) -> bool:
+    parts = value if isinstance(value, tuple) else ()
+    return isinstance(value, Hashable) and all(map(_is_hashable, parts))
 
 
-def with_goal_seed(request: Any, seed: int | None, options: dict[str, Any]) -> dict[str, Any]:
+def with_goal_seed(request: Request, seed: int | None, options: dict[str, Any]) -> dict[str, Any]:
     """Pass an adapter's `seed` on to a Meta-World id whose own `seed` option picks its goals."""
-    has_goal_sets = isinstance(request, str) and without_module(request).startswith("MetaWorld/")
-    uses_them = has_goal_sets and (
-        not without_module(request).endswith("-v3") or "goals" in options
-    )
+    name = without_module(request) if isinstance(request, str) else ""
+    uses_them = name.startswith("MetaWorld/") and (not name.endswith("-v3") or "goals" in options)
     return options | {"seed": seed} if uses_them and seed is not None else options
 
 
-def flattened(env: Any, params: Any) -> Any:
+def flattened(env: Env, params: Any) -> Environment:
     """`env`, with the entries of a dict observation joined in the order of their names."""
     space = env.observation_space(params)
-    return FlattenObservation(env, sorted(space.spaces)) if isinstance(space, spaces.Dict) else env
+    is_dict = isinstance(space, spaces.Dict)
+    return FlattenObservation(env, sorted(space.spaces)) if is_dict else as_given(env)

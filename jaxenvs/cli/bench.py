@@ -28,8 +28,8 @@ def bench(
     """Measure this machine's steps a second under random actions, by backend and batch size."""
     import jax
 
+    from jaxenvs.core.foreign import as_env
     from jaxenvs.core.machine.limits import bytes_of, check_memory
-    from jaxenvs.core.protocols import Robot, offers
     from jaxenvs.core.registry import make
     from jaxenvs.core.stopwatch import Stopwatch
 
@@ -42,7 +42,7 @@ def bench(
         envs = [make(env_id, **parse_pairs(options, backend=name)) for name in backends]
     else:
         envs = [make(env_id, **env_options)]
-        if not env_options.keys() & {"backend", "fused"} and offers(envs[0][0], Robot):
+        if not env_options.keys() & {"backend", "fused"} and as_env(envs[0][0]).backend:
             others = [name for name in _backends(device.platform) if name != envs[0][0].backend]
             envs += [make(env_id, **env_options, backend=name) for name in others]
     world = jax.eval_shape(envs[0][0].reset, jax.random.key(0), envs[0][1])
@@ -53,7 +53,7 @@ def bench(
         print(f"{'backend':8}{'worlds':>8}{'steps/s':>14}{'compile s':>11}", flush=True)
     rows: list[dict[str, Any]] = []
     for env, params in envs:
-        backend = env.backend if offers(env, Robot) else "jax"
+        backend = as_env(env).backend or "jax"
         for size in sizes:
             watch = Stopwatch(env, params, size, seconds / _LAPS)
             rate, compiling = watch.median(_LAPS), watch.compile_seconds

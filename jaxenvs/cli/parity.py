@@ -80,7 +80,9 @@ def parity(
             )
 
     text = table.markdown(runs)
-    print(f"{' / '.join(env.backend for env in envs)}, seed {seed}, {episodes} episodes a task")
+    print(
+        f"{' / '.join(str(env.backend) for env in envs)}, seed {seed}, {episodes} episodes a task"
+    )
     print(text, end="")
     if page:
         table.write(text, page, figures)

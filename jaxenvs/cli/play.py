@@ -56,11 +56,10 @@ def play(
 
 def _player(env_id: str, policy: str | None, options: dict[str, Any]) -> tuple[Any, Any, Any]:
     """The environment, its params, and the policy in the form that `write_video` takes."""
-    from jaxenvs.core.episodes import innermost_state
     from jaxenvs.demonstrations.policies import make_player
 
     is_scripted = policy is None or policy.lower() == "expert"
     if is_scripted and without_module(env_id).startswith("MetaWorld/"):
         options = {"goal_observable": True} | options  # for the experts; the video stays the same
     env, params, _, _, act = make_player(env_id, options, policy, sample=False)
-    return env, params, lambda key, obs, state: act(key, obs, innermost_state(env, state), params)
+    return env, params, lambda key, obs, state: act(key, obs, state, params)

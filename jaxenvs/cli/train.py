@@ -9,9 +9,9 @@ from typing import Annotated, Any
 
 import typer
 
-from jaxenvs.cli.evaluate import describe
 from jaxenvs.cli.options import Backend, Imports, Options, import_modules, parse_pairs
 from jaxenvs.core.checks import match_choice
+from jaxenvs.core.evaluation import describe
 from jaxenvs.core.registry import without_module
 
 _HARDLY_ANY = 0.1

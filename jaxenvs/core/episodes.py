@@ -1,12 +1,13 @@
-"""Playing whole episodes and scoring them, for evaluation, training, videos and demonstrations.
+"""Scoring episodes, for evaluation, training, videos and demonstrations.
 
 An episode's return is the sum of its rewards, and `judges_last_step` says what solves it. One that
 diverged is not solved, and has the lowest return that any episode can have.
 """
 
-from collections.abc import Callable, Sequence
-from dataclasses import dataclass
-from typing import Any, NamedTuple
+from __future__ import annotations
+
+from collections.abc import Sequence
+from typing import TYPE_CHECKING, Any, NamedTuple
 
 import chex
 import jax
@@ -14,95 +15,19 @@ import jax.numpy as jnp
 from flax import struct
 
 from jaxenvs.core.params import LARGEST_INT
-from jaxenvs.core.protocols import (
-    HasLowestReturn,
-    HasTasks,
-    JudgesSuccess,
-    RepeatsActions,
-    Robot,
-    Wrapping,
-    offers,
-)
 from jaxenvs.core.rollout import Trajectory
 
-
-def play_episode(
-    env: Any,
-    params: Any,
-    length: int,
-    policy: Callable[[jax.Array, Any, Any], tuple[Any, Any]],
-    memory: Any,
-    key: jax.Array,
-    observe: Callable[[Any, Trajectory], Any] = lambda memory, step: memory,
-) -> tuple[Any, Trajectory]:
-    """Reset one world and step it `length` times. Gives the last memory, and the steps.
-
-    `rollout` cannot serve here, as it restarts a world that ends or diverges. This never resets
-    again, and marks only its last step as truncated.
-
-    Args:
-        policy: `policy(key, obs, memory)` gives the action and the next memory.
-        observe: `observe(memory, step)` gives the memory after each step.
-    """
-
-    def advance(carry: Any, inputs: tuple[jax.Array, jax.Array]) -> tuple[Any, Trajectory]:
-        (obs, state, memory), (key, is_last) = carry, inputs
-        action_key, step_key = jax.random.split(key)
-        action, memory = policy(action_key, obs, memory)
-        next_obs, state, reward, terminated, info = env.step_env(step_key, state, action, params)
-        info = {**info, "final_observation": next_obs}
-        step = Trajectory(obs, action, reward, terminated, is_last, info, None, None)
-        return (next_obs, state, observe(memory, step)), step
-
-    reset_key, key = jax.random.split(key)
-    inputs = jax.random.split(key, length), jnp.arange(length) == length - 1
-    (_, _, memory), steps = jax.lax.scan(advance, (*env.reset(reset_key, params), memory), inputs)
-    return memory, steps
+if TYPE_CHECKING:
+    from jaxenvs.core.environment import Env
 
 
-@dataclass(frozen=True)
-class WithState:
-    """For `play_episode`: pairs each observation with its state, and reports `truncated`."""
-
-    env: Any
-
-    def reset(self, key: jax.Array, params: Any) -> tuple[Any, Any]:
-        obs, state = self.env.reset(key, params)
-        return (obs, state), state
-
-    def step_env(self, key: jax.Array, state: Any, action: Any, params: Any) -> tuple[Any, ...]:
-        obs, state, reward, terminated, info = self.env.step_env(key, state, action, params)
-        info = {**info, "truncated": self.env.is_truncated(state, params)}
-        return (obs, state), state, reward, terminated, info
+def seconds_per_action(env: Env) -> float | None:
+    return env.seconds_per_step and env.seconds_per_step * env.steps_per_action
 
 
-def from_reset_on(steps: Trajectory) -> Any:
-    """The observations of `play_episode`, of which there is one more than there are steps."""
-    pairs = steps.obs, steps.info["final_observation"]
-    return jax.tree.map(lambda before, after: jnp.concatenate([before[:1], after]), *pairs)
-
-
-def innermost_state(env: Any, state: Any) -> Any:
-    """The state of the environment that is inside all of `env`'s wrappers."""
-    return env.unwrap(state) if offers(env, Wrapping) else state
-
-
-def steps_per_action(env: Any) -> int:
-    return env.steps_per_action if offers(env, RepeatsActions) else 1
-
-
-def seconds_per_action(env: Robot) -> float:
-    scene = env.scenes[0]
-    return scene.model.opt.timestep * scene.substeps * steps_per_action(env)
-
-
-def episode_length(env: Any, params: Any) -> int:
+def episode_length(env: Env, params: Any) -> int:
     """How many actions an episode takes to reach its time limit."""
-    return -(-int(params.max_steps_in_episode) // steps_per_action(env))
-
-
-def task_names(env: Any) -> tuple[str, ...]:
-    return tuple(env.task_names) if offers(env, HasTasks) else (env.name,)
+    return -(-int(params.max_steps_in_episode) // env.steps_per_action)
 
 
 def distinct(names: Sequence[str]) -> list[str]:
@@ -130,17 +55,17 @@ def divergences(steps: Trajectory) -> Any:
     return jnp.asarray(steps.info.get("diverged", jnp.zeros(steps.reward.shape)), bool)
 
 
-def judges_last_step(env: Any, info: dict[str, Any]) -> bool:
+def judges_last_step(env: Env, info: dict[str, Any]) -> bool:
     """Whether only the last step's flag solves an episode. Otherwise that of any step does.
 
     In an environment that does not say, a lone `is_success` is judged as goal environments' is.
     """
-    if offers(env, JudgesSuccess):
+    if env.success_at is not None:
         return env.success_at == "last step"
     return "success" not in info
 
 
-def steps_left(env: Any, state: Any, params: Any) -> jax.Array:
+def steps_left(env: Env, state: Any, params: Any) -> jax.Array:
     """How many steps of the time limit remain, counting the one that gave `state`.
 
     A step that diverges pays the `lowest_return` of these, so that ending early gains nothing.
@@ -150,11 +75,9 @@ def steps_left(env: Any, state: Any, params: Any) -> jax.Array:
     return jnp.maximum(limit - state.time + 1, 1).astype(jnp.float32)
 
 
-def judged(env: Any, params: Any, reward: Any, success: Any, diverged: Any) -> tuple[Any, Any]:
+def judged(env: Env, params: Any, reward: Any, success: Any, diverged: Any) -> tuple[Any, Any]:
     """An episode's return and success, after what it forfeits if it diverged."""
-    lowest = -jnp.inf
-    if offers(env, HasLowestReturn):
-        lowest = env.lowest_return(params.max_steps_in_episode)
+    lowest = env.lowest_return(params.max_steps_in_episode)
     return jnp.where(diverged, jnp.minimum(reward, lowest), reward), success * ~diverged
 
 
@@ -164,27 +87,55 @@ def episode_numbers(ended: Any) -> Any:
 
 
 class FirstEpisode(NamedTuple):
-    """Which steps belong to each world's first episode, and how it went."""
+    """How each world's first episode has gone so far.
 
-    includes: Any
-    reward: Any
-    success: Any
-    diverged: Any
+    Attributes:
+        success: 1 if it is solved and 0 if not, or NaN in an environment with no success flag.
+        flagged: Whether that flag has been set at any step.
+        reward_until_flagged: The return up to and including the first such step.
+    """
+
+    task_id: Any = 0
+    length: Any = 0
+    reward: Any = 0.0
+    success: Any = 0.0
+    flagged: Any = False
+    reward_until_flagged: Any = 0.0
+    diverged: Any = False
+    ended: Any = False
+
+    @classmethod
+    def initial(cls, num_envs: int) -> FirstEpisode:
+        return cls(*(jnp.full(num_envs, x, jnp.result_type(x)) for x in cls()))
 
 
-def first_episode(env: Any, params: Any, steps: Trajectory, ended: Any) -> FirstEpisode:
-    """Score each world's steps up to and including the first that has `ended` or diverged."""
-    chex.assert_equal_shape([steps.reward, ended])
-    includes = episode_numbers(ended | divergences(steps)) == 0
-    counted = includes
+def first_episode(
+    env: Env, params: Any, steps: Trajectory, before: FirstEpisode | None = None
+) -> FirstEpisode:
+    """Score each world's steps up to the first that ends or diverges, going on from `before`."""
+    before = before or FirstEpisode.initial(steps.reward.shape[1])
+    ends, flags = steps.terminated | steps.truncated | divergences(steps), successes(steps)
+    includes = (episode_numbers(ends) == 0) & ~before.ended
+    rewards = jnp.where(includes, steps.reward, 0).astype(before.reward.dtype)
+    is_early = (episode_numbers(flags > 0) == 0) & ~before.flagged
     if judges_last_step(env, steps.info):
-        counted = includes & (includes[::-1].cumsum(0)[::-1] == 1)
-    reward, success = (
-        jnp.where(includes, steps.reward, 0).sum(0),
-        (successes(steps) * counted).max(0),
+        is_last = includes & (includes[::-1].cumsum(0)[::-1] == 1)
+        success = jnp.where(before.ended, before.success, (flags * is_last).max(0))
+    else:
+        success = jnp.maximum(before.success, (flags * includes).max(0))
+    diverged = before.diverged | (divergences(steps) & includes).any(0)
+    reward, success = judged(env, params, before.reward + rewards.sum(0), success, diverged)
+    after = FirstEpisode(
+        task_id=jnp.where(before.length > 0, before.task_id, task_ids(steps)[0]),
+        length=before.length + includes.sum(0),
+        reward=reward,
+        success=success,
+        flagged=before.flagged | ((flags > 0) & includes).any(0),
+        reward_until_flagged=before.reward_until_flagged + jnp.where(is_early, rewards, 0).sum(0),
+        diverged=diverged,
+        ended=before.ended | ends.any(0),
     )
-    diverged = (divergences(steps) & includes).any(0)
-    return FirstEpisode(includes, *judged(env, params, reward, success, diverged), diverged)
+    return jax.tree.map(lambda new, old: new.astype(old.dtype), after, before)
 
 
 @struct.dataclass
@@ -196,12 +147,12 @@ class Episodes:
     finished: jax.Array
 
     @classmethod
-    def initial(cls, num_envs: int) -> "Episodes":
+    def initial(cls, num_envs: int) -> Episodes:
         return cls(jnp.zeros(num_envs), jnp.zeros(num_envs), jnp.zeros(num_envs, jnp.int32))
 
 
 def tally(
-    env: Any, params: Any, before: Episodes, steps: Trajectory, first: int = 0, limit: Any = jnp.inf
+    env: Env, params: Any, before: Episodes, steps: Trajectory, first: int = 0, limit: Any = jnp.inf
 ) -> tuple[Episodes, dict[str, jax.Array]]:
     """Follow episodes that may span rollouts, and sum those that end in `steps`, for each task.
 
@@ -211,7 +162,7 @@ def tally(
     chex.assert_shape([steps.reward, ended], (None, len(before.finished)))
     numbers = before.finished + episode_numbers(ended)
     is_counted = ended & (first <= numbers) & (numbers < limit)
-    num_tasks, only_last = len(task_names(env)), judges_last_step(env, steps.info)
+    num_tasks, only_last = len(env.task_names), judges_last_step(env, steps.info)
 
     def follow(so_far: Any, step: Any) -> tuple[Any, dict[str, jax.Array]]:
         reward, success, diverged, ended, is_counted, task = step

@@ -5,7 +5,7 @@ from typing import Any
 
 import numpy as np
 
-from jaxenvs.core.protocols import HasGoalSettings, offers
+from jaxenvs.core.environment import Env
 
 GOAL_FUNCTIONS = {
     "compute_reward": float,
@@ -36,9 +36,9 @@ def map_info(function: Callable[[Mapping[str, Any]], Any], info: Any) -> Any:
     return np.frompyfunc(lambda one: function(one or {}), 1, 1)(info)
 
 
-def with_settings(env: Any, info: Any, params: Any) -> Any:
+def with_settings(env: Env, info: Any, params: Any) -> Any:
     """`info` with what `params` decide of the reward, such as a threshold, where it lacks that."""
-    if not offers(env, HasGoalSettings):
+    if not hasattr(env, "goal_settings"):
         return info
     settings = env.goal_settings(params)
     return map_info(lambda one: {**settings, **one}, info)

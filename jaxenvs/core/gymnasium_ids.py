@@ -1,7 +1,6 @@
 """Offering ids to `gymnasium.make`. Entry points are named, so that no adapter is imported."""
 
 import warnings
-import weakref
 from contextlib import suppress
 from typing import Any
 
@@ -17,8 +16,8 @@ forks.watch()
 def register_entry_points(name: str, original: str | None, module: str, **spec: Any) -> None:
     """Register `module`'s `make_env` and `make_vector_env` as `jaxenvs/<name>` and `original`.
 
-    An id that is already taken, by the original's own package for one, is left as it is. The
-    user is warned of that, and of a package that takes `original` later.
+    An id that is already taken, by the original's own package for one, is left as it is, with
+    a warning. Gymnasium warns of a package that takes one later.
     """
     for env_id in filter(None, (f"jaxenvs/{name}", original)):
         if env_id not in gymnasium.registry:
@@ -30,16 +29,11 @@ def register_entry_points(name: str, original: str | None, module: str, **spec: 
             )
     if original is not None:
         _report_if_taken(original, name)
-        # Gymnasium has no hook for this, but registering an id again drops its earlier spec.
-        weakref.finalize(
-            gymnasium.registry[original], _report_if_taken, original, name
-        ).atexit = False
 
 
 def _report_if_taken(env_id: str, name: str) -> None:
     """Warn, once for each other package, that `env_id` builds that package's environment."""
-    if (spec := gymnasium.registry.get(env_id)) is None:
-        return
+    spec = gymnasium.registry[env_id]
     entry = spec.entry_point or spec.vector_entry_point
     module = entry if isinstance(entry, str) else entry.__module__
     package = module.partition(":")[0].partition(".")[0]

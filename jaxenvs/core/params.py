@@ -3,14 +3,17 @@
 A value that is known is refused at once. A traced one cannot be, so it sets `diverged`.
 """
 
-from collections.abc import Callable, Mapping
-from typing import Any, NamedTuple, Protocol
+from __future__ import annotations
+
+from collections.abc import Callable
+from typing import TYPE_CHECKING, Any, NamedTuple
 
 import jax
 import jax.numpy as jnp
 import numpy as np
 
-from jaxenvs.core.protocols import offers
+if TYPE_CHECKING:
+    from jaxenvs.core.environment import Env
 
 LARGEST_INT = 2**31 - 1
 
@@ -33,20 +36,12 @@ def index_rule(count: int, allows_minus_one: bool = True) -> Rule:
     return Rule(lambda x: (least <= x) & (x < count) & (x % 1 == 0), f"{words} to {count - 1}")
 
 
-class _HasRules(Protocol):
-    param_rules: Mapping[str, Rule]
-
-
-class _HasDefaults(Protocol):
-    default_params: Any
-
-
-def check_params(env: Any, params: Any, num_envs: int | None = None) -> None:
-    """Raise for params that break `env.param_rules`, if it has any. None means the defaults.
+def check_params(env: Env, params: Any, num_envs: int | None = None) -> None:
+    """Raise for params that break `env.param_rules`. None means the defaults.
 
     With `num_envs`, a field may also hold one value for each world.
     """
-    if params is None or not offers(env, _HasRules):
+    if params is None:
         return
     for name, rule in env.param_rules.items():
         if not hasattr(params, name):
@@ -63,16 +58,14 @@ def _is_left_to_env(params: Any, name: str) -> bool:
     return getattr(params, name) is None and getattr(type(params), name, False) is None
 
 
-def completed(env: Any, params: Any) -> Any:
+def completed(env: Env, params: Any) -> Any:
     """`params`, with the environment's own value in each field that is left to it."""
-    rules = env.param_rules if offers(env, _HasRules) else ()
-    left = {
-        name: getattr(env.default_params, name) for name in rules if _is_left_to_env(params, name)
-    }
+    names = [name for name in env.param_rules if _is_left_to_env(params, name)]
+    left = {name: getattr(env.default_params, name) for name in names}
     return params.replace(**left) if left else params
 
 
-def checked_params(env: Any, params: Any) -> Any:
+def checked_params(env: Env, params: Any) -> Any:
     """`params` after `check_params`, or the defaults for None."""
     check_params(env, params)
     return env.default_params if params is None else params
@@ -91,15 +84,15 @@ def check_value(what: str, value: Any, rule: Rule, num_envs: int | None = None) 
             raise ValueError(f"{what} must be {rule.words}, not {wrong[0]}.")
 
 
-def breaks_rules(env: _HasRules, params: Any) -> jax.Array:
+def breaks_rules(env: Env, params: Any) -> jax.Array:
     """Whether one world's params, which have been through `check_params`, hold a bad value."""
     values = [(rule, getattr(params, name)) for name, rule in env.param_rules.items()]
     return ~jnp.array([rule.holds(x) for rule, x in values if isinstance(x, jax.core.Tracer)]).all()
 
 
-def world_axes(env: Any, params: Any, num_envs: int) -> Any:
+def world_axes(env: Env, params: Any, num_envs: int) -> Any:
     """`in_axes` for params: 0 for each leaf with a first axis of worlds that its default lacks."""
-    defaults = env.default_params if offers(env, _HasDefaults) else None
+    defaults = getattr(env, "default_params", None)
     shapes = {path: (num_envs, *np.shape(x)) for path, x in jax.tree.leaves_with_path(defaults)}
     return jax.tree.map_with_path(
         lambda path, x: 0 if np.shape(x) == shapes.get(path) else None, params

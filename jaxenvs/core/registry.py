@@ -1,17 +1,22 @@
 """Environment ids, and `make`."""
 
+from __future__ import annotations
+
 import importlib
 import inspect
 import pkgutil
 from collections.abc import Callable
 from types import ModuleType
-from typing import Any
+from typing import TYPE_CHECKING, Any
 
 from jaxenvs.core.checks import check_text, match_choice, unknown
 
-# gymnax is not imported here: that takes seconds and starts JAX's backend.
+if TYPE_CHECKING:  # Importing gymnax takes seconds, and starts JAX's backend.
+    from jaxenvs.core.environment import Env
+
 _Factory = Callable[..., Any]
 _entries: dict[str, tuple[_Factory | str, dict[str, Any]]] = {}
+built_in_ids: set[str] = set()  # those that every process has
 
 # The options that every id takes. They are the arguments of the function that `_WRAP` names.
 WRAPPER_OPTIONS = (
@@ -33,6 +38,7 @@ WRAPPER_OPTIONS = (
 )
 PARAMS_PREFIX = "params."
 _WRAP = "jaxenvs.wrappers.options:wrap"
+_RECIPE = "jaxenvs.storage.pickles:recipe"
 
 
 def register(env_id: str, factory: _Factory | str, **presets: Any) -> None:
@@ -47,7 +53,7 @@ def ids() -> list[str]:
     return list(_entries)
 
 
-def make(env_id: str, **options: Any) -> tuple[Any, Any]:
+def make(env_id: str, **options: Any) -> tuple[Env, Any]:
     """Build an environment, and return it with its default params.
 
     Args:
@@ -64,7 +70,14 @@ def make(env_id: str, **options: Any) -> tuple[Any, Any]:
     env, wrapping = _build(env_id, factory, presets | options)
     if wrapping:
         env = pkgutil.resolve_name(_WRAP)(env, **wrapping)
+    if env_id in built_in_ids and env._is_reusable and not env.sources:
+        env._recipe = pkgutil.resolve_name(_RECIPE)("made_again", env_id, options)
     return env, env.default_params
+
+
+def made_again(env_id: str, options: dict[str, Any]) -> Env:
+    """The environment that a pickle describes."""
+    return make(env_id, **options)[0]
 
 
 def without_module(env_id: str) -> str:
@@ -109,17 +122,4 @@ def _build(env_id: str, factory: _Factory, options: dict[str, Any]) -> tuple[Any
     if not any(p.kind is p.VAR_KEYWORD for p in parameters.values()):
         for option in own.keys() - parameters.keys():
             raise unknown(f"{env_id} option", option, [*parameters, *WRAPPER_OPTIONS])
-    elif not getattr(factory, "__module__", "").startswith("jaxenvs."):
-        # A user's `**options` may give one of these names a meaning of its own.
-        offered = {name: wrapping[name] for name in WRAPPER_OPTIONS if name in wrapping}
-        while offered:
-            try:
-                env = factory(**own, **offered)
-            except TypeError as error:
-                refused = [x for x in offered if f"unexpected keyword argument {x!r}" in str(error)]
-                if not refused:
-                    raise
-                del offered[refused[0]]
-            else:
-                return env, {name: x for name, x in wrapping.items() if name not in offered}
     return factory(**own), wrapping

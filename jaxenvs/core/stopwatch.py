@@ -7,6 +7,7 @@ from typing import Any
 
 import jax
 
+from jaxenvs.core.environment import Env
 from jaxenvs.core.rollout import rollout, staggered_reset
 
 
@@ -18,7 +19,7 @@ class Stopwatch:
 
     def __init__(
         self,
-        env: Any,
+        env: Env,
         params: Any,
         num_envs: int,
         lap_seconds: float,

@@ -2,16 +2,29 @@
 
 import json
 from collections.abc import Callable, Iterator, Mapping, Sequence
+from contextlib import AbstractContextManager
 from os import PathLike
 from pathlib import Path
-from typing import Any, NamedTuple
+from typing import Any, NamedTuple, Protocol
 
 from jaxenvs.core.checks import match_choice
 from jaxenvs.demonstrations import lerobot, minari, npz
-from jaxenvs.demonstrations.episode import Episode, Format
-from jaxenvs.demonstrations.recorder import Recorder, Request
+from jaxenvs.demonstrations.episode import AddEpisode, Episode
+from jaxenvs.demonstrations.recorder import Recorder
+from jaxenvs.demonstrations.request import Request
 
-_FORMATS: dict[str, Format] = {"npz": npz, "minari": minari, "lerobot": lerobot}
+
+class _Writer(Protocol):
+    """A module that writes one format."""
+
+    def check_path(self, path: Path, overwrite: bool) -> None:
+        """Refuse a path that would lose data or cannot be written, or a missing package."""
+
+    def writer(self, path: Path, recorder: Recorder) -> AbstractContextManager[AddEpisode]:
+        """Take episodes one at a time. `path` changes only when the block ends without error."""
+
+
+_FORMATS: dict[str, _Writer] = {"npz": npz, "minari": minari, "lerobot": lerobot}
 
 
 class Summary(NamedTuple):

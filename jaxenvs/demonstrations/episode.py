@@ -1,17 +1,11 @@
-"""What the recorder gives a writer, and what a writer must do."""
+"""What the recorder gives a writer."""
 
 from collections.abc import Callable
-from contextlib import AbstractContextManager
-from pathlib import Path
-from typing import TYPE_CHECKING, Any, NamedTuple, Protocol
+from typing import Any, NamedTuple
 
 import numpy as np
 
-if TYPE_CHECKING:
-    from jaxenvs.demonstrations.recorder import Recorder
-
-# Datasets in other libraries' formats carry this beside their metadata, as an .npz file does.
-FORMAT_NAME, FORMAT_VERSION = "jaxenvs-demonstrations", 3
+from jaxenvs.storage.formats import DEMONSTRATIONS
 
 
 class Episode(NamedTuple):
@@ -36,15 +30,6 @@ class Episode(NamedTuple):
 AddEpisode = Callable[[Episode], None]
 
 
-class Format(Protocol):
-    """A module that writes one format."""
-
-    def check_path(self, path: Path, overwrite: bool) -> None:
-        """Refuse a path that would lose data or cannot be written, or a missing package."""
-
-    def writer(self, path: Path, recorder: "Recorder") -> AbstractContextManager[AddEpisode]:
-        """Take episodes one at a time. `path` changes only when the block ends without error."""
-
-
 def labelled(metadata: dict[str, Any]) -> dict[str, Any]:
-    return {"format": FORMAT_NAME, "format_version": FORMAT_VERSION, **metadata}
+    """Datasets in other libraries' formats name ours beside their metadata, as an .npz does."""
+    return {"format": DEMONSTRATIONS.name, "format_version": DEMONSTRATIONS.version, **metadata}

@@ -12,12 +12,13 @@ import numpy as np
 from flax import traverse_util
 
 from jaxenvs.core.machine.limits import bytes_of, check_memory
-from jaxenvs.demonstrations.episode import FORMAT_NAME, FORMAT_VERSION, AddEpisode, Episode
+from jaxenvs.demonstrations.episode import AddEpisode, Episode
 from jaxenvs.demonstrations.recorder import Recorder
 from jaxenvs.storage.archive import ArchiveFormat, ArchiveReader
 from jaxenvs.storage.files import check_writable
+from jaxenvs.storage.formats import DEMONSTRATIONS
 
-_FORMAT = ArchiveFormat(FORMAT_NAME, FORMAT_VERSION)
+_FORMAT = ArchiveFormat(*DEMONSTRATIONS)
 _MOST_BYTES = 16 << 30
 _PICTURES = "pictures/"
 

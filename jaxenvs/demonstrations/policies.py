@@ -7,22 +7,23 @@ from typing import Any, NamedTuple
 
 import jax
 
-from jaxenvs.core.protocols import HasExpert, OnHost, offers
+from jaxenvs.core.environment import Env
+from jaxenvs.core.foreign import as_env
 from jaxenvs.core.registry import make
-from jaxenvs.wrappers.base import expert_in_state, gymnax_wrapper_in, innermost
+from jaxenvs.wrappers.base import expert_in_state, gymnax_wrapper_in
 
 _BUILT_IN = ("expert", "random")
 
 
 class Player(NamedTuple):
-    """`act(key, obs, state, params)` gives an action; the state is that inside all wrappers.
+    """`act(key, obs, state, params)` gives an action.
 
     Attributes:
         options: Those that made `env`, a run's own included.
         name: The policy, for the metadata.
     """
 
-    env: Any
+    env: Env
     params: Any
     options: dict[str, Any]
     name: str
@@ -37,10 +38,11 @@ def make_player(env_id: str, options: dict[str, Any], policy: Any, sample: bool)
         return _trained(env_id, options, policy, sample)
     if sample:
         raise ValueError("Only a trained run's actions can be sampled. For others, add noise.")
-    env, params = _checked(env_id, *make(env_id, **options))
+    env, params = make(env_id, **options)
+    env = _checked(env_id, as_env(env))
     if callable(policy):
         return Player(env, params, options, "function", lambda key, obs, *_: policy(key, obs))
-    has_expert = offers(innermost(env), HasExpert)
+    has_expert = hasattr(env.unwrapped, "expert")
     policy = policy or ("expert" if has_expert else "random")
     if policy == "random":
         space = env.action_space(params)
@@ -53,8 +55,8 @@ def make_player(env_id: str, options: dict[str, Any], policy: Any, sample: bool)
     return Player(env, params, options, policy, lambda key, obs, *at: expert_in_state(env, *at))
 
 
-def _checked(env_id: str, env: Any, params: Any) -> tuple[Any, Any]:
-    if offers(env, OnHost):
+def _checked(env_id: str, env: Env) -> Env:
+    if env.on_host:
         env.close()
         raise ValueError(f"{env_id} runs outside JAX, and its episodes cannot be recorded.")
     if inside := gymnax_wrapper_in(env):
@@ -62,18 +64,17 @@ def _checked(env_id: str, env: Any, params: Any) -> tuple[Any, Any]:
             f"Recording calls step_env, which {type(inside).__name__} does not wrap. Use one of"
             " jaxenvs.wrappers."
         )
-    return env, params
+    return env
 
 
 def _trained(env_id: str, options: dict[str, Any], folder: Any, sample: bool) -> Player:
-    from jaxenvs.train.checkpoint import check_fits, load, load_policy
+    from jaxenvs.train.checkpoint import open_policy
 
     if not (isinstance(folder, str | PathLike) and Path(folder).is_dir()):
         raise ValueError(f"The policy must be expert, random or a run's folder, not {folder!r}.")
-    run, _ = load(folder)
-    env, params = _checked(env_id, *run.make_env(options, env_id))
+    with open_policy(folder, options, env_id, deterministic=not sample) as opened:
+        run, env, params, policy = opened
+        _checked(env_id, env)
     options = run.options_on(env_id, options) | options
-    check_fits(run, env, params)
-    policy = load_policy(folder, deterministic=not sample)
     name = f"run of {run.steps} steps on {run.env_id}" + ", sampled" * sample
     return Player(env, params, options, name, lambda key, obs, *_: policy(key, obs))

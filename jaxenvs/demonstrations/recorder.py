@@ -1,7 +1,7 @@
 """Playing the episodes that are asked for, and handing them over one at a time."""
 
-from collections.abc import Iterator, Mapping, Sequence
-from dataclasses import dataclass, field
+from collections.abc import Iterator
+from operator import itemgetter
 from typing import Any
 
 import jax
@@ -9,74 +9,31 @@ import jax.numpy as jnp
 import numpy as np
 from gymnax.environments import spaces
 
-from jaxenvs.core.checks import check_count, check_flag, key_from_seed
+from jaxenvs.core.checks import key_from_seed
+from jaxenvs.core.environment import Env
 from jaxenvs.core.episodes import (
-    WithState,
+    divergences,
     episode_length,
     first_episode,
-    from_reset_on,
-    innermost_state,
     judges_last_step,
-    play_episode,
     seconds_per_action,
-    steps_per_action,
     success_flag,
 )
+from jaxenvs.core.foreign import as_env
 from jaxenvs.core.machine.limits import bytes_of, check_memory
-from jaxenvs.core.protocols import (
-    ChoosesTask,
-    DescribesTasks,
-    HasFrameRate,
-    HasTasks,
-    Robot,
-    offers,
-)
+from jaxenvs.core.rollout import Agent, advance, begin, with_last
 from jaxenvs.demonstrations.cameras import checked_cameras, describe_cameras
 from jaxenvs.demonstrations.episode import Episode
 from jaxenvs.demonstrations.replay import SIDE, check_camera, draw, named_arrays
+from jaxenvs.demonstrations.request import Request
 from jaxenvs.demonstrations.starts import DistinctStarts, with_own_starts
 from jaxenvs.storage.sources import sources_of
-from jaxenvs.wrappers.base import innermost
 
 PATIENCE = 200
-_MOST_EPISODES = 10**7
 _MOST_WORLDS = 256
 _MOST_WORLDS_WITH_CAMERAS = 64  # Pictures then take most of the time, so more would gain nothing.
 _BYTES_PER_BATCH = 64 << 20
 _LEAST_WORLDS_FOR_RETRIES = 16
-
-
-@dataclass(frozen=True)
-class Request:
-    """The arguments of `collect`, which says what they mean."""
-
-    env_id: str
-    episodes: int
-    seed: int = 0
-    noise: float = 0.0
-    options: dict[str, Any] | None = None
-    policy: Any = "expert"
-    sample: bool = False
-    only_successes: bool = False
-    patience: int | None = None
-    cameras: str | Sequence[str] | Mapping[str, Any] = field(default_factory=tuple)
-    width: int | None = None
-    height: int | None = None
-    states: bool = False
-
-    def __post_init__(self) -> None:
-        check_count("episodes", self.episodes, most=_MOST_EPISODES)
-        key_from_seed(self.seed)
-        if not 0 <= self.noise < np.inf:
-            raise ValueError(f"noise must be zero or more, not {self.noise}.")
-        for name in ("sample", "only_successes", "states"):
-            check_flag(name, getattr(self, name))
-        if self.patience is not None:
-            check_count("patience", self.patience)
-            if not self.only_successes:
-                raise ValueError("patience has a meaning only when only successes are kept.")
-        if not self.cameras and (self.width, self.height) != (None, None):
-            raise ValueError("width and height are those of pictures: name a camera too.")
 
 
 class Recorder:
@@ -96,7 +53,7 @@ class Recorder:
         self.request = request
         player = with_own_starts(request)
         env, self.params, self._act = player.env, player.params, player.act
-        self.env, self._inner = env, innermost(env)
+        self.env, self._inner = env, as_env(env.unwrapped)
         self._cameras = checked_cameras(request.cameras)
         self._size = tuple(SIDE if x is None else x for x in (request.width, request.height))
         for camera in self._cameras.values():
@@ -107,10 +64,12 @@ class Recorder:
         if request.noise and not isinstance(self.action_space, spaces.Box):
             raise ValueError(f"The actions of {request.env_id} are discrete, and take no noise.")
 
-        names = list(env.task_names) if offers(env, HasTasks) else [request.env_id]
-        takes_turns = offers(self.params, ChoosesTask) and self.params.task_id < 0
+        names = list(env.task_names)
+        if names == [env.name] and not env.task_descriptions:
+            names = [request.env_id]
+        takes_turns = hasattr(self.params, "task_id") and self.params.task_id < 0
         self._turns = len(names) if takes_turns else 1
-        self._play = jax.jit(jax.vmap(self._play_one))
+        self._play = jax.jit(self._play_all)
         self._measure()
         self.successes = 0
         self.metadata: dict[str, Any] = {
@@ -119,11 +78,9 @@ class Recorder:
             "sources": sources_of(env),
             "seed": int(request.seed),
             "noise": float(request.noise),
-            "backend": env.backend if offers(env, Robot) else None,
+            "backend": env.backend,
             "task_names": names,
-            "task_descriptions": list(env.task_descriptions)
-            if offers(env, DescribesTasks)
-            else names,
+            "task_descriptions": list(env.task_descriptions or names),
             "policy": player.name,
             "only_successes": bool(request.only_successes),
             "success_at": "last step" if self._judges_last_step else "any step",
@@ -137,7 +94,7 @@ class Recorder:
         request, tasks = self.request, self._turns
         wanted = request.episodes // tasks + (np.arange(tasks) < request.episodes % tasks)
         failures = np.zeros(tasks, int)
-        starts = DistinctStarts(self._start_of, tasks)
+        starts = DistinctStarts(self._starts_of, tasks)
         numbers = (number for number in starts if wanted[number % tasks])
         while wanted.any():
             batch = np.fromiter(numbers, np.int32, self._worlds)
@@ -163,7 +120,9 @@ class Recorder:
     def _measure(self) -> None:
         """Find the shapes, and how many worlds to play at once."""
         request = self.request
-        steps = jax.eval_shape(self._play_one, np.int32(0))
+        steps = jax.eval_shape(
+            lambda: jax.tree.map(itemgetter(0), self._play_all(jnp.zeros(1, jnp.int32)))
+        )
         self.has_success = steps["success"] is not None
         if request.only_successes and not self.has_success:
             raise ValueError(f"{request.env_id} has no success flag, so nothing can be kept by it.")
@@ -176,52 +135,50 @@ class Recorder:
         most = _MOST_WORLDS_WITH_CAMERAS if self._cameras else _MOST_WORLDS
         self._worlds = max(min(useful, most, _BYTES_PER_BATCH // bytes_of(steps)), 1)
 
-    def _params_and_key(self, number: jax.Array) -> tuple[Any, jax.Array]:
-        params = self.params
-        if offers(params, ChoosesTask):
-            params = params.replace(task_id=number % self._turns + max(int(params.task_id), 0))
-        return params, jax.random.fold_in(key_from_seed(self.request.seed), number)
+    def _params_and_keys(self, numbers: jax.Array) -> tuple[Any, jax.Array]:
+        params, key = self.params, key_from_seed(self.request.seed)
+        if hasattr(params, "task_id"):
+            params = params.replace(task_id=numbers % self._turns + max(int(params.task_id), 0))
+        return params, jax.vmap(jax.random.fold_in, (None, 0))(key, numbers)
 
-    def _start_of(self, number: jax.Array) -> Any:
-        """The first state of an episode, from the key that `play_episode` resets with."""
-        params, key = self._params_and_key(number)
-        return self._inner.reset(jax.random.split(key)[0], params)[1]
+    def _starts_of(self, numbers: jax.Array) -> Any:
+        params, keys = self._params_and_keys(numbers)
+        return begin(self._inner, params, Agent(None), keys).state
 
-    def _play_one(self, number: jax.Array) -> dict[str, Any]:
+    def _play_all(self, numbers: jax.Array) -> dict[str, Any]:
+        """The episodes with these numbers, as arrays with a row for each."""
         env, space, noise = self.env, self.action_space, self.request.noise
-        params, key = self._params_and_key(number)
+        params, keys = self._params_and_keys(numbers)
 
-        def act(key: jax.Array, seen: Any, _: None) -> tuple[jax.Array, None]:
-            obs, state = seen
-            action = self._act(jax.random.fold_in(key, 1), obs, innermost_state(env, state), params)
+        def act(key: jax.Array, obs: Any, state: Any, _: None) -> tuple[jax.Array, None]:
+            action = self._act(jax.random.fold_in(key, 1), obs, state, self.params)
             action = jnp.asarray(action, space.dtype)
             if isinstance(space, spaces.Box):
                 action += noise * jax.random.normal(key, action.shape, action.dtype)
                 action = action.clip(space.low, space.high)
             return action, None
 
-        length = episode_length(env, self.params)
-        _, steps = play_episode(WithState(env), params, length, act, None, key)
-        observations, states = from_reset_on(steps)
-        states, success = innermost_state(env, states), success_flag(steps.info)
-        truncated = steps.truncated | steps.info["truncated"]
+        agent, length = Agent(act), episode_length(env, self.params)
+        first = begin(env, params, agent, keys)
+        last, steps = advance(env, params, agent, first, length, autoreset=False, keep_states=True)
+        states, success = env.unwrap(with_last(steps.state, last.state)), success_flag(steps.info)
         self._judges_last_step = judges_last_step(env, steps.info)
-        task_id = params.task_id if offers(params, ChoosesTask) else 0
-        return {
-            "task_id": steps.info["task_id"][0] if "task_id" in steps.info else task_id,
-            "is_solved": first_episode(env, params, steps, steps.terminated | truncated).success
-            > 0,
-            "observations": observations,
+        own_state = getattr(self._inner, "last_proprioception", None)
+        by_step = {
+            "observations": with_last(steps.obs, last.obs),
             "states": states if self.request.states or self._cameras else None,
-            "proprioception": jax.vmap(self._inner._proprioception_in)(states)
-            if offers(env, Robot)
-            else None,
+            "proprioception": own_state and jax.vmap(jax.vmap(own_state))(states),
             "actions": steps.action,
             "rewards": steps.reward,
             "success": None if success is None else success > 0,
             "terminated": steps.terminated,
-            "truncated": truncated,
-            "diverged": steps.info.get("diverged", jnp.zeros(length, bool)),
+            "truncated": steps.truncated.at[-1].set(True),
+            "diverged": divergences(steps),
+        }
+        task_id = getattr(params, "task_id", 0 * numbers)
+        return jax.tree.map(lambda x: x.swapaxes(0, 1), by_step) | {
+            "task_id": steps.info["task_id"][0] if "task_id" in steps.info else task_id,
+            "is_solved": first_episode(env, params, steps).success > 0,
         }
 
     def _count(self, task_id: int, steps: dict[str, Any]) -> int:
@@ -269,10 +226,8 @@ class Recorder:
         )
 
 
-def _steps_per_second(env: Any) -> float | None:
-    if offers(env, HasFrameRate):
-        return env.steps_per_second / steps_per_action(env)
-    if not offers(env, Robot):
-        return None
-    rate = round(1 / seconds_per_action(env), 9)
+def _steps_per_second(env: Env) -> float | None:
+    if (seconds := seconds_per_action(env)) is None:
+        return env.steps_per_second and env.steps_per_second / env.steps_per_action
+    rate = round(1 / seconds, 9)
     return int(rate) if rate.is_integer() else rate

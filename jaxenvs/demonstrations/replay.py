@@ -6,13 +6,13 @@ from typing import Any
 import jax
 import numpy as np
 from flax import serialization, traverse_util
+from gymnax.environments.environment import Environment
 
+from jaxenvs.core.foreign import as_env
 from jaxenvs.core.machine.limits import check_memory
-from jaxenvs.core.protocols import HasCameras, offers
 from jaxenvs.core.registry import WRAPPER_OPTIONS, make
 from jaxenvs.core.transforms.programs import owned_jit
 from jaxenvs.storage.sources import advising_import, check_sources, without_modules
-from jaxenvs.wrappers.base import innermost
 
 SIDE = 84
 _PIXELS_PER_CALL = 2**18
@@ -47,7 +47,7 @@ class Replay:
         with advising_import(*described):
             env, self.params = make(env_id, **stored | options)
         check_sources("The dataset", metadata.get("sources", {}), env, options)
-        self.env = innermost(env)
+        self.env = as_env(env).unwrapped
         _, self._template = jax.eval_shape(self.env.reset, jax.random.key(0), self.params)
 
     def restore(self, states: Mapping[str, Any]) -> Any:
@@ -87,14 +87,15 @@ class Replay:
         return draw(self.env, self.params, self.restore(states), camera, width, height)
 
 
-def check_camera(env: Any, camera: Any, width: int, height: int) -> None:
-    if not offers(env, HasCameras):
+def check_camera(env: Environment, camera: Any, width: int, height: int) -> None:
+    if not as_env(env).cameras:
         raise ValueError(f"{env.name} has no cameras; the robots and the household do.")
-    drawn: Any = env
-    drawn.renderer.check_view(drawn.default_camera if camera is None else camera, width, height)
+    env.renderer.check_view(env.default_camera if camera is None else camera, width, height)
 
 
-def draw(env: Any, params: Any, states: Any, camera: Any, width: int, height: int) -> np.ndarray:
+def draw(
+    env: Environment, params: Any, states: Any, camera: Any, width: int, height: int
+) -> np.ndarray:
     """Pictures of states with any leading axes.
 
     Recording and drawing again both come here, and use one size of batch however many states
@@ -116,7 +117,7 @@ def draw(env: Any, params: Any, states: Any, camera: Any, width: int, height: in
 
 
 @owned_jit(1)
-def _draw_batch(env: Any, fixed: Any, view: Any, params: Any, states: Any) -> jax.Array:
+def _draw_batch(env: Environment, fixed: Any, view: Any, params: Any, states: Any) -> jax.Array:
     name, width, height = fixed
     camera = name if view is None else view
     return jax.vmap(lambda state: env.render(state, params, camera, width, height))(states)

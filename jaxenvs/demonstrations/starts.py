@@ -5,18 +5,15 @@ import itertools
 import warnings
 import zlib
 from collections.abc import Callable, Iterator
-from typing import TYPE_CHECKING, Any
+from typing import Any
 
 import jax
 import numpy as np
 
-from jaxenvs.core.protocols import HasGoalSets, offers
 from jaxenvs.core.registry import without_module
 from jaxenvs.demonstrations.policies import Player, make_player
 from jaxenvs.demonstrations.replay import named_arrays
-
-if TYPE_CHECKING:
-    from jaxenvs.demonstrations.recorder import Request
+from jaxenvs.demonstrations.request import Request
 
 _DRAWN_AT_ONCE = 64
 _MOST_REMEMBERED = 2**16  # starts of one task; with more than these, a repeat is rare anyway
@@ -25,7 +22,7 @@ _CHOOSE_GOALS = {"goals", "seed", "params.goal_id"}
 _CHOOSE_ROOMS = {"room_seed", "scenes"}
 
 
-def with_own_starts(request: "Request") -> Player:
+def with_own_starts(request: Request) -> Player:
     """The request's player, with starts that no other seed has, unless its options choose them."""
     family, given = without_module(request.env_id).partition("/")[0], request.options or {}
 
@@ -36,7 +33,7 @@ def with_own_starts(request: "Request") -> Player:
         seed = int(request.seed)  # A `room_seed` has only 32 bits.
         return player_with({"room_seed": seed if 0 <= seed < 2**32 else zlib.crc32(b"%d" % seed)})
     player = player_with({})
-    has_few_goals = offers(player.env, HasGoalSets) and player.env.goals == "set"
+    has_few_goals = player.env.goals == "set"
     if family == "MetaWorld" and has_few_goals and not _CHOOSE_GOALS & player.options.keys():
         return player_with({"goals": "fresh"})
     return player
@@ -48,8 +45,8 @@ class DistinctStarts:
     A task that has run out of starts goes through them again.
     """
 
-    def __init__(self, start_of: Callable[[jax.Array], Any], tasks: int) -> None:
-        self._starts_of, self._tasks = jax.jit(jax.vmap(start_of)), tasks
+    def __init__(self, starts_of: Callable[[jax.Array], Any], tasks: int) -> None:
+        self._starts_of, self._tasks = jax.jit(starts_of), tasks
         self._seen: list[set[bytes]] = [set() for _ in range(tasks)]
         self._repeats = [0] * tasks
         self._ran_out_at: dict[int, int] = {}  # for a task, the first number that repeats a start

@@ -4,18 +4,18 @@ from collections.abc import Callable, Iterator
 from functools import partial
 from os import PathLike
 from pathlib import Path
-from typing import Any
 
 import jax
 import numpy as np
 
 from jaxenvs.core.checks import check_count, import_extra, key_from_seed
+from jaxenvs.core.environment import Env
 from jaxenvs.fetch import questions
 from jaxenvs.fetch.question_scenes import draw_sample
 from jaxenvs.storage.files import atomic_writer, check_writable, decoding
+from jaxenvs.storage.formats import QUESTION_DATASET
 from jaxenvs.storage.hdf5 import hdf5_writer
 
-FORMAT_VERSION = 1
 _SMALLEST_SIDE, _LARGEST_SIDE = 48, 1024
 _MOST_SAMPLES = 10**8
 _BATCH_PIXELS, _LARGEST_BATCH = 2**20, 64
@@ -25,7 +25,7 @@ _PICTURES = ("image", "segmentation")
 
 
 def write_question_dataset(
-    env: Any,
+    env: Env,
     path: str | PathLike[str],
     samples: int,
     *,
@@ -49,7 +49,7 @@ def write_question_dataset(
 
     with hdf5_writer(path) as (file, check_written):
         file.attrs.update(
-            format_version=FORMAT_VERSION,
+            format_version=QUESTION_DATASET.version,
             env_id=env.name,
             camera=str(camera),
             seed=seed,
@@ -77,7 +77,7 @@ def write_question_dataset(
         check_writable(path, overwrite)  # another run may have taken the name meanwhile
 
 
-def _batches(env: Any, camera: str, size: int, key: jax.Array) -> Iterator[dict[str, np.ndarray]]:
+def _batches(env: Env, camera: str, size: int, key: jax.Array) -> Iterator[dict[str, np.ndarray]]:
     width = min(_BATCH_PIXELS // size**2, _LARGEST_BATCH)
     draw = jax.jit(jax.vmap(partial(draw_sample, env, camera, size)))
     unfit = 0
@@ -118,8 +118,6 @@ def write_contact_sheet(
 def _first_samples(dataset: str | PathLike[str]) -> list[np.ndarray]:
     h5py, count = import_extra("h5py", "vqa"), _SHEET_COLUMNS * _SHEET_ROWS
     with decoding(dataset, "a question dataset"), h5py.File(dataset, "r") as file:
-        if (version := file.attrs["format_version"]) == FORMAT_VERSION:
+        if (version := file.attrs["format_version"]) == QUESTION_DATASET.version:
             return [file[name][:count] for name in ("image", "question", "answer")]
-    raise ValueError(
-        f"{dataset} has format version {version}; this jaxenvs reads {FORMAT_VERSION}."
-    )
+    raise QUESTION_DATASET.refusal(dataset, version)

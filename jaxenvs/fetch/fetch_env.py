@@ -11,6 +11,7 @@ from flax import struct
 from gymnax.environments import spaces
 
 from jaxenvs.core.checks import check_choice, check_shape
+from jaxenvs.core.environment import Info
 from jaxenvs.core.episodes import steps_left
 from jaxenvs.core.goals import entry_of
 from jaxenvs.core.params import POSITIVE
@@ -25,7 +26,7 @@ from jaxenvs.fetch.robot import Arm
 from jaxenvs.fetch.scene import TIMESTEP, Item, Setting, build_scene
 from jaxenvs.physics import PhysicsState, Report
 from jaxenvs.render import Marker, Renderer, Snapshot
-from jaxenvs.robot.robot_env import Controls, Info, RobotEnv, RobotParams, RobotState
+from jaxenvs.robot import Controls, RobotEnv, RobotParams, RobotState
 
 Obs = dict[str, jax.Array]
 RewardFunction = Callable[[jax.Array, jax.Array, Any], jax.Array]
@@ -128,16 +129,7 @@ class FetchEnv(RobotEnv):
         super().__init__(name, [scene], backend, tuned, threads, fused)
         self.param_rules["distance_threshold"] = POSITIVE
         self._choose_look(look)
-
-    @property
-    def task_names(self) -> tuple[str, ...]:
-        """The one task's name, which is the environment's."""
-        return (self.name,)
-
-    @property
-    def task_descriptions(self) -> tuple[str, ...]:
-        """An instruction in English for each of `task_names`."""
-        return (self._instruction(),)
+        self.task_descriptions = (self._instruction(),)
 
     @property
     def default_params(self) -> FetchParams:
@@ -176,7 +168,7 @@ class FetchEnv(RobotEnv):
         }
         return jax.tree.map(jnp.nan_to_num, obs)
 
-    def _proprioception_in(self, state: FetchState) -> jax.Array:
+    def last_proprioception(self, state: FetchState) -> jax.Array:
         """The gripper's position, the fingers' positions, and then the velocities of both."""
         seen = Observation.of(state.observation)
         own = [seen.grip, seen.fingers, seen.grip_velocity, seen.finger_velocities]
@@ -219,7 +211,7 @@ class FetchEnv(RobotEnv):
         threshold = self.distance_threshold if own is None else own
         return {"distance_threshold": jnp.asarray(threshold, jnp.float32)}
 
-    def start_info(self, state: FetchState, params: FetchParams) -> Info:
+    def start_info(self, state: FetchState, params: Any = None) -> Info:
         """The entries of a step's `info` that are known at a reset."""
         obs, settings = self.last_obs(state), self.goal_settings(params)
         placed = self._placed(obs["achieved_goal"], obs["desired_goal"], settings)
@@ -232,7 +224,7 @@ class FetchEnv(RobotEnv):
         reward, _ = self._judge(far, goal, no, health, self.default_params)
         return steps * jnp.minimum(reward, 0)
 
-    def expert(self, obs: Mapping[str, Any]) -> jax.Array:
+    def expert(self, obs: Mapping[str, Any], state: Any = None) -> jax.Array:
         """A scripted action for one observation."""
         check_shape("observation", obs["observation"], (vector_size(len(self.objects)),))
         seen = Observation.of(jnp.asarray(obs["observation"], jnp.float32))
@@ -241,7 +233,7 @@ class FetchEnv(RobotEnv):
 
     def at_goal(self, state: FetchState) -> FetchState:
         """`state` with the objects at their goals and the arm at its start, for a goal image."""
-        solved = self._first_state((jnp.tile(state.goals.ravel(), 2), state.queue), state.pinned)
+        solved = self.first_state((jnp.tile(state.goals.ravel(), 2), state.queue), state.pinned)
         return state.replace(physics=solved.physics, observation=solved.observation)
 
     @property
@@ -323,19 +315,19 @@ class FetchEnv(RobotEnv):
     def _in_order(self) -> jax.Array:
         return jnp.arange(len(self.objects), dtype=jnp.int32)
 
-    def _draw_episode(self, key: jax.Array, params: FetchParams) -> _Episode:
+    def draw_episode(self, key: jax.Array, params: FetchParams) -> _Episode:
         queue = self._in_order()
         if self.assist_reach:
             queue = jax.random.permutation(jax.random.fold_in(key, 2), queue)
         return self.sample_variation(key), queue
 
-    def _episode_at(self, variation: jax.Array, params: FetchParams, key: Any) -> _Episode:
+    def episode_at(self, variation: jax.Array, params: FetchParams, key: Any) -> _Episode:
         return variation, self._in_order()
 
-    def _episode_of(self, state: FetchState) -> _Episode:
+    def episode_of(self, state: FetchState) -> _Episode:
         return state.variation, self._in_order()
 
-    def _first_state(self, episode: _Episode, pinned: jax.Array, needed: Any = True) -> FetchState:
+    def first_state(self, episode: _Episode, pinned: jax.Array, needed: Any = True) -> FetchState:
         variation, queue = episode
         arm, objects = self._arrange(variation.reshape(2, -1, 3)[0])
         upright = jnp.zeros((len(objects), 4), jnp.float32).at[:, 0].set(1)
@@ -350,12 +342,12 @@ class FetchEnv(RobotEnv):
             queue=queue,
         )
 
-    def _control(
+    def control(
         self, state: FetchState, action: jax.Array, params: Any
     ) -> tuple[FetchState, Controls]:
         """Targets are set from where the hand and fingers are now, so errors do not build up."""
         if self.assist_reach:
-            seen = Observation.of(self._observation_of(state))
+            seen = Observation.of(self.compute_observation(state))
             threshold = self.goal_settings(params)["distance_threshold"]
             action, queue = assist(action, seen, state.goals, state.queue, threshold)
             state = state.replace(queue=queue)
@@ -363,19 +355,19 @@ class FetchEnv(RobotEnv):
         controls = Bound(_controls, (self._model, self._lag))
         return state, self._in_kernel(controls, physics.qpos, physics.qvel, action)
 
-    def _observe(
+    def after_physics(
         self, moved: FetchState, action: jax.Array, report: Report
     ) -> tuple[FetchState, tuple[()]]:
         physics: Any = moved.physics
         if not self._setting.moves_fingers:
             physics = physics.replace(qpos=physics.qpos.at[robot.FINGERS].set(0))
         moved = moved.replace(physics=physics)
-        return moved.replace(observation=self._observation_of(moved)), ()
+        return moved.replace(observation=self.compute_observation(moved)), ()
 
-    def _observation_of(self, state: FetchState) -> jax.Array:
+    def compute_observation(self, state: FetchState) -> jax.Array:
         return self._in_kernel(Bound(_observation, (self._model, self._lag)), state.physics)
 
-    def _score(
+    def score(
         self, state: FetchState, outcome: tuple[()], health: Info, params: FetchParams
     ) -> tuple[jax.Array, jax.Array, Info]:
         obs, terminated = self.last_obs(state), self.is_terminated(state, params)

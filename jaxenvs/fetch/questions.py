@@ -5,13 +5,13 @@ A question is a one-hot of `COLOURS`, which names the object, followed by a one-
 object, then of the second, and so on.
 """
 
-from typing import Any, Protocol
+from typing import Any
 
 import jax
 import jax.numpy as jnp
 import numpy as np
 
-from jaxenvs.core.protocols import offers
+from jaxenvs.core.environment import Env
 from jaxenvs.fetch.view import middle_of_table, project
 
 __all__ = ["ANSWERS", "COLOURS", "QUESTIONS", "answer", "answer_text", "ask", "question_text"]
@@ -27,14 +27,14 @@ QUESTIONS = (
 ANSWERS = (*COLOURS, "circle", "rectangle", "yes", "no")
 
 
-def ask(env: Any) -> np.ndarray:
+def ask(env: Env) -> np.ndarray:
     """Every question about `env`'s objects, as booleans of shape (5 * objects, 11)."""
     colours = np.eye(len(COLOURS), dtype=bool)[_colours(env)]
     kinds = np.eye(len(QUESTIONS), dtype=bool)
     return np.array([np.r_[colour, kind] for colour in colours for kind in kinds])
 
 
-def answer(env: Any, state: Any, camera: Any = None, params: Any = None) -> jax.Array:
+def answer(env: Env, state: Any, camera: Any = None, params: Any = None) -> jax.Array:
     """The answers in a square picture of `state`, as booleans of shape (5 * objects, 10).
 
     They go by where the objects' centres are in the picture, whose halves meet at the middle of
@@ -74,12 +74,8 @@ def _row(what: str, row: Any, size: int) -> np.ndarray:
     return np.asarray(row)
 
 
-class _HasObjects(Protocol):
-    objects: Any
-
-
-def _colours(env: Any) -> list[int]:
-    objects = env.objects if offers(env, _HasObjects) else ()
+def _colours(env: Env) -> list[int]:
+    objects = getattr(env, "objects", ())
     if not objects or any(item.colour not in COLOURS for item in objects):
         raise ValueError(f"Questions are about the FetchRearrangement tasks, not {env.name}.")
     return [COLOURS.index(item.colour) for item in objects]

@@ -79,7 +79,7 @@ class Rearrangement(FetchEnv):
         super().__init__(name, objects, *options, backend, tuned, threads, look, fused)
 
     def is_terminated(self, state: FetchState, params: FetchParams | None) -> jax.Array:
-        seen = Observation.of(self._observation_of(state))
+        seen = Observation.of(self.compute_observation(state))
         strayed = ((seen.grip < _WORKSPACE[0]) | (seen.grip > _WORKSPACE[1])).any()
         return (strayed | (seen.objects[:, 2] < TABLE_HEIGHT).any()) & self.end_outside_workspace
 

@@ -1,7 +1,7 @@
 """GoRight as a gymnax environment."""
 
-from functools import cached_property
-from typing import Any, ClassVar
+from types import MappingProxyType
+from typing import Any
 
 import jax
 import jax.numpy as jnp
@@ -43,7 +43,7 @@ class GoRight(Env):
         show_prev_status_ind: Whether it has `prev_status_indicator`, which makes it Markov.
     """
 
-    param_rules: ClassVar = {"max_steps_in_episode": AT_LEAST_ONE}
+    param_rules = MappingProxyType({"max_steps_in_episode": AT_LEAST_ONE})
     success_at = "any step"
     task_descriptions = (
         "Reach the right end of the corridor just as the status peaks, and stay for the prize.",
@@ -77,10 +77,6 @@ class GoRight(Env):
         light_offsets = [_LIGHT_OFFSET * has_prize_offset] * num_prize_indicators
         offsets = np.array([_POSITION_OFFSET, _STATUS_OFFSET, *light_offsets], np.float32)
         self._offset_limits = offsets * has_state_offset
-
-    @cached_property
-    def task_names(self) -> tuple[str]:
-        return (self.name,)
 
     @property
     def default_params(self) -> GoRightParams:

@@ -10,11 +10,10 @@ from typing import Any, NoReturn
 import jax
 import numpy as np
 from jax.experimental import io_callback
-from jax.extend.core import Primitive
-from jax.interpreters import mlir
 
 from jaxenvs.core.spaces import FlatSpace
 from jaxenvs.core.transforms.batching import per_world
+from jaxenvs.core.transforms.primitives import define_primitive
 from jaxenvs.host.interrupts import InterruptWatch
 from jaxenvs.host.worlds import Worlds
 
@@ -33,10 +32,7 @@ def _refuse(*_: Any, message: str) -> NoReturn:
 
 # A function is traced for one world before `vmap` gives it the batch, so a wrong batch size is
 # only certain if it is still there when the program is lowered. This primitive raises then.
-_wrong_batch = Primitive("wrong_batch_size")
-_wrong_batch.def_abstract_eval(lambda x, message: x)
-_wrong_batch.def_impl(_refuse)
-mlir.register_lowering(_wrong_batch, _refuse)
+_wrong_batch = define_primitive("wrong_batch", _refuse, lambda x, message: [x], {None: _refuse})
 
 
 class Driver:
@@ -94,7 +90,7 @@ class Driver:
         def batched(first: jax.Array, *rest: Any) -> Any:
             size = len(first)
             if size != self._count:
-                first = _wrong_batch.bind(
+                (first,) = _wrong_batch.bind(
                     first,
                     message=f"This environment was made with num_envs={self._count}, but was"
                     f" called for {size}. Use jax.vmap over exactly {self._count} worlds.",

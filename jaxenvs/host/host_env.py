@@ -1,7 +1,8 @@
 """A gymnax environment whose `reset` and `step` are callbacks to simulators on the host."""
 
 from functools import partial
-from typing import Any, ClassVar, Self
+from types import MappingProxyType
+from typing import Any, Self
 
 import jax
 import jax.numpy as jnp
@@ -10,13 +11,12 @@ from flax import struct
 from gymnax.environments import environment, spaces
 
 from jaxenvs.core.checks import check_host_callbacks, check_shape
-from jaxenvs.core.environment import Params
+from jaxenvs.core.environment import Env, Params
 from jaxenvs.core.params import AT_LEAST_ONE, check_params
 from jaxenvs.core.spaces import FlatSpace
 from jaxenvs.core.transforms.batching import select
 from jaxenvs.core.transforms.programs import owned_jit
 from jaxenvs.host.driver import INT32_MAX, Driver
-from jaxenvs.host.driver import StaleStateError as StaleStateError  # where old pickles look
 from jaxenvs.host.spaces import to_gymnax
 from jaxenvs.host.worlds import Worlds
 
@@ -41,11 +41,11 @@ class HostParams(Params):
     max_steps_in_episode: int = INT32_MAX
 
 
-class HostEnv(environment.Environment):
+class HostEnv(Env):
     """Drives `worlds` from JAX. Use it under `jax.vmap` over exactly `num_envs` worlds."""
 
     on_host = True
-    param_rules: ClassVar = {"max_steps_in_episode": AT_LEAST_ONE}
+    param_rules = MappingProxyType({"max_steps_in_episode": AT_LEAST_ONE})
 
     def __init__(self, worlds: Worlds, name: str = "HostEnv") -> None:
         check_host_callbacks(name)

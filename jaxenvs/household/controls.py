@@ -11,12 +11,12 @@ from gymnax.environments import spaces
 from jaxenvs.core.checks import check_choice, check_shape
 from jaxenvs.household.arrays import take
 from jaxenvs.household.expert.planner import NEEDS
-from jaxenvs.household.expert.viewpoints import Gait
+from jaxenvs.household.expert.viewpoints import StepSizes
 from jaxenvs.household.rules import kinds
 from jaxenvs.household.rules.body import LONGEST_SUBSTEP
-from jaxenvs.household.rules.commands import BEARINGS, CODE, COMMANDS, Order
+from jaxenvs.household.rules.commands import BEARINGS, CODE, COMMANDS, Arguments
 from jaxenvs.household.rules.room_state import ON, VISIBLE, RoomState
-from jaxenvs.household.rules.sight import Lens, closest_target, object_at, suits
+from jaxenvs.household.rules.sight import Lens, closest_target, object_at, valid_targets
 from jaxenvs.thor.actions import Action, Actions
 from jaxenvs.thor.config.schema import Config
 from jaxenvs.thor.errors import ConfigError
@@ -36,7 +36,7 @@ class Decoded(NamedTuple):
     """An action as a command. `number` is its index plus 1, or 0 if it is outside the space."""
 
     code: Any
-    order: Order
+    order: Arguments
     number: Any
 
 
@@ -45,7 +45,7 @@ class Controls:
 
     Attributes:
         commands: Those that the actions can become.
-        gait: For the planner, or None if it cannot steer with these actions.
+        step_sizes: For the planner, or None if it cannot steer with these actions.
     """
 
     def __init__(self, config: Config) -> None:
@@ -56,7 +56,7 @@ class Controls:
         self.commands = frozenset(action.command for action in self._actions)
         self.lens = Lens.of(config.controller_parameters)
         self.is_forced = self._modifiers.force_action
-        self.gait = self._gait()
+        self.step_sizes = self._gait()
         parts: dict[str, Any] = {"action_index": spaces.Discrete(len(self.names))}
         if not self._modifiers.discrete_actions:
             parts["action_parameter"] = spaces.Box(0.0, 1.0, (), jnp.float32)
@@ -88,7 +88,7 @@ class Controls:
             is_number = ~take(is_idle | (low != high) & jnp.isnan(fraction), index)
 
         openable = ~kinds.HANGS_UNITY if self._modifiers.partial_openness else kinds.OPENABLE
-        suitable = suits(world, take(NEEDS, code), openable)
+        suitable = valid_targets(world, take(NEEDS, code), openable)
         if "target_object_coordinates" in parts:
             point = parts["target_object_coordinates"]
             target = object_at(world, self.lens, *point.clip(0, 1))
@@ -96,7 +96,7 @@ class Controls:
         else:
             target = closest_target(world, suitable)
         is_tried = is_chosen.any() & is_number & self._has_tools(world, code)
-        order = Order(target, take(amounts, index), self.is_forced, longest)
+        order = Arguments(target, take(amounts, index), self.is_forced, longest)
         number = (index + 1).astype(jnp.int32) * is_chosen.any()
         return Decoded(jnp.where(is_tried, code, _REFUSAL), order, number)
 
@@ -115,21 +115,23 @@ class Controls:
         fractions = (amounts - low) / np.where(low == high, 1, high - low)
         return {"action_index": index, "action_parameter": take(fractions, index) * ~closes}
 
-    def check_can_plan(self) -> Gait:
-        if self.gait is None or not self._modifiers.target_closest_object:
+    def check_can_plan(self) -> StepSizes:
+        if self.step_sizes is None or not self._modifiers.target_closest_object:
             raise ValueError(
                 "The expert needs closest-object targets, movement and rotation actions, moves of"
                 f" {_SHORTEST_PLANNED_STRIDE} to {LONGEST_SUBSTEP} m, and turns that divide 90"
                 " degrees."
             )
-        return self.gait
+        return self.step_sizes
 
-    def _gait(self) -> Gait | None:
+    def _gait(self) -> StepSizes | None:
         stride, turn = self._values.movement_magnitude, self._values.rotation_degrees
         can_steer = {"MoveAhead", "RotateRight"} <= self.commands and 90 % turn == 0
         if not (can_steer and _SHORTEST_PLANNED_STRIDE <= stride <= LONGEST_SUBSTEP):
             return None
-        return Gait(stride, turn, self._values.head_movement_degrees * ("LookUp" in self.commands))
+        return StepSizes(
+            stride, turn, self._values.head_movement_degrees * ("LookUp" in self.commands)
+        )
 
     def _checked(self, action: Any) -> dict[str, jax.Array]:
         parts = action if isinstance(action, Mapping) else {"action_index": action}

@@ -121,7 +121,7 @@ def paint(pictures: tuple[str, ...], width: int, height: int, world: RoomState, 
         # Each world is a scene of its own, in which nothing moves.
         nothing = jnp.zeros((count, 0, 3))
         snapshot = Snapshot(jnp.zeros((count, 0)), nothing, nothing, jnp.arange(count))
-        return batch.draw_batch(job, batch.RoomState(snapshot, lens, None))
+        return batch.draw_batch(job, batch.Exposure(snapshot, lens, None))
 
     root, half_height = np.zeros(1, np.int32), jnp.tan(jnp.radians(view.fovy) / 2)[None]
     lens = Lens(root, view_pose(view)[..., None], root, half_height)

@@ -20,15 +20,16 @@ from jaxenvs.household import drawing, observation
 from jaxenvs.household.arrays import take
 from jaxenvs.household.controls import Controls
 from jaxenvs.household.expert.goals import goals_of
-from jaxenvs.household.expert.planner import next_aim
+from jaxenvs.household.expert.planner import next_subgoal
 from jaxenvs.household.expert.policy import next_command
 from jaxenvs.household.rooms.events import Events
 from jaxenvs.household.rooms.scene_files import find_scenes, load_scene, scene_digest
 from jaxenvs.household.rooms.start_table import StartTable
-from jaxenvs.household.rooms.starts import SPLITS, Supply
+from jaxenvs.household.rooms.starts import SPLITS, StartGenerator
 from jaxenvs.household.rules.commands import perform, refreshed
 from jaxenvs.household.state import HouseholdParams, HouseholdState, observed, score
 from jaxenvs.render import Renderable, Renderer, Snapshot, View
+from jaxenvs.storage.pickles import recipe
 from jaxenvs.thor.config.loading import (
     Blueprint,
     ConfigFile,
@@ -77,7 +78,6 @@ class Household(Renderable, Env):
             the SHA-256 of a scene.
     """
 
-    expert_reads_state = True
     success_at = "any step"
     steps_per_second = 15  # as in RL-THOR's videos
     default_camera = "first_person"
@@ -104,12 +104,16 @@ class Household(Renderable, Env):
         sources = (file.as_source() if file else {}) | digests
         self._build(config, loaded, sources, split, num_rooms, room_seed)
 
-    def __getstate__(self) -> tuple[Any, ...]:
-        """What the files held, and not their paths, as they may have changed or gone since."""
-        return self._inputs
+    def __reduce_ex__(self, protocol: Any) -> Any:
+        """With files, what they held and not their paths, as they may have changed since."""
+        config, *rest = self._inputs
+        return self._recipe or recipe("Household._of_inputs", config.model_dump(), *rest)
 
-    def __setstate__(self, inputs: tuple[Any, ...]) -> None:
-        self._build(*inputs)
+    @classmethod
+    def _of_inputs(cls, config: dict[str, Any], *rest: Any) -> "Household":
+        env = object.__new__(cls)
+        env._build(Config.model_validate(config), *rest)
+        return env
 
     def _build(
         self,
@@ -138,8 +142,8 @@ class Household(Renderable, Env):
             "max_steps_in_episode": AT_LEAST_ONE,
             "task_id": index_rule(len(blueprints)),
         }
-        self._supplies = [
-            Supply(
+        self._generators = [
+            StartGenerator(
                 blueprint,
                 self._goals[index],
                 self._controls,
@@ -149,13 +153,13 @@ class Household(Renderable, Env):
             )
             for index, blueprint in enumerate(blueprints)
         ]
-        for supply in self._supplies:
-            supply.check()
+        for generator in self._generators:
+            generator.check()
 
     @cached_property
     def _start_table(self) -> StartTable:
         """Made at the first reset, as it takes seconds."""
-        starts = [supply.starts(self._num_rooms) for supply in self._supplies]
+        starts = [generator.starts(self._num_rooms) for generator in self._generators]
         return StartTable(self._tasks, starts, self._controls)
 
     @cached_property
@@ -241,8 +245,10 @@ class Household(Renderable, Env):
         """The task's score in this state, which equals the bridge's for `metadata(state)`."""
         return self._compiled_score(_unwrapped(state))
 
-    def expert(self, obs: Any, state: HouseholdState) -> Any:
+    def expert(self, obs: Any, state: HouseholdState | None = None) -> Any:
         """The scripted planner's action. It reads the whole state, and not `obs`."""
+        if state is None:
+            raise TypeError("The household's expert needs the state: call expert(obs, state).")
         self._controls.check_can_plan()
         return self._compiled_expert(_unwrapped(state))
 
@@ -337,10 +343,10 @@ class Household(Renderable, Env):
     def _compiled_expert(self, state: HouseholdState) -> Any:
         controls, world = self._controls, state.world
         goals = jax.tree.map(lambda *x: take(np.stack(x, -1), state.task_id), *self._goals)
-        aim = next_aim(world, goals, state.plan, controls.commands)
-        gait, span = controls.check_can_plan(), state.sizes.span
+        subgoal = next_subgoal(world, goals, state.plan, controls.commands)
+        step_sizes, span = controls.check_can_plan(), state.sizes.span
         return controls.encode(
-            next_command(world, controls.lens, gait, span, aim, controls.commands)
+            next_command(world, controls.lens, step_sizes, span, subgoal, controls.commands)
         )
 
 

@@ -9,7 +9,7 @@ from jaxenvs.household.arrays import closest, least, take
 from jaxenvs.household.rules import kinds
 from jaxenvs.household.rules.body import HIGHEST_LOOK, LOWEST_LOOK, is_free
 from jaxenvs.household.rules.room_state import BIT, IN_REACH, IN_SIGHT, RoomState
-from jaxenvs.household.rules.sight import suits
+from jaxenvs.household.rules.sight import valid_targets
 from jaxenvs.thor.tasks.graph import MOST_ITEMS
 
 ROWS = 16
@@ -78,7 +78,10 @@ def observe(world: RoomState, items: Any, succeeded: Any) -> dict[str, Any]:
         take(items, slots),
         *(xp.clip(length, -_FARTHEST, _FARTHEST) for length in lengths),
         xp.sign(take(world.warmth, slots)),
-        *(slots == closest(distances, in_reach & suits(world, BIT[x])) for x in _TARGETS.values()),
+        *(
+            slots == closest(distances, in_reach & valid_targets(world, BIT[x]))
+            for x in _TARGETS.values()
+        ),
         *(flags & BIT[name] != 0 for name in _STATES),
     ]
     objects = xp.stack([xp.where(slots != 0, x, 0).astype(np.float32) for x in columns], axis=-1)

@@ -64,10 +64,16 @@ class HouseholdState(EnvState):
     """One world. `Household.metadata` gives it in Unity's terms.
 
     Attributes:
+        world: The room, its objects and the agent.
         task_id: An index into `task_names`.
         scene: A hash of the room's name and its objects' ids.
         advancement: The score after the last action that succeeded.
         last_action: Its index plus 1, or 0 before the first.
+        candidates: Tables of the objects that could play each part in the task, for scoring.
+        items: Tables of those parts, for scoring.
+        plan: The objects that the expert uses.
+        action_succeeded: Whether the last action was carried out.
+        sizes: The lengths that the arrays are padded to.
     """
 
     world: RoomState

@@ -1,6 +1,6 @@
-"""A small compiler from a JAX function of one world to one kernel for a batch: docs/kernel.md.
+"""A small compiler from a JAX function of one world to one kernel for a batch.
 
-In the order in which a function passes through them:
+See docs/internals/kernel.md. In the order in which a function passes through them:
 
     interpreter, arrays, elementary, control, memory    unroll its jaxpr into a `graph` of scalars
     analysis, emit                                      write that as LLVM's IR, masking the lanes

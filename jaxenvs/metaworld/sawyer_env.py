@@ -10,6 +10,7 @@ from flax import struct
 from gymnax.environments import spaces
 
 from jaxenvs.core.checks import check_choice, check_shape
+from jaxenvs.core.environment import Info
 from jaxenvs.core.episodes import steps_left
 from jaxenvs.core.params import breaks_rules, check_value, index_rule
 from jaxenvs.core.transforms.batching import Bound, grouped_switch
@@ -29,7 +30,7 @@ from jaxenvs.metaworld.task import (
 )
 from jaxenvs.physics import Frames, PhysicsState, Report
 from jaxenvs.physics.padding import pad_to
-from jaxenvs.robot.robot_env import Controls, Info, RobotEnv, RobotParams, RobotState
+from jaxenvs.robot import Controls, RobotEnv, RobotParams, RobotState
 
 T = TypeVar("T")
 OBSERVATION_SIZE = layout.OBSERVATION_SIZE
@@ -103,7 +104,6 @@ class MetaWorld(Drawing, RobotEnv):
     proprioception_size = layout.GRIPPER_SIZE
     success_at = "any step"
     _reset_is_costly = True
-    visual_targets = True  # for environments that were pickled without it
 
     def __init__(
         self,
@@ -131,6 +131,8 @@ class MetaWorld(Drawing, RobotEnv):
         self.goal_observable, self.goals, self.use_one_hot = goal_observable, goals, use_one_hot
         self.task_names = tuple(task.name for task in tasks)
         self._stages = [stage_of(task) for task in tasks]  # type: ignore[arg-type]
+        self.task_descriptions = tuple(map(description_of, tasks))
+        self.sources = _sources(self._stages)
         scenes = [stage.scene for stage in self._stages]
         super().__init__(name, scenes, backend, tuned, threads, fused)
         self.param_rules["task_id"] = index_rule(len(tasks))
@@ -152,20 +154,6 @@ class MetaWorld(Drawing, RobotEnv):
     def num_objects(self) -> int:
         """How many objects an observation has room for: two, unless a task has more."""
         return max(stage.num_objects for stage in self._stages)
-
-    @property
-    def task_descriptions(self) -> tuple[str, ...]:
-        """One instruction for each of `task_names`."""
-        return tuple(description_of(type(stage.task)) for stage in self._stages)
-
-    @property
-    def sources(self) -> dict[str, str]:
-        """A digest of each MJCF file that the tasks' parts came from."""
-        digests: dict[str, set[str]] = {}
-        for stage in self._stages:
-            for name, digest in stage.sources.items():
-                digests.setdefault(name, set()).add(digest)  # Two tasks' files may share a name.
-        return {name: " ".join(sorted(each)) for name, each in digests.items()}
 
     @property
     def _is_reusable(self) -> bool:
@@ -190,7 +178,7 @@ class MetaWorld(Drawing, RobotEnv):
     def sample_variation(self, key: jax.Array, params: MetaWorldParams | None = None) -> jax.Array:
         """A start for `reset_to`: the original's `rand_vec`, in the task that `reset` draws."""
         params = self.checked_params(params)
-        drawn = self._draw_episode(key, params)[1][: self.variation_size]
+        drawn = self.draw_episode(key, params)[1][: self.variation_size]
         return jnp.where(breaks_rules(self, params), jnp.nan, drawn)
 
     def last_obs(self, state: MetaWorldState) -> jax.Array:
@@ -202,7 +190,7 @@ class MetaWorld(Drawing, RobotEnv):
             obs = jnp.append(obs, jax.nn.one_hot(state.task_id, len(self._stages), dtype=obs.dtype))
         return jnp.nan_to_num(obs)
 
-    def _proprioception_in(self, state: MetaWorldState) -> jax.Array:
+    def last_proprioception(self, state: MetaWorldState) -> jax.Array:
         """The robot's own state: the hand's position and the gripper's opening."""
         return jnp.nan_to_num(state.observation[: self.proprioception_size])
 
@@ -217,18 +205,25 @@ class MetaWorld(Drawing, RobotEnv):
 
     def at_goal(self, state: MetaWorldState) -> MetaWorldState:
         """`state` with the scene posed as if the task had just been solved, for a goal image."""
-        start: Any = self._first_state(self._episode_of(state), state.pinned, needed=True)
+        start: Any = self.first_state(self.episode_of(state), state.pinned, needed=True)
         operands = state.variation, start.physics.qpos, state.mocap_pos
         qpos = self._for_task(state.task_id, solved_qpos, *operands)
         return self._refreshed(state.replace(physics=start.physics.replace(qpos=qpos)))
 
-    def expert(self, obs: jax.Array, task_id: Any = None) -> jax.Array:
-        """A scripted action for one observation. A mix of tasks needs its one-hot or `task_id`."""
+    def expert(self, obs: jax.Array, state: Any = None, *, task_id: Any = None) -> jax.Array:
+        """A scripted action for one observation.
+
+        Args:
+            state: The world's state, or only its `task_id`. A mix with no one-hot needs either.
+        """
+        task_id = getattr(state, "task_id", state) if task_id is None else task_id
         if not self.goal_observable:
             raise ValueError("The scripted experts need the goal: use goal_observable=True.")
         check_shape("observation", obs, self.observation_space().shape)
         if task_id is None and len(self._stages) > 1 and not self.use_one_hot:
-            raise ValueError("Pass task_id, or use use_one_hot=True, to say which expert acts.")
+            raise ValueError(
+                "Pass the state or its task_id, or use use_one_hot=True, to say which expert acts."
+            )
         obs = jnp.asarray(obs, jnp.float32)
         objects = self.num_objects
         if task_id is None:
@@ -255,7 +250,7 @@ class MetaWorld(Drawing, RobotEnv):
     def _task_id(self, task_id: Any) -> jax.Array:
         return jnp.asarray(task_id, jnp.int32).clip(0, len(self._stages) - 1)
 
-    def _draw_episode(self, key: jax.Array, params: MetaWorldParams) -> _Episode:
+    def draw_episode(self, key: jax.Array, params: MetaWorldParams) -> _Episode:
         key, task_id = self._draw_task(key)
         task_id = jnp.where(params.task_id < 0, task_id, self._task_id(params.task_id))
         return task_id, self._draw(key, task_id, params)
@@ -293,7 +288,7 @@ class MetaWorld(Drawing, RobotEnv):
         own, size = stage.task.variations, self._goal_sets.shape[-1]
         return [variations.padded(own.low, size), variations.padded(own.high, size)]
 
-    def _episode_at(self, variation: jax.Array, params: MetaWorldParams, key: Any) -> _Episode:
+    def episode_at(self, variation: jax.Array, params: MetaWorldParams, key: Any) -> _Episode:
         variation = pad_to(variation, self._goal_sets.shape[-1])
         low, high = np.array([self._range_of(x) for x in self._stages], np.float32).swapaxes(0, 1)
         fits = ((low - _ROUNDING <= variation) & (variation <= high + _ROUNDING)).all(1)
@@ -303,10 +298,10 @@ class MetaWorld(Drawing, RobotEnv):
             task_id = jnp.where(fits[drawn], drawn, task_id)
         return jnp.where(params.task_id < 0, task_id, self._task_id(params.task_id)), variation
 
-    def _episode_of(self, state: MetaWorldState) -> _Episode:
+    def episode_of(self, state: MetaWorldState) -> _Episode:
         return state.task_id, state.variation
 
-    def _first_state(self, episode: _Episode, pinned: jax.Array, needed: Any) -> MetaWorldState:
+    def first_state(self, episode: _Episode, pinned: jax.Array, needed: Any) -> MetaWorldState:
         sizes = PhysicsState(self._nq, self._nv, self._nv)
         start = Bound(_start, (sizes, self._nmocap, self.num_objects))
         task_id, variation = episode
@@ -322,10 +317,10 @@ class MetaWorld(Drawing, RobotEnv):
             memory=jnp.zeros(max(s.task.memory_size for s in self._stages), jnp.float32),
         )
 
-    def _scene_index(self, state: MetaWorldState) -> jax.Array:
+    def scene_index(self, state: MetaWorldState) -> jax.Array:
         return state.task_id
 
-    def _control(
+    def control(
         self, state: MetaWorldState, action: jax.Array, params: Any
     ) -> tuple[MetaWorldState, Controls]:
         low, high = self._per_task(state.task_id, lambda stage: stage.task.hand_range)
@@ -340,7 +335,7 @@ class MetaWorld(Drawing, RobotEnv):
         )
         return state.replace(mocap_pos=controls.mocap_pos), controls
 
-    def _observe(
+    def after_physics(
         self, moved: MetaWorldState, action: jax.Array, report: Report
     ) -> tuple[MetaWorldState, Outcome]:
         qpos, mocap_pos = moved.physics.qpos, moved.mocap_pos
@@ -360,12 +355,12 @@ class MetaWorld(Drawing, RobotEnv):
         )
         return moved.replace(observation=observation, memory=memory), outcome
 
-    def _observation_of(self, state: MetaWorldState) -> jax.Array:
+    def compute_observation(self, state: MetaWorldState) -> jax.Array:
         earlier = layout.frame_in(state.observation, self.num_objects, steps_ago=1)
         operands = state.variation, state.physics, state.mocap_pos, earlier
         return self._for_task(state.task_id, Bound(_observation, (self.num_objects,)), *operands)
 
-    def _score(
+    def score(
         self, state: MetaWorldState, outcome: Outcome, health: Info, params: MetaWorldParams
     ) -> tuple[jax.Array, jax.Array, Info]:
         info = {name: jnp.where(health["diverged"], 0, x) for name, x in outcome._asdict().items()}
@@ -374,6 +369,15 @@ class MetaWorld(Drawing, RobotEnv):
             health["diverged"], forfeit, info.pop("reward")
         )
         return reward, jnp.zeros((), bool), info | {"task_id": state.task_id} | health
+
+
+def _sources(stages: Sequence[Stage]) -> dict[str, str]:
+    """A digest of each MJCF file that the tasks' parts came from."""
+    digests: dict[str, set[str]] = {}
+    for stage in stages:
+        for name, digest in stage.sources.items():
+            digests.setdefault(name, set()).add(digest)  # Two tasks' files may share a name.
+    return {name: " ".join(sorted(each)) for name, each in digests.items()}
 
 
 class _Seen(NamedTuple):

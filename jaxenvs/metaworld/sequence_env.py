@@ -7,11 +7,11 @@ import jax
 import jax.numpy as jnp
 from flax import struct
 
+from jaxenvs.core.environment import Info
 from jaxenvs.core.params import Rule
 from jaxenvs.metaworld.ids import SEQUENCE_TIME_LIMIT
 from jaxenvs.metaworld.sawyer_env import MetaWorld, MetaWorldParams, MetaWorldState
 from jaxenvs.metaworld.task import Task
-from jaxenvs.robot.robot_env import Info
 
 _MOST_STEPS = 2**30  # half of what the counter holds
 
@@ -32,7 +32,11 @@ class ContinualWorldParams(MetaWorldParams):
 
 @struct.dataclass(kw_only=True)
 class ContinualWorldState(MetaWorldState):
-    """`sequence_step` counts the world's steps in all its episodes."""
+    """The state of one world in a sequence.
+
+    Attributes:
+        sequence_step: The world's steps in all its episodes.
+    """
 
     sequence_step: jax.Array
 
@@ -84,11 +88,11 @@ class ContinualWorld(MetaWorld):
         in_turn = self._task_id(_turn(params.first_step, params))
         return params.replace(task_id=jnp.where(params.task_id < 0, in_turn, params.task_id))
 
-    def _draw_episode(self, key: jax.Array, params: Any) -> Any:
-        return super()._draw_episode(key, self._in_one_task(params))
+    def draw_episode(self, key: jax.Array, params: Any) -> Any:
+        return super().draw_episode(key, self._in_one_task(params))
 
-    def _episode_at(self, variation: jax.Array, params: Any, key: Any) -> Any:
-        return super()._episode_at(variation, self._in_one_task(params), key)
+    def episode_at(self, variation: jax.Array, params: Any, key: Any) -> Any:
+        return super().episode_at(variation, self._in_one_task(params), key)
 
     def _start(
         self, episode: Any, look_seed: Any, params: Any, pinned: Any, needed: Any = True

@@ -38,7 +38,8 @@ def forward_transfer(success: Any, baseline: Any, per_task: bool = False) -> Any
     Runs are averaged before the division, as in the original.
 
     Args:
-        success, per_task: As in `average_performance`.
+        success: As in `average_performance`.
+        per_task: Likewise.
         baseline: The success of agents that each learn one task from scratch, of shape
             (evaluations during one task, tasks), or with a first axis of runs.
     """

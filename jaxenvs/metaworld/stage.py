@@ -1,9 +1,8 @@
 """A task made ready to run: its compiled scene, its settled arm, and its `Moment`s."""
 
 import copy
-from collections.abc import Collection, Mapping
+from collections.abc import Collection
 from functools import cached_property
-from types import MappingProxyType
 
 import jax
 import jax.numpy as jnp
@@ -39,8 +38,6 @@ class Stage:
         sources: For the name of each MJCF file that the parts came from, a SHA-256 digest of it
             and of the files that it draws on, whatever their line endings.
     """
-
-    sources: Mapping[str, str] = MappingProxyType({})  # for stages that were pickled without it
 
     def __init__(self, task: Task) -> None:
         self.task = task

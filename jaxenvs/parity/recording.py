@@ -9,12 +9,13 @@ import numpy as np
 
 from jaxenvs.storage.archive import ArchiveFormat
 from jaxenvs.storage.files import check_writable
+from jaxenvs.storage.formats import PARITY_RECORDING
 
 ORIGINAL_VERSIONS: dict[str, str | None] = {"metaworld": "3.1.2", "mujoco": "3.3.0"}
 # Where an observation has the positions of the hand, the first object and the second.
 POSITIONS = np.array([[0, 1, 2], [4, 5, 6], [11, 12, 13]])
 
-_FORMAT = ArchiveFormat("jaxenvs-parity", version=1)
+_FORMAT = ArchiveFormat(*PARITY_RECORDING)
 _ARRAYS = ("variations", "first_observations", "actions", "positions", "rewards", "policy_solved")
 _RESOLUTION = 2.0**-16  # metres; a power of two leaves zero bits, which compress well
 

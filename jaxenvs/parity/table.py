@@ -1,4 +1,4 @@
-"""The results as a Markdown table, for the terminal and for docs/fidelity.md."""
+"""The results as a Markdown table, for the terminal and for docs/results/fidelity.md."""
 
 import re
 from collections.abc import Sequence

@@ -37,7 +37,13 @@ class Scene:
 
 @struct.dataclass
 class PhysicsState:
-    """All that the simulation carries from one step to the next, in float32."""
+    """All that the simulation carries from one step to the next, in float32.
+
+    Attributes:
+        qpos: The joints' positions, as in MuJoCo.
+        qvel: Their velocities.
+        qacc_warmstart: The last accelerations, from which the solver starts.
+    """
 
     qpos: jax.Array
     qvel: jax.Array

@@ -57,17 +57,12 @@ class Renderable:
         """One world's pictures in a look of the family's own. `view` is global, with a `quat`."""
         raise NotImplementedError
 
-    @property
-    def renderer(self) -> Renderer:
-        return self._renderer
-
     @cached_property
-    def _renderer(self) -> Renderer:
-        """Old pickles hold one that knows no finishes, under the name `renderer`."""
+    def renderer(self) -> Renderer:
         return self._make_renderer()
 
-    @property
-    def cameras(self) -> tuple[str, ...]:
+    @cached_property
+    def cameras(self) -> Sequence[str]:
         return self.renderer.cameras
 
     @property

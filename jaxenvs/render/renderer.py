@@ -83,8 +83,6 @@ class Renderer:
         segment_names: The body or marker that each id of a segmentation stands for.
     """
 
-    _finishes: Mapping[int, str] = {}  # for renderers that were pickled without them
-
     def __init__(
         self,
         models: Sequence[Any],

@@ -9,20 +9,16 @@ from typing import Any
 
 import jax
 import numpy as np
+from gymnax.environments.environment import Environment
 from PIL import Image
 
 from jaxenvs.core.checks import check_choice, check_count
-from jaxenvs.core.episodes import (
-    WithState,
-    episode_length,
-    first_episode,
-    from_reset_on,
-    play_episode,
-    seconds_per_action,
-)
+from jaxenvs.core.environment import Env
+from jaxenvs.core.episodes import episode_length, first_episode, seconds_per_action
+from jaxenvs.core.foreign import as_env
 from jaxenvs.core.machine.limits import bytes_of, check_memory
 from jaxenvs.core.params import check_params
-from jaxenvs.core.protocols import Draws, Robot, offers
+from jaxenvs.core.rollout import Agent, advance, begin, with_last
 from jaxenvs.render.look import is_ray_cast
 from jaxenvs.storage.files import atomic_writer
 
@@ -36,14 +32,14 @@ _BYTES_PER_PIXEL = 4
 _PIXELS_AT_ONCE, _MOST_AT_ONCE = 4 << 20, 16
 
 
-def can_film(env: Any) -> bool:
+def can_film(env: Environment) -> bool:
     """Whether `env.render` gives pictures; gymnax's own environments give Matplotlib figures."""
-    return offers(env, Draws) and "camera" in inspect.signature(env.render).parameters
+    return hasattr(env, "render") and "camera" in inspect.signature(env.render).parameters
 
 
 def write_video(
     path: Path,
-    env: Any,
+    env: Environment,
     params: Any,
     policy: Any,
     key: jax.Array,
@@ -64,6 +60,7 @@ def write_video(
         without a flag).
     """
     check_choice("video format", path.suffix.lower(), _FORMATS)
+    env = as_env(env)
     check_params(env, params)
     if not can_film(env):
         raise ValueError(f"{env.name} has no pictures to make a video of.")
@@ -82,19 +79,18 @@ def write_video(
     needed = _BYTES_PER_PIXEL * pixels + episodes * steps * bytes_of((obs, state))
     check_memory(f"A video of {episodes * steps:,} steps at this size", needed, on_host=True)
 
-    def play(key: jax.Array) -> Any:
-        _, run = play_episode(
-            WithState(env), params, steps, lambda k, x, _: (policy(k, *x), None), None, key
-        )
-        ended = run.terminated | run.info["truncated"]
-        return from_reset_on(run)[1], first_episode(env, params, run, ended)
+    def play(keys: jax.Array) -> Any:
+        agent = Agent(lambda key, obs, state, _: (policy(key, obs, state), None))
+        first = begin(env, params, agent, keys)
+        last, run = advance(env, params, agent, first, steps, autoreset=False, keep_states=True)
+        return with_last(run.state, last.state), first_episode(env, params, run)
 
-    states, played = jax.device_get(jax.jit(jax.vmap(play))(jax.random.split(key, episodes)))
-    lengths, moments = played.includes.sum(1), np.arange(steps + 1)
+    states, played = jax.device_get(jax.jit(play)(jax.random.split(key, episodes)))
+    lengths, moments = played.length, np.arange(steps + 1)
     is_on_stride = (moments % stride == 0) & (moments < lengths[:, None])
     episode, step = np.nonzero(is_on_stride | (moments == lengths[:, None]))
-    states = jax.tree.map(lambda x: x[episode, step], states)
-    if offers(env, Robot) and is_ray_cast(env.look):
+    states = jax.tree.map(lambda x: x[step, episode], states)
+    if env.backend and is_ray_cast(env.look):
         view = {"look": "film" if max(width, height) <= _LARGEST_SMOOTHED_SIDE else "studio"} | view
     batch = min(max(_PIXELS_AT_ONCE // (height * width), 1), _MOST_AT_ONCE, len(step))
     frames = _frames(env, params, states, len(step), batch, view)
@@ -108,17 +104,15 @@ def write_video(
     }
 
 
-def _timing(env: Any) -> tuple[int, int]:
+def _timing(env: Env) -> tuple[int, int]:
     """How many steps a frame stands for, and how many milliseconds it is shown."""
-    seconds = _UNTIMED_STEP_SECONDS
-    if offers(env, Robot):
-        seconds = seconds_per_action(env)
+    seconds = seconds_per_action(env) or _UNTIMED_STEP_SECONDS
     stride = max(round(_FRAME_SECONDS / seconds), 1)
     return stride, 10 * round(100 * stride * seconds)  # a GIF counts in hundredths
 
 
 def _frames(
-    env: Any, params: Any, states: Any, count: int, batch: int, view: dict[str, Any]
+    env: Env, params: Any, states: Any, count: int, batch: int, view: dict[str, Any]
 ) -> Iterator[Image.Image]:
     """In batches, two at once: each call maps its working memory anew, and leaves cores idle."""
     render = jax.jit(jax.vmap(partial(env.render, params=params, **view)))

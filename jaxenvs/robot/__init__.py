@@ -1,1 +1,5 @@
-"""What Meta-World and Fetch share: a robot arm in a simulated scene, as an environment."""
+"""The base of a family of robot tasks, which Meta-World and Fetch share."""
+
+from jaxenvs.robot.robot_env import Controls, RobotEnv, RobotParams, RobotState
+
+__all__ = ["Controls", "RobotEnv", "RobotParams", "RobotState"]

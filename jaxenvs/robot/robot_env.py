@@ -1,5 +1,6 @@
 """The reset and the step that every robot environment follows."""
 
+from abc import ABC, abstractmethod
 from collections.abc import Sequence
 from typing import Any, NamedTuple
 
@@ -10,8 +11,8 @@ from flax import struct
 from gymnax.environments import environment, spaces
 
 from jaxenvs.core.checks import check_shape, check_text
-from jaxenvs.core.environment import Env, Params
-from jaxenvs.core.params import AT_LEAST_ONE, POSITIVE, breaks_rules, checked_params
+from jaxenvs.core.environment import Env, Info, Params
+from jaxenvs.core.params import AT_LEAST_ONE, POSITIVE, Rule, breaks_rules, checked_params
 from jaxenvs.core.transforms.batching import Bound, grouped_switch, replace_where, select
 from jaxenvs.core.transforms.programs import owned_jit, without_programs
 from jaxenvs.kernel import Fuser
@@ -29,8 +30,6 @@ from jaxenvs.render import Jitter, Renderable
 from jaxenvs.render.raycast.hashing import digest
 from jaxenvs.render.renderable import jitter_rules
 from jaxenvs.robot.derivative import Transition, differentiably
-
-Info = dict[str, jax.Array]
 
 _ACTION_SIZE = 4  # the hand's motion along x, y and z, then the gripper
 _FASTEST_JOINT = 1e4  # no sound state comes near it
@@ -57,12 +56,6 @@ class RobotParams(Params):
     light_jitter: float = 0.0
     camera_jitter: float = 0.0
 
-    def __setstate__(self, fields: dict[str, Any]) -> None:
-        """Older pickles lack these, and may have a row for each world."""
-        shape = np.shape(fields["max_steps_in_episode"])
-        missing = {name: np.zeros(shape, np.float32) if shape else 0.0 for name in _JITTERS}
-        self.__dict__.update(missing | fields)
-
 
 @struct.dataclass(kw_only=True)
 class RobotState(environment.EnvState):
@@ -74,10 +67,6 @@ class RobotState(environment.EnvState):
 
     look_seed: Any = _NO_SEED
 
-    def __setstate__(self, fields: dict[str, Any]) -> None:
-        """Older pickles lack the seed."""
-        self.__dict__.update({"look_seed": np.zeros(np.shape(fields["time"]), np.uint32)} | fields)
-
 
 class Controls(NamedTuple):
     """What an action asks of the actuators and of the mocap bodies, as in `Inputs`."""
@@ -87,22 +76,33 @@ class Controls(NamedTuple):
     mocap_quat: jax.Array
 
 
-class RobotEnv(Renderable, Env):
+class RobotEnv(Renderable, Env, ABC):
     """A robot arm on any physics backend, with pinned starts and a guard against divergence.
 
-    A family writes the methods that raise `NotImplementedError`. Its state is a `RobotState` with
-    the fields `pinned`, `physics` and `observation`, and its params are `RobotParams` with
-    `object_mass_scale` and `object_friction_scale`. An *episode* below is a tuple of the arrays
-    that decide a start.
+    A family writes the abstract methods. A step calls `control`, the physics, `after_physics`,
+    `score` and `last_obs`, and a reset `draw_episode`, `first_state` and `last_obs`. An *episode*
+    is whatever tuple of arrays decides a start.
+
+    A family's state is a `RobotState` with the fields `pinned`, `physics` and `observation`, and
+    its params are `RobotParams` with `object_mass_scale` and `object_friction_scale`.
+
+    Args:
+        name: The environment's name.
+        scenes: The scenes that a world may be in.
+        backend: "auto", "mjx", "native" or "warp".
+        tuned: On "mjx", False selects plain `mjx.step`.
+        threads: The CPU threads that step the physics; None for every usable core.
+        fused: On "mjx", whether a step is a compiled kernel; None for a kernel on a CPU alone.
 
     Attributes:
-        scenes: The scenes that a world may be in.
         backend: The backend in use, with "auto" resolved.
-        param_rules: The values that each field of the params may have.
         variation_size: The length of what `reset_to` takes.
+        proprioception_size: The length of what `proprioception` gives.
     """
 
+    backend: str
     variation_size: int
+    proprioception_size: int
 
     def __init__(
         self,
@@ -115,16 +115,65 @@ class RobotEnv(Renderable, Env):
     ) -> None:
         check_text("name", name)
         self._name, self.scenes = name, tuple(scenes)
+        self.seconds_per_step = scenes[0].model.opt.timestep * scenes[0].substeps
         self.backend = resolve_backend(backend, self.scenes, tuned, fused)
         self._stepper = make_stepper(self.scenes, self.backend, tuned, threads, fused)
         options = kernel_options(self.backend, tuned, threads, fused)
         self._fuser = None if options.fused is False else Fuser(options)
         self._is_differentiable = is_differentiable(self.backend, tuned)
-        self.param_rules = {
+        self.param_rules: dict[str, Rule] = {
             "max_steps_in_episode": AT_LEAST_ONE,
             "object_mass_scale": POSITIVE,
             "object_friction_scale": POSITIVE,
         }
+
+    @abstractmethod
+    def draw_episode(self, key: jax.Array, params: Any) -> Any:
+        """A random episode."""
+
+    @abstractmethod
+    def episode_at(self, variation: jax.Array, params: Any, key: Any) -> Any:
+        """The episode that `reset_to` starts. `key` may be None."""
+
+    @abstractmethod
+    def episode_of(self, state: Any) -> Any:
+        """The episode that a pinned `state` repeats."""
+
+    @abstractmethod
+    def first_state(self, episode: Any, pinned: jax.Array, needed: Any) -> Any:
+        """The state at an episode's start. It may be anything in a world where not `needed`."""
+
+    @abstractmethod
+    def control(self, state: Any, action: jax.Array, params: Any) -> tuple[Any, Controls]:
+        """`state` with what the controller remembers, and the controls for a clipped action."""
+
+    @abstractmethod
+    def after_physics(
+        self, moved: Any, action: jax.Array, report: Report
+    ) -> tuple[Any, Sequence[Any]]:
+        """`moved` with its new `observation`, and an outcome: numbers that must be finite too."""
+
+    @abstractmethod
+    def score(
+        self, state: Any, outcome: Any, health: Info, params: Any
+    ) -> tuple[jax.Array, jax.Array, Info]:
+        """The reward, whether the episode terminated, and an `info` that includes `health`."""
+
+    @abstractmethod
+    def compute_observation(self, state: Any) -> jax.Array:
+        """What `state.observation` should be, from the rest of `state`."""
+
+    @abstractmethod
+    def last_obs(self, state: Any) -> Any:
+        """The observation that the last reset or step gave, at no cost."""
+
+    @abstractmethod
+    def last_proprioception(self, state: Any) -> jax.Array:
+        """The part of `state.observation` that is the robot's own state."""
+
+    def scene_index(self, state: Any) -> jax.Array:
+        """Which of `scenes` a world is in."""
+        return jnp.zeros((), jnp.int32)
 
     @property
     def name(self) -> str:
@@ -143,7 +192,7 @@ class RobotEnv(Renderable, Env):
 
     def reset_env(self, key: jax.Array, params: Any) -> tuple[Any, Any]:
         params = self.checked_params(params)
-        return self._start(self._draw_episode(key, params), _look_seed(key), params, pinned=False)
+        return self._start(self.draw_episode(key, params), _look_seed(key), params, pinned=False)
 
     def reset_to(self, variation: Any, params: Any = None, *, key: Any = None) -> tuple[Any, Any]:
         """Start at `variation`, as from `sample_variation`, and there again after each autoreset.
@@ -158,7 +207,7 @@ class RobotEnv(Renderable, Env):
         seed = digest(variation)
         if key is not None:
             seed = jnp.where(self._varies_look(params), _look_seed(key), seed)
-        return self._start(self._episode_at(variation, params, key), seed, params, pinned=True)
+        return self._start(self.episode_at(variation, params, key), seed, params, pinned=True)
 
     def step_env(
         self, key: jax.Array, state: Any, action: Any, params: Any
@@ -173,29 +222,21 @@ class RobotEnv(Renderable, Env):
             transition = self._advance(*operands)
         state, outcome, diverged, report = transition
         health = {"diverged": diverged, "overflow": report.overflow}
-        reward, terminated, info = self._score(state, outcome, health, params)
+        reward, terminated, info = self.score(state, outcome, health, params)
         return self.last_obs(state), state, reward, terminated, info
 
     def get_obs(self, state: Any, params: Any = None, key: Any = None) -> Any:
         """The observation of `state` as it is now, with any edits to its physics or its goal."""
         return self.last_obs(self._refreshed(state))
 
-    def last_obs(self, state: Any) -> Any:
-        """The observation that the last reset or step gave, at no cost."""
-        raise NotImplementedError
-
     def proprioception(self, state: Any) -> jax.Array:
         """The robot's own state, without objects or goal: `proprioception_size` numbers."""
-        return self._proprioception_in(self._refreshed(state))
-
-    def _proprioception_in(self, state: Any) -> jax.Array:
-        """That part of `state.observation`."""
-        raise NotImplementedError
+        return self.last_proprioception(self._refreshed(state))
 
     @owned_jit()
     def _refreshed(self, state: Any) -> Any:
         """`state` with its `observation` worked out again."""
-        kept, fresh = jax.lax.stop_gradient(state.observation), self._observation_of(state)
+        kept, fresh = jax.lax.stop_gradient(state.observation), self.compute_observation(state)
         # A state that was not edited keeps its numbers to the last bit, and still has a gradient.
         same = kept + (fresh - jax.lax.stop_gradient(fresh))
         is_same = (jnp.abs(fresh - kept) <= _ROUNDING).all()
@@ -205,14 +246,14 @@ class RobotEnv(Renderable, Env):
         is_action_finite = jnp.isfinite(action).all()
         action = jnp.where(is_action_finite, action, 0)
 
-        moved, controls = self._control(state, action.clip(-1, 1), params)
+        moved, controls = self.control(state, action.clip(-1, 1), params)
         inputs = Inputs(
             **{name: x.astype(jnp.float32) for name, x in controls._asdict().items()},
             mass_scale=jnp.asarray(params.object_mass_scale, jnp.float32),
             friction_scale=jnp.asarray(params.object_friction_scale, jnp.float32),
         )
-        physics, report = stepper(self._scene_index(state), state.physics, inputs)
-        moved, outcome = self._observe(moved.replace(physics=physics), action, report)
+        physics, report = stepper(self.scene_index(state), state.physics, inputs)
+        moved, outcome = self.after_physics(moved.replace(physics=physics), action, report)
 
         is_finite = jnp.isfinite(jnp.hstack([moved.observation, physics.qpos, *outcome])).all()
         is_slow = (jnp.abs(physics.qvel) < _FASTEST_JOINT).all()
@@ -221,8 +262,8 @@ class RobotEnv(Renderable, Env):
         return Transition(state, outcome, diverged, report)
 
     def _restart(self, key: jax.Array, state: Any, params: Any, ended: Any) -> tuple[Any, Any]:
-        is_drawn, draw = ended & ~state.pinned, without_programs(self)._draw_episode
-        episode = replace_where(is_drawn, self._episode_of(state), draw, key, params, is_cheap=True)
+        is_drawn, draw = ended & ~state.pinned, without_programs(self).draw_episode
+        episode = replace_where(is_drawn, self.episode_of(state), draw, key, params, is_cheap=True)
         # A pinned start repeats its whole state, unless its pictures are meant to vary.
         is_kept = state.pinned & ~self._varies_look(params)
         seed = jnp.where(is_kept, state.look_seed, _look_seed(key))
@@ -231,7 +272,7 @@ class RobotEnv(Renderable, Env):
     def _start(
         self, episode: Any, look_seed: Any, params: Any, pinned: Any, needed: Any = True
     ) -> tuple[Any, Any]:
-        state = self._first_state(episode, jnp.asarray(pinned, bool), needed)
+        state = self.first_state(episode, jnp.asarray(pinned, bool), needed)
         # A reset has no `info`, so bad params give a state that diverges at its first step.
         qvel = jnp.where(breaks_rules(self, params), jnp.nan, state.physics.qvel)
         state = state.replace(physics=state.physics.replace(qvel=qvel), look_seed=look_seed)
@@ -243,7 +284,7 @@ class RobotEnv(Renderable, Env):
 
     def _choose_look(self, look: Any) -> None:
         super()._choose_look(look)
-        self.param_rules |= jitter_rules(look)
+        self.param_rules = {**self.param_rules, **jitter_rules(look)}
 
     def _jitter(self, state: Any, params: Any) -> Jitter | None:
         if not isinstance(params, RobotParams):
@@ -252,42 +293,6 @@ class RobotEnv(Renderable, Env):
 
     def _varies_look(self, params: Any) -> jax.Array:
         return jnp.array([getattr(params, name) > 0 for name in _JITTERS]).any()
-
-    def _scene_index(self, state: Any) -> jax.Array:
-        return jnp.zeros((), jnp.int32)
-
-    def _draw_episode(self, key: jax.Array, params: Any) -> Any:
-        raise NotImplementedError
-
-    def _episode_at(self, variation: jax.Array, params: Any, key: Any) -> Any:
-        """The episode that `reset_to` starts."""
-        raise NotImplementedError
-
-    def _episode_of(self, state: Any) -> Any:
-        """The episode that a pinned `state` repeats."""
-        raise NotImplementedError
-
-    def _first_state(self, episode: Any, pinned: jax.Array, needed: Any) -> Any:
-        """The state at an episode's start. It may be anything in a world where not `needed`."""
-        raise NotImplementedError
-
-    def _control(self, state: Any, action: jax.Array, params: Any) -> tuple[Any, Controls]:
-        """The controls for a clipped action, and `state` with what the controller remembers."""
-        raise NotImplementedError
-
-    def _observe(self, moved: Any, action: jax.Array, report: Report) -> tuple[Any, Sequence[Any]]:
-        """`moved` with its new `observation`, and an outcome: numbers that must be finite too."""
-        raise NotImplementedError
-
-    def _observation_of(self, state: Any) -> jax.Array:
-        """What `state.observation` should be, from the rest of `state`."""
-        raise NotImplementedError
-
-    def _score(
-        self, state: Any, outcome: Any, health: Info, params: Any
-    ) -> tuple[jax.Array, jax.Array, Info]:
-        """The reward, whether the episode terminated, and an `info` that includes `health`."""
-        raise NotImplementedError
 
 
 def _look_seed(key: jax.Array) -> jax.Array:

@@ -14,18 +14,15 @@ import numpy as np
 from numpy.lib import format as npy
 
 from jaxenvs.storage.files import atomic_writer, decoding
+from jaxenvs.storage.formats import Format
 
 T = TypeVar("T")
 _METADATA = "metadata"
 _SUFFIX = ".npy"
 
 
-@dataclass(frozen=True)
-class ArchiveFormat:
-    """A kind of archive. `version` is the one written, and all earlier ones are read."""
-
-    name: str
-    version: int
+class ArchiveFormat(Format):
+    """A format whose files are archives."""
 
     def save(self, path: Path, metadata: dict[str, Any], arrays: dict[str, Any]) -> None:
         with self.writer(path, metadata) as writer:

@@ -6,8 +6,9 @@ from contextlib import contextmanager
 from typing import Any
 
 from flax.traverse_util import flatten_dict
+from gymnax.environments.environment import Environment
 
-from jaxenvs.core.protocols import ReadsFiles, offers
+from jaxenvs.core.foreign import as_env
 from jaxenvs.core.registry import module_of, without_module
 
 _TASK_OPTIONS = ("tasks", "env_name")  # whose values may be "module:name"
@@ -51,13 +52,13 @@ def advising_import(env_id: str, options: Mapping[str, Any]) -> Iterator[None]:
         ) from None
 
 
-def sources_of(env: Any) -> dict[str, Any]:
+def sources_of(env: Environment) -> dict[str, Any]:
     """What `env` read from the user's files, by their names, as JSON would give it back."""
-    return json.loads(json.dumps(dict(env.sources))) if offers(env, ReadsFiles) else {}
+    return json.loads(json.dumps(dict(as_env(env).sources)))
 
 
 def check_sources(
-    what: str, stored: Mapping[str, Any], env: Any, given: Mapping[str, Any] | None = None
+    what: str, stored: Mapping[str, Any], env: Environment, given: Mapping[str, Any] | None = None
 ) -> None:
     """Refuse `env` if its files are not as they were, unless the options `given` chose others."""
     if not stored or _SOURCE_OPTIONS & set(given or ()):

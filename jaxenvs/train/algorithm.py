@@ -8,9 +8,11 @@ import jax
 import jax.numpy as jnp
 import optax
 from flax import struct
+from gymnax.environments.environment import Environment
 from gymnax.wrappers.purerl import GymnaxWrapper
 from jax.sharding import Mesh, PartitionSpec
 
+from jaxenvs.core.environment import Env
 from jaxenvs.core.episodes import Episodes, tally
 from jaxenvs.core.machine.sharding import shard, world_spec
 from jaxenvs.core.rollout import Trajectory, can_stagger, rollout, staggered_reset
@@ -41,7 +43,7 @@ class Schedule(NamedTuple):
 class TakesDraws(GymnaxWrapper):
     """Lets a rollout record the network's draws, before they are scaled and clipped."""
 
-    def __init__(self, env: Any, network: Network) -> None:
+    def __init__(self, env: Env, network: Network) -> None:
         super().__init__(env)
         self._actions = network.actions
 
@@ -58,8 +60,9 @@ class Algorithm(Generic[C]):
     """
 
     network_type: ClassVar[type[Network]]
+    updates_worlds_in_place: ClassVar[bool] = False  # so that a large buffer is not copied
 
-    env: Any
+    env: Env
     params: Any
     config: C
     network: Network
@@ -102,7 +105,7 @@ class Algorithm(Generic[C]):
         return sharded(learner, worlds, key, schedule)
 
     def collect(
-        self, act: Any, worlds: Any, key: jax.Array, env: Any = None
+        self, act: Any, worlds: Any, key: jax.Array, env: Environment | None = None
     ) -> tuple[Trajectory, Any, Report]:
         """Run `act(key, obs)`, which gives draws. Also gives sums over the episodes that ended."""
         steps = rollout(

@@ -8,13 +8,15 @@ from typing import Any, TypeVar
 
 import jax
 from flax import serialization
+from gymnax.environments.environment import Environment
 from pydantic import BaseModel, PositiveInt, SerializeAsAny, ValidationInfo, field_validator
 
-from jaxenvs.core.protocols import ObservesPictures, offers
+from jaxenvs.core.environment import Env
+from jaxenvs.core.foreign import as_given
 from jaxenvs.core.registry import without_module
 from jaxenvs.core.spaces import FlatSpace, Leaf
-from jaxenvs.storage.checksums import check_seal, seal
-from jaxenvs.storage.files import atomic_writer, decoding
+from jaxenvs.storage import checkpoint as stored
+from jaxenvs.storage.files import decoding
 from jaxenvs.storage.sources import advising_import, check_sources, without_modules
 from jaxenvs.train.agent import Network, Policy
 from jaxenvs.train.algorithm import Algorithm
@@ -25,8 +27,6 @@ from jaxenvs.train.ppo import PPO
 from jaxenvs.train.sac import SAC
 
 CHECKPOINT = "checkpoint.msgpack"
-FORMAT_VERSION = 4
-_KIND = "a jaxenvs checkpoint"
 
 T = TypeVar("T")
 PathLike = str | os.PathLike[str]
@@ -74,17 +74,17 @@ class Run(BaseModel, ser_json_inf_nan="constants"):
         sizes = self.config.model_dump(include={"hidden_sizes", "initial_std"})
         return ALGORITHMS[self.algorithm].network_type(self.observations, self.actions, **sizes)
 
-    def make_env(self, options: dict[str, Any], env_id: str | None = None) -> tuple[Any, Any]:
+    def make_env(self, options: dict[str, Any], env_id: str | None = None) -> tuple[Env, Any]:
         """The `(env, params)` that it trained on, or that of another id, with `options` changed.
 
         Nothing that the run names is imported or started, unless the arguments name it too.
         """
         if env_id is not None and not self._is_on(env_id):
             return make_env(env_id, options, self.config.num_envs)
-        stored_id, stored = without_modules(self.env_id, self.options_on(self.env_id, options))
-        check_no_stored_program(stored_id, stored, given=options)
+        own_id, own = without_modules(self.env_id, self.options_on(self.env_id, options))
+        check_no_stored_program(own_id, own, given=options)
         with advising_import(self.env_id, self.env_options):
-            env, params = make_env(env_id or stored_id, stored | options, self.config.num_envs)
+            env, params = make_env(env_id or own_id, own | options, self.config.num_envs)
         chosen = {name: x for name, x in options.items() if x != self.env_options.get(name)}
         with ExitStack() as on_error:
             on_error.enter_context(closing_simulators(env))
@@ -116,13 +116,13 @@ def seed_folder(folder: PathLike, seed: int) -> Path:
     return Path(folder) / f"seed-{seed}"
 
 
-def spaces_of(env: Any, params: Any) -> dict[str, Any]:
+def spaces_of(env: Env, params: Any) -> dict[str, Any]:
     """The `observations` and `actions` of a `Run` on this environment."""
     observations = FlatSpace.of_space(env.observation_space(params)).leaves
     actions = FlatSpace.of_space(env.action_space(params), bounds=True).leaves
     if not all(isinstance(key, str) for leaf in observations + actions for key in leaf.path):
         raise ValueError("Training takes Discrete, Box and Dict spaces with text keys, not Tuple.")
-    kinds = env.picture_kinds if offers(env, ObservesPictures) else {}
+    kinds = env.picture_kinds
     uncoloured = {(key,): kind for key, kind in kinds.items() if kind in ("depth", "segmentation")}
     marked = (
         leaf.model_copy(update={"picture": uncoloured.get(leaf.path)}) for leaf in observations
@@ -130,7 +130,7 @@ def spaces_of(env: Any, params: Any) -> dict[str, Any]:
     return {"observations": tuple(marked), "actions": actions}
 
 
-def check_fits(run: Run, env: Any, params: Any) -> None:
+def check_fits(run: Run, env: Env, params: Any) -> None:
     for name, space in spaces_of(env, params).items():
         if space != getattr(run, name):
             raise ValueError(
@@ -139,9 +139,7 @@ def check_fits(run: Run, env: Any, params: Any) -> None:
 
 
 def save(folder: Path, run: Run, arrays: dict[str, Any]) -> None:
-    content = {"format_version": FORMAT_VERSION, "run": run.model_dump_json(), "arrays": arrays}
-    with atomic_writer(folder / CHECKPOINT) as file:
-        file.write(seal(serialization.to_state_dict(content)))
+    stored.write(folder / CHECKPOINT, run.model_dump_json(), arrays)
 
 
 def load(folder: PathLike) -> tuple[Run, dict[str, Any]]:
@@ -149,17 +147,9 @@ def load(folder: PathLike) -> tuple[Run, dict[str, Any]]:
     path = Path(folder) / CHECKPOINT
     if not path.is_file():
         raise FileNotFoundError(f"{folder} is not the folder of a run: it has no {CHECKPOINT}.")
-    with decoding(path, _KIND):
-        packed = path.read_bytes()
-        content = serialization.msgpack_restore(packed)
-        version = content["format_version"]
-        if version in range(1, FORMAT_VERSION + 1):
-            check_seal(content, packed, version)
-            arrays = {name: content["arrays"][name] for name in ("learner", "worlds")}
-            return Run.model_validate_json(content["run"]), arrays
-    raise ValueError(
-        f"{path} has format version {version}; this jaxenvs reads up to {FORMAT_VERSION}."
-    )
+    run_json, arrays = stored.read(path)
+    with decoding(path, stored.KIND):
+        return Run.model_validate_json(run_json), arrays
 
 
 def holds_progress(folder: Path) -> bool:
@@ -184,38 +174,46 @@ def restore(template: T, saved: dict[str, Any], folder: PathLike) -> T:
         return serialization.from_state_dict(template, saved)
 
 
-def with_new_fields(saved: Any, fresh: Any) -> Any:
-    """Saved worlds, with any field that their state has gained since taken from fresh ones."""
-    if not (isinstance(saved, dict) and isinstance(fresh, dict)):
-        return saved
-    return fresh | {name: with_new_fields(x, fresh.get(name)) for name, x in saved.items()}
+@contextmanager
+def open_env(
+    run: Run, options: dict[str, Any], env_id: str | None = None
+) -> Iterator[tuple[Env, Any]]:
+    """`run.make_env`, provided that the run's network fits it."""
+    env, params = run.make_env(options, env_id)
+    with closing_simulators(env):
+        check_fits(run, env, params)
+        yield env, params
 
 
 @contextmanager
-def open_run(folder: PathLike, options: dict[str, Any]) -> Iterator[tuple[Run, Any, Any]]:
-    """A run with its `env` and `params`, provided that its network still fits them."""
-    run, _ = load(folder)
-    env, params = run.make_env(options)
-    with closing_simulators(env):
-        check_fits(run, env, params)
-        yield run, env, params
+def open_policy(
+    folder: PathLike, options: dict[str, Any], env_id: str | None = None, *, deterministic: bool
+) -> Iterator[tuple[Run, Env, Any, Policy]]:
+    """A run with its policy, and the `env` and `params` to play in. Every command loads it so."""
+    run, arrays = load(folder)
+    policy = _policy_in(folder, run, arrays).replace(deterministic=deterministic)
+    with open_env(run, options, env_id) as (env, params):
+        yield run, env, params, policy
 
 
 def load_policy(folder: PathLike, *, deterministic: bool = True) -> Policy:
     """The policy trained in `folder`. This builds no environment."""
-    run, arrays = load(folder)
+    return _policy_in(folder, *load(folder)).replace(deterministic=deterministic)
+
+
+def _policy_in(folder: PathLike, run: Run, arrays: dict[str, Any]) -> Policy:
     if run.seeds > 1:
         raise ValueError(
             f"{folder} holds {run.seeds} seeds. Once the run has finished, name one of them, such"
             f" as {seed_folder(folder, run.config.seed)}."
         )
-    with decoding(Path(folder) / CHECKPOINT, _KIND):
+    with decoding(Path(folder) / CHECKPOINT, stored.KIND):
         template = jax.eval_shape(run.network.initial, jax.random.key(0))
         saved = arrays["learner"]["policy"]
-    policy = jax.device_put(restore(template, saved, folder))
-    return policy.replace(deterministic=deterministic)
+    return jax.device_put(restore(template, saved, folder))
 
 
-def load_env(folder: PathLike, **options: Any) -> tuple[Any, Any]:
+def load_env(folder: PathLike, **options: Any) -> tuple[Environment, Any]:
     """The `(env, params)` that the run in `folder` trained on, with any options changed."""
-    return load(folder)[0].make_env(options)
+    env, params = load(folder)[0].make_env(options)
+    return as_given(env), params

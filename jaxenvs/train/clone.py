@@ -13,8 +13,7 @@ from flax import struct
 from gymnax.wrappers.purerl import GymnaxWrapper
 from jax.tree_util import Partial
 
-from jaxenvs.core.episodes import innermost_state
-from jaxenvs.core.protocols import HasExpert, offers
+from jaxenvs.core.environment import Env
 from jaxenvs.core.spaces import FlatSpace
 from jaxenvs.core.transforms.batching import select
 from jaxenvs.core.transforms.programs import owned_jit
@@ -22,7 +21,7 @@ from jaxenvs.train.agent import Actor, Network, Policy, decode, draw, forward, l
 from jaxenvs.train.algorithm import Algorithm, Report, Schedule, Worlds, as_rows, make_passes
 from jaxenvs.train.config import CloneConfig
 from jaxenvs.train.distributions import to_draw
-from jaxenvs.wrappers.base import expert_in_state, innermost
+from jaxenvs.wrappers.base import expert_in_state
 
 
 class Learner(struct.PyTreeNode):
@@ -33,14 +32,13 @@ class Learner(struct.PyTreeNode):
 class _Tutored(GymnaxWrapper):
     """Takes the policy's draws and whether the expert overrules them, and reports its choice."""
 
-    def __init__(self, env: Any, network: Network) -> None:
+    def __init__(self, env: Env, network: Network) -> None:
         super().__init__(env)
         self._actions = network.actions
 
     def step(self, key: jax.Array, state: Any, choice: Any, params: Any) -> Any:
         draws, is_overruled = choice
-        inner = innermost_state(self._env, state)
-        parts = FlatSpace.of_leaves(self._actions).split(expert_in_state(self._env, inner, params))
+        parts = FlatSpace.of_leaves(self._actions).split(expert_in_state(self._env, state, params))
         label = list(map(to_draw, self._actions, parts))
         action = decode(self._actions, select(is_overruled, label, draws))
         *results, info = self._env.step(key, state, action, params)
@@ -50,8 +48,8 @@ class _Tutored(GymnaxWrapper):
 class Clone(Algorithm[CloneConfig]):
     network_type = Actor
 
-    def __init__(self, env: Any, *rest: Any) -> None:
-        if not offers(innermost(env), HasExpert):
+    def __init__(self, env: Env, *rest: Any) -> None:
+        if not hasattr(env.unwrapped, "expert"):
             raise ValueError(f"{env.name} has no scripted expert to clone.")
         super().__init__(env, *rest)
 

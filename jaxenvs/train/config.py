@@ -1,4 +1,4 @@
-"""Each algorithm's settings. docs/training.md explains them."""
+"""Each algorithm's settings. docs/guides/training.md explains them."""
 
 from collections.abc import Mapping
 from typing import Annotated, Any
@@ -21,6 +21,8 @@ from jaxenvs.train.environment import THOR
 _Fraction = Annotated[float, Field(ge=0, le=1)]
 _WORLDS_PER_ACCELERATOR = 4096
 _GPU_THREAD_GROUP = 32  # a GPU runs threads in groups, so each device gets a multiple of this
+Size = Annotated[int, Field(gt=0, lt=2**31)]  # as arrays are indexed by 32 bits
+_SIZES = ("num_envs", "num_steps", "hidden_sizes", "epochs", "replay_size", "minibatch_size")
 
 
 class Config(BaseModel, frozen=True, extra="forbid", allow_inf_nan=False):
@@ -28,17 +30,21 @@ class Config(BaseModel, frozen=True, extra="forbid", allow_inf_nan=False):
 
     seed: int = Field(0, ge=0, lt=2**32)
     total_steps: PositiveInt = 1_000_000
-    num_envs: PositiveInt = 128
-    num_steps: PositiveInt = 64
+    num_envs: Size = 128
+    num_steps: Size = 64
     learning_rate: PositiveFloat = 1e-3
     max_grad_norm: PositiveFloat = 1.0
-    hidden_sizes: tuple[PositiveInt, ...] = (128, 128)
+    hidden_sizes: tuple[Size, ...] = (128, 128)
     episode_limit: int | None = Field(None, gt=0, lt=2**31)
     eval_episodes: PositiveInt | None = None
 
     @property
     def batch_size(self) -> int:
         return self.num_envs * self.num_steps
+
+    def sizes(self) -> str:
+        """The settings that decide how much memory a run needs."""
+        return ", ".join(f"{name}={getattr(self, name)}" for name in _SIZES if hasattr(self, name))
 
     def check_devices(self, devices: int) -> None:
         """Raise unless each of so many devices gets a share of every minibatch."""
@@ -47,7 +53,7 @@ class Config(BaseModel, frozen=True, extra="forbid", allow_inf_nan=False):
 class PassesConfig(Config, frozen=True):
     """For an algorithm that makes a few passes over each batch, and then drops it."""
 
-    epochs: PositiveInt = 5
+    epochs: Size = 5
     num_minibatches: PositiveInt = 16
     initial_std: PositiveFloat = 0.7
 
@@ -72,9 +78,9 @@ class CloneConfig(PassesConfig, frozen=True):
     """The settings for cloning the scripted expert. The defaults suit pictures on a CPU."""
 
     total_steps: PositiveInt = 300_000
-    num_steps: PositiveInt = 16
-    epochs: PositiveInt = 2
-    hidden_sizes: tuple[PositiveInt, ...] = (256, 256)
+    num_steps: Size = 16
+    epochs: Size = 2
+    hidden_sizes: tuple[Size, ...] = (256, 256)
     initial_std: PositiveFloat = 0.3
     handover: float = Field(0.25, gt=0, le=1)
 
@@ -82,13 +88,13 @@ class CloneConfig(PassesConfig, frozen=True):
 class SACConfig(Config, frozen=True):
     """SAC's settings."""
 
-    num_envs: PositiveInt = 64
-    num_steps: PositiveInt = 25
-    hidden_sizes: tuple[PositiveInt, ...] = (256, 256)
+    num_envs: Size = 64
+    num_steps: Size = 25
+    hidden_sizes: tuple[Size, ...] = (256, 256)
     max_grad_norm: PositiveFloat = 10.0
-    gradient_steps: PositiveInt = 100
-    minibatch_size: PositiveInt = 256
-    replay_size: PositiveInt = 500_000
+    gradient_steps: Size = 100
+    minibatch_size: Size = 256
+    replay_size: Size = 500_000
     discount: _Fraction = 0.99
     target_rate: float = Field(0.01, gt=0, le=1)
     reward_scale: PositiveFloat = 1.0

@@ -7,7 +7,8 @@ from typing import Any
 import jax
 from flax.traverse_util import unflatten_dict
 
-from jaxenvs.core.protocols import OnHost, offers
+from jaxenvs.core.environment import Env
+from jaxenvs.core.foreign import as_env
 from jaxenvs.core.registry import make
 from jaxenvs.thor.config.loading import load_config
 
@@ -15,10 +16,11 @@ THOR = "THOR"
 PROGRAM = "controller_parameters.local_executable_path"
 
 
-def make_env(env_id: str, options: Mapping[str, Any], num_envs: int) -> tuple[Any, Any]:
+def make_env(env_id: str, options: Mapping[str, Any], num_envs: int) -> tuple[Env, Any]:
     """`jaxenvs.make`, or the bridge for `THOR`, whose options are dotted keys of its config."""
     if env_id != THOR:
-        return make(env_id, **options)
+        env, params = make(env_id, **options)
+        return as_env(env), params
     import envs_thor_bridge
 
     config_path, override, observation = _thor_arguments(options)
@@ -48,20 +50,15 @@ def check_no_stored_program(
         )
 
 
-def closing_simulators(env: Any) -> AbstractContextManager[Any]:
-    return closing(env) if offers(env, OnHost) else nullcontext()
+def closing_simulators(env: Env) -> AbstractContextManager[Any]:
+    return closing(env) if env.on_host else nullcontext()
 
 
-def device_count(env: Any) -> int:
+def device_count(env: Env) -> int:
     """How many devices share the worlds. A host simulator uses one in each process."""
-    return jax.process_count() if offers(env, OnHost) else jax.device_count()
+    return jax.process_count() if env.on_host else jax.device_count()
 
 
-def batch_size(env: Any, wanted: int) -> int:
-    """`wanted` worlds, or as many as a host simulator was made with."""
-    return env.num_envs if offers(env, OnHost) else wanted
-
-
-def storable(env: Any, worlds: Any) -> Any:
+def storable(env: Env, worlds: Any) -> Any:
     """What a checkpoint keeps of `worlds`: nothing of a host simulator's, which stay inside it."""
-    return None if offers(env, OnHost) else worlds
+    return None if env.on_host else worlds

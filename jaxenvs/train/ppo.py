@@ -9,7 +9,7 @@ import optax
 from flax import struct
 from jax.tree_util import Partial
 
-from jaxenvs.core.episodes import task_ids, task_names
+from jaxenvs.core.episodes import task_ids
 from jaxenvs.core.rollout import Trajectory
 from jaxenvs.core.transforms.programs import owned_jit
 from jaxenvs.train.agent import ActorCritic, Policy, draw, forward, log_prob
@@ -59,7 +59,7 @@ class PPO(Algorithm[PPOConfig]):
     @owned_jit()
     def initial_learner(self, key: jax.Array) -> Learner:
         policy = self.network.initial(key)
-        moments = Moments.initial(len(task_names(self.env)))
+        moments = Moments.initial(len(self.env.task_names))
         return Learner(policy, moments, self.optimizer.init(policy.weights))
 
     def learn(

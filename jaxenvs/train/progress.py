@@ -11,8 +11,8 @@ from rich.console import Console
 from rich.progress import BarColumn, Progress, TextColumn, TimeRemainingColumn
 
 from jaxenvs.core.checks import import_extra
+from jaxenvs.core.evaluation import summarise
 from jaxenvs.train.checkpoint import Run, seed_folder
-from jaxenvs.train.evaluation import summarise
 
 _MOST_POINTS = 200
 _EPISODES_PER_POINT = 100

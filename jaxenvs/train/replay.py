@@ -8,6 +8,7 @@ import jax
 import jax.numpy as jnp
 from flax import struct
 
+from jaxenvs.core.episodes import episode_numbers
 from jaxenvs.core.transforms.batching import select
 
 Score = Callable[[Any, Any], tuple[Any, Any]]  # a reward and a termination, from two goals
@@ -28,33 +29,46 @@ class Transition(NamedTuple):
 
 @struct.dataclass
 class Replay:
-    """A row for each world, with its newest step last. So it is sharded as the worlds are.
+    """A ring for each world, so it is sharded as the worlds are.
 
     Attributes:
-        filled: How many of each row's last places hold steps.
-        last: For each step, the place of the newest one of its episode.
+        head: The place in each ring that the next step takes.
+        filled: How many of the places before that hold steps.
+        episode: For each step, its episode's number, modulo the ring's length.
+        newest: For each such number, the place of that episode's newest step.
     """
 
     steps: Transition
+    head: jax.Array
     filled: jax.Array
-    last: jax.Array
+    episode: jax.Array
+    newest: jax.Array
 
     @classmethod
     def empty(cls, example: Transition, worlds: int, length: int) -> Self:
         steps = jax.tree.map(lambda x: jnp.zeros((worlds, length, *x.shape), x.dtype), example)
-        return cls(steps, jnp.zeros(worlds, jnp.int32), jnp.zeros((worlds, length), jnp.int32))
+        shapes = worlds, worlds, (worlds, length), (worlds, length)
+        return cls(steps, *(jnp.zeros(shape, jnp.int32) for shape in shapes))
 
     def add(self, new: Transition) -> "Replay":
-        """Append steps whose arrays start with (steps, worlds), and drop as many of the oldest."""
-        length, count = self.last.shape[1], len(new.reward)
+        """Write steps whose arrays start with (steps, worlds) over as many of the oldest."""
+        (worlds, length), count = self.episode.shape, len(new.reward)
+        rows, order = jnp.arange(worlds), jnp.arange(count, dtype=jnp.int32)[:, None]
+        places, latest = (self.head + order) % length, (self.head - 1) % length
+        current = self.episode[rows, latest] + self.steps.ended[rows, latest]
+        numbers = (current + episode_numbers(new.ended)) % length
+        ends = jax.lax.cummin(jnp.where(new.ended, order, count - 1), reverse=True)
 
-        def append(old: jax.Array, added: jax.Array) -> jax.Array:
-            return jnp.concatenate([old[:, count:], added.swapaxes(0, 1).astype(old.dtype)], 1)
+        def write(ring: jax.Array, values: jax.Array) -> jax.Array:
+            return ring.at[rows, places].set(values.astype(ring.dtype), unique_indices=True)
 
-        steps = jax.tree.map(append, self.steps, new)
-        ends = jnp.where(steps.ended, jnp.arange(length, dtype=jnp.int32), length - 1)
-        last = jax.lax.associative_scan(jnp.minimum, ends, reverse=True, axis=1)
-        return Replay(steps, jnp.minimum(self.filled + count, length), last)
+        return Replay(
+            steps=jax.tree.map(write, self.steps, new),
+            head=(self.head + count) % length,
+            filled=jnp.minimum(self.filled + count, length),
+            episode=write(self.episode, numbers),
+            newest=self.newest.at[rows, numbers].set((self.head + ends) % length),
+        )
 
     def draw(self, key: jax.Array, hindsight: float, score: Score | None) -> Transition:
         """One step. With the chance `hindsight`, its goal is one that its episode went on to reach.
@@ -72,7 +86,9 @@ class Replay:
         chosen = jnp.argmax(is_eventful & (for_event < _EVENTFUL_SHARE))
         world, place = worlds[chosen], places[chosen]
         step = self._at(world, place)
-        later = place + _below(self.last[world, place] - place + 1, in_future)
+        length = self.episode.shape[1]
+        ahead = _below((self._last(world, place) - place) % length + 1, in_future)
+        later = (place + ahead) % length
         goal = {"desired_goal": self.steps.next_obs["achieved_goal"][world, later]}
         reward, terminated = score(step.next_obs["achieved_goal"], goal["desired_goal"])
         relabelled = step._replace(
@@ -85,9 +101,13 @@ class Replay:
 
     def _any(self, in_worlds: jax.Array, in_past: jax.Array) -> tuple[jax.Array, jax.Array]:
         """A world and a filled place in its row, from two uniform numbers."""
-        worlds, length = self.last.shape
+        worlds, length = self.episode.shape
         world = _below(worlds, in_worlds)
-        return world, length - 1 - _below(self.filled[world], in_past)
+        return world, (self.head[world] - 1 - _below(self.filled[world], in_past)) % length
+
+    def _last(self, world: jax.Array, place: jax.Array) -> jax.Array:
+        """The place of the newest step in the same episode."""
+        return self.newest[world, self.episode[world, place]]
 
     def _at(self, world: jax.Array, place: jax.Array) -> Transition:
         return jax.tree.map(lambda x: x[world, place], self.steps)
@@ -95,7 +115,7 @@ class Replay:
     def _is_before_change(self, score: Score, world: jax.Array, place: jax.Array) -> jax.Array:
         """Whether what the episode achieves in the end is not yet achieved at this step."""
         now = self.steps.obs["achieved_goal"][world, place]
-        end = self.steps.next_obs["achieved_goal"][world, self.last[world, place]]
+        end = self.steps.next_obs["achieved_goal"][world, self._last(world, place)]
         return score(now, end)[0] < score(end, end)[0]
 
 

@@ -9,37 +9,37 @@ from typing import Any
 import jax
 import numpy as np
 
-from jaxenvs.core.protocols import Robot, offers
+from jaxenvs.core.environment import Env
+from jaxenvs.core.evaluation import evaluate
 from jaxenvs.render.video import can_film, write_video
 from jaxenvs.storage.files import atomic_writer
+from jaxenvs.storage.formats import METRICS as METRICS_FORMAT
 from jaxenvs.train.agent import Policy
 from jaxenvs.train.checkpoint import Run
-from jaxenvs.train.evaluation import evaluate
 from jaxenvs.wrappers.base import gymnax_wrapper_in
 
 METRICS = "metrics.json"
 CURVE = "learning_curve.png"
 VIDEO = "video.gif"
 TENSORBOARD = "tensorboard"
-_FORMAT_VERSION = 1
 _FEW_POINTS = 20
 _FIGURES = ("return", "success_rate")
 _COUNTS = ("episodes", "diverged")
 
 
 def write_results(
-    folder: Path, run: Run, env: Any, params: Any, policy: Policy, key: jax.Array
+    folder: Path, run: Run, env: Env, params: Any, policy: Policy, key: jax.Array
 ) -> dict[str, Any]:
     """Evaluate the final policy, and write every file of the run but its checkpoint."""
     policy = policy.replace(deterministic=True)
     metrics = {
-        "format_version": _FORMAT_VERSION,
-        **evaluate(env, params, policy, key, run.config.eval_episodes),
+        "format_version": METRICS_FORMAT.version,
+        **evaluate(env, params, policy, key, run.config.eval_episodes).as_dict(),
         "env_id": run.env_id,
         "env_options": run.env_options,
         "sources": run.sources,
         "algorithm": run.algorithm,
-        "backend": env.backend if offers(env, Robot) else None,
+        "backend": env.backend,
         "devices": [device.device_kind for device in jax.devices()],
         "steps": run.steps,
         "seconds": run.seconds,
@@ -62,8 +62,8 @@ def write_spread(folder: Path, each: Sequence[dict[str, Any]]) -> dict[str, Any]
         medians = {name: None if None in x else float(np.median(x)) for name, x in columns.items()}
         return medians | {name: sum(x[name] for x in figures) for name in _COUNTS}
 
-    own = (*_FIGURES, *_COUNTS, "curve")
-    metrics = each[0] | median(each) | {"curve": _median_curve(each)}
+    own = (*_FIGURES, *_COUNTS, "interval", "curve")
+    metrics = each[0] | median(each) | {"interval": None, "curve": _median_curve(each)}
     metrics["seeds"] = [{"seed": x["config"]["seed"], **{n: x[n] for n in own}} for x in each]
     if tasks := metrics.get("tasks"):
         metrics["tasks"] = {task: median([x["tasks"][task] for x in each]) for task in tasks}

@@ -5,6 +5,7 @@ import threading
 import time
 from collections.abc import Iterator, Mapping
 from contextlib import contextmanager
+from functools import partial
 from operator import itemgetter
 from pathlib import Path
 from typing import Any
@@ -17,19 +18,19 @@ from jax.experimental import multihost_utils
 from jax.sharding import Mesh, NamedSharding, PartitionSpec
 
 from jaxenvs.core.checks import check_count, check_flag, import_extra, match_choice
-from jaxenvs.core.episodes import task_names
+from jaxenvs.core.environment import Env
+from jaxenvs.core.evaluation import MOST_EPISODES
+from jaxenvs.core.machine.limits import check_memory
 from jaxenvs.core.machine.sharding import check_worlds, world_spec
 from jaxenvs.core.machine.signals import handling
-from jaxenvs.core.protocols import OnHost, SpansEpisodes, offers
+from jaxenvs.storage.checkpoint import with_new_fields
 from jaxenvs.storage.sources import sources_of
 from jaxenvs.train import checkpoint
 from jaxenvs.train.algorithm import Algorithm, Schedule
 from jaxenvs.train.checkpoint import PathLike, Run, spaces_of
 from jaxenvs.train.config import CONFIGS, configure, fit_to_machine
 from jaxenvs.train.environment import PROGRAM, closing_simulators, device_count, make_env, storable
-from jaxenvs.train.evaluation import MOST_EPISODES
 from jaxenvs.train.folder import check_seed_is_copy, check_unused, claim, on_any_process
-from jaxenvs.train.memory import check_training_fits, check_update_fits
 from jaxenvs.train.progress import Monitor
 from jaxenvs.train.results import TENSORBOARD, write_results, write_spread
 
@@ -78,9 +79,9 @@ def train(
             is_copy=False,
             **spaces_of(env, params),
         )
-        built = _build(run, env, params)
+        session = _Session(folder, run, _build(run, env, params), saved=None)
         with claim(folder, new=True):
-            return _Session(folder, run, built, saved=None).finish(quiet)
+            return session.finish(quiet)
 
 
 def resume(
@@ -99,7 +100,8 @@ def resume(
     folder, options = Path(folder), dict(env_options or {})
     began, _ = checkpoint.load(folder)  # Raises before a lock file is left where there is no run.
     check_same_options(folder, began.env_options, options)
-    with claim(folder, new=False), checkpoint.open_run(folder, options) as (run, env, params):
+    with claim(folder, new=False), checkpoint.open_env(began, options) as (env, params):
+        run, saved = checkpoint.load(folder)  # again, now that no other process can write it
         for index in range(run.seeds if run.seeds > 1 else 0):
             check_seed_is_copy(folder, run.of_seed(index))
         if total_steps is not None:
@@ -107,7 +109,6 @@ def resume(
             run.config = configure(run.env_id, settings, run.algorithm)
             if total_steps <= run.steps - run.config.batch_size:
                 raise ValueError(f"The run is at {run.steps:,} steps, past {total_steps:,}.")
-        _, saved = checkpoint.load(folder)
         return _Session(folder, run, _build(run, env, params), saved).finish(quiet)
 
 
@@ -127,26 +128,52 @@ class _Session:
         self, folder: Path, run: Run, algorithm: Algorithm[Any], saved: dict[str, Any] | None
     ) -> None:
         self.folder, self.run, self.algorithm = folder, run, algorithm
-        self.update = jax.jit(self._for_each_seed(algorithm.update, (0, 0, 0, None)))
-        self.is_compiled = False
         self.started = time.monotonic() - run.seconds
         seeds = range(run.config.seed, run.config.seed + run.seeds)
         keys = jnp.stack([jax.random.split(jax.random.key(seed), 4) for seed in seeds], axis=1)
         self.eval_keys = keys[3]
         learner_key, worlds_key, self.update_key = keys[:3] if run.seeds > 1 else keys[:3, 0]
 
-        def load_or_make(name: str, initial: Any, key: jax.Array) -> Any:
-            fresh = self._for_each_seed(initial, 0)(key)
+        starts = {
+            "learner": partial(self._for_each_seed(algorithm.initial_learner, 0), learner_key),
+            "worlds": partial(
+                self._for_each_seed(algorithm.initial_worlds, 0), self._folded(worlds_key)
+            ),
+        }
+        self.update = self._compile(*(jax.eval_shape(start) for start in starts.values()))
+
+        def load_or_make(name: str) -> Any:
+            fresh = starts[name]()
             if saved is None or saved[name] is None:
                 return fresh
-            kept = checkpoint.with_new_fields(saved[name], serialization.to_state_dict(fresh))
+            kept = with_new_fields(saved[name], serialization.to_state_dict(fresh))
             return checkpoint.restore(fresh, kept if name == "worlds" else saved[name], folder)
 
-        self.learner = load_or_make("learner", algorithm.initial_learner, learner_key)
-        self.worlds = load_or_make("worlds", algorithm.initial_worlds, self._folded(worlds_key))
-        if (mesh := algorithm.mesh) is not None:
-            self.learner = _place(self.learner, mesh, PartitionSpec())
-            self.worlds = _place(self.worlds, mesh, world_spec(mesh, axis=int(run.seeds > 1)))
+        self.learner, self.worlds = map(_place, map(load_or_make, starts), self._shardings)
+
+    @property
+    def _shardings(self) -> tuple[Any, Any]:
+        """Every device has the whole learner, and a share of the worlds."""
+        if (mesh := self.algorithm.mesh) is None:
+            return None, None
+        shares = world_spec(mesh, axis=int(self.run.seeds > 1))
+        return NamedSharding(mesh, PartitionSpec()), NamedSharding(mesh, shares)
+
+    def _compile(self, learner: Any, worlds: Any) -> jax.stages.Compiled:
+        """The update, from shapes alone, so that a run that cannot fit allocates nothing."""
+        update = self._for_each_seed(self.algorithm.update, (0, 0, 0, None))
+        donated = (1,) if self.algorithm.updates_worlds_in_place else ()
+        placed: dict[str, Any] = {}
+        if self.algorithm.mesh is not None:
+            whole, shares = self._shardings
+            placed = {"in_shardings": (whole, shares, whole, whole)}
+        program = jax.jit(update, donate_argnums=donated, **placed)
+        compiled = program.lower(learner, worlds, self.update_key, Schedule(0.0, 0.0)).compile()
+        if sizes := compiled.memory_analysis():
+            needed = sizes.argument_size_in_bytes + sizes.output_size_in_bytes
+            needed += sizes.temp_size_in_bytes - sizes.alias_size_in_bytes
+            check_memory(f"Training with {self.run.config.sizes()}", needed)
+        return compiled
 
     def _for_each_seed(self, function: Any, in_axes: Any) -> Any:
         return function if self.run.seeds == 1 else jax.vmap(function, in_axes)
@@ -157,7 +184,7 @@ class _Session:
     def finish(self, quiet: bool) -> dict[str, Any]:
         run, is_first = self.run, jax.process_index() == 0
         logs = self.folder / TENSORBOARD if run.tensorboard and is_first else None
-        monitor = Monitor(run, task_names(self.algorithm.env), quiet or not is_first, logs)
+        monitor = Monitor(run, self.algorithm.env.task_names, quiet or not is_first, logs)
         self._save()
         with _deferred_stop() as stop_asked, monitor.showing():
             while run.steps < run.config.total_steps:
@@ -165,7 +192,9 @@ class _Session:
                     monitor.record(self._update())
                 except BaseException:
                     # Saving takes every process, and only this one may have failed.
-                    if jax.process_count() == 1:
+                    # If it failed while it updated the worlds in place, the last checkpoint stands.
+                    is_gone = any(x.is_deleted() for x in jax.tree.leaves(self.worlds))
+                    if jax.process_count() == 1 and not is_gone:
                         self._save()
                     raise
                 stop, due = on_any_process(stop_asked.is_set(), time.monotonic() > self.save_at)
@@ -180,9 +209,6 @@ class _Session:
         progress = run.steps / run.config.total_steps
         schedule = Schedule(run.config.learning_rate * (1 - progress), progress)
         arguments = self.learner, self.worlds, self._folded(self.update_key), schedule
-        if not self.is_compiled:
-            check_update_fits(run.config, self.update.lower(*arguments).compile())
-            self.is_compiled = True
         learner, worlds, report = self.update(*arguments)
         report = jax.device_get(report)
         if not np.isfinite(report["loss"]).all():
@@ -225,26 +251,26 @@ class _Session:
         return write_spread(self.folder, each)
 
 
-def _build(run: Run, env: Any, params: Any) -> Algorithm[Any]:
+def _build(run: Run, env: Env, params: Any) -> Algorithm[Any]:
     config = run.config
     devices = device_count(env)
     check_worlds(env, config.num_envs, devices)
     config.check_devices(devices)
     check_count("eval_episodes", config.eval_episodes or 1, most=MOST_EPISODES)
-    if run.seeds > 1 and offers(env, OnHost):
+    if run.seeds > 1 and env.on_host:
         raise ValueError(f"{env.name} runs on the host, so a run can have only one seed.")
-    if offers(env, SpansEpisodes) and params.task_id < 0:
+    if hasattr(env, "continued") and params.task_id < 0:
         _check_leaves_first_task(run, env, params)
     if run.tensorboard:
         import_extra("tensorboardX", "tensorboard")
-    check_training_fits(run, env, params, devices)
+    check_count("num_envs * num_steps on each device", config.batch_size // devices, most=2**31 - 1)
     mesh = Mesh(jax.devices(), ("worlds",)) if devices > 1 else None
     return checkpoint.ALGORITHMS[run.algorithm](env, params, config, run.network, mesh)
 
 
-def _check_leaves_first_task(run: Run, env: Any, params: Any) -> None:
+def _check_leaves_first_task(run: Run, env: Env, params: Any) -> None:
     """A sequence counts each world's steps, so with many worlds its default is far too long."""
-    tasks, each = len(task_names(env)), -(-run.config.total_steps // run.config.num_envs)
+    tasks, each = len(env.task_names), -(-run.config.total_steps // run.config.num_envs)
     if tasks > 1 and each + params.first_step % params.steps_per_task <= params.steps_per_task:
         raise ValueError(
             f"Each world would take {each:,} steps, and never leave the first task of {env.name}."
@@ -252,9 +278,10 @@ def _check_leaves_first_task(run: Run, env: Any, params: Any) -> None:
         )
 
 
-def _place(tree: Any, mesh: Mesh, spec: PartitionSpec) -> Any:
-    """Put `tree` on the mesh's devices. Every process must pass the same, whole tree."""
-    sharding = NamedSharding(mesh, spec)
+def _place(tree: Any, sharding: NamedSharding | None) -> Any:
+    """Put `tree` on the devices. Every process must pass the same, whole tree."""
+    if sharding is None:
+        return jax.device_put(tree)
     return jax.tree.map(
         lambda x: jax.make_array_from_callback(x.shape, sharding, x.__getitem__),
         jax.device_get(tree),

@@ -15,9 +15,8 @@ import optax
 from flax import struct
 from jax.tree_util import Partial
 
-from jaxenvs.core.episodes import sum_by_task, task_ids, task_names
+from jaxenvs.core.episodes import sum_by_task, task_ids
 from jaxenvs.core.goals import with_settings
-from jaxenvs.core.protocols import EndsAtGoals, ScoresGoals, offers
 from jaxenvs.core.transforms.programs import owned_jit
 from jaxenvs.train.agent import Network, Policy, draw, forward
 from jaxenvs.train.algorithm import Algorithm, Report, Schedule, Worlds, as_rows
@@ -25,7 +24,6 @@ from jaxenvs.train.config import SACConfig
 from jaxenvs.train.distributions import Categorical, Squashed
 from jaxenvs.train.moments import Moments
 from jaxenvs.train.replay import Replay, Score, Transition
-from jaxenvs.wrappers.base import innermost
 
 _HINDSIGHT = 0.8
 _LOG_STD_RANGE = (-5.0, 1.0)
@@ -92,6 +90,7 @@ class ReplayWorlds(Worlds):
 
 class SAC(Algorithm[SACConfig]):
     network_type = SoftActor
+    updates_worlds_in_place = True
 
     def __init__(self, *arguments: Any) -> None:
         super().__init__(*arguments)
@@ -104,7 +103,7 @@ class SAC(Algorithm[SACConfig]):
         )
         if self.config.hindsight and self._score is None:
             raise ValueError(lacks)
-        is_goal_task = offers(innermost(self.env), ScoresGoals)
+        is_goal_task = hasattr(self.env.unwrapped, "compute_reward")
         if self.config.hindsight is None and self._score is None and is_goal_task:
             warnings.warn(f"SAC will not relabel goals: {lacks}", stacklevel=2)
 
@@ -115,7 +114,7 @@ class SAC(Algorithm[SACConfig]):
         action = None if leaf.categories else jnp.zeros((1, leaf.size))
         critics = self._critics.init(critic_key, self.network.blank(), policy.obs_moments, action)
         start = np.log(self.config.initial_temperature)
-        log_temperature = jnp.full(len(task_names(self.env)), start, jnp.float32)
+        log_temperature = jnp.full(len(self.env.task_names), start, jnp.float32)
         optimizers = map(self.optimizer.init, (policy.weights, critics, log_temperature))
         return Learner(policy, critics, critics, log_temperature, tuple(optimizers))
 
@@ -228,11 +227,15 @@ class SAC(Algorithm[SACConfig]):
     @property
     def _score(self) -> Score | None:
         has_goals = {leaf.path for leaf in self.network.observations} >= _GOAL_PATHS
-        return self._score_goals if has_goals and offers(self.env, ScoresGoals) else None
+        return self._score_goals if has_goals and hasattr(self.env, "compute_reward") else None
 
     def _score_goals(self, achieved: Any, desired: Any) -> tuple[Any, Any]:
         env, goals = self.env, (achieved, desired, with_settings(self.env, None, self.params))
-        ends = env.compute_terminated(*goals) if offers(env, EndsAtGoals) else jnp.zeros((), bool)
+        ends = (
+            env.compute_terminated(*goals)
+            if hasattr(env, "compute_terminated")
+            else jnp.zeros((), bool)
+        )
         return env.compute_reward(*goals), ends
 
 

@@ -1,19 +1,20 @@
 """Puts a `Transform` around a gymnax environment, and passes everything else on to it."""
 
+import inspect
 from collections.abc import Callable
-from functools import partial
+from functools import cached_property, partial
 from typing import Any
 
 import jax
 import jax.numpy as jnp
 from flax import struct
 from gymnax.environments import environment, spaces
+from gymnax.environments.environment import Environment
 from gymnax.wrappers.purerl import GymnaxWrapper
 
-from jaxenvs.core import protocols
-from jaxenvs.core.environment import Env
-from jaxenvs.core.episodes import steps_left, task_names
-from jaxenvs.core.protocols import offers
+from jaxenvs.core.environment import Env, Info
+from jaxenvs.core.episodes import steps_left
+from jaxenvs.core.foreign import as_env, as_given
 from jaxenvs.core.transforms.batching import replace_where, select
 from jaxenvs.core.transforms.programs import owned_jit, without_programs
 from jaxenvs.render.video import can_film
@@ -25,32 +26,33 @@ _FIRST_SALT = 0x7A000000
 
 @struct.dataclass
 class WrapperState(environment.EnvState):
-    """The wrapped environment's state, and what the wrapper keeps through an episode."""
+    """The state of a wrapped world.
+
+    Attributes:
+        env_state: The wrapped environment's state.
+        memory: What the wrapper keeps through an episode, such as earlier frames.
+    """
 
     env_state: Any
     memory: Any
 
 
-def innermost(env: Any) -> Any:
-    """The environment inside all of `env`'s wrappers, gymnax's included."""
-    while isinstance(env, Wrapper | GymnaxWrapper):
-        env = env.env if isinstance(env, Wrapper) else env._env
-    return env
+def expert_in_state(env: Env, state: Any, params: Any) -> Any:
+    """The scripted action for a state of `env`, whatever its wrappers hide or blur."""
+    inner, state = env.unwrapped, env.unwrap(state)
+    obs = inner.last_obs(state) if hasattr(inner, "last_obs") else inner.get_obs(state, params)
+    return call_expert(inner, obs, state)
 
 
-def expert_in_state(env: Any, state: Any, params: Any) -> Any:
-    """The scripted action for a state of `innermost(env)`, whatever wrappers hide or blur."""
-    env = innermost(env)
-    if offers(env, protocols.ExpertReadsState):
-        return env.expert(None, state)
-    obs = env.last_obs(state) if offers(env, protocols.Robot) else env.get_obs(state, params)
-    if len(task_names(env)) == 1:
-        return env.expert(obs)
-    return env.expert(obs, task_id=(state if hasattr(state, "task_id") else params).task_id)
+def call_expert(env: Environment, obs: Any, state: Any) -> Any:
+    """The expert of a user's own environment may take the observation alone."""
+    takes_state = len(inspect.signature(env.expert).parameters) > 1
+    return env.expert(obs, state) if takes_state else env.expert(obs)
 
 
-def gymnax_wrapper_in(env: Any) -> GymnaxWrapper | None:
+def gymnax_wrapper_in(env: Environment) -> GymnaxWrapper | None:
     """The outermost one. It wraps `reset` and `step` alone, so other calls would skip it."""
+    env = as_given(env)
     while isinstance(env, Wrapper):
         env = env.env
     return env if isinstance(env, GymnaxWrapper) else None
@@ -83,6 +85,11 @@ def _of_unwrapped(name: str) -> Any:
     return OptionalMethod(lambda self: hasattr(self.env, name))(method)
 
 
+def _of_wrapped(name: str) -> Any:
+    """An attribute that is the wrapped environment's, unless the wrapper sets its own."""
+    return cached_property(lambda self: getattr(as_env(self.env), name))
+
+
 class Wrapper(Env):
     """Changes an environment's observations and actions by `_transform`.
 
@@ -91,13 +98,29 @@ class Wrapper(Env):
 
     _draws_pictures = False
 
-    def __init__(self, env: Any) -> None:
-        if not isinstance(env, environment.Environment | GymnaxWrapper):
+    task_names = _of_wrapped("task_names")
+    task_descriptions = _of_wrapped("task_descriptions")
+    success_at = _of_wrapped("success_at")
+    param_rules = _of_wrapped("param_rules")
+    steps_per_action = _of_wrapped("steps_per_action")
+    seconds_per_step = _of_wrapped("seconds_per_step")
+    steps_per_second = _of_wrapped("steps_per_second")
+    sources = _of_wrapped("sources")
+    cameras = _of_wrapped("cameras")
+    picture_kinds = _of_wrapped("picture_kinds")
+    backend = _of_wrapped("backend")
+    variation_size = _of_wrapped("variation_size")
+    goals = _of_wrapped("goals")
+    on_host = _of_wrapped("on_host")
+
+    def __init__(self, env: Environment) -> None:
+        env = as_given(env)
+        if not isinstance(env, Environment | GymnaxWrapper):
             raise TypeError(
                 f"{type(self).__name__} wraps a gymnax environment, such as one from jaxenvs.make"
                 f" (the first of its two results), not a {type(env).__name__}."
             )
-        self.env: Any = env
+        self.env = env
 
     @property
     def _transform(self) -> Transform:
@@ -108,7 +131,7 @@ class Wrapper(Env):
         return isinstance(self._inner_space(), spaces.Dict)
 
     def __getattr__(self, name: str) -> Any:
-        if name == "render" and offers(self.env, protocols.Draws):
+        if name == "render" and hasattr(self.env, "render"):
             return self._render_figure
         # Python also comes here for an optional method that this wrapper does not have.
         if name == "env" or name.startswith("_") or hasattr(type(self), name):
@@ -116,13 +139,22 @@ class Wrapper(Env):
         return getattr(self.env, name)
 
     @property
-    def unwrapped(self) -> Any:
-        """The environment inside all the wrappers, gymnax's included."""
-        return innermost(self)
+    def unwrapped(self) -> Environment:
+        return as_env(self.env).unwrapped
+
+    @property
+    def _is_reusable(self) -> bool:
+        return as_env(self.unwrapped)._is_reusable
+
+    def lowest_return(self, steps: Any) -> Any:
+        return as_env(self.env).lowest_return(steps)
+
+    def start_info(self, state: WrapperState, params: Any = None) -> Info:
+        return as_env(self.unwrapped).start_info(self.unwrap(state), self._or_default(params))
 
     def unwrap(self, state: Any) -> Any:
         """The state of `unwrapped`."""
-        while isinstance(state, WrapperState) or not offers(state, protocols.HasClock):
+        while isinstance(state, WrapperState) or not hasattr(state, "time"):
             state = _inner_state(state) if isinstance(state, WrapperState) else state.env_state
         return state
 
@@ -205,9 +237,7 @@ class Wrapper(Env):
     def is_truncated(self, state: WrapperState, params: Any) -> jax.Array:
         return self.unwrapped.is_truncated(self.unwrap(state), self._or_default(params))
 
-    @OptionalMethod(
-        lambda self: offers(self.env, protocols.ChoosesStart) and not gymnax_wrapper_in(self)
-    )
+    @OptionalMethod(lambda self: hasattr(self.env, "reset_to") and not gymnax_wrapper_in(self))
     def reset_to(
         self, variation: Any, params: Any = None, **options: Any
     ) -> tuple[Any, WrapperState]:
@@ -217,21 +247,22 @@ class Wrapper(Env):
             key = _key_of(start[0])
         return self._begin(start, params, key)
 
-    @OptionalMethod(
-        lambda self: offers(self.env, protocols.DrawsGoal) and not gymnax_wrapper_in(self)
-    )
+    @OptionalMethod(lambda self: hasattr(self.env, "at_goal") and not gymnax_wrapper_in(self))
     def at_goal(self, state: Any) -> Any:
         if not isinstance(state, WrapperState):
             return self.env.at_goal(state)
         return state.replace(env_state=self.env.at_goal(state.env_state))
 
-    @OptionalMethod(lambda self: offers(self.env, protocols.HasExpert))
-    def expert(self, obs: Any, *args: Any, **kwargs: Any) -> jax.Array:
+    @OptionalMethod(lambda self: hasattr(self.env, "expert"))
+    def expert(self, obs: Any, state: Any = None, **options: Any) -> jax.Array:
         """The wrapped environment's scripted action, for one of this wrapper's observations."""
         space = self._inner_space()
         obs = self._transform.undo(obs, by_key(space))
         obs = obs if isinstance(space, spaces.Dict) else obs["observation"]
-        return self.env.expert(obs, *args, **kwargs)
+        if state is None:
+            return self.env.expert(obs, **options)
+        state = self.unwrap(state) if isinstance(state, WrapperState) else state
+        return call_expert(self.env, obs, state)
 
     @OptionalMethod(lambda self: can_film(self.env))
     def render(
@@ -253,7 +284,6 @@ class Wrapper(Env):
         """The observation of `unwrapped` that the last reset or step gave."""
         return self.unwrapped.last_obs(self.unwrap(state))
 
-    start_info = _of_unwrapped("start_info")
     continued = _of_unwrapped("continued")
     render_depth = _of_unwrapped("render_depth")
     render_segmentation = _of_unwrapped("render_segmentation")
@@ -266,7 +296,7 @@ class Wrapper(Env):
     def proprioception(self, state: WrapperState) -> jax.Array:
         return self.unwrapped.proprioception(self.unwrap(state))
 
-    @OptionalMethod(lambda self: offers(self.env, protocols.DrawsText))
+    @OptionalMethod(lambda self: hasattr(self.env, "render_text"))
     def render_text(self, state: WrapperState) -> str:
         return self.unwrapped.render_text(self.unwrap(state))
 
@@ -330,10 +360,10 @@ class StateWrapper(Wrapper):
 
     _compiled_step = Env._compiled_step
 
-    def __init__(self, env: Any) -> None:
+    def __init__(self, env: Environment) -> None:
         super().__init__(env)
         self._check_no_gymnax_wrapper("step_env")
-        if offers(env, protocols.OnHost):
+        if self.on_host:
             raise ValueError(
                 f"{type(self).__name__} restarts episodes itself, and {env.name} runs on the host."
                 " Wrap the Gymnasium environment before it is given to jaxenvs."
@@ -364,7 +394,7 @@ def _inner_state(state: WrapperState) -> Any:
     """The wrapped state at the outer clock's time, which callers set to stagger episodes."""
 
     def set_clock(inner: Any) -> Any:
-        has_clock = offers(inner, protocols.HasClock)
+        has_clock = hasattr(inner, "time")
         if has_clock:
             return inner.replace(time=state.time)
         return inner.replace(env_state=set_clock(inner.env_state))  # a gymnax wrapper's state

@@ -8,9 +8,9 @@ import jax
 import jax.numpy as jnp
 import numpy as np
 from gymnax.environments import spaces
+from gymnax.environments.environment import Environment
 
 from jaxenvs.core.checks import check_count, check_flag
-from jaxenvs.core.protocols import HasCameras, offers
 from jaxenvs.core.transforms.programs import owned_jit
 from jaxenvs.wrappers.base import OptionalMethod, StateWrapper
 from jaxenvs.wrappers.transform import Entries, Simulation, Transform, checked_keys, with_entries
@@ -19,7 +19,7 @@ _LUMA = np.array([299, 587, 114], np.int32)  # thousandths, as in ITU-R BT.601
 
 
 @owned_jit()
-def at_goal(env: Any, state: Any) -> Any:
+def at_goal(env: Environment, state: Any) -> Any:
     return env.at_goal(state)
 
 
@@ -94,7 +94,7 @@ class CameraObservation(StateWrapper):
 
     def __init__(
         self,
-        env: Any,
+        env: Environment,
         cameras: str | Sequence[str] | Mapping[str, Any] | None = None,
         image_size: int | Sequence[int] = 84,
         grayscale: bool = False,
@@ -105,7 +105,7 @@ class CameraObservation(StateWrapper):
         keep_observation: bool = False,
     ) -> None:
         super().__init__(env)
-        if not offers(env, HasCameras):
+        if not self.cameras:
             raise ValueError(f"{env.name} has no cameras. Meta-World and Fetch have them.")
         extras = {"depth": depth, "segmentation": segmentation, "goal_image": goal_image}
         others = {"proprioception": proprioception, "keep_observation": keep_observation}
@@ -136,12 +136,12 @@ class CameraObservation(StateWrapper):
         return spaces.Box(0, 255, (*size, 1 if grayscale else 3), jnp.uint8)
 
     @OptionalMethod(lambda self: self._viewing.keeps_inner and hasattr(self.env, "expert"))
-    def expert(self, obs: Any, *args: Any, **kwargs: Any) -> jax.Array:
+    def expert(self, obs: Any, state: Any = None, **options: Any) -> jax.Array:
         """The wrapped environment's scripted action, if its observation is kept."""
-        return super().expert(obs, *args, **kwargs)
+        return super().expert(obs, state, **options)
 
 
-def _views(env: Any, cameras: Any) -> dict[str, Any]:
+def _views(env: Environment, cameras: Any) -> dict[str, Any]:
     if isinstance(cameras, Mapping):
         return {name: cameras[name] for name in checked_keys("cameras", list(cameras))}
     names = env.default_camera if cameras is None else cameras

@@ -9,14 +9,16 @@ import jax
 import jax.numpy as jnp
 import numpy as np
 from gymnax.environments import spaces
+from gymnax.environments.environment import Environment
 
 from jaxenvs.core.checks import check_choice
+from jaxenvs.storage.pickles import PickledByName
 from jaxenvs.wrappers.base import Wrapper
 from jaxenvs.wrappers.transform import Entries, Transform, array_module, box_at, checked_keys
 
 
 @dataclass(frozen=True)
-class Flattening(Transform):
+class Flattening(PickledByName, Transform):
     """The transform of `FlattenObservation`."""
 
     keys: tuple[str, ...]
@@ -73,7 +75,7 @@ class FlattenObservation(Wrapper):
 
     def __init__(
         self,
-        env: Any,
+        env: Environment,
         obs_keys: Sequence[str] = ("observation",),
         goal_keys: Sequence[str] = ("desired_goal",),
         append_goal_to_obs: bool = False,

@@ -2,14 +2,15 @@
 
 from collections.abc import Sequence
 from dataclasses import dataclass
-from typing import Any
 
 import jax
 import jax.numpy as jnp
 import numpy as np
 from gymnax.environments import spaces
+from gymnax.environments.environment import Environment
 
 from jaxenvs.core.checks import check_count
+from jaxenvs.storage.pickles import PickledByName
 from jaxenvs.wrappers.base import Wrapper
 from jaxenvs.wrappers.transform import Entries, Transform, array_module, box_at, checked_keys
 
@@ -17,7 +18,7 @@ MOST_FRAMES = 10_000
 
 
 @dataclass(frozen=True)
-class Stacking(Transform):
+class Stacking(PickledByName, Transform):
     """The transform of `FrameStack`. Its memory is the stacked entries."""
 
     n_frames: int
@@ -64,7 +65,9 @@ class FrameStack(Wrapper):
     array moves to the key `observation`.
     """
 
-    def __init__(self, env: Any, n_frames: int = 4, keys: Sequence[str] = ("img_obs",)) -> None:
+    def __init__(
+        self, env: Environment, n_frames: int = 4, keys: Sequence[str] = ("img_obs",)
+    ) -> None:
         super().__init__(env)
         self.n_frames, self.keys = n_frames, checked_keys("keys", keys)
         self.observation_space()  # raises if a key is missing

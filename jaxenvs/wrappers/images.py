@@ -9,10 +9,11 @@ import jax
 import jax.numpy as jnp
 import numpy as np
 from gymnax.environments import spaces
+from gymnax.environments.environment import Environment
 
 from jaxenvs.core.checks import check_choice, check_count
-from jaxenvs.core.protocols import DrawsGoal, ScoresGoals, offers
 from jaxenvs.fetch.goal_info import LEAVING_REWARD, with_leaving_penalty
+from jaxenvs.storage.pickles import PickledByName
 from jaxenvs.wrappers.base import OptionalMethod, StateWrapper
 from jaxenvs.wrappers.cameras import at_goal, photograph
 from jaxenvs.wrappers.transform import Entries, Simulation, Transform, with_entries
@@ -21,7 +22,7 @@ _KEYS = ("img_obs", "img_achieved_goal", "img_desired_goal")
 
 
 @dataclass(frozen=True)
-class Picturing(Transform):
+class Picturing(PickledByName, Transform):
     """The transform of `ImageObservation`. Its memory is the goal picture."""
 
     img_size: int
@@ -31,7 +32,7 @@ class Picturing(Transform):
     reward_type: str
     img_threshold: float
 
-    def check_arguments(self, env: Any) -> None:
+    def check_arguments(self, env: Environment) -> None:
         check_count("img_size", self.img_size)
         env.renderer.check_view(self.camera, self.img_size, self.img_size)
         check_choice("value of `grayscale`", self.grayscale, (True, False))
@@ -117,7 +118,7 @@ class ImageObservation(StateWrapper):
 
     def __init__(
         self,
-        env: Any,
+        env: Environment,
         img_size: int = 84,
         camera: str | None = None,
         grayscale: bool = False,
@@ -126,7 +127,7 @@ class ImageObservation(StateWrapper):
         img_threshold: float = 5.0,
     ) -> None:
         super().__init__(env)
-        if not offers(env, DrawsGoal):
+        if not hasattr(env, "at_goal"):
             raise ValueError(
                 f"ImageObservation needs a robot environment, which can draw its goal with at_goal,"
                 f" not {env.name}."
@@ -142,7 +143,9 @@ class ImageObservation(StateWrapper):
         pictures = self.img_size, self.camera, self.grayscale, self.normalize
         return Picturing(*pictures, self.reward_type, self.img_threshold)
 
-    @OptionalMethod(lambda self: self.reward_type != "wrapped_env" or offers(self.env, ScoresGoals))
+    @OptionalMethod(
+        lambda self: self.reward_type != "wrapped_env" or hasattr(self.env, "compute_reward")
+    )
     def compute_reward(self, achieved_goal: Any, desired_goal: Any, info: Any = None) -> jax.Array:
         """The reward for goals with any leading axes: pictures, unless it is "wrapped_env"."""
         if self.reward_type == "wrapped_env":

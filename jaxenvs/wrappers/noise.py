@@ -8,6 +8,7 @@ import jax
 import jax.numpy as jnp
 import numpy as np
 from gymnax.environments import spaces
+from gymnax.environments.environment import Environment
 
 from jaxenvs.core.checks import check_count, check_shape
 from jaxenvs.core.spaces import FlatSpace
@@ -50,7 +51,7 @@ class ObservationNoise(Wrapper):
         keys: The entries to disturb. By default, all that hold floats.
     """
 
-    def __init__(self, env: Any, std: Any, keys: Sequence[str] | None = None) -> None:
+    def __init__(self, env: Environment, std: Any, keys: Sequence[str] | None = None) -> None:
         super().__init__(env)
         inner = by_key(self._inner_space())
         floats = [key for key, space in inner.items() if _holds_floats(space)]
@@ -91,7 +92,7 @@ class ActionNoise(Wrapper):
         std: The standard deviation: one number, or one for each number in an action.
     """
 
-    def __init__(self, env: Any, std: Any) -> None:
+    def __init__(self, env: Environment, std: Any) -> None:
         super().__init__(env)
         if not _holds_floats(space := self.action_space()):
             raise ValueError(f"Action noise needs continuous actions, which {env.name} lacks.")
@@ -130,7 +131,7 @@ class ActionDelay(Wrapper):
         first_action: What is done until an episode's first action arrives. By default, zeros.
     """
 
-    def __init__(self, env: Any, steps: int, first_action: Any = None) -> None:
+    def __init__(self, env: Environment, steps: int, first_action: Any = None) -> None:
         super().__init__(env)
         check_count("action_delay", steps, most=_LONGEST_DELAY)
         space = self.action_space()

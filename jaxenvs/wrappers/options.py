@@ -6,6 +6,7 @@ from collections.abc import Mapping
 from typing import Any
 
 from gymnax.environments import spaces
+from gymnax.environments.environment import Environment
 
 from jaxenvs.core.checks import check_choice, check_count, check_flag
 from jaxenvs.core.goals import with_settings
@@ -25,7 +26,7 @@ def _with_own_settings(name: str) -> Any:
     """The wrapped environment's method of two goals, under the wrapper's default params."""
 
     def method(self: Any, achieved_goal: Any, desired_goal: Any, info: Any = None) -> Any:
-        info = with_settings(self.env, info, self.default_params)
+        info = with_settings(self, info, self.default_params)
         return getattr(self.env, name)(achieved_goal, desired_goal, info)
 
     method.__name__ = name
@@ -35,13 +36,13 @@ def _with_own_settings(name: str) -> Any:
 class _DefaultParams(Wrapper):
     """Has other `default_params`, so that a call without params follows the options too."""
 
-    def __init__(self, env: Any, changes: Mapping[str, Any]) -> None:
+    def __init__(self, env: Environment, changes: Mapping[str, Any]) -> None:
         super().__init__(env)
         fields = [field.name for field in dataclasses.fields(env.default_params)]
         for name in changes:
             check_choice("field of the params", name, fields)
         self._defaults = env.default_params.replace(**changes)
-        check_params(env, self._defaults)
+        check_params(self, self._defaults)
         # An attribute of the same name, such as `distance_threshold`, tells the default.
         self.__dict__.update({name: x for name, x in changes.items() if hasattr(env, name)})
 
@@ -55,7 +56,7 @@ class _DefaultParams(Wrapper):
 
 
 def wrap(
-    env: Any,
+    env: Environment,
     sparse_reward: bool = False,
     terminate_on_success: bool = False,
     action_repeat: int = 1,
@@ -101,7 +102,7 @@ def _is_zero(std: Any) -> bool:
     return isinstance(std, numbers.Real) and std == 0
 
 
-def _with_cameras(env: Any, cameras: Any = None, **viewing: Any) -> Any:
+def _with_cameras(env: Environment, cameras: Any = None, **viewing: Any) -> Any:
     """Takes what a command line can say: names between commas, and a dict for a `View`."""
     if cameras is None:
         if not viewing:
@@ -114,7 +115,7 @@ def _with_cameras(env: Any, cameras: Any = None, **viewing: Any) -> Any:
     return CameraObservation(env, cameras, **viewing)
 
 
-def _stacked(env: Any, frames: int) -> Any:
+def _stacked(env: Environment, frames: int) -> Any:
     """Stacks every entry but the goals. An observation that is one array stays one."""
     space = env.observation_space(env.default_params)
     env = FrameStack(env, frames, [key for key in by_key(space) if not key.endswith("_goal")])

@@ -1,11 +1,11 @@
 """Questions about the picture, and their answers, as observations."""
 
 from dataclasses import dataclass
-from typing import Any
 
 import jax.numpy as jnp
 import numpy as np
 from gymnax.environments import spaces
+from gymnax.environments.environment import Environment
 
 from jaxenvs.fetch import questions
 from jaxenvs.wrappers.base import StateWrapper
@@ -38,7 +38,7 @@ class QuestionObservation(StateWrapper):
     `jaxenvs.fetch.questions` describes the encoding, and turns rows into text.
     """
 
-    def __init__(self, env: Any) -> None:
+    def __init__(self, env: Environment) -> None:
         super().__init__(env)
         box_at(by_key(self._inner_space()), "img_obs")  # raises if there is no picture
         self._questions = questions.ask(self.unwrapped)

@@ -6,11 +6,11 @@ from typing import Any
 import jax
 import jax.numpy as jnp
 import numpy as np
+from gymnax.environments.environment import Environment
 
 from jaxenvs.core.checks import check_count
-from jaxenvs.core.episodes import judges_last_step, steps_per_action, success_flag
+from jaxenvs.core.episodes import judges_last_step, success_flag
 from jaxenvs.core.goals import entry_of, map_info
-from jaxenvs.core.protocols import EndsAtGoals, JudgesGoals, ScoresGoals, offers
 from jaxenvs.core.transforms.batching import select
 from jaxenvs.wrappers.base import OptionalMethod, StateWrapper, WrapperState
 from jaxenvs.wrappers.transform import Entries, SameForm, by_key
@@ -32,11 +32,11 @@ class ActionRepeat(StateWrapper):
         steps_per_action: The inner steps in one of this wrapper's.
     """
 
-    def __init__(self, env: Any, times: int) -> None:
+    def __init__(self, env: Environment, times: int) -> None:
         super().__init__(env)
         check_count("action_repeat", times, most=_MOST_REPEATS)
         self.times = int(times)
-        self.steps_per_action = self.times * steps_per_action(env)
+        self.steps_per_action = self.times * self.steps_per_action
 
     def _step_inside(self, key: jax.Array, inner: Any, action: Any, params: Any) -> Any:
         def repeat(carry: Any, key: jax.Array) -> Any:
@@ -54,7 +54,7 @@ class ActionRepeat(StateWrapper):
         def of_those_taken(values: jax.Array) -> jax.Array:
             return jnp.where(taken, values, jnp.zeros_like(values))
 
-        kept = _FAULTS if judges_last_step(self.env, info) else _FAULTS + _SUCCESSES
+        kept = _FAULTS if judges_last_step(self, info) else _FAULTS + _SUCCESSES
         info |= {name: of_those_taken(infos[name]).max() for name in kept if name in info}
         info |= {name: of_those_taken(infos[name]).sum() for name in _SUMMED if name in info}
         if key_of_goal := self._achieved_key:
@@ -62,7 +62,7 @@ class ActionRepeat(StateWrapper):
             info["earlier_goals"] = observations[key_of_goal][:-1]
         return obs, inner, of_those_taken(rewards).sum(), terminated, info
 
-    @OptionalMethod(lambda self: offers(self.env, ScoresGoals))
+    @OptionalMethod(lambda self: hasattr(self.env, "compute_reward"))
     def compute_reward(self, achieved_goal: Any, desired_goal: Any, info: Any = None) -> jax.Array:
         """The sum over the inner steps. Without the step's `info`, all count as the last one."""
         last = self.env.compute_reward(achieved_goal, desired_goal, info)
@@ -84,7 +84,11 @@ class ActionRepeat(StateWrapper):
     def _achieved_key(self) -> str | None:
         """The entry of the inner observation that its reward is a function of, if there is one."""
         key = getattr(self.env, "achieved_key", "achieved_goal")
-        return key if offers(self.env, ScoresGoals) and key in by_key(self._inner_space()) else None
+        return (
+            key
+            if hasattr(self.env, "compute_reward") and key in by_key(self._inner_space())
+            else None
+        )
 
 
 class SparseReward(StateWrapper):
@@ -94,7 +98,7 @@ class SparseReward(StateWrapper):
         obs, inner, _, terminated, info = self.env.step_env(key, inner, action, params)
         return obs, inner, _succeeded(self, info).astype(jnp.float32), terminated, info
 
-    @OptionalMethod(lambda self: offers(self.env, JudgesGoals))
+    @OptionalMethod(lambda self: hasattr(self.env, "compute_success"))
     def compute_reward(self, achieved_goal: Any, desired_goal: Any, info: Any = None) -> jax.Array:
         """The reward for goals with any leading axes."""
         return self.env.compute_success(achieved_goal, desired_goal, info).astype(jnp.float32)
@@ -128,7 +132,11 @@ class TerminateOnSuccess(StateWrapper):
     def is_terminated(self, state: WrapperState, params: Any) -> jax.Array:
         return super().is_terminated(state, params) | state.memory
 
-    @OptionalMethod(lambda self: offers(self.env, JudgesGoals) and offers(self.env, EndsAtGoals))
+    @OptionalMethod(
+        lambda self: (
+            hasattr(self.env, "compute_success") and hasattr(self.env, "compute_terminated")
+        )
+    )
     def compute_terminated(self, achieved_goal: Any, desired_goal: Any, info: Any = None) -> Any:
         """Whether the episode ends, for goals with any leading axes."""
         goals = achieved_goal, desired_goal, info

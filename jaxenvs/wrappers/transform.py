@@ -8,6 +8,7 @@ import jax
 import jax.numpy as jnp
 import numpy as np
 from gymnax.environments import spaces
+from gymnax.environments.environment import Environment
 
 from jaxenvs.core.checks import unknown
 
@@ -17,7 +18,7 @@ Entries = dict[str, Any]  # the arrays of an observation, or their spaces, by ke
 class Simulation(NamedTuple):
     """The environment behind an observation, for the transforms that look at its state."""
 
-    env: Any
+    env: Environment
     state: Any
     params: Any
 

@@ -7,15 +7,18 @@ import subprocess
 import sys
 import zipfile
 
-import accelerator
-import accelerator_pack
 import pytest
 import typer
-from jobs import RESULTS, Job, Runner
 from typer.testing import CliRunner
 
+from bench.accelerator import pack as packer
+from bench.accelerator import suite
+from bench.accelerator.jobs import RESULTS, Job, Runner
+from bench.processes import ROOT
+
 pytestmark = pytest.mark.integration
-MANUAL = (accelerator.ROOT / "docs" / "accelerators.md").read_text(encoding="utf-8")
+PAGES = [page.read_text(encoding="utf-8") for page in (ROOT / "docs").rglob("*.md")]
+MANUAL = next((text for text in PAGES if "python -m bench accelerator all OUT" in text), "")
 
 
 def python(name, code, **options):
@@ -72,33 +75,38 @@ def test_the_status_is_zero_only_if_every_row_was_measured(parts, status, tmp_pa
         "failed": [python("failed", "raise MemoryError('too many worlds')")],
         "skipped": [python("skipped", "", needs=tmp_path / "absent")],
     }
-    monkeypatch.setattr(accelerator, "plan", lambda *_: plan)
-    monkeypatch.setattr(accelerator, "setup", lambda *_: [])
-    assert accelerator.main([str(tmp_path), *parts]) == status
+    monkeypatch.setattr(suite, "plan", lambda *_: plan)
+    monkeypatch.setattr(suite, "setup", lambda *_: [])
+    assert suite.main([str(tmp_path), *parts]) == status
     assert statuses(tmp_path) == {name: name.replace("good", "ok") for name in parts}
     assert ("too many worlds" in str(rows(tmp_path))) == ("failed" in parts)
 
 
 def test_a_cpu_is_not_measured_in_place_of_an_accelerator(tmp_path, monkeypatch):
     monkeypatch.setenv("JAX_PLATFORMS", "cpu")
-    monkeypatch.setattr(accelerator, "PACK", tmp_path / "absent")
-    assert accelerator.main([str(tmp_path), "headline", "--deadline", "120"]) == 1
+    monkeypatch.setattr(suite, "PACK", tmp_path / "absent")
+    assert suite.main([str(tmp_path), "headline", "--deadline", "120"]) == 1
     assert statuses(tmp_path) == {"device": "failed"}
     assert "no accelerator" in rows(tmp_path)[-2]["why"]
 
 
+def test_the_run_starts_with_only_the_standard_library():
+    command = [sys.executable, "-S", "-m", "bench", "accelerator", "all", "--help"]
+    assert "--deadline" in subprocess.check_output(command, cwd=ROOT, text=True)
+
+
 def test_the_run_keeps_the_cpu_backend_that_native_needs(tmp_path, monkeypatch):
     monkeypatch.setenv("JAX_PLATFORMS", "cuda")
-    assert accelerator.environment(tmp_path, small=False)["JAX_PLATFORMS"] == "cuda,cpu"
+    assert suite.environment(tmp_path, small=False)["JAX_PLATFORMS"] == "cuda,cpu"
 
 
 def test_the_manual_has_the_parts_in_order_and_its_commands_parse(tmp_path):
-    parts = list(accelerator.plan(tmp_path, small=False))
+    parts = list(suite.plan(tmp_path, small=False))
     assert re.findall(r"(?m)^\| `([\w-]+)` \|", MANUAL) == parts
-    commands = re.findall(r"(?m)python bench/accelerator\.py (.*)$", MANUAL)
+    commands = re.findall(r"(?m)python -m bench accelerator all (.*)$", MANUAL)
     assert commands
     for command in commands:
-        arguments = accelerator.parser().parse_args(shlex.split(command, comments=True))
+        arguments = suite.parser().parse_args(shlex.split(command, comments=True))
         assert set(arguments.parts) <= set(parts)
 
 
@@ -112,7 +120,7 @@ def test_what_only_installed_packages_need_is_not_packed(tmp_path, monkeypatch):
     settings = tmp_path / "uv.toml"
     settings.write_text(f"no-index = true\nfind-links = [{json.dumps(str(tmp_path))}]")
     monkeypatch.setenv("UV_CONFIG_FILE", str(settings))
-    pins = accelerator_pack.lacking(project, "Has.It==0.9\nunrelated @ file:///x\n", tmp_path)
+    pins = packer.lacking(project, "Has.It==0.9\nunrelated @ file:///x\n", tmp_path)
     assert pins == ["below==1.0", "top==1.0"]
 
 
@@ -133,14 +141,14 @@ def pack(tmp_path, monkeypatch):
     files |= {"installed.txt": ""}
     for name, text in files.items():
         (tmp_path / name).write_text(text)
-    monkeypatch.setattr(accelerator_pack, "ROOT", tmp_path)
-    monkeypatch.setattr(accelerator_pack, "PACK", tmp_path / ".offline")
-    monkeypatch.setattr(accelerator_pack, "lacking", lambda *_: ["top==1.0"])
-    monkeypatch.setattr(accelerator_pack, "download", download)
-    monkeypatch.setattr(accelerator_pack, "record_original", record_original)
+    monkeypatch.setattr(packer, "ROOT", tmp_path)
+    monkeypatch.setattr(packer, "PACK", tmp_path / ".offline")
+    monkeypatch.setattr(packer, "lacking", lambda *_: ["top==1.0"])
+    monkeypatch.setattr(packer, "download", download)
+    monkeypatch.setattr(packer, "record_original", record_original)
     app = typer.Typer()
-    app.command()(accelerator_pack.main)
-    (command,) = re.findall(r"(?m)^uv run python bench/accelerator_pack\.py (.*)", MANUAL)
+    app.command()(packer.main)
+    (command,) = re.findall(r"(?m)^uv run python -m bench accelerator pack (.*)", MANUAL)
     return lambda *more: CliRunner().invoke(app, [*shlex.split(command), *more])
 
 

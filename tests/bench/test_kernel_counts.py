@@ -1,4 +1,4 @@
-from kernel_counts import list_work
+from bench.accelerator.kernel_counts import list_work
 
 HLO = """
 %body (p: f32[8]) -> f32[8] {

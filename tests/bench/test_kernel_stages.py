@@ -2,9 +2,10 @@ from types import SimpleNamespace
 
 import jax
 import jax.numpy as jnp
-import profile_stages
 import pytest
-from kernel_stages import Launch, launches, stage_times
+
+from bench.accelerator import profile
+from bench.accelerator.kernel_stages import Launch, launches, stage_times
 
 pytestmark = pytest.mark.integration
 STAGES = ("smooth", "solver")
@@ -84,8 +85,8 @@ def test_a_real_trace_names_the_costly_stage(monkeypatch):
         with jax.named_scope("solver"):
             return jax.lax.fori_loop(0, 50, lambda _, x: jnp.tanh(x @ x), x)
 
-    monkeypatch.setattr(profile_stages, "STAGES", STAGES)
+    monkeypatch.setattr(profile, "STAGES", STAGES)
     x = jnp.ones((256, 256))
-    program = jax.jit(step).lower(x).compile(profile_stages.WITHOUT_CUDA_GRAPHS)
-    times = profile_stages.profile(program, [(x,)])
+    program = jax.jit(step).lower(x).compile(profile.WITHOUT_CUDA_GRAPHS)
+    times = profile.profile(program, [(x,)])
     assert times["solver"] > times["smooth"] > 0

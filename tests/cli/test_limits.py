@@ -24,11 +24,11 @@ VQA = "vqa FetchRearrangement1-v1 --out new/a.h5"
 @pytest.mark.parametrize(
     ("command", "message"),
     [
-        (f"{TRAIN} --num-envs 10000000000", "with num_envs=10000000000, "),
-        (f"{TRAIN} --num-envs {HUGE}", "GB of memory"),
-        (f"{TRAIN} --set num_steps=100000000", "num_steps=100000000"),
-        (f"{TRAIN} --set epochs=100000000", "epochs=100000000 needs"),
-        (f"{TRAIN} --set hidden_sizes=[99999,99999]", "with hidden_sizes=(99999, 99999) needs"),
+        (f"{TRAIN} --num-envs 1000000", "with num_envs=1000000, "),
+        (f"{TRAIN} --num-envs {HUGE}", "Bad num_envs"),
+        (f"{TRAIN} --set num_steps=100000000", "num_steps on each device can be at most"),
+        (f"{TRAIN} --set epochs=1000000", "epochs=1000000 needs"),
+        (f"{TRAIN} --set hidden_sizes=[99999,99999]", "hidden_sizes=(99999, 99999), "),
         (f"{TRAIN} --set eval_episodes={HUGE}", "eval_episodes can be at most"),
         (f"{TRAIN} --set num_envs=true", "Bad num_envs True"),
         (f"{TRAIN} --set lr=0.1", "Did you mean 'learning_rate'?"),

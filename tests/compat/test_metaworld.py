@@ -387,3 +387,44 @@ def test_gym3_restores_a_benchmark_through_an_episodes_end():
 def test_wrong_keywords(make, words):
     with pytest.raises(ValueError, match=words):
         make()
+
+
+def test_every_benchmark_id_gives_the_originals_class_and_takes_wrapper_options():
+    from jaxenvs.compat.metaworld import SawyerXYZEnv
+
+    options = {"env_name": "reach-v3", "seed": 1, "backend": "native"}
+    env = gym.make("jaxenvs/MT1", action_repeat=2, use_one_hot=True, **options).unwrapped
+    plain = gym.make("jaxenvs/MT1", **options).unwrapped
+    assert type(env) is type(plain) is SawyerXYZEnv
+    assert env.seed(3) == plain.seed(3) == [3] and env.model.camera_name2id("corner") == 1
+    obs, _ = env.reset()
+    np.testing.assert_allclose(obs[:39], plain.reset()[0], atol=1e-6)
+    saved, action = env.get_env_state(), env.expert(obs)
+    obs, reward, *_ = env.step(action)
+    assert reward == pytest.approx(sum(plain.step(action)[1] for _ in range(2)), rel=1e-4)
+    np.testing.assert_allclose(env.tcp_center, plain.tcp_center, atol=1e-5)
+    env.set_env_state(saved)
+    np.testing.assert_allclose(env.step(action)[0], obs, atol=1e-6)
+    assert env.curr_path_length == 4
+    with pytest.raises(ValueError, match="the id decides"):
+        env._partially_observable = True
+
+
+@pytest.mark.integration
+def test_a_benchmark_takes_cameras_and_its_pictures_stay_upright():
+    options = {"envs_list": ["reach-v3"], "seed": 0, "cameras": ["corner"], "image_size": 24}
+    with pytest.raises(ValueError, match="keep_observation"):
+        gym.make_vec("jaxenvs/custom-mt-envs", use_one_hot=True, **options)
+    drawn = {"render_mode": "rgb_array", "camera_name": "corner", "width": 24, "height": 24}
+    envs = gym.make_vec(
+        "jaxenvs/custom-mt-envs", use_one_hot=True, keep_observation=True, **options, **drawn
+    )
+    envs.reset()
+    obs = envs.step(np.ones((1, 4), np.float32))[0]
+    assert obs in envs.observation_space and obs["observation"].shape == (1, 40)
+    (picture,) = envs.render()
+    assert (picture == obs["corner_image"][0]).mean() > 0.98
+    envs.envs[0].model.cam_pos[1, 2] += 1e-6
+    assert (envs.render()[0] == picture).mean() > 0.9
+    envs.envs[0].model.cam_pos[1, 2] += 0.3
+    assert (envs.render()[0] == picture).mean() < 0.8

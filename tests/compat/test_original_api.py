@@ -11,6 +11,7 @@ import gymnasium as gym
 import numpy as np
 import pytest
 
+import jaxenvs
 import jaxenvs.compat.metaworld as metaworld
 from jaxenvs.adapters import source
 from jaxenvs.compat.metaworld import evaluation, policies, settings
@@ -212,7 +213,7 @@ def test_a_saved_state_continues_exactly_even_in_another_episode():
 
 def test_version_1_of_a_pickled_environment_task_and_state_opens():
     stored = gzip.decompress((ROOT / "tests/data/pickle-original-api-v1.gz").read_bytes())
-    env, task, state, expected = pickle.loads(stored)
+    env, task, state, expected = jaxenvs.load_old_pickle(stored)
     assert env.model.cam_fovy[2] == 50
     # The puck, which was stored as a cube at rest, rocks on its one point of contact.
     np.testing.assert_allclose(env.step(ACTIONS[1])[0], expected, atol=5e-4)
@@ -222,9 +223,10 @@ def test_version_1_of_a_pickled_environment_task_and_state_opens():
     np.testing.assert_allclose(env.step(ACTIONS[1])[0], expected, atol=5e-4)
 
 
-def test_environments_share_programs_for_as_long_as_one_lives():
+def test_environments_share_programs_when_all_fifty_are_made_in_turn():
     first = metaworld.MT1("reach-v3").train_classes["reach-v3"]()
-    source._recent.clear()  # as when many other tasks are made meanwhile
+    for length in range(2, 52):
+        source.Source("GoRight-v0", {"env_length": length})
     others = reach(), reach("hidden", seed=5), metaworld.make_mt_envs("reach-v3")
     assert all(other.jax_env is first.jax_env for other in others)
 

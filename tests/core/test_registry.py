@@ -43,9 +43,9 @@ def test_importing_is_light_silent_and_changes_no_setting():
     script = """
 import sys, jax
 before = dict(jax.config.values)
-import jaxenvs
+from jaxenvs import evaluate, make, rollout
 assert {name: jax.config.values[name] for name in before} == before
-assert not {"mujoco", "jaxenvs.train", "envs_thor_bridge", "typer"} & sys.modules.keys()
+assert not {"gymnax", "mujoco", "jaxenvs.train", "envs_thor_bridge", "typer"} & sys.modules.keys()
 """
     result = subprocess.run([sys.executable, "-c", script], capture_output=True, text=True)
     assert (result.returncode, result.stdout, result.stderr) == (0, "", "")
@@ -70,11 +70,9 @@ def test_an_option_of_the_wrong_kind_or_size_is_named(env_id, options, message):
 
 def test_a_factory_keeps_a_wrapper_option_that_it_takes_itself():
     jaxenvs.register("Named-v0", lambda action_repeat: GoRight(env_length=action_repeat))
-    jaxenvs.register("Loose-v0", lambda **given: GoRight(env_length=given["action_repeat"]))
     jaxenvs.register("Forwarding-v0", lambda **given: GoRight(**given))
-    for env_id in ("Named-v0", "Loose-v0"):
-        env, _ = jaxenvs.make(env_id, action_repeat=3)
-        assert (type(env), env.env_length) == (GoRight, 3)
+    env, _ = jaxenvs.make("Named-v0", action_repeat=3)
+    assert (type(env), env.env_length) == (GoRight, 3)
     env, _ = jaxenvs.make("Forwarding-v0", action_repeat=3, action_delay=1, env_length=4)
     assert (env.steps_per_action, env.delay, env.env_length) == (3, 1, 4)
 

@@ -67,7 +67,7 @@ class Walk(Env):
     def get_obs(self, state, params=None, key=None):
         return jnp.array([state.luck, state.position, state.time], jnp.float32)
 
-    def expert(self, obs, task_id=None):
+    def expert(self, obs, state=None):
         return jnp.ones(1)
 
     def reset_env(self, key, params):

@@ -1,7 +1,7 @@
 """A small kitchen made by hand, and configurations."""
 
 from jaxenvs.household.rooms.metadata import agent_at, describe, read_scene
-from jaxenvs.household.rooms.setup import Stage
+from jaxenvs.household.rooms.setup import HostRoom
 from jaxenvs.household.rules.sight import Lens, look
 
 LENS = Lens(1.5, 1, 1)
@@ -51,7 +51,7 @@ def kitchen(*extra, x=0.0, z=0.0, yaw=0):
     return {"sceneName": "FloorPlan1", "objects": objects, "agent": agent_at(x, 0.9, z, yaw)}
 
 
-class Scene(Stage):
+class Scene(HostRoom):
     """`scene["Apple"]` is an object's metadata. Commands give whether they succeeded."""
 
     def __init__(self, metadata):
@@ -62,8 +62,8 @@ class Scene(Stage):
         return next(obj for obj in self.metadata["objects"] if obj["objectId"] == object_id)
 
     def do(self, action, target=None, **arguments):
-        aim = {"objectId": target} if target else {}
-        return self.send(action, **aim, **arguments)["lastActionSuccess"]
+        subgoal = {"objectId": target} if target else {}
+        return self.send(action, **subgoal, **arguments)["lastActionSuccess"]
 
     def force(self, action, target=None, **arguments):
         return self.do(action, target, forceAction=True, **arguments)

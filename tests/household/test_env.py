@@ -7,7 +7,7 @@ import pytest
 
 import jaxenvs
 from envs_thor_bridge import PRESETS, ITHOREnv, gymnasium_env
-from jaxenvs.core.episodes import WithState, play_episode
+from jaxenvs.core.rollout import Agent, advance, begin
 from jaxenvs.household import KINDS, OBJECT_COLUMNS, Household
 from jaxenvs.household.rules.room_state import OPEN
 from tests.household.support import EVERY_ACTION, Scene, config, kitchen
@@ -155,13 +155,7 @@ def test_pictures_show_what_is_ahead(env):
 def test_the_expert_solves_each_preset(preset):
     env, params = jaxenvs.make(f"Household/{preset}-v0", split="test", num_rooms=16)
 
-    def play(key):
-        return (
-            play_episode(
-                WithState(env), params, 256, lambda _, x, m: (env.expert(*x), m), None, key
-            )[1]
-            .info["success"]
-            .any()
-        )
-
-    assert jax.jit(jax.vmap(play))(jax.random.split(KEY, 64)).mean() >= 0.95
+    agent = Agent(lambda key, obs, state, memory: (env.expert(obs, state), memory))
+    worlds = begin(env, params, agent, jax.random.split(KEY, 64))
+    _, steps = advance(env, params, agent, worlds, 256, autoreset=False)
+    assert steps.info["success"].any(0).mean() >= 0.95

@@ -8,7 +8,7 @@ from jaxenvs.household.rooms.catalogue import ROOMS
 from jaxenvs.household.rooms.generator import make_room
 from jaxenvs.household.rooms.starts import wanted_types
 from jaxenvs.household.rules.commands import AIMED
-from jaxenvs.household.rules.scoring import Tally, candidate_rows, pack, with_pieces
+from jaxenvs.household.rules.scoring import RoomScorer, candidate_rows, pack, with_pieces
 from jaxenvs.thor.actions import TARGET_FLAGS
 from tests.household.support import Scene
 
@@ -77,5 +77,5 @@ def test_after_any_commands(name):
         if action == "PickupObject" and scene.world.held:
             scene.do("DropHandObject")
         metadata = scene.send(str(action), objectId=target["objectId"], forceAction=True)
-        score = Tally(scene.world, pack(rows, widths, sum(widths))).advancement(task, widths)
+        score = RoomScorer(scene.world, pack(rows, widths, sum(widths))).advancement(task, widths)
         assert score == scorer.advancement(metadata)

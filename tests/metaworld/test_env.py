@@ -9,7 +9,7 @@ import numpy as np
 import pytest
 
 import jaxenvs
-from jaxenvs.metaworld import BENCHMARKS, Moment, Task
+from jaxenvs.metaworld import BENCHMARKS, Task
 from jaxenvs.metaworld.task import description_of
 from jaxenvs.metaworld.tasks import built_in_tasks
 
@@ -53,9 +53,6 @@ def test_seeded_goals_are_the_originals():
         with np.load(STATES / f"{task}.npz") as original:
             ours = make("MT1", env_name=task, seed=int(original["seed"]))[0].goal_sets[0]
             np.testing.assert_allclose(ours, original["goal_set"], atol=1e-6, err_msg=task)
-
-
-def test_moment_keeps_its_earlier_name():
 
 
 def test_meta_learning_splits_hide_the_goal_and_are_disjoint():

@@ -33,9 +33,12 @@ def test_every_goal_runs_once_and_an_early_success_counts():
         "window-open-v3": 0,
     }
     assert result.success_rate == pytest.approx(on_the_left.mean() / 2)
-    assert (result.returns[result.success] < result.full_returns[result.success]).all()
+    assert result.mean_return == pytest.approx(float(result.full_returns.mean()), rel=1e-5)
+    assert (
+        result.returns_until_success[result.success] < result.full_returns[result.success]
+    ).all()
     np.testing.assert_array_equal(
-        result.returns[~result.success], result.full_returns[~result.success]
+        result.returns_until_success[~result.success], result.full_returns[~result.success]
     )
 
 

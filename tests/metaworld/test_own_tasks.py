@@ -29,7 +29,7 @@ from jaxenvs.physics import Body, Box, Free, Hinge, Inertia, Site
 from tests.test_docs import ROOT, blocks
 
 KEY = jax.random.key(0)
-GUIDE = ROOT / "docs" / "writing-a-task.md"
+GUIDE = ROOT / "docs" / "guides" / "writing-a-task.md"
 
 pytestmark = pytest.mark.usefixtures("quick_compiles")
 

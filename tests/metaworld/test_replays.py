@@ -16,7 +16,7 @@ every_task = pytest.mark.parametrize("name", BENCHMARKS["MT50"])
 
 # These episodes never change, so they are held to more than `jaxenvs parity` asks of any seed.
 TIGHTER_LIMITS = {"hand_mm": 15, "object_mm": 10, "return_pct": 15}
-# Where we miss those, and the ceiling instead. docs/fidelity.md says why.
+# Where we miss those, and the ceiling instead. docs/results/fidelity.md says why.
 CEILINGS = {
     ("coffee-push-v3", "object_mm"): 25,
     ("plate-slide-side-v3", "object_mm"): 22,

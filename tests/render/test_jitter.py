@@ -160,4 +160,6 @@ def test_batches_that_were_pickled_without_the_fields_gain_a_row_for_each_world(
     for part in batch:
         for name in ("look_seed", *NAMES):
             vars(part).pop(name, None)
-    assert {len(leaf) for leaf in jax.tree.leaves(pickle.loads(pickle.dumps(batch)))} == {2}
+    assert {
+        len(leaf) for leaf in jax.tree.leaves(jaxenvs.load_old_pickle(pickle.dumps(batch)))
+    } == {2}

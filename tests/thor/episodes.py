@@ -1,7 +1,8 @@
 """An episode that solves each preset in the rooms of house.py.
 
 Each step is a verb, its object if it has one, and the advancement after it. That is worked out from
-the scoring tables of docs/thor.md, as a sum over the parts of the goal that the comment lists.
+the scoring tables of docs/environments/household-tasks.md, as a sum over the parts of the goal
+that the comment lists.
 """
 
 import re

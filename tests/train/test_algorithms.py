@@ -182,7 +182,7 @@ def test_tensorboard_gets_the_curve(tmp_path):
         ("Levers-v0 --algorithm sac --set clip_range=0.1", "Unknown SAC setting 'clip_range'"),
         ("Levers-v0 --algorithm sac --set hindsight=0.5", "hindsight needs achieved_goal"),
         ("Levers-v0 --algorithm sac --set replay_size=10", "must be at least num_envs"),
-        (f"Levers-v0 --algorithm sac --set replay_size={10**15}", "GB of memory"),
+        (f"Levers-v0 --algorithm sac --set replay_size={2 * 10**9}", "GB of memory"),
         ("Levers-v0 --algorithm clone", "no scripted expert"),
         ("MetaWorld/CW10 --steps 128000", "use --option params.steps_per_task=100."),
         ("Levers-v0 --seeds 0", "seeds must be a whole number"),
@@ -272,3 +272,28 @@ def test_the_product_is_the_convolution(side, stride, size):
     expected, weights = plain.init_with_output(KEY, images)
     found = plain.clone(conv_general_dilated=convolve_by_product).apply(weights, images)
     np.testing.assert_allclose(found, expected, atol=1e-5)
+
+
+def test_the_ring_keeps_the_latest_steps_and_hindsight_stays_within_an_episode():
+    ended = np.random.default_rng(0).random((35, 2)) < 0.2
+    time = np.arange(35.0)[:, None] + [0, 100]
+    goals = {"achieved_goal": time[..., None], "desired_goal": -np.ones((35, 2, 1))}
+    steps = Transition(goals, time, time, goals, ended & False, ended, 0 * time)
+    replay = Replay.empty(jax.tree.map(lambda x: jnp.asarray(x[0, 0]), steps), 2, 12)
+    for first in range(0, 35, 5):
+        replay = jax.jit(Replay.add)(
+            replay, jax.tree.map(lambda x, at=first: x[at : at + 5], steps)
+        )
+
+    def draw(key):
+        return replay.draw(key, 1.0, lambda achieved, desired: (0 * achieved[0], False))
+
+    drawn = jax.jit(jax.vmap(draw))(jax.random.split(KEY, 4000))
+    pairs = set(zip(drawn.draw.tolist(), drawn.obs["desired_goal"][:, 0].tolist(), strict=True))
+    assert pairs == {
+        (time[now, world], time[later, world])
+        for world in range(2)
+        for now in range(23, 35)
+        for later in range(now, 35)
+        if not ended[now:later, world].any()
+    }

@@ -10,7 +10,6 @@ from scipy import stats
 import jaxenvs
 from jaxenvs.core.episodes import Episodes, first_episode, tally
 from jaxenvs.core.spaces import FlatSpace, Leaf
-from jaxenvs.train import evaluate
 from jaxenvs.train.checkpoint import spaces_of
 from jaxenvs.train.config import fit_to_machine
 from jaxenvs.train.distributions import Categorical, Gaussian, to_action
@@ -19,6 +18,7 @@ from jaxenvs.train.ppo import advantages
 from tests.train.toy import Copy
 
 pytestmark = pytest.mark.usefixtures("quick_compiles")
+PARAMS = Copy.default_params
 
 
 def one_world(reward, terminated, truncated, **info):
@@ -39,7 +39,7 @@ def test_advantages_bootstrap_through_truncation_only():
 def test_an_episode_succeeds_if_any_step_does_and_spans_rollouts():
     first = one_world([1.0, 2.0], [0, 0], [0, 0], success=[1, 0], task_id=[1, 1])
     second = one_world([4.0, 8.0, 16.0], [1, 0, 0], [0, 1, 0], success=[0, 0, 1], task_id=[1, 0, 0])
-    follow = jax.jit(partial(tally, Copy(), None))
+    follow = jax.jit(partial(tally, Copy(), PARAMS))
     running, _ = follow(Episodes.initial(1), first)
 
     def sums(first=0, limit=9):
@@ -52,13 +52,23 @@ def test_an_episode_succeeds_if_any_step_does_and_spans_rollouts():
 
 def test_the_first_episode_includes_its_last_step_and_nothing_later():
     steps = one_world([1.0, 2.0, 4.0], [0, 1, 0], [0, 0, 1], success=[0, 0, 1])
-    first = first_episode(Copy(), None, steps, ended=steps.terminated | steps.truncated)
-    assert first.includes[:, 0].tolist() == [True, True, False]
-    assert (first.reward, first.success) == (3, 0)
-    assert first_episode(Copy(), None, steps, ended=steps.truncated)[1:] == (7, 1, False)
-    assert np.isnan(
-        first_episode(Copy(), None, steps.replace(info={}), ended=steps.truncated).success
-    )
+    first = first_episode(Copy(), PARAMS, steps)
+    assert (first.length, first.reward, first.success, first.ended) == (2, 3, 0, True)
+    steps = steps.replace(terminated=steps.truncated)
+    assert first_episode(Copy(), PARAMS, steps)[2:4] == (7, 1)
+    assert np.isnan(first_episode(Copy(), PARAMS, steps.replace(info={})).success)
+
+
+@pytest.mark.parametrize("flag", ["success", "is_success"])
+def test_an_episode_scores_the_same_in_parts(flag):
+    steps = one_world([1.0, 2.0, 4.0, 8.0], [0, 0, 1, 0], [0] * 4, **{flag: [0, 1, 0, 1]})
+    so_far = None
+    for at in range(4):
+        part = jax.tree.map(lambda x, at=at: x[at : at + 1], steps)
+        so_far = first_episode(Copy(), PARAMS, part, so_far)
+    assert so_far == first_episode(Copy(), PARAMS, steps)
+    assert (so_far.reward, so_far.reward_until_flagged) == (7, 3)
+    assert so_far.success == (flag == "success")
 
 
 def test_moments_equal_those_of_all_the_data():
@@ -95,24 +105,6 @@ def test_other_spaces_are_refused():
     env.action_space = lambda params: spaces.Tuple([spaces.Discrete(2)])
     with pytest.raises(ValueError, match="not Tuple"):
         spaces_of(env, None)
-
-
-def test_evaluation_weighs_tasks_alike():
-    def right_half_of_the_time(key, obs):
-        half = (obs["picture"][0, 0, 0] == 0) ^ (obs["more"]["task"] == 1)
-        return {"half": half.astype(int), "dial": obs["more"]["target"][None]}
-
-    env = Copy()
-    assert evaluate(env, env.default_params, right_half_of_the_time, jax.random.key(0), 7) == {
-        "success_rate": 0.5,
-        "return": 1.25,
-        "episodes": 7,
-        "diverged": 0,
-        "tasks": {
-            "endless": {"success_rate": 1, "return": 2, "episodes": 4, "diverged": 0},
-            "one-shot": {"success_rate": 0, "return": 0.5, "episodes": 3, "diverged": 0},
-        },
-    }
 
 
 @pytest.mark.parametrize(

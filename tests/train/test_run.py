@@ -15,7 +15,7 @@ from flax import serialization
 from PIL import Image
 
 import jaxenvs
-from jaxenvs.cli.evaluate import describe
+from jaxenvs.core.evaluation import describe
 from jaxenvs.host import from_gymnasium
 from jaxenvs.train import (
     checkpoint,
@@ -203,10 +203,14 @@ def test_a_run_that_made_no_update_leaves_its_folder_free(tmp_path, monkeypatch,
     assert str(folder / CHECKPOINT) in line and not folder.exists()
 
     with monkeypatch.context() as patch:
-        patch.setattr(training, "check_training_fits", lambda *_: None)
         patch.setattr("jaxenvs.core.machine.limits._host_memory", lambda: 1000)
         assert run(f"{TRAIN} --seed 1 --out", folder) == 1
-    assert "GB of memory" in capsys.readouterr().err
+    assert "GB of memory" in capsys.readouterr().err and not folder.exists()
+
+    with monkeypatch.context() as patch:
+        patch.setattr(training._Session, "_update", lambda _: 1 / 0)
+        with pytest.raises(ZeroDivisionError):
+            train("GoRight-v0", folder, seed=1, num_envs=4, hidden_sizes=[4], quiet=True)
     assert checkpoint.load(folder)[0].updates == 0
 
     (folder / f"{CHECKPOINT}.0.partial").write_text("left by SIGKILL")

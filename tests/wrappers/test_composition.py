@@ -13,9 +13,9 @@ from gymnax.wrappers import FlattenObservationWrapper, LogWrapper, StickyActionW
 from matplotlib import pyplot
 
 import jaxenvs
+from jaxenvs import Env
 from jaxenvs.adapters import GymnasiumEnv
-from jaxenvs.core import protocols
-from jaxenvs.core.protocols import offers
+from jaxenvs.core.foreign import as_env
 from jaxenvs.core.rollout import staggered_reset
 from jaxenvs.host import from_gymnasium
 from jaxenvs.render.video import can_film
@@ -89,7 +89,7 @@ def test_any_environment_runs_as_it_does_unwrapped(build, key):
     assert_stacks(wrapped, run(inner), key)
     assert (wrapped.obs.shape[2:], wrapped.obs.dtype) == (space.shape, space.dtype)
     assert space.contains(wrapped.obs)
-    assert offers(env, protocols.OnHost) == offers(inner, protocols.OnHost)
+    assert env.on_host == as_env(inner).on_host
 
 
 @pytest.mark.integration
@@ -115,7 +115,7 @@ def test_a_staggered_clock_reaches_through_a_gymnax_wrapper():
 
 def test_nothing_skips_a_gymnax_wrapper_inside():
     env = FlattenObservation(stack(LogWrapper(make(FETCH))))
-    assert not offers(env, protocols.HasVariations) and not offers(env, protocols.DrawsGoal)
+    assert not hasattr(env, "reset_to") and not hasattr(env, "at_goal")
     _, state = jax.eval_shape(env.reset, KEY)
     with pytest.raises(TypeError, match="step_env, which LogWrapper does not wrap"):
         env.step_env(KEY, state, jnp.zeros(4), None)
@@ -142,9 +142,11 @@ def test_spaces_follow_the_params_even_if_traced():
 def test_a_wrapper_offers_what_the_environment_does(env_id, key):
     bare = make(env_id)
     env = FlattenObservation(stack(bare, key), [key])
-    for name in ("HasExpert", "HasVariations", "DrawsGoal", "DrawsText", "Robot"):
-        protocol = getattr(protocols, name)
-        assert offers(env, protocol) == offers(bare, protocol), name
+    described = [name for name in Env.__annotations__ if name in vars(Env) and name[0] != "_"]
+    for name in ("task_names", "cameras", *described):
+        assert getattr(env, name) == getattr(as_env(bare), name), name
+    for name in ("expert", "at_goal", "render_text", "continued"):
+        assert hasattr(env, name) == hasattr(bare, name), name
     for name in ("reset_to", "render", "render_depth", "render_segmentation", "compute_reward"):
         assert hasattr(env, name) == hasattr(bare, name), name
     assert can_film(env) == can_film(bare)

@@ -8,9 +8,11 @@ import numpy as np
 from jaxenvs.adapters.gym3.value_types import Env, to_gym3
 from jaxenvs.adapters.gymnasium.vector import batch_of
 from jaxenvs.adapters.rows import Outcome
+from jaxenvs.adapters.source import Request
+from jaxenvs.storage.pickles import PickledByName
 
 
-class Gym3Env(Env):
+class Gym3Env(PickledByName, Env):
     """A gym3 `Env`. It needs no reset: its worlds start at once, and restart by themselves.
 
     Args:
@@ -20,7 +22,7 @@ class Gym3Env(Env):
         **options: As for `GymnasiumEnv`. With `render_mode="rgb_array"`, infos have `rgb`.
     """
 
-    def __init__(self, env: Any, num: int | None = None, **options: Any) -> None:
+    def __init__(self, env: Request, num: int | None = None, **options: Any) -> None:
         self._batch = batch = batch_of(env, num, **options)
         self.num = batch.size
         self.ob_space, self.ac_space = to_gym3(batch.observation_space), to_gym3(batch.action_space)

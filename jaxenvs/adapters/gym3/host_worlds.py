@@ -3,27 +3,14 @@
 import pkgutil
 from collections.abc import Callable, Mapping
 from functools import partial
-from typing import Any, Protocol
+from typing import Any
 
 import jax
 import numpy as np
 
 from jaxenvs.adapters.gym3 import value_types
 from jaxenvs.core.checks import check_host_callbacks
-from jaxenvs.core.protocols import offers
 from jaxenvs.host import HostEnv, HostParams, HostStep, Worlds
-
-
-class _Gym3Interface(Protocol):
-    num: int
-    ob_space: Any
-    ac_space: Any
-
-    def act(self, ac: Any) -> None: ...
-
-
-class _Closable(Protocol):
-    def close(self) -> None: ...
 
 
 class Gym3Worlds(Worlds):
@@ -32,7 +19,9 @@ class Gym3Worlds(Worlds):
     def __init__(
         self, env: Any, factory: Callable[[], Any] | None, info: Mapping[str, Any]
     ) -> None:
-        if not offers(env, _Gym3Interface):
+        if not all(
+            hasattr(env, name) for name in ("num", "ob_space", "ac_space", "observe", "act")
+        ):
             raise TypeError(f"Expected a gym3 environment, not a {type(env).__name__}.")
         self.env: Any = env
         self._factory = factory
@@ -82,7 +71,7 @@ class Gym3Worlds(Worlds):
         return HostStep(self._observation, final, reward, first > truncated, truncated, info)
 
     def close(self) -> None:
-        if offers(self.env, _Closable):
+        if hasattr(self.env, "close"):
             self.env.close()
 
 

@@ -2,9 +2,8 @@
 
 import inspect
 from functools import lru_cache
-from typing import Any
 
-from jaxenvs.wrappers.base import innermost
+from jaxenvs.core.environment import Env
 
 _START = 'Call reset(options={"variation": ...}) to choose the start and the goal.'
 _PHYSICS = "Set object_mass_scale or object_friction_scale, or restore a state with set_state()."
@@ -59,9 +58,9 @@ _ALTERNATIVES = {
 }
 
 
-def alternative_to_setting(env: Any, name: str) -> str | None:
+def alternative_to_setting(env: Env, name: str) -> str | None:
     """What to do in place of setting `name` on an adapter of `env`, or None if it may be set."""
-    kind: type = type(innermost(env))
+    kind: type = type(env.unwrapped)
     if alternative := _alternatives(kind).get(name):
         return alternative
     if name.startswith("_") or name == "name":

@@ -16,13 +16,12 @@ from jaxenvs.adapters.gymnasium.old_gym import check_is_env
 from jaxenvs.adapters.gymnasium.single import GymnasiumEnv
 from jaxenvs.adapters.rows import with_rows
 from jaxenvs.adapters.spaces import to_gymnasium
-from jaxenvs.core.episodes import innermost_state, steps_left
-from jaxenvs.core.protocols import DrawsGoal, offers
+from jaxenvs.core.episodes import steps_left
 from jaxenvs.fetch.fetch_env import FetchEnv
 from jaxenvs.host.spaces import to_gymnax
 from jaxenvs.render import video
 from jaxenvs.storage.files import atomic_writer
-from jaxenvs.wrappers.base import innermost
+from jaxenvs.storage.pickles import PickledByName
 from jaxenvs.wrappers.flatten import Flattening, chosen_keys
 from jaxenvs.wrappers.frame_stack import Stacking
 from jaxenvs.wrappers.images import Picturing
@@ -32,18 +31,11 @@ _PREVIEW_SIDE = 256
 _SETTINGS = ("default_camera", "img_threshold", "reward_type", "recompute_reward")
 
 
-class _Discarded:
-    """Stands for the classes that pickles of version 0.1.0 name, and that nothing needs now."""
-
-
-_Relay = _RobotRelay = _Discarded
-
-
 def _transformed_space(transform: Transform, env: gymnasium.Env) -> gymnasium.Space:
     return to_gymnasium(transform.space(by_key(to_gymnax(env.observation_space))))
 
 
-class _TransformWrapper(gymnasium.Wrapper, RecordConstructorArgs):
+class _TransformWrapper(PickledByName, gymnasium.Wrapper, RecordConstructorArgs):
     """Runs a transform, and passes attributes inwards as the original's wrappers do."""
 
     _FIXED: tuple[str, ...] = ()  # arguments that decide the observation space
@@ -54,13 +46,6 @@ class _TransformWrapper(gymnasium.Wrapper, RecordConstructorArgs):
         self._has_reset = False
         self._memory: Any = None
         self.observation_space = _transformed_space(transform, env)
-
-    def __setstate__(self, attributes: dict[str, Any]) -> None:
-        if "_functional" in attributes:  # version 0.1.0 held a functional wrapper and its state
-            state = attributes.pop("_state")
-            self._transform = attributes.pop("_functional")._transform
-            self._has_reset, self._memory = state is not None, state and state.memory
-        self.__dict__.update(attributes)
 
     def __getattr__(self, name: str) -> Any:
         if name == "env" or name.startswith("_"):
@@ -110,7 +95,7 @@ class _TransformWrapper(gymnasium.Wrapper, RecordConstructorArgs):
     def _scored(self, obs: Any, reward: Any, info: dict[str, Any]) -> tuple[float, dict[str, Any]]:
         inner: Any = self.unwrapped
         reward, added = self._transform.score(
-            obs, reward, info, lambda: steps_left(inner.jax_env, inner.state, inner.params)
+            obs, reward, info, lambda: steps_left(inner._env, inner.state, inner.params)
         )
         return float(reward), info | {name: float(value) for name, value in added.items()}
 
@@ -157,7 +142,7 @@ class ImageEnv(_TransformWrapper):
     ) -> None:
         check_is_env("ImageEnv", env)
         inner: Any = env.unwrapped
-        if not (isinstance(env.unwrapped, GymnasiumEnv) and offers(inner.jax_env, DrawsGoal)):
+        if not (isinstance(env.unwrapped, GymnasiumEnv) and hasattr(inner.jax_env, "at_goal")):
             raise ValueError(f"ImageEnv needs a robot environment of jaxenvs, not {env}.")
         if init_camera is not None:
             raise ValueError("Cameras cannot be moved by init_camera. Name one in default_camera.")
@@ -183,10 +168,6 @@ class ImageEnv(_TransformWrapper):
         self._configure(camera, img_threshold, reward_type, recompute_reward)
         self.save_img, self.episode_cnt = save_img, 0
         self.img_path = Path(img_path or Path(tempfile.gettempdir(), "fetch", "image"))
-
-    def __setstate__(self, attributes: dict[str, Any]) -> None:
-        super().__setstate__({"recompute_reward": True} | attributes)  # version 0.1.0 had neither
-        self.__dict__["img_threshold"] = self._transform.img_threshold
 
     def __setattr__(self, name: str, value: Any) -> None:
         if name == "_img_goal":
@@ -243,8 +224,8 @@ class ImageEnv(_TransformWrapper):
         self._check_has_reset()
         picture = np.array(self._memory)
         goal = {"img_desired_goal": picture.astype(np.float32) / 255 if self.normalize else picture}
-        if isinstance(innermost(self._inner.jax_env), FetchEnv):
-            state = innermost_state(self._inner.jax_env, self._inner.state)
+        if isinstance(self._inner._env.unwrapped, FetchEnv):
+            state = self._inner._env.unwrap(self._inner.state)
             goal["desired_goal"] = state.goals.ravel()
         return goal
 
@@ -276,7 +257,7 @@ class ImageEnv(_TransformWrapper):
 
     def _move_goal(self, desired_goal: np.ndarray) -> None:
         inner, state = self._inner, self._inner.state
-        innermost_state(inner.jax_env, state).variation[-len(desired_goal) :] = desired_goal
+        inner._env.unwrap(state).variation[-len(desired_goal) :] = desired_goal
         inner._batch.states = with_rows(inner._batch.states, [inner._index], [state])
 
     def make_gif(self, path: str | Path | None = None) -> Path:

@@ -5,9 +5,10 @@ from typing import Any, Self
 import gymnasium
 
 from jaxenvs.adapters.gymnasium.single import GymnasiumEnv
+from jaxenvs.storage.pickles import PickledByName
 
 
-class OldGymEnv:
+class OldGymEnv(PickledByName):
     """`reset` returns the observation and `step` four values. Put it outside all other wrappers.
 
     The attributes of the environment inside can be read and set through it.

@@ -1,5 +1,6 @@
 """One world as a Gymnasium environment."""
 
+import copy
 import inspect
 from collections.abc import Mapping
 from functools import partial
@@ -8,57 +9,52 @@ from typing import Any, NoReturn
 import gymnasium
 import jax
 import numpy as np
+from gymnasium.utils import seeding
+from gymnax.environments.environment import Environment
 
-from jaxenvs.adapters.batch import Batch, HostBatch, Member
+from jaxenvs.adapters.batch import Batch, HostBatch
 from jaxenvs.adapters.gymnasium.fixed_attributes import alternative_to_setting
 from jaxenvs.adapters.gymnasium.window import Window
 from jaxenvs.adapters.rows import each_array, row
-from jaxenvs.adapters.source import Source, with_goal_seed
+from jaxenvs.adapters.source import Request, Source, with_goal_seed
 from jaxenvs.adapters.spaces import checked_action
 from jaxenvs.core.checks import check_choice, check_count, match_choice
-from jaxenvs.core.episodes import innermost_state, seconds_per_action
+from jaxenvs.core.environment import Env
+from jaxenvs.core.episodes import seconds_per_action
+from jaxenvs.core.foreign import as_given
 from jaxenvs.core.goals import GOAL_FUNCTIONS, with_settings
-from jaxenvs.core.protocols import (
-    DrawsDepth,
-    DrawsText,
-    ExpertReadsState,
-    HasCameras,
-    HasGoalSettings,
-    HasTasks,
-    OnHost,
-    Robot,
-    offers,
-)
 from jaxenvs.core.transforms.programs import owned_jit
 from jaxenvs.render.video import can_film
-from jaxenvs.wrappers.base import innermost
+from jaxenvs.storage.pickles import PickledByName
+from jaxenvs.wrappers.base import call_expert
 
 _UNTIMED_FPS = 4  # for an environment whose steps have no duration
 _VIEW_NAMES = ("camera_name", "camera_id", "width", "height")
 
 
 @owned_jit(1)
-def _draw(env: Any, view: tuple[tuple[str, Any], ...], state: Any, params: Any) -> jax.Array:
+def _draw(env: Env, view: tuple[tuple[str, Any], ...], state: Any, params: Any) -> jax.Array:
     return env.render(state, params, **dict(view))
 
 
 @owned_jit()
-def expert_action(env: Any, *args: Any) -> jax.Array:
-    return env.expert(*args)
+def expert_action(env: Env, obs: Any, state: Any) -> jax.Array:
+    return call_expert(env, obs, state)
 
 
-def metadata_of(env: Any) -> dict[str, Any]:
+def metadata_of(env: Env) -> dict[str, Any]:
     modes = ["human", "rgb_array"] if can_film(env) else []
-    inner = innermost(env)
-    modes += ["depth_array"] * offers(inner, DrawsDepth) + ["ansi"] * offers(inner, DrawsText)
-    fps = _UNTIMED_FPS
-    if offers(env, Robot):
-        fps = round(1 / seconds_per_action(env))
+    inner = env.unwrapped
+    modes += ["depth_array"] * hasattr(inner, "render_depth") + ["ansi"] * hasattr(
+        inner, "render_text"
+    )
+    seconds = seconds_per_action(env)
+    fps = round(1 / seconds) if seconds else _UNTIMED_FPS
     return {"render_modes": modes, "render_fps": fps}
 
 
 def checked_view(
-    env: Any,
+    env: Env,
     render_mode: str | None = None,
     camera_name: str | None = None,
     camera_id: int | None = None,
@@ -69,7 +65,7 @@ def checked_view(
     check_choice("render_mode", render_mode, [None, *metadata_of(env)["render_modes"]])
     if camera_id is not None and camera_name is not None:
         raise ValueError("Give camera_name or camera_id, not both.")
-    cameras = env.cameras if offers(env, HasCameras) else ()
+    cameras = env.cameras
     if camera_id is not None:
         check_choice("camera_id", camera_id, range(len(cameras)))
         camera_name = cameras[camera_id]
@@ -87,19 +83,23 @@ def take_rendering(options: dict[str, Any]) -> dict[str, Any]:
 
 
 def build_batch(
-    env: Any, size: int, max_episode_steps: int | None, seed: int | None, options: dict[str, Any]
+    env: Request,
+    size: int,
+    max_episode_steps: int | None,
+    seed: int | None,
+    options: dict[str, Any],
 ) -> Batch:
     """A batch with its members, from the arguments of `GymnasiumEnv`."""
     rendering = take_rendering(options)
     source = Source(env, with_goal_seed(env, seed, options), size)
-    batch = (HostBatch if offers(source.env, OnHost) else Batch)(source, size, max_episode_steps)
+    batch = (HostBatch if source.env.on_host else Batch)(source, size, max_episode_steps)
     seeds = [None if seed is None else seed + index for index in range(size)]
     add_members(batch, GymnasiumEnv, seeds, rendering)
     return batch
 
 
 def add_members(
-    batch: Batch, kind: type[Member], seeds: list[int | None], rendering: Mapping[str, Any]
+    batch: Batch, kind: type["GymnasiumEnv"], seeds: list[int | None], rendering: Mapping[str, Any]
 ) -> None:
     """Give each world of a new batch a member of the class `kind`."""
     view, metadata = checked_view(batch.env, **rendering), metadata_of(batch.env)
@@ -122,7 +122,7 @@ def add_members(
         batch.action_space.seed(int(seeds[0]))
 
 
-class GymnasiumEnv(Member):
+class GymnasiumEnv(PickledByName, gymnasium.Env):
     """A Gymnasium environment.
 
     The fields of `params` and the rendering keywords can be read and set as its attributes.
@@ -139,11 +139,12 @@ class GymnasiumEnv(Member):
 
     _batch: Batch
     _index: int
+    _window: Window
     _view: dict[str, Any]
 
     def __init__(
         self,
-        env: Any,
+        env: Request,
         *,
         max_episode_steps: int | None = None,
         seed: int | None = None,
@@ -156,8 +157,12 @@ class GymnasiumEnv(Member):
         batch.members[0] = self
 
     @property
-    def jax_env(self) -> Any:
+    def jax_env(self) -> Environment:
         """The functional environment inside."""
+        return as_given(self._env)
+
+    @property
+    def _env(self) -> Env:
         return self._batch.env
 
     @property
@@ -182,13 +187,13 @@ class GymnasiumEnv(Member):
         if not name.startswith("_"):
             if name in self._batch.params.__dataclass_fields__:
                 return getattr(self.params, name)
-            if name in _VIEW_NAMES and can_film(self.jax_env):
+            if name in _VIEW_NAMES and can_film(self._env):
                 return self._view_keyword(name)
-            value = getattr(self.jax_env, name, None)
+            value = getattr(self._env, name, None)
             # Clients test for these with `hasattr`, so they cannot be ordinary methods.
             if value is not None and name in GOAL_FUNCTIONS:
                 return partial(self._call_goal_function, name)
-            if name == "goal" and offers(self.jax_env, HasGoalSettings):
+            if name == "goal" and hasattr(self._env, "goal_settings"):
                 return self._desired_goal()
             if value is not None and name == "expert":
                 return self._expert
@@ -198,16 +203,16 @@ class GymnasiumEnv(Member):
 
     def __setattr__(self, name: str, value: Any) -> None:
         if name == "render_mode" and "_batch" in self.__dict__:
-            checked_view(self.jax_env, render_mode=value)
+            checked_view(self._env, render_mode=value)
         if "_batch" not in self.__dict__ or name in self.__dict__ or hasattr(type(self), name):
             super().__setattr__(name, value)
         elif name in self._batch.params.__dataclass_fields__:
             self.params = self.params.replace(**{name: value})
-        elif name in _VIEW_NAMES and can_film(self.jax_env):
+        elif name in _VIEW_NAMES and can_film(self._env):
             keywords = {each: self._view.get(each) for each in ("width", "height")}
             keywords |= {} if "camera" in name else {"camera_name": self._view["camera"]}
-            self._view = checked_view(self.jax_env, **keywords | {name: value})
-        elif alternative := alternative_to_setting(self.jax_env, name):
+            self._view = checked_view(self._env, **keywords | {name: value})
+        elif alternative := alternative_to_setting(self._env, name):
             if not (hasattr(self, name) and np.array_equal(getattr(self, name), value)):
                 raise AttributeError(f"Setting {name} would have no effect here. {alternative}")
         else:
@@ -215,7 +220,7 @@ class GymnasiumEnv(Member):
 
     def set_wrapper_attr(self, name: str, value: Any, *, force: bool = True) -> bool:
         # A name that is turned down would be stored on the outermost wrapper, with no error.
-        force = force or alternative_to_setting(self.jax_env, name) is not None
+        force = force or alternative_to_setting(self._env, name) is not None
         return super().set_wrapper_attr(name, value, force=force)
 
     def reset(
@@ -258,44 +263,55 @@ class GymnasiumEnv(Member):
     def set_state(self, state: bytes) -> None:
         self._batch.load([self._index], [state])
 
+    # The batch calls these four to seed, save and restore its member.
+
+    def _seed(self, seed: int) -> None:
+        seed = int(seed) if isinstance(seed, np.integer) else seed
+        self._np_random, self._np_random_seed = seeding.np_random(seed)
+
+    def _own_state(self) -> dict[str, Any]:
+        return {"generator": self.np_random.bit_generator.state}
+
+    def _check_own_state(self, own: Mapping[str, Any]) -> None:
+        """Raise, and change nothing, unless `_set_own_state` can take `own`."""
+        copy.deepcopy(self.np_random).bit_generator.state = own["generator"]
+
+    def _set_own_state(self, own: Mapping[str, Any]) -> None:
+        self.np_random.bit_generator.state = own["generator"]
+
     def _view_keyword(self, name: str) -> Any:
         camera = self._view["camera"]
         if name == "camera_id":
-            return None if camera is None else self.jax_env.cameras.index(camera)
+            return None if camera is None else self._env.cameras.index(camera)
         if name == "camera_name":
             return camera
-        render = innermost(self.jax_env).render
+        render = self._env.unwrapped.render
         return self._view.get(name, inspect.signature(render).parameters[name].default)
 
     def _render(self, mode: str, **view: Any) -> Any:
         check_choice("render mode", mode, self.metadata["render_modes"])
-        env, state, view = self.jax_env, self.state, self._view | view
+        env, state, view = self._env, self.state, self._view | view
         if mode == "ansi":
-            return env.render_text(innermost_state(env, state))
+            return env.render_text(env.unwrap(state))
         if mode == "depth_array":
             return np.array(env.render_depth(state, self.params, **view))
         picture = np.array(_draw(env, tuple(sorted(view.items())), state, self.params))
         return self._window.show(picture) if mode == "human" else picture
 
     def _expert(self, obs: Any) -> np.ndarray:
-        env, state = self.jax_env, self.state
-        if offers(innermost(env), ExpertReadsState):
-            return jax.tree.map(np.array, expert_action(innermost(env), None, state))
-        is_mix = offers(env, HasTasks) and len(env.task_names) > 1
-        task = [innermost_state(env, state).task_id] if is_mix else []
-        return np.array(expert_action(env, obs, *task))
+        return jax.tree.map(np.array, expert_action(self._env, obs, self.state))
 
     def _call_goal_function(
         self, name: str, achieved_goal: Any, desired_goal: Any, info: Any = None
     ) -> Any:
-        info = with_settings(self.jax_env, info, self.params)
-        result = getattr(self.jax_env, name)(achieved_goal, desired_goal, info)
+        info = with_settings(self._env, info, self.params)
+        result = getattr(self._env, name)(achieved_goal, desired_goal, info)
         return np.array(result, GOAL_FUNCTIONS[name])[()]
 
     def _desired_goal(self) -> np.ndarray:
         """Empty before the first reset, as in Gymnasium-Robotics. It is a read-only copy."""
         goal = np.zeros(0)
         if self._batch.states is not None:
-            goal = np.array(self.jax_env.last_obs(self.state)["desired_goal"], float)
+            goal = np.array(self._env.last_obs(self.state)["desired_goal"], float)
         goal.flags.writeable = False
         return goal

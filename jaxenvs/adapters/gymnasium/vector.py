@@ -11,11 +11,13 @@ from gymnasium.vector.utils import batch_space
 from jaxenvs.adapters.batch import Batch, HostBatch
 from jaxenvs.adapters.gymnasium.single import GymnasiumEnv, build_batch
 from jaxenvs.adapters.rows import Outcome, row, where
+from jaxenvs.adapters.source import Request
 from jaxenvs.core.checks import check_choice
-from jaxenvs.core.protocols import OnHost, offers
+from jaxenvs.core.foreign import as_env
+from jaxenvs.storage.pickles import PickledByName
 
 
-class GymnasiumVectorEnv(VectorEnv):
+class GymnasiumVectorEnv(PickledByName, VectorEnv):
     """Behaves as a `SyncVectorEnv` of `GymnasiumEnv`s does, with one jitted call for each step.
 
     Args:
@@ -32,7 +34,7 @@ class GymnasiumVectorEnv(VectorEnv):
 
     def __init__(
         self,
-        env: Any,
+        env: Request | Batch,
         num_envs: int = 1,
         *,
         autoreset_mode: AutoresetMode | str = AutoresetMode.NEXT_STEP,
@@ -43,8 +45,9 @@ class GymnasiumVectorEnv(VectorEnv):
         if not isinstance(autoreset_mode, AutoresetMode):
             check_choice("autoreset_mode", autoreset_mode, [mode.value for mode in AutoresetMode])
         self.autoreset_mode = AutoresetMode(autoreset_mode)
-        built = isinstance(env, Batch)
-        self._batch = env if built else build_batch(env, num_envs, max_episode_steps, seed, options)
+        if not isinstance(env, Batch):
+            env = build_batch(env, num_envs, max_episode_steps, seed, options)
+        self._batch: Batch = env
         if isinstance(self._batch, HostBatch) and self.autoreset_mode != AutoresetMode.SAME_STEP:
             raise ValueError("A host environment needs autoreset_mode=AutoresetMode.SAME_STEP.")
         self.envs: list[GymnasiumEnv] = self._batch.members
@@ -166,12 +169,12 @@ class GymnasiumVectorEnv(VectorEnv):
             self.render()
 
 
-def batch_of(env: Any, size: int | None, **options: Any) -> Batch:
+def batch_of(env: Request, size: int | None, **options: Any) -> Batch:
     """The batch inside a `GymnasiumVectorEnv`, or a new one."""
     if not isinstance(env, VectorEnv):
-        built = env[0] if isinstance(env, tuple) else env
+        built = as_env(env[0] if isinstance(env, tuple) else env)
         if size is None:
-            size = built.num_envs if offers(built, OnHost) else 1
+            size = built.num_envs if built.on_host else 1
         limit, seed = options.pop("max_episode_steps", None), options.pop("seed", None)
         return build_batch(env, size, limit, seed, options)
     if not isinstance(env, GymnasiumVectorEnv):

@@ -5,6 +5,8 @@ from typing import Any
 
 import numpy as np
 
+from jaxenvs.storage.pickles import recipe
+
 _DOTS_PER_INCH = 100
 
 
@@ -17,7 +19,7 @@ class Window:
         self._shown_at = 0.0
 
     def __reduce__(self) -> tuple[Any, ...]:
-        return Window, (self._title, self._fps)
+        return recipe("Window", self._title, self._fps)
 
     def show(self, picture: np.ndarray) -> None:
         if self._image is None or self._image.get_array().shape != picture.shape:

@@ -23,8 +23,8 @@ from .factories import make_ml_envs_test as make_ml_envs_test
 from .factories import make_ml_envs_train as make_ml_envs_train
 from .factories import make_mt_envs as make_mt_envs
 from .factories import register_mw_envs as register_mw_envs
-from .gymnasium_env import MetaWorldEnv as MetaWorldEnv
 from .installation import install as install
+from .sawyer_xyz_env import MetaWorldEnv as MetaWorldEnv
 from .sawyer_xyz_env import SawyerXYZEnv as SawyerXYZEnv
 from .types import Task as Task
 

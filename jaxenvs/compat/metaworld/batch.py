@@ -2,9 +2,9 @@
 
 import time
 from collections.abc import Mapping, Sequence
-from dataclasses import dataclass
+from dataclasses import asdict, dataclass
 from functools import cached_property
-from typing import Any
+from typing import Any, Self
 
 import gymnasium
 import numpy as np
@@ -15,6 +15,7 @@ from jaxenvs.adapters.source import Source
 from jaxenvs.compat.metaworld.settings import OPTIONS
 from jaxenvs.core.checks import check_choice, check_count
 from jaxenvs.metaworld.layout import GOAL
+from jaxenvs.wrappers.transform import by_key
 
 _LARGEST_REWARD = 10.0
 _HISTORY_SIZE = 6  # `recurrent_info_in_obs` appends the last action, reward and done flag
@@ -25,7 +26,7 @@ def task_source(
     tasks: Sequence[str], worlds: int, options: Mapping[str, Any], goal_observable: bool = True
 ) -> Source:
     """Defaults are left out, so that requests for the same environment share its programs."""
-    given = {name: value for name, value in options.items() if value != OPTIONS[name]}
+    given = {name: x for name, x in options.items() if name not in OPTIONS or x != OPTIONS[name]}
     given |= {"tasks": tuple(tasks), "goal_observable": goal_observable}
     return Source("MetaWorld/custom", given, worlds)
 
@@ -71,8 +72,20 @@ class MetaWorldBatch(Batch):
         slots = first + tasks if protocol.num_tasks is None else protocol.num_tasks
         check_count("num_tasks", slots, least=first + tasks)
         self._one_hots = np.eye(slots)[first:]
-        self.observation_space = self._observed_space()
-        width = (self.observation_space.shape or (0,))[0]
+        vector = self._vector_of(self.observation_space)
+        if vector is not None:
+            vector = self._observed_space(vector)
+            self.observation_space = self._with_vector(self.observation_space, vector)
+        elif (
+            protocol.use_one_hot
+            or protocol.recurrent_info_in_obs
+            or protocol.normalize_observations
+        ):
+            raise ValueError(
+                "use_one_hot, recurrent_info_in_obs and normalize_observations act on the vector"
+                " observation, which cameras replace. Pass keep_observation=True too."
+            )
+        width = 0 if vector is None else vector.shape[0]
         self.records |= {
             "terminate_on_success": np.full(size, protocol.terminate_on_success),
             "return": np.zeros(size),
@@ -83,6 +96,32 @@ class MetaWorldBatch(Batch):
         }
         self._began_at = np.zeros(size)
         self.seed_keys(slice(None), None)
+
+    def __reduce__(self) -> tuple[Any, ...]:
+        restore, (*names, fields), members = super().__reduce__()
+        return restore, (*names, fields | {"protocol": asdict(self.protocol)}), members
+
+    @classmethod
+    def _restored(cls, fields: dict[str, Any]) -> Self:
+        return super()._restored(fields | {"protocol": Protocol(**fields["protocol"])})
+
+    def without_additions(self, observation: Any) -> Any:
+        """One world's observation, without the one-hot and the history."""
+        if (vector := self._vector_of(observation)) is None:
+            return observation
+        (size,) = by_key(self.env.observation_space(self.source.params))["observation"].shape
+        return self._with_vector(observation, np.asarray(vector)[:size])
+
+    @staticmethod
+    def _vector_of(observation: Any) -> Any:
+        """The part of an observation or of its space that the original's wrappers act on."""
+        return observation.get("observation") if isinstance(observation, Mapping) else observation
+
+    @staticmethod
+    def _with_vector(observation: Any, vector: Any) -> Any:
+        if not isinstance(observation, Mapping):
+            return vector
+        return type(observation)({**observation, "observation": vector})  # type: ignore[call-arg]
 
     def seed_keys(self, worlds: int | slice, seed: Any) -> None:
         """Keys decide a randomised look. Drawn from `np_random`, they would change the goals."""
@@ -95,6 +134,10 @@ class MetaWorldBatch(Batch):
         return np.full(self.size, not self.env.goal_observable)
 
     def set_hides_goal(self, world: int, hidden: bool) -> None:
+        if self.env is not self.env.unwrapped:
+            if hidden != self.hides_goal[world]:
+                raise ValueError("Under options such as `cameras`, the id decides if goals show.")
+            return
         self.hides_goal[world] = hidden
         space: Any = self.observation_space
         if not hidden and space.bounded_above[GOAL].any():
@@ -114,8 +157,7 @@ class MetaWorldBatch(Batch):
             )
         super().set_params(world, params.replace(task_id=task))
 
-    def _observed_space(self) -> gymnasium.spaces.Box:
-        space: Any = self.observation_space
+    def _observed_space(self, space: gymnasium.spaces.Box) -> gymnasium.spaces.Box:
         protocol, low, high = self.protocol, space.low, space.high
         if protocol.use_one_hot:
             slots = self._one_hots.shape[1]
@@ -155,7 +197,9 @@ class MetaWorldBatch(Batch):
         observation = self._observed(mask, outcome.observation, history)
         return Outcome(observation, reward, terminated, outcome.truncated, info)
 
-    def _observed(self, mask: np.ndarray, observation: np.ndarray, history: Any) -> np.ndarray:
+    def _observed(self, mask: np.ndarray, whole: Any, history: Any) -> Any:
+        if (observation := self._vector_of(whole)) is None:
+            return whole
         if (self.hides_goal == self.env.goal_observable).any():
             goals = np.asarray(self.states.observation)[:, GOAL]
             observation = observation.copy()
@@ -167,7 +211,8 @@ class MetaWorldBatch(Batch):
         if self.protocol.normalize_observations:
             mean, variance = _update_moments(self.records["observation_moments"], mask, observation)
             observation = (observation - mean) / np.sqrt(variance + _EPSILON)
-        return observation.astype(self.observation_space.dtype)
+        dtype = self._vector_of(self.observation_space).dtype
+        return self._with_vector(whole, observation.astype(dtype))
 
     def _normalized_reward(
         self, mask: np.ndarray, reward: np.ndarray, terminated: np.ndarray

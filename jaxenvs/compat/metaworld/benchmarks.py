@@ -9,7 +9,7 @@ import numpy as np
 from jaxenvs.compat.metaworld import settings
 from jaxenvs.compat.metaworld.classes import TASK_CLASSES
 from jaxenvs.compat.metaworld.env_dict import v2_classes, v3_classes
-from jaxenvs.compat.metaworld.gymnasium_env import draw_start
+from jaxenvs.compat.metaworld.goals import draw_start
 from jaxenvs.compat.metaworld.names import V2_ORDER, ByTask, as_v2, checked_task
 from jaxenvs.compat.metaworld.types import Task, encode_task
 from jaxenvs.core.checks import check_count, check_seed
@@ -71,7 +71,7 @@ class Benchmark:
             for task in order
         }
         pairs = ((name, start) for name in classes for start in starts[checked_task(name)])
-        return [encode_task(name, start, self._hides_goal) for name, start in pairs]
+        return [encode_task(name, classes[name], start, self._hides_goal) for name, start in pairs]
 
 
 class _TaskNames:

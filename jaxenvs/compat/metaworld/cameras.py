@@ -5,9 +5,11 @@ from typing import Any
 import numpy as np
 
 from jaxenvs.core.checks import check_choice
+from jaxenvs.core.environment import Env
 from jaxenvs.physics.rotations import quat_multiply, quat_to_matrix
 from jaxenvs.render import View
 from jaxenvs.render.raycast.hits import FAR
+from jaxenvs.storage.pickles import PickledByName
 
 FIXED = ("topview", "corner", "corner2", "corner3", "corner4")
 CAMERAS = (*FIXED, "behindGripper", "gripperPOV")  # in the order of their ids
@@ -24,7 +26,7 @@ _OTHER_EXTENTS = {
 }
 
 
-class StandIn:
+class StandIn(PickledByName):
     """Stands for an object of the original's. A name that its class does not declare raises."""
 
     _settable: tuple[str, ...] = ()
@@ -73,6 +75,7 @@ class Model(StandIn):
     Args:
         scene: Our own model of the task.
         task: Such as "reach-v3".
+        is_upright: False turns the corner cameras upside down, as the original's are.
     """
 
     _settable = ("cam_pos", "cam_quat", "cam_fovy")
@@ -84,11 +87,11 @@ class Model(StandIn):
     )
     camera_names, ncam = CAMERAS, len(CAMERAS)
 
-    def __init__(self, scene: Any, task: str) -> None:
+    def __init__(self, scene: Any, task: str, is_upright: bool) -> None:
         ids = [scene.camera(name).id for name in CAMERAS]
         quats, matrices = scene.cam_quat[ids], scene.cam_mat0[ids]
         for index, name in enumerate(CAMERAS):
-            if name.startswith("corner"):
+            if name.startswith("corner") and not is_upright:
                 quats[index] = quat_multiply(quats[index], _HALF_ROLL)
                 matrices[index] = quat_to_matrix(quats[index]).ravel()
         words = task.removesuffix("-v3")
@@ -103,6 +106,7 @@ class Model(StandIn):
             stat=_Statistics(extent=next(extents, _USUAL_EXTENT)),
             vis=_Visuals(map=_DepthRange(znear=0.01, zfar=50.0)),
             _first_poses=np.c_[scene.cam_pos[ids], quats],
+            _first_fovy=scene.cam_fovy[ids],
         )
 
     def camera(self, name_or_id: str | int) -> Any:
@@ -122,7 +126,12 @@ class Model(StandIn):
         check_choice("camera id", index, range(len(CAMERAS)))
         return CAMERAS[index]
 
-    def _view(self, env: Any, name: str | None, target: np.ndarray) -> View:
+    def _is_changed(self, name: str) -> bool:
+        camera = self.camera(name)
+        first = np.r_[self._first_poses[camera.id], self._first_fovy[camera.id]]
+        return bool((np.r_[camera.pos, camera.quat, camera.fovy] != first).any())
+
+    def _view(self, env: Env, name: str | None, target: np.ndarray) -> View:
         """The camera as it now stands. None is the free camera, which looks at `target`."""
         if name is None:
             return View(target + self.stat.extent * _FREE_DIRECTION, target)

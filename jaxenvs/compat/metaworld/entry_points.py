@@ -11,41 +11,48 @@ from jaxenvs.adapters.gymnasium.entry_points import respell_reward_version, with
 from jaxenvs.adapters.gymnasium.single import add_members, take_rendering
 from jaxenvs.adapters.gymnasium.vector import GymnasiumVectorEnv
 from jaxenvs.compat.metaworld.batch import MetaWorldBatch, Protocol, task_source
-from jaxenvs.compat.metaworld.gymnasium_env import Goal, MetaWorldEnv
+from jaxenvs.compat.metaworld.goals import Goal
+from jaxenvs.compat.metaworld.sawyer_xyz_env import SawyerXYZEnv
 from jaxenvs.compat.metaworld.settings import OPTIONS
 from jaxenvs.core.checks import check_choice, check_count
+from jaxenvs.core.registry import WRAPPER_OPTIONS
 from jaxenvs.metaworld.names import BENCHMARKS
 from jaxenvs.metaworld.variations import GOALS_PER_TASK, goal_sets
 
 _META_BATCH_SIZE = 20
 _MOST_GOALS = 10_000
+# The original has a `terminate_on_success` of its own, which scripts switch on and off.
+_MAKE_OPTIONS = [name for name in (*OPTIONS, *WRAPPER_OPTIONS) if name != "terminate_on_success"]
 
 
 @with_render_modes
-def make_env(benchmark: str, **options: Any) -> MetaWorldEnv:
-    return single_env(MetaWorldEnv, benchmark, **options)
+def make_env(benchmark: str, **options: Any) -> SawyerXYZEnv:
+    return single_env(benchmark, is_upright=True, **options)
 
 
 def make_vector_env(benchmark: str, num_envs: int = 1, **options: Any) -> GymnasiumVectorEnv:
-    return vector_env(MetaWorldEnv, GymnasiumVectorEnv, benchmark, num_envs, **options)
+    return vector_env(GymnasiumVectorEnv, benchmark, num_envs, is_upright=True, **options)
 
 
-def single_env(kind: type[MetaWorldEnv], benchmark: str, **options: Any) -> Any:
+def single_env(benchmark: str, *, is_upright: bool, **options: Any) -> SawyerXYZEnv:
     """One world, which draws among all the benchmark's tasks and goals."""
     options.pop("num_envs", None)
     options.pop("autoreset_mode", None)
     request = _Request(benchmark, options)
     if len(request.tasks) > 1:
         options.setdefault("task_select", "random")
-    return request.build(kind, [[goal for own in request.goals for goal in own]], [0]).members[0]
+    return request.build(
+        is_upright, [[goal for own in request.goals for goal in own]], [0]
+    ).members[0]
 
 
 def vector_env(
-    kind: type[MetaWorldEnv],
     vector_kind: type[GymnasiumVectorEnv],
     benchmark: str,
     num_envs: int = 1,
     autoreset_mode: AutoresetMode | str | None = None,
+    *,
+    is_upright: bool,
     **options: Any,
 ) -> GymnasiumVectorEnv:
     """Worlds that each keep to one task, in the original's order."""
@@ -68,7 +75,9 @@ def vector_env(
         # For these ids the original has no vector entry point, so Gymnasium's default applies.
         is_single = benchmark == "MT1" or benchmark.startswith("goal_")
         autoreset_mode = AutoresetMode.NEXT_STEP if is_single else AutoresetMode.SAME_STEP
-    return vector_kind(request.build(kind, goals, seed_offsets), autoreset_mode=autoreset_mode)
+    return vector_kind(
+        request.build(is_upright, goals, seed_offsets), autoreset_mode=autoreset_mode
+    )
 
 
 def _worlds_per_task(what: str, worlds: int, tasks: int) -> int:
@@ -91,27 +100,32 @@ class _Request:
             check_count("seed", self._seed, least=0)
         self._rendering = take_rendering(options)
         self.tasks = self._task_names()
-        engine = {name: options.pop(name) for name in OPTIONS if name in options}
+        engine = {name: options.pop(name) for name in _MAKE_OPTIONS if name in options}
         shows_goal = not (self.is_meta or benchmark == "goal_hidden")
         self._source = partial(task_source, self.tasks, options=engine, goal_observable=shows_goal)
         self.goals = self._draw_goals()
 
     def build(
-        self, kind: type[MetaWorldEnv], goals: Sequence[list[Goal]], seed_offsets: Sequence[int]
+        self, is_upright: bool, goals: Sequence[list[Goal]], seed_offsets: Sequence[int]
     ) -> MetaWorldBatch:
         """A batch with a world for each list of `goals`, seeded with `seed` plus its offset."""
         options = dict(self._options)
         limit = options.pop("max_episode_steps", None)
         for option in options:
-            check_choice(f"{self._benchmark} option", option, Protocol.__dataclass_fields__)
+            check_choice(
+                f"{self._benchmark} option",
+                option,
+                [*Protocol.__dataclass_fields__, *_MAKE_OPTIONS],
+            )
         if self._benchmark.startswith("ML"):
             options.setdefault("task_select", "pseudorandom")
             options.setdefault("terminate_on_success", self._benchmark.endswith("-test"))
         batch = MetaWorldBatch(self._source(len(goals)), len(goals), limit, Protocol(**options))
         seeds = [None if self._seed is None else self._seed + offset for offset in seed_offsets]
-        add_members(batch, kind, seeds, self._rendering)
+        add_members(batch, SawyerXYZEnv, seeds, self._rendering)
         for member, own in zip(batch.members, goals, strict=True):
             member.assign_goals(own)
+            member._is_upright = is_upright
             if self._benchmark.startswith("goal_"):  # The original has no list of goals here.
                 member.sample_tasks_on_reset = False
         return batch
@@ -154,7 +168,7 @@ class _Request:
             check_count("total_tasks_per_cls", kept)
         seed = secrets.randbits(31) if self._seed is None else self._seed
         seed += self._benchmark == "ML1-test"
-        env, sets_per_task = self._source(worlds=1).env, -(-count // GOALS_PER_TASK)
+        env, sets_per_task = self._source(worlds=1).env.unwrapped, -(-count // GOALS_PER_TASK)
         draws = [[stage.task.variations] * sets_per_task for stage in env._stages]
         if self._benchmark == "custom-mt-envs":
             tables = [goal_sets(own, seed + task) for task, own in enumerate(draws)]

@@ -87,12 +87,14 @@ def register_mw_envs() -> None:
 
 @with_render_modes
 def make_env(benchmark: str, **options: Any) -> SawyerXYZEnv:
-    return entry_points.single_env(SawyerXYZEnv, benchmark, **_completed(options))
+    return entry_points.single_env(benchmark, is_upright=False, **_completed(options))
 
 
 def make_vector_env(benchmark: str, num_envs: Any = 1, **options: Any) -> Any:
     kind = AsyncBatch if options.get("vector_strategy") == "async" else SyncBatch
-    return entry_points.vector_env(SawyerXYZEnv, kind, benchmark, num_envs, **_completed(options))
+    return entry_points.vector_env(
+        kind, benchmark, num_envs, is_upright=False, **_completed(options)
+    )
 
 
 def _completed(options: dict[str, Any]) -> dict[str, Any]:

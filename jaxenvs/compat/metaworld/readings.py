@@ -5,12 +5,11 @@ from typing import Any, NamedTuple
 import jax
 import numpy as np
 
-from jaxenvs.adapters.rows import with_rows
 from jaxenvs.compat.metaworld.cameras import read_only
-from jaxenvs.compat.metaworld.gymnasium_env import MetaWorldEnv
 from jaxenvs.core.checks import unknown
 from jaxenvs.core.transforms.programs import owned_jit
-from jaxenvs.metaworld.layout import FRAME_SIZE, GOAL
+from jaxenvs.metaworld.layout import FRAME_SIZE
+from jaxenvs.metaworld.sawyer_env import MetaWorld, MetaWorldState
 from jaxenvs.metaworld.stage import Stage, frame
 from jaxenvs.physics import Frames
 
@@ -89,147 +88,85 @@ def _probe_stage(stage: Stage, variation: Any, qpos: Any, mocap_pos: Any) -> _Pr
 
 
 @owned_jit()
-def _probe(env: Any, state: Any) -> _Probe:
+def probe(env: MetaWorld, state: Any) -> _Probe:
     operands = state.variation, state.physics.qpos, state.mocap_pos
     return env._for_task(state.task_id, _probe_stage, *operands)
 
 
-class Readings(MetaWorldEnv):
-    """Positions are float64 arrays in the global frame, and need a reset first."""
+def frames_of(stage: Stage, state: MetaWorldState) -> Frames:
+    return Frames(stage.model, state.physics.qpos.astype(float), state.mocap_pos)
 
-    def get_endeff_pos(self) -> np.ndarray:
-        """The hand's position, as observed."""
-        return self._latest[:3]
 
-    @property
-    def tcp_center(self) -> np.ndarray:
-        """Midway between the fingertips."""
-        frames = self._frames()
-        return (frames.pos("left_tip") + frames.pos("right_tip")) / 2
+def body_position(stage: Stage, state: MetaWorldState, name: str) -> np.ndarray:
+    if name not in _BODIES:
+        raise KeyError(f"{unknown('body', name, _BODIES)} Or call _get_pos_objects().")
+    return np.array(frames_of(stage, state).pos(_BODIES[name]))
 
-    @property
-    def _target_pos(self) -> np.ndarray:
-        goal = self._latest[GOAL]
-        if self._stage.task.goal_range is not None:  # the observation may have clipped it
-            probe = jax.device_get(_probe(self.jax_env, self.state))
-            goal = np.where(probe.goal == probe.observed_goal, goal, probe.goal)
-        return read_only(goal)
 
-    @property
-    def obj_init_pos(self) -> np.ndarray:
-        """What the original records as the object's start. For a fixture, that is its base."""
-        words, state = self._task_now.removesuffix("-v3"), self.state
-        start = state.variation[:3].astype(float)
-        if words in _STARTS_AS_OBSERVED:
-            start = np.array(_probe(self.jax_env, state).first_object, float)
-        elif words in ("door-lock", "door-unlock"):
-            start += _LOCK_ON_DOOR
-        return read_only(_THERMOS if words.startswith("stick") else start)
+def site_position(stage: Stage, state: MetaWorldState, name: str) -> np.ndarray:
+    model = stage.model
+    present = {model.site(index).name for index in range(model.nsite)}
+    present |= {model.body(index).name for index in range(model.nbody)}
+    if _SITES.get(name) not in present:
+        sites = ["goal", *(theirs for theirs, ours in _SITES.items() if ours in present)]
+        raise KeyError(f"{unknown('site', name, sites)} Or call _get_pos_objects().")
+    return np.array(frames_of(stage, state).pos(_SITES[name]))
 
-    def get_body_com(self, body_name: str) -> np.ndarray:
-        """The position of the hand, a claw or a pad."""
-        if body_name not in _BODIES:
-            raise KeyError(f"{unknown('body', body_name, _BODIES)} Or call _get_pos_objects().")
-        return np.array(self._frames().pos(_BODIES[body_name]))
 
-    def _get_site_pos(self, site_name: str) -> np.ndarray:
-        if site_name == "goal":
-            return np.array(self._target_pos)
-        model = self._stage.model
-        present = {model.site(index).name for index in range(model.nsite)}
-        present |= {model.body(index).name for index in range(model.nbody)}
-        if _SITES.get(site_name) not in present:
-            sites = ["goal", *(name for name, ours in _SITES.items() if ours in present)]
-            raise KeyError(f"{unknown('site', site_name, sites)} Or call _get_pos_objects().")
-        return np.array(self._frames().pos(_SITES[site_name]))
+def object_start(env: MetaWorld, stage: Stage, state: MetaWorldState) -> np.ndarray:
+    words, start = stage.task.name.removesuffix("-v3"), np.array(state.variation[:3], float)
+    if words in _STARTS_AS_OBSERVED:
+        start = np.array(probe(env, state).first_object, float)
+    elif words in ("door-lock", "door-unlock"):
+        start += _LOCK_ON_DOOR
+    return read_only(_THERMOS if words.startswith("stick") else start)
 
-    def _get_pos_goal(self) -> np.ndarray:
-        return self._target_pos
 
-    def _get_pos_objects(self) -> np.ndarray:
-        return self._objects()[:, :3].ravel()
+def saved_state(stage: Stage, state: MetaWorldState, old_gyms_time: float | None) -> EnvState:
+    """The pair that `get_env_state` gives. With a time, it has version 2's form."""
+    model = stage.model
+    qpos = np.roll(state.physics.qpos[: model.nq], _shift(stage, 7)).astype(float)
+    qvel = np.roll(state.physics.qvel[: model.nv], _shift(stage, 6)).astype(float)
+    saved = EnvState((qpos, qvel))
+    if old_gyms_time is not None:
+        hand_target = state.mocap_pos[:1].astype(float), np.array(_MOCAP_QUAT)
+        saved = EnvState((SimState(old_gyms_time, qpos, qvel, None, {}), hand_target))
+    saved.rest = {
+        "task": stage.task.name,
+        "qpos": state.physics.qpos[: model.nq],
+        "qacc_warmstart": state.physics.qacc_warmstart[: model.nv],
+        "mocap_pos": state.mocap_pos[: model.nmocap],
+        "variation": state.variation,
+        "observation": state.observation,
+        "memory": state.memory,
+    }
+    return saved
 
-    def _get_quat_objects(self) -> np.ndarray:
-        return self._objects()[:, 3:].ravel()
 
-    def _get_obs(self) -> np.ndarray:
-        """As in the original, the previous frame of a second look is the current one."""
-        latest = self._latest
-        goal = np.zeros(3) if self._partially_observable else self._target_pos
-        return np.r_[latest[:FRAME_SIZE], latest[:FRAME_SIZE], goal]
+def write_state(env: MetaWorld, stage: Stage, state: Any, ours: Any) -> None:
+    """Write the original's `state` into the NumPy arrays of `ours`."""
+    model, task, rest = stage.model, stage.task.name, getattr(state, "rest", {})
+    if rest.get("task", task) != task:
+        raise ValueError(f"The state is of {rest['task']}, not of {task}.")
+    if not isinstance(state, tuple | list) or len(state) != 2:
+        raise TypeError(f"A state is the pair that get_env_state() gives, not {state!r}.")
+    for name in rest.keys() - {"task", "qpos"}:
+        array = getattr(ours.physics if name == "qacc_warmstart" else ours, name)
+        array[: len(rest[name])] = rest[name]
+    qpos, qvel = state
+    if hasattr(qpos, "qpos"):
+        (_, qpos, qvel, *_), (hand_target, _) = state
+        ours.mocap_pos[0] = _checked("mocap_pos", np.ravel(hand_target), 3)
+    qpos = np.roll(_checked("qpos", qpos, model.nq), -_shift(stage, 7))
+    ours.physics.qpos[: model.nq] = qpos
+    ours.physics.qvel[: model.nv] = np.roll(_checked("qvel", qvel, model.nv), -_shift(stage, 6))
+    if not np.array_equal(qpos, rest.get("qpos", ())):
+        ours.observation[: 2 * FRAME_SIZE] = np.tile(probe(env, ours).frame, 2)
 
-    def get_env_state(self) -> EnvState:
-        """`(qpos, qvel)` in the original's order; for old Gym, the joints and the mocap pose."""
-        state, model = self.state, self._stage.model
-        qpos = np.roll(state.physics.qpos[: model.nq], self._shift(7)).astype(float)
-        qvel = np.roll(state.physics.qvel[: model.nv], self._shift(6)).astype(float)
-        if self._old_gym:
-            joints = SimState(
-                self.curr_path_length / self.metadata["render_fps"], qpos, qvel, None, {}
-            )
-            saved = EnvState((joints, (state.mocap_pos[:1].astype(float), np.array(_MOCAP_QUAT))))
-        else:
-            saved = EnvState((qpos, qvel))
-        saved.rest = {
-            "task": self._task_now,
-            "qpos": state.physics.qpos[: model.nq],
-            "qacc_warmstart": state.physics.qacc_warmstart[: model.nv],
-            "mocap_pos": state.mocap_pos[: model.nmocap],
-            "variation": state.variation,
-            "observation": state.observation,
-            "memory": state.memory,
-        }
-        return saved
 
-    def set_env_state(self, state: Any) -> None:
-        """Restore what `get_env_state` gave, with any edits to it, and leave the episode's clock.
-
-        The hand's target, the fixtures and the goal come back too, so the episode continues
-        exactly. A plain `(qpos, qvel)` sets the joints alone, which is all that the original does.
-        """
-        ours, model, rest = self.state, self._stage.model, getattr(state, "rest", {})
-        if rest.get("task", self._task_now) != self._task_now:
-            raise ValueError(f"The state is of {rest['task']}, not of {self._task_now}.")
-        if not isinstance(state, tuple | list) or len(state) != 2:
-            raise TypeError(f"A state is the pair that get_env_state() gives, not {state!r}.")
-        for name in rest.keys() - {"task", "qpos"}:
-            array = getattr(ours.physics if name == "qacc_warmstart" else ours, name)
-            array[: len(rest[name])] = rest[name]
-        qpos, qvel = state
-        if hasattr(qpos, "qpos"):
-            (_, qpos, qvel, *_), (hand_target, _) = state
-            ours.mocap_pos[0] = _checked("mocap_pos", np.ravel(hand_target), 3)
-        qpos = np.roll(_checked("qpos", qpos, model.nq), -self._shift(7))
-        ours.physics.qpos[: model.nq] = qpos
-        ours.physics.qvel[: model.nv] = np.roll(_checked("qvel", qvel, model.nv), -self._shift(6))
-        if not np.array_equal(qpos, rest.get("qpos", ())):
-            ours.observation[: 2 * FRAME_SIZE] = np.tile(_probe(self.jax_env, ours).frame, 2)
-        self._batch.states = with_rows(self._batch.states, [self._index], [ours])
-
-    def set_state(self, state: Any, qvel: Any = None) -> None:
-        """Take the original's `qpos` and `qvel`, or the bytes from `get_state`."""
-        if qvel is None:
-            super().set_state(state)
-        else:
-            self.set_env_state((state, qvel))
-
-    @property
-    def _latest(self) -> np.ndarray:
-        """The last observation, with its goal and with nothing added."""
-        self._batch.check_started(self._batch.only(self._index))
-        return np.asarray(self._batch.states.observation)[self._index].astype(float)
-
-    def _objects(self) -> np.ndarray:
-        poses = self._latest[4:FRAME_SIZE].reshape(2, 7)
-        return poses if poses[1].any() else poses[:1]
-
-    def _frames(self) -> Frames:
-        state = self.state
-        return Frames(self._stage.model, state.physics.qpos.astype(float), state.mocap_pos)
-
-    def _shift(self, free_size: int) -> int:
-        """The original lists the mug's joint first, and we list it last."""
-        return free_size * self._task_now.startswith("coffee")
+def _shift(stage: Stage, free_size: int) -> int:
+    """The original lists the mug's joint first, and we list it last."""
+    return free_size * stage.task.name.startswith("coffee")
 
 
 def _checked(name: str, values: Any, size: int) -> np.ndarray:

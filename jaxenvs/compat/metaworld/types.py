@@ -26,10 +26,7 @@ class Task(NamedTuple):
     data: bytes
 
 
-def encode_task(env_name: str, rand_vec: Any, hides_goal: bool) -> Task:
-    from jaxenvs.compat.metaworld.classes import TASK_CLASSES  # which are built on this module
-
-    env_cls = TASK_CLASSES[checked_task(env_name)]
+def encode_task(env_name: str, env_cls: type, rand_vec: Any, hides_goal: bool) -> Task:
     data = {"rand_vec": np.array(rand_vec), "env_cls": env_cls, "partially_observable": hides_goal}
     return Task(env_name, pickle.dumps(data))
 

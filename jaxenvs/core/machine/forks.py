@@ -1,13 +1,9 @@
 """Refusing to run in a process that was forked after JAX had started, where it would hang."""
 
-import inspect
-import multiprocessing
 import os
 import sys
 from contextlib import suppress
 from pathlib import Path
-
-from gymnasium.vector import AsyncVectorEnv
 
 _MESSAGE = (
     "JAX hangs in a forked process. Start the workers with 'spawn', as in gymnasium.make_vec(...,"
@@ -44,19 +40,4 @@ def _in_child() -> None:
 
 def check_not_forked() -> None:
     if _is_forked:
-        raise RuntimeError(_MESSAGE)
-
-
-def check_will_not_fork() -> None:
-    """As `check_not_forked`, and raise too under an `AsyncVectorEnv` that is about to fork.
-
-    It builds one environment before it starts the workers. An error while a worker builds its
-    own would reach the user only as a broken pipe.
-    """
-    check_not_forked()
-    frame = inspect.currentframe()
-    while frame and frame.f_code is not AsyncVectorEnv.__init__.__code__:
-        frame = frame.f_back
-    context = frame and multiprocessing.get_context(frame.f_locals.get("context"))
-    if context and context.get_start_method() == "fork":
         raise RuntimeError(_MESSAGE)

@@ -1,12 +1,15 @@
 """Spreading worlds over the devices of a mesh."""
 
+from __future__ import annotations
+
 from collections.abc import Callable
-from typing import Any
+from typing import TYPE_CHECKING, Any
 
 import jax
 from jax.sharding import Mesh, PartitionSpec
 
-from jaxenvs.core.protocols import OnHost, offers
+if TYPE_CHECKING:
+    from jaxenvs.core.environment import Env
 
 
 def world_spec(mesh: Mesh, axis: int = 0) -> PartitionSpec:
@@ -22,8 +25,8 @@ def shard(function: Callable[..., Any], mesh: Mesh, in_specs: Any, out_specs: An
     )
 
 
-def check_worlds(env: Any, num_envs: int, devices: int) -> None:
-    if offers(env, OnHost):
+def check_worlds(env: Env, num_envs: int, devices: int) -> None:
+    if env.on_host:
         if devices > 1:
             raise ValueError(f"{env.name} runs on the host, so it cannot be sharded over devices.")
         if num_envs != env.num_envs:

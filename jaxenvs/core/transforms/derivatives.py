@@ -1,4 +1,4 @@
-"""Derivatives for code that JAX cannot differentiate itself. See docs/gradients.md.
+"""Derivatives for code that JAX cannot differentiate itself. See docs/guides/gradients.md.
 
 A tangent or a cotangent of a tree is a list, with an array for each of the tree's `floats`.
 """
@@ -9,8 +9,9 @@ from typing import Any, TypeVar
 
 import jax
 import jax.numpy as jnp
-from jax.extend.core import Primitive
 from jax.interpreters import ad, batching, mlir
+
+from jaxenvs.core.transforms.primitives import define_primitive
 
 T = TypeVar("T")
 Vector = list[jax.Array]
@@ -192,11 +193,12 @@ def _differentiate(primals: Any, tangents: Any, *, count: int, **rest: Any) -> t
     return apply(*primals[count:]), apply(*map(ad.instantiate_zeros, tangents[count:]))
 
 
-_linear = Primitive("jaxenvs_linear_map")
-_linear.multiple_results = True
-_linear.def_impl(apply_linear_map)
-_linear.def_abstract_eval(lambda *operands, types, **_: types)
-mlir.register_lowering(_linear, mlir.lower_fun(apply_linear_map))
-ad.primitive_jvps[_linear] = _differentiate
-ad.primitive_transposes[_linear] = _transpose
-batching.primitive_batchers[_linear] = _batch
+_linear = define_primitive(
+    "linear_map",
+    apply_linear_map,
+    lambda *operands, types, **_: types,
+    {None: mlir.lower_fun(apply_linear_map)},
+    jvp=_differentiate,
+    transpose=_transpose,
+    batch=_batch,
+)

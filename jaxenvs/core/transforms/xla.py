@@ -12,8 +12,9 @@ import jax.numpy as jnp
 import numpy as np
 from jax import lax
 from jax.experimental.buffer_callback import buffer_callback
-from jax.extend.core import Primitive
 from jax.interpreters import mlir
+
+from jaxenvs.core.transforms.primitives import define_primitive
 
 T = TypeVar("T")
 
@@ -78,13 +79,13 @@ def _lower(target: Platform, context: Any, *values: Any, function: Any, tree: An
         return mlir.lower_fun(flat)(context, *values)
 
 
-_late = Primitive("jaxenvs_by_platform")
-_late.multiple_results = True
-_late.def_abstract_eval(lambda *leaves, types, **_: types)
-_late.def_impl(_run_now)
+_late = define_primitive(
+    "by_platform",
+    _run_now,
+    lambda *leaves, types, **_: types,
+    {x.value: functools.partial(_lower, x) for x in Platform if x is not Platform.KERNEL},
+)
 _jitted_late = jax.jit(_late.bind, static_argnames=("function", "tree", "types"))
-for _target in (Platform.OTHER, Platform.CPU, Platform.CUDA, Platform.TPU):
-    mlir.register_lowering(_late, functools.partial(_lower, _target), platform=_target.value)
 
 
 def stored(arrays: T) -> T:

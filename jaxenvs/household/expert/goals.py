@@ -16,7 +16,7 @@ from jaxenvs.household.rules.room_state import (
     SLICED,
     RoomState,
 )
-from jaxenvs.household.rules.scoring import TEMPERATURES, Rows, Tally, pack
+from jaxenvs.household.rules.scoring import TEMPERATURES, RoomScorer, Rows, pack
 from jaxenvs.thor.tasks.relations import CloseTo
 from jaxenvs.thor.tasks.task import HouseholdTask
 
@@ -25,7 +25,7 @@ _HEATERS = ("Microwave", "Toaster", "StoveBurner", "CoffeeMachine")
 
 
 class Goals(NamedTuple):
-    """Tables of items and of relations. They are padded with ones that want nothing.
+    """A task's items and relations as tables, padded with rows that have no requirement.
 
     Attributes:
         on, off: The flags that each item must have, and must lack.
@@ -84,9 +84,9 @@ def _goals(task: HouseholdTask, items: int, edges: int) -> Goals:
 
 
 def plans(world: RoomState, task: HouseholdTask, goals: Goals, rows: Rows) -> Iterator[Plan]:
-    """Ways to go about a task, from the assignment that is furthest on. `world` is in NumPy."""
+    """Plans for a task, beginning with the objects that already score most. `world` is NumPy's."""
     widths = [len(row) for row in rows]
-    scores = Tally(world, pack(rows, widths, sum(widths))).scores(task, widths).reshape(widths)
+    scores = RoomScorer(world, pack(rows, widths, sum(widths))).scores(task, widths).reshape(widths)
     for attempt, flat in enumerate(np.argsort(-scores.ravel(), kind="stable")):
         choice = np.unravel_index(flat, widths)
         if scores[choice] < 0:

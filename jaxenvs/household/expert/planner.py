@@ -28,7 +28,7 @@ from jaxenvs.household.rules.room_state import (
     WHOLE,
     RoomState,
 )
-from jaxenvs.household.rules.sight import suits
+from jaxenvs.household.rules.sight import valid_targets
 from jaxenvs.thor.actions import TARGET_FLAGS
 
 _PICK_UP, _PUT, _DONE = CODE["PickupObject"], CODE["PutObject"], CODE["Done"]
@@ -40,8 +40,8 @@ NEEDS = np.array([BIT.get(TARGET_FLAGS.get(name, ""), 0) for name in COMMANDS], 
 _NOT_ASIDE = kinds.SINGLE_SLOTS | kinds.BASINS | kinds.ENCLOSURES | kinds.among("Floor")
 
 
-class Aim(NamedTuple):
-    """A command, and what the pose from which it is given must offer.
+class Subgoal(NamedTuple):
+    """The next command, and what the agent must see or reach from where it gives that.
 
     Attributes:
         wanted: One of these objects must be in reach, if there are any.
@@ -65,7 +65,7 @@ class _Job(NamedTuple):
     target: Any
 
 
-def next_aim(world: RoomState, goals: Goals, plan: Plan, commands: Collection[str]) -> Aim:
+def next_subgoal(world: RoomState, goals: Goals, plan: Plan, commands: Collection[str]) -> Subgoal:
     """What to do next, with the `commands` that the configuration enables."""
     xp, held = world.xp, world.held
     jobs = [_Job(*xp.broadcast_arrays(*job)) for job in _jobs(world, goals, plan, commands)]
@@ -87,7 +87,7 @@ def next_aim(world: RoomState, goals: Goals, plan: Plan, commands: Collection[st
     is_clearing = (code == _PICK_UP) & (hold == 0)
     wanted = xp.where(is_clearing, world.contents(target), (world.slots == target) & (target != 0))
     is_in_the_way = (code == _PICK_UP) | (
-        take(suits(world, take(NEEDS, code)), held) & (code != _PUT)
+        take(valid_targets(world, take(NEEDS, code)), held) & (code != _PUT)
     )
     puts_aside = (held != 0) & (held != target) & is_in_the_way | (code == _PUT) & (target == 0)
     is_kept_clear = (world.slots[:, None] == plan.objects) & (
@@ -98,12 +98,12 @@ def next_aim(world: RoomState, goals: Goals, plan: Plan, commands: Collection[st
     )
     code, wanted = xp.where(puts_aside, _PUT, code), xp.where(puts_aside, places, wanted)
 
-    rivals = xp.where(code == _DONE, wanted, suits(world, take(NEEDS, code)))
+    rivals = xp.where(code == _DONE, wanted, valid_targets(world, take(NEEDS, code)))
     first, second = take(plan.objects, goals.first), take(plan.objects, goals.second)
     is_led = (goals.distance > 0) & (held != 0) & ((first == held) | (second == held))
     partner, distance = (take(x, is_led.argmax()) for x in (first ^ second ^ held, goals.distance))
     near = xp.where(is_led.any() & (code == _DONE), partner, 0)
-    return Aim(code, wanted, rivals & world.has(WHOLE) & ~world.has(SHUT_IN), near, distance)
+    return Subgoal(code, wanted, rivals & world.has(WHOLE) & ~world.has(SHUT_IN), near, distance)
 
 
 def _shut_around(world: RoomState, slot: Any) -> Any:

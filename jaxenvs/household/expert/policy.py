@@ -1,4 +1,4 @@
-"""The scripted policy: walk to a viewpoint for the planner's next aim, face it, and act."""
+"""The scripted policy: walk to a viewpoint for the planner's next subgoal, face it, and act."""
 
 from collections.abc import Collection
 from typing import Any
@@ -7,17 +7,17 @@ import jax
 import jax.numpy as jnp
 import numpy as np
 
-from jaxenvs.household.expert.planner import Aim
+from jaxenvs.household.expert.planner import Subgoal
 from jaxenvs.household.expert.viewpoints import (
     BATCH,
     MOST_CELLS,
-    Gait,
     Lattice,
+    StepSizes,
+    can_act_from,
     cells_to_try,
-    effort,
     lattice_of,
     orientations,
-    serves,
+    turns_needed,
 )
 from jaxenvs.household.rules.body import is_free
 from jaxenvs.household.rules.commands import BEARINGS, CODE
@@ -31,16 +31,21 @@ _PER_MOVE = 4
 
 
 def next_command(
-    world: RoomState, lens: Lens, gait: Gait, span: int, aim: Aim, commands: Collection[str]
+    world: RoomState,
+    lens: Lens,
+    step_sizes: StepSizes,
+    span: int,
+    subgoal: Subgoal,
+    commands: Collection[str],
 ) -> jax.Array:
-    """The code of the command that brings the agent closer to `aim`."""
-    pose, lattice = world.pose, lattice_of(world, gait, span)
+    """The code of the command that brings the agent closer to `subgoal`."""
+    pose, lattice = world.pose, lattice_of(world, step_sizes, span)
     # The lattice's four directions, from the one that takes the least turning.
     turns = _signed(lattice.yaw + np.arange(0, 360, 90) - pose.yaw)
     liking = jnp.argsort(abs(turns + 1))
     routes = _routes(lattice, span, jnp.argsort(liking).astype(jnp.int16))
-    metres = jnp.where(routes < _UNREACHED, routes // _PER_MOVE * gait.stride, jnp.inf)
-    is_found, cell, yaw, horizon = _viewpoint(world, lens, gait, aim, lattice, metres)
+    metres = jnp.where(routes < _UNREACHED, routes // _PER_MOVE * step_sizes.stride, jnp.inf)
+    is_found, cell, yaw, horizon = _viewpoint(world, lens, step_sizes, subgoal, lattice, metres)
 
     to_way = turns[liking[routes[cell] % _PER_MOVE]]
     # It can step sideways and back, if those are enabled, but only along the lattice.
@@ -49,9 +54,12 @@ def next_command(
     has_arrived = cell == lattice.own
     turn, look = jnp.where(has_arrived, _signed(yaw - pose.yaw), to_lattice), horizon - pose.horizon
     heading = jnp.radians(pose.yaw)
-    ahead = pose.x + gait.stride * jnp.sin(heading), pose.z + gait.stride * jnp.cos(heading)
+    ahead = (
+        pose.x + step_sizes.stride * jnp.sin(heading),
+        pose.z + step_sizes.stride * jnp.cos(heading),
+    )
     return jnp.select(
-        [~is_found, abs(turn) > gait.turn / 2, ~has_arrived, abs(look) > gait.tilt / 2],
+        [~is_found, abs(turn) > step_sizes.turn / 2, ~has_arrived, abs(look) > step_sizes.tilt / 2],
         [
             # A move off the lattice opens up other viewpoints.
             jnp.where(is_free(world, *ahead), CODE["MoveAhead"], CODE["RotateRight"]),
@@ -59,7 +67,7 @@ def next_command(
             move,
             jnp.where(look > 0, CODE["LookDown"], CODE["LookUp"]),
         ],
-        aim.code,
+        subgoal.code,
     )
 
 
@@ -90,16 +98,25 @@ def _routes(lattice: Lattice, span: int, dislikes: jax.Array) -> jax.Array:
 
 
 def _viewpoint(
-    world: RoomState, lens: Lens, gait: Gait, aim: Aim, lattice: Lattice, metres: jax.Array
+    world: RoomState,
+    lens: Lens,
+    step_sizes: StepSizes,
+    subgoal: Subgoal,
+    lattice: Lattice,
+    metres: jax.Array,
 ) -> tuple[Any, ...]:
-    """Whether a pose serves the aim, and the first such cell with its easiest yaw and horizon."""
-    cells, is_reached = (x.reshape(-1, BATCH) for x in cells_to_try(world, aim, lattice, metres))
-    yaws, horizons = orientations(world, gait, lattice)
-    efforts = effort(world, gait, yaws, horizons)
+    """Whether any pose would do, and the first such cell with its nearest yaw and horizon."""
+    cells, is_reached = (
+        x.reshape(-1, BATCH) for x in cells_to_try(world, subgoal, lattice, metres)
+    )
+    yaws, horizons = orientations(world, step_sizes, lattice)
+    efforts = turns_needed(world, step_sizes, yaws, horizons)
 
     def try_batch(carry: tuple[Any, ...]) -> tuple[Any, ...]:
         batch = cells[carry[0]]
-        works = serves(world, lens, aim, lattice.x[batch], lattice.z[batch], yaws, horizons)
+        works = can_act_from(
+            world, lens, subgoal, lattice.x[batch], lattice.z[batch], yaws, horizons
+        )
         works &= is_reached[carry[0], :, None]
         first = works.any(1).argmax()
         easiest = jnp.where(works[first], efforts, jnp.inf).argmin()

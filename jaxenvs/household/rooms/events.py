@@ -15,7 +15,7 @@ from jaxenvs.household.rooms.metadata import (
     write_scene,
 )
 from jaxenvs.household.rooms.scene_files import checked_event
-from jaxenvs.household.rooms.setup import Stage
+from jaxenvs.household.rooms.setup import HostRoom
 from jaxenvs.household.rooms.start_table import StartTable
 from jaxenvs.household.rooms.starts import bind, first_plan
 from jaxenvs.household.rules.room_state import BROKEN, LISTED, SCORED, SLICED, RoomState
@@ -93,7 +93,7 @@ class Events:
         return metadata | {"lastActionSuccess": bool(state.action_succeeded)}
 
     def send(self, state: HouseholdState, action: str, arguments: Mapping[str, Any]) -> Any:
-        stage = Stage(state.world, self._labels_of(state), self._lens)
+        stage = HostRoom(state.world, self._labels_of(state), self._lens)
         stage.send(action, **arguments)
         state = state.replace(world=stage.world, action_succeeded=np.bool_(stage.succeeded))
         return self._scored(state) if stage.succeeded else state

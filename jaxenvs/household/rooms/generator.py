@@ -46,14 +46,14 @@ _APPEAL |= {"ArmChair": 0.2, "StoveBurner": 5, "Desk": 2, "Box": 0.1, "BathtubBa
 _OTHER_PLACES = ("Floor", "CounterTop", "SideTable", "CoffeeTable", "Desk", "Dresser", "Chair")
 
 
-class Need(NamedTuple):
+class RequiredObject(NamedTuple):
     """An object that a task needs: its traits, and the types that it is yet to be put in."""
 
     traits: frozenset[str]
     goals: frozenset[str]
 
 
-Wanted = Mapping[str, Sequence[Need]]  # by object type
+Wanted = Mapping[str, Sequence[RequiredObject]]  # by object type
 
 
 def generate_room(key: jax.Array, kind: str) -> dict[str, Any]:
@@ -192,7 +192,7 @@ class _Room:
                 return
 
     def place_agent(self) -> dict[str, Any]:
-        """Somewhere free, or else in the middle."""
+        """Put the agent on a free spot, or in the room's middle if there is none."""
         spots = self._rng.uniform(-1, 1, (8 * _TRIES, 3)) * (self._half - RADIUS) * (1, 0, 1)
         bodies = spots[:, None] + np.array([[-RADIUS, 0, -RADIUS], [RADIUS, 2, RADIUS]])
         free = spots[~_overlaps(bodies, self._solids)]
@@ -240,9 +240,9 @@ class _Room:
             if box[0, 1] == 0:
                 self._put_in(obj, [self.objects[0]["objectId"]])
 
-    def _next_need(self, name: str) -> Need:
+    def _next_need(self, name: str) -> RequiredObject:
         """The objects of a type take the task's needs of it in turn."""
-        needs = self._wanted.get(name) or [Need(CATALOGUE[name].traits, frozenset())]
+        needs = self._wanted.get(name) or [RequiredObject(CATALOGUE[name].traits, frozenset())]
         return needs[sum(obj["objectType"] == name for obj in self.objects) % len(needs)]
 
     def _add(self, name: str, box: np.ndarray) -> dict[str, Any]:

@@ -79,7 +79,7 @@ def describe(
 def read_scene(
     metadata: Metadata, with_pieces: bool = True, earlier: Labels | None = None
 ) -> tuple[RoomState, Labels]:
-    """A world with Unity's flags of sight.
+    """The room that an event's metadata describes, with Unity's own `visible` flags.
 
     Args:
         with_pieces: Whether to keep slots for what slicing would make.

@@ -18,11 +18,11 @@ from jaxenvs.household.rooms.metadata import MOST_SLOTS, agent_at, read_scene
 from jaxenvs.household.rules.room_state import BIT, VISIBLE
 from jaxenvs.household.rules.sight import Lens, look
 from jaxenvs.storage.files import atomic_writer
+from jaxenvs.storage.formats import SCENE_FILE
 from jaxenvs.thor.config.scenes import SCENES
 from jaxenvs.thor.config.schema import ControllerParameters
 from jaxenvs.thor.objects import Metadata
 
-_VERSION = 1
 _MOST_BYTES = 16 << 20
 _FILE_NAME = re.compile(r"(.*?)(_physics)?\.json(\.gz)?")
 _LARGEST_ROOM = 30
@@ -102,7 +102,11 @@ def find_scenes(folder: str | os.PathLike[str], names: Iterable[str] = SCENES) -
 
 
 def save_scene(path: Path, name: str, metadata: Metadata) -> None:
-    scene = {"version": _VERSION, "scene": name, **{x: metadata[x] for x in ("agent", "objects")}}
+    scene = {
+        "version": SCENE_FILE.version,
+        "scene": name,
+        **{x: metadata[x] for x in ("agent", "objects")},
+    }
     with atomic_writer(path) as file:
         file.write(gzip.compress(json.dumps(scene).encode(), mtime=0))
 

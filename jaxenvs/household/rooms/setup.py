@@ -7,7 +7,7 @@ import numpy as np
 from jaxenvs.core.checks import match_choice
 from jaxenvs.household.rooms.metadata import Labels, write_scene
 from jaxenvs.household.rules import kinds
-from jaxenvs.household.rules.commands import AIMED, BEARINGS, CODE, COMMANDS, Order, perform
+from jaxenvs.household.rules.commands import AIMED, BEARINGS, CODE, COMMANDS, Arguments, perform
 from jaxenvs.household.rules.handling import takes
 from jaxenvs.household.rules.room_state import PICKUPABLE, RoomState
 from jaxenvs.household.rules.sight import Lens
@@ -26,7 +26,7 @@ _WITHOUT_EFFECT = ("placeStationary", "manualInteract", "fillLiquid", "sequenceI
 _NO_SPAWNING = kinds.ENCLOSURES | kinds.among("Floor GarbageCan Toaster")
 
 
-class Stage:
+class HostRoom:
     """A world in NumPy that takes AI2-THOR's commands."""
 
     def __init__(self, world: RoomState, labels: Labels, lens: Lens) -> None:
@@ -48,7 +48,9 @@ class Stage:
             object_id = match_choice("objectId", arguments.get("objectId"), self._labels.ids[1:])
             target = self._labels.ids.index(object_id)
         amount: Any = np.float32(arguments.get(amount_name, default))
-        self._perform(action, Order(target, amount, arguments.get("forceAction", False), amount))
+        self._perform(
+            action, Arguments(target, amount, arguments.get("forceAction", False), amount)
+        )
         return self.metadata | {"lastAction": action, "lastActionSuccess": self.succeeded}
 
     def scatter(self, rng: np.random.Generator) -> None:
@@ -56,7 +58,7 @@ class Stage:
         pose = self.world.pose
         for slot in rng.permutation(np.flatnonzero(self.world.has(PICKUPABLE))):
             before = self.world
-            self._perform("PickupObject", Order(slot, 0, True, 0))
+            self._perform("PickupObject", Arguments(slot, 0, True, 0))
             is_place = takes(self.world) & ~(
                 self.world.is_a(_NO_SPAWNING) | self.world.has(PICKUPABLE)
             )
@@ -68,10 +70,10 @@ class Stage:
             centre, half = self.world.box(place)
             x, _, z = centre + half * rng.uniform(-1, 1, 3)
             self.world = self.world.moved(x=x, z=z, yaw=rng.uniform(0, 360))
-            self._perform("PutObject", Order(place, 0, True, 0))
+            self._perform("PutObject", Arguments(place, 0, True, 0))
         self.world = self.world.replace(pose=pose)  # type: ignore[attr-defined]
-        self._perform("Done", Order(0, 0, True, 0))
+        self._perform("Done", Arguments(0, 0, True, 0))
 
-    def _perform(self, action: str, order: Order) -> None:
+    def _perform(self, action: str, order: Arguments) -> None:
         succeeded, self.world = perform(self.world, self._lens, CODE[action], order, [action])
         self.succeeded = bool(succeeded)

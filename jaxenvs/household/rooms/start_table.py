@@ -26,7 +26,11 @@ class StartTable:
     def __init__(
         self, tasks: Sequence[HouseholdTask], starts: Sequence[Sequence[Start]], controls: Controls
     ) -> None:
-        self._tasks, self._gait, self._lens = tasks, controls.gait or USUAL_GAIT, controls.lens
+        self._tasks, self._gait, self._lens = (
+            tasks,
+            controls.step_sizes or USUAL_GAIT,
+            controls.lens,
+        )
         self._starts = [(task_id, x) for task_id, each in enumerate(starts) for x in each]
         self._count = np.array([len(each) for each in starts], np.int32)
         self._first = (self._count.cumsum() - self._count).astype(np.int32)

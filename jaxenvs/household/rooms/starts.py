@@ -9,17 +9,17 @@ import numpy as np
 
 from jaxenvs.household.controls import Controls
 from jaxenvs.household.expert.goals import Goals, Plan, plans
-from jaxenvs.household.expert.solvability import proven_plan, walkable
-from jaxenvs.household.expert.viewpoints import Gait, Lattice
+from jaxenvs.household.expert.solvability import verified_plan, walkable
+from jaxenvs.household.expert.viewpoints import Lattice, StepSizes
 from jaxenvs.household.rooms.catalogue import CATALOGUE
-from jaxenvs.household.rooms.generator import Need, Wanted, make_room
+from jaxenvs.household.rooms.generator import RequiredObject, Wanted, make_room
 from jaxenvs.household.rooms.metadata import Labels, describe, read_scene, write_scene
-from jaxenvs.household.rooms.setup import Stage
+from jaxenvs.household.rooms.setup import HostRoom
 from jaxenvs.household.rules.handling import carry
 from jaxenvs.household.rules.room_state import IN_REACH, VISIBLE, RoomState
 from jaxenvs.household.rules.scoring import (
+    RoomScorer,
     Rows,
-    Tally,
     candidate_rows,
     check_size,
     pack,
@@ -36,7 +36,7 @@ from jaxenvs.thor.tasks.task import HouseholdTask
 
 POSES = 32
 SPLITS = ("train", "test")
-USUAL_GAIT = Gait(0.25, 45, 30)
+USUAL_GAIT = StepSizes(0.25, 45, 30)
 # How many rooms in a row may be of no use before a task is given up.
 _PATIENCE = 40
 _FEWEST_CELLS = 40
@@ -44,7 +44,7 @@ _CUTS = {"SliceObject", "BreakObject", "ThrowObject"}
 
 
 class NoSuitableRoomError(NoCompatibleSceneError, ValueError):
-    """Here it is found before anything runs, so it is a wrong value like any other."""
+    """No room can hold the task. `make` finds that out, so it is a `ValueError` too."""
 
 
 class Start(NamedTuple):
@@ -58,7 +58,7 @@ class Start(NamedTuple):
     is_proven: bool
 
 
-class Supply:
+class StartGenerator:
     """Makes the starts of one task, in generated rooms or else in the given `scenes`."""
 
     def __init__(
@@ -88,7 +88,7 @@ class Supply:
     def starts(self, number: int) -> list[Start]:
         """`number` starts, or one for each scene if nothing in them is random."""
         is_fixed = not any(dict(self._randomization).values())
-        attempts = self._attempts(proves=self._controls.gait is not None)
+        attempts = self._attempts(proves=self._controls.step_sizes is not None)
         if self._scenes is not None:
             tries = len(self._scenes) * (1 if is_fixed else -(-number // len(self._scenes)))
             return self._of_scenes(list(filter(None, islice(attempts, tries))), self._scenes)
@@ -125,7 +125,7 @@ class Supply:
 
     def _warn_unproven(self) -> None:
         task, actions = self._task.name, ", ".join(self._controls.names)
-        if self._controls.gait is None:
+        if self._controls.step_sizes is None:
             why = f"The planner cannot steer with these moves and turns to check the task {task}"
             advice = ""
         else:
@@ -157,12 +157,12 @@ class Supply:
         world, labels = read_scene(metadata, with_pieces=bool(controls.commands & _CUTS))
         if self._randomization.random_agent_spawn:
             world = world.moved(yaw=30 * rng.integers(12), horizon=0, standing=True)
-        lattice = walkable(world, controls.gait or USUAL_GAIT)
+        lattice = walkable(world, controls.step_sizes or USUAL_GAIT)
         if is_generated and lattice.is_free.sum() < _FEWEST_CELLS:
             raise IncompatibleSceneError(f"The agent is boxed in, in {labels.scene}.")
         roams = is_generated or self._randomization.random_agent_spawn
         poses = _draw_poses(world, lattice, rng, roams)
-        stage = Stage(look(_at(world, poses[0]), controls.lens), labels, controls.lens)
+        stage = HostRoom(look(_at(world, poses[0]), controls.lens), labels, controls.lens)
         if self._randomization.random_object_spawn and not is_generated:
             stage.scatter(rng)
         scorer = task.bind(task.set_up(stage.metadata, stage.send))
@@ -174,7 +174,7 @@ class Supply:
             raise IncompatibleSceneError(
                 f"The task {task.name} starts out solved in {labels.scene}."
             )
-        proof = proven_plan(world, controls, lattice, task, self._goals, rows) if proves else None
+        proof = verified_plan(world, controls, lattice, task, self._goals, rows) if proves else None
         plan = proof or first_plan(world, task, self._goals, rows)
         return Start(world, labels, rows, plan, np.resize(poses, (POSES, 3)), proof is not None)
 
@@ -184,7 +184,7 @@ class Supply:
 
         def is_solved(world: RoomState) -> bool:
             return (
-                Tally(world, candidates).advancement(self._task, widths)
+                RoomScorer(world, candidates).advancement(self._task, widths)
                 == self._task.max_advancement
             )
 
@@ -221,12 +221,12 @@ def _draw_poses(world: RoomState, lattice: Lattice, rng: np.random.Generator, ro
 
 def wanted_types(task: HouseholdTask, kind: str) -> Wanted:
     """The objects that a room should have. An item with a choice asks for its commonest type."""
-    wanted: dict[str, list[Need]] = {}
+    wanted: dict[str, list[RequiredObject]] = {}
     for item, properties in enumerate(task.properties):
         types = sorted(task.possible_types(item) & CATALOGUE.keys())
         if types and any(prop.name == "objectType" for prop in properties):
             name = max(types, key=lambda name: CATALOGUE[name].counts.get(kind, -1))
-            need = Need(_model_for(task, item, name), _receptacles_for(task, item))
+            need = RequiredObject(_model_for(task, item, name), _receptacles_for(task, item))
             wanted.setdefault(name, []).append(need)
     return wanted
 

@@ -44,7 +44,7 @@ def open_to(world: RoomState, target: Any, openness: Any) -> tuple[Any, RoomStat
 def set_flag(
     world: RoomState, target: Any, needs: str, bit: int, value: bool
 ) -> tuple[Any, RoomState]:
-    """It fails if the flag already has that value."""
+    """Set or clear one of an object's flags. The command fails if that would change nothing."""
     is_allowed = world.has(BIT[needs], target) & (world.has(bit, target) != value)
     return is_allowed, world.flagged(world.slots == target, on=bit * value, off=bit)
 
@@ -119,7 +119,7 @@ def _surroundings(world: RoomState) -> Any:
 
 
 def enclose(world: RoomState, around: Any = None) -> RoomState:
-    """Mark what is shut away, and what is laid bare."""
+    """Update which objects are hidden inside closed receptacles."""
     around = _surroundings(world) if around is None else around
     # An open box in a shut cabinet is shut away, and so is all that is in it.
     world = world.marked(SHUT_IN, around & _SHUTS != 0)

@@ -18,7 +18,7 @@ from jaxenvs.household.rules.room_state import (
 from jaxenvs.household.rules.sight import Lens, look
 
 
-class Order(NamedTuple):
+class Arguments(NamedTuple):
     """A command's arguments.
 
     Attributes:
@@ -33,7 +33,7 @@ class Order(NamedTuple):
     longest: float
 
 
-_Rule = Callable[[RoomState, Order], tuple[Any, RoomState]]
+_Rule = Callable[[RoomState, Arguments], tuple[Any, RoomState]]
 
 
 def _flag(needs: str, bit: int, value: bool) -> _Rule:
@@ -71,7 +71,7 @@ CODE = {name: code for code, name in enumerate(COMMANDS)}
 
 
 def perform(
-    world: RoomState, lens: Lens, code: Any, order: Order, possible: Collection[str]
+    world: RoomState, lens: Lens, code: Any, order: Arguments, possible: Collection[str]
 ) -> tuple[Any, RoomState]:
     """Try the command `code`, and let a step's time pass. Gives whether the command succeeded.
 
@@ -95,7 +95,7 @@ def perform(
 
 
 def refreshed(world: RoomState, lens: Lens) -> RoomState:
-    """With all that follows from the poses and the doors worked out again, as after an edit."""
+    """`world` with its visibility and enclosure worked out again, as is needed after an edit."""
     fresh = look(changes.enclose(handling.carry(world)), lens)
     return choose(world.has(SEEN_BY_UNITY).any(), world, fresh)
 

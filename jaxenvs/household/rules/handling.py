@@ -25,7 +25,7 @@ _FROM_WALLS = 0.1
 
 def pick_up(world: RoomState, target: Any) -> tuple[Any, RoomState]:
     is_allowed = world.has(PICKUPABLE, target) & (world.held == 0)
-    world = rehome(world, target, np.zeros(len(world.parents), np.uint8))
+    world = set_receptacles(world, target, np.zeros(len(world.parents), np.uint8))
     return is_allowed, world.flagged(world.slots == target, on=HELD).changed(held=target)
 
 
@@ -67,7 +67,7 @@ def carry(world: RoomState) -> RoomState:
     return _shift(world, world.held, world.xp.stack(world.pose.hand()))
 
 
-def rehome(world: RoomState, slot: Any, chain: Any) -> RoomState:
+def set_receptacles(world: RoomState, slot: Any, chain: Any) -> RoomState:
     """Make `chain` the receptacles around an object, and around its contents outside of it."""
     xp, depth = world.xp, len(world.parents)
     is_rider, is_link = world.contents(slot), world.parents == slot
@@ -107,7 +107,9 @@ def _release(world: RoomState, receptacle: Any, x: Any, z: Any) -> RoomState:
     centre = xp.stack([x, _rest_height(world, receptacle) + lift, z])
     world = _shift(world, held, centre - take(world.offset, held))
     outer = take(world.parents, receptacle)[:-1] * world.is_a(kinds.VESSELS, receptacle)
-    world = rehome(world, held, xp.concatenate([xp.asarray(receptacle, np.uint8)[None], outer]))
+    world = set_receptacles(
+        world, held, xp.concatenate([xp.asarray(receptacle, np.uint8)[None], outer])
+    )
     return world.flagged(world.slots == held, off=HELD).changed(held=0)
 
 

@@ -67,14 +67,14 @@ def advancement_of(
     slots: Any,
 ) -> Any:
     """The score of one of several tasks. In JAX all are scored, as each costs little."""
-    tally = Tally(world, slots)
+    tally = RoomScorer(world, slots)
     if world.xp is np:
         return np.int32(tally.advancement(tasks[task_id], widths[task_id]))
     scores = [tally.advancement(*each) for each in zip(tasks, widths, strict=True)]
     return take(world.xp.stack(scores), task_id).astype(np.int32)
 
 
-class Tally:
+class RoomScorer:
     """Scores tasks in one world. What several of them need is worked out once."""
 
     def __init__(self, world: RoomState, candidates: Any) -> None:

@@ -39,7 +39,7 @@ _JUST_BEFORE = 0.98
 
 
 class Lens(NamedTuple):
-    """The reach, and half the frame's width and height at a metre."""
+    """The agent's camera: its reach, and half its frame's width and height at one metre."""
 
     reach: float
     wide: float
@@ -65,7 +65,7 @@ def look(world: RoomState, lens: Lens) -> RoomState:
 
 
 def adopt_sight(world: RoomState, lens: Lens) -> RoomState:
-    """Keep Unity's word on what is within reach, and work out what is in sight beyond that."""
+    """Take Unity's `visible` flags for objects within reach, and compute those of the rest."""
     in_sight, in_range = see(world, world.pose, lens)
     world = world.marked(SEEN_BY_UNITY, True)
     return world.marked(IN_SIGHT, in_sight & ~in_range | world.has(VISIBLE | HELD))
@@ -145,7 +145,7 @@ def _smaller(a: Any, b: Any) -> Any:
     return np.minimum(a, b) if namespace(a, b) is np else jnp.where(a < b, a, b)
 
 
-def suits(world: RoomState, flag: Any, openable: np.ndarray = kinds.OPENABLE) -> Any:
+def valid_targets(world: RoomState, flag: Any, openable: np.ndarray = kinds.OPENABLE) -> Any:
     """Which objects can be the target of an action that needs `flag`."""
     return world.has(flag) & ((flag != OPENABLE) | world.is_a(openable))
 

@@ -19,7 +19,8 @@ class OriginalTask(Task):
 
     The original lets its arm settle at each reset, with the fixture already in place. In a few
     scenes something is knocked aside meanwhile. To simulate that would cost 50 steps a reset, so
-    bench/settled_starts.py does it beforehand, for a grid of the fixture's positions.
+    `python -m bench fidelity settled-starts` does it beforehand, for a grid of the fixture's
+    positions.
 
     Attributes:
         settled_starts: The name of the task's table, if it has one.

@@ -1,4 +1,4 @@
-# The configuration that is used when no file is given. docs/thor.md lists every key.
+# The configuration that is used when no file is given. docs/environments/thor.md lists every key.
 version: 1
 seed: 1
 

@@ -110,9 +110,12 @@ def test_misuse_raises_plain_errors():
         gym.make_vec("GoRight-v0", autoreset_mode="same_step")
 
 
+@pytest.mark.filterwarnings("ignore")
 def test_async_workers_must_not_be_forked():
+    envs = gym.make_vec("GoRight-v0", 2, "async", vector_kwargs={"context": "fork"})
     with pytest.raises(RuntimeError, match='"context": "spawn"'):
-        gym.make_vec("GoRight-v0", 2, "async", vector_kwargs={"context": "fork"})
+        envs.reset()
+    envs.close(terminate=True)
 
 
 @pytest.mark.integration

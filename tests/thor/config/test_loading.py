@@ -221,6 +221,8 @@ def test_an_override_that_holds_itself():
 
 
 def test_the_manuals_example(tmp_path):
-    manual = (Path(__file__).parents[3] / "docs" / "thor.md").read_text(encoding="utf-8")
+    manual = (Path(__file__).parents[3] / "docs/environments/household-tasks.md").read_text(
+        encoding="utf-8"
+    )
     (tmp_path / "example.yaml").write_text(re.search("(?s)```yaml(.*?)```", manual)[1])
     assert [len(b.scenes) for b in ITHOREnv(tmp_path / "example.yaml").task_blueprints] == [29, 31]

@@ -1,1 +1,1 @@
-"""The derivative of a step, taken at the solver's solution. See docs/gradients.md."""
+"""The derivative of a step, taken at the solver's solution. See docs/guides/gradients.md."""

@@ -7,15 +7,14 @@ import jax
 import numpy as np
 from flax import serialization
 
-from jaxenvs.core.episodes import task_names
-from jaxenvs.core.protocols import Robot, offers
+from jaxenvs.core.environment import Env
 from jaxenvs.storage.checksums import check_seal, seal
 from jaxenvs.storage.files import decoding
+from jaxenvs.storage.formats import ADAPTER_STATE
 from jaxenvs.storage.sources import check_sources, sources_of
-from jaxenvs.wrappers.base import innermost
 
 WORDS = ("The state", "bytes from get_state()")  # for `decoding`
-_VERSION = 4  # Version 1 has no checksum, and does not name the tasks.
+# Version 1 has no checksum, and does not name the tasks.
 # For a field of a robot's state or params, the first version that has it.
 _FIRST_VERSION = dict.fromkeys(
     ("look_seed", "colour_jitter", "texture_jitter", "light_jitter", "camera_jitter"), 3
@@ -29,9 +28,9 @@ class SavedWorld(NamedTuple):
     own: dict[str, Any]
 
 
-def pack(env: Any, world: SavedWorld) -> bytes:
+def pack(env: Env, world: SavedWorld) -> bytes:
     record = {
-        "version": _VERSION,
+        "version": ADAPTER_STATE.version,
         "environment": env.name,
         "tasks": _tasks(env),
         "sources": json.dumps(sources_of(env)),
@@ -41,13 +40,12 @@ def pack(env: Any, world: SavedWorld) -> bytes:
     return seal(record)
 
 
-def unpack(env: Any, packed: bytes, batch: Any) -> SavedWorld:
+def unpack(env: Env, packed: bytes, batch: Any) -> SavedWorld:
     """The world in `packed`, if it is whole, is of `env`, and fits a row of the tree `batch`."""
     with decoding(*WORDS):
         record = serialization.msgpack_restore(packed)
         version = record["version"]
-    if version not in range(1, _VERSION + 1):
-        raise ValueError(f"The state has format {version!r}; this jaxenvs reads up to {_VERSION}.")
+    ADAPTER_STATE.check(WORDS[0], version)
     with decoding(*WORDS):
         check_seal(record, packed, version)
         world = SavedWorld(list(record["arrays"]), json.loads(record["own"]))
@@ -59,9 +57,9 @@ def unpack(env: Any, packed: bytes, batch: Any) -> SavedWorld:
     leaves = jax.tree.leaves_with_path(batch)
     for place, (path, leaf) in enumerate(leaves):
         field = getattr(path[-1], "name", "")
-        if offers(env, Robot) and version < _FIRST_VERSION.get(field, 1):
+        if env.backend and version < _FIRST_VERSION.get(field, 1):
             # What it was before it could be set: zero, or the constant of the same name.
-            world.arrays.insert(place, np.array(getattr(innermost(env), field, 0), leaf.dtype))
+            world.arrays.insert(place, np.array(getattr(env.unwrapped, field, 0), leaf.dtype))
     shapes = [leaf.shape[1:] for _, leaf in leaves]
     if (name, tasks, [array.shape for array in world.arrays]) != (env.name, _tasks(env), shapes):
         origin = name if tasks == _tasks(env) else f"{name} with the tasks {tasks}"
@@ -71,6 +69,6 @@ def unpack(env: Any, packed: bytes, batch: Any) -> SavedWorld:
     return world
 
 
-def _tasks(env: Any) -> list[str]:
+def _tasks(env: Env) -> list[str]:
     """The tasks, unless there is one and it has the environment's name."""
-    return [] if task_names(env) == (env.name,) else list(task_names(env))
+    return [] if tuple(env.task_names) == (env.name,) else list(env.task_names)

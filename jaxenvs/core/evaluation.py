@@ -1,0 +1,270 @@
+"""A policy's success and return over whole episodes, for each task and with intervals."""
+
+from __future__ import annotations
+
+from collections.abc import Callable, Mapping, Sequence
+from typing import TYPE_CHECKING, Any
+
+import jax
+import jax.numpy as jnp
+import numpy as np
+from flax import struct
+
+from jaxenvs.core.checks import check_count
+from jaxenvs.core.episodes import FirstEpisode, distinct, first_episode, sum_by_task
+from jaxenvs.core.foreign import as_env
+from jaxenvs.core.params import check_params
+from jaxenvs.core.rollout import Agent, Carry, advance, begin
+from jaxenvs.core.transforms.programs import owned_jit
+
+if TYPE_CHECKING:
+    from gymnax.environments.environment import Environment
+
+    from jaxenvs.core.environment import Env
+
+MOST_EPISODES = 10**7
+_EPISODES, _EPISODES_PER_TASK = 200, 50
+_MOST_WORLDS = 4096
+_STEPS_PER_CALL = 25  # between which Ctrl-C is heard
+_Z = 1.959964  # standard deviations that hold 95%
+
+
+class Evaluation(struct.PyTreeNode):
+    """What `evaluate` gives. Every task that was played weighs the same in the overall figures.
+
+    The arrays have the shape (tasks, starts, episodes from each start). If the tasks did not get
+    equal shares, the first axis has length one, and `task_id` alone tells them apart.
+    `result["success_rate"]` and so on are the entries of `as_dict`.
+
+    Attributes:
+        task_names: The names that `task_id` indexes.
+        task_id: Each episode's task.
+        success: Whether it was solved, as `env.success_at` defines that.
+        full_returns: The sum of its rewards.
+        returns_until_success: For a solved one, the sum up to its first success. The original
+            Meta-World reports this, since it ends an evaluation episode there.
+        has_diverged: Whether its simulation diverged. Such an episode is not solved, and has the
+            lowest return that any can have.
+        has_success_flag: False if the environment has no such flag. Its rates are then NaN.
+    """
+
+    task_names: tuple[str, ...] = struct.field(pytree_node=False)
+    task_id: jax.Array
+    success: jax.Array
+    full_returns: jax.Array
+    returns_until_success: jax.Array
+    has_diverged: jax.Array
+    has_success_flag: jax.Array
+
+    @classmethod
+    def of(cls, env: Env, played: FirstEpisode) -> Evaluation:
+        solved, has_flag = played.success > 0, ~jnp.isnan(played.success).any()
+        until_success = jnp.where(solved, played.reward_until_flagged, played.reward)
+        arrays = played.task_id, solved, played.reward, until_success, played.diverged
+        return cls(tuple(env.task_names), *arrays, has_flag)
+
+    @property
+    def episodes(self) -> int:
+        return self.success.size
+
+    @property
+    def diverged(self) -> jax.Array:
+        """How many episodes diverged."""
+        return self.has_diverged.sum()
+
+    @property
+    def success_rate(self) -> jax.Array:
+        return self._overall(self._rates)
+
+    @property
+    def interval(self) -> tuple[jax.Array, jax.Array]:
+        """Wilson's 95% interval for `success_rate`, in which each start counts once."""
+        starts = self._starts
+        effective = (starts > 0).sum() / self._overall(1 / starts)
+        return _wilson(self.success_rate, effective)
+
+    @property
+    def mean_return(self) -> jax.Array:
+        """That of whole episodes."""
+        return self._overall(self._means(self.full_returns))
+
+    @property
+    def success_per_task(self) -> dict[str, jax.Array]:
+        return self._by_name(self._rates)
+
+    @property
+    def interval_per_task(self) -> dict[str, tuple[jax.Array, jax.Array]]:
+        return self._by_name(list(zip(*_wilson(self._rates, self._starts), strict=True)))
+
+    @property
+    def return_per_task(self) -> dict[str, jax.Array]:
+        return self._by_name(self._means(self.full_returns))
+
+    def as_dict(self) -> dict[str, Any]:
+        """The figures as plain Python, as in metrics.json. A mix has each task's under `tasks`."""
+        wins = jnp.where(self.has_success_flag, self.success, jnp.nan)
+        columns = {"episodes": 1, "return": self.full_returns, "diverged": self.has_diverged}
+        sums = {name: self._sums(x) for name, x in (columns | {"success": wins}).items()}
+        figures = summarise([sums], self.task_names)
+        intervals = self.interval_per_task
+        rows = [(row, intervals[name]) for name, row in figures.get("tasks", {}).items()]
+        for row, interval in [(figures, self.interval), *rows]:
+            row["interval"] = [float(x) for x in interval] if self.has_success_flag else None
+        return figures
+
+    def __getitem__(self, name: str) -> Any:
+        return self.as_dict()[name]
+
+    def __str__(self) -> str:
+        is_plain = self.success.ndim == 3 and not isinstance(self.success, jax.core.Tracer)
+        return describe(self.as_dict()) if is_plain else repr(self)
+
+    @property
+    def _rates(self) -> jax.Array:
+        return jnp.where(self.has_success_flag, self._means(self.success), jnp.nan)
+
+    @property
+    def _starts(self) -> jax.Array:
+        return self._sums(1) / self.success.shape[-1]
+
+    def _sums(self, values: Any) -> jax.Array:
+        values = jnp.broadcast_to(values, self.task_id.shape).ravel()
+        return sum_by_task(values, self.task_id.ravel(), len(self.task_names))
+
+    def _means(self, values: jax.Array) -> jax.Array:
+        return self._sums(values) / self._sums(1)
+
+    def _overall(self, per_task: jax.Array) -> jax.Array:
+        return per_task.mean(where=self._sums(1) > 0)
+
+    def _by_name(self, per_task: Any) -> dict[str, Any]:
+        counts, names = self._sums(1), distinct(self.task_names)
+        played = range(len(names)) if _is_traced(counts) else np.flatnonzero(counts).tolist()
+        return {names[task]: per_task[task] for task in played}
+
+
+def evaluate(
+    env: Environment,
+    params: Any,
+    policy: Callable[..., Any] | None,
+    key: jax.Array,
+    episodes: int | None = None,
+    *,
+    memory: Any = None,
+) -> Evaluation:
+    """Play whole episodes, in which the tasks of a mix take turns. It works under `jit` too.
+
+    Args:
+        policy: `policy(key, obs)` gives one world's action; `None` acts at random. Each new
+            function compiles again, so bind changing weights with `jax.tree_util.Partial`.
+        episodes: How many to play in all. By default 200, or 50 for each task if that is more.
+            With `goals="set"`, each task's 50 goals take turns, and by default each is played
+            once: that is Meta-World's protocol.
+        memory: A recurrent policy's state at the start of every episode. With it, the policy is
+            called as `policy(key, obs, memory)` and gives `(action, memory)`.
+    """
+    env, agent = as_env(env), Agent.of(policy, memory)
+    check_params(env, params)
+    chosen = getattr(params, "task_id", 0)
+    tasks = len(env.task_names) if not _is_traced(chosen) and chosen < 0 else 1
+    if episodes is None:
+        shares = _EPISODES_PER_TASK * (len(env.task_names) if env.on_host else tasks)
+        episodes = shares if env.goals == "set" else max(_EPISODES, shares)
+    check_count("episodes", episodes, most=MOST_EPISODES)
+    rounds = -(-episodes // (env.num_envs if env.on_host else _MOST_WORLDS))
+    num_envs = env.num_envs if env.on_host else -(-episodes // rounds)
+
+    # Each world plays one episode to its end. To take the first that end would favour short ones.
+    parts = []
+    for index, round_key in enumerate(jax.random.split(key, rounds)):
+        numbers = np.arange(index * num_envs, (index + 1) * num_envs, dtype=np.int32)
+        own, worlds = _begin(env, params, agent, round_key, numbers)
+        parts.append(_play_out(env, own, agent, worlds))
+    played = jax.tree.map(lambda *x: jnp.concatenate(x)[:episodes], *parts)
+    rows = tasks if episodes % tasks == 0 else 1
+    return Evaluation.of(env, jax.tree.map(lambda x: x.reshape(-1, rows).T[..., None], played))
+
+
+@owned_jit()
+def _begin(env: Env, params: Any, agent: Agent, key: jax.Array, numbers: Any) -> tuple[Any, Carry]:
+    """The params of the episodes with these numbers, and their worlds."""
+    if hasattr(params, "task_id"):
+        is_open = params.task_id < 0
+        turn, task_id = jnp.divmod(numbers, jnp.where(is_open, len(env.task_names), 1))
+        params = params.replace(task_id=jnp.where(is_open, task_id, params.task_id))
+        if env.goals == "set":
+            goal_id = turn % env.goal_sets.shape[1]
+            params = params.replace(goal_id=jnp.where(params.goal_id < 0, goal_id, params.goal_id))
+    return params, begin(env, params, agent, jax.random.split(key, len(numbers)))
+
+
+def _play_out(env: Env, params: Any, agent: Agent, worlds: Carry) -> FirstEpisode:
+    def play_on(carry: tuple[Carry, FirstEpisode]) -> tuple[Carry, FirstEpisode]:
+        return _advance(env, params, agent, *carry)
+
+    carry = worlds, FirstEpisode.initial(len(worlds.key))
+    while not _is_traced(carry[1].ended):
+        if carry[1].ended.all():
+            return carry[1]
+        carry = play_on(carry)
+    return jax.lax.while_loop(lambda carry: ~carry[1].ended.all(), play_on, carry)[1]
+
+
+@owned_jit()
+def _advance(env: Env, params: Any, agent: Agent, worlds: Carry, so_far: FirstEpisode) -> Any:
+    worlds, steps = advance(env, params, agent, worlds, _STEPS_PER_CALL)
+    return worlds, first_episode(env, params, steps, so_far)
+
+
+def _is_traced(value: Any) -> bool:
+    return isinstance(value, jax.core.Tracer)
+
+
+def _wilson(rate: jax.Array, count: jax.Array) -> tuple[jax.Array, jax.Array]:
+    pull = _Z**2 / count
+    middle, half = rate + pull / 2, jnp.sqrt(pull * rate * (1 - rate) + pull**2 / 4)
+    low, high = (middle - half) / (1 + pull), (middle + half) / (1 + pull)
+    return low.clip(0, rate), high.clip(rate, 1)  # against rounding
+
+
+def summarise(parts: Sequence[Mapping[str, Any]], names: Sequence[str]) -> dict[str, Any]:
+    """The means of several sums for each task, as `tally` gives, which must hold an episode."""
+    counts, returns, wins, diverged = (
+        np.sum([part[name] for part in parts], axis=0, dtype=float)
+        for name in ("episodes", "return", "success", "diverged")
+    )
+
+    def figures(tasks: Any) -> dict[str, Any]:
+        success_rate = float(np.mean(wins[tasks] / counts[tasks]))
+        return {
+            "success_rate": None if np.isnan(success_rate) else success_rate,
+            "return": float(np.mean(returns[tasks] / counts[tasks])),
+            "episodes": int(counts[tasks].sum()),
+            "diverged": int(diverged[tasks].sum()),
+        }
+
+    seen = np.flatnonzero(counts).tolist()
+    if len(names) == 1:
+        return figures(seen)
+    keys = distinct(names)
+    return {**figures(seen), "tasks": {keys[task]: figures(task) for task in seen}}
+
+
+def describe(result: Mapping[str, Any]) -> str:
+    """An evaluation's figures as a line, after one for each seed or task if there are several."""
+
+    def line(figures: Mapping[str, Any]) -> str:
+        rate, interval = figures["success_rate"], figures.get("interval")
+        text = "" if rate is None else f"success {rate:6.1%}  "
+        text += f"return {figures['return']:7.1f}  over {figures['episodes']} episodes"
+        text += f", of which {figures['diverged']} diverged" if figures["diverged"] else ""
+        return text + ("  (95% interval: {:.1%} to {:.1%})".format(*interval) if interval else "")
+
+    if "seeds" in result:
+        rows = {f"seed {each['seed']}": each for each in result["seeds"]} | {"median": result}
+    elif "tasks" in result:
+        rows = {**result["tasks"], "mean": result}
+    else:
+        return line(result)
+    width = max(map(len, rows))
+    return "\n".join(f"{name:{width}}  {line(figures)}" for name, figures in rows.items())

@@ -1,46 +1,71 @@
-"""Takes each measurement, ours or a peer's, in a process of its own."""
+"""Calls functions in another process, through lines of JSON. It needs only the standard library.
+
+Each measurement of ours has a process, so that its compilation and its peak memory are its own.
+Each peer has one because it needs other versions of MuJoCo or NumPy.
+"""
 
 import json
 import os
 import subprocess
 import sys
+from collections.abc import Callable, Iterator, Sequence
+from contextlib import contextmanager
 from pathlib import Path
+from pkgutil import resolve_name
 from typing import Any
 
-HERE = Path(__file__).parent
-RATE = "steps_per_second"
-THREADS = len(os.sched_getaffinity(0))
-TURNS = 3  # that rivals take, since a machine's speed drifts over the minutes
-Row = dict[str, Any]
+ROOT = Path(__file__).resolve().parents[1]
+# With -P, PYTHONPATH alone says which jaxenvs is measured.
+WORKER = (sys.executable, "-P", "-m", "bench.processes")
+Command = Sequence[str | Path]
 
 
-def run(*command: Any, environment: dict[str, str] | None = None) -> list[Row]:
-    """The rows of JSON that a command prints, shown as they come."""
-    rows = []
-    words = list(map(str, command))
-    with subprocess.Popen(words, stdout=subprocess.PIPE, text=True, env=environment) as process:
-        for line in process.stdout:
-            rows.append(json.loads(line))
-            print({name: round(value, 3) for name, value in rows[-1].items()}, flush=True)
+def peer(script: str, *interpreter: str | None) -> Command:
+    """The command for a script in peers/. Given no interpreter, uv makes it an environment."""
+    program = interpreter if any(interpreter) else ("uv", "run", "-q", "--script")
+    return [*program, ROOT / "bench" / "peers" / script]
+
+
+def request(function: str, /, **arguments: Any) -> str:
+    """`function` is `module:name`, or a name in the peer's script. Arrays become lists."""
+    return json.dumps([function, arguments], default=lambda array: array.tolist())
+
+
+@contextmanager
+def connect(command: Command, **variables: str) -> Iterator[Callable[..., Any]]:
+    """Start a process that runs `serve`. Gives a function like `request` that returns results."""
+    paths = os.pathsep.join(filter(None, [str(ROOT), os.environ.get("PYTHONPATH")]))
+    environment, pipe = os.environ | {"PYTHONPATH": paths} | variables, subprocess.PIPE
+    with subprocess.Popen(command, stdin=pipe, stdout=pipe, text=True, env=environment) as process:
+
+        def ask(function: str, /, **arguments: Any) -> Any:
+            print(request(function, **arguments), file=process.stdin, flush=True)
+            if answer := process.stdout.readline():
+                return json.loads(answer)
+            raise subprocess.CalledProcessError(process.wait(), [*command, function])
+
+        yield ask
     if process.returncode:
         raise subprocess.CalledProcessError(process.returncode, command)
-    return rows
 
 
-def ours_each(
-    env_ids: list[str], backend: str, worlds: int, seconds: float, **options: Any
-) -> list[Row]:
-    """Several ids in one process, so only the first row's peak memory is its own."""
-    print(*env_ids, backend, worlds, options, flush=True)
-    common = {"backend": backend, "worlds": worlds, "seconds": seconds, **options}
-    requests = [json.dumps({"env_id": env_id, **common}) for env_id in env_ids]
-    return run(sys.executable, HERE / "measure.py", *requests)
+def call(command: Command, function: str, /, **arguments: Any) -> Any:
+    """One call in a new process. It is logged, to show a long run's progress."""
+    with connect(command) as ask:
+        result = ask(function, **arguments)
+    print(function, arguments, result, file=sys.stderr, flush=True)
+    return result
 
 
-def ours(env_id: str, backend: str, worlds: int, seconds: float, **options: Any) -> Row:
-    return ours_each([env_id], backend, worlds, seconds, **options)[0]
+def serve() -> None:
+    """Answer the requests on the command line or, if there are none, on standard input."""
+    answers = os.fdopen(os.dup(1), "w")
+    os.dup2(2, 1)  # so that nothing else that is printed is taken for an answer
+    for function, arguments in map(json.loads, sys.argv[1:] or sys.stdin):
+        result = resolve_name(function if ":" in function else f"__main__:{function}")(**arguments)
+        whole = list(result) if isinstance(result, Iterator) else result
+        print(json.dumps(whole, default=lambda array: array.tolist()), file=answers, flush=True)
 
 
-def peer(script: str, *args: Any) -> Row:
-    print(script, *args, flush=True)
-    return run("uv", "run", "-q", "--script", HERE / "peers" / script, *args)[0]
+if __name__ == "__main__":
+    serve()

@@ -2,33 +2,42 @@
 # requires-python = ">=3.11"
 # dependencies = ["gymnasium-robotics==1.4.2", "mujoco==3.11.0"]
 # ///
-"""Gymnasium-Robotics' Fetch tasks, for fetch_parity.py. MuJoCo 3.11 is the newest they run on.
-
-`original_fetch.py ID` answers lines of JSON: {"seeds": [...]} starts an episode for each seed, and
-{"actions": [...]} steps them all.
-"""
+"""Gymnasium-Robotics' Fetch tasks. MuJoCo 3.11 is the newest that they run on."""
 
 import copy
-import json
-import sys
+from functools import cache
+from typing import Any
 
 import gymnasium
 import numpy as np
 
+from bench.processes import serve
+
+episodes = []  # They take turns in one environment, whose whole state is `data` and `goal`.
+
+
+@cache
+def make(env_id: str) -> Any:
+    return gymnasium.make(f"gymnasium_robotics:{env_id}").unwrapped
+
+
+def reset(env_id: str, seeds: list[int]) -> list[dict[str, Any]]:
+    env, rows = make(env_id), []
+    episodes.clear()
+    for seed in seeds:
+        rows.append(env.reset(seed=seed)[0] | {"reward": 0})
+        episodes.append((copy.copy(env.data), env.goal))
+    return rows
+
+
+def step(env_id: str, actions: list[list[float]]) -> list[dict[str, Any]]:
+    env, rows = make(env_id), []
+    for episode, action in zip(episodes, actions, strict=True):
+        env.data, env.goal = episode
+        obs, reward, *_ = env.step(np.array(action))
+        rows.append(obs | {"reward": reward})
+    return rows
+
+
 if __name__ == "__main__":
-    env = gymnasium.make(f"gymnasium_robotics:{sys.argv[1]}").unwrapped
-    episodes = []  # They take turns in one environment, whose whole state is `data` and `goal`.
-    for request in map(json.loads, sys.stdin):
-        rows = []
-        if "seeds" in request:
-            episodes.clear()
-            for seed in request["seeds"]:
-                rows.append(env.reset(seed=seed)[0] | {"reward": 0})
-                episodes.append((copy.copy(env.data), env.goal))
-        else:
-            for episode, action in zip(episodes, request["actions"], strict=True):
-                env.data, env.goal = episode
-                obs, reward, *_ = env.step(np.array(action))
-                rows.append(obs | {"reward": reward})
-        answer = {name: np.array([row[name] for row in rows]).tolist() for name in rows[0]}
-        print(json.dumps(answer), flush=True)
+    serve()

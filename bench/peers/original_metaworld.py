@@ -2,77 +2,53 @@
 # requires-python = ">=3.11,<3.13"
 # dependencies = ["metaworld==3.1.2", "packaging"]
 # ///
-"""The `metaworld` package, for benchmarks that run in another environment.
+"""The `metaworld` package: its speed, and episodes for a policy in another process."""
 
-`speed TASK SECONDS` prints its steps a second under random actions, as JSON.
-`render TASK SECONDS CAMERA SIZE` prints its frames a second, as JSON.
-`serve TASK` answers lines of JSON: {"variation": [...]} resets, and {"action": [...]} steps.
-"""
-
-import json
-import resource
-import statistics
-import sys
-import time
 import warnings
+from functools import cache
 from typing import Any
 
 import numpy as np
 from metaworld.env_dict import ALL_V3_ENVIRONMENTS_GOAL_OBSERVABLE
 
-LAPS = 5
+from bench.processes import serve
+from bench.timing import gymnasium_rate, lap, peak_mib
 
 
-def speed(env: Any, seconds: float) -> None:
-    rng = np.random.default_rng(0)
+@cache
+def make(task: str) -> Any:
+    return ALL_V3_ENVIRONMENTS_GOAL_OBSERVABLE[f"{task}-goal-observable"](seed=0)
+
+
+def speed(task: str, seconds: float) -> dict[str, float]:
+    env, rng = make(task), np.random.default_rng(0)
     env.reset()
-
-    def lap() -> float:
-        started, steps = time.perf_counter(), 0
-        while (elapsed := time.perf_counter() - started) < seconds / LAPS:
-            if env.step(rng.uniform(-1, 1, 4))[3]:
-                env.reset()
-            steps += 1
-        return steps / elapsed
-
-    lap()
-    rate = statistics.median(lap() for _ in range(LAPS))
-    peak = resource.getrusage(resource.RUSAGE_SELF).ru_maxrss / 1024
-    print(json.dumps({"steps_per_second": rate, "peak_mib": peak}))
+    rate = gymnasium_rate(env, lambda: rng.uniform(-1, 1, 4), seconds)
+    return {"steps_per_second": rate, "peak_mib": peak_mib()}
 
 
-def render(env: Any, seconds: float, camera: str, size: int) -> None:
+def frame_rate(task: str, camera: str, size: int, seconds: float) -> float:
+    env = make(task)
     renderer = env.mujoco_renderer
     renderer.camera_id, renderer.width, renderer.height = env.model.camera(camera).id, size, size
     env.render_mode = "rgb_array"
     env.reset()
     env.render()
-    started, frames = time.perf_counter(), 0
-    while (elapsed := time.perf_counter() - started) < seconds:
-        env.render()
-        frames += 1
+    rate = lap(lambda: len([env.render()]), seconds)
     env.close()
-    print(json.dumps({"frames_per_second": frames / elapsed}))
+    return rate
 
 
-def serve(env: Any) -> None:
-    for request in map(json.loads, sys.stdin):
-        if "variation" in request:
-            env._last_rand_vec = np.array(request["variation"])
-            obs, success = env.reset()[0], False
-        else:
-            obs, _, _, _, info = env.step(np.clip(request["action"], -1, 1))
-            success = bool(info["success"])
-        print(json.dumps({"obs": obs.tolist(), "success": success}), flush=True)
+def reset(task: str, variation: list[float]) -> np.ndarray:
+    make(task)._last_rand_vec = np.array(variation)
+    return make(task).reset()[0]
+
+
+def step(task: str, action: list[float]) -> tuple[np.ndarray, bool]:
+    obs, _, _, _, info = make(task).step(np.clip(action, -1, 1))
+    return obs, bool(info["success"])
 
 
 if __name__ == "__main__":
     warnings.filterwarnings("ignore")
-    mode, task, *rest = sys.argv[1:]
-    original = ALL_V3_ENVIRONMENTS_GOAL_OBSERVABLE[f"{task}-goal-observable"](seed=0)
-    if mode == "speed":
-        speed(original, float(rest[0]))
-    elif mode == "render":
-        render(original, float(rest[0]), rest[1], int(rest[2]))
-    else:
-        serve(original)
+    serve()

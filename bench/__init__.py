@@ -1,0 +1,1 @@
+"""Measurements of jaxenvs. `python -m bench --help` lists them."""

@@ -1,0 +1,86 @@
+"""The runner: `python -m bench GROUP NAME [options]`, from the root of a checkout.
+
+It imports only the command that is chosen, and until then only the standard library: `accelerator
+all` starts on machines where nothing else is installed yet.
+"""
+
+import argparse
+import functools
+import sys
+from pkgutil import resolve_name
+from typing import Any
+
+from bench.tables import print_table
+
+# For each command, its function in the group's folder, and a summary.
+COMMANDS = {
+    "speed": {
+        "all": ("suite:run_all", "measure and write every table of the performance page"),
+        "part": ("suite:run_parts", "measure and print some of those tables"),
+        "render": ("render:main", "the ray caster beside MuJoCo's renderer"),
+        "original-look": ("original_look:main", "the original's look beside the original"),
+        "original-api": ("metaworld:original_api", "one script on the original and on jaxenvs"),
+        "gradient": ("gradient:main", "the time and memory of a return's gradient"),
+        "household": ("household:main", "the household's steps, compilation and memory"),
+        "thor": ("thor:main", "the AI2-THOR bridge beside the bare client"),
+    },
+    "fidelity": {
+        "fetch": ("fetch:main", "Fetch beside Gymnasium-Robotics"),
+        "health": ("health:main", "whether rough play breaks a Meta-World scene"),
+        "slippery": ("slippery:main", "whether grasps slip as the original's do"),
+        "own-spread": ("own_spread:main", "how far the original drifts from itself"),
+        "kernel": ("kernel:main", "whether the kernel and XLA take the same step"),
+        "gradient-accuracy": ("gradients:accuracy", "gradients beside central differences"),
+        "gradient-finite": ("gradients:finite", "whether every step's gradient is finite"),
+        "settled-starts": ("settled_starts:main", "make the tables of disturbed starts"),
+        "task-pictures": ("task_pictures:main", "make a contact sheet of the tasks"),
+    },
+    "learning": {
+        "train": ("metaworld:train", "train PPO on Meta-World"),
+        "transfer": ("metaworld:transfer", "score those policies in each simulator"),
+        "report": ("metaworld:report", "print their scores and draw their curves"),
+        "pixels": ("pixels:main", "clone an expert from pictures"),
+        "goright": ("goright:main", "tabular Q-learning on GoRight"),
+        "household": ("household:learn", "PPO on the household's benchmark"),
+        "household-expert": ("household:expert", "the household expert's success"),
+    },
+    "accelerator": {
+        "all": ("suite:main", "take every figure on a GPU or TPU"),
+        "pack": ("pack:main", "pack what that needs on a machine with no network"),
+        "cost": ("cost:main", "count what a step asks of an H100, with no GPU"),
+        "profile": ("profile:main", "each stage's share of a step in XLA's program"),
+    },
+}
+
+
+def command(group: str, name: str) -> Any:
+    """A command with its function's arguments as options. It prints any rows as a table."""
+    import typer
+
+    function = resolve_name(f"bench.{group}.{COMMANDS[group][name][0]}")
+    app = typer.Typer(add_completion=False, pretty_exceptions_enable=False)
+
+    @app.command()
+    @functools.wraps(function)
+    def run(**options: Any) -> None:
+        print_table(function(**options) or ())
+
+    return typer.main.get_command(app)
+
+
+def main(arguments: list[str]) -> None:
+    parser = argparse.ArgumentParser("python -m bench", description="Measurements of jaxenvs.")
+    groups = parser.add_subparsers(dest="group", metavar="GROUP", required=True)
+    for group, commands in COMMANDS.items():
+        listing = groups.add_parser(group, help=resolve_name(f"bench.{group}").__doc__)
+        names = listing.add_subparsers(dest="name", metavar="NAME", required=True)
+        for name, (_, summary) in commands.items():
+            names.add_parser(name, help=summary)
+    chosen, options = parser.parse_args(arguments[:2]), arguments[2:]
+    if (chosen.group, chosen.name) == ("accelerator", "all"):  # typer may not be installed
+        sys.exit(resolve_name("bench.accelerator.suite:main")(options))
+    command(chosen.group, chosen.name)(options, f"{parser.prog} {chosen.group} {chosen.name}")
+
+
+if __name__ == "__main__":
+    main(sys.argv[1:])

@@ -1,0 +1,1 @@
+"""Agreement with the original simulators, and between our own programs."""

@@ -1,0 +1,1 @@
+"""What policies learn, and how well the experts do."""

@@ -1,0 +1,130 @@
+"""Train PPO on Meta-World with the shipped settings, then run each policy in every simulator."""
+
+import json
+from pathlib import Path
+from typing import Any
+
+import jax
+import jax.numpy as jnp
+import numpy as np
+from matplotlib.figure import Figure
+
+from bench.processes import ROOT, connect, peer
+from bench.tables import print_table
+from jaxenvs import metaworld
+from jaxenvs import train as trainer
+from jaxenvs.train.checkpoint import load, seed_folder
+
+RUNS = ROOT / "bench" / "results" / "learning"
+MT10 = ",".join(metaworld.BENCHMARKS["MT10"])
+SIMULATORS = "mjx,native,original"
+GOAL_SEED = 123
+KEY = jax.random.key(0)
+
+
+def train(
+    tasks: str = MT10,
+    seeds: int = 3,
+    steps: int | None = None,
+    episode_limit: int | None = None,
+    runs: Path = RUNS,
+) -> None:
+    """Each seed is a run of its own, in RUNS/TASK/seed-N. One that exists is continued."""
+    given = {"total_steps": steps, "episode_limit": episode_limit}
+    settings: dict[str, Any] = {name: x for name, x in given.items() if x is not None}
+    for task in tasks.split(","):
+        for seed in range(seeds):
+            folder = seed_folder(runs / task, seed)
+            if folder.exists():
+                if episode_limit not in (None, load(folder)[0].config.episode_limit):
+                    raise ValueError(f"{folder} has another episode limit. Choose other --runs.")
+                metrics = trainer.resume(folder, total_steps=steps, quiet=True)
+            else:
+                metrics = trainer.train(
+                    f"MetaWorld/{task}", folder, quiet=True, seed=seed, **settings
+                )
+            print(task, seed, metrics["success_rate"], f"{metrics['seconds']:.0f} s", flush=True)
+
+
+def transfer(tasks: str = MT10, simulators: str = SIMULATORS, runs: Path = RUNS) -> None:
+    """Take the mean action on 50 goals a task that training never saw, the same everywhere."""
+    for task in tasks.split(","):
+        folders = seeds_of(runs / task)
+        for simulator in simulators.split(","):
+            is_ours = simulator != "original"
+            backend = simulator if is_ours else "native"  # of which only the goals are then read
+            env, params = trainer.load_env(folders[0], backend=backend, seed=GOAL_SEED)
+            for folder in folders:
+                policy = trainer.load_policy(folder)
+                rates = (success_here if is_ours else success_in_original)(env, params, policy)
+                (folder / f"transfer-{simulator}.json").write_text(json.dumps(rates, indent=1))
+                print(task, folder.name, simulator, np.mean(list(rates.values())), flush=True)
+
+
+def report(tasks: str = MT10, simulators: str = SIMULATORS, runs: Path = RUNS) -> None:
+    """Print each run's figures, and draw their curves. Gaps are from the first simulator."""
+    names, sims = tasks.split(","), simulators.split(",")
+    figure = Figure(figsize=(4.5 * len(names), 3.2), layout="constrained")
+    for task, axes in zip(names, figure.subplots(1, len(names), squeeze=False)[0], strict=True):
+        for folder in seeds_of(runs / task):
+            metrics = json.loads((folder / "metrics.json").read_text())
+            print_run(f"{task} {folder.name}", metrics, {x: rates_in(folder, x) for x in sims})
+            millions = [point["steps"] / 1e6 for point in metrics["curve"]]
+            percents = [100 * point["success_rate"] for point in metrics["curve"]]
+            (line,) = axes.plot(millions, percents, label=folder.name, lw=1)
+            axes.plot(metrics["steps"] / 1e6, 100 * metrics["success_rate"], "o", c=line.get_c())
+        axes.set(title=task, xlabel="million steps", ylabel="success, %", ylim=(-3, 103))
+        axes.legend(loc="lower right")
+    figure.savefig(runs / "curves.png", dpi=110)
+
+
+def seeds_of(folder: Path) -> list[Path]:
+    if folders := sorted(folder.glob("seed-*")):
+        return folders
+    raise FileNotFoundError(f"{folder} holds no runs. Make them with the command `train`.")
+
+
+def rates_in(folder: Path, simulator: str) -> dict[str, float]:
+    return json.loads((folder / f"transfer-{simulator}.json").read_text())
+
+
+def print_run(title: str, metrics: dict[str, Any], rates: dict[str, dict[str, float]]) -> None:
+    first = next(iter(rates.values()))
+    table = 100 * np.array([[column[task] for column in rates.values()] for task in first])
+    gaps = abs(table - table[:, :1]).mean(0)
+    rows = {**dict(zip(first, table, strict=True)), "mean": table.mean(0), "mean gap": gaps}
+    print(f"\n{title}: {metrics['steps']:,} steps in {metrics['seconds'] / 60:.1f} minutes", end="")
+    print(f" on {metrics['backend']}, success {metrics['success_rate']:.1%}")
+    print_table(
+        {"Task": x} | {k: f"{v:.1f}" for k, v in zip(rates, row, strict=True)}
+        for x, row in rows.items()
+    )
+
+
+def success_here(env: Any, params: Any, policy: Any) -> dict[str, float]:
+    rates = metaworld.evaluate(env, params, policy, KEY).success_per_task
+    return {task: round(float(rate), 2) for task, rate in rates.items()}
+
+
+def success_in_original(env: Any, params: Any, policy: Any) -> dict[str, float]:
+    act = jax.jit(lambda obs, one_hot: policy(KEY, jnp.append(obs, one_hot)))
+    tasks_shown, rates = len(env.task_names) * env.use_one_hot, {}
+    for index, task in enumerate(env.task_names):
+        size = len(env._stages[index].task.variations.low)
+        one_hot = np.float32(np.arange(tasks_shown) == index)
+        rates[task] = play_original(task, act, one_hot, env.goal_sets[index, :, :size])
+    return rates
+
+
+def play_original(task: str, act: Any, one_hot: Any, variations: np.ndarray) -> float:
+    with connect(peer("original_metaworld.py")) as ask:
+
+        def succeeds(variation: np.ndarray) -> bool:
+            obs = ask("reset", task=task, variation=variation)
+            for _ in range(500):
+                obs, success = ask("step", task=task, action=act(np.float32(obs), one_hot))
+                if success:
+                    return True
+            return False
+
+        return float(np.mean([succeeds(variation) for variation in variations]))

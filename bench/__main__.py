@@ -1,16 +1,23 @@
 """The runner: `python -m bench GROUP NAME [options]`, from the root of a checkout.
 
-It imports only the command that is chosen, and until then only the standard library: `accelerator
-all` starts on machines where nothing else is installed yet.
+With `--write`, a command's table replaces the one in docs/results that follows the line
+`<!-- bench: GROUP NAME [options] -->`.
+
+The runner imports only the command that is chosen, and until then only the standard library:
+`accelerator all` starts on machines where nothing else is installed yet.
 """
 
 import argparse
 import functools
 import sys
+from collections.abc import Iterable, Iterator
+from pathlib import Path
 from pkgutil import resolve_name
 from typing import Any
 
-from bench.tables import print_table
+from bench.tables import Row, print_table, table_names, write_tables
+
+PAGES = Path(__file__).parents[1] / "docs" / "results"
 
 # For each command, its function in the group's folder, and a summary.
 COMMANDS = {
@@ -53,9 +60,33 @@ COMMANDS = {
 }
 
 
-def command(group: str, name: str) -> Any:
-    """A command with its function's arguments as options. It prints any rows as a table."""
+def page_with(marker: str) -> Path:
+    for page in PAGES.glob("*.md"):
+        if marker in table_names(page):
+            return page
+    sys.exit(f"No page in {PAGES} has the line <!-- bench: {marker} -->, so --write has no table.")
+
+
+def command(group: str, name: str, marker: str | None = None) -> Any:
+    """A command with its function's arguments as options.
+
+    It prints any rows as a table, and writes that after `marker`, even if it is past a limit.
+    """
     import typer
+
+    page = None if marker is None else page_with(marker)
+
+    def written(rows: Iterable[Row]) -> Iterator[Row]:
+        kept, verdict = [], None
+        try:
+            for row in rows:
+                kept.append(row)
+                yield row
+        except typer.Exit as error:
+            verdict = error
+        write_tables({marker: kept}, page)
+        if verdict is not None:
+            raise verdict
 
     function = resolve_name(f"bench.{group}.{COMMANDS[group][name][0]}")
     app = typer.Typer(add_completion=False, pretty_exceptions_enable=False)
@@ -63,7 +94,8 @@ def command(group: str, name: str) -> Any:
     @app.command()
     @functools.wraps(function)
     def run(**options: Any) -> None:
-        print_table(function(**options) or ())
+        rows = function(**options) or ()
+        print_table(rows if page is None else written(rows))
 
     return typer.main.get_command(app)
 
@@ -79,7 +111,13 @@ def main(arguments: list[str]) -> None:
     chosen, options = parser.parse_args(arguments[:2]), arguments[2:]
     if (chosen.group, chosen.name) == ("accelerator", "all"):  # typer may not be installed
         sys.exit(resolve_name("bench.accelerator.suite:main")(options))
-    command(chosen.group, chosen.name)(options, f"{parser.prog} {chosen.group} {chosen.name}")
+    marker = None
+    if "--write" in options:
+        options.remove("--write")
+        marker = " ".join([chosen.group, chosen.name, *options])
+    command(chosen.group, chosen.name, marker)(
+        options, f"{parser.prog} {chosen.group} {chosen.name}"
+    )
 
 
 if __name__ == "__main__":

@@ -170,4 +170,5 @@ def main(
                 worst = max(worst, abs(difference))
                 yield {"Task": task, "Policy": name, "Backend": env.backend, **cells}
     if worst > MOST_POINTS:
-        sys.exit(f"Rates of success differ by up to {worst:.1f} points.")
+        print(f"\nRates of success differ by up to {worst:.1f} points.")
+        raise typer.Exit(1)

@@ -4,7 +4,7 @@ Each learner explores with uniformly random actions and sees only the observatio
 undo its offsets. After each episode its greedy policy plays an episode of its own.
 """
 
-import platform
+from collections.abc import Iterator
 from functools import partial
 from pathlib import Path
 from typing import Any
@@ -15,7 +15,7 @@ import numpy as np
 from matplotlib.figure import Figure
 
 import jaxenvs
-from bench.timing import timed
+from bench.tables import Row
 
 DISCOUNT = 0.9
 OPTIMAL_RETURN = 3.423  # tests/goright/test_rules.py finds it by value iteration
@@ -61,24 +61,23 @@ def main(
     episodes: int = 400,
     seed: int = 0,
     plot: Path = Path("docs/images/goright_q_learning.png"),
-) -> None:
+) -> Iterator[Row]:
     figure = Figure(figsize=(5.5, 3.2), layout="constrained")
     axes = figure.subplots()
     axes.axhline(OPTIMAL_RETURN, color="black", linestyle="--", linewidth=1, label="optimal")
-    print(f"{seeds} seeds from {seed}, on {jax.devices()[0].device_kind} ({platform.machine()})")
     for label, markov, step_size in LEARNERS:
         env, params = jaxenvs.make("GoRight-v0", show_prev_status_ind=markov)
         keys = jax.random.split(jax.random.key(seed), seeds)
         learners = jax.jit(jax.vmap(partial(learn, env, params, step_size, episodes)))
-        returns, seconds, _ = timed(lambda run, keys: np.asarray(run(keys)), learners, keys)
+        returns = np.asarray(learners(keys))
 
         steps = params.max_steps_in_episode * np.arange(1, episodes + 1)
         final = returns[:, -max(1, episodes // 10) :].mean(1)
-        print(
-            f"{label}: {final.mean():.3f} +- {final.std() / np.sqrt(seeds):.3f} (standard error)"
-            f" over the last tenth of {steps[-1]:,} steps; optimal {OPTIMAL_RETURN};"
-            f" {seconds:.0f} s with compilation"
-        )
+        yield {
+            "Learner": label,
+            "Step size": f"{step_size:g}",
+            "Return": f"{final.mean():.3f} ± {final.std() / np.sqrt(seeds):.3f}",
+        }
         axes.plot(steps / 1000, returns.mean(0), linewidth=1, label=label)
     axes.set(xlabel="thousand steps", ylabel=f"discounted return, mean of {seeds} seeds")
     axes.legend(loc="center")

@@ -42,11 +42,16 @@ def expert(presets: Presets = None, episodes: int = 64, rooms: int = 32) -> Iter
         }
 
 
-def learn(runs: Path = RUNS, presets: Presets = None, steps: int = 0) -> None:
+def learn(runs: Path = RUNS, presets: Presets = None, steps: int = 0) -> Iterator[Row]:
     """A PPO run for each benchmark task, scored on sampled actions in test rooms."""
     for preset in presets or BENCHMARK:
         env_id, budget = f"Household/{preset}-v0", {"total_steps": steps} if steps else {}
-        train.train(env_id, runs / preset, **budget)
+        train.train(env_id, runs / preset, quiet=True, **budget)
         policy = train.load_policy(runs / preset, deterministic=False)
         env, params = jaxenvs.make(env_id, split="test")
-        print(preset, train.evaluate(env, params, policy, jax.random.key(0)), flush=True)
+        result = jaxenvs.evaluate(env, params, policy, jax.random.key(0))
+        yield {
+            "Task": preset,
+            "PPO's success, %": f"{100 * result.success_rate:.1f}",
+            "Its return": f"{result.mean_return:.1f}",
+        }

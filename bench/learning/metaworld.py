@@ -1,6 +1,7 @@
 """Train PPO on Meta-World with the shipped settings, then run each policy in every simulator."""
 
 import json
+from collections.abc import Iterator
 from pathlib import Path
 from typing import Any
 
@@ -10,7 +11,7 @@ import numpy as np
 from matplotlib.figure import Figure
 
 from bench.processes import ROOT, connect, peer
-from bench.tables import print_table
+from bench.tables import Row
 from jaxenvs import metaworld
 from jaxenvs import train as trainer
 from jaxenvs.train.checkpoint import load, seed_folder
@@ -58,23 +59,29 @@ def transfer(tasks: str = MT10, simulators: str = SIMULATORS, runs: Path = RUNS)
                 policy = trainer.load_policy(folder)
                 rates = (success_here if is_ours else success_in_original)(env, params, policy)
                 (folder / f"transfer-{simulator}.json").write_text(json.dumps(rates, indent=1))
-                print(task, folder.name, simulator, np.mean(list(rates.values())), flush=True)
+                print(task, folder.name, simulator, rates, flush=True)
 
 
-def report(tasks: str = MT10, simulators: str = SIMULATORS, runs: Path = RUNS) -> None:
-    """Print each run's figures, and draw their curves. Gaps are from the first simulator."""
+def report(tasks: str = MT10, simulators: str = SIMULATORS, runs: Path = RUNS) -> Iterator[Row]:
+    """A row for each id, with each seed's figure in a cell. The curves go to RUNS/curves.png.
+
+    The gap is the mean over tasks of that between the first simulator and the last.
+    """
     names, sims = tasks.split(","), simulators.split(",")
     figure = Figure(figsize=(4.5 * len(names), 3.2), layout="constrained")
     for task, axes in zip(names, figure.subplots(1, len(names), squeeze=False)[0], strict=True):
+        seeds = []
         for folder in seeds_of(runs / task):
             metrics = json.loads((folder / "metrics.json").read_text())
-            print_run(f"{task} {folder.name}", metrics, {x: rates_in(folder, x) for x in sims})
+            seeds.append(figures_of(metrics, {x: rates_in(folder, x) for x in sims}))
             millions = [point["steps"] / 1e6 for point in metrics["curve"]]
             percents = [100 * point["success_rate"] for point in metrics["curve"]]
             (line,) = axes.plot(millions, percents, label=folder.name, lw=1)
             axes.plot(metrics["steps"] / 1e6, 100 * metrics["success_rate"], "o", c=line.get_c())
         axes.set(title=task, xlabel="million steps", ylabel="success, %", ylim=(-3, 103))
         axes.legend(loc="lower right")
+        cells = {x: ", ".join(f"{round(seed[x], 1):g}" for seed in seeds) for x in seeds[0]}
+        yield {"Id": task, **cells}
     figure.savefig(runs / "curves.png", dpi=110)
 
 
@@ -84,21 +91,20 @@ def seeds_of(folder: Path) -> list[Path]:
     raise FileNotFoundError(f"{folder} holds no runs. Make them with the command `train`.")
 
 
-def rates_in(folder: Path, simulator: str) -> dict[str, float]:
-    return json.loads((folder / f"transfer-{simulator}.json").read_text())
+def rates_in(folder: Path, simulator: str) -> np.ndarray:
+    """Each task's success, in %."""
+    rates = json.loads((folder / f"transfer-{simulator}.json").read_text())
+    return 100 * np.array(list(rates.values()))
 
 
-def print_run(title: str, metrics: dict[str, Any], rates: dict[str, dict[str, float]]) -> None:
-    first = next(iter(rates.values()))
-    table = 100 * np.array([[column[task] for column in rates.values()] for task in first])
-    gaps = abs(table - table[:, :1]).mean(0)
-    rows = {**dict(zip(first, table, strict=True)), "mean": table.mean(0), "mean gap": gaps}
-    print(f"\n{title}: {metrics['steps']:,} steps in {metrics['seconds'] / 60:.1f} minutes", end="")
-    print(f" on {metrics['backend']}, success {metrics['success_rate']:.1%}")
-    print_table(
-        {"Task": x} | {k: f"{v:.1f}" for k, v in zip(rates, row, strict=True)}
-        for x, row in rows.items()
-    )
+def figures_of(metrics: dict[str, Any], rates: dict[str, np.ndarray]) -> dict[str, float]:
+    columns = list(rates.values())
+    return {
+        "Minutes": metrics["seconds"] / 60,
+        "Success, %": 100 * metrics["success_rate"],
+        **{f"New goals, {simulator}": x.mean() for simulator, x in rates.items()},
+        "Gap, points": abs(columns[0] - columns[-1]).mean(),
+    }
 
 
 def success_here(env: Any, params: Any, policy: Any) -> dict[str, float]:

@@ -12,9 +12,9 @@ import mujoco
 import typer
 
 from bench.processes import ROOT, WORKER, connect
+from bench.speed.plot import plot
 from bench.speed.rate import THREADS
-from bench.speed.report import plot, table_names, write_tables
-from bench.tables import Row, print_table
+from bench.tables import Row, print_table, table_names, write_tables
 from bench.timing import timed
 from jaxenvs.core.checks import check_choice
 

@@ -9,11 +9,11 @@ from flax import struct
 from gymnax.environments.environment import EnvState
 
 from jaxenvs.core.environment import Params
-from jaxenvs.household.arrays import namespace
+from jaxenvs.household.arrays import take
 from jaxenvs.household.expert.goals import Plan
 from jaxenvs.household.observation import item_numbers, observe
 from jaxenvs.household.rules.room_state import RoomState
-from jaxenvs.household.rules.scoring import Rows, advancement_of, pack
+from jaxenvs.household.rules.scoring import RoomScorer, Rows, pack
 from jaxenvs.thor.tasks.task import HouseholdTask
 
 _PER_SLOT = (
@@ -108,7 +108,12 @@ def first_state(
 
 
 def score(tasks: Sequence[HouseholdTask], state: HouseholdState) -> Any:
-    return advancement_of(tasks, state.sizes.widths, state.task_id, state.world, state.candidates)
+    """The advancement of the state's task. In JAX all tasks are scored, as each costs little."""
+    scorer, widths = RoomScorer(state.world, state.candidates), state.sizes.widths
+    if (xp := state.world.xp) is np:
+        return np.int32(scorer.advancement(tasks[state.task_id], widths[state.task_id]))
+    scores = [scorer.advancement(*each) for each in zip(tasks, widths, strict=True)]
+    return take(xp.stack(scores), state.task_id).astype(np.int32)
 
 
 def observed(state: HouseholdState) -> dict[str, Any]:
@@ -120,7 +125,7 @@ def _padded(world: RoomState, sizes: Sizes) -> RoomState:
     def pad(array: Any, *lengths: int) -> Any:
         wanted = (*array.shape[: -len(lengths)], *lengths)
         extra = [(0, new - old) for new, old in zip(wanted, array.shape, strict=True)]
-        return namespace(array).pad(array, extra)
+        return np.pad(array, extra)
 
     fields = {name: pad(getattr(world, name), sizes.slots) for name in _PER_SLOT}
     for name in ("parents", "holders"):

@@ -16,7 +16,7 @@ from jaxenvs.household.rules.room_state import (
     SLICED,
     RoomState,
 )
-from jaxenvs.household.rules.scoring import TEMPERATURES, RoomScorer, Rows, pack
+from jaxenvs.household.rules.scoring import TEMPERATURES, Rows, assignment_scores
 from jaxenvs.thor.tasks.relations import CloseTo
 from jaxenvs.thor.tasks.task import HouseholdTask
 
@@ -69,7 +69,7 @@ def _goals(task: HouseholdTask, items: int, edges: int) -> Goals:
             if prop.name == "temperature":
                 temperatures[:, item] = [prop.accepts(name) for name in TEMPERATURES]
             elif prop.name in ("isCleared", "maxObjects"):
-                allowed = 0 if prop.name == "isCleared" else sum(map(prop.accepts, range(1, 16)))
+                allowed = 0 if prop.name == "isCleared" else prop.wanted
                 most_contents[item] = min(most_contents[item], allowed)
             elif not prop.is_fixed:
                 bit = OPEN if prop.name == "openness" else BIT[prop.name]
@@ -85,10 +85,9 @@ def _goals(task: HouseholdTask, items: int, edges: int) -> Goals:
 
 def plans(world: RoomState, task: HouseholdTask, goals: Goals, rows: Rows) -> Iterator[Plan]:
     """Plans for a task, beginning with the objects that already score most. `world` is NumPy's."""
-    widths = [len(row) for row in rows]
-    scores = RoomScorer(world, pack(rows, widths, sum(widths))).scores(task, widths).reshape(widths)
+    scores = assignment_scores(world, task, rows)
     for attempt, flat in enumerate(np.argsort(-scores.ravel(), kind="stable")):
-        choice = np.unravel_index(flat, widths)
+        choice = np.unravel_index(flat, scores.shape)
         if scores[choice] < 0:
             return
         objects = np.zeros(len(goals.on), np.uint8)

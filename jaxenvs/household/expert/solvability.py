@@ -21,7 +21,7 @@ from jaxenvs.household.expert.viewpoints import (
 )
 from jaxenvs.household.rules.commands import AIMED, CODE, COMMANDS, Arguments, perform
 from jaxenvs.household.rules.room_state import RoomState
-from jaxenvs.household.rules.scoring import RoomScorer, Rows, pack
+from jaxenvs.household.rules.scoring import Rows, is_solved
 from jaxenvs.household.rules.sight import closest_target
 from jaxenvs.thor.tasks.task import HouseholdTask
 
@@ -46,13 +46,11 @@ def verified_plan(
     rows: Rows,
 ) -> Plan | None:
     """A plan that completes the task when it is played out, with teleports in place of walking."""
-    widths = [len(row) for row in rows]
-    candidates = pack(rows, widths, sum(widths))
     for plan in islice(plans(world, task, goals, rows), _MOST_PLANS):
         now: RoomState | None = world
         seen: set[bytes] = set()
         while now is not None and len(seen) < _MOST_COMMANDS_PER_ITEM * len(rows):
-            if RoomScorer(now, candidates).advancement(task, widths) == task.max_advancement:
+            if is_solved(now, task, rows):
                 return plan
             if (situation := _situation(now)) in seen:
                 break

@@ -17,14 +17,7 @@ from jaxenvs.household.rooms.metadata import Labels, describe, read_scene, write
 from jaxenvs.household.rooms.setup import HostRoom
 from jaxenvs.household.rules.handling import carry
 from jaxenvs.household.rules.room_state import IN_REACH, VISIBLE, RoomState
-from jaxenvs.household.rules.scoring import (
-    RoomScorer,
-    Rows,
-    candidate_rows,
-    check_size,
-    pack,
-    with_pieces,
-)
+from jaxenvs.household.rules.scoring import Rows, candidate_rows, check_size, is_solved, with_pieces
 from jaxenvs.household.rules.sight import look
 from jaxenvs.thor.config.loading import Blueprint
 from jaxenvs.thor.config.scenes import SCENE_GROUPS
@@ -179,20 +172,11 @@ class StartGenerator:
         return Start(world, labels, rows, plan, np.resize(poses, (POSES, 3)), proof is not None)
 
     def _unsolved(self, world: RoomState, rows: Rows, poses: np.ndarray) -> np.ndarray:
-        widths = [len(row) for row in rows]
-        candidates, goals = pack(rows, widths, sum(widths)), self._goals
-
-        def is_solved(world: RoomState) -> bool:
-            return (
-                RoomScorer(world, candidates).advancement(self._task, widths)
-                == self._task.max_advancement
-            )
-
+        task, goals, lens = self._task, self._goals, self._controls.lens
         reads_sight = ((goals.on | goals.off) & (VISIBLE | IN_REACH)).any()
         if not (reads_sight or (world.held and goals.distance.any())):
-            return poses[: 0 if is_solved(world) else None]
-        lens = self._controls.lens
-        return poses[[not is_solved(look(_at(world, pose), lens)) for pose in poses]]
+            return poses[:0] if is_solved(world, task, rows) else poses
+        return poses[[not is_solved(look(_at(world, pose), lens), task, rows) for pose in poses]]
 
 
 def first_plan(world: RoomState, task: HouseholdTask, goals: Goals, rows: Rows) -> Plan:

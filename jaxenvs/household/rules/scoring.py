@@ -59,19 +59,14 @@ def unpack(candidates: Any, widths: Sequence[int]) -> list[Any]:
     return [candidates[end - width : end] for end, width in zip(ends, widths, strict=True)]
 
 
-def advancement_of(
-    tasks: Sequence[HouseholdTask],
-    widths: Sequence[Sequence[int]],
-    task_id: Any,
-    world: RoomState,
-    slots: Any,
-) -> Any:
-    """The score of one of several tasks. In JAX all are scored, as each costs little."""
-    tally = RoomScorer(world, slots)
-    if world.xp is np:
-        return np.int32(tally.advancement(tasks[task_id], widths[task_id]))
-    scores = [tally.advancement(*each) for each in zip(tasks, widths, strict=True)]
-    return take(world.xp.stack(scores), task_id).astype(np.int32)
+def assignment_scores(world: RoomState, task: HouseholdTask, rows: Rows) -> np.ndarray:
+    """The score of every assignment, with an axis for each item. `world` is NumPy's."""
+    widths = [len(row) for row in rows]
+    return RoomScorer(world, pack(rows, widths, sum(widths))).scores(task, widths).reshape(widths)
+
+
+def is_solved(world: RoomState, task: HouseholdTask, rows: Rows) -> bool:
+    return assignment_scores(world, task, rows).max() == task.max_advancement
 
 
 class RoomScorer:

@@ -32,10 +32,10 @@ def in_any_row(rows: Any) -> Any:
 
 
 def least(values: Any, count: int) -> Any:
-    """The indices of the `count` least values along the last axis, in order."""
+    """The indices of up to `count` least values along the last axis, in order."""
     if namespace(values) is np:
         return np.argsort(values, kind="stable")[..., :count]
-    return jax.lax.top_k(-values, count)[1]
+    return jax.lax.top_k(-values, min(count, values.shape[-1]))[1]
 
 
 def closest(distances: Any, allowed: Any) -> Any:

@@ -30,13 +30,14 @@ _REFUSED = {
 _SHORTEST_PLANNED_STRIDE = 0.1
 _REFUSAL = -1  # the code of no command
 _LOOKS = ("LookUp", "LookDown")
+_MOTIONS = (*BEARINGS, "RotateLeft", "RotateRight", *_LOOKS)
 
 
 class Decoded(NamedTuple):
     """An action as a command. `number` is its index plus 1, or 0 if it is outside the space."""
 
     code: Any
-    order: Arguments
+    args: Arguments
     number: Any
 
 
@@ -54,9 +55,13 @@ class Controls:
         self._actions = Actions(config).enabled
         self.names = tuple(action.name for action in self._actions)
         self.commands = frozenset(action.command for action in self._actions)
+        # Each action's amount in discrete mode, and the ends of its range in continuous mode.
+        self._amounts = np.array([self._discrete(each) for each in self._actions], np.float32)
+        parameters = (action.parameter for action in self._actions)
+        self._ranges = np.array([(x.low, x.high) if x else (1, 1) for x in parameters], "float32").T
         self.lens = Lens.of(config.controller_parameters)
         self.is_forced = self._modifiers.force_action
-        self.step_sizes = self._gait()
+        self.step_sizes = self._planned_step_sizes()
         parts: dict[str, Any] = {"action_index": spaces.Discrete(len(self.names))}
         if not self._modifiers.discrete_actions:
             parts["action_parameter"] = spaces.Box(0.0, 1.0, (), jnp.float32)
@@ -74,17 +79,15 @@ class Controls:
         is_chosen = parts["action_index"] == np.arange(len(self.names))
         index, is_number = is_chosen.argmax(), True
         code = take(np.array([CODE[each.command] for each in self._actions], np.int32), index)
-        amounts: Any = np.array([self._discrete(each) for each in self._actions], np.float32)
+        amounts: Any = self._amounts
         longest = self._values.movement_magnitude
         if "action_parameter" in parts:
             fraction, longest = parts["action_parameter"], 1.0
-            low, high = self._ranges()
+            low, high = self._ranges
             amounts = low + jnp.nan_to_num(fraction).clip(0, 1) * (high - low)
             amounts = jnp.where(self._among(_LOOKS), jnp.round(amounts, 1), amounts)
             # Unity refuses a move or a turn of 0, and takes a look of 0 for 30 degrees.
-            is_idle = self._among([*BEARINGS, "RotateLeft", "RotateRight", *_LOOKS]) & (
-                amounts == 0
-            )
+            is_idle = self._among(_MOTIONS) & (amounts == 0)
             is_number = ~take(is_idle | (low != high) & jnp.isnan(fraction), index)
 
         openable = ~kinds.HANGS_UNITY if self._modifiers.partial_openness else kinds.OPENABLE
@@ -96,9 +99,9 @@ class Controls:
         else:
             target = closest_target(world, suitable)
         is_tried = is_chosen.any() & is_number & self._has_tools(world, code)
-        order = Arguments(target, take(amounts, index), self.is_forced, longest)
+        args = Arguments(target, take(amounts, index), self.is_forced, longest)
         number = (index + 1).astype(jnp.int32) * is_chosen.any()
-        return Decoded(jnp.where(is_tried, code, _REFUSAL), order, number)
+        return Decoded(jnp.where(is_tried, code, _REFUSAL), args, number)
 
     def encode(self, code: jax.Array) -> Any:
         """The action for one of the planner's commands. For one that is not enabled, a turn."""
@@ -110,9 +113,8 @@ class Controls:
         index = take(np.array([indices.get(name, turn) for name in COMMANDS], np.int32), code)
         if self._modifiers.discrete_actions:
             return index
-        low, high = self._ranges()
-        amounts = np.array([self._discrete(action) for action in self._actions], np.float32)
-        fractions = (amounts - low) / np.where(low == high, 1, high - low)
+        low, high = self._ranges
+        fractions = (self._amounts - low) / np.where(low == high, 1, high - low)
         return {"action_index": index, "action_parameter": take(fractions, index) * ~closes}
 
     def check_can_plan(self) -> StepSizes:
@@ -124,7 +126,7 @@ class Controls:
             )
         return self.step_sizes
 
-    def _gait(self) -> StepSizes | None:
+    def _planned_step_sizes(self) -> StepSizes | None:
         stride, turn = self._values.movement_magnitude, self._values.rotation_degrees
         can_steer = {"MoveAhead", "RotateRight"} <= self.commands and 90 % turn == 0
         if not (can_steer and _SHORTEST_PLANNED_STRIDE <= stride <= LONGEST_SUBSTEP):
@@ -146,12 +148,6 @@ class Controls:
     def _discrete(self, action: Action) -> float:
         setting = action.parameter and action.parameter.discrete
         return getattr(self._values, setting) if setting else 1.0
-
-    def _ranges(self) -> np.ndarray:
-        ends = [
-            (a.parameter.low, a.parameter.high) if a.parameter else (1, 1) for a in self._actions
-        ]
-        return np.array(ends, np.float32).T
 
     def _among(self, commands: Any) -> np.ndarray:
         return np.array([action.command in commands for action in self._actions])

@@ -201,8 +201,8 @@ class Household(Renderable, Env):
         params, controls = checked_params(self, params), self._controls
         check_shape("state's time", state.time, ())
         state = jax.tree.map(jnp.asarray, state)
-        code, order, number = controls.decode(state.world, action)
-        succeeded, world = perform(state.world, controls.lens, code, order, controls.commands)
+        code, args, number = controls.decode(state.world, action)
+        succeeded, world = perform(state.world, controls.lens, code, args, controls.commands)
         state, before = state.replace(world=world, time=state.time + 1), state.advancement
         # As in RL-THOR, a failed action is not scored.
         after = jnp.where(succeeded, score(self._tasks, state), before)

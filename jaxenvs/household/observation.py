@@ -65,7 +65,7 @@ def observe(world: RoomState, items: Any, succeeded: Any) -> dict[str, Any]:
     """The objects that the task could use come first, and then the others, each by distance."""
     xp, pose, distances = world.xp, world.pose, world.distances()
     rank = xp.where(world.has(IN_SIGHT), distances + (items == 0) * np.float32(1000), np.inf)
-    slots = least(rank, min(ROWS, len(rank)))
+    slots = least(rank, ROWS)
     slots = xp.pad(slots * world.has(IN_SIGHT, slots), (0, ROWS - len(slots)))
 
     flags, (x, y, z) = take(world.flags, slots), take(world.position, slots)

@@ -3,7 +3,6 @@
 from collections.abc import Sequence
 from typing import Any, NamedTuple
 
-import jax
 import numpy as np
 from flax import struct
 from gymnax.environments.environment import EnvState
@@ -16,17 +15,7 @@ from jaxenvs.household.rules.room_state import RoomState
 from jaxenvs.household.rules.scoring import RoomScorer, Rows, pack
 from jaxenvs.thor.tasks.task import HouseholdTask
 
-_PER_SLOT = (
-    "kind",
-    "flags",
-    "position",
-    "offset",
-    "half",
-    "openness",
-    "warmth",
-    "switch",
-    "origin",
-)
+_PER_SLOT = "kind", "flags", "position", "offset", "half", "openness", "warmth", "switch", "origin"
 
 
 class Sizes(NamedTuple):
@@ -46,10 +35,6 @@ class Sizes(NamedTuple):
     @property
     def candidates(self) -> int:
         return max(map(sum, self.widths))
-
-
-def largest(sizes: Sequence[Sizes]) -> Sizes:
-    return jax.tree.map(lambda *numbers: max(numbers), sizes[0], *sizes)
 
 
 @struct.dataclass

@@ -26,7 +26,7 @@ from jaxenvs.household.rules.sight import Lens
 
 _MOVES = np.array([CODE[name] for name in BEARINGS])
 _UNREACHED = np.int16(30_000)
-# A route's value is this many times its moves, plus how little its first move is liked.
+# A route's value is this many times its moves, plus its first move's rank by turning needed.
 _PER_MOVE = 4
 
 
@@ -42,14 +42,14 @@ def next_command(
     pose, lattice = world.pose, lattice_of(world, step_sizes, span)
     # The lattice's four directions, from the one that takes the least turning.
     turns = _signed(lattice.yaw + np.arange(0, 360, 90) - pose.yaw)
-    liking = jnp.argsort(abs(turns + 1))
-    routes = _routes(lattice, span, jnp.argsort(liking).astype(jnp.int16))
+    by_turning = jnp.argsort(abs(turns + 1))
+    routes = _routes(lattice, span, jnp.argsort(by_turning).astype(jnp.int16))
     metres = jnp.where(routes < _UNREACHED, routes // _PER_MOVE * step_sizes.stride, jnp.inf)
     is_found, cell, yaw, horizon = _viewpoint(world, lens, step_sizes, subgoal, lattice, metres)
 
-    to_way = turns[liking[routes[cell] % _PER_MOVE]]
+    to_way = turns[by_turning[routes[cell] % _PER_MOVE]]
     # It can step sideways and back, if those are enabled, but only along the lattice.
-    to_lattice = turns[liking[0]] if "MoveBack" in commands else to_way
+    to_lattice = turns[by_turning[0]] if "MoveBack" in commands else to_way
     move = jnp.asarray(_MOVES)[jnp.round(to_way / 90).astype(jnp.int32) % 4]
     has_arrived = cell == lattice.own
     turn, look = jnp.where(has_arrived, _signed(yaw - pose.yaw), to_lattice), horizon - pose.horizon
@@ -75,13 +75,13 @@ def _signed(degrees: Any) -> Any:
     return (degrees + 180) % 360 - 180
 
 
-def _routes(lattice: Lattice, span: int, dislikes: jax.Array) -> jax.Array:
+def _routes(lattice: Lattice, span: int, ranks: jax.Array) -> jax.Array:
     """The value of the best route from the agent to each cell."""
     cells = jnp.arange(span * span)
     values = jnp.where(cells == lattice.own, 0, _UNREACHED).astype(jnp.int16)
     for direction, offset in enumerate((span, 1, -span, -1)):
         is_next = (cells == lattice.own + offset) & lattice.is_free
-        values = jnp.where(is_next, _PER_MOVE + dislikes[direction], values)
+        values = jnp.where(is_next, _PER_MOVE + ranks[direction], values)
     is_settled = (values < _UNREACHED) | ~lattice.is_free
 
     def spread(carry: tuple[jax.Array, Any]) -> tuple[jax.Array, Any]:

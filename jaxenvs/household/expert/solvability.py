@@ -76,15 +76,15 @@ def _carry_out(
         return None
     if (there := _viewpoint(world, controls, lattice, subgoal)) is None:
         return None
-    order = Arguments(0, controls.usual_amount(name) if name in controls.commands else 0, False, 0)
-    _, world = perform(there, controls.lens, CODE["Done"], order, ["Done"])
+    args = Arguments(0, controls.usual_amount(name) if name in controls.commands else 0, False, 0)
+    _, world = perform(there, controls.lens, CODE["Done"], args, ["Done"])
     if name in AIMED:
-        order = order._replace(
+        args = args._replace(
             target=closest_target(world, subgoal.rivals), forced=controls.is_forced
         )
     if name == "Done":
         return world
-    succeeded, world = perform(world, controls.lens, subgoal.code, order, [name])
+    succeeded, world = perform(world, controls.lens, subgoal.code, args, [name])
     return world if succeeded else None
 
 

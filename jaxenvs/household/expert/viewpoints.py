@@ -93,7 +93,7 @@ def cells_to_try(
         xp.sqrt(xp.where(take(is_goal, goals), squares, 1e4).min(-1)) + _COST_OF_A_METRE * metres
     )
     costs = xp.where(np.arange(len(costs)) == lattice.own, -1, costs)
-    cells = least(costs, min(MOST_CELLS, len(costs)))
+    cells = least(costs, MOST_CELLS)
     cells = xp.pad(cells, (0, MOST_CELLS - len(cells)))
     return cells, take(costs, cells) < np.inf
 
@@ -107,7 +107,7 @@ def can_act_from(
     squares = (at_x - x[:, None]) ** 2 + (at_y - world.pose.y) ** 2 + (at_z - z[:, None]) ** 2
     is_rival = subgoal.rivals & ~world.has(HELD)
     squares = xp.where(is_rival, squares, np.inf)
-    slots = least(squares, min(_RIVALS, len(world.slots)))
+    slots = least(squares, _RIVALS)
     squares, slots = xp.take_along_axis(squares, slots, -1)[:, None], slots[:, None]
     pose = world.pose.replace(  # type: ignore[attr-defined]
         x=x[:, None, None], z=z[:, None, None], yaw=yaw[:, None], horizon=horizon[:, None]

@@ -37,12 +37,8 @@ class Events:
         controls: Controls,
         start_table: StartTable,
     ) -> None:
-        self._tasks, self._goals, self._lens, self._start_table = (
-            tasks,
-            goals,
-            controls.lens,
-            start_table,
-        )
+        self._tasks, self._goals, self._lens = tasks, goals, controls.lens
+        self._start_table = start_table
         self._labels = dict(start_table.labels)
 
     def begin(self, metadata: Metadata, task_id: Any) -> HouseholdState:
@@ -93,10 +89,10 @@ class Events:
         return metadata | {"lastActionSuccess": bool(state.action_succeeded)}
 
     def send(self, state: HouseholdState, action: str, arguments: Mapping[str, Any]) -> Any:
-        stage = HostRoom(state.world, self._labels_of(state), self._lens)
-        stage.send(action, **arguments)
-        state = state.replace(world=stage.world, action_succeeded=np.bool_(stage.succeeded))
-        return self._scored(state) if stage.succeeded else state
+        room = HostRoom(state.world, self._labels_of(state), self._lens)
+        room.send(action, **arguments)
+        state = state.replace(world=room.world, action_succeeded=np.bool_(room.succeeded))
+        return self._scored(state) if room.succeeded else state
 
     def _labels_of(self, state: HouseholdState) -> Labels:
         """A state from another environment has lost its ids, and gets new ones."""

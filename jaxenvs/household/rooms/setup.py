@@ -74,6 +74,6 @@ class HostRoom:
         self.world = self.world.replace(pose=pose)  # type: ignore[attr-defined]
         self._perform("Done", Arguments(0, 0, True, 0))
 
-    def _perform(self, action: str, order: Arguments) -> None:
-        succeeded, self.world = perform(self.world, self._lens, CODE[action], order, [action])
+    def _perform(self, action: str, args: Arguments) -> None:
+        succeeded, self.world = perform(self.world, self._lens, CODE[action], args, [action])
         self.succeeded = bool(succeeded)

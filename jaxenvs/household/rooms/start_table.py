@@ -9,12 +9,12 @@ import numpy as np
 
 from jaxenvs.household.arrays import take
 from jaxenvs.household.controls import Controls
-from jaxenvs.household.rooms.starts import POSES, USUAL_GAIT, Start
+from jaxenvs.household.rooms.starts import POSES, USUAL_STEP_SIZES, Start
 from jaxenvs.household.rules.handling import carry
 from jaxenvs.household.rules.room_state import RoomState
 from jaxenvs.household.rules.scoring import Rows, check_size
 from jaxenvs.household.rules.sight import look
-from jaxenvs.household.state import HouseholdState, Sizes, first_state, largest, observed, score
+from jaxenvs.household.state import HouseholdState, Sizes, first_state, observed, score
 from jaxenvs.thor.tasks.task import HouseholdTask
 
 _SLOTS_AT_A_TIME = 8  # the width of a CPU's vectors
@@ -26,11 +26,8 @@ class StartTable:
     def __init__(
         self, tasks: Sequence[HouseholdTask], starts: Sequence[Sequence[Start]], controls: Controls
     ) -> None:
-        self._tasks, self._gait, self._lens = (
-            tasks,
-            controls.step_sizes or USUAL_GAIT,
-            controls.lens,
-        )
+        self._tasks, self._lens = tasks, controls.lens
+        self._step_sizes = controls.step_sizes or USUAL_STEP_SIZES
         self._starts = [(task_id, x) for task_id, each in enumerate(starts) for x in each]
         self._count = np.array([len(each) for each in starts], np.int32)
         self._first = (self._count.cumsum() - self._count).astype(np.int32)
@@ -42,11 +39,11 @@ class StartTable:
         widths = [(1,) * len(task.properties) for task in self._tasks]
         widths[task_id] = tuple(map(len, rows))
         slots = -(-len(world.slots) // _SLOTS_AT_A_TIME) * _SLOTS_AT_A_TIME
-        return Sizes(slots, len(world.parents), self._gait.span(world.walls), tuple(widths))
+        return Sizes(slots, len(world.parents), self._step_sizes.span(world.walls), tuple(widths))
 
     def fitting(self, sizes: Sequence[Sizes]) -> Sizes:
         """The least sizes that hold all of these, if the tasks can be scored at those."""
-        result = largest(sizes)
+        result = jax.tree.map(lambda *numbers: max(numbers), sizes[0], *sizes)
         for task, widths in zip(self._tasks, result.widths, strict=True):
             check_size(task, widths)
         return result

@@ -29,7 +29,7 @@ from jaxenvs.thor.tasks.task import HouseholdTask
 
 POSES = 32
 SPLITS = ("train", "test")
-USUAL_GAIT = StepSizes(0.25, 45, 30)
+USUAL_STEP_SIZES = StepSizes(0.25, 45, 30)
 # How many rooms in a row may be of no use before a task is given up.
 _PATIENCE = 40
 _FEWEST_CELLS = 40
@@ -150,16 +150,16 @@ class StartGenerator:
         world, labels = read_scene(metadata, with_pieces=bool(controls.commands & _CUTS))
         if self._randomization.random_agent_spawn:
             world = world.moved(yaw=30 * rng.integers(12), horizon=0, standing=True)
-        lattice = walkable(world, controls.step_sizes or USUAL_GAIT)
+        lattice = walkable(world, controls.step_sizes or USUAL_STEP_SIZES)
         if is_generated and lattice.is_free.sum() < _FEWEST_CELLS:
             raise IncompatibleSceneError(f"The agent is boxed in, in {labels.scene}.")
         roams = is_generated or self._randomization.random_agent_spawn
         poses = _draw_poses(world, lattice, rng, roams)
-        stage = HostRoom(look(_at(world, poses[0]), controls.lens), labels, controls.lens)
+        room = HostRoom(look(_at(world, poses[0]), controls.lens), labels, controls.lens)
         if self._randomization.random_object_spawn and not is_generated:
-            stage.scatter(rng)
-        scorer = task.bind(task.set_up(stage.metadata, stage.send))
-        world = stage.world
+            room.scatter(rng)
+        scorer = task.bind(task.set_up(room.metadata, room.send))
+        world = room.world
         rows = with_pieces(candidate_rows(scorer, labels.ids), world)
         check_size(task, [len(row) for row in rows])
         poses = self._unsolved(world, rows, poses)

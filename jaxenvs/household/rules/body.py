@@ -13,7 +13,7 @@ RADIUS = 0.2
 # A move is tested at points this far apart, or nearer.
 LONGEST_SUBSTEP = 0.25
 HIGHEST_LOOK, LOWEST_LOOK = -30, 60
-_GIVE = 0.02  # a box bounds the model that is drawn, and what collides may be a little smaller
+_TOLERANCE = 0.02  # a model's collider may be a little smaller than its bounding box
 
 
 def gap_to_model(x: Any, z: Any, half_x: Any, half_z: Any, is_round: Any) -> Any:
@@ -45,7 +45,7 @@ def is_free(world: RoomState, x: Any, z: Any) -> Any:
         low_x, low_z, high_x, high_z = world.walls
         return xp.minimum(xp.minimum(x - low_x, high_x - x), xp.minimum(z - low_z, high_z - z))
 
-    needed = xp.minimum((RADIUS - _GIVE) * world.has(BLOCKS, blockers), gap(pose.x, pose.z))
+    needed = xp.minimum((RADIUS - _TOLERANCE) * world.has(BLOCKS, blockers), gap(pose.x, pose.z))
     is_clear = (gap(x[..., None], z[..., None]) >= needed).all(-1)
     return is_clear & (to_walls(x, z) >= xp.minimum(RADIUS, to_walls(pose.x, pose.z)))
 

@@ -37,41 +37,41 @@ _Rule = Callable[[RoomState, Arguments], tuple[Any, RoomState]]
 
 
 def _flag(needs: str, bit: int, value: bool) -> _Rule:
-    return lambda world, order: changes.set_flag(world, order.target, needs, bit, value)
+    return lambda world, args: changes.set_flag(world, args.target, needs, bit, value)
 
 
 BEARINGS = {"MoveAhead": 0, "MoveRight": 90, "MoveBack": 180, "MoveLeft": 270}
 _UNAIMED: dict[str, _Rule] = {
-    "RotateLeft": lambda world, order: body.turn(world, -order.amount),
-    "RotateRight": lambda world, order: body.turn(world, order.amount),
-    "LookUp": lambda world, order: body.tilt(world, -order.amount),
-    "LookDown": lambda world, order: body.tilt(world, order.amount),
+    "RotateLeft": lambda world, args: body.turn(world, -args.amount),
+    "RotateRight": lambda world, args: body.turn(world, args.amount),
+    "LookUp": lambda world, args: body.tilt(world, -args.amount),
+    "LookDown": lambda world, args: body.tilt(world, args.amount),
     "Crouch": lambda world, _: body.rise(world, False),
     "Stand": lambda world, _: body.rise(world, True),
     "DropHandObject": lambda world, _: handling.drop(world),
-    "ThrowObject": lambda world, order: changes.throw(world, order.amount),
+    "ThrowObject": lambda world, args: changes.throw(world, args.amount),
     "Done": lambda world, _: (True, world),
 }
 AIMED: dict[str, _Rule] = {
-    "PickupObject": lambda world, order: handling.pick_up(world, order.target),
-    "PutObject": lambda world, order: handling.put(world, order.target, order.forced),
-    "OpenObject": lambda world, order: changes.open_to(world, order.target, order.amount),
-    "CloseObject": lambda world, order: changes.open_to(world, order.target, 0 * order.amount),
-    "ToggleObjectOn": lambda world, order: changes.switch_on(world, order.target),
+    "PickupObject": lambda world, args: handling.pick_up(world, args.target),
+    "PutObject": lambda world, args: handling.put(world, args.target, args.forced),
+    "OpenObject": lambda world, args: changes.open_to(world, args.target, args.amount),
+    "CloseObject": lambda world, args: changes.open_to(world, args.target, 0 * args.amount),
+    "ToggleObjectOn": lambda world, args: changes.switch_on(world, args.target),
     "ToggleObjectOff": _flag("toggleable", ON, False),
     "FillObjectWithLiquid": _flag("canFillWithLiquid", FILLED, True),
     "EmptyLiquidFromObject": _flag("canFillWithLiquid", FILLED, False),
     "UseUpObject": _flag("canBeUsedUp", USED_UP, True),
     "DirtyObject": _flag("dirtyable", DIRTY, True),
-    "BreakObject": lambda world, order: changes.smash(world, order.target),
-    "SliceObject": lambda world, order: changes.cut(world, order.target),
+    "BreakObject": lambda world, args: changes.smash(world, args.target),
+    "SliceObject": lambda world, args: changes.cut(world, args.target),
 }
 COMMANDS = (*BEARINGS, *_UNAIMED, *AIMED)
 CODE = {name: code for code, name in enumerate(COMMANDS)}
 
 
 def perform(
-    world: RoomState, lens: Lens, code: Any, order: Arguments, possible: Collection[str]
+    world: RoomState, lens: Lens, code: Any, args: Arguments, possible: Collection[str]
 ) -> tuple[Any, RoomState]:
     """Try the command `code`, and let a step's time pass. Gives whether the command succeeded.
 
@@ -81,12 +81,12 @@ def perform(
     if moves := [name for name in BEARINGS if name in possible]:
         bearing = sum((code == CODE[name]) * BEARINGS[name] for name in moves)
         is_move = sum(code == CODE[name] for name in moves) > 0
-        outcomes.append((is_move, *body.walk(world, bearing, order.amount, order.longest)))
-    can_touch = world.has(WHOLE if order.forced else IN_REACH, order.target)
+        outcomes.append((is_move, *body.walk(world, bearing, args.amount, args.longest)))
+    can_touch = world.has(WHOLE if args.forced else IN_REACH, args.target)
     for name, rule in (_UNAIMED | AIMED).items():
         if name in possible:
             is_tried = (code == CODE[name]) & (can_touch if name in AIMED else True)
-            outcomes.append((is_tried, *rule(world, order)))
+            outcomes.append((is_tried, *rule(world, args)))
     succeeded, result = False, world
     for is_tried, is_allowed, after in outcomes:
         succeeded |= is_tried & is_allowed

@@ -110,6 +110,7 @@ class RoomState:
         return (self.flags if slot is None else take(self.flags, slot)) & bits != 0
 
     def is_a(self, kinds: np.ndarray, slot: Any = None) -> Any:
+        """The entry in a table of `kinds` for each object, or for the one in `slot`."""
         return take(kinds, self.kind if slot is None else take(self.kind, slot))
 
     def box(self, slot: Any = None) -> tuple[Any, Any]:

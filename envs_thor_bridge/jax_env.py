@@ -36,9 +36,7 @@ class _Member(ITHOREnv):
     def step(self, action: dict[str, Any]) -> Any:
         *result, info = super().step(action)
         info["success"] = info["is_success"]
-        info["diverged"] = info[
-            "simulator_restarted"
-        ]  # so that an evaluation counts and reports it
+        info["diverged"] = info["simulator_restarted"]  # so that an evaluation reports it
         info["action_success"] = info["task_advancement"] is not None
         info["task_advancement"] = self._advancement
         info["task_id"] = self._task_index

@@ -11,13 +11,13 @@ import jax
 import numpy as np
 from jax.experimental import io_callback
 
+from jaxenvs.core.params import LARGEST_INT
 from jaxenvs.core.spaces import FlatSpace
 from jaxenvs.core.transforms.batching import per_world
 from jaxenvs.core.transforms.primitives import define_primitive
 from jaxenvs.host.interrupts import InterruptWatch
 from jaxenvs.host.worlds import Worlds
 
-INT32_MAX = 2**31 - 1
 # Numbers the resets and steps of all environments, so that none accepts another's state.
 _serials = itertools.count()
 
@@ -147,7 +147,7 @@ class Driver:
 
     def _new_state_ids(self) -> np.ndarray:
         """Each world's `world` and `serial`. All earlier states become stale."""
-        self._serial = next(_serials) % INT32_MAX
+        self._serial = next(_serials) % LARGEST_INT
         ids = np.full((self._count, 2), self._serial, np.int32)
         ids[:, 0] = self._indices
         return ids

@@ -124,12 +124,9 @@ class GymnasiumWorlds(Worlds):
         if len({id(env.unwrapped) for env in envs}) < len(envs):
             raise ValueError("The factory must return a new environment each time it is called.")
         self.observation_space, self.action_space = first.observation_space, first.action_space
-        for env in others:
-            if (env.observation_space, env.action_space) != (
-                self.observation_space,
-                self.action_space,
-            ):
-                raise ValueError("All the environments must have the same spaces.")
+        spaces = self.observation_space, self.action_space
+        if any((env.observation_space, env.action_space) != spaces for env in others):
+            raise ValueError("All the environments must have the same spaces.")
         self._observation_layout = FlatSpace.of_space(to_gymnax(self.observation_space))
         self._action_layout = FlatSpace.of_space(to_gymnax(self.action_space))
         # The environments get their own dtypes back, where JAX's are narrower.

@@ -12,11 +12,11 @@ from gymnax.environments import environment, spaces
 
 from jaxenvs.core.checks import check_host_callbacks, check_shape
 from jaxenvs.core.environment import Env, Params
-from jaxenvs.core.params import AT_LEAST_ONE, check_params
+from jaxenvs.core.params import AT_LEAST_ONE, LARGEST_INT, check_params
 from jaxenvs.core.spaces import FlatSpace
 from jaxenvs.core.transforms.batching import select
 from jaxenvs.core.transforms.programs import owned_jit
-from jaxenvs.host.driver import INT32_MAX, Driver
+from jaxenvs.host.driver import Driver
 from jaxenvs.host.spaces import to_gymnax
 from jaxenvs.host.worlds import Worlds
 
@@ -38,7 +38,7 @@ class HostState(environment.EnvState):
 class HostParams(Params):
     """A time limit, beside any that the simulators keep themselves."""
 
-    max_steps_in_episode: int = INT32_MAX
+    max_steps_in_episode: int = LARGEST_INT
 
 
 class HostEnv(Env):
@@ -63,7 +63,7 @@ class HostEnv(Env):
 
     @property
     def default_params(self) -> HostParams:
-        return HostParams(self.worlds.max_episode_steps or INT32_MAX)
+        return HostParams(self.worlds.max_episode_steps or LARGEST_INT)
 
     @property
     def num_actions(self) -> int:

@@ -9,9 +9,8 @@ import numpy as np
 from jaxenvs.core.checks import check_shape
 from jaxenvs.render.raycast.algebra import dot
 
-_TO_OPENCV = np.array(
-    [1, -1, -1], np.float32
-)  # from MuJoCo's axes, which have y up and z backwards
+# From MuJoCo's axes, which have y up and z backwards.
+_TO_OPENCV = np.array([1, -1, -1], np.float32)
 
 
 def intrinsic_matrix(half_height: jax.Array, width: int, height: int) -> jax.Array:

@@ -1,6 +1,5 @@
 """Pictures of worlds, from their joint positions."""
 
-import dataclasses
 from collections.abc import Mapping, Sequence
 from dataclasses import replace
 from functools import partial
@@ -189,7 +188,7 @@ class Renderer:
             view = checked_view(camera)
             lenses = [Lens(link, IDENTITY, view.tracking, 1.0) for link in self._mounts(view.body)]
             # Without its body, so that all bodies share a program.
-            view = dataclasses.replace(view, body=None, tracking=False)
+            view = replace(view, body=None, tracking=False)
         else:
             camera = match_choice("camera", camera, self.cameras)
             view, lenses = None, [scene.lenses[camera] for scene in self._scenes]
@@ -210,7 +209,7 @@ class Renderer:
             names = [{model.body(i).name for i in range(model.nbody)} for model in self.models]
             what = "body" if len(names) == 1 else "body, of those in every scene,"
             raise unknown(what, body, sorted(set.intersection(*names) - {""}))
-        return [scene.link_of(index) for scene, index in zip(self._scenes, ids, strict=True)]
+        return [scene.body_links[index] for scene, index in zip(self._scenes, ids, strict=True)]
 
     def _checked(self, snapshot: Snapshot) -> Snapshot:
         snapshot = Snapshot(*map(jnp.asarray, snapshot))

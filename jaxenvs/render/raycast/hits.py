@@ -26,12 +26,8 @@ def label_of(slots: np.ndarray) -> np.ndarray:
 
 
 def pack(depth: jax.Array, brightness: jax.Array, label: jax.Array) -> jax.Array:
-    return _word(
-        depth,
-        _rank(depth).astype(jnp.int32),
-        label,
-        (brightness * FULL_LIGHT + 0.5).astype(jnp.int32),
-    )
+    light = (brightness * FULL_LIGHT + 0.5).astype(jnp.int32)
+    return _word(depth, _rank(depth).astype(jnp.int32), label, light)
 
 
 def pack_finely(depth: jax.Array, brightness: jax.Array, label: jax.Array) -> jax.Array:

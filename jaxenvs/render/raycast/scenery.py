@@ -106,15 +106,16 @@ class Scenery:
         segments: Names by id, to which this model's are added.
 
     Attributes:
+        body_links: The link of each body.
         lenses: The cameras by name, with None for those that cannot be drawn from.
         textured: The bodies that have a shape with a texture.
     """
 
     def __init__(self, model: Any, markers: Sequence[Marker], segments: list[str]) -> None:
         self.links, self._segments = [Link()], segments
-        self._body_links = [0]
+        self.body_links = [0]
         for body in range(1, model.nbody):
-            self._body_links.append(self._add_body(model, body, first_mocap=len(markers)))
+            self.body_links.append(self._add_body(model, body, first_mocap=len(markers)))
         _check_has_only_shapes(model)
         shapes = [*map(model.geom, range(model.ngeom)), *map(model.site, range(model.nsite))]
         shapes = [x for x in shapes if x.group[0] < _FIRST_HIDDEN_GROUP and _rgba(model, x)[3] > 0]
@@ -136,15 +137,12 @@ class Scenery:
         """The link and its ancestors, without the root."""
         return [self.links[link], *self.chain(self.links[link].parent)] if link else []
 
-    def link_of(self, body: int) -> int:
-        return self._body_links[body]
-
     def _add(self, link: Link) -> int:
         self.links.append(link)
         return len(self.links) - 1
 
     def _add_body(self, model: Any, body: int, first_mocap: int) -> int:
-        link = self._body_links[model.body_parentid[body]]
+        link = self.body_links[model.body_parentid[body]]
         offset = pose_matrix(model.body_pos[body], model.body_quat[body])
         if (mocap := model.body_mocapid[body]) >= 0:
             turned = pose_matrix(quat=model.body_quat[body])
@@ -186,7 +184,7 @@ class Scenery:
             )
         looks = pack_colour(_rgba(model, shape)), self._segment(_body_name(model, body))
         offset = pose_matrix(shape.pos, shape.quat).tolist()
-        return Solid(*forms[kind], self._body_links[body], offset, *looks)
+        return Solid(*forms[kind], self.body_links[body], offset, *looks)
 
     def _marker_solid(self, marker: Marker, link: int) -> Solid:
         kinds = {"sphere": CAPSULE, "box": BOX, "cylinder": CYLINDER}
@@ -210,7 +208,7 @@ class Scenery:
         offset = pose_matrix(camera.pos, camera.quat)
         if tracking := mode == modes.mjCAMLIGHT_TRACK:
             offset[:3] = np.c_[camera.mat0.reshape(3, 3), camera.pos0]
-        link = self._body_links[camera.bodyid[0]]
+        link = self.body_links[camera.bodyid[0]]
         return Lens(link, offset.tolist(), int(tracking), np.tan(np.radians(camera.fovy[0]) / 2))
 
 

@@ -90,9 +90,8 @@ class Shader:
         chunk: int,
     ) -> None:
         looks = jnp.stack([surfaces.colour, *surfaces.finish], dtype=jnp.float32)
-        are_alike = ((looks == looks[:, :1]) | ~is_common).all() & (
-            surfaces.sky == surfaces.sky[0]
-        ).all()
+        has_one_sky = (surfaces.sky == surfaces.sky[0]).all()
+        are_alike = ((looks == looks[:, :1]) | ~is_common).all() & has_one_sky
         has_backdrop = are_alike & is_common.any() & (len(seen) > 1)
         self._canvas, self._chunk = canvas, chunk
         self._geometry, self._surfaces = _with_first_again((targets.geometry, surfaces))

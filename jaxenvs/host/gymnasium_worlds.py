@@ -9,7 +9,7 @@ from typing import Any
 import gymnasium
 import numpy as np
 
-from jaxenvs.core.checks import check_host_callbacks
+from jaxenvs.core.checks import check_flag, check_host_callbacks
 from jaxenvs.core.spaces import FlatSpace
 from jaxenvs.host.host_env import HostEnv, HostParams
 from jaxenvs.host.spaces import to_gymnax
@@ -167,6 +167,7 @@ def from_gymnasium(
         **options: Passed to `gymnasium.make` or to the function.
     """
     check_host_callbacks("from_gymnasium")  # before any simulator starts
+    check_flag("threads", threads)
     limit = None
     factory: Callable[[], gymnasium.Env]
     if isinstance(env, gymnasium.Env):

@@ -254,6 +254,8 @@ def test_bad_arguments():
         from_gymnasium(lambda: shared, 2)
     with pytest.raises(ValueError, match="num_envs must be"):
         from_gymnasium(Tally, 0)
+    with pytest.raises(ValueError, match="value of `threads` 4"):
+        from_gymnasium(Tally, 2, threads=4)
 
 
 def test_ctrl_c_stops_a_scan_but_one_that_was_handled_earlier_does_not():

@@ -19,7 +19,7 @@ from gymnasium.error import ClosedEnvironmentError, ResetNeeded
 from jaxenvs.adapters import programs
 from jaxenvs.adapters.rows import Outcome, Uploads, each_array, where, with_rows
 from jaxenvs.adapters.source import Source
-from jaxenvs.adapters.spaces import checked_action, to_gymnasium
+from jaxenvs.adapters.spaces import checked_action, checked_vector, to_gymnasium
 from jaxenvs.core.checks import check_count
 from jaxenvs.core.environment import Env
 from jaxenvs.core.machine.devices import device_for
@@ -283,10 +283,7 @@ class Batch:
     def _checked_variation(self, variation: Any) -> np.ndarray:
         if not self.env.variation_size:
             raise ValueError(f"{self.env.name} has no variations to start from.")
-        array, size = np.asarray(variation, np.float32), self.env.variation_size
-        if array.shape != (size,) or not np.isfinite(array).all():
-            raise ValueError(f"A variation must be {size} finite numbers, not {variation!r}.")
-        return array
+        return checked_vector("A variation", variation, self.env.variation_size)
 
     def _begin(self, mask: np.ndarray, obs: Any, states: Any) -> None:
         """Take the result of a reset into the worlds of `mask`."""

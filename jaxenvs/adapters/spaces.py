@@ -1,4 +1,4 @@
-"""gymnax spaces as Gymnasium spaces, and the check of actions against them."""
+"""gymnax spaces as Gymnasium spaces, and the checks of actions and other vectors."""
 
 from typing import Any
 
@@ -18,6 +18,13 @@ def to_gymnasium(space: Any) -> gymnasium.Space:
     dtype: Any = np.dtype(space.dtype)
     low, high = (np.full(space.shape, bound, dtype) for bound in (space.low, space.high))
     return gymnasium.spaces.Box(low, high, dtype=dtype)
+
+
+def checked_vector(what: str, values: Any, size: int, dtype: Any = np.float32) -> np.ndarray:
+    array = np.asarray(values, dtype)
+    if array.shape != (size,) or not np.isfinite(array).all():
+        raise ValueError(f"{what} must be {size} finite numbers, not {values!r}.")
+    return array
 
 
 def checked_action(space: gymnasium.Space, action: Any, leading: tuple[int, ...]) -> Any:

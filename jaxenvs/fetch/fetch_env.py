@@ -10,7 +10,7 @@ import numpy as np
 from flax import struct
 from gymnax.environments import spaces
 
-from jaxenvs.core.checks import check_choice, check_shape
+from jaxenvs.core.checks import check_choice, check_flag, check_shape
 from jaxenvs.core.environment import Info
 from jaxenvs.core.episodes import steps_left
 from jaxenvs.core.goals import entry_of
@@ -114,8 +114,8 @@ class FetchEnv(RobotEnv):
         fused: bool | None,
     ) -> None:
         check_choice("reward_type", reward_type, ("sparse", "dense"))
-        check_choice("value of `assist_reach`", assist_reach, (True, False))
-        check_choice("value of `visual_targets`", visual_targets, (True, False))
+        check_flag("assist_reach", assist_reach)
+        check_flag("visual_targets", visual_targets)
         if not (reward_fn is None or callable(reward_fn)):
             raise TypeError(
                 f"reward_fn must be a function (achieved, desired, info), not {reward_fn!r}."

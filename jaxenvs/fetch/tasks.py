@@ -5,7 +5,7 @@ from typing import Any
 import jax
 import numpy as np
 
-from jaxenvs.core.checks import check_choice
+from jaxenvs.core.checks import check_choice, check_flag
 from jaxenvs.fetch import experts, grid
 from jaxenvs.fetch.fetch_env import FetchEnv, FetchParams, FetchState, RewardFunction
 from jaxenvs.fetch.goal_info import LEAVING_REWARD
@@ -72,7 +72,7 @@ class Rearrangement(FetchEnv):
         fused: bool | None = None,
     ) -> None:
         check_choice("n_object", n_object, _OBJECT_SETS)
-        check_choice("value of `end_outside_workspace`", end_outside_workspace, (True, False))
+        check_flag("end_outside_workspace", end_outside_workspace)
         self.end_outside_workspace = end_outside_workspace
         objects = _OBJECT_SETS[n_object]
         options = (reward_type, reward_fn, fix_goal, assist_reach, visual_targets)

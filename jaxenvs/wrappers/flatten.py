@@ -11,7 +11,7 @@ import numpy as np
 from gymnax.environments import spaces
 from gymnax.environments.environment import Environment
 
-from jaxenvs.core.checks import check_choice
+from jaxenvs.core.checks import check_flag
 from jaxenvs.storage.pickles import PickledByName
 from jaxenvs.wrappers.base import Wrapper
 from jaxenvs.wrappers.transform import Entries, Transform, array_module, box_at, checked_keys
@@ -55,7 +55,7 @@ def _join(parts: Sequence[Any], xp: Any) -> Any:
 def chosen_keys(
     obs_keys: Sequence[str], goal_keys: Sequence[str], append_goal_to_obs: bool
 ) -> tuple[str, ...]:
-    check_choice("value of `append_goal_to_obs`", append_goal_to_obs, (True, False))
+    check_flag("append_goal_to_obs", append_goal_to_obs)
     keys = checked_keys("obs_keys", obs_keys)
     if append_goal_to_obs:
         return checked_keys("obs_keys and goal_keys", keys + checked_keys("goal_keys", goal_keys))

@@ -11,7 +11,7 @@ import numpy as np
 from gymnax.environments import spaces
 from gymnax.environments.environment import Environment
 
-from jaxenvs.core.checks import check_choice, check_count
+from jaxenvs.core.checks import check_choice, check_count, check_flag
 from jaxenvs.fetch.goal_info import LEAVING_REWARD, with_leaving_penalty
 from jaxenvs.storage.pickles import PickledByName
 from jaxenvs.wrappers.base import OptionalMethod, StateWrapper
@@ -35,8 +35,8 @@ class Picturing(PickledByName, Transform):
     def check_arguments(self, env: Environment) -> None:
         check_count("img_size", self.img_size)
         env.renderer.check_view(self.camera, self.img_size, self.img_size)
-        check_choice("value of `grayscale`", self.grayscale, (True, False))
-        check_choice("value of `normalize`", self.normalize, (True, False))
+        check_flag("grayscale", self.grayscale)
+        check_flag("normalize", self.normalize)
         check_choice("reward_type", self.reward_type, ("wrapped_env", "img_distance", "img_sparse"))
         threshold = self.img_threshold
         if not (isinstance(threshold, int | float | np.number) and 0 <= threshold < np.inf):

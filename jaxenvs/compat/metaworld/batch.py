@@ -13,7 +13,7 @@ from jaxenvs.adapters.batch import Batch
 from jaxenvs.adapters.rows import Outcome
 from jaxenvs.adapters.source import Source
 from jaxenvs.compat.metaworld.settings import OPTIONS
-from jaxenvs.core.checks import check_choice, check_count
+from jaxenvs.core.checks import check_choice, check_count, check_flag
 from jaxenvs.metaworld.layout import GOAL
 from jaxenvs.wrappers.transform import by_key
 
@@ -52,7 +52,7 @@ class Protocol:
         check_choice("reward_normalization_method", self.reward_normalization_method, methods)
         for name, field in self.__dataclass_fields__.items():
             if field.type is bool:
-                check_choice(f"value of `{name}`", getattr(self, name), (True, False))
+                check_flag(name, getattr(self, name))
         if not 0 <= self.reward_alpha <= 1:
             raise ValueError(f"reward_alpha must be from 0 to 1, not {self.reward_alpha}.")
 

@@ -5,6 +5,7 @@ from typing import Any, NamedTuple
 import jax
 import numpy as np
 
+from jaxenvs.adapters.spaces import checked_vector
 from jaxenvs.compat.metaworld.cameras import read_only
 from jaxenvs.core.checks import unknown
 from jaxenvs.core.transforms.programs import owned_jit
@@ -156,10 +157,11 @@ def write_state(env: MetaWorld, stage: Stage, state: Any, ours: Any) -> None:
     qpos, qvel = state
     if hasattr(qpos, "qpos"):
         (_, qpos, qvel, *_), (hand_target, _) = state
-        ours.mocap_pos[0] = _checked("mocap_pos", np.ravel(hand_target), 3)
-    qpos = np.roll(_checked("qpos", qpos, model.nq), -_shift(stage, 7))
+        ours.mocap_pos[0] = checked_vector("mocap_pos", np.ravel(hand_target), 3)
+    qpos = np.roll(checked_vector("qpos", qpos, model.nq), -_shift(stage, 7))
+    qvel = np.roll(checked_vector("qvel", qvel, model.nv), -_shift(stage, 6))
     ours.physics.qpos[: model.nq] = qpos
-    ours.physics.qvel[: model.nv] = np.roll(_checked("qvel", qvel, model.nv), -_shift(stage, 6))
+    ours.physics.qvel[: model.nv] = qvel
     if not np.array_equal(qpos, rest.get("qpos", ())):
         ours.observation[: 2 * FRAME_SIZE] = np.tile(probe(env, ours).frame, 2)
 
@@ -167,10 +169,3 @@ def write_state(env: MetaWorld, stage: Stage, state: Any, ours: Any) -> None:
 def _shift(stage: Stage, free_size: int) -> int:
     """The original lists the mug's joint first, and we list it last."""
     return free_size * stage.task.name.startswith("coffee")
-
-
-def _checked(name: str, values: Any, size: int) -> np.ndarray:
-    array = np.asarray(values, np.float32)
-    if array.shape != (size,) or not np.isfinite(array).all():
-        raise ValueError(f"{name} must be {size} finite numbers, not {values!r}.")
-    return array

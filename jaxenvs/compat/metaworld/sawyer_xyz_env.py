@@ -14,6 +14,7 @@ from jaxenvs.adapters.batch import NO_LIMIT
 from jaxenvs.adapters.gymnasium.fixed_attributes import alternative_to_setting
 from jaxenvs.adapters.gymnasium.single import GymnasiumEnv, add_members, expert_action
 from jaxenvs.adapters.rows import with_rows
+from jaxenvs.adapters.spaces import checked_vector
 from jaxenvs.compat.metaworld import pictures, readings, settings
 from jaxenvs.compat.metaworld.batch import MetaWorldBatch, Protocol, task_source
 from jaxenvs.compat.metaworld.cameras import Model, read_only
@@ -560,10 +561,8 @@ class SawyerXYZEnv(GymnasiumEnv):
         return self._tasks_env._stages[self._current_goal[0]]
 
     def _checked_goal(self, task: int, rand_vec: Any) -> Goal:
-        array, size = np.asarray(rand_vec, float), len(self._variations(task).low)
-        if array.shape != (size,) or not np.isfinite(array).all():
-            raise ValueError(f"A rand_vec must be {size} finite numbers, not {rand_vec!r}.")
-        return task, np.pad(array, (0, self._tasks_env.variation_size - size)).tolist()
+        array = checked_vector("A rand_vec", rand_vec, len(self._variations(task).low), float)
+        return task, np.pad(array, (0, self._tasks_env.variation_size - len(array))).tolist()
 
     def _variations(self, task: int) -> Variations:
         return self._tasks_env._stages[task].task.variations

@@ -64,10 +64,8 @@ def write_question_dataset(
             count = min(len(batch["image"]), samples - done)
             for name, values in batch.items():
                 if name not in file:
-                    shape, rows = (
-                        values.shape[1:],
-                        1 if name in _PICTURES else min(samples, _LARGEST_BATCH),
-                    )
+                    shape = values.shape[1:]
+                    rows = 1 if name in _PICTURES else min(samples, _LARGEST_BATCH)
                     layout = {"chunks": (rows, *shape), "compression": "gzip", "fletcher32": True}
                     file.create_dataset(name, (samples, *shape), values.dtype, **layout)
                 file[name][done : done + count] = values[:count]

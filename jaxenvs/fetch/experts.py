@@ -51,12 +51,8 @@ def rearrange(seen: Observation, goals: jax.Array) -> jax.Array:
     spare = cells[jnp.where(taken, jnp.inf, planar_distance(cells, pos)).argmin()]
     place = _place(pos, jnp.where(blocked[chosen], spare, goals[chosen]))
 
-    rest = _move(_up(_TRAVEL_HEIGHT - seen.grip[2]), _OPEN)
+    rest = _move(jnp.array([0.0, 0.0, _TRAVEL_HEIGHT - seen.grip[2]]), _OPEN)
     return jnp.where(held.any(), place, jnp.where(wanted.any(), _pick(seen, pos), rest))
-
-
-def _up(height: jax.Array) -> jax.Array:
-    return jnp.array([0.0, 0.0, height])
 
 
 def _move(offset: jax.Array, fingers: float | jax.Array) -> jax.Array:

@@ -97,6 +97,7 @@ class FetchEnv(RobotEnv):
     _episode_steps: ClassVar[int]
     _setting: ClassVar[Setting]
     _arm: ClassVar[Arm]  # at the start
+    _expert: Callable[[Observation, jax.Array], jax.Array]  # of what it sees, and the goals in rows
 
     def __init__(
         self,
@@ -129,7 +130,6 @@ class FetchEnv(RobotEnv):
         super().__init__(name, [scene], backend, tuned, threads, fused)
         self.param_rules["distance_threshold"] = POSITIVE
         self._choose_look(look)
-        self.task_descriptions = (self._instruction(),)
 
     @property
     def default_params(self) -> FetchParams:
@@ -255,9 +255,6 @@ class FetchEnv(RobotEnv):
         """The arm and the objects' positions, given the first `achieved_goal` in rows."""
         return self._arm, starts
 
-    def _instruction(self) -> str:
-        raise NotImplementedError
-
     def _draw_goals(self, key: jax.Array) -> jax.Array:
         raise NotImplementedError
 
@@ -273,9 +270,6 @@ class FetchEnv(RobotEnv):
         return self._distances(achieved, desired) < threshold[..., None]
 
     def _sparse_reward(self, placed: jax.Array) -> jax.Array:
-        raise NotImplementedError
-
-    def _expert(self, seen: Observation, goals: jax.Array) -> jax.Array:
         raise NotImplementedError
 
     def _markers(self) -> list[Marker]:

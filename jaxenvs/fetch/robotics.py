@@ -86,13 +86,12 @@ class OneGoalTask(FetchEnv):
 class Reach(OneGoalTask):
     """Bring the gripper to a point, as in `FetchReach-v4`. There is no object."""
 
+    task_descriptions = ("Move the gripper to the goal.",)
     _items = ()
     _setting = Setting(base_x=0.6918, moves_fingers=False)
     _arm = Arm((0.009691, -0.825628, -0.00312, 1.443848, 0.002639, 0.953287, 0.005873, 3.85e-4, 0))
     _centre = (1.341833, 0.749101, 0.534731)
-
-    def _instruction(self) -> str:
-        return "Move the gripper to the goal."
+    _expert = staticmethod(experts.reach)
 
     def _goal_offset(self, x: jax.Array, y: jax.Array, z: jax.Array) -> list[Any]:
         return [self._goal_spread * each for each in (x, y, z)]
@@ -110,13 +109,11 @@ class Reach(OneGoalTask):
     def _achieved(self, seen: Observation) -> jax.Array:
         return seen.grip
 
-    def _expert(self, seen: Observation, goals: jax.Array) -> jax.Array:
-        return experts.reach(seen, goals)
-
 
 class Push(OneGoalTask):
     """Push a cube to a point on the table with the fingers shut, as in `FetchPush-v4`."""
 
+    task_descriptions = ("Push the black cube to the goal on the table.",)
     _setting = Setting(moves_fingers=False)
     # The original starts this arm and the next before they are at rest, and sunk into the table.
     _arm = Arm(
@@ -124,17 +121,13 @@ class Push(OneGoalTask):
         (0.00381, -0.05068, -0.00315, 0.11106, 0.00268, 0.09482, 0.00103, 0, 0.00132),
     )
     _centre = (1.363127, 0.749099, RESTING_HEIGHT)
-
-    def _instruction(self) -> str:
-        return "Push the black cube to the goal on the table."
-
-    def _expert(self, seen: Observation, goals: jax.Array) -> jax.Array:
-        return pushing.push(seen, goals)
+    _expert = staticmethod(pushing.push)
 
 
 class Slide(OneGoalTask):
     """Strike a puck so that it stops at a point on a slippery table, as in `FetchSlide-v4`."""
 
+    task_descriptions = ("Strike the black puck so that it slides to the goal and stops there.",)
     _items = (Item("black", "puck"),)
     _setting = Setting(
         base_x=0.3369,
@@ -150,31 +143,22 @@ class Slide(OneGoalTask):
     _centre = (1.013271, 0.749153, TABLE_HEIGHT + PUCK_HEIGHT / 2)
     _start_spread, _goal_spread = 0.1, 0.3
     _GOALS_AHEAD = 0.4
-
-    def _instruction(self) -> str:
-        return "Strike the black puck so that it slides to the goal and stops there."
+    _expert = staticmethod(pushing.slide)
 
     def _goal_offset(self, x: jax.Array, y: jax.Array, z: jax.Array) -> list[Any]:
         return [self._GOALS_AHEAD + self._goal_spread * x, self._goal_spread * y, 0.0]
-
-    def _expert(self, seen: Observation, goals: jax.Array) -> jax.Array:
-        return pushing.slide(seen, goals)
 
 
 class PickAndPlaceV4(OneGoalTask):
     """Bring a cube to a point on the table or in the air, as in `FetchPickAndPlace-v4`."""
 
+    task_descriptions = ("Pick up the black cube and hold it at the goal.",)
     _setting = Setting()
     _arm = Arm((0.00969, -0.825628, -0.00312, 1.443848, 0.002641, 0.953287, 0.005872, 0, 0))
     _centre = (1.341935, 0.749101, RESTING_HEIGHT)
     _HIGHEST_GOAL = 0.45
-
-    def _instruction(self) -> str:
-        return "Pick up the black cube and hold it at the goal."
+    _expert = staticmethod(experts.pick_and_place)
 
     def _goal_offset(self, x: jax.Array, y: jax.Array, z: jax.Array) -> list[Any]:
         height = self._HIGHEST_GOAL * jnp.maximum(z, 0)
         return [self._goal_spread * x, self._goal_spread * y, height]
-
-    def _expert(self, seen: Observation, goals: jax.Array) -> jax.Array:
-        return experts.pick_and_place(seen, goals)

@@ -1,5 +1,7 @@
 """gym-rearrangement's two tasks."""
 
+from collections.abc import Sequence
+from functools import cached_property
 from typing import Any
 
 import jax
@@ -54,6 +56,7 @@ class Rearrangement(FetchEnv):
     distance_threshold = 0.03
     _episode_steps = REARRANGEMENT_TIME_LIMIT
     _setting, _arm = REARRANGEMENT_SETTING, _ARM
+    _expert = staticmethod(experts.rearrange)
 
     def __init__(
         self,
@@ -87,11 +90,12 @@ class Rearrangement(FetchEnv):
         """The least that so many steps can pay, of which the last may leave the workspace."""
         return super().lowest_return(steps) + LEAVING_REWARD * self.end_outside_workspace
 
-    def _instruction(self) -> str:
+    @cached_property
+    def task_descriptions(self) -> Sequence[str]:  # type: ignore[override]
         *others, last = (f"the {item.colour} {item.shape}" for item in self.objects)
         if not others:
-            return f"Move {last} to its goal on the table."
-        return f"Move {', '.join(others)} and {last} to their goals on the table."
+            return (f"Move {last} to its goal on the table.",)
+        return (f"Move {', '.join(others)} and {last} to their goals on the table.",)
 
     def _draw_goals(self, key: jax.Array) -> jax.Array:
         return grid.draw(key, len(self.objects))
@@ -106,9 +110,6 @@ class Rearrangement(FetchEnv):
 
     def _sparse_reward(self, placed: jax.Array) -> jax.Array:
         return placed.sum(-1)
-
-    def _expert(self, seen: Observation, goals: jax.Array) -> jax.Array:
-        return experts.rearrange(seen, goals)
 
     def _markers(self) -> list[Marker]:
         return [_pale_marker(f"goal{index}", item) for index, item in enumerate(self.objects)]

@@ -3,7 +3,6 @@
 import pkgutil
 from collections import OrderedDict
 from collections.abc import Hashable, Mapping
-from functools import cache, partial
 from typing import Any, Self, TypeAlias
 
 from gymnax.environments import spaces
@@ -88,15 +87,16 @@ def _build(request: Request, options: Mapping[str, Any]) -> Any:
     if _names_a_callable(request):
         check_not_forked()
         return pkgutil.resolve_name(request)(**options)
-    if not all(_is_hashable(value) for value in options.values()):
-        return _make(request, options)
     key = request, *((name, options[name], type(options[name])) for name in sorted(options))
-    kept, fresh = _kept.pop(key, None), cache(partial(_make, request, options))
+    if not _is_hashable(key):
+        return _make(request, options)
+    kept = _kept.pop(key, None)
     # A user's task, or a file that it came from, may have been edited since.
-    is_stale = kept is None or not as_env(kept[0])._is_reusable
-    sources = {} if kept is None or is_stale else sources_of(kept[0])
-    if kept is None or is_stale or (sources and sources != sources_of(fresh()[0])):
-        kept = fresh()
+    if kept is None or not as_env(kept[0])._is_reusable:
+        kept = _make(request, options)
+    elif sources := sources_of(kept[0]):
+        fresh = _make(request, options)
+        kept = kept if sources == sources_of(fresh[0]) else fresh
     _kept[key] = kept
     if len(_kept) > _MOST_KEPT:
         _kept.popitem(last=False)

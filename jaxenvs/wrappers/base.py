@@ -394,8 +394,7 @@ def _inner_state(state: WrapperState) -> Any:
     """The wrapped state at the outer clock's time, which callers set to stagger episodes."""
 
     def set_clock(inner: Any) -> Any:
-        has_clock = hasattr(inner, "time")
-        if has_clock:
+        if hasattr(inner, "time"):
             return inner.replace(time=state.time)
         return inner.replace(env_state=set_clock(inner.env_state))  # a gymnax wrapper's state
 

@@ -1,6 +1,5 @@
 """Wrappers that change how long a step lasts, what it pays, and whether it ends the episode."""
 
-from dataclasses import dataclass
 from typing import Any
 
 import jax
@@ -84,11 +83,8 @@ class ActionRepeat(StateWrapper):
     def _achieved_key(self) -> str | None:
         """The entry of the inner observation that its reward is a function of, if there is one."""
         key = getattr(self.env, "achieved_key", "achieved_goal")
-        return (
-            key
-            if hasattr(self.env, "compute_reward") and key in by_key(self._inner_space())
-            else None
-        )
+        has_goals = hasattr(self.env, "compute_reward") and key in by_key(self._inner_space())
+        return key if has_goals else None
 
 
 class SparseReward(StateWrapper):
@@ -109,7 +105,6 @@ class SparseReward(StateWrapper):
         return 0.0
 
 
-@dataclass(frozen=True)
 class _Ending(SameForm):
     """The transform of `TerminateOnSuccess`. Its memory is whether the last step succeeded."""
 

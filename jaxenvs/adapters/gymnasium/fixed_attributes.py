@@ -8,7 +8,7 @@ from jaxenvs.core.environment import Env
 _START = 'Call reset(options={"variation": ...}) to choose the start and the goal.'
 _PHYSICS = "Set object_mass_scale or object_friction_scale, or restore a state with set_state()."
 _CAMERA = "Set camera_name, width or height."
-_OWN_TASK = "Write a task of your own: see jaxenvs.metaworld.Task."
+OWN_TASK = "Write a task of your own: see jaxenvs.metaworld.Task."
 _BENCHMARK = 'Use gymnasium.make("jaxenvs/MT1", env_name=...), which has it.'
 
 # By the class of the functional environment: what to do in place of setting each of the names.
@@ -34,7 +34,7 @@ _ALTERNATIVES = {
         " liftThresh heightTarget objHeight obj_height hammerHeight stickHeight init_puck_z maxDist"
         " max_dist maxHammerDist maxPlaceDist maxPlacingDist maxPullDist maxPushDist maxReachDist"
         " isV2 pickCompleted placeCompleted reachCompleted"
-        " compute_reward evaluate_state reset_model _get_obs": _OWN_TASK,
+        " compute_reward evaluate_state reset_model _get_obs": OWN_TASK,
         "model data sim": _PHYSICS,
         "mujoco_renderer viewer": _CAMERA,
     },

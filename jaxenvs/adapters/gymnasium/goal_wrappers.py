@@ -67,13 +67,16 @@ class _TransformWrapper(PickledByName, gymnasium.Wrapper, RecordConstructorArgs)
     def wrapped_env(self) -> gymnasium.Env:
         return self.env
 
+    @property
+    def _inner(self) -> Any:
+        return self.unwrapped
+
     def get_image(
         self, width: int = 84, height: int = 84, camera_name: str | None = None
     ) -> np.ndarray:
         """An upright RGB picture of the scene as it is now."""
-        inner: Any = self.unwrapped
         camera = self.default_camera if camera_name is None else camera_name
-        return inner._render("rgb_array", camera=camera, width=width, height=height)
+        return self._inner._render("rgb_array", camera=camera, width=width, height=height)
 
     def reset(
         self, *, seed: int | None = None, options: dict[str, Any] | None = None
@@ -93,7 +96,7 @@ class _TransformWrapper(PickledByName, gymnasium.Wrapper, RecordConstructorArgs)
         return self._as_numpy(obs), reward, terminated, truncated, info
 
     def _scored(self, obs: Any, reward: Any, info: dict[str, Any]) -> tuple[float, dict[str, Any]]:
-        inner: Any = self.unwrapped
+        inner = self._inner
         reward, added = self._transform.score(
             obs, reward, info, lambda: steps_left(inner._env, inner.state, inner.params)
         )
@@ -146,22 +149,20 @@ class ImageEnv(_TransformWrapper):
             raise ValueError(f"ImageEnv needs a robot environment of jaxenvs, not {env}.")
         if init_camera is not None:
             raise ValueError("Cameras cannot be moved by init_camera. Name one in default_camera.")
-        pictures: dict[str, Any] = {
-            "img_size": img_size,
-            "grayscale": grayscale,
-            "normalize": normalize,
-        }
-        rewards: dict[str, Any] = {"reward_type": reward_type, "img_threshold": img_threshold}
-        own: dict[str, Any] = {
-            "recompute_reward": recompute_reward,
-            "save_img": save_img,
-            "img_path": img_path,
-        }
         RecordConstructorArgs.__init__(
-            self, **pictures, **rewards, **own, default_camera=default_camera
+            self,
+            img_size=img_size,
+            grayscale=grayscale,
+            normalize=normalize,
+            reward_type=reward_type,
+            img_threshold=img_threshold,
+            recompute_reward=recompute_reward,
+            save_img=save_img,
+            img_path=img_path,
+            default_camera=default_camera,
         )
         camera = inner.default_camera if default_camera is None else default_camera
-        picturing = Picturing(camera=camera, **pictures, **rewards)
+        picturing = Picturing(img_size, camera, grayscale, normalize, reward_type, img_threshold)
         picturing.check_arguments(inner.jax_env)
         super().__init__(env, picturing)
         self.img_size, self.grayscale, self.normalize = img_size, grayscale, normalize
@@ -187,10 +188,6 @@ class ImageEnv(_TransformWrapper):
         self._transform = picturing if recompute else replace(picturing, reward_type="wrapped_env")
         self.__dict__.update(zip(_SETTINGS, settings, strict=True))
 
-    @property
-    def _inner(self) -> Any:
-        return self.unwrapped
-
     def reset(
         self, *, seed: int | None = None, options: dict[str, Any] | None = None
     ) -> tuple[Any, dict[str, Any]]:
@@ -210,9 +207,8 @@ class ImageEnv(_TransformWrapper):
         """The reward for goals with any leading axes: pictures, unless it is "wrapped_env"."""
         if self._transform.reward_type == "wrapped_env":
             return self.env.get_wrapper_attr("compute_reward")(achieved_goal, desired_goal, info)
-        return np.array(self._transform.picture_reward(achieved_goal, desired_goal, info), float)[
-            ()
-        ]
+        reward = self._transform.picture_reward(achieved_goal, desired_goal, info)
+        return np.array(reward, float)[()]
 
     def compute_rewards(self, obs: Mapping[str, Any]) -> Any:
         """The reward that goes with an observation."""

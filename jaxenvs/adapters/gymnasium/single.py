@@ -44,10 +44,9 @@ def expert_action(env: Env, obs: Any, state: Any) -> jax.Array:
 
 def metadata_of(env: Env) -> dict[str, Any]:
     modes = ["human", "rgb_array"] if can_film(env) else []
-    inner = env.unwrapped
-    modes += ["depth_array"] * hasattr(inner, "render_depth") + ["ansi"] * hasattr(
-        inner, "render_text"
-    )
+    for mode, method in (("depth_array", "render_depth"), ("ansi", "render_text")):
+        if hasattr(env.unwrapped, method):
+            modes.append(mode)
     seconds = seconds_per_action(env)
     fps = round(1 / seconds) if seconds else _UNTIMED_FPS
     return {"render_modes": modes, "render_fps": fps}

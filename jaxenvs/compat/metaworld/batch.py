@@ -221,9 +221,8 @@ class MetaWorldBatch(Batch):
         if method == "gymnasium":
             returns = self.records["discounted_return"]
             returns[mask] = (returns * _DISCOUNT * ~terminated + reward)[mask]
-            return reward / np.sqrt(
-                _update_moments(moments, mask, returns[:, None])[1][:, 0] + _EPSILON
-            )
+            _, variance = _update_moments(moments, mask, returns[:, None])
+            return reward / np.sqrt(variance[:, 0] + _EPSILON)
         if method == "exponential":
             rate = self.protocol.reward_alpha * mask
             mean, variance = moments[:, 0, 0], moments[:, 1, 0]

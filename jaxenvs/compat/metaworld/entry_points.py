@@ -41,9 +41,8 @@ def single_env(benchmark: str, *, is_upright: bool, **options: Any) -> SawyerXYZ
     request = _Request(benchmark, options)
     if len(request.tasks) > 1:
         options.setdefault("task_select", "random")
-    return request.build(
-        is_upright, [[goal for own in request.goals for goal in own]], [0]
-    ).members[0]
+    goals = [goal for own in request.goals for goal in own]
+    return request.build(is_upright, [goals], [0]).members[0]
 
 
 def vector_env(
@@ -75,9 +74,8 @@ def vector_env(
         # For these ids the original has no vector entry point, so Gymnasium's default applies.
         is_single = benchmark == "MT1" or benchmark.startswith("goal_")
         autoreset_mode = AutoresetMode.NEXT_STEP if is_single else AutoresetMode.SAME_STEP
-    return vector_kind(
-        request.build(is_upright, goals, seed_offsets), autoreset_mode=autoreset_mode
-    )
+    batch = request.build(is_upright, goals, seed_offsets)
+    return vector_kind(batch, autoreset_mode=autoreset_mode)
 
 
 def _worlds_per_task(what: str, worlds: int, tasks: int) -> int:
@@ -111,12 +109,9 @@ class _Request:
         """A batch with a world for each list of `goals`, seeded with `seed` plus its offset."""
         options = dict(self._options)
         limit = options.pop("max_episode_steps", None)
+        valid = [*Protocol.__dataclass_fields__, *_MAKE_OPTIONS]
         for option in options:
-            check_choice(
-                f"{self._benchmark} option",
-                option,
-                [*Protocol.__dataclass_fields__, *_MAKE_OPTIONS],
-            )
+            check_choice(f"{self._benchmark} option", option, valid)
         if self._benchmark.startswith("ML"):
             options.setdefault("task_select", "pseudorandom")
             options.setdefault("terminate_on_success", self._benchmark.endswith("-test"))

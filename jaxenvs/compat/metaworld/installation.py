@@ -2,6 +2,7 @@
 
 import importlib
 import sys
+from importlib.abc import Loader
 from importlib.machinery import ModuleSpec
 from pathlib import Path
 from types import ModuleType
@@ -65,7 +66,7 @@ def install(old_gym: bool = False, **options: Any) -> None:
     register_mw_envs()
 
 
-class _Finder:
+class _Finder(Loader):
     """Answers for every submodule of `metaworld`, so that none is loaded a second time."""
 
     def find_spec(self, name: str, path: Any = None, target: Any = None) -> ModuleSpec | None:
@@ -74,15 +75,12 @@ class _Finder:
         if not found or prefix not in ("", "jaxenvs.compat."):
             return None
         if not prefix and rest in _MODULES:
-            return ModuleSpec(name, self)  # type: ignore[arg-type]
+            return ModuleSpec(name, self)
         hint = next((text for sign, text in _ALTERNATIVES.items() if sign in rest.lower()), None)
         if prefix and not hint:
             return None
         hint = hint or f"See help({__package__}) for what there is."
         raise ModuleNotFoundError(f"jaxenvs does not provide metaworld.{rest}. {hint}")
-
-    def create_module(self, spec: ModuleSpec) -> None:
-        return None
 
     def exec_module(self, module: ModuleType) -> None:
         ours = _MODULES[module.__name__.removeprefix("metaworld.")]

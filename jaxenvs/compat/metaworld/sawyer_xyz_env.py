@@ -11,7 +11,7 @@ import jax
 import numpy as np
 
 from jaxenvs.adapters.batch import NO_LIMIT
-from jaxenvs.adapters.gymnasium.fixed_attributes import alternative_to_setting
+from jaxenvs.adapters.gymnasium.fixed_attributes import OWN_TASK, alternative_to_setting
 from jaxenvs.adapters.gymnasium.single import GymnasiumEnv, add_members, expert_action
 from jaxenvs.adapters.rows import with_rows
 from jaxenvs.adapters.spaces import checked_vector
@@ -21,7 +21,7 @@ from jaxenvs.compat.metaworld.cameras import Model, read_only
 from jaxenvs.compat.metaworld.goals import RESETS, Goal, SavedGoals, draw_start
 from jaxenvs.compat.metaworld.names import class_name
 from jaxenvs.compat.metaworld.types import Task, decode_task, encode_task
-from jaxenvs.compat.metaworld.unsupported import HOOKS, OWN_TASK, STATE, instead_of_reading
+from jaxenvs.compat.metaworld.unsupported import HOOKS, STATE, instead_of_reading
 from jaxenvs.core.checks import check_choice, check_count
 from jaxenvs.metaworld import MetaWorld, MetaWorldState, Variations
 from jaxenvs.metaworld.ids import TIME_LIMIT
@@ -391,9 +391,8 @@ class SawyerXYZEnv(GymnasiumEnv):
     def _latest(self) -> np.ndarray:
         """The last observation, with its goal and with nothing added."""
         self._batch.check_started(self._batch.only(self._index))
-        return np.asarray(self._env.unwrap(self._batch.states).observation)[self._index].astype(
-            float
-        )
+        observations = self._env.unwrap(self._batch.states).observation
+        return np.asarray(observations)[self._index].astype(float)
 
     def _objects(self) -> np.ndarray:
         poses = self._latest[4:FRAME_SIZE].reshape(2, 7)

@@ -1,6 +1,5 @@
 """What the original's environments have and ours have not, with what to do instead."""
 
-OWN_TASK = "Write a task of your own: see jaxenvs.metaworld.Task."
 STATE = "Use get_env_state, set_env_state, _get_site_pos or _get_pos_objects."
 # What the original's step and reset call. Ours are compiled, and would not call a replacement.
 HOOKS = [

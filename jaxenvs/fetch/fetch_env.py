@@ -197,13 +197,13 @@ class FetchEnv(RobotEnv):
         self, achieved_goal: Any, desired_goal: Any, info: Any = None
     ) -> jax.Array:
         """Whether each step ended its episode. No goal does: only `left_workspace` in `info`."""
-        return self._never(achieved_goal, desired_goal) | left_workspace(info)
+        return self._all_false(achieved_goal, desired_goal) | left_workspace(info)
 
     def compute_truncated(
         self, achieved_goal: Any, desired_goal: Any, info: Any = None
     ) -> jax.Array:
         """False for every goal. As in Gymnasium-Robotics, this leaves out the time limit."""
-        return self._never(achieved_goal, desired_goal)
+        return self._all_false(achieved_goal, desired_goal)
 
     def goal_settings(self, params: FetchParams) -> Info:
         """The entries of `info` that `compute_reward` reads in place of the params."""
@@ -288,7 +288,7 @@ class FetchEnv(RobotEnv):
             raise ValueError(f"A goal's last axis must have size {size}, not shape {goal.shape}.")
         return goal
 
-    def _never(self, *goals: Any) -> jax.Array:
+    def _all_false(self, *goals: Any) -> jax.Array:
         return jnp.zeros(jnp.broadcast_shapes(*(self._as_goal(x).shape[:-1] for x in goals)), bool)
 
     def _goals_to_fix(self, fix_goal: Any) -> np.ndarray | None:

@@ -11,7 +11,7 @@ _OFFSETS = (0.065, 0.205, 0.365)
 CELLS = np.array(
     [(1.05 + x, 0.5 + y, RESTING_HEIGHT) for x in _OFFSETS for y in _OFFSETS], np.float32
 )
-_ELBOW_ROOM = 0.075  # two cubes this far apart cannot touch, however they are turned
+_CLEARANCE = 0.075  # two cubes this far apart cannot touch, however they are turned
 
 
 def planar_distance(a: jax.Array, b: jax.Array) -> jax.Array:
@@ -20,7 +20,7 @@ def planar_distance(a: jax.Array, b: jax.Array) -> jax.Array:
 
 def crowds(places: jax.Array, things: jax.Array) -> jax.Array:
     """Whether each of `things` (columns) leaves no room at each of `places` (rows)."""
-    return planar_distance(places[:, None], things) < _ELBOW_ROOM
+    return planar_distance(places[:, None], things) < _CLEARANCE
 
 
 def draw(key: jax.Array, count: int, avoid: jax.Array | None = None) -> jax.Array:

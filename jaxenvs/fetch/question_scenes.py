@@ -26,8 +26,8 @@ def draw_sample(
 ) -> tuple[dict[str, jax.Array], jax.Array]:
     """One sample of the dataset, and whether its objects are visible and its answers clear."""
     states = jax.vmap(partial(_scattered, env))(jax.random.split(key, _CANDIDATES))
-    plain = jax.vmap(partial(_is_plain, env, camera, size))(states)
-    state = jax.tree.map(lambda x: x[plain.argmax()], states)
+    usable = jax.vmap(partial(_is_unambiguous, env, camera, size))(states)
+    state = jax.tree.map(lambda x: x[usable.argmax()], states)
 
     segments = env.render_segmentation(state, None, camera, size, size)
     ids = np.array([env.segment_names.index(object_name(i)) for i in range(len(env.objects))])
@@ -41,7 +41,7 @@ def draw_sample(
         "segmentation": (masks * np.arange(1, len(ids) + 1)).sum(-1).astype(jnp.uint8),
         "position": object_poses(state.physics.qpos)[:, :3],
     }
-    return sample, plain.any() & visible.all()
+    return sample, usable.any() & visible.all()
 
 
 def _scattered(env: FetchEnv, key: jax.Array) -> FetchState:
@@ -61,14 +61,14 @@ def _scattered(env: FetchEnv, key: jax.Array) -> FetchState:
     )
 
 
-def _is_plain(env: FetchEnv, camera: str, size: int, state: FetchState) -> jax.Array:
+def _is_unambiguous(env: FetchEnv, camera: str, size: int, state: FetchState) -> jax.Array:
     """Whether no answer is a close call, and the picture ranks distances as the table does."""
     centres, radii = project(env, state, camera)
     margin = jnp.maximum(_MARGIN_RADII * radii.max(), _MARGIN_PIXELS * 2 / size)
     is_clear = jnp.abs(centres - middle_of_table(env, state, camera)) > margin
-    plain = (is_clear & (jnp.abs(centres) < 1 - 1.5 * radii[:, None])).all()
+    usable = (is_clear & (jnp.abs(centres) < 1 - 1.5 * radii[:, None])).all()
     if len(centres) < 3:
-        return plain
+        return usable
     pos = object_poses(state.physics.qpos)[:, :3]
     in_picture, on_table = (planar_distance(x[:, None], x) for x in (centres, pos))
     ranked = jnp.sort(in_picture, axis=1)  # an object's distance from itself comes first
@@ -76,4 +76,4 @@ def _is_plain(env: FetchEnv, camera: str, size: int, state: FetchState) -> jax.A
     picture_picks, table_picks = (
         jnp.argsort(x, axis=1)[:, [1, -1]] for x in (in_picture, on_table)
     )
-    return plain & (gaps > margin).all() & (picture_picks == table_picks).all()
+    return usable & (gaps > margin).all() & (picture_picks == table_picks).all()

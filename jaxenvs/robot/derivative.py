@@ -1,4 +1,4 @@
-"""The derivative of a robot's step: zero in a diverged world, and keeping only states for later."""
+"""The derivative of a robot's step. It is zero in a diverged world, and stores only states."""
 
 from collections.abc import Callable
 from typing import Any, NamedTuple

@@ -26,10 +26,11 @@ def at_goal(env: Environment, state: Any) -> Any:
 def photograph(simulation: Simulation, camera: Any, size: tuple[int, int], grayscale: bool) -> Any:
     """A uint8 picture of `size`, which is (height, width), with three channels or one."""
     env, state, params = simulation
-    return _toned(env.render(state, params, camera, width=size[1], height=size[0]), grayscale)
+    picture = env.render(state, params, camera, width=size[1], height=size[0])
+    return _maybe_grayscale(picture, grayscale)
 
 
-def _toned(picture: jax.Array, grayscale: bool) -> jax.Array:
+def _maybe_grayscale(picture: jax.Array, grayscale: bool) -> jax.Array:
     if grayscale:
         return (((picture * _LUMA).sum(-1, keepdims=True) + 500) // 1000).astype(jnp.uint8)
     return picture
@@ -64,7 +65,7 @@ class _Viewing(Transform):
         extras = tuple(kind for kind in self.kinds if kind in ("depth", "segmentation"))
         for name, view in self.views.items():
             drawn = env.render_all(state, params, view, *self.size[::-1], kinds=("rgb", *extras))
-            seen[f"{name}_image"] = _toned(drawn["rgb"], self.grayscale)
+            seen[f"{name}_image"] = _maybe_grayscale(drawn["rgb"], self.grayscale)
             seen |= {f"{name}_{kind}": drawn[kind][..., None] for kind in extras}
         if "proprioception" in self.added_spaces:
             seen["proprioception"] = env.proprioception(state)

@@ -28,7 +28,7 @@ def chosen_view(
 
 
 def offscreen(member: Any, view: dict[str, Any]) -> np.ndarray:
-    """Version 2's picture."""
+    """What version 2's `render(offscreen=True)` gives."""
     return _bottom_row_first(member._render("rgb_array", **_OFFSCREEN | view))
 
 

@@ -51,7 +51,7 @@ def _box(low: Any, high: Any) -> gymnasium.spaces.Box:
 
 
 class _Label:
-    """A property that a script may replace with a name of its own, as nothing acts on it."""
+    """A property that an instance attribute may shadow, as scripts rename their environments."""
 
     def __init__(self, read: Callable[[Any], str]) -> None:
         self._read, self.__doc__ = read, read.__doc__
@@ -79,7 +79,7 @@ class SawyerXYZEnv(GymnasiumEnv):
     metadata = {"render_modes": list(pictures.RENDER_MODES), "render_fps": 80}  # noqa: RUF012
     # Observations are rounded to single precision, and must stay inside.
     _HAND_SPACE = _box(*np.array(HAND_SPACE, np.float32).astype(float))
-    _task: ClassVar[str | None] = None  # that of a bare one
+    _task: ClassVar[str | None] = None  # set in the class of a task
     _is_upright = False  # whether it draws as our other environments do, and not as the original
     _batch: MetaWorldBatch
     sample_tasks_on_reset = True
@@ -153,7 +153,7 @@ class SawyerXYZEnv(GymnasiumEnv):
         return obs, reward, terminated, truncated or clock + 1 == self.max_path_length, info
 
     def close(self) -> None:
-        """As in the original, a bare one can still be stepped."""
+        """As in the original, an instance of a task's class can still be stepped afterwards."""
         (self._window if self._task else self._batch).close()
 
     def seed(self, seed: int | None = None) -> list[int]:
@@ -360,7 +360,7 @@ class SawyerXYZEnv(GymnasiumEnv):
         return self._objects()[:, 3:].ravel()
 
     def _get_obs(self) -> np.ndarray:
-        """As in the original, the previous frame of a second look is the current one."""
+        """The observation now. As in the original, both of its frames are the current one."""
         latest = self._latest
         goal = np.zeros(3) if self._partially_observable else self._target_pos
         return np.r_[latest[:FRAME_SIZE], latest[:FRAME_SIZE], goal]
@@ -624,7 +624,7 @@ class SawyerXYZEnv(GymnasiumEnv):
 
 
 def _task_class(task: str) -> type[SawyerXYZEnv]:
-    # These are plain attributes of a bare one, as scripts also set them on the class.
+    # These replace properties with plain attributes, as scripts also set them on the class.
     plain = {
         "max_path_length": TIME_LIMIT,
         "_set_task_called": False,

@@ -10,7 +10,7 @@ from jaxenvs.adapters.gymnasium.vector import GymnasiumVectorEnv
 
 
 class SyncBatch(GymnasiumVectorEnv, SyncVectorEnv):  # type: ignore[misc]
-    """Scripts test for Gymnasium's class. Every method of it is replaced."""
+    """Inherits `SyncVectorEnv` only so that scripts' `isinstance` tests pass."""
 
 
 class AsyncBatch(GymnasiumVectorEnv, AsyncVectorEnv):  # type: ignore[misc]

@@ -152,16 +152,15 @@ class Episodes:
 
 
 def tally(
-    env: Env, params: Any, before: Episodes, steps: Trajectory, first: int = 0, limit: Any = jnp.inf
+    env: Env, params: Any, before: Episodes, steps: Trajectory, first: int = 0
 ) -> tuple[Episodes, dict[str, jax.Array]]:
     """Follow episodes that may span rollouts, and sum those that end in `steps`, for each task.
 
-    Of each world's episodes, only those numbered from `first` to before `limit` are summed.
+    Of each world's episodes, only those numbered `first` or higher are summed.
     """
     ended = steps.terminated | steps.truncated
     chex.assert_shape([steps.reward, ended], (None, len(before.finished)))
-    numbers = before.finished + episode_numbers(ended)
-    is_counted = ended & (first <= numbers) & (numbers < limit)
+    is_counted = ended & (first <= before.finished + episode_numbers(ended))
     num_tasks, only_last = len(env.task_names), judges_last_step(env, steps.info)
 
     def follow(so_far: Any, step: Any) -> tuple[Any, dict[str, jax.Array]]:

@@ -20,15 +20,16 @@ def register_entry_points(name: str, original: str | None, module: str, **spec: 
     a warning. Gymnasium warns of a package that takes one later.
     """
     for env_id in filter(None, (f"jaxenvs/{name}", original)):
-        if env_id not in gymnasium.registry:
-            gymnasium.register(
-                env_id,
-                entry_point=f"{module}:make_env",
-                vector_entry_point=f"{module}:make_vector_env",
-                **spec,
-            )
+        _register_if_free(env_id, module, **spec)
     if original is not None:
         _report_if_taken(original, name)
+
+
+def _register_if_free(env_id: str, module: str, **spec: Any) -> None:
+    if env_id not in gymnasium.registry:
+        gymnasium.register(
+            env_id, f"{module}:make_env", vector_entry_point=f"{module}:make_vector_env", **spec
+        )
 
 
 def _report_if_taken(env_id: str, name: str) -> None:
@@ -70,12 +71,6 @@ def register_users_id(env_id: str, time_limit: int | None = None) -> None:
     Without a `time_limit`, the environment ends its episodes itself.
     """
     for name in (env_id, f"jaxenvs/{env_id.rpartition('/')[2]}"):
-        if name not in gymnasium.registry:
-            with suppress(gymnasium.error.Error):  # Its ids follow stricter rules than ours.
-                gymnasium.register(
-                    name,
-                    entry_point=f"{_ENTRY_POINTS}:make_env",
-                    vector_entry_point=f"{_ENTRY_POINTS}:make_vector_env",
-                    kwargs={"jaxenvs_id": env_id, "has_time_limit": time_limit is not None},
-                    max_episode_steps=time_limit,
-                )
+        kwargs = {"jaxenvs_id": env_id, "has_time_limit": time_limit is not None}
+        with suppress(gymnasium.error.Error):  # Its ids follow stricter rules than ours.
+            _register_if_free(name, _ENTRY_POINTS, kwargs=kwargs, max_episode_steps=time_limit)

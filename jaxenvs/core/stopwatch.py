@@ -2,7 +2,6 @@
 
 import statistics
 import time
-from collections.abc import Callable
 from typing import Any
 
 import jax
@@ -23,7 +22,6 @@ class Stopwatch:
         params: Any,
         num_envs: int,
         lap_seconds: float,
-        clock: Callable[[], float] = time.perf_counter,
         *,
         policy: Any = None,
         start: Any = None,
@@ -43,15 +41,14 @@ class Stopwatch:
             return jax.lax.fori_loop(0, rounds, play_round, carry)
 
         key, reset_key = jax.random.split(jax.random.key(0))
-        worlds = start or jax.jit(lambda key: staggered_reset(env, params, key, num_envs))(
-            reset_key
-        )
+        reset = jax.jit(lambda key: staggered_reset(env, params, key, num_envs))
+        worlds = start or reset(reset_key)
         self._carry = jax.block_until_ready((key, worlds, jax.numpy.float32(0)))
-        self._round_size, self._clock, self._rounds = steps_per_round * num_envs, clock, 1
+        self._round_size, self._rounds = steps_per_round * num_envs, 1
 
-        started = clock()
+        started = time.perf_counter()
         self._play = jax.jit(play).lower(1, self._carry).compile()
-        self.compile_seconds = clock() - started
+        self.compile_seconds = time.perf_counter() - started
 
         while (seconds := self._time_lap()) < lap_seconds / 4:
             self._rounds *= 4
@@ -65,6 +62,6 @@ class Stopwatch:
         return statistics.median(self.lap() for _ in range(laps))
 
     def _time_lap(self) -> float:
-        started = self._clock()
+        started = time.perf_counter()
         self._carry = jax.block_until_ready(self._play(self._rounds, self._carry))
-        return self._clock() - started
+        return time.perf_counter() - started

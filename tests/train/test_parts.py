@@ -42,12 +42,11 @@ def test_an_episode_succeeds_if_any_step_does_and_spans_rollouts():
     follow = jax.jit(partial(tally, Copy(), PARAMS))
     running, _ = follow(Episodes.initial(1), first)
 
-    def sums(first=0, limit=9):
-        return {k: x.tolist() for k, x in follow(running, second, first, limit)[1].items()}
+    def sums(first=0):
+        return {k: x.tolist() for k, x in follow(running, second, first)[1].items()}
 
     assert sums() == {"episodes": [1, 1], "return": [8, 7], "success": [0, 1], "diverged": [0, 0]}
     assert sums(first=1)["return"] == [8, 0]
-    assert sums(limit=1)["return"] == [0, 7]
 
 
 def test_the_first_episode_includes_its_last_step_and_nothing_later():

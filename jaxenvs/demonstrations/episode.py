@@ -5,8 +5,6 @@ from typing import Any, NamedTuple
 
 import numpy as np
 
-from jaxenvs.storage.formats import DEMONSTRATIONS
-
 
 class Episode(NamedTuple):
     """One episode, with no padding.
@@ -28,8 +26,3 @@ class Episode(NamedTuple):
 
 
 AddEpisode = Callable[[Episode], None]
-
-
-def labelled(metadata: dict[str, Any]) -> dict[str, Any]:
-    """Datasets in other libraries' formats name ours beside their metadata, as an .npz does."""
-    return {"format": DEMONSTRATIONS.name, "format_version": DEMONSTRATIONS.version, **metadata}

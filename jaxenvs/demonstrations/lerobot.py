@@ -16,10 +16,11 @@ from flax import traverse_util
 from PIL import Image
 
 from jaxenvs.core.checks import import_extra
-from jaxenvs.demonstrations.episode import AddEpisode, Episode, labelled
+from jaxenvs.demonstrations.episode import AddEpisode, Episode
 from jaxenvs.demonstrations.recorder import Recorder
 from jaxenvs.demonstrations.statistics import Statistics
 from jaxenvs.storage.files import atomic_folder, check_folder_writable
+from jaxenvs.storage.formats import DEMONSTRATIONS
 from jaxenvs.wrappers.transform import by_key
 
 _DATA_PATH = "data/chunk-{chunk_index:03d}/file-{file_index:03d}.parquet"
@@ -147,7 +148,7 @@ class _Dataset:
         tasks = pandas.DataFrame({"task_index": self._tasks.values()}, index=list(self._tasks))
         tasks.rename_axis("task").to_parquet(folder / "tasks.parquet")
         files = {
-            "jaxenvs.json": labelled(self._about),
+            "jaxenvs.json": DEMONSTRATIONS.header | self._about,
             "stats.json": {
                 name: x.for_normalising() if name.startswith(_NORMALISED) else x.figures()
                 for name, x in self._statistics.items()

@@ -16,9 +16,10 @@ from gymnasium.envs.registration import EnvSpec
 from jaxenvs.adapters.spaces import to_gymnasium
 from jaxenvs.core.checks import import_extra
 from jaxenvs.core.episodes import episode_length
-from jaxenvs.demonstrations.episode import AddEpisode, Episode, labelled
+from jaxenvs.demonstrations.episode import AddEpisode, Episode
 from jaxenvs.demonstrations.recorder import Recorder
 from jaxenvs.storage.files import atomic_folder, check_folder_writable
+from jaxenvs.storage.formats import DEMONSTRATIONS
 from jaxenvs.storage.hdf5 import hdf5_writer
 from jaxenvs.wrappers.transform import by_key
 
@@ -64,7 +65,7 @@ def writer(path: Path, recorder: Recorder) -> Iterator[AddEpisode]:
                 "env_spec": _env_spec(recorder).to_json(),
                 "algorithm_name": about["policy"],
                 "description": f"Episodes of {about['env_id']}, recorded by jaxenvs.",
-                "jaxenvs": labelled(about),
+                "jaxenvs": DEMONSTRATIONS.header | about,
             }
         )
 

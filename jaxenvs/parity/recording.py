@@ -79,11 +79,11 @@ class Recording:
 
 
 def load(path: Path) -> Recording:
-    def build(about: dict[str, Any], arrays: dict[str, Any]) -> Recording:
-        return Recording(about["task"], about["seed"], clumsy=about.get("clumsy", False), **arrays)
-
     try:
-        return _FORMAT.load(path, build)
+        with _FORMAT.reader(path) as reader, reader.decoding():
+            about, arrays = reader.metadata, {name: reader.read(name) for name in reader.sizes}
+            clumsy = about.get("clumsy", False)
+            return Recording(about["task"], about["seed"], clumsy=clumsy, **arrays)
     except ValueError as error:
         raise ValueError(f"{error} Delete it to record.") from error
 

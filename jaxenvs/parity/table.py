@@ -43,11 +43,10 @@ def _table_of(figures: Sequence[Figure]) -> re.Pattern[str]:
     return re.compile(rf"(?m)^\| Task +\| {re.escape(figures[0].heading)}.*\n?(\|.*\n?)*")
 
 
-def check_page(page: Path, figures: Sequence[Figure] = FIGURES) -> None:
+def check_page(page: Path, figures: Sequence[Figure]) -> None:
     """Refuse, before any work is done, a file that `write` has no place in."""
     if page.exists() and not _table_of(figures).search(page.read_text("utf-8")):
         raise ValueError(f"{page} has no parity table to replace. Name a new file.")
-    page.parent.mkdir(parents=True, exist_ok=True)
 
 
 def write(table: str, page: Path, figures: Sequence[Figure] = FIGURES) -> None:

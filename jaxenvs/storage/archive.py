@@ -3,11 +3,11 @@
 import json
 import shutil
 import tempfile
-from collections.abc import Callable, Iterator
+from collections.abc import Iterator
 from contextlib import AbstractContextManager, ExitStack, contextmanager
 from dataclasses import dataclass
 from pathlib import Path
-from typing import IO, Any, TypeVar
+from typing import IO, Any
 from zipfile import ZIP_DEFLATED, ZipFile
 
 import numpy as np
@@ -16,7 +16,6 @@ from numpy.lib import format as npy
 from jaxenvs.storage.files import atomic_writer, decoding
 from jaxenvs.storage.formats import Format
 
-T = TypeVar("T")
 _METADATA = "metadata"
 _SUFFIX = ".npy"
 
@@ -29,11 +28,6 @@ class ArchiveFormat(Format):
             for name, array in arrays.items():
                 writer.add(name, array)
 
-    def load(self, path: Path, build: Callable[[dict[str, Any], dict[str, Any]], T]) -> T:
-        """`build(metadata, arrays)`, from a file whose checksums are all right."""
-        with self.reader(path) as reader, reader.decoding():
-            return build(reader.metadata, {name: reader.read(name) for name in reader.sizes})
-
     @contextmanager
     def writer(self, path: Path, metadata: dict[str, Any]) -> Iterator["ArchiveWriter"]:
         """Write arrays one by one. `metadata` is written last, so it may change meanwhile."""
@@ -42,8 +36,7 @@ class ArchiveFormat(Format):
                 writer = ArchiveWriter(zipped, path.parent, spools)
                 yield writer
                 writer.add_stacks()
-                header = {"format": self.name, "format_version": self.version, **metadata}
-                writer.add(_METADATA, np.array(json.dumps(header)))
+                writer.add(_METADATA, np.array(json.dumps(self.header | metadata)))
 
     @contextmanager
     def reader(self, path: Path) -> Iterator["ArchiveReader"]:

@@ -52,7 +52,8 @@ def _taken(path: Path) -> FileExistsError:
 
 def _check_parent(path: Path) -> None:
     with _writing(path):
-        tempfile.TemporaryFile(dir=existing_parent(path)).close()
+        nearest = next(filter(Path.exists, path.parents))
+        tempfile.TemporaryFile(dir=nearest).close()
 
 
 def cache_folder(name: str) -> Path:
@@ -61,10 +62,6 @@ def cache_folder(name: str) -> Path:
         return Path(os.environ.get("XDG_CACHE_HOME") or Path.home() / ".cache", "jaxenvs", name)
     except RuntimeError as error:
         raise FileNotFoundError("There is no home folder, and no XDG_CACHE_HOME.") from error
-
-
-def existing_parent(path: Path) -> Path:
-    return next(filter(Path.exists, path.parents))
 
 
 @contextmanager

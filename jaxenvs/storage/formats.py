@@ -4,12 +4,17 @@ A change to a format needs a new version here, a migration beside its reader, an
 tests/data.
 """
 
-from typing import NamedTuple
+from typing import Any, NamedTuple
 
 
 class Format(NamedTuple):
     name: str
     version: int
+
+    @property
+    def header(self) -> dict[str, Any]:
+        """The entries by which a file's metadata names its format."""
+        return {"format": self.name, "format_version": self.version}
 
     def check(self, source: object, version: object) -> None:
         """Refuse a version that this release does not know."""

@@ -1,7 +1,7 @@
 """`jaxenvs play`."""
 
 from pathlib import Path
-from typing import Annotated, Any
+from typing import Annotated
 
 import typer
 
@@ -35,6 +35,7 @@ def play(
     """Make a video of a policy."""
     import jax
 
+    from jaxenvs.demonstrations.policies import make_player
     from jaxenvs.render.video import write_video
     from jaxenvs.storage.files import check_writable
 
@@ -42,7 +43,10 @@ def play(
     out = out or Path(f"{without_module(env_id).replace('/', '-')}.gif")
     check_writable(out, overwrite)
     chosen = parse_pairs(options, backend=backend)
-    env, params, act = _player(env_id, policy, chosen)
+    is_scripted = policy is None or policy.lower() == "expert"
+    if is_scripted and without_module(env_id).startswith("MetaWorld/"):
+        chosen = {"goal_observable": True} | chosen  # for the experts; the video stays the same
+    env, params, _, _, act = make_player(env_id, chosen, policy, sample=False)
     view = parse_pairs(None, camera=camera, width=width, height=height, look=chosen.get("look"))
     result = write_video(out, env, params, act, jax.random.key(seed), episodes, steps, **view)
     for index in range(episodes):
@@ -52,14 +56,3 @@ def play(
             line += ", success" if result["success"][index] else ", no success"
         print(f"{line}, and the simulation diverged" if result["diverged"][index] else line)
     print(f"Wrote {result['frames']} frames to {out}")
-
-
-def _player(env_id: str, policy: str | None, options: dict[str, Any]) -> tuple[Any, Any, Any]:
-    """The environment, its params, and the policy in the form that `write_video` takes."""
-    from jaxenvs.demonstrations.policies import make_player
-
-    is_scripted = policy is None or policy.lower() == "expert"
-    if is_scripted and without_module(env_id).startswith("MetaWorld/"):
-        options = {"goal_observable": True} | options  # for the experts; the video stays the same
-    env, params, _, _, act = make_player(env_id, options, policy, sample=False)
-    return env, params, lambda key, obs, state: act(key, obs, state, params)

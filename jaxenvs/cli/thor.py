@@ -5,14 +5,9 @@ from typing import Annotated
 
 import typer
 
-app = typer.Typer(no_args_is_help=True)
+app = typer.Typer(help="AI2-THOR household tasks.", no_args_is_help=True)
 
 _COLOURS = {"ok": "green", "note": "yellow", "problem": "red"}
-
-
-@app.callback()
-def thor() -> None:
-    """AI2-THOR household tasks."""
 
 
 @app.command()

@@ -4,6 +4,7 @@ import os
 import re
 import shlex
 import sys
+from functools import partial
 from pathlib import Path
 from typing import Annotated, Any
 
@@ -14,11 +15,8 @@ from jaxenvs.core.checks import match_choice
 from jaxenvs.core.evaluation import describe
 from jaxenvs.core.registry import without_module
 
-_HARDLY_ANY = 0.1
-
-
-def _hosts_option(*names: str, help: str) -> Any:
-    return typer.Option(*names, help=help, rich_help_panel="Many hosts")
+_LOW_SUCCESS_RATE = 0.1
+_hosts_option = partial(typer.Option, rich_help_panel="Many hosts")
 
 
 def train(
@@ -99,7 +97,7 @@ def train(
         raise
     if jax.process_index() == 0:
         print(f"{describe(metrics)}\nResults are in {out}")
-        if metrics["success_rate"] is not None and metrics["success_rate"] < _HARDLY_ANY:
+        if metrics["success_rate"] is not None and metrics["success_rate"] < _LOW_SUCCESS_RATE:
             print(f"It has hardly learned the task. {_advice(metrics)}")
 
 

@@ -25,14 +25,11 @@ def checked_cameras(cameras: str | Sequence[str] | Mapping[str, Any]) -> dict[st
         if names.count(name) > 1:
             raise ValueError(f"The camera {name!r} is given twice.")
     chosen = cameras if isinstance(cameras, Mapping) else {name: name for name in names}
-    return {name: _camera(name, camera) for name, camera in chosen.items()}
-
-
-def _camera(name: str, camera: Any) -> str | View:
-    camera = view_of(camera)
-    if not isinstance(camera, str | View):
-        raise TypeError(f"The camera {name!r} must be a name or a View, not {camera!r}.")
-    return camera
+    checked = {name: view_of(camera) for name, camera in chosen.items()}
+    for name, camera in checked.items():
+        if not isinstance(camera, str | View):
+            raise TypeError(f"The camera {name!r} must be a name or a View, not {camera!r}.")
+    return checked
 
 
 def describe_cameras(cameras: Mapping[str, Any]) -> dict[str, Any]:

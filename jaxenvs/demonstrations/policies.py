@@ -16,7 +16,7 @@ _BUILT_IN = ("expert", "random")
 
 
 class Player(NamedTuple):
-    """`act(key, obs, state, params)` gives an action.
+    """`act(key, obs, state)` gives an action.
 
     Attributes:
         options: Those that made `env`, a run's own included.
@@ -27,7 +27,7 @@ class Player(NamedTuple):
     params: Any
     options: dict[str, Any]
     name: str
-    act: Callable[[jax.Array, Any, Any, Any], Any]
+    act: Callable[[jax.Array, Any, Any], Any]
 
 
 def make_player(env_id: str, options: dict[str, Any], policy: Any, sample: bool) -> Player:
@@ -41,7 +41,7 @@ def make_player(env_id: str, options: dict[str, Any], policy: Any, sample: bool)
     env, params = make(env_id, **options)
     env = _checked(env_id, as_env(env))
     if callable(policy):
-        return Player(env, params, options, "function", lambda key, obs, *_: policy(key, obs))
+        return Player(env, params, options, "function", lambda key, obs, _: policy(key, obs))
     has_expert = hasattr(env.unwrapped, "expert")
     policy = policy or ("expert" if has_expert else "random")
     if policy == "random":
@@ -52,7 +52,9 @@ def make_player(env_id: str, options: dict[str, Any], policy: Any, sample: bool)
             f"{env_id} has no scripted expert; the robots and the household do. The policy may"
             " also be random, or a run's folder."
         )
-    return Player(env, params, options, policy, lambda key, obs, *at: expert_in_state(env, *at))
+    return Player(
+        env, params, options, policy, lambda key, obs, state: expert_in_state(env, state, params)
+    )
 
 
 def _checked(env_id: str, env: Env) -> Env:
@@ -77,4 +79,4 @@ def _trained(env_id: str, options: dict[str, Any], folder: Any, sample: bool) ->
         _checked(env_id, env)
     options = run.options_on(env_id, options) | options
     name = f"run of {run.steps} steps on {run.env_id}" + ", sampled" * sample
-    return Player(env, params, options, name, lambda key, obs, *_: policy(key, obs))
+    return Player(env, params, options, name, lambda key, obs, _: policy(key, obs))

@@ -151,7 +151,7 @@ class Recorder:
         params, keys = self._params_and_keys(numbers)
 
         def act(key: jax.Array, obs: Any, state: Any, _: None) -> tuple[jax.Array, None]:
-            action = self._act(jax.random.fold_in(key, 1), obs, state, self.params)
+            action = self._act(jax.random.fold_in(key, 1), obs, state)
             action = jnp.asarray(action, space.dtype)
             if isinstance(space, spaces.Box):
                 action += noise * jax.random.normal(key, action.shape, action.dtype)

@@ -1,7 +1,7 @@
 """What a dataset is asked to hold."""
 
 from collections.abc import Mapping, Sequence
-from dataclasses import dataclass, field
+from dataclasses import dataclass
 from typing import Any
 
 import numpy as np
@@ -24,7 +24,7 @@ class Request:
     sample: bool = False
     only_successes: bool = False
     patience: int | None = None
-    cameras: str | Sequence[str] | Mapping[str, Any] = field(default_factory=tuple)
+    cameras: str | Sequence[str] | Mapping[str, Any] = ()
     width: int | None = None
     height: int | None = None
     states: bool = False

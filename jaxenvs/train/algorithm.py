@@ -8,7 +8,6 @@ import jax
 import jax.numpy as jnp
 import optax
 from flax import struct
-from gymnax.environments.environment import Environment
 from gymnax.wrappers.purerl import GymnaxWrapper
 from jax.sharding import Mesh, PartitionSpec
 
@@ -105,11 +104,11 @@ class Algorithm(Generic[C]):
         return sharded(learner, worlds, key, schedule)
 
     def collect(
-        self, act: Any, worlds: Any, key: jax.Array, env: Environment | None = None
+        self, act: Any, worlds: Any, key: jax.Array, wrapper: type[TakesDraws] = TakesDraws
     ) -> tuple[Trajectory, Any, Report]:
         """Run `act(key, obs)`, which gives draws. Also gives sums over the episodes that ended."""
         steps = rollout(
-            TakesDraws(self.env, self.network) if env is None else env,
+            wrapper(self.env, self.network),
             self.training_params,
             act,
             key,

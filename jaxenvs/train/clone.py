@@ -10,15 +10,22 @@ import jax
 import jax.numpy as jnp
 import optax
 from flax import struct
-from gymnax.wrappers.purerl import GymnaxWrapper
 from jax.tree_util import Partial
 
 from jaxenvs.core.environment import Env
 from jaxenvs.core.spaces import FlatSpace
 from jaxenvs.core.transforms.batching import select
 from jaxenvs.core.transforms.programs import owned_jit
-from jaxenvs.train.agent import Actor, Network, Policy, decode, draw, forward, log_prob
-from jaxenvs.train.algorithm import Algorithm, Report, Schedule, Worlds, as_rows, make_passes
+from jaxenvs.train.agent import Actor, Policy, draw, forward, log_prob
+from jaxenvs.train.algorithm import (
+    Algorithm,
+    Report,
+    Schedule,
+    TakesDraws,
+    Worlds,
+    as_rows,
+    make_passes,
+)
 from jaxenvs.train.config import CloneConfig
 from jaxenvs.train.distributions import to_draw
 from jaxenvs.wrappers.base import expert_in_state
@@ -29,19 +36,14 @@ class Learner(struct.PyTreeNode):
     optimizer: optax.OptState
 
 
-class _Tutored(GymnaxWrapper):
-    """Takes the policy's draws and whether the expert overrules them, and reports its choice."""
-
-    def __init__(self, env: Env, network: Network) -> None:
-        super().__init__(env)
-        self._actions = network.actions
+class _LabelledByExpert(TakesDraws):
+    """Steps by the policy's draws or the expert's, and reports the expert's as `info["label"]`."""
 
     def step(self, key: jax.Array, state: Any, choice: Any, params: Any) -> Any:
-        draws, is_overruled = choice
+        draws, is_experts_turn = choice
         parts = FlatSpace.of_leaves(self._actions).split(expert_in_state(self._env, state, params))
         label = list(map(to_draw, self._actions, parts))
-        action = decode(self._actions, select(is_overruled, label, draws))
-        *results, info = self._env.step(key, state, action, params)
+        *results, info = super().step(key, state, select(is_experts_turn, label, draws), params)
         return *results, {**info, "label": label}
 
 
@@ -64,8 +66,7 @@ class Clone(Algorithm[CloneConfig]):
         rollout_key, shuffle_key = jax.random.split(key)
         expert_share = jnp.maximum(1 - schedule.progress / self.config.handover, 0)
         act = Partial(_choose, learner.policy, expert_share)
-        tutored = _Tutored(self.env, self.network)
-        steps, worlds, report = self.collect(act, worlds, rollout_key, tutored)
+        steps, worlds, report = self.collect(act, worlds, rollout_key, _LabelledByExpert)
         obs, labels = as_rows((steps.obs, steps.info["label"]))
         learner = learner.replace(policy=self.with_seen(learner.policy, obs))
         rate = schedule.learning_rate

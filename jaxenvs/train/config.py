@@ -127,7 +127,6 @@ CONFIGS: dict[str, type[Config]] = {"ppo": PPOConfig, "sac": SACConfig, "clone":
 
 def configure(env_id: str, settings: Mapping[str, Any], algorithm: str = "ppo") -> Any:
     """The defaults for an environment with `settings` laid over them, or a one-line error."""
-    check_choice("algorithm", algorithm, CONFIGS)
     for name, value in settings.items():
         check_choice(f"{algorithm.upper()} setting", name, CONFIGS[algorithm].model_fields)
         if any(isinstance(x, bool) for x in jax.tree.leaves(value)):  # pydantic takes True for 1

@@ -1,10 +1,9 @@
-"""The environment of a run, and all that training does differently for a host simulator."""
+"""Making and closing the environment of a run, which may be AI2-THOR's."""
 
 from collections.abc import Mapping
 from contextlib import AbstractContextManager, closing, nullcontext
 from typing import Any
 
-import jax
 from flax.traverse_util import unflatten_dict
 
 from jaxenvs.core.environment import Env
@@ -52,13 +51,3 @@ def check_no_stored_program(
 
 def closing_simulators(env: Env) -> AbstractContextManager[Any]:
     return closing(env) if env.on_host else nullcontext()
-
-
-def device_count(env: Env) -> int:
-    """How many devices share the worlds. A host simulator uses one in each process."""
-    return jax.process_count() if env.on_host else jax.device_count()
-
-
-def storable(env: Env, worlds: Any) -> Any:
-    """What a checkpoint keeps of `worlds`: nothing of a host simulator's, which stay inside it."""
-    return None if env.on_host else worlds

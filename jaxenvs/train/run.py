@@ -29,7 +29,7 @@ from jaxenvs.train import checkpoint
 from jaxenvs.train.algorithm import Algorithm, Schedule
 from jaxenvs.train.checkpoint import PathLike, Run, spaces_of
 from jaxenvs.train.config import CONFIGS, configure, fit_to_machine
-from jaxenvs.train.environment import PROGRAM, closing_simulators, device_count, make_env, storable
+from jaxenvs.train.environment import PROGRAM, closing_simulators, make_env
 from jaxenvs.train.folder import check_seed_is_copy, check_unused, claim, on_any_process
 from jaxenvs.train.progress import Monitor
 from jaxenvs.train.results import TENSORBOARD, write_results, write_spread
@@ -221,7 +221,7 @@ class _Session:
         return report
 
     def _arrays(self) -> dict[str, Any]:
-        worlds = storable(self.algorithm.env, self.worlds)
+        worlds = None if self.algorithm.env.on_host else self.worlds  # which stay in the simulator
         if jax.process_count() > 1:
             worlds = multihost_utils.process_allgather(worlds, tiled=True)
         return jax.device_get({"learner": self.learner, "worlds": worlds})
@@ -253,7 +253,8 @@ class _Session:
 
 def _build(run: Run, env: Env, params: Any) -> Algorithm[Any]:
     config = run.config
-    devices = device_count(env)
+    # A host simulator uses one device in each process.
+    devices = jax.process_count() if env.on_host else jax.device_count()
     check_worlds(env, config.num_envs, devices)
     config.check_devices(devices)
     check_count("eval_episodes", config.eval_episodes or 1, most=MOST_EPISODES)

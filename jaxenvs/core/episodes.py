@@ -76,7 +76,7 @@ def steps_left(env: Env, state: Any, params: Any) -> jax.Array:
 
 
 def judged(env: Env, params: Any, reward: Any, success: Any, diverged: Any) -> tuple[Any, Any]:
-    """An episode's return and success, after what it forfeits if it diverged."""
+    """An episode's return and success. If it diverged, it fails and has the lowest return."""
     lowest = env.lowest_return(params.max_steps_in_episode)
     return jnp.where(diverged, jnp.minimum(reward, lowest), reward), success * ~diverged
 

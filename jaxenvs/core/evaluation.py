@@ -85,7 +85,7 @@ class Evaluation(struct.PyTreeNode):
 
     @property
     def mean_return(self) -> jax.Array:
-        """That of whole episodes."""
+        """The mean return of whole episodes."""
         return self._overall(self._means(self.full_returns))
 
     @property
@@ -228,7 +228,7 @@ def _wilson(rate: jax.Array, count: jax.Array) -> tuple[jax.Array, jax.Array]:
 
 
 def summarise(parts: Sequence[Mapping[str, Any]], names: Sequence[str]) -> dict[str, Any]:
-    """The means of several sums for each task, as `tally` gives, which must hold an episode."""
+    """Mean figures from the per-task sums that `tally` gives. At least one episode is needed."""
     counts, returns, wins, diverged = (
         np.sum([part[name] for part in parts], axis=0, dtype=float)
         for name in ("episodes", "return", "success", "diverged")

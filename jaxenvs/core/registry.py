@@ -42,7 +42,7 @@ _RECIPE = "jaxenvs.storage.pickles:recipe"
 
 
 def register(env_id: str, factory: _Factory | str, **presets: Any) -> None:
-    """Add an id to `make` alone. `factory` may be a `"module:callable"` path."""
+    """Add an id to `make`, but not to Gymnasium. `factory` may be a `"module:callable"` path."""
     if env_id in _entries:
         raise ValueError(f"The id {env_id!r} is already registered.")
     _entries[env_id] = (factory, presets)

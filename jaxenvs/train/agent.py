@@ -65,7 +65,7 @@ class Network(nn.Module):
 
 
 class Actor(Network):
-    """An MLP. The spread of its continuous actions does not depend on the observation."""
+    """An MLP. The standard deviation of its actions does not depend on the observation."""
 
     initial_std: float
 

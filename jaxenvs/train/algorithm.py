@@ -122,8 +122,8 @@ class Algorithm(Generic[C]):
         worlds = worlds.replace(obs=steps.end[0], state=steps.end[1], episodes=episodes)
         return steps, worlds, self.sum_devices(sums)
 
-    def with_seen(self, policy: Policy, obs: Any) -> Policy:
-        """`policy` with a batch of observations added to those that it normalises by."""
+    def update_obs_moments(self, policy: Policy, obs: Any) -> Policy:
+        """`policy`, with a batch of observations added to its running mean and variance."""
         vectors = self.network.vector(obs)
         weights = jnp.ones((len(vectors), 1))
         return policy.replace(
@@ -135,8 +135,10 @@ class Algorithm(Generic[C]):
         clip = optax.clip_by_global_norm(self.config.max_grad_norm)
         return optax.chain(clip, optax.scale_by_adam(eps=1e-5))
 
-    def descend(self, weights: Any, grads: Any, optimizer: Any, rate: Any) -> tuple[Any, Any]:
-        """The weights and the optimiser's state after one step along all devices' gradients."""
+    def apply_gradients(
+        self, weights: Any, grads: Any, optimizer: Any, rate: Any
+    ) -> tuple[Any, Any]:
+        """The weights and the optimiser's state after one step, averaged over the devices."""
         directions, optimizer = self.optimizer.update(self.mean_devices(grads), optimizer)
         return jax.tree.map(lambda w, d: w - rate * d, weights, directions), optimizer
 
@@ -147,7 +149,7 @@ class Algorithm(Generic[C]):
         return tree if self.mesh is None else jax.lax.pmean(tree, self.mesh.axis_names)
 
 
-def make_passes(
+def run_epochs(
     algorithm: Algorithm[Any],
     loss: Callable[[Policy, Any], jax.Array],
     learner: Any,
@@ -155,15 +157,17 @@ def make_passes(
     key: jax.Array,
     rate: Any,
 ) -> tuple[Any, jax.Array]:
-    """Lower `loss(policy, minibatch)` in several shuffled passes. Also gives its mean."""
+    """Minimise `loss(policy, minibatch)` over shuffled epochs. Also gives the mean loss."""
     config: PassesConfig = algorithm.config
 
-    def descend(learner: Any, rows: jax.Array) -> tuple[Any, jax.Array]:
+    def gradient_step(learner: Any, rows: jax.Array) -> tuple[Any, jax.Array]:
         policy, minibatch = learner.policy, jax.tree.map(lambda x: x[rows], samples)
         value, grads = jax.value_and_grad(
             lambda weights: loss(policy.replace(weights=weights), minibatch)
         )(policy.weights)
-        weights, optimizer = algorithm.descend(policy.weights, grads, learner.optimizer, rate)
+        weights, optimizer = algorithm.apply_gradients(
+            policy.weights, grads, learner.optimizer, rate
+        )
         return learner.replace(policy=policy.replace(weights=weights), optimizer=optimizer), value
 
     count, parts = len(jax.tree.leaves(samples)[0]), config.num_minibatches
@@ -171,7 +175,7 @@ def make_passes(
         jax.random.split(key, config.epochs)
     )
     minibatches = shuffles[:, : count - count % parts].reshape(-1, count // parts)
-    learner, losses = jax.lax.scan(descend, learner, minibatches)
+    learner, losses = jax.lax.scan(gradient_step, learner, minibatches)
     return learner, algorithm.mean_devices(losses.mean())
 
 

@@ -24,7 +24,7 @@ from jaxenvs.train.algorithm import (
     TakesDraws,
     Worlds,
     as_rows,
-    make_passes,
+    run_epochs,
 )
 from jaxenvs.train.config import CloneConfig
 from jaxenvs.train.distributions import to_draw
@@ -68,9 +68,9 @@ class Clone(Algorithm[CloneConfig]):
         act = Partial(_choose, learner.policy, expert_share)
         steps, worlds, report = self.collect(act, worlds, rollout_key, _LabelledByExpert)
         obs, labels = as_rows((steps.obs, steps.info["label"]))
-        learner = learner.replace(policy=self.with_seen(learner.policy, obs))
+        learner = learner.replace(policy=self.update_obs_moments(learner.policy, obs))
         rate = schedule.learning_rate
-        learner, loss = make_passes(self, _loss, learner, (obs, labels), shuffle_key, rate)
+        learner, loss = run_epochs(self, _loss, learner, (obs, labels), shuffle_key, rate)
         return learner, worlds, report | {"loss": loss}
 
 

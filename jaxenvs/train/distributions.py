@@ -64,8 +64,8 @@ class Squashed(NamedTuple):
 def to_action(leaf: Leaf, draw: jax.Array) -> jax.Array:
     """One world's draw as a value of its space. -1 and 1 become the bounds of a bounded `Box`."""
     if leaf.categories is None:
-        middle, reach = _middle_and_reach(leaf)
-        draw = jnp.clip(middle + draw * reach, np.array(leaf.low), np.array(leaf.high))
+        centre, half_range = _centre_and_half_range(leaf)
+        draw = jnp.clip(centre + draw * half_range, np.array(leaf.low), np.array(leaf.high))
         if not np.issubdtype(leaf.dtype, np.floating):
             draw = draw.round()
     return draw.reshape(leaf.shape).astype(leaf.dtype)
@@ -75,11 +75,11 @@ def to_draw(leaf: Leaf, action: jax.Array) -> jax.Array:
     """The draw that `to_action` turns into `action`."""
     if leaf.categories:
         return jnp.asarray(action, int)
-    middle, reach = _middle_and_reach(leaf)
-    return (jnp.ravel(action) - middle) / np.where(reach > 0, reach, 1)
+    centre, half_range = _centre_and_half_range(leaf)
+    return (jnp.ravel(action) - centre) / np.where(half_range > 0, half_range, 1)
 
 
-def _middle_and_reach(leaf: Leaf) -> tuple[np.ndarray, np.ndarray]:
+def _centre_and_half_range(leaf: Leaf) -> tuple[np.ndarray, np.ndarray]:
     low, high = np.array(leaf.low), np.array(leaf.high)
     bounded = np.isfinite(high - low)
     start, end = np.where(bounded, low, -1), np.where(bounded, high, 1)

@@ -13,7 +13,7 @@ from jaxenvs.core.episodes import task_ids
 from jaxenvs.core.rollout import Trajectory
 from jaxenvs.core.transforms.programs import owned_jit
 from jaxenvs.train.agent import ActorCritic, Policy, draw, forward, log_prob
-from jaxenvs.train.algorithm import Algorithm, Report, Schedule, Worlds, as_rows, make_passes
+from jaxenvs.train.algorithm import Algorithm, Report, Schedule, Worlds, as_rows, run_epochs
 from jaxenvs.train.config import PPOConfig
 from jaxenvs.train.moments import Moments
 
@@ -69,7 +69,7 @@ class PPO(Algorithm[PPOConfig]):
         steps, worlds, report = self.collect(Partial(draw, learner.policy), worlds, rollout_key)
         learner, samples = self._prepare(learner, steps)
         rate = schedule.learning_rate
-        learner, loss = make_passes(self, self._loss, learner, samples, shuffle_key, rate)
+        learner, loss = run_epochs(self, self._loss, learner, samples, shuffle_key, rate)
         return learner, worlds, report | {"loss": loss}
 
     def _prepare(self, learner: Learner, steps: Trajectory) -> tuple[Learner, _Samples]:
@@ -100,7 +100,7 @@ class PPO(Algorithm[PPOConfig]):
         advantage /= jnp.sqrt(self.mean_devices((advantage**2).mean())) + 1e-8
         target = (samples.target - moments.mean[task]) / moments.std[task]
         learner = learner.replace(
-            policy=self.with_seen(policy, samples.obs), return_moments=moments
+            policy=self.update_obs_moments(policy, samples.obs), return_moments=moments
         )
         return learner, samples._replace(advantage=advantage, target=target)
 

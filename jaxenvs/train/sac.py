@@ -33,11 +33,11 @@ _GOAL_PATHS = {("achieved_goal",), ("desired_goal",)}
 class _SoftNetwork(Network):
     @nn.nowrap
     def vector(self, obs: Any) -> jax.Array:
-        """For a goal task, this ends with the way from the achieved goal to the desired one."""
+        """For a goal task, this ends with the desired goal minus the achieved one."""
         vector = super().vector(obs)
         if {leaf.path for leaf in self.observations if not leaf.is_image} >= _GOAL_PATHS:
-            way = obs["desired_goal"] - obs["achieved_goal"]
-            return jnp.concatenate([vector, way.reshape(len(way), -1)], 1, jnp.float32)
+            offset = obs["desired_goal"] - obs["achieved_goal"]
+            return jnp.concatenate([vector, offset.reshape(len(offset), -1)], 1, jnp.float32)
         return vector
 
 
@@ -145,7 +145,9 @@ class SAC(Algorithm[SACConfig]):
                 task=task_ids(steps),
             )
         )
-        learner = learner.replace(policy=self.with_seen(learner.policy, as_rows(steps.obs)))
+        learner = learner.replace(
+            policy=self.update_obs_moments(learner.policy, as_rows(steps.obs))
+        )
         hindsight = _HINDSIGHT if config.hindsight is None else config.hindsight
         rows = config.minibatch_size // (1 if self.mesh is None else self.mesh.size)
 
@@ -153,14 +155,14 @@ class SAC(Algorithm[SACConfig]):
             draw_key, key = jax.random.split(key)
             keys = jax.random.split(draw_key, rows)
             batch = jax.vmap(lambda key: replay.draw(key, hindsight, self._score))(keys)
-            return self._improve(learner, batch, key, schedule.learning_rate)
+            return self._gradient_step(learner, batch, key, schedule.learning_rate)
 
         keys = jax.random.split(learn_key, config.gradient_steps)
         learner, losses = jax.lax.scan(improve, learner, keys)
         report |= {"loss": self.mean_devices(losses.mean())}
         return learner, worlds.replace(replay=replay), report  # type: ignore[attr-defined]
 
-    def _improve(
+    def _gradient_step(
         self, learner: Learner, batch: Transition, key: jax.Array, rate: Any
     ) -> tuple[Learner, jax.Array]:
         """One gradient step of the critics, the actor and the temperatures."""
@@ -168,7 +170,9 @@ class SAC(Algorithm[SACConfig]):
         target_key, actor_key = jax.random.split(key)
         temperature = jnp.exp(learner.log_temperature)[batch.task]
 
-        value, entropy = self._judge(policy, learner.targets, batch.next_obs, target_key)
+        value, entropy = self._value_and_entropy(
+            policy, learner.targets, batch.next_obs, target_key
+        )
         future = jnp.where(batch.terminated, 0, value + temperature * entropy)
         target = config.reward_scale * batch.reward + config.discount * future
 
@@ -180,7 +184,7 @@ class SAC(Algorithm[SACConfig]):
 
         def actor_loss(weights: Any) -> tuple[jax.Array, jax.Array]:
             actor = policy.replace(weights=weights)
-            value, entropy = self._judge(actor, learner.critics, batch.obs, actor_key)
+            value, entropy = self._value_and_entropy(actor, learner.critics, batch.obs, actor_key)
             return -(value + temperature * entropy).mean(), entropy
 
         loss, critic_grads = jax.value_and_grad(critic_loss)(learner.critics)
@@ -190,27 +194,27 @@ class SAC(Algorithm[SACConfig]):
 
         olds = policy.weights, learner.critics, learner.log_temperature
         grads = actor_grads, critic_grads, temperature_grads
-        stepped = map(self.descend, olds, grads, learner.optimizers, [rate] * 3)
+        stepped = map(self.apply_gradients, olds, grads, learner.optimizers, [rate] * 3)
         (weights, critics, log_temperature), optimizers = zip(*stepped, strict=True)
         targets = optax.incremental_update(critics, learner.targets, config.target_rate)
         policy = policy.replace(weights=weights)
         return Learner(policy, critics, targets, log_temperature, optimizers), loss
 
-    def _judge(
+    def _value_and_entropy(
         self, policy: Policy, critics: Any, obs: Any, key: jax.Array
     ) -> tuple[jax.Array, jax.Array]:
         """The value of the policy's action in each row, and the policy's entropy there."""
         (distribution,), _ = forward(policy, obs)
         if isinstance(distribution, Categorical):
             action, entropy = None, distribution.entropy()
-            chances = jax.nn.softmax(distribution.logits)
+            probabilities = jax.nn.softmax(distribution.logits)
         else:
             action, log_prob = distribution.draw_with_log_prob(key)
-            entropy, chances = -log_prob, jnp.ones(1)
+            entropy, probabilities = -log_prob, jnp.ones(1)
         both: Any = self._critics.apply(critics, obs, policy.obs_moments, action)
         caution = self.config.caution
         values = caution * both.min(0) + (1 - caution) * both.mean(0)
-        return (chances * values).sum(-1), entropy
+        return (probabilities * values).sum(-1), entropy
 
     @property
     def _critics(self) -> Critics:

@@ -7,6 +7,8 @@ from typing import Annotated, Any
 
 import typer
 
+from jaxenvs.core.checks import match_choice
+
 
 def parity(
     tasks: Annotated[
@@ -135,7 +137,7 @@ def _compare_pictures(
     from jaxenvs.parity.pictures import SIDE, PictureComparison
     from jaxenvs.storage.files import check_writable
 
-    cameras = cameras or envs[0].cameras
+    cameras = [match_choice("camera", x, envs[0].cameras) for x in cameras or envs[0].cameras]
     comparisons = [PictureComparison(env, cameras) for env in envs]
     runs: list[Any] = [{} for _ in envs]
     for task in _with_progress(envs[0].task_names, "Drawing"):
@@ -155,11 +157,10 @@ def _with_progress(tasks: Sequence[str], doing: str) -> Iterable[str]:
 
 
 def _task_names(text: str) -> list[str]:
-    from jaxenvs.core.checks import check_choice
     from jaxenvs.metaworld.names import BENCHMARKS, MT50
 
     names: list[str] = []
-    for name in map(str.strip, text.split(",")):
-        check_choice("task or benchmark", name, [*MT50, *BENCHMARKS])
+    for typed in text.split(","):
+        name = match_choice("task or benchmark", typed.strip(), [*MT50, *BENCHMARKS])
         names += BENCHMARKS.get(name, [name])
     return list(dict.fromkeys(names))

@@ -115,6 +115,14 @@ def test_bad_arguments_are_refused_before_recording(refusal, no_uv, tmp_path):
     assert "is not a program" in refusal("--python", tmp_path / "python")
 
 
+def test_tasks_match_in_any_letter_case(refusal, monkeypatch):
+    def record(self, task, *rest):
+        raise RuntimeError(f"Asked for {task}.")
+
+    monkeypatch.setattr(Original, "record", record)
+    assert "Asked for reach-v3." in refusal("--no-policies", "--tasks", "Reach-V3")
+
+
 def test_a_missing_uv_is_named_with_its_remedy(refusal, no_uv):
     assert "`pip install uv`" in refusal()
 

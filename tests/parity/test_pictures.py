@@ -44,7 +44,7 @@ def test_the_pictures_are_the_originals_and_a_misplaced_marker_is_not(
     monkeypatch.setitem(COUNTERPARTS, "coffee-pull-v3", pull._replace(marker_offset=(0, 0, 0.03)))
     page = tmp_path / "page.md"
     page.write_text("Before.\n\n| Task | Worst picture, % |\n| stale | 1 |\n")
-    options = ["--tasks", "coffee-pull-v3,box-close-v3", "--camera", "corner4", "--out", tmp_path]
+    options = ["--tasks", "coffee-pull-v3,box-close-v3", "--camera", "Corner4", "--out", tmp_path]
     assert exit_code("parity", "--pictures", *options, "--table", page) == 1
     *_, lowest, miss = capsys.readouterr().out.splitlines()
     assert miss.startswith("Miss on mjx, coffee-pull-v3: Markers")

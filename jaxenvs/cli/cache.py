@@ -22,13 +22,14 @@ def compilation_cache() -> Iterator[None]:
     On a full disk JAX leaves half an entry, which it never replaces and warns of in every run.
     """
     if jax.config.values["jax_compilation_cache_dir"] is None:
-        jax.config.update("jax_compilation_cache_dir", str(cache_folder("xla")))
-    folder, show = Path(jax.config.values["jax_compilation_cache_dir"]), warnings.showwarning
+        with suppress(FileNotFoundError):  # if the user has no home folder
+            jax.config.update("jax_compilation_cache_dir", str(cache_folder("xla")))
+    folder, show = jax.config.values["jax_compilation_cache_dir"], warnings.showwarning
 
     def tidy_or_show(message: Warning | str, *details: Any) -> None:
         if failed := _FAILED_WRITE.match(str(message)):
             with suppress(OSError, ValueError):  # if there is no such entry
-                max(folder.glob(f"{failed[1]}-*-cache"), key=os.path.getmtime).unlink()
+                max(Path(folder).glob(f"{failed[1]}-*-cache"), key=os.path.getmtime).unlink()
         else:
             show(message, *details)
 

@@ -84,6 +84,20 @@ def test_output_to_a_full_disk(tmp_path, monkeypatch, capsys):
     assert line.endswith("File too large: 'standard output'")
 
 
+def test_a_command_runs_for_a_user_with_no_home_folder(monkeypatch):
+    def home():
+        raise RuntimeError("Could not determine home directory.")
+
+    monkeypatch.setattr(Path, "home", home)
+    monkeypatch.delenv("XDG_CACHE_HOME")
+    folder = jax.config.values["jax_compilation_cache_dir"]
+    jax.config.update("jax_compilation_cache_dir", None)
+    try:
+        assert exit_code("list") == 0
+    finally:
+        jax.config.update("jax_compilation_cache_dir", folder)
+
+
 def test_a_full_disk_leaves_no_half_of_a_compiled_program(recwarn):
     folder = Path(jax.config.values["jax_compilation_cache_dir"])
 

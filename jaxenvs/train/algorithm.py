@@ -122,7 +122,7 @@ class Algorithm(Generic[C]):
         worlds = worlds.replace(obs=steps.end[0], state=steps.end[1], episodes=episodes)
         return steps, worlds, self.sum_devices(sums)
 
-    def update_obs_moments(self, policy: Policy, obs: Any) -> Policy:
+    def update_moments(self, policy: Policy, obs: Any) -> Policy:
         """`policy`, with a batch of observations added to its running mean and variance."""
         vectors = self.network.vector(obs)
         weights = jnp.ones((len(vectors), 1))
@@ -135,9 +135,7 @@ class Algorithm(Generic[C]):
         clip = optax.clip_by_global_norm(self.config.max_grad_norm)
         return optax.chain(clip, optax.scale_by_adam(eps=1e-5))
 
-    def apply_gradients(
-        self, weights: Any, grads: Any, optimizer: Any, rate: Any
-    ) -> tuple[Any, Any]:
+    def apply_grads(self, weights: Any, grads: Any, optimizer: Any, rate: Any) -> tuple[Any, Any]:
         """The weights and the optimiser's state after one step, averaged over the devices."""
         directions, optimizer = self.optimizer.update(self.mean_devices(grads), optimizer)
         return jax.tree.map(lambda w, d: w - rate * d, weights, directions), optimizer
@@ -165,9 +163,7 @@ def run_epochs(
         value, grads = jax.value_and_grad(
             lambda weights: loss(policy.replace(weights=weights), minibatch)
         )(policy.weights)
-        weights, optimizer = algorithm.apply_gradients(
-            policy.weights, grads, learner.optimizer, rate
-        )
+        weights, optimizer = algorithm.apply_grads(policy.weights, grads, learner.optimizer, rate)
         return learner.replace(policy=policy.replace(weights=weights), optimizer=optimizer), value
 
     count, parts = len(jax.tree.leaves(samples)[0]), config.num_minibatches

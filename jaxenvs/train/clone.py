@@ -68,7 +68,7 @@ class Clone(Algorithm[CloneConfig]):
         act = Partial(_choose, learner.policy, expert_share)
         steps, worlds, report = self.collect(act, worlds, rollout_key, _LabelledByExpert)
         obs, labels = as_rows((steps.obs, steps.info["label"]))
-        learner = learner.replace(policy=self.update_obs_moments(learner.policy, obs))
+        learner = learner.replace(policy=self.update_moments(learner.policy, obs))
         rate = schedule.learning_rate
         learner, loss = run_epochs(self, _loss, learner, (obs, labels), shuffle_key, rate)
         return learner, worlds, report | {"loss": loss}

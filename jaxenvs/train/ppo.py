@@ -100,7 +100,7 @@ class PPO(Algorithm[PPOConfig]):
         advantage /= jnp.sqrt(self.mean_devices((advantage**2).mean())) + 1e-8
         target = (samples.target - moments.mean[task]) / moments.std[task]
         learner = learner.replace(
-            policy=self.update_obs_moments(policy, samples.obs), return_moments=moments
+            policy=self.update_moments(policy, samples.obs), return_moments=moments
         )
         return learner, samples._replace(advantage=advantage, target=target)
 

@@ -145,9 +145,7 @@ class SAC(Algorithm[SACConfig]):
                 task=task_ids(steps),
             )
         )
-        learner = learner.replace(
-            policy=self.update_obs_moments(learner.policy, as_rows(steps.obs))
-        )
+        learner = learner.replace(policy=self.update_moments(learner.policy, as_rows(steps.obs)))
         hindsight = _HINDSIGHT if config.hindsight is None else config.hindsight
         rows = config.minibatch_size // (1 if self.mesh is None else self.mesh.size)
 
@@ -194,7 +192,7 @@ class SAC(Algorithm[SACConfig]):
 
         olds = policy.weights, learner.critics, learner.log_temperature
         grads = actor_grads, critic_grads, temperature_grads
-        stepped = map(self.apply_gradients, olds, grads, learner.optimizers, [rate] * 3)
+        stepped = map(self.apply_grads, olds, grads, learner.optimizers, [rate] * 3)
         (weights, critics, log_temperature), optimizers = zip(*stepped, strict=True)
         targets = optax.incremental_update(critics, learner.targets, config.target_rate)
         policy = policy.replace(weights=weights)

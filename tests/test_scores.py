@@ -165,8 +165,9 @@ class Closer(built_in_tasks()["reach-v3"]):
 def test_a_policy_of_nans_gets_the_lowest_return(env_id, options, lowest):
     env, params = jaxenvs.make(env_id, **options)
     result = evaluate(env, params, lambda *_: jnp.full(env.action_space().shape, np.nan), KEY, 4)
-    assert result == {"success_rate": 0, "return": lowest, "episodes": 4, "diverged": 4}
-    assert "4 diverged" in describe(result)
+    assert (result.success_rate, result.mean_return) == (0, lowest)
+    assert (result.episodes, result.diverged) == (4, 4)
+    assert "4 diverged" in describe(result.as_dict())
 
 
 def test_a_step_that_diverges_pays_for_the_rest_of_the_episode_in_gymnasium():
@@ -179,7 +180,7 @@ def test_a_step_that_diverges_pays_for_the_rest_of_the_episode_in_gymnasium():
 def test_with_no_lowest_return_a_diverged_episode_has_minus_infinity():
     result = evaluate(*jaxenvs.make("Passing-v0", diverges_at=2), still, KEY, 4)
     assert (result["return"], result["diverged"]) == (-np.inf, 4)
-    assert json.loads(as_json(result))["return"] is None
+    assert json.loads(as_json(result.as_dict()))["return"] is None
 
 
 def test_metaworlds_protocol_gives_nothing_to_an_episode_that_diverges_late():
@@ -189,8 +190,8 @@ def test_metaworlds_protocol_gives_nothing_to_an_episode_that_diverges_late():
         return jnp.where(time < 70, env.expert(obs), np.nan), time + 1
 
     result = metaworld.evaluate(env, params.replace(max_steps_in_episode=75), policy, KEY, memory=0)
-    assert result.diverged.all() and not result.success.any()
-    assert not (result.returns.any() or result.full_returns.any())
+    assert result.has_diverged.all() and not result.success.any()
+    assert not (result.returns_until_success.any() or result.full_returns.any())
 
 
 class SolvesOneGoal:

@@ -102,11 +102,11 @@ def test_each_world_restarts_at_its_own_time_limit():
 @needs_warp
 def test_mass_and_friction_scale_in_each_world():
     ours = lifting("warp")
-    plain, heavy, light, _ = ours["obs"][54, :4, 2]
+    plain, heavy, light, _ = ours["obs"][44, :4, 2]  # in mid-lift
     assert plain - heavy > 5e-4, "a heavy puck holds the hand down"
     assert (plain - heavy) / (light - plain) == pytest.approx(9 / 0.7, rel=0.5)
     assert ours["obs"][54, 3, 6] < ours["obs"][54, 0, 6] - 0.05, "a slippery one slides out"
-    assert drift(ours, lifting("native"))[3] < 0.005
+    assert drift(ours, lifting("native"))[1:3].max() < 0.005
 
 
 @needs_warp
@@ -139,7 +139,7 @@ def test_a_mix_gives_each_world_its_own_scene():
 @needs_warp
 def test_buffers_grow_with_the_batch_and_report_overflow(capfd):
     stage = stage_of(built_in_tasks()[PICK[0]])
-    scene = replace(stage.scene, max_contacts=4, max_pairs=4)  # a puck at rest has four
+    scene = replace(stage.scene, max_contacts=1, max_pairs=4)  # a puck at rest has one
     worlds = 4 * buffer_sizes(scene, 1)["naconmax"]
     targets = np.array([stage.task.hand_start])
     inputs = Inputs(np.array([-1.0, 1.0]), targets, stage.mocap_quat, 1.0, 1.0)

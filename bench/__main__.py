@@ -55,6 +55,7 @@ COMMANDS = {
         "all": ("suite:main", "take every figure on a GPU or TPU"),
         "pack": ("pack:main", "pack what that needs on a machine with no network"),
         "cost": ("cost:main", "count what a step asks of an H100, with no GPU"),
+        "costs": ("cost:summary", "the totals of that, for several programs"),
         "profile": ("profile:main", "each stage's share of a step in XLA's program"),
     },
 }

@@ -6,6 +6,7 @@ and arithmetic.
 
 import os
 from collections import defaultdict
+from collections.abc import Iterator
 from typing import Any
 
 # The first loads the CUDA compiler without a driver.
@@ -18,6 +19,7 @@ from jax.experimental import topologies
 import jaxenvs
 from bench.accelerator.kernel_counts import Work, list_work
 from bench.accelerator.profile import STAGES
+from bench.tables import Row
 from jaxenvs.core.checks import check_choice
 from jaxenvs.physics.engine.step import BROAD_PHASE_INTERVAL
 from jaxenvs.train.algorithm import Schedule
@@ -25,7 +27,14 @@ from jaxenvs.train.checkpoint import Run, spaces_of
 from jaxenvs.train.config import configure
 from jaxenvs.train.ppo import PPO
 
-WORLDS, PICTURE_SIDE = 4096, 84
+WORLDS, PICTURE_SIDE, TRIPS = 4096, 84, 5
+SUMMARISED = {
+    "A step of pick-place": ("step", "MetaWorld/pick-place-v3"),
+    "A step of MT50": ("step", "MetaWorld/MT50"),
+    "A step of FetchPickAndPlace-v2": ("step", "FetchPickAndPlace-v2"),
+    "A frame of pick-place, 84 x 84": ("pixels", "MetaWorld/pick-place-v3"),
+    "A PPO update on reach, with its 64 steps": ("ppo", "MetaWorld/reach-v3"),
+}
 H100 = {
     "core_count": 132,
     "fpus_per_core": 128,
@@ -81,37 +90,44 @@ def stage_of(scope: str) -> str:
     return next((name for name in STAGES if f"/{name}/" in f"{scope}/"), "other")
 
 
-def print_totals(name: str, work: list[Work], worlds: int) -> None:
-    kilobytes = sum(each.times * each.size for each in work) / worlds / 1e3
+def totals(work: list[Work], worlds: int) -> Row:
     waits = sum(each.times for each in work if each.is_wait)
-    launches = sum(each.times for each in work) - waits
-    print(f"{name:24}{kilobytes:12,.0f}{launches:10,.0f}{waits:7,.0f}")
+    return {
+        "kB a world": sum(each.times * each.size for each in work) / worlds / 1e3,
+        "Launches": round(sum(each.times for each in work) - waits),
+        "Waits": round(waits),
+    }
+
+
+def work_of(hlo: str, trips: float = TRIPS, resets: float = 0) -> list[Work]:
+    def taken(scope: str) -> float:
+        return 1 / BROAD_PHASE_INTERVAL if stage_of(scope) == "broad_phase" else resets
+
+    return list_work(hlo, lambda _: trips, taken)
 
 
 def main(
     env_id: str,
     program: str = typer.Option("step", help="step, pixels or ppo"),
     worlds: int = WORLDS,
-    trips: float = typer.Option(5, help="Of each loop whose length depends on data."),
+    trips: float = typer.Option(TRIPS, help="Of each loop whose length depends on data."),
     kernels: bool = typer.Option(False, help="List every kernel."),
-) -> None:
-    """Print kB for each world, launches and waits, by stage."""
+) -> Iterator[Row]:
+    """One program's bytes, launches and waits, by stage."""
     check_choice("program", program, ("step", "pixels", "ppo"))
     hlo = compile_for_h100(*program_of(program, env_id, worlds))
-
-    def work_when(resets: float) -> list[Work]:
-        def taken(scope: str) -> float:
-            return 1 / BROAD_PHASE_INTERVAL if stage_of(scope) == "broad_phase" else resets
-
-        return list_work(hlo, lambda _: trips, taken)
-
-    work, stages = work_when(resets=0), defaultdict(list)
+    work, stages = work_of(hlo, trips), defaultdict(list)
     for each in work:
         stages[stage_of(each.scope)].append(each)
         if kernels and not each.is_wait:
             print(f"{stage_of(each.scope)} {each.times:g} x {each.size // worlds} B {each.text}")
-    print(f"{'':24}{'kB a world':>12}{'launches':>10}{'waits':>7}")
-    for name, own in stages.items():
-        print_totals(name, own, worlds)
-    print_totals("all", work, worlds)
-    print_totals("all, if an episode ends", work_when(resets=1), worlds)
+    sums = {"all": work, "all, if an episode ends": work_of(hlo, trips, resets=1)}
+    for name, own in (stages | sums).items():
+        yield {"Stage": name, **totals(own, worlds)}
+
+
+def summary() -> Iterator[Row]:
+    """The totals of the programs that the performance page lists."""
+    for name, (program, env_id) in SUMMARISED.items():
+        hlo = compile_for_h100(*program_of(program, env_id, WORLDS))
+        yield {"": name, **totals(work_of(hlo), WORLDS)}

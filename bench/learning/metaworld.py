@@ -54,7 +54,7 @@ def transfer(tasks: str = MT10, simulators: str = SIMULATORS, runs: Path = RUNS)
         for simulator in simulators.split(","):
             is_ours = simulator != "original"
             backend = simulator if is_ours else "native"  # of which only the goals are then read
-            env, params = trainer.load_env(folders[0], backend=backend, seed=GOAL_SEED)
+            env, params = trainer.load_env(folders[0], backend=backend, goals="set", seed=GOAL_SEED)
             for folder in folders:
                 policy = trainer.load_policy(folder)
                 rates = (success_here if is_ours else success_in_original)(env, params, policy)

@@ -1,11 +1,10 @@
-"""Fetch, GoRight and pictures, each beside its peer."""
+"""Fetch and GoRight, each beside its peer."""
 
 from collections.abc import Iterator
 
 import gymnax
 
 import jaxenvs
-from bench.speed import render
 from bench.speed.rate import BACKENDS, RATE, envpool, ours
 from bench.tables import Row
 from bench.timing import medians_in_turns
@@ -51,12 +50,3 @@ def goright(seconds: float) -> Iterator[Row]:
     theirs = rates.pop("peer")
     for name, rate in rates.items():
         yield beside(f"{name}, {GORIGHT_WORLDS:,} worlds", rate, "gymnax's CartPole", theirs)
-
-
-def frames(seconds: float) -> Iterator[Row]:
-    looks = ["plain", "studio", "film"]
-    *rows, theirs = render.main(size=84, worlds=[1, 1024], look=looks, lap_seconds=seconds / 4)
-    for row in rows:
-        worlds = "one world" if row["Worlds"] == 1 else f"{row['Worlds']:,} worlds"
-        what = f"Frames of 84 \N{MULTIPLICATION SIGN} 84, `{row['Look']}`, {worlds}"
-        yield beside(what, row["Frames a second"], "OSMesa", theirs["Frames a second"])

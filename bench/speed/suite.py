@@ -30,18 +30,16 @@ PARTS = {
     "gymnasium": "metaworld:gymnasium",
     "fetch": "others:fetch",
     "goright": "others:goright",
-    "frames": "others:frames",
     "objects": "others:objects",
     "thor": "thor:main",
     "household": "household:main",
     "original-api": "metaworld:original_api",
-    "original-look": "original_look:main",
     "mt10": "metaworld:mt10",
     "mix-native": "metaworld:mix_native",
     "mix-mjx": "metaworld:mix_mjx",
 }
 WITHOUT_SECONDS = ("machine", "thor")
-TABLES = {name: [name] for name in PARTS} | {"others": ["gymnasium", "fetch", "goright", "frames"]}
+TABLES = {name: [name] for name in PARTS} | {"others": ["gymnasium", "fetch", "goright"]}
 PLOTTED = ("sweep", "peers", "tuned")
 Seconds = Annotated[float, typer.Option(min=0.01, help="For the laps of one measurement.")]
 
@@ -100,7 +98,8 @@ def run_all(
     image: Path = ROOT / "docs" / "images" / "speed.png",
 ) -> None:
     """Measure and write the table after each `<!-- bench: NAME -->`. Run nothing else meanwhile."""
-    if not (names := table_names(page)):
+    # A marker with a space is another command's.
+    if not (names := [name for name in table_names(page) if " " not in name]):
         raise typer.BadParameter(f"{page} has no line like <!-- bench: peers -->.")
     for name in names:
         check_choice("table", name, TABLES)

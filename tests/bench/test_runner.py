@@ -15,7 +15,7 @@ from bench.processes import WORKER, call
 @pytest.mark.parametrize(("group", "name"), [(x, name) for x in COMMANDS for name in COMMANDS[x]])
 def test_every_command_loads(group, name, monkeypatch):
     monkeypatch.setattr(os, "environ", dict(os.environ))  # `cost` sets variables as it loads
-    assert command(group, name).params
+    assert command(group, name).help or command(group, name).params
 
 
 def test_what_a_worker_prints_is_not_taken_for_its_answer():

@@ -15,6 +15,7 @@ import pytest
 
 from jaxenvs import demonstrations, fetch, load_old_pickle, make, train
 from jaxenvs.compat.metaworld import ALL_V3_ENVIRONMENTS_GOAL_HIDDEN
+from jaxenvs.storage import old_pickles
 from jaxenvs.train import checkpoint
 from tests.adapters.support import assert_same
 
@@ -151,7 +152,9 @@ def assert_same_results(results, expected, tolerance):
         assert_same([*ours, {k: info[k] for k in their_info}], [*theirs, their_info], tolerance)
 
 
-@pytest.mark.parametrize("name", ["goright", "mt1", "vector", robot("fetch"), robot("push")])
+@pytest.mark.parametrize(
+    "name", ["goright", "mt1", "vector", *map(robot, ("fetch", "push", "rearrangement"))]
+)
 def test_pickled_gymnasium_environment_version_1(name):
     env, action, expected = unpickled(name)
     assert_same_results(continued(env, action), expected, 1e-3)
@@ -189,6 +192,19 @@ def test_pickled_functional_environment_version_1():
         obs, state, *rest = env.step(jax.random.key(seed), state, action, params)
         results.append(jax.device_get((obs, *rest)))
     assert_same_results(results, expected, 1e-6)
+
+
+def test_pickled_evaluation_version_1():
+    result, *_ = unpickled("evaluation")
+    assert result.success_per_task == {"reach-v3": 0.5, "push-v3": 1}
+    assert (result.returns_until_success.sum(), result.mean_return, result.diverged) == (10, 5.5, 0)
+
+
+def test_an_old_pickle_finds_every_module_that_has_not_moved():
+    root = Path(fetch.__file__).parents[2]
+    files = [*root.glob("jaxenvs/**/[a-z]*.py"), *root.glob("envs_thor_bridge/[a-z]*.py")]
+    modules = [".".join(path.relative_to(root).with_suffix("").parts) for path in files]
+    assert modules and [name for name in modules if old_pickles._moved(name) != name] == []
 
 
 def test_an_old_pickle_names_its_migration():

@@ -49,10 +49,10 @@ class Evaluation(struct.PyTreeNode):
     """
 
     task_names: tuple[str, ...] = struct.field(pytree_node=False)
-    task_id: jax.Array
     success: jax.Array
-    full_returns: jax.Array
     returns_until_success: jax.Array
+    full_returns: jax.Array
+    task_id: jax.Array
     has_diverged: jax.Array
     has_success_flag: jax.Array
 
@@ -60,7 +60,7 @@ class Evaluation(struct.PyTreeNode):
     def of(cls, env: Env, played: FirstEpisode) -> Evaluation:
         solved, has_flag = played.success > 0, ~jnp.isnan(played.success).any()
         until_success = jnp.where(solved, played.reward_until_flagged, played.reward)
-        arrays = played.task_id, solved, played.reward, until_success, played.diverged
+        arrays = solved, until_success, played.reward, played.task_id, played.diverged
         return cls(tuple(env.task_names), *arrays, has_flag)
 
     @property

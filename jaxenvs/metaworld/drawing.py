@@ -21,7 +21,7 @@ class Drawing(Renderable):
 
     default_camera = "corner4"
     looks = (*Renderable.looks, "original")
-    visual_targets: bool
+    visual_targets: bool = True
     _stages: Sequence[Stage]
     _for_task: Callable[..., Any]
 

@@ -17,9 +17,9 @@ import numpy as np
 from jaxenvs.core.params import completed
 from jaxenvs.storage.files import decoding
 
-# Patterns for old modules, applied in turn. In the first release, their names began with "_".
+# Patterns for old modules, applied in turn, in which a dot is only a dot.
 _MOVES = {
-    r"\._": ".",
+    r"._": ".",  # In the first release, their names began with "_".
     r"envs_thor_bridge.(assignment|properties|relations|setup)$": r"jaxenvs.thor.tasks.\1",
     r"envs_thor_bridge.(loading|presets|scenes)$": r"jaxenvs.thor.config.\1",
     r"envs_thor_bridge.config$": "jaxenvs.thor.config.schema",
@@ -74,8 +74,13 @@ def load_old_pickle(data: bytes) -> Any:
     return loaded
 
 
-class _Gone:
-    """Stands for code that no longer exists. Only parts that an upgrade replaces refer to it."""
+class _HasEveryName(type):
+    def __getattr__(cls, name: str) -> Any:
+        return cls
+
+
+class _Gone(metaclass=_HasEveryName):
+    """Stands for a lost class or module. Only parts that an upgrade replaces refer to it."""
 
     def __init__(self, *arguments: Any) -> None:
         pass
@@ -119,7 +124,7 @@ class _Reader(pickle.Unpickler):
 
 def _moved(module: str) -> str:
     for old, new in _MOVES.items():
-        module = re.sub(old, new, module)
+        module = re.sub(old.replace(".", r"\."), new, module)
     return module
 
 
@@ -178,6 +183,13 @@ def _robot(env: Any, fields: _Attributes) -> None:
     fields |= {name: given[name] for name in ("_goal_sets",) if name in given}
 
 
+def _evaluation(result: Any, fields: _Attributes) -> None:
+    tasks, *_ = shape = np.shape(fields["success"])
+    fields["task_id"] = np.broadcast_to(np.arange(tasks)[:, None, None], shape)
+    fields["returns_until_success"] = fields.pop("returns")
+    fields["has_diverged"], fields["has_success_flag"] = np.zeros(shape, bool), np.True_
+
+
 def _batch(batch: Any, fields: _Attributes) -> None:
     fields["records"] = fields.pop("ledger")
     fields["members"] = fields.pop("worlds" if "worlds" in fields else "members")
@@ -208,6 +220,7 @@ _UPGRADES: dict[str, Callable[[Any, _Attributes], None]] = {
     "RobotParams": _robot_params,
     "RobotState": _robot_state,
     "RobotEnv": _robot,
+    "Evaluation": _evaluation,
     "Batch": _batch,
     "_TransformWrapper": _goal_wrapper,
     "ImageEnv": _image_env,

@@ -97,7 +97,7 @@ def test_the_trainer_evaluates_whole_episodes_of_every_task():
 
 def test_a_task_that_comes_twice_is_reported_twice():
     wins, tasks = np.array([[0, 0], [0, 1], [1, 1]])[..., None], np.arange(6).reshape(3, 2, 1) // 2
-    found = Evaluation(SHORT, tasks, wins > 0, wins, wins, wins < 0, True).success_per_task
+    found = Evaluation(SHORT, wins > 0, wins, wins, tasks, wins < 0, True).success_per_task
     assert found == {SHORT[0]: 0, SHORT[1]: 0.5, "window-close-v3 (2)": 1}
 
 

@@ -635,4 +635,4 @@ def _task_class(task: str) -> type[SawyerXYZEnv]:
 
 
 TASK_CLASSES = {task: _task_class(task) for task in MT50}
-MetaWorldEnv = SawyerXYZEnv
+MetaWorldEnv = SawyerXYZEnv  # the original's name for any of its environments

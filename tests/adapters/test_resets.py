@@ -7,6 +7,7 @@ import pytest
 from jaxenvs.adapters import Gym3Env, GymnasiumEnv, GymnasiumVectorEnv, ImageEnv
 from tests.adapters.support import client
 
+pytestmark = pytest.mark.usefixtures("quick_compiles")
 MIX = {"tasks": ("reach-v3", "push-v3", "door-open-v3"), "max_episode_steps": 1}
 
 

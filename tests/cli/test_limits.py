@@ -15,6 +15,7 @@ from jaxenvs.train import PPOConfig
 from tests.command_line import exit_code
 from tests.full_disk import files_limited_to
 
+pytestmark = pytest.mark.usefixtures("quick_compiles")
 HUGE = 10**22
 TRAIN = "train GoRight-v0"
 COLLECT = "collect MetaWorld/reach-v3 --out new/a.npz"

@@ -72,6 +72,7 @@ def test_depth_is_opengls_and_converts_back_to_metres():
     np.testing.assert_allclose(metres, np.minimum(expected, far), rtol=1e-4)
 
 
+@pytest.mark.integration
 def test_a_hidden_goal_is_still_drawn_unless_that_is_turned_off(install):
     view = {"mode": "rgb_array", "camera_name": View((0, 0.85, 0.7), (0, 0.85, 0)), **SIZE}
     shown = reach().render(**view)

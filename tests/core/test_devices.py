@@ -9,6 +9,7 @@ import pytest
 
 from jaxenvs.cli import train
 
+pytestmark = pytest.mark.usefixtures("quick_compiles")
 # The second CPU device plays the GPU, as the default device of a backend that is not the CPU's.
 FEW_WORLDS = """
 import gymnasium, jax, jaxenvs

@@ -14,6 +14,7 @@ from jaxenvs.render import View
 from tests.command_line import exit_code
 from tests.demonstrations.support import SIDE_VIEW
 
+pytestmark = pytest.mark.usefixtures("quick_compiles")
 TASKS = ["reach-v3", "drawer-open-v3"]
 
 

@@ -9,6 +9,7 @@ from jaxenvs import demonstrations, train
 from jaxenvs.demonstrations import collect, recorder
 from tests.command_line import exit_code
 
+pytestmark = pytest.mark.usefixtures("quick_compiles")
 UNEVEN = {"chances": [0.9, 0.2]}
 
 

@@ -6,6 +6,7 @@ import pytest
 from jaxenvs import demonstrations
 from jaxenvs.demonstrations.recorder import Recorder, Request
 
+pytestmark = pytest.mark.usefixtures("quick_compiles")
 ONE_STEP = {"params.max_steps_in_episode": 1}
 
 

@@ -70,6 +70,7 @@ def test_the_grippers_first_position(env_id):
     ],
     ids=str,
 )
+@pytest.mark.integration
 def test_a_wrapper_gives_its_own_reward_and_ending_for_any_goal(options):
     env, params = jaxenvs.make("FetchReach-v4", **options)
     run = jaxenvs.rollout(env, params, lambda _, obs: 0.3 * env.expert(obs), KEY, 8, 20)

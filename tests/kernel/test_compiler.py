@@ -17,7 +17,12 @@ EDGES = np.array([0.0, -0.0, 1, -1, 0.5, 2, -2, 3, 1e-20, np.inf, -np.inf, np.na
 
 
 @pytest.mark.parametrize(
-    "seed", [*range(40), *(pytest.param(seed, marks=pytest.mark.slow) for seed in range(40, 200))]
+    "seed",
+    [
+        *range(15),
+        *(pytest.param(seed, marks=pytest.mark.integration) for seed in range(15, 40)),
+        *(pytest.param(seed, marks=pytest.mark.slow) for seed in range(40, 200)),
+    ],
 )
 def test_a_random_program_gives_xlas_results_to_the_bit(seed, monkeypatch):
     monkeypatch.setenv("JAXENVS_LANES", ("16", "8", "4", "1", "16")[seed % 5])

@@ -72,6 +72,7 @@ def test_a_wrong_budget_is_refused(value):
 
 
 @pytest.mark.parametrize("wrappers", [{}, pytest.param({"frame_stack": 2}, marks=pytest.mark.slow)])
+@pytest.mark.integration
 def test_gymnasium_keeps_its_place_until_it_is_seeded(wrappers):
     options = {"tasks": SHORT, "params.steps_per_task": 5, "max_episode_steps": 3}
     env, tasks = gymnasium.make("jaxenvs/CW10", **options, **wrappers), []

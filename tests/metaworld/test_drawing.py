@@ -22,6 +22,7 @@ def pictures(env, params, states, method):
     ("env_id", "options"),
     [("reach-v3", {}), ("custom", {"tasks": ["reach-v3", "drawer-open-v3"]})],
 )
+@pytest.mark.integration
 def test_without_visual_targets_no_picture_tells_where_the_goal_is(env_id, options):
     marked, params = jaxenvs.make(f"MetaWorld/{env_id}", **options)
     hidden, _ = jaxenvs.make(f"MetaWorld/{env_id}", visual_targets=False, **options)

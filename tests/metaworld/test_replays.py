@@ -39,7 +39,10 @@ def past_the_commands_limits(results):
 
 @pytest.fixture(
     scope="module",
-    params=["auto", "native", pytest.param("one lane", marks=pytest.mark.integration)],
+    params=[
+        "auto",
+        *(pytest.param(x, marks=pytest.mark.integration) for x in ("native", "one lane")),
+    ],
 )
 def results(request, quick_compiles):
     """A kernel with one lane is the program that each thread of a GPU runs."""
@@ -102,6 +105,7 @@ def broken_results(quick_compiles):
 
 
 @pytest.mark.parametrize("fault", FAULTS)
+@pytest.mark.integration
 def test_the_comparison_notices(fault, broken_results):
     task, figure = FAULTS[fault]
     assert (task.name, figure) in past_the_commands_limits(broken_results)

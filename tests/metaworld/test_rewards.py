@@ -18,6 +18,7 @@ from jaxenvs.metaworld.task import MEMORY_SIZE
 from jaxenvs.metaworld.tasks import built_in_tasks
 from jaxenvs.metaworld.variations import goal_sets
 
+pytestmark = pytest.mark.usefixtures("quick_compiles")
 STATES = Path(os.environ.get("JAXENVS_RECORDED_STATES", Path(__file__).with_name("states")))
 every_task = pytest.mark.parametrize("name", BENCHMARKS["MT50"])
 

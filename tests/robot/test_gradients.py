@@ -101,6 +101,7 @@ def test_a_backward_pass_keeps_about_one_state_a_step(reach):
     assert 0.3 < (kept_bytes(3) - kept_bytes(2)) / state_bytes < 2
 
 
+@pytest.mark.integration
 def test_a_gradient_keeps_no_environment_alive():
     env, params, state = with_toy_physics()
     jax.eval_shape(jax.grad(lambda x: env.step(KEY, state, x, params)[2]), ACTION)  # noqa: F821

@@ -105,6 +105,7 @@ def test_hindsight_learns_a_goal_that_chance_does_not_find(tmp_path):
     assert metrics["curve"][0]["success_rate"] < 0.1 and metrics["success_rate"] > 0.9
 
 
+@pytest.mark.integration
 def test_discrete_values_bootstrap_through_truncation_and_each_task_has_a_temperature(tmp_path):
     settings = {"discount": 0.5, "initial_temperature": 1e-3, "exploration": 0.5}
     metrics = train("Levers-v0", tmp_path, total_steps=1600, **SMALL_SAC, **settings)
@@ -125,6 +126,7 @@ def test_a_clone_learns_the_experts_actions_within_their_bounds(tmp_path):
 
 
 @pytest.mark.parametrize(("settings", "limit", "length"), [(SMALL, 4, 4), (SMALL_SAC, 99, 10)])
+@pytest.mark.integration
 def test_an_episode_limit_cuts_training_and_not_evaluation(settings, limit, length, tmp_path):
     metrics = train("Stuck-v0", tmp_path, total_steps=480, episode_limit=limit, **settings)
     assert {point["return"] for point in metrics["curve"]} == {-length}
@@ -194,6 +196,7 @@ def test_what_cannot_be_trained_is_refused_and_leaves_nothing(arguments, message
     assert message in capsys.readouterr().err and not (tmp_path / "run").exists()
 
 
+@pytest.mark.integration
 def test_a_run_near_zero_says_what_to_try_and_keeps_its_algorithm(tmp_path, capsys):
     command = ["train", "Point-v0", "--steps", "16", "--num-envs", "2", "--set", "num_steps=8"]
     assert exit_code(*command, "--out", tmp_path) == 0

@@ -27,6 +27,7 @@ def without_videos(quick_compiles, monkeypatch):
     monkeypatch.setattr("jaxenvs.train.results.can_film", lambda env: False)
 
 
+@pytest.mark.integration
 def test_a_run_imports_only_what_the_user_names(tmp_path, monkeypatch, capsys):
     (tmp_path / "my_envs.py").write_text(MODULE)
     monkeypatch.syspath_prepend(tmp_path)
@@ -107,6 +108,7 @@ def test_an_edited_file_is_noticed(tmp_path):
     assert chosen.sources == {"tasks.json": {"tasks": [{"object": "Potato"}]}}
 
 
+@pytest.mark.integration
 def test_a_seed_that_trained_on_is_not_overwritten(tmp_path):
     metrics = train.train("GoRight-v0", tmp_path, seeds=2, env_options=SHORT, **SMALL)
     assert [point["steps"] for point in metrics["curve"]] == [16]

@@ -20,6 +20,7 @@ def test_by_default_there_are_pictures_and_nothing_else():
     assert not hasattr(env, "expert")
 
 
+@pytest.mark.integration
 def test_every_entry_is_what_the_environment_draws_and_lies_in_its_space():
     flags = ("depth", "segmentation", "proprioception", "goal_image", "keep_observation")
     env, params = jaxenvs.make(

@@ -21,6 +21,7 @@ from jaxenvs.wrappers import (
     TerminateOnSuccess,
 )
 
+pytestmark = pytest.mark.usefixtures("quick_compiles")
 KEY = jax.random.key(0)
 
 

@@ -16,6 +16,8 @@ from jaxenvs.physics import make_stepper, resolve_backend
 from jaxenvs.physics.engine import support
 from tests.physics.engine import scenes
 
+pytestmark = pytest.mark.usefixtures("quick_compiles")
+
 
 @pytest.mark.parametrize(
     ("env_id", "options", "backend"),

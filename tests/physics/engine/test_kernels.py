@@ -80,7 +80,7 @@ def errors_by_scene(found, expected, index, floor):
 @pytest.mark.parametrize(
     "env_id",
     [
-        "MetaWorld/pick-place-v3",
+        pytest.param("MetaWorld/pick-place-v3", marks=integration),
         *(pytest.param(x, marks=integration) for x in ("MetaWorld/MT50", *FETCH[2:5])),
         *(pytest.param(x, marks=slow) for x in (*FETCH[:2], *FETCH[5:])),
     ],
@@ -166,6 +166,7 @@ def test_any_change_to_a_scene_gives_another_kernel():
     assert len({identity(each) for each in (scene, *others)}) == 1 + len(others)
 
 
+@pytest.mark.integration
 def test_a_tpu_looks_entries_up_without_gathering_them_one_by_one():
     mix = scenes.workbench(), scenes.other_workbench()
     operands = np.zeros(61, np.int32), *scenes.rummage(mix[0], 61)

@@ -136,6 +136,7 @@ def test_a_mix_of_scenes_steps_each_as_it_is_stepped_alone(stepped, quick_compil
     check_mix(lambda mix, *operands: batched(*mix)(*operands), stepped)
 
 
+@pytest.mark.integration
 def test_xlas_own_program_steps_a_mix_too(stepped, monkeypatch):
     # So narrow that the worlds which need more iterations must wait their turn.
     monkeypatch.setattr(newton, "NARROWEST_QUEUE", 8)

@@ -57,14 +57,15 @@ class Demonstrations:
         return [sentences[task_id] for task_id in self.task_ids]
 
     def save(self, path: str | PathLike[str], overwrite: bool = False) -> None:
-        check_path(Path(path), overwrite)
+        path = Path(path).expanduser()
+        check_path(path, overwrite)
         arrays = {field.name: getattr(self, field.name) for field in fields(self)}
         metadata, pictures = arrays.pop("metadata"), arrays.pop("pictures")
         arrays = _by_entry(arrays)
         for camera, episodes in (pictures or {}).items():
             for index, length in enumerate(self.lengths):
                 arrays[_picture_entry(camera, index)] = episodes[index][: length + 1]
-        _FORMAT.save(Path(path), metadata, arrays)
+        _FORMAT.save(path, metadata, arrays)
 
 
 def load(
@@ -76,9 +77,10 @@ def load(
         episodes: Which to keep. The others' pictures are not read, so a file may be larger than
             the memory.
     """
-    if Path(path).is_dir():
+    path = Path(path).expanduser()
+    if path.is_dir():
         raise IsADirectoryError(f"{path} is a folder. Minari and LeRobot load their own datasets.")
-    with _FORMAT.reader(Path(path)) as reader:
+    with _FORMAT.reader(path) as reader:
         sizes = {name: x for name, x in reader.sizes.items() if not name.startswith(_PICTURES)}
         check_memory(f"Loading {path}", sum(sizes.values()), on_host=True)
         with reader.decoding():

@@ -161,3 +161,10 @@ def test_other_files_are_refused(tmp_path, content, message):
     np.savez(tmp_path / "other.npz", **content)
     with pytest.raises(ValueError, match=message):
         demonstrations.load(tmp_path / "other.npz")
+
+
+def test_a_path_may_start_at_the_home_folder(tmp_path, monkeypatch):
+    monkeypatch.setenv("HOME", str(tmp_path))
+    demonstrations.record("~/a.npz", "GoRight-v0", 1, policy="random")
+    demonstrations.load("~/a.npz").save("~/b.npz")
+    assert sorted(path.name for path in tmp_path.glob("*.npz")) == ["a.npz", "b.npz"]

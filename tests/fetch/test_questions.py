@@ -14,6 +14,7 @@ pytestmark = pytest.mark.usefixtures("quick_compiles")
 SAMPLES = 70  # more than one batch
 # gym-rearrangement's palette, in the order of its encoding.
 PALETTE = np.array([(0, 0, 1), (0, 1, 0), (1, 0, 0), (1, 1, 0), (1, 0, 1), (0, 1, 1)])
+TABLE_MIDDLE = (1.3, 0.75, 0.425)  # at the height of the objects' centres
 CIRCLE, RECTANGLE, YES, NO = 6, 7, 8, 9
 
 
@@ -22,7 +23,7 @@ def read(path):
         return {name: values[:] for name, values in file.items()}
 
 
-def answers_from_pixels(image, segmentation, count):
+def answers_from_pixels(image, segmentation, count, middle):
     """Each object's colour, and its five answers, from nothing but the pixels."""
     masks = [segmentation == i + 1 for i in range(count)]
     pixels = [np.argwhere(mask) + 0.5 for mask in masks]
@@ -34,18 +35,18 @@ def answers_from_pixels(image, segmentation, count):
         # A sphere changes shade from pixel to pixel; a cube's faces are flat.
         steps = np.diff(image.max(-1).astype(int), axis=1)[mask[:, 1:] & mask[:, :-1]]
         order = np.linalg.norm(centres - centre, axis=1).argsort()
-        bottom, right = centre > len(image) / 2
+        bottom, right = centre > len(image) * np.array(middle)
         answers += [RECTANGLE if np.median(np.abs(steps)) < 3 else CIRCLE]
         answers += [YES if bottom else NO, NO if right else YES]
         answers += [colours[order[min(1, count - 1)]], colours[order[-1]]]
     return colours, answers
 
 
-def assert_true_of_the_pictures(data, count):
+def assert_true_of_the_pictures(data, count, middle=(0.5, 0.5)):
     assert (data["question"].sum(-1) == 2).all() and (data["answer"].sum(-1) == 1).all()
     columns = (data[name] for name in ("image", "segmentation", "question", "answer"))
     for image, segmentation, asked, answered in zip(*columns, strict=True):
-        colours, answers = answers_from_pixels(image, segmentation, count)
+        colours, answers = answers_from_pixels(image, segmentation, count, middle)
         assert asked[:, :6].argmax(1).tolist() == np.repeat(colours, 5).tolist()
         assert asked[:, 6:].argmax(1).tolist() == [0, 1, 2, 3, 4] * count
         assert answered.argmax(1).tolist() == answers
@@ -85,7 +86,10 @@ def test_answers_are_true_of_the_pictures(dataset):
 def test_answers_are_true_of_many_pictures(count, camera, tmp_path):
     env, _ = jaxenvs.make(f"FetchRearrangement{count}-v1")
     write_question_dataset(env, tmp_path / "a.h5", 500, camera=camera, seed=1)
-    assert_true_of_the_pictures(read(tmp_path / "a.h5"), count)
+    state = env.reset(jax.random.key(0))[1]
+    seen = (env.extrinsics(state, None, camera) @ np.array([*TABLE_MIDDLE, 1]))[:3]
+    column, row, _ = env.intrinsics(state, None, camera, 128, 128) @ seen / seen[2] + 0.5
+    assert_true_of_the_pictures(read(tmp_path / "a.h5"), count, (row / 128, column / 128))
 
 
 @pytest.mark.slow

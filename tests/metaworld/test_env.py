@@ -116,7 +116,7 @@ def test_mass_and_friction_differ_per_world(backend):
 
     def final_height(mass, friction):
         scaled = params.replace(object_mass_scale=mass, object_friction_scale=friction)
-        return play(env, scaled, start, 90)[0][-1, 6]
+        return play(env, scaled, start, 120)[0][-1, 6]  # by when a dropped puck has landed
 
     # The original's puck is carried at a friction scale of 0.3, and slips at 0.1.
     heights = jax.jit(jax.vmap(final_height))(

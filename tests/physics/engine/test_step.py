@@ -1,7 +1,9 @@
 """Whole steps of the tuned engine, against the C engine and against itself."""
 
+import copy
 import dataclasses
 import functools
+from dataclasses import replace
 
 import jax
 import jax.numpy as jnp
@@ -255,7 +257,10 @@ def expert_states(name, worlds=32, steps=100):
 def test_it_follows_the_c_engine_while_an_expert_works(task):
     scene, states, inputs = expert_states(f"MetaWorld/{task}-v3")
     state, report = batched(scene)(np.zeros(len(states.qpos), np.int32), states, inputs)
-    assert_follows(state, c_steps(scene, states, inputs)[0])
+    # The C engine finds a cylinder's contact by iteration, and by default stops short of ours.
+    exact = copy.copy(scene.model)
+    exact.opt.ccd_iterations, exact.opt.ccd_tolerance = 200, 1e-13
+    assert_follows(state, c_steps(replace(scene, model=exact), states, inputs)[0])
     assert not report.overflow.any()
 
 

@@ -3,7 +3,6 @@
 import copy
 import dataclasses
 import functools
-from dataclasses import replace
 
 import jax
 import jax.numpy as jnp
@@ -260,7 +259,7 @@ def test_it_follows_the_c_engine_while_an_expert_works(task):
     # The C engine finds a cylinder's contact by iteration, and by default stops short of ours.
     exact = copy.copy(scene.model)
     exact.opt.ccd_iterations, exact.opt.ccd_tolerance = 200, 1e-13
-    assert_follows(state, c_steps(replace(scene, model=exact), states, inputs)[0])
+    assert_follows(state, c_steps(dataclasses.replace(scene, model=exact), states, inputs)[0])
     assert not report.overflow.any()
 
 

@@ -395,6 +395,7 @@ RULES: dict[str, Rule] = {
     "optimization_barrier": lambda _, __, *arrays: list(arrays),
     "pad": _pad,
     "reshape": _reshape,
+    "reshard": lambda _, __, array: array,  # JAX adds these to what it traces under a mesh.
     "rev": lambda _, equation, array: np.flip(array, equation.params["dimensions"]),
     "round": _round,
     "scatter": functools.partial(_scatter, None),

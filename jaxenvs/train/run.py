@@ -166,7 +166,9 @@ class _Session:
         placed: dict[str, Any] = {}
         if self.algorithm.mesh is not None:
             whole, shares = self._shardings
-            placed = {"in_shardings": (whole, shares, whole, whole)}
+            placed["in_shardings"] = whole, shares, whole, whole
+            # Left to XLA, an empty array comes back whole, and the next update refuses it.
+            placed["out_shardings"] = whole, shares, None
         program = jax.jit(update, donate_argnums=donated, **placed)
         compiled = program.lower(learner, worlds, self.update_key, Schedule(0.0, 0.0)).compile()
         if sizes := compiled.memory_analysis():

@@ -67,7 +67,7 @@ def train_with_equal_copies(arguments):
 
 
 @pytest.mark.slow
-def test_native_physics_on_four_devices(tmp_path):
+def test_metaworld_on_four_devices(tmp_path):
     run_children((["MetaWorld/reach-v3", "--out", str(tmp_path), "--steps", "256"], {}))
     run, arrays = checkpoint.load(tmp_path)
     assert run.steps == 256
@@ -80,7 +80,6 @@ def test_native_physics_on_four_devices(tmp_path):
     "arguments",
     [
         "GoRight-v0 --algorithm sac --set random_steps=128",
-        "FetchReach-v4 --algorithm sac --set random_steps=128 --set gradient_steps=4",
         "MetaWorld/reach-v3 --algorithm clone",
         "GoRight-v0 --seeds 2",
     ],
@@ -90,6 +89,15 @@ def test_every_kind_of_run_on_four_devices(arguments, tmp_path):
     assert len(json.loads((tmp_path / "metrics.json").read_text())["devices"]) == 4
     moments = checkpoint.load(tmp_path)[1]["learner"]["policy"]["obs_moments"]
     assert set(moments["count"].ravel()) == {384}
+
+
+@pytest.mark.integration
+def test_a_kernel_is_built_under_a_mesh_and_sac_updates_again(tmp_path):
+    # With a cache, the kernel would come from an earlier test. Fetch's state has an empty array.
+    job = "FetchReach-v4 --algorithm sac --set random_steps=128 --set gradient_steps=4 --steps 384"
+    empty = {"XDG_CACHE_HOME": str(tmp_path / "cache")}
+    run_children(([*job.split(), "--out", str(tmp_path / "run")], empty))
+    assert load_policy(tmp_path / "run").obs_moments.count[0] == 384
 
 
 @pytest.mark.integration

@@ -46,7 +46,7 @@ def peers(seconds: float) -> Iterator[Row]:
             "Times EnvPool's best": rates[rival] / best if is_ours else "",
             "Peak memory": f"{median(turn['peak_mib'] for turn in found) / 1024:.1f} GiB",
             "Compilation, s": " or ".join(
-                f"{x['compile_seconds']:.0f}" for x in found[:2] if is_ours
+                f"{x['compile_seconds']:.1f}" for x in found[:2] if is_ours
             ),
             DETAILS: found,
         }

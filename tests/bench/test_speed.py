@@ -72,7 +72,7 @@ def test_the_suite_writes_each_table_and_the_plot(run, tmp_path):
     page = (tmp_path / "page.md").read_text()
     assert "| old |" not in page
     assert page.count("|\n\nText.\n") == len(TABLES)
-    assert "| jaxenvs, `mjx` | 1,024 | 2,000 | 40.0 | 0.5 GiB | 4 or 4 |" in page
+    assert "| jaxenvs, `mjx` | 1,024 | 2,000 | 40.0 | 0.5 GiB | 4.0 or 4.0 |" in page
     assert (tmp_path / "speed.png").exists()
 
 

@@ -1,18 +1,18 @@
 """Parts from MJCF files, beside what MuJoCo itself makes of the same files."""
 
 import itertools
-import os
-import warnings
 from dataclasses import replace
 
 import mujoco
 import numpy as np
 import pytest
 
-from jaxenvs.metaworld import Task, Variations, parts
-from jaxenvs.metaworld.stage import stage_of
-from jaxenvs.metaworld.task_scene import blueprint_of
-from jaxenvs.physics import Body
+from jaxenvs.metaworld import parts
+from tests.metaworld.mjcf.fragments import (
+    BLOCK,
+    hinged,
+    in_a_task,
+)
 
 pytestmark = pytest.mark.filterwarnings("error")
 
@@ -65,18 +65,7 @@ DEFAULTS = """
   </default>
 </mujoco>
 """
-BLOCK = '<body name="block"><freejoint/><geom type="box" size=".02 .02 .02" {}/></body>'
 ROOTS = {"fixed": ("", ""), "mocap": ('mocap="true"', ""), "free": ("", "<freejoint/>")}
-
-
-@pytest.fixture
-def write(tmp_path):
-    def write(world, rest=""):
-        path = tmp_path / "part.xml"
-        path.write_text(f"<mujoco><worldbody>{world}</worldbody>{rest}</mujoco>")
-        return path
-
-    return write
 
 
 @pytest.fixture(params=ROOTS)
@@ -86,10 +75,6 @@ def cabinet(request, tmp_path):
     root, joint = ROOTS[request.param]
     (tmp_path / "cabinet.xml").write_text(CABINET.format(root=root, joint=joint))
     return tmp_path / "cabinet.xml"
-
-
-def in_a_task(*bodies):
-    return blueprint_of(type("Shown", (Task,), {"name": "shown", "parts": lambda _: bodies})())
 
 
 def unfused(path):
@@ -190,10 +175,6 @@ def test_only_mechanisms_that_involve_the_body_matter(write):
         parts.from_mjcf(path, "b")
 
 
-def hinged(joint="", body=""):
-    return f'<body name="b" {body}><joint name="j" {joint}/><geom name="g" size=".1"/></body>'
-
-
 MESH = '<asset><mesh name="m" vertex="0 0 0 1 0 0 0 1 0 0 0 1"/></asset>'
 REFUSED = {
     r"ellipsoid \(geom at line 1": ('<geom type="ellipsoid" size="1 2 3"/>', ""),
@@ -267,202 +248,3 @@ def test_a_file_as_windows_saves_it_reads_the_same(ending, cabinet):
 def test_a_missing_file_is_named(tmp_path):
     with pytest.raises(FileNotFoundError, match=r"absent\.xml"):
         parts.from_mjcf(tmp_path / "absent.xml")
-
-
-def turned(setting):
-    return f'<body name="b" {setting}><geom type="box" size=".1 .2 .3"/></body>'
-
-
-IN_DOUBT = {
-    "axisangle": turned('axisangle="0 0 1 0.7854"'),
-    "euler": turned("euler = '0 0 1'"),
-    "frame": f'<frame euler="0 0 -3.14">{turned("")}</frame>',
-    "geom": '<body name="b"><geom type="box" size=".1 .2 .3" euler="0.3 0 0"/></body>',
-    "site": '<body name="b"><geom size=".1"/><site euler="0.3 0 0"/></body>',
-    "replicate": '<body name="b"><replicate count="2" euler="0 0 1">'
-    '<geom size=".1" pos="1 0 0"/></replicate></body>',
-    "range": hinged('range="0 2"'),
-    "springref": hinged('springref="0.4" stiffness="1"'),
-    "two turns": hinged('range="0 12.566"'),
-    "beside a wide range": hinged('range="-100 100"', 'euler="0 0 1.57"'),
-    "beside a long slide": hinged('type="slide" range="-100 100"', 'euler="0 0 0.3"'),
-    "stated in a comment": '<!-- <compiler angle="radian"/> -->' + hinged('range="0 2"'),
-}
-
-
-@pytest.mark.parametrize("case", IN_DOUBT)
-def test_a_unit_of_angles_that_is_in_doubt_is_asked_for(case, write):
-    world = IN_DOUBT[case]
-    with pytest.raises(ValueError, match=r'part\.xml states no unit.*angle="radian"'):
-        parts.from_mjcf(write(world, '<compiler autolimits="true"/>'))
-    given = {unit: parts.from_mjcf(write(world), angle=unit) for unit in ("degree", "radian")}
-    assert given["degree"] != given["radian"]
-    for unit, part in given.items():
-        assert part == parts.from_mjcf(write(world, f'<compiler angle="{unit}"/>'))
-
-
-@pytest.mark.parametrize(
-    "world",
-    [
-        turned('euler="0 0 90"'),
-        turned('euler="0 0 0"'),
-        turned('axisangle="0 0 1 22.5"'),
-        turned('quat="1 0 0 0.7854"'),
-        hinged('range="-90 5.5"', 'euler="0 1 0"'),
-        hinged('type="slide" range="0 0.785"'),
-        hinged() + turned('euler="0 0 1.57"').replace('"b"', '"other"'),
-    ],
-)
-def test_angles_that_are_in_no_doubt_are_degrees(world, write):
-    assert parts.from_mjcf(write(world), "b") == parts.from_mjcf(write(world), "b", angle="degree")
-
-
-def test_a_unit_counts_in_an_include_but_not_in_an_attached_model(write, tmp_path):
-    (tmp_path / "unit.xml").write_text('<mujoco><compiler angle="radian"/></mujoco>')
-    include, eighth = '<include file="unit.xml"/>', IN_DOUBT["axisangle"]
-    expected = pytest.approx((np.cos(np.pi / 8), 0, 0, np.sin(np.pi / 8)), abs=1e-5)
-    assert parts.from_mjcf(write(eighth, include)).quat == expected
-    with pytest.raises(ValueError, match='states angle="radian"'):
-        parts.from_mjcf(write(eighth, include), angle="degree")
-    with pytest.raises(ValueError, match="`angle`"):
-        parts.from_mjcf(write(eighth), angle="turns")
-    write(eighth).rename(tmp_path / "inner.xml")
-    attach = '<body><attach model="m" body="b" prefix="m/"/></body>'
-    path = write(attach, include + '<asset><model name="m" file="inner.xml"/></asset>')
-    with pytest.raises(ValueError, match=r"inner\.xml states no unit"):
-        parts.from_mjcf(path)
-    assert parts.from_mjcf(path, angle="radian").parts[0].quat == expected
-
-
-RED, GREEN, BLUE, YELLOW = (1, 0, 0, 1), (0, 1, 0, 1), (0, 0, 1, 1), (1, 1, 0, 1)
-CORNERS = " ".join(map(str, np.ravel(list(itertools.product((-0.02, 0.02), repeat=3)))))
-LOOKS = f"""<asset><mesh name="cube" vertex="{CORNERS}"/><material name="green" rgba="0 1 0 1"/>
-<texture name="t" builtin="flat" rgb1="0 1 0" rgb2="0 1 0" width="2" height="2"/>
-<material name="textured" texture="t"/></asset>"""
-
-
-@pytest.fixture
-def with_meshes():
-    warnings.filterwarnings("ignore", ".*mesh is not drawn")
-
-
-def mesh(setting='rgba="0 1 0 1"'):
-    return f'<geom type="mesh" mesh="cube" contype="0" conaffinity="0" group="1" {setting}/>'
-
-
-def box(setting='group="3"', rgba="0 0 1 1", half=0.02):
-    return f'<geom type="box" size="{half} {half} {half}" rgba="{rgba}" {setting}/>'
-
-
-ASIDE, ONLY_DRAWN = 'pos="0.1 0 0"', 'contype="0" conaffinity="0"'
-# What a body holds, the colours that are drawn, and those once its `rgba` is red.
-DRAWN = {
-    "hidden by group": (mesh() + box(), [GREEN], [RED]),
-    "transparent": (mesh() + box("", "0 0 1 0"), [GREEN], [RED]),
-    "as in robosuite": (mesh() + box("", half=0.021), [GREEN], [RED]),
-    "inside the mesh": (mesh() + box('group="1"', half=0.015), [GREEN], [RED]),
-    "material": (mesh('material="green"') + box(), [GREEN], [RED]),
-    "texture": (mesh('material="textured"') + box(), [GREEN], [RED]),
-    "welded": (f"<body>{mesh()}</body><body><body>{box()}</body></body>", [GREEN], [RED]),
-    "two meshes": (
-        mesh() + mesh(f'rgba="1 1 0 1" {ASIDE}') + box(f'group="3" {ASIDE}') + box(),
-        [YELLOW, GREEN],
-        [RED, RED],
-    ),
-    "beside the mesh": (mesh() + box() + box(ASIDE), [GREEN, BLUE], [RED, BLUE]),
-    "round the mesh": (mesh() + box("", half=0.05), [BLUE], [BLUE]),
-    "a hidden marker": (mesh() + box() + box(f'group="3" {ONLY_DRAWN}'), [GREEN], [RED]),
-    "under a drawn shape": (mesh(ASIDE) + box() + box(ONLY_DRAWN, "1 1 0 1"), [YELLOW], [YELLOW]),
-    "on another joint": (f"{mesh()}<body><joint/>{box()}</body>", [], []),
-}
-
-
-@pytest.mark.usefixtures("with_meshes")
-@pytest.mark.parametrize("case", DRAWN)
-def test_a_part_has_the_colours_that_mujoco_shows_until_it_is_given_one(case, write):
-    geoms, *expected = DRAWN[case]
-    part = parts.from_mjcf(write(f'<body name="b">{geoms}</body>', LOOKS))
-    for body, colours in zip((part, replace(part, rgba=RED)), expected, strict=True):
-        model = in_a_task(body).full_model()
-        own = model.body_rootid[model.geom_bodyid] == model.body("b").id
-        assert list(map(tuple, model.geom_rgba[own])) == colours
-
-
-def task_with(make_parts):
-    members = {"name": "own", "variations": Variations((), ()), "place": lambda *_: {}}
-    return type("Own", (Task,), members | {"parts": lambda _: make_parts()})
-
-
-def edit(path, old, new):
-    """Keeps the file's times, so that only its content can tell."""
-    before = path.stat()
-    path.write_text(path.read_text().replace(old, new))
-    os.utime(path, ns=(before.st_atime_ns, before.st_mtime_ns))
-
-
-@pytest.fixture
-def layered(write, tmp_path):
-    """A block whose mass comes from a mesh, through an include of an include."""
-    (tmp_path / "sub").mkdir()
-    (tmp_path / "sub/outer.xml").write_text('<mujoco><include file="inner.xml"/></mujoco>')
-    (tmp_path / "sub/inner.xml").write_text(
-        '<mujoco><default><geom density="1000"/></default></mujoco>'
-    )
-    corners, faces = "v 0 0 0\nv .1 0 0\nv 0 .1 0\nv 0 0 .1\n", "f 1 3 2\nf 1 2 4\nf 1 4 3\nf 2 3 4"
-    (tmp_path / "cube.obj").write_text(corners + faces)
-    rest = '<include file="sub/outer.xml"/>\n<asset><mesh file="cube.obj"/></asset>'
-    return write(f'<body name="b">{mesh()}{box(half=0.01)}</body>', rest)
-
-
-# The mesh's volume is 1 / 6000, and the box's 8e-6.
-EDITS = {
-    "part.xml": ("0.01", "0.02", 1 / 6 + 0.064),
-    "sub/inner.xml": ("1000", "3000", 1 / 2 + 0.024),
-    "cube.obj": (".1", ".2", 8 / 6 + 0.008),
-}
-
-
-@pytest.mark.usefixtures("with_meshes")
-@pytest.mark.parametrize("file", EDITS)
-def test_an_edited_file_is_never_stale(file, layered):
-    early = parts.from_mjcf(layered)
-    fresh = task_with(lambda: [parts.from_mjcf(layered)])
-    stale = [task_with(lambda: [replace(early, rgba=RED)])]
-    stale.append(task_with(lambda: [Body("repacked", early.parts)]))
-    before = stage_of(fresh).sources
-    assert list(before) == ["part.xml"]
-    assert [stage_of(task).sources for task in stale] == [before, before]
-    old, new, mass = EDITS[file]
-    edit(layered.parent / file, old, new)
-    stage = stage_of(fresh)
-    assert stage.model.body("b").mass[0] == pytest.approx(mass)
-    assert stage.sources["part.xml"] != before["part.xml"]
-    for task in stale:
-        with pytest.raises(ValueError, match=f"{(layered.parent / file).name} was edited"):
-            stage_of(task)
-
-
-@pytest.mark.usefixtures("with_meshes")
-def test_a_digest_depends_on_neither_line_endings_nor_the_folder(layered, tmp_path_factory):
-    before = stage_of(task_with(lambda: [parts.from_mjcf(layered)])).sources
-    moved = layered.parent.rename(tmp_path_factory.mktemp("elsewhere") / "part")
-    for file in moved.rglob("*.*"):
-        file.write_text(file.read_text(), newline="\r\n")
-    assert stage_of(task_with(lambda: [parts.from_mjcf(moved / "part.xml")])).sources == before
-
-
-def test_parts_may_come_from_files_of_one_name(write):
-    def digest(*halves):
-        def make_parts():
-            return [parts.from_mjcf(write(box(half=x)), name=str(i)) for i, x in enumerate(halves)]
-
-        return stage_of(task_with(make_parts)).sources["part.xml"]
-
-    assert len({digest(0.01, 0.02), digest(0.03, 0.02), digest(0.01, 0.03)}) == 3
-
-
-def test_a_part_outlives_its_file(write):
-    path = write(BLOCK.format(""))
-    part = parts.from_mjcf(path)
-    path.unlink()
-    assert list(stage_of(task_with(lambda: [part])).sources) == ["part.xml"]

@@ -260,7 +260,7 @@ def test_it_follows_the_c_engine_while_an_expert_works(task):
     exact = copy.copy(scene.model)
     exact.opt.ccd_iterations, exact.opt.ccd_tolerance = 200, 1e-13
     expected = c_steps(dataclasses.replace(scene, model=exact), states, inputs)[0]
-    # Nearly all of the puck's error is in its spin, where the C engine's default is 8e-4 off.
+    # The squeezed puck's spin misses 1e-4 by 3%, also in double precision and fully converged.
     assert_follows(state, expected, median=1.5e-4 if task == "pick-place" else 1e-4)
     assert not report.overflow.any()
 

@@ -180,6 +180,15 @@ def test_old_gyms_wrappers_get_their_own_spaces(install):
     assert_same(twin.action_space.sample(), env.action_space.sample())
 
 
+@pytest.mark.integration
+@pytest.mark.parametrize("task", ["door-lock", "door-unlock", "lever-pull"])
+def test_a_goal_on_a_fixture_keeps_every_bit_from_the_reset_on(task):
+    env = metaworld.ALL_V3_ENVIRONMENTS_GOAL_OBSERVABLE[f"{task}-v3-goal-observable"](seed=5)
+    first = env.reset()[0][-3:]
+    np.testing.assert_array_equal(env.step(ACTIONS[0])[0][-3:], first)
+    np.testing.assert_array_equal(env._target_pos, first)
+
+
 def test_readings_agree_with_the_observation():
     env = reach()
     obs = [env.step(action)[0] for action in ACTIONS][-1]

@@ -1,5 +1,7 @@
 """Turning the latch on the door of a safe."""
 
+import numpy as np
+
 from jaxenvs.metaworld import rewards
 from jaxenvs.metaworld.motions import Observation, crank, offset
 from jaxenvs.metaworld.parts import BLUE, CHROME
@@ -11,6 +13,7 @@ from jaxenvs.metaworld.tasks.original import OriginalTask
 from jaxenvs.physics import Body, Box, Hinge, Inertia, Part, Site
 
 _LENGTH = 0.1  # of the latch
+_PIVOT = (0, -0.118, 0.061)  # of the latch, from the middle of the safe
 _MOSTLY_DEPTH = (0.25, 1, 0.5)  # distance along y counts most
 
 
@@ -53,7 +56,8 @@ class LockTask(OriginalTask):
         return [latched_safe()]
 
     def goal(self, w: Moment) -> Array:
-        return offset(w.pos("latch"), *self.from_pivot)
+        # One addition, since a reset and a step would round a chain of them differently.
+        return offset(w.pos("safe"), *np.add(_PIVOT, self.from_pivot))
 
     def objects(self, w: Moment) -> list[Array]:
         return [w.pos(self.tip), w.quat("door")]

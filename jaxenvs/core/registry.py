@@ -20,6 +20,7 @@ built_in_ids: set[str] = set()  # those that every process has
 
 # The options that every id takes. They are the arguments of the function that `_WRAP` names.
 WRAPPER_OPTIONS = (
+    "instructions",
     "sparse_reward",
     "terminate_on_success",
     "action_repeat",
@@ -58,8 +59,9 @@ def make(env_id: str, **options: Any) -> tuple[Env, Any]:
 
     Args:
         env_id: One of `ids()`, or `"module:id"` to import first the module that registers it.
-        options: Those of the environment, those that add wrappers, such as `action_repeat`, and
-            `"params.NAME"`, which sets a default of the params.
+        options: Those of the environment, those that add wrappers, such as `action_repeat`,
+            `instructions`, which replaces `task_descriptions`, and `"params.NAME"`, which sets a
+            default of the params.
     """
     check_text("The environment id", env_id)
     if module := module_of(env_id):

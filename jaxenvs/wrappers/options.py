@@ -17,6 +17,7 @@ from jaxenvs.wrappers.base import OptionalMethod, Wrapper
 from jaxenvs.wrappers.cameras import CameraObservation
 from jaxenvs.wrappers.flatten import FlattenObservation
 from jaxenvs.wrappers.frame_stack import MOST_FRAMES, FrameStack
+from jaxenvs.wrappers.instructions import with_instructions
 from jaxenvs.wrappers.noise import ActionDelay, ActionNoise, ObservationNoise
 from jaxenvs.wrappers.steps import ActionRepeat, SparseReward, TerminateOnSuccess
 from jaxenvs.wrappers.transform import by_key
@@ -57,6 +58,7 @@ class _DefaultParams(Wrapper):
 
 def wrap(
     env: Environment,
+    instructions: Any = None,
     sparse_reward: bool = False,
     terminate_on_success: bool = False,
     action_repeat: int = 1,
@@ -79,6 +81,8 @@ def wrap(
     viewing = {name: x for name, x in others.items() if not name.startswith(PARAMS_PREFIX)}
     changes = {name.removeprefix(PARAMS_PREFIX): others[name] for name in others.keys() - viewing}
 
+    if instructions is not None:
+        env = with_instructions(env, instructions)
     if sparse_reward:
         env = SparseReward(env)
     if terminate_on_success:

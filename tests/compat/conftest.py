@@ -4,6 +4,7 @@ import gymnasium as gym
 import pytest
 
 import jaxenvs.compat.metaworld as metaworld
+from jaxenvs.compat import finder
 from jaxenvs.compat.metaworld import settings
 from tests.compat.support import is_metaworld
 
@@ -16,6 +17,7 @@ def install(monkeypatch):
         monkeypatch.delitem(sys.modules, name)
     for name in ("path", "meta_path"):
         monkeypatch.setattr(sys, name, list(getattr(sys, name)))
+    monkeypatch.setattr(finder._FINDER, "packages", set())
     monkeypatch.setenv(settings.VARIABLE, "{}")
     yield metaworld.install
     for name in list(filter(is_metaworld, sys.modules)):

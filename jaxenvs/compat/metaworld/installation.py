@@ -1,18 +1,13 @@
-"""Making `import metaworld` give this package."""
+"""Making `import metaworld` give this package. It imports little, as every script pays for it."""
 
 import importlib
-import sys
-from importlib.abc import Loader
-from importlib.machinery import ModuleSpec
-from pathlib import Path
-from types import ModuleType
+from argparse import ArgumentParser
 from typing import Any
 
+from jaxenvs.compat.finder import Original, check_not_imported, serve
 from jaxenvs.compat.metaworld import names, settings
-from jaxenvs.compat.metaworld.factories import register_mw_envs
 from jaxenvs.metaworld.names import MT50
 
-_ON_PATH = Path(__file__).with_name("on_path")
 _OLD = "envs.mujoco.sawyer_xyz"
 _SAME = "env_dict envs evaluation policies policies.action policies.policy sawyer_xyz_env types"
 # The original's modules, in any of its versions, and the module of ours that has their names.
@@ -46,45 +41,31 @@ def install(old_gym: bool = False, **options: Any) -> None:
             `reward_function_version`, `backend`, `tuned`, `threads` and `fused`, as in
             `jaxenvs.make`.
     """
-    package = sys.modules[__package__]
-    present = sys.modules.get("metaworld") or package
-    if present is not package and Path(present.__file__ or "").parent != _ON_PATH:
-        raise RuntimeError(
-            f"The original metaworld is already imported, from {present.__file__}, and code that"
-            " imported it would go on using it. Call install() before anything imports metaworld,"
-            f" or run the script as `python -m {__package__} script.py`."
-        )
+    check_not_imported("metaworld")
+    configure(old_gym, **options)
+    serve("metaworld", *(["gym"] if old_gym else []))
+    importlib.import_module("metaworld")
+
+
+def configure(old_gym: bool = False, **options: Any) -> None:
+    """Keep the arguments of this `install`, or of `jaxenvs.compat.install`."""
     settings.save(old_gym, options)
-    sys.modules["metaworld"] = package
-    if _FINDER not in sys.meta_path:
-        sys.meta_path.insert(0, _FINDER)
-    if str(_ON_PATH) not in sys.path:  # A worker that is spawned is given its parent's `sys.path`.
-        sys.path.insert(0, str(_ON_PATH))
+
+
+def add_flags(parser: ArgumentParser) -> None:
+    """The flags of both runners. Each one's value goes to `configure`, as a keyword."""
+    flags = parser.add_argument_group("for metaworld")
+    flags.add_argument("--old-gym", action="store_true", help="step() gives four values")
+    flags.add_argument("--look", default="plain", help="how pictures are drawn, such as original")
+
+
+def _on_import() -> None:
     # The original imports these itself, so scripts reach them as attributes.
     for name in ("envs.mujoco.env_dict", "sawyer_xyz_env", "types"):
         importlib.import_module(f"metaworld.{name}")
-    register_mw_envs()
+    importlib.import_module("metaworld").register_mw_envs()
 
 
-class _Finder(Loader):
-    """Answers for every submodule of `metaworld`, so that none is loaded a second time."""
-
-    def find_spec(self, name: str, path: Any = None, target: Any = None) -> ModuleSpec | None:
-        # `from metaworld import wrappers` asks under this package's own name.
-        prefix, found, rest = name.partition("metaworld.")
-        if not found or prefix not in ("", "jaxenvs.compat."):
-            return None
-        if not prefix and rest in _MODULES:
-            return ModuleSpec(name, self)
-        hint = next((text for sign, text in _ALTERNATIVES.items() if sign in rest.lower()), None)
-        if prefix and not hint:
-            return None
-        hint = hint or f"See help({__package__}) for what there is."
-        raise ModuleNotFoundError(f"jaxenvs does not provide metaworld.{rest}. {hint}")
-
-    def exec_module(self, module: ModuleType) -> None:
-        ours = _MODULES[module.__name__.removeprefix("metaworld.")]
-        sys.modules[module.__name__] = importlib.import_module(f"{__package__}.{ours}")
-
-
-_FINDER = _Finder()
+ORIGINAL = Original(
+    {name: f".{ours}" for name, ours in _MODULES.items()}, _ALTERNATIVES, _on_import
+)

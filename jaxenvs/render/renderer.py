@@ -20,6 +20,8 @@ from jaxenvs.render.look import Look, as_look
 from jaxenvs.render.raycast.batch import Exposure, Job, draw_batch
 from jaxenvs.render.raycast.colours import pack_colour
 from jaxenvs.render.raycast.hits import MOST_SHAPES
+from jaxenvs.render.raycast.meshes import MOST_TRIANGLES, tabulate_triangles
+from jaxenvs.render.raycast.rays import MESH
 from jaxenvs.render.raycast.scenery import (
     BACKGROUND,
     IDENTITY,
@@ -73,7 +75,8 @@ class Renderer:
     In a batch that mixes models, rays are cast only at the shapes of each world's own model.
 
     Args:
-        models: `mujoco.MjModel`s of planes, boxes, spheres, capsules and cylinders.
+        models: `mujoco.MjModel`s of planes, boxes, spheres, capsules, cylinders, ellipsoids and
+            meshes.
         markers: For each model, its markers. Every model must have the same number.
         finishes: For looks with textures: which colours are "wood", "floor" or "metal".
 
@@ -101,6 +104,8 @@ class Renderer:
         self.cameras = tuple(n for n in scenes[0].lenses if all(n in s.lenses for s in scenes))
         if (most := max(len(scene.solids) for scene in scenes)) > MOST_SHAPES:
             raise ValueError(f"The renderer draws up to {MOST_SHAPES} shapes, not {most}.")
+        if (most := max(sum(len(x.corners) for x in s.forms) for s in scenes)) > MOST_TRIANGLES:
+            raise ValueError(f"The renderer draws up to {MOST_TRIANGLES} triangles, not {most}.")
         self._links = tabulate([scene.links for scene in scenes], Link())
         self._depth = max(len(s.chain(link)) for s in scenes for link in range(len(s.links)))
         self._sizes = (max(m.nq for m in models), max(m.nmocap for m in models), len(markers[0]))
@@ -246,12 +251,14 @@ class Renderer:
     ) -> dict[str, jax.Array]:
         scenes = self._scenes
         still = [solid for solid in scenes[0].solids if solid.link == 0 and is_camera_fixed]
+        still = [solid for solid in still if solid.kind != MESH]
         shared = [solid for solid in still if all(solid in scene.solids for scene in scenes)]
         solids = [shared + [x for x in scene.solids if x not in shared] for scene in scenes]
         by_colour = {x: FINISHES[name] for x, name in self._finishes.items() if look.textures}
         finishes = [[by_colour.get(x.colour, SMOOTH) for x in each] for each in solids]
         tables = tabulate(solids, Solid()), tabulate(finishes, SMOOTH)
-        job = Job(self._links, self._depth, *tables, len(shared), kinds, canvas, look)
+        triangles = tabulate_triangles([(x, s.forms) for x, s in zip(solids, scenes, strict=True)])
+        job = Job(self._links, self._depth, *tables, len(shared), kinds, canvas, look, triangles)
         world = Exposure(snapshot, camera.lens(snapshot, jitter), jitter)
         return per_world(partial(draw_batch, job))(without_derivative(world, NO_DERIVATIVE))
 

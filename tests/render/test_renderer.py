@@ -272,14 +272,13 @@ def test_a_wrong_snapshot_or_model_is_named():
     with pytest.raises(ValueError, match="scene_index 1"):
         RENDERER.rgb(Snapshot(MODEL.qpos0, np.zeros((1, 3)), scene_index=1), "still", 8, 8)
     for geoms, message in [
-        ('<geom type="ellipsoid" size="1 2 3"/>', "not the mjGEOM_ELLIPSOID"),
-        ('<site type="ellipsoid" size="1 2 3"/>', "not the mjGEOM_ELLIPSOID"),
+        ('<geom type="hfield" hfield="hills"/>', "not the mjGEOM_HFIELD"),
         (
             '<flexcomp name="rope" dim="1" count="3 1 1"><edge equality="true"/></flexcomp>',
             "a flex",
         ),
         ('<geom size="1"/>' * 512, "up to 511 shapes"),
     ]:
-        model = mujoco.MjModel.from_xml_string(f"<mujoco><worldbody>{geoms}</worldbody></mujoco>")
+        hills = '<asset><hfield name="hills" nrow="2" ncol="2" size="1 1 1 1"/></asset>'
         with pytest.raises(ValueError, match=message):
-            Renderer([model])
+            Renderer([from_above(geoms, hills)])

@@ -2,7 +2,7 @@
 
 from collections.abc import Callable
 from functools import partial
-from typing import NamedTuple
+from typing import Any, NamedTuple
 
 import jax
 import jax.numpy as jnp
@@ -13,6 +13,8 @@ from jaxenvs.render.look import Look
 from jaxenvs.render.raycast import hits
 from jaxenvs.render.raycast.algebra import dot, product
 from jaxenvs.render.raycast.colours import SHIFTS, pack_colour
+from jaxenvs.render.raycast.meshes import Facets, Triangles, aim_at_triangles, shoot_triangles
+from jaxenvs.render.raycast.rays import MESH
 from jaxenvs.render.raycast.scenery import (
     Lens,
     Link,
@@ -23,10 +25,10 @@ from jaxenvs.render.raycast.scenery import (
     of_scene,
     pick,
 )
-from jaxenvs.render.raycast.shading import Shader, Surfaces, plain_light
+from jaxenvs.render.raycast.shading import MeshSurfaces, Shader, Surfaces, plain_light
 from jaxenvs.render.raycast.shadows import LitScene
 from jaxenvs.render.raycast.textures import Finish
-from jaxenvs.render.raycast.tiles import Canvas, Layer, Targets, aim, cast
+from jaxenvs.render.raycast.tiles import Canvas, Layer, Targets, aim, cast, shoot_solids
 
 _SKY = pack_colour((0.80, 0.84, 0.89))
 SUN = np.array([-0.1, -0.5, 0.86], np.float32)
@@ -39,6 +41,7 @@ class Job(NamedTuple):
         links, solids, finishes: The tables of all scenes.
         depth: The length of the longest chain of links.
         shared: How many of the first solids are fixed, and the same in every scene.
+        triangles: Those of the solids that are meshes, if any is.
     """
 
     links: Link
@@ -49,6 +52,7 @@ class Job(NamedTuple):
     kinds: frozenset[str]
     canvas: Canvas
     look: Look
+    triangles: Triangles | None = None
 
 
 class Exposure(NamedTuple):
@@ -66,6 +70,7 @@ class _Posed(NamedTuple):
     layout: LitScene
     targets: Targets
     surfaces: Surfaces
+    facets: Facets | None
 
 
 def draw_batch(job: Job, worlds: Exposure) -> dict[str, jax.Array]:
@@ -73,7 +78,9 @@ def draw_batch(job: Job, worlds: Exposure) -> dict[str, jax.Array]:
     count, canvas = len(worlds.snapshot.qpos), job.canvas
     block_pixels, most_pairs = (2**19, 2**10) if jax.default_backend() == "cpu" else (2**23, 2**15)
     block_pixels //= 2 if job.look.shadows else 1  # which keeps more for each pixel
-    blocks = -(-count // max(block_pixels // (canvas.width * canvas.height), 1))
+    # A triangle takes about as much memory as a few pixels.
+    triangles = 0 if job.triangles is None else job.triangles.solid.shape[-1]
+    blocks = -(-count // max(block_pixels // (canvas.width * canvas.height + 4 * triangles), 1))
     size = -(-count // max(blocks, 1))
     chunk = min(max(size * canvas.tiles // 2, 64), most_pairs)
     draw = partial(_draw_block, job, chunk)
@@ -104,6 +111,10 @@ def _draw_block(job: Job, chunk: int, worlds: Exposure) -> dict[str, jax.Array]:
     is_common = (geometry == geometry[0]).all((0, 2)) & (np.arange(geometry.shape[1]) < job.shared)
     parts = _cast_block(job, chunk, posed.targets, is_common, layers)
     drawn = {name: jnp.minimum(pixels[:-1], pixels[-1]) for name, pixels in parts.items()}
+    if posed.facets is not None:
+        labels = hits.label_of(posed.facets.solid)
+        meshes = _cast_triangles(job, chunk, posed.facets, labels, layers)
+        drawn = jax.tree.map(jnp.minimum, drawn, meshes)
     pictures = {}
     if "depth" in job.kinds:
         pictures["depth"] = canvas.untile(drawn["depth"])
@@ -112,9 +123,13 @@ def _draw_block(job: Job, chunk: int, worlds: Exposure) -> dict[str, jax.Array]:
         pictures["segmentation"] = canvas.untile(segments)
     if "rgb" in job.kinds:
         seen, common = drawn["words"], parts["words"][-1]
-        shader = partial(
-            Shader, posed.targets, posed.surfaces, seen, is_common, common, canvas, chunk
-        )
+
+        def shader() -> Shader:
+            meshes = None if posed.facets is None else _mesh_surfaces(job, chunk, posed.facets)
+            return Shader(
+                posed.targets, posed.surfaces, seen, is_common, common, canvas, chunk, meshes
+            )
+
         colours = _shade(job.look, worlds.jitter, posed, seen, shader)
         colours = canvas.untile(jax.lax.optimization_barrier(colours))
         pictures["rgb"] = _averaged(colours, job.look.antialias)
@@ -136,7 +151,13 @@ def _pose(job: Job, world: Exposure) -> _Posed:
     targets = aim(*layout, job.canvas)
     centre = dot(solids.offset[:3, :3], solids.offset[:3, 3])
     surfaces = Surfaces(colours[:-1], colours[-1], finish, poses[2, :3], centre)
-    return _Posed(solids.segment, layout, targets, surfaces)
+    facets = None
+    if job.triangles is not None:
+        targets = targets._replace(window=targets.window * (solids.kind != MESH)[:, None])
+        triangles = of_scene(job.triangles, snapshot.scene_index)
+        pixel = lens.half_height * (2 / job.canvas.height)
+        facets = aim_at_triangles(triangles, poses, eye, pixel, sun, job.canvas)
+    return _Posed(solids.segment, layout, targets, surfaces, facets)
 
 
 def _cast_block(
@@ -150,7 +171,28 @@ def _cast_block(
         jnp.vstack([own.reshape(count * each, -1), common[0, : job.shared]]),
     )
     picture, slot = np.divmod(np.arange(len(listed.window), dtype=np.int32), each)
-    return cast(listed, hits.label_of(slot), picture, count + 1, job.canvas, chunk, layers)
+    labels = hits.label_of(slot)
+    return cast(listed, labels, picture, count + 1, job.canvas, chunk, layers, shoot_solids)
+
+
+def _cast_triangles(
+    job: Job, chunk: int, facets: Facets, labels: Any, layers: dict[str, Layer]
+) -> dict[str, jax.Array]:
+    """A picture of each world's meshes."""
+    count, each = facets.solid.shape
+    listed = jax.tree.map(lambda x: x.reshape(count * each, -1), facets.targets)
+    picture = jnp.arange(count, dtype=jnp.int32).repeat(each)
+    labels = jnp.broadcast_to(labels, (count, each)).ravel()
+    return cast(listed, labels, picture, count, job.canvas, chunk, layers, shoot_triangles)
+
+
+def _mesh_surfaces(job: Job, chunk: int, facets: Facets) -> MeshSurfaces:
+    """A word has no room for a normal, so a second cast finds which triangle each pixel shows."""
+    numbers = jnp.arange(facets.solid.shape[1], dtype=jnp.int32)
+    layers = {"words": Layer(hits.pack_triangle, hits.NOTHING)}
+    shown = hits.triangle_of(_cast_triangles(job, chunk, facets, numbers, layers)["words"])
+    normals = jax.vmap(partial(jnp.take, axis=1, mode="clip"))(facets.normals, shown)
+    return MeshSurfaces(normals, facets.outlines)
 
 
 def _shade(

@@ -20,7 +20,7 @@ _LAST_RANK = 2 ** (32 - _SHAPE_BITS - _LIGHT_BITS) - 1
 MOST_SHAPES = _LAST_SLOT
 
 
-def label_of(slots: np.ndarray) -> np.ndarray:
+def label_of(slots: Any) -> Any:
     """The labels of the shapes at these places in a world's table."""
     return (_LAST_SLOT - 1 - slots).astype(np.int32)
 
@@ -34,6 +34,16 @@ def pack_finely(depth: jax.Array, brightness: jax.Array, label: jax.Array) -> ja
     """With more bits of depth in place of the brightness, for a pass that lights pixels itself."""
     fine = (_rank(depth) * (FULL_LIGHT + 1)).astype(jnp.int32)
     return _word(depth, fine >> _LIGHT_BITS, label, fine & FULL_LIGHT)
+
+
+def pack_triangle(depth: jax.Array, _: jax.Array, triangle: jax.Array) -> jax.Array:
+    """With a triangle's number in place of the shape and its brightness."""
+    rank = _rank(depth).astype(jnp.int32)
+    return _word(depth, rank, triangle >> _LIGHT_BITS, triangle & FULL_LIGHT)
+
+
+def triangle_of(words: jax.Array) -> jax.Array:
+    return (words & 2 ** (_SHAPE_BITS + _LIGHT_BITS) - 1).astype(jnp.int32)
 
 
 def depth_of(words: jax.Array) -> jax.Array:

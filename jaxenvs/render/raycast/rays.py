@@ -7,7 +7,8 @@ import jax.numpy as jnp
 from jaxenvs.render.raycast.algebra import clamp, dot, larger
 
 # A sphere is a capsule of no length, and a plane is a wide box.
-ABSENT, BOX, CYLINDER, CAPSULE = range(4)
+# A mesh has the size of the box round it, but rays meet its triangles.
+ABSENT, BOX, CYLINDER, CAPSULE, MESH = range(5)
 NEAR = 0.01
 _TINY = 1e-9
 

@@ -16,7 +16,8 @@ from jaxenvs.core.checks import check_choice
 from jaxenvs.physics.rotations import pose_matrix, quat_to_matrix, rodrigues_terms
 from jaxenvs.render.raycast.algebra import dot, product
 from jaxenvs.render.raycast.colours import pack_colour
-from jaxenvs.render.raycast.rays import ABSENT, BOX, CAPSULE, CYLINDER
+from jaxenvs.render.raycast.meshes import Form, form_of, unit_ball
+from jaxenvs.render.raycast.rays import ABSENT, BOX, CAPSULE, CYLINDER, MESH
 
 BACKGROUND = "background"
 _GEOM, _JOINT = mujoco.mjtGeom, mujoco.mjtJoint
@@ -107,6 +108,7 @@ class Scenery:
 
     Attributes:
         body_links: The link of each body.
+        forms: Those of the solids that are meshes, in their order.
         lenses: The cameras by name, with None for those that cannot be drawn from.
         textured: The bodies that have a shape with a texture.
     """
@@ -114,6 +116,7 @@ class Scenery:
     def __init__(self, model: Any, markers: Sequence[Marker], segments: list[str]) -> None:
         self.links, self._segments = [Link()], segments
         self.body_links = [0]
+        self.forms: list[Form] = []
         for body in range(1, model.nbody):
             self.body_links.append(self._add_body(model, body, first_mocap=len(markers)))
         _check_has_only_shapes(model)
@@ -177,14 +180,20 @@ class Scenery:
             _GEOM.mjGEOM_CYLINDER: (CYLINDER, (a, a, b)),
         }
         body, kind = shape.bodyid[0], _GEOM(shape.type[0])
+        offset = pose_matrix(shape.pos, shape.quat)
+        if kind in (_GEOM.mjGEOM_MESH, _GEOM.mjGEOM_ELLIPSOID):
+            vertices, faces = _triangles(model, shape)
+            middle = (vertices.min(0) + vertices.max(0)) / 2
+            self.forms.append(form_of(vertices - middle, faces))
+            forms[kind] = MESH, tuple((vertices.max(0) - middle).clip(1e-5))
+            offset = offset @ pose_matrix(middle)
         if kind not in forms:
             raise ValueError(
-                "The renderer draws planes, boxes, spheres, capsules and cylinders, not the"
-                f" {kind.name} on the body {_body_name(model, body)!r}."
+                "The renderer draws planes, boxes, spheres, capsules, cylinders, ellipsoids and"
+                f" meshes, not the {kind.name} on the body {_body_name(model, body)!r}."
             )
         looks = pack_colour(_rgba(model, shape)), self._segment(_body_name(model, body))
-        offset = pose_matrix(shape.pos, shape.quat).tolist()
-        return Solid(*forms[kind], self.body_links[body], offset, *looks)
+        return Solid(*forms[kind], self.body_links[body], offset.tolist(), *looks)
 
     def _marker_solid(self, marker: Marker, link: int) -> Solid:
         kinds = {"sphere": CAPSULE, "box": BOX, "cylinder": CYLINDER}
@@ -210,6 +219,19 @@ class Scenery:
             offset[:3] = np.c_[camera.mat0.reshape(3, 3), camera.pos0]
         link = self.body_links[camera.bodyid[0]]
         return Lens(link, offset.tolist(), int(tracking), np.tan(np.radians(camera.fovy[0]) / 2))
+
+
+def _triangles(model: Any, shape: Any) -> tuple[np.ndarray, np.ndarray]:
+    """The vertices and faces of a mesh or an ellipsoid."""
+    if shape.type[0] == _GEOM.mjGEOM_ELLIPSOID:
+        vertices, faces = unit_ball()
+        return vertices * shape.size, faces
+    is_geom = hasattr(shape, "dataid")
+    mesh = model.mesh(shape.dataid[0] if is_geom else model.site_dataid[shape.id])
+    vertices = model.mesh_vert[mesh.vertadr[0] :][: mesh.vertnum[0]]
+    if not is_geom:  # MuJoCo centres a mesh, and makes up for that in a geom's pose alone
+        vertices = vertices @ quat_to_matrix(model.mesh_quat[mesh.id]).T + model.mesh_pos[mesh.id]
+    return vertices.astype(float), model.mesh_face[mesh.faceadr[0] :][: mesh.facenum[0]]
 
 
 def _body_name(model: Any, body: int) -> str:

@@ -15,8 +15,14 @@ from jaxenvs.render.raycast import hits
 from jaxenvs.render.raycast.algebra import dot, larger
 from jaxenvs.render.raycast.colours import SHIFTS, pack_channels, unpack_channels
 from jaxenvs.render.raycast.pairs import over_sets, rows, sets_of_flags, sets_of_members
-from jaxenvs.render.raycast.rays import normal_at
-from jaxenvs.render.raycast.shadows import LitScene, find_casters, sunlight
+from jaxenvs.render.raycast.rays import MESH, normal_at
+from jaxenvs.render.raycast.shadows import (
+    LitScene,
+    find_casters,
+    mesh_bounds,
+    mesh_sunlight,
+    sunlight,
+)
 from jaxenvs.render.raycast.textures import Finish, on_surface, pattern
 from jaxenvs.render.raycast.tiles import Canvas, Sight, Targets
 
@@ -46,12 +52,25 @@ class Surfaces(NamedTuple):
     centre: jax.Array
 
 
+class MeshSurfaces(NamedTuple):
+    """What shading needs of each world's meshes.
+
+    Attributes:
+        normals: (3, tiles, pixels): the nearest triangle's, in its mesh's frame.
+        outlines: As in `Triangles`.
+    """
+
+    normals: jax.Array
+    outlines: jax.Array
+
+
 class _Pairs(NamedTuple):
     """A chunk of (shape, tile) pairs, with what each pixel shows in the shape's frame.
 
     Attributes:
         is_own: Whether the pixel shows this shape, and not another.
         extras: The shape's numbers that the pass asked for.
+        mesh_normal: The normal if the shape is a mesh, where a scene has any.
     """
 
     tile: jax.Array
@@ -61,10 +80,15 @@ class _Pairs(NamedTuple):
     point: list[jax.Array]
     is_own: jax.Array
     extras: list[jax.Array]
+    mesh_normal: list[jax.Array] | None
 
     @property
     def normal(self) -> list[jax.Array]:
-        return normal_at(self.sight.kind, self.sight.size, self.point, self.ray)
+        normal = normal_at(self.sight.kind, self.sight.size, self.point, self.ray)
+        if self.mesh_normal is None:
+            return normal
+        both = zip(self.mesh_normal, normal, strict=True)
+        return [jnp.where(self.sight.kind == MESH, *each) for each in both]
 
 
 class Shader:
@@ -88,6 +112,7 @@ class Shader:
         common: jax.Array,
         canvas: Canvas,
         chunk: int,
+        meshes: MeshSurfaces | None,
     ) -> None:
         looks = jnp.stack([surfaces.colour, *surfaces.finish], dtype=jnp.float32)
         has_one_sky = (surfaces.sky == surfaces.sky[0]).all()
@@ -95,6 +120,7 @@ class Shader:
         has_backdrop = are_alike & is_common.any() & (len(seen) > 1)
         self._canvas, self._chunk = canvas, chunk
         self._geometry, self._surfaces = _with_first_again((targets.geometry, surfaces))
+        self._meshes = _with_first_again(meshes)
         self._seen = jnp.vstack([seen, common[None]])
         self._is_backdrop = has_backdrop & (self._seen == common)
         self._is_last = (np.arange(len(self._seen)) == len(seen))[:, None]
@@ -139,13 +165,22 @@ class Shader:
 
     def _sunlight(self, casters: jax.Array) -> jax.Array:
         """The share of the sun that each pixel gets."""
+        bounds = []
+        if self._meshes is not None:
+            sun = Sight.of(self._geometry.reshape(-1, self._geometry.shape[-1]))[0].sun
+            sun = jnp.stack(sun).reshape(3, *self._geometry.shape[:2])
+            bounds = mesh_bounds(jnp.moveaxis(self._meshes.outlines, 0, 2), sun)
 
         def darkness(pairs: _Pairs) -> jax.Array:
             let_through = sunlight(pairs.sight.kind, pairs.sight.size, pairs.point, pairs.sight.sun)
+            if bounds:
+                past_mesh = mesh_sunlight(pairs.extras, pairs.point, pairs.sight.sun)
+                let_through = jnp.where(pairs.sight.kind == MESH, past_mesh, let_through)
             steps = (0.5 - _SHADE_STEPS * jnp.log(larger(let_through, _DEEPEST))).astype(jnp.int32)
-            return jnp.where(pairs.is_own, 0, steps)  # as every shape is convex
+            return jnp.where(pairs.is_own, 0, steps)  # no shape shades itself
 
-        return jnp.exp(self._over(casters, [], darkness, np.int32(0), "add") * (-1 / _SHADE_STEPS))
+        steps = self._over(casters, bounds, darkness, np.int32(0), "add")
+        return jnp.exp(steps * (-1 / _SHADE_STEPS))
 
     def _light(self, shown: jax.Array, patterns: jax.Array, sunlight: jax.Array) -> jax.Array:
         """Packed colours under the sun, the sky and a lamp, fading into the distance."""
@@ -185,7 +220,10 @@ class Shader:
             seen = _of_tiles(self._seen, tile)
             depth, is_own = hits.depth_of(seen), hits.shape_of(seen) == shape[:, None] + 1
             point = [o + depth * x for o, x in zip(sight.origin, ray, strict=True)]
-            return factor(_Pairs(tile, sight, ray, depth, point, is_own, extras))
+            normal = None
+            if self._meshes is not None:
+                normal = [_of_tiles(x, tile) for x in self._meshes.normals.swapaxes(0, 1)]
+            return factor(_Pairs(tile, sight, ray, depth, point, is_own, extras, normal))
 
         by_tile = pixels.reshape(-1, pixels.shape[-1])
         return over_sets(sets, self._chunk, work, by_tile, combine).reshape(pixels.shape)

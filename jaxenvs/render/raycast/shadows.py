@@ -1,6 +1,6 @@
 """Soft shadows, from how near the line to the sun passes each shape. They need no shadow map."""
 
-from functools import partial
+from functools import partial, reduce
 from typing import Any, NamedTuple
 
 import jax
@@ -16,6 +16,14 @@ _CLEARANCE = 0.001  # of a caster above a surface, against rounding
 # Half the width of a shadow's edge: at the caster, for each metre from it, and at most.
 _SHARPEST, _SPREAD, _SOFTEST = 0.001, 0.035, 0.03
 _LEAST = 1e-3
+# The planes round a mesh, with the sun along z: the sides of its shadow, a roof, and a top.
+_SIDES = 32
+_AROUND = [(np.cos(x).item(), np.sin(x).item()) for x in np.arange(_SIDES) * 2 * np.pi / _SIDES]
+_BOUNDS = [
+    *((x, y, 0.0) for x, y in _AROUND),
+    *((0.8 * x, 0.8 * y, 0.6) for x, y in _AROUND[::4]),
+    (0.0, 0.0, 1.0),
+]
 
 
 class LitScene(NamedTuple):
@@ -121,6 +129,35 @@ def sunlight(kind: Any, size: Any, point: Any, sun: Any) -> jax.Array:
 
     gap = jnp.where(kind == BOX, box_gap, round_gap)
     height = jnp.where(kind == BOX, box_height, round_height)
+    return _let_through(gap, height)
+
+
+def mesh_bounds(outlines: jax.Array, sun: jax.Array) -> list[jax.Array]:
+    """How far each outline, (3, points, ...), reaches along the `_BOUNDS` round the sun."""
+    across, up = _round_the_sun(sun)
+    points = [dot(outlines, [x[None] for x in axis]) for axis in (across, up, sun)]
+    return [dot(points, direction).max(0) for direction in _BOUNDS]
+
+
+def mesh_sunlight(bounds: Any, point: Any, sun: Any) -> jax.Array:
+    """`sunlight` for the convex shape within `mesh_bounds`."""
+    point = [dot(point, axis) for axis in (*_round_the_sun(sun), sun)]
+    gaps = [dot(point, x) - bound for x, bound in zip(_BOUNDS, bounds, strict=True)]
+    exits = [gap * (-1 / x[2]) for gap, x in zip(gaps, _BOUNDS, strict=True) if x[2]]
+    return _let_through(reduce(larger, gaps[:_SIDES]), reduce(smaller, exits))
+
+
+def _round_the_sun(sun: Any) -> tuple[list[Any], list[Any]]:
+    """Two unit vectors at right angles to the sun and to each other (Duff and others, 2017)."""
+    x, y, z = sun
+    side = jnp.where(z < 0, -1.0, 1.0)
+    a = -1 / (side + z)
+    b = x * y * a
+    return [1 + side * x * x * a, side * b, -side * x], [b, side + y * y * a, -y]
+
+
+def _let_through(gap: jax.Array, height: jax.Array) -> jax.Array:
+    """From how far the line to the sun passes beside a shape, and how far along it leaves it."""
     clear = clamp(0.5 + 0.5 * gap / _edge(height), 0, 1)
     return jnp.where(height > _CLEARANCE, clear * clear * (3 - 2 * clear), 1)
 

@@ -53,7 +53,7 @@ class Targets(NamedTuple):
     """Shapes as a camera sees them, one to a row.
 
     Attributes:
-        geometry: The numbers of a `Sight`.
+        geometry: The numbers of a `Sight`, or of a triangle.
         window: The first column and row of the tiles it may cover, and how many of each.
     """
 
@@ -118,7 +118,7 @@ def aim(
     corners = _CORNERS * extent(kind, size)[:, None]
     corners = jax.lax.optimization_barrier(product(turns, corners) + apart)
     seen = jax.lax.optimization_barrier(product(camera[:3, :3].swapaxes(0, 1), corners))
-    window = _window(product(_OUTWARD / pixel, seen[:2]), -seen[2], canvas)
+    window = window_round(seen, pixel, canvas)
     return Targets(
         jnp.vstack(geometry, dtype=jnp.float32).T, jnp.where(kind == ABSENT, 0, window).T
     )
@@ -129,8 +129,9 @@ def extent(kind: Any, size: Any) -> jax.Array:
     return size + np.array([[0], [0], [1]], np.float32) * jnp.where(kind == CAPSULE, size[0], 0)
 
 
-def _window(outward: jax.Array, depth: jax.Array, canvas: Canvas) -> jax.Array:
-    """The tiles that a box may cover, from its corners' offsets towards each side and depths."""
+def window_round(corners: jax.Array, pixel: Any, canvas: Canvas) -> jax.Array:
+    """The tiles that a convex shape may cover, from its corners in the camera's frame."""
+    outward, depth = product(_OUTWARD / pixel, corners[:2]), -corners[2]
     ahead = depth > 0
     # What passes beside the camera runs off the picture on that side.
     runs_off = (outward > 0) & (depth.min(0) <= 0) & (depth.max(0) > NEAR)
@@ -145,12 +146,13 @@ def _window(outward: jax.Array, depth: jax.Array, canvas: Canvas) -> jax.Array:
 
 def cast(
     targets: Targets,
-    labels: np.ndarray,
-    picture: np.ndarray,
+    labels: Any,
+    picture: Any,
     pictures: int,
     canvas: Canvas,
     chunk: int,
     layers: Mapping[str, Layer],
+    shoot: Callable[[jax.Array, jax.Array, jax.Array], tuple[jax.Array, jax.Array]],
 ) -> dict[str, jax.Array]:
     """For each layer and each pixel, by tile, the least value of the shapes that its ray meets.
 
@@ -158,6 +160,7 @@ def cast(
         labels: A whole number for each target.
         picture: Which of the `pictures` each target is drawn in.
         chunk: How many (shape, tile) pairs to work on at once.
+        shoot: `shoot_solids`, or its like for another `Targets.geometry`.
     """
     plan = jnp.column_stack([targets.window, picture * canvas.tiles, labels])
     tiles = pictures * canvas.tiles
@@ -168,7 +171,7 @@ def cast(
         within = row * canvas.columns + column
         tile = jnp.where(rank >= 0, first_tile + within, tiles)
         geometry, label = jax.lax.optimization_barrier((rows(targets.geometry, target), label))
-        depth, brightness = _shoot(Sight.of(geometry)[0], *canvas.offsets(within))
+        depth, brightness = shoot(geometry, *canvas.offsets(within))
 
         def add(pixels: jax.Array, layer: Layer) -> jax.Array:
             values = layer.encode(depth, brightness, label[:, None])
@@ -182,9 +185,15 @@ def cast(
     return {name: pixels.reshape(pictures, canvas.tiles, -1) for name, pixels in drawn.items()}
 
 
-def _shoot(sight: Sight, u: jax.Array, v: jax.Array) -> tuple[jax.Array, jax.Array]:
+def shoot_solids(table: jax.Array, u: jax.Array, v: jax.Array) -> tuple[jax.Array, jax.Array]:
     """The depth, and the brightness from 0 to 1, at `u` and `v` pixels from the centre."""
+    sight = Sight.of(table)[0]
     ray = sight.ray(u, v)
     depth, normal = intersect(sight.kind, sight.size, sight.origin, ray)
-    facing = -dot(normal, ray) / jnp.sqrt(1 + (u * u + v * v) * (sight.pixel * sight.pixel))
-    return depth, (0.3 + 0.3 * dot(normal, sight.sun) + 0.4 * facing).clip(0, 1)
+    return depth, brightness_of(dot(normal, ray), dot(normal, sight.sun), u, v, sight.pixel)
+
+
+def brightness_of(along_ray: Any, along_sun: Any, u: Any, v: Any, pixel: Any) -> jax.Array:
+    """The plain light, from a unit normal's products with the ray and the sun."""
+    facing = -along_ray / jnp.sqrt(1 + (u * u + v * v) * (pixel * pixel))
+    return (0.3 + 0.3 * along_sun + 0.4 * facing).clip(0, 1)

@@ -4,13 +4,14 @@ import itertools
 import os
 import warnings
 from collections.abc import Iterator, Mapping
+from dataclasses import replace
 from pathlib import Path
 from typing import Any
 
 import mujoco
 import numpy as np
 
-from jaxenvs.core.checks import match_choice
+from jaxenvs.core.checks import check_count, match_choice
 from jaxenvs.metaworld import mjcf_angles, mjcf_files, mjcf_support
 from jaxenvs.metaworld.mjcf_colours import Colours
 from jaxenvs.physics import (
@@ -19,9 +20,12 @@ from jaxenvs.physics import (
     Camera,
     Capsule,
     Cylinder,
+    Ellipsoid,
     Free,
+    Gearing,
     Hinge,
     Inertia,
+    Mesh,
     Part,
     Site,
     Slide,
@@ -35,20 +39,20 @@ _GEOM, _JOINT = mujoco.mjtGeom, mujoco.mjtJoint
 
 def from_mjcf(
     path: str | os.PathLike[str],
-    body: str | None = None,
+    body: str | int | None = None,
     *,
     name: str | None = None,
     angle: str | None = None,
 ) -> Body:
-    """A body of boxes, spheres, capsules and cylinders, with all that it holds, from an MJCF file.
+    """A body, with the shapes, joints and bodies that it holds, from an MJCF file.
 
     Whatever would move differently here is named in a `ValueError`. What is left out, such as
     lights and textures, or approximated, is named in a warning.
 
     Args:
         path: The file.
-        body: The top-level body to take. By default the only one, or else all that the file's
-            `worldbody` holds, as one fixture.
+        body: The top-level body to take, by its name or by its place among them, from 0. By
+            default the only one, or else all that the file's `worldbody` holds, as one fixture.
         name: A new name for the body. The names inside it then start with `name/`, so that a
             file can be used more than once.
         angle: "degree" or "radian", for a file that states no unit. It is required where the
@@ -67,12 +71,13 @@ def from_mjcf(
     root = _root(model, body, path)
     is_taken = model.body_rootid == root if root else np.ones(model.nbody, bool)
     if refused := mjcf_support.refused(spec, model, is_taken):
-        hint = "" if root else " To take one top-level body alone, pass body=."
+        hint = "" if root else " To take one top-level body alone, pass body=: its name or place."
         raise ValueError(f"{path} has what a part cannot take: {'; '.join(refused)}.{hint}")
     source = mjcf_files.record(models, model)
+    cut_hulls = {mesh.id for mesh in spec.meshes if mesh.maxhullvert >= 0}
 
     def part_of(model: Any) -> Body:
-        return _Reader(model, root, is_taken, name, path.stem, source).body(root)
+        return _Reader(model, root, is_taken, name, path.stem, source, cut_hulls).body(root)
 
     part = part_of(model)
     for file in [] if angle else unitless:
@@ -106,8 +111,11 @@ def _compile(path: Path, units: Mapping[Path, str]) -> tuple[Any, Any]:
         ) from error
 
 
-def _root(model: Any, body: str | None, path: Path) -> int:
+def _root(model: Any, body: str | int | None, path: Path) -> int:
     tops = [b for b in range(1, model.nbody) if model.body_parentid[b] == 0]
+    if body is not None and not isinstance(body, str):
+        check_count(f"The place of a body in {path}", body, least=-len(tops), most=len(tops) - 1)
+        return tops[body]
     if body is not None:
         names = [model.body(b).name for b in tops]
         return tops[names.index(match_choice(f"top-level body of {path}", body, names))]
@@ -121,6 +129,18 @@ def _numbers(array: Any) -> Any:
     return tuple(np.asarray(array, float).tolist())
 
 
+def _softness(solref: Any, solimp: Any, margin: float = 0.0) -> Surface:
+    return Surface(solref=_numbers(solref), solimp=_numbers(solimp[:3]), margin=float(margin))
+
+
+def _triangles(model: Any, mesh: int, is_cut: bool) -> tuple[Any, Any]:
+    """A mesh's vertices and faces, or only its hull's vertices if `maxhullvert` cut that down."""
+    vertices = model.mesh_vert[model.mesh_vertadr[mesh] :][: model.mesh_vertnum[mesh]]
+    faces = model.mesh_face[model.mesh_faceadr[mesh] :][: model.mesh_facenum[mesh]]
+    graph = model.mesh_graph[model.mesh_graphadr[mesh] :]
+    return (vertices[graph[2 + graph[0] :][: graph[0]]], ()) if is_cut else (vertices, faces)
+
+
 class _Reader:
     def __init__(
         self,
@@ -130,12 +150,14 @@ class _Reader:
         name: str | None,
         unnamed: str,
         source: mjcf_files.Source,
+        cut_hulls: set[int],
     ) -> None:
-        self.model, self.root, self.source = model, root, source
+        self.model, self.root, self.source, self.cut_hulls = model, root, source, cut_hulls
         self.root_name = name or (root and model.body(root).name) or unnamed
         self.prefix = f"{name}/" if name else ""
         geoms = np.flatnonzero(is_taken[model.geom_bodyid]).tolist()
-        self.geoms = [g for g in geoms if mjcf_support.is_primitive(model, g)]
+        self.geoms = [g for g in geoms if mjcf_support.is_kept(model, g)]
+        self.gearings = mjcf_support.gearings(model, is_taken)
         self.colours = Colours(model, geoms)
 
     def body(self, index: int) -> Body:
@@ -167,6 +189,8 @@ class _Reader:
         model = self.model
         yield from map(self._joint, np.flatnonzero(model.jnt_bodyid == body).tolist())
         yield from (self._shape(geom) for geom in self.geoms if model.geom_bodyid[geom] == body)
+        if body == self.root:
+            yield from map(self._gearing, self.gearings)
         for site in map(model.site, np.flatnonzero(model.site_bodyid == body)):
             yield Site(self._name(site, "site"), _numbers(site.pos), _numbers(site.quat))
         for camera in map(model.camera, np.flatnonzero(model.cam_bodyid == body)):
@@ -177,29 +201,40 @@ class _Reader:
     def _joint(self, index: int) -> Part:
         model, joint = self.model, self.model.joint(index)
         dof, kind = joint.dofadr[0], _JOINT(joint.type[0])
-        damping, armature = float(model.dof_damping[dof]), float(model.dof_armature[dof])
+        common: dict[str, Any] = {
+            "damping": float(model.dof_damping[dof]),
+            "armature": float(model.dof_armature[dof]),
+            "frictionloss": float(model.dof_frictionloss[dof]),
+            "grip": _softness(model.dof_solref[dof], model.dof_solimp[dof]),
+        }
         if kind == _JOINT.mjJNT_FREE:
-            return Free(damping, armature)
+            return Free(**common)
         return (Hinge if kind == _JOINT.mjJNT_HINGE else Slide)(
             self._name(joint, "joint"),
             _numbers(joint.axis),
             _numbers(joint.range) if joint.limited[0] else None,
             pos=_numbers(joint.pos),
-            damping=damping,
-            armature=armature,
             stiffness=float(joint.stiffness[0]),
             rest=float(model.qpos_spring[joint.qposadr[0]]),
-            stops=Surface(
-                solref=_numbers(model.jnt_solref[index]),
-                solimp=_numbers(model.jnt_solimp[index, :3]),
-            ),
+            stops=_softness(model.jnt_solref[index], model.jnt_solimp[index], joint.margin[0]),
+            **common,
         )
+
+    def _gearing(self, index: int) -> Gearing:
+        model = self.model
+        joints = (model.joint(ids[index]) for ids in (model.eq_obj1id, model.eq_obj2id))
+        joint, driver = (self._name(each, "joint") for each in joints)
+        settings = model.eq_data[index, :5], model.eq_solref[index], model.eq_solimp[index]
+        return Gearing(joint, driver, *map(_numbers, settings))
 
     def _shape(self, index: int) -> Part:
         geom = self.model.geom(index)
         kind, (radius, half_length, _) = _GEOM(geom.type[0]), _numbers(geom.size)
-        softness = _numbers(geom.solref), _numbers(geom.solimp[:3])
-        surface = Surface(_numbers(geom.friction), geom.condim.item(), *softness)
+        surface = replace(
+            _softness(geom.solref, geom.solimp, geom.margin[0]),
+            friction=_numbers(geom.friction),
+            condim=geom.condim.item(),
+        )
         common: dict[str, Any] = {
             "name": self._name(geom, "geom"),
             "surface": None if surface == Surface() else surface,
@@ -207,10 +242,16 @@ class _Reader:
             "source": self.source,
             **self.colours.of(index),
         }
-        if kind == _GEOM.mjGEOM_BOX:
-            return Box(_numbers(geom.size), _numbers(geom.pos), _numbers(geom.quat), **common)
+        pos, quat = _numbers(geom.pos), _numbers(geom.quat)
+        if kind == _GEOM.mjGEOM_MESH:
+            mesh = geom.dataid[0]
+            vertices, faces = _triangles(self.model, mesh, mesh in self.cut_hulls)
+            return Mesh(vertices, faces, pos, quat, **common)
+        if kind in (_GEOM.mjGEOM_BOX, _GEOM.mjGEOM_ELLIPSOID):
+            form = Box if kind == _GEOM.mjGEOM_BOX else Ellipsoid
+            return form(_numbers(geom.size), pos, quat, **common)
         if kind == _GEOM.mjGEOM_SPHERE:
-            return Sphere(radius, _numbers(geom.pos), **common)
+            return Sphere(radius, pos, **common)
         along = quat_to_matrix(geom.quat)[:, 2] * half_length
         ends = _numbers(geom.pos + along), _numbers(geom.pos - along)
         return (Capsule if kind == _GEOM.mjGEOM_CAPSULE else Cylinder)(radius, *ends, **common)

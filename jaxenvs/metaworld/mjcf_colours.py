@@ -1,6 +1,6 @@
 """The colours in which MuJoCo shows a model's geoms.
 
-Meshes cannot be drawn here, so the hidden shapes that a mesh collides as stand in for it.
+A mesh that is only for show is left out, so the hidden shapes that it collides as stand in for it.
 """
 
 from typing import Any
@@ -8,7 +8,7 @@ from typing import Any
 import mujoco
 import numpy as np
 
-from jaxenvs.metaworld.mjcf_support import is_primitive, is_solid
+from jaxenvs.metaworld.mjcf_support import is_kept, is_solid
 
 _DEFAULT_RGBA = (0.5, 0.5, 0.5, 1.0)
 _LAST_SHOWN_GROUP = 2  # MuJoCo's viewers hide the others
@@ -26,7 +26,7 @@ class Colours:
         self.half_sizes = np.einsum("gij,gj->gi", abs(turn), box[:, 3:])
 
     def of(self, geom: int) -> dict[str, Any]:
-        """A primitive's colour as arguments of `Shape`. Its body's applies unless it has `rgba`."""
+        """A geom's colour as arguments of `Shape`. Its body's applies unless it has `rgba`."""
         if (mesh := self._stands_in_for(geom)) is not None:
             return {"fallback_rgba": self._rgba(mesh) or _DEFAULT_RGBA}
         return {"rgba": self._rgba(geom) if geom in self.shown else (0.0, 0.0, 0.0, 0.0)}
@@ -58,7 +58,7 @@ class Colours:
             return None
         moves_with = model.body_weldid[model.geom_bodyid]
         shown = [x for x in self.shown if moves_with[x] == moves_with[geom]]
-        meshes = [x for x in shown if not is_primitive(model, x)]
+        meshes = [x for x in shown if not is_kept(model, x)]
         if geom in shown:
             meshes = [mesh for mesh in meshes if self._covers(mesh, geom)]
         elif any(self._overlap(geom, x) > 0.5 for x in shown if x not in meshes):

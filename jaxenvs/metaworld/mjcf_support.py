@@ -12,7 +12,10 @@ import mujoco
 import numpy as np
 
 _GEOM, _JOINT = mujoco.mjtGeom, mujoco.mjtJoint
-_PRIMITIVES = (_GEOM.mjGEOM_BOX, _GEOM.mjGEOM_SPHERE, _GEOM.mjGEOM_CAPSULE, _GEOM.mjGEOM_CYLINDER)
+_PRIMITIVES = [
+    getattr(_GEOM, f"mjGEOM_{kind}")
+    for kind in ("BOX", "SPHERE", "CAPSULE", "CYLINDER", "ELLIPSOID")
+]
 _MOST_NAMED = 4
 
 # Settings that reach the part through the compiled model, or that cannot change how it moves.
@@ -22,11 +25,11 @@ _UNDERSTOOD = {
     + "childclass explicitinertial fullinertia fuse inertia ipos iquat mass mocap simple sleep",
     "geom": _COMMON
     + """castshadow conaffinity condim contype density fitscale fluid_coefs fluid_ellipsoid friction
-    fromto hfieldname mass material meshname rgba size solimp solref type typeinertia""",
+    fromto hfieldname margin mass material meshname rgba size solimp solref type typeinertia""",
     "joint": _COMMON
-    + """actfrclimited actfrcrange actgravcomp align armature axis damping limited range
-    solimp_friction solimp_limit solref_friction solref_limit springdamper springref stiffness
-    type""",
+    + """actfrclimited actfrcrange actgravcomp align armature axis damping frictionloss limited
+    margin range solimp_friction solimp_limit solref_friction solref_limit springdamper springref
+    stiffness type""",
 }
 _FORCES = ("gravity", "wind", "density", "viscosity")
 _PHYSICS_FLAGS = ("CONTACT", "FILTERPARENT", "GRAVITY", "LIMIT", "SPRING", "DAMPER", "CONSTRAINT")
@@ -42,8 +45,18 @@ _UNUSED = {"sensor": "sensors", "keyframe": "keys", "skin": "skins"}
 _Findings = Iterator[tuple[str, str]]  # what was found, and in which element
 
 
-def is_primitive(model: Any, geom: int) -> bool:
-    return _GEOM(model.geom_type[geom]) in _PRIMITIVES
+def is_kept(model: Any, geom: int) -> bool:
+    """Whether it becomes a shape of the part. A mesh that is only for show does not."""
+    kind = _GEOM(model.geom_type[geom])
+    return kind in _PRIMITIVES or (kind == _GEOM.mjGEOM_MESH and is_solid(model, geom))
+
+
+def gearings(model: Any, is_taken: np.ndarray) -> list[int]:
+    """The equalities that tie one of the part's joints to another."""
+    ties_joints = (model.eq_type == mujoco.mjtEq.mjEQ_JOINT) & (model.eq_obj2id >= 0)
+    found = np.flatnonzero(ties_joints & model.eq_active0)
+    bodies = model.jnt_bodyid[np.stack([model.eq_obj1id[found], model.eq_obj2id[found]])]
+    return found[is_taken[bodies].all(0)].tolist()
 
 
 def is_solid(model: Any, geom: int) -> bool:
@@ -60,7 +73,7 @@ def refused(spec: Any, model: Any, is_taken: np.ndarray) -> list[str]:
     """Everything that would make the part move differently from how it does in MuJoCo."""
     blank = mujoco.MjSpec()
     body = blank.worldbody.add_body()
-    found = [*_mechanisms(spec, is_taken), *_forces(spec.option, blank.option)]
+    found = [*_mechanisms(spec, model, is_taken), *_forces(spec.option, blank.option)]
     for each in spec.bodies[1:]:
         if is_taken[each.id]:
             found += _unknown_settings("body", each, body)
@@ -84,8 +97,8 @@ def changed(spec: Any, model: Any, is_taken: np.ndarray, is_chosen: bool) -> lis
         found.append(("the task's own solver settings apply", f"option {option}"))
     for geom in _geoms(spec, model, is_taken):
         label, material = _label("geom", geom), model.geom_matid[geom.id]
-        if not is_primitive(model, geom.id):
-            found.append((f"the type {_type(geom)} is not drawn", label))
+        if not is_kept(model, geom.id):
+            found.append((f"a {_type(geom)} is not drawn if it is not solid", label))
         elif material >= 0 and (model.mat_texid[material] >= 0).any():
             found.append(("textures are drawn as their mean colour", label))
     if not (is_chosen or is_taken[0]):
@@ -111,7 +124,7 @@ def _geoms(spec: Any, model: Any, is_taken: np.ndarray) -> list[Any]:
 
 def _of_solid(geom: Any) -> list[str]:
     faults = {
-        f"the type {_type(geom)}": geom.type not in _PRIMITIVES,
+        f"the type {_type(geom)}": geom.type not in (*_PRIMITIVES, _GEOM.mjGEOM_MESH),
         f"condim {geom.condim}": geom.condim > 4,
         "a negative solref": min(geom.solref) <= 0,
         "the last two numbers of solimp": tuple(geom.solimp[3:]) != (0.5, 2),
@@ -130,6 +143,7 @@ def _of_joint(joint: Any, is_among_others: bool) -> list[str]:
         "a spring on a free joint": is_free and (any(joint.stiffness) or any(joint.springdamper)),
         "nonlinear stiffness or damping": any(joint.stiffness[1:]) or any(joint.damping[1:]),
         "the last two numbers of solimplimit": tuple(joint.solimp_limit[3:]) != (0.5, 2),
+        "the last two numbers of solimpfriction": tuple(joint.solimp_friction[3:]) != (0.5, 2),
     }
     return [fault for fault, is_present in faults.items() if is_present]
 
@@ -145,9 +159,11 @@ def _forces(option: Any, default: Any) -> _Findings:
         yield "a flag that changes every contact", "override"
 
 
-def _mechanisms(spec: Any, is_taken: np.ndarray) -> Iterable[tuple[str, str]]:
+def _mechanisms(spec: Any, model: Any, is_taken: np.ndarray) -> Iterable[tuple[str, str]]:
     """Those that involve the part, which are those that MuJoCo deletes with it."""
     found = Counter(_listed(spec, _MECHANISMS))
+    geared = (spec.equalities[index] for index in gearings(model, is_taken))
+    found -= Counter(("<equality>", _label("equality", each)) for each in geared)
     if not is_taken[0]:
         rest = spec.copy()
         rest.delete(next(body for body in rest.bodies if is_taken[body.id]))

@@ -1,4 +1,4 @@
-"""Scenes built from primitives, and the backends that simulate them."""
+"""Scenes built from shapes, and the backends that simulate them."""
 
 from jaxenvs.physics.backends.choice import (
     BACKENDS,
@@ -17,9 +17,12 @@ from jaxenvs.physics.scene.parts import (
     Camera,
     Capsule,
     Cylinder,
+    Ellipsoid,
     Free,
+    Gearing,
     Hinge,
     Inertia,
+    Mesh,
     Part,
     Plane,
     Servo,
@@ -31,8 +34,8 @@ from jaxenvs.physics.scene.parts import (
 )
 
 __all__ = [
-    "BACKENDS", "Blueprint", "Body", "Box", "Camera", "Capsule", "Cylinder", "Frames", "Free",
-    "Hinge", "Inertia", "Inputs", "Part", "PhysicsState", "Plane", "Report", "Scene", "Servo",
-    "Site", "Slide", "Sphere", "Stepper", "Surface", "Weld", "is_differentiable",
-    "make_stepper", "resolve_backend", "turn",
+    "BACKENDS", "Blueprint", "Body", "Box", "Camera", "Capsule", "Cylinder", "Ellipsoid",
+    "Frames", "Free", "Gearing", "Hinge", "Inertia", "Inputs", "Mesh", "Part", "PhysicsState",
+    "Plane", "Report", "Scene", "Servo", "Site", "Slide", "Sphere", "Stepper", "Surface", "Weld",
+    "is_differentiable", "make_stepper", "resolve_backend", "turn",
 ]  # fmt: skip

@@ -25,19 +25,30 @@ _WHAT_HAS_GRADIENTS = (
 def resolve_backend(
     backend: str, scenes: Sequence[Scene] = (), tuned: bool = True, fused: bool | None = None
 ) -> str:
-    """The backend that `backend` stands for on this machine: for "auto", the fastest."""
+    """The backend that `backend` stands for on this machine: for "auto", the fastest.
+
+    It warns where "auto" passes over the tuned engine for a feature that it lacks.
+    """
     backend = match_choice("backend", backend, BACKENDS)
     if backend != "auto":
         return backend
+    if tuned and fused is None and (lacking := _lacking_in_tuned(scenes)):
+        warnings.warn(
+            f"The tuned engine does not support this scene's {'; '.join(lacking)}. So it runs on"
+            ' the backend "native", which steps on the CPU and has no gradients. Pass'
+            ' backend="native" to say so yourself, or backend="warp" on an NVIDIA GPU.',
+            stacklevel=2,
+        )
+        return "native"
     if jax.default_backend() != "cpu" or fused is not None:
         return "mjx"
-    is_faster = tuned and all(map(_is_faster_tuned, scenes))
+    is_faster = tuned and all(_module("tuned").suits_kernel(scene) for scene in scenes)
     return "mjx" if is_faster and kernel.can_load('the backend "native"') else "native"
 
 
-def _is_faster_tuned(scene: Scene) -> bool:
-    engine = _module("tuned")
-    return engine.suits_kernel(scene) and not engine.unsupported_features(scene)
+def _lacking_in_tuned(scenes: Sequence[Scene]) -> list[str]:
+    found = (name for scene in scenes for name in _module("tuned").unsupported_features(scene))
+    return list(dict.fromkeys(found))
 
 
 def kernel_options(

@@ -41,7 +41,13 @@ def links_computed_once() -> AbstractContextManager[Any]:
 def _scene_step(scene: Scene) -> SceneStep:
     scene = replace(scene, model=_with_one_contact_buffer(scene.model))
     with jax.ensure_compile_time_eval(), _with_cylinders(scene.model):
-        model = mjx.put_model(scene.model, impl="jax")
+        try:
+            model = mjx.put_model(scene.model, impl="jax")
+        except NotImplementedError as error:
+            raise ValueError(
+                f"Plain MJX, which tuned=False selects, cannot step this scene: {error} Leave out"
+                ' `tuned`, and choose backend="auto".'
+            ) from error
         blank = mjx.make_data(scene.model, impl="jax")
     movable = np.flatnonzero(scene.model.body_mocapid >= 0)
 

@@ -55,7 +55,7 @@ def check_supported(scene: Scene) -> None:
     if found := unsupported_features(scene):
         raise ValueError(
             f"The tuned MJX engine does not support this scene's {'; '.join(found)}. "
-            "Pass tuned=False, or choose another backend."
+            'Choose backend="native", or "auto" without `fused`, or try tuned=False.'
         )
 
 

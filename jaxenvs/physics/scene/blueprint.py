@@ -194,7 +194,9 @@ class _Builder:
                 case parts.Shape():
                     self._add_shape(built, _inherit(part, body), bodies, moves_with)
                 case parts.Joint() | parts.Free():
-                    built.add_joint(damping=part.damping, armature=part.armature, **_joint(part))
+                    built.add_joint(**_losses(part), **_joint(part))
+                case parts.Gearing():
+                    _add_gearing(self.spec, part)
                 case parts.Site() if self.for_drawing:
                     built.add_site(name=part.name, pos=part.pos, quat=part.quat, group=5)
                 case parts.Camera() if self.for_drawing:
@@ -236,20 +238,57 @@ class _Builder:
         common = {"contype": 0, "conaffinity": 0, "rgba": rgba}
         if self.for_drawing:
             if rgba[3] > 0:
-                built.add_geom(**common, **_geometry(shape))
+                built.add_geom(**common, **self._geometry(shape))
         elif shape.solid:
             name = f"{bodies[0]}/{shape.name}/{len(self.solids)}"
             solid = _stand_in(shape)
-            built.add_geom(name=name, **common, **_geometry(solid))
+            built.add_geom(name=name, **common, **self._geometry(solid))
             flat = isinstance(solid, parts.Box | parts.Plane)
             self.solids.append(
                 _Solid(name, shape.name, bodies, shape.layer, shape.surface, flat, moves_with)
             )
 
+    def _geometry(self, shape: parts.Shape) -> dict[str, Any]:
+        if not isinstance(shape, parts.Mesh):
+            return _primitive(shape)
+        mesh = self.spec.add_mesh(name=f"mesh {len(self.spec.meshes)}")
+        mesh.uservert = np.ravel(shape.vertices)
+        # Bodies have their own inertia. These two are defined for an open or a flat mesh too.
+        mesh.inertia = mujoco.mjtMeshInertia.mjMESH_INERTIA_CONVEX
+        if self.for_drawing and shape.faces:
+            mesh.userface = np.ravel(shape.faces)
+            mesh.inertia = mujoco.mjtMeshInertia.mjMESH_INERTIA_SHELL
+        pose = {"pos": shape.pos, "quat": shape.quat}
+        return {"type": _GEOM.mjGEOM_MESH, "meshname": mesh.name, **pose}
+
 
 def _inherit(part: Any, body: parts.Body) -> Any:
     unset = [name for name in ("surface", "layer", "rgba") if getattr(part, name) is None]
     return replace(part, **{name: getattr(body, name) for name in unset})
+
+
+def _losses(joint: parts.Joint | parts.Free) -> dict[str, Any]:
+    if not joint.frictionloss >= 0:
+        raise ValueError(f"The frictionloss of {joint} must be 0 or more.")
+    return {
+        "damping": joint.damping,
+        "armature": joint.armature,
+        "frictionloss": joint.frictionloss,
+        "solref_friction": joint.grip.solref,
+        "solimp_friction": (*joint.grip.solimp, *_SOLIMP_SHAPE),
+    }
+
+
+def _add_gearing(spec: Any, gearing: parts.Gearing) -> None:
+    equality = spec.add_equality(
+        type=mujoco.mjtEq.mjEQ_JOINT,
+        objtype=mujoco.mjtObj.mjOBJ_JOINT,
+        name1=gearing.joint,
+        name2=gearing.driver,
+        solref=gearing.solref,
+        solimp=gearing.solimp,
+    )
+    equality.data[:5] = gearing.coefficients
 
 
 def _joint(joint: parts.Joint | parts.Free) -> dict[str, Any]:
@@ -264,6 +303,7 @@ def _joint(joint: parts.Joint | parts.Free) -> dict[str, Any]:
         "range": joint.range or (0, 0),
         "stiffness": joint.stiffness,
         "springref": joint.rest,
+        "margin": joint.stops.margin,
         "solref_limit": joint.stops.solref,
         "solimp_limit": (*joint.stops.solimp, *_SOLIMP_SHAPE),
     }
@@ -284,12 +324,14 @@ def _stand_in(shape: parts.Shape) -> parts.Shape:
     return parts.Box((radius, radius, length / 2), tuple((start + end) / 2), (w, x, y, z))
 
 
-def _geometry(shape: parts.Shape) -> dict[str, Any]:
+def _primitive(shape: parts.Shape) -> dict[str, Any]:
     match shape:
         case parts.Box(size, pos, quat):
             return {"type": _GEOM.mjGEOM_BOX, "size": size, "pos": pos, "quat": quat}
         case parts.Sphere(radius, pos):
             return {"type": _GEOM.mjGEOM_SPHERE, "size": (radius, 0, 0), "pos": pos}
+        case parts.Ellipsoid(radii, pos, quat):
+            return {"type": _GEOM.mjGEOM_ELLIPSOID, "size": radii, "pos": pos, "quat": quat}
         case parts.Plane(pos, quat):
             return {"type": _GEOM.mjGEOM_PLANE, "size": (0, 0, 1), "pos": pos, "quat": quat}
         case parts.Capsule(radius, start, end) | parts.Cylinder(radius, start, end):

@@ -4,12 +4,15 @@ from collections.abc import Sequence
 from dataclasses import KW_ONLY, dataclass, field
 from typing import Any, Literal
 
+import numpy as np
+
 Vec3 = tuple[float, float, float]
 Quat = tuple[float, float, float, float]
 Rgba = tuple[float, float, float, float]
 
 ORIGIN: Vec3 = (0.0, 0.0, 0.0)
 UPRIGHT: Quat = (1.0, 0.0, 0.0, 0.0)
+LARGEST_MESH = 200_000  # vertices, and triangles
 
 
 @dataclass(frozen=True)
@@ -91,6 +94,51 @@ class Cylinder(Shape):
 
 
 @dataclass(frozen=True)
+class Ellipsoid(Shape):
+    """An ellipsoid with its centre at `pos`. The tuned engine cannot collide one."""
+
+    radii: Vec3
+    pos: Vec3 = ORIGIN
+    quat: Quat = UPRIGHT
+
+
+@dataclass(frozen=True)
+class Mesh(Shape):
+    """Triangles, which are drawn as they are and collide as their convex hull.
+
+    Attributes:
+        vertices: From 4 to 200,000 points, in the frame that `pos` and `quat` give.
+        faces: Up to 200,000 triples of indices into them. With none, the hull is drawn.
+    """
+
+    vertices: Sequence[Vec3] = field(repr=False)
+    faces: Sequence[tuple[int, int, int]] = field(default=(), repr=False)
+    pos: Vec3 = ORIGIN
+    quat: Quat = UPRIGHT
+
+    def __post_init__(self) -> None:
+        what = f"The mesh {self.name!r}" if self.name else "A mesh"
+        if max(len(self.vertices), len(self.faces)) > LARGEST_MESH:
+            raise ValueError(
+                f"{what} has {len(self.vertices):,} vertices and {len(self.faces):,} triangles,"
+                f" and the limit is {LARGEST_MESH:,} of each. Simplify it."
+            )
+        vertices, faces = np.asarray(self.vertices, float), np.asarray(self.faces)
+        if vertices.shape[1:] != (3,) or len(vertices) < 4 or not np.isfinite(vertices).all():
+            raise ValueError(f"{what} needs four or more vertices, of three finite numbers each.")
+        needs_hull = self.solid or not len(faces)
+        if needs_hull and np.linalg.matrix_rank(vertices - vertices[0], rtol=1e-6) < 3:
+            raise ValueError(f"{what} is flat, so it has no hull. Give it some thickness.")
+        if len(faces) and (
+            faces.shape[1:] != (3,) or not np.isin(faces, range(len(vertices))).all()
+        ):
+            raise ValueError(f"{what} needs faces of three indices from 0 to {len(vertices) - 1}.")
+        # As tuples, so that meshes compare and hash as the other shapes do.
+        object.__setattr__(self, "vertices", tuple(map(tuple, vertices.tolist())))
+        object.__setattr__(self, "faces", tuple(map(tuple, faces.astype(int).tolist())))
+
+
+@dataclass(frozen=True)
 class Plane(Shape):
     """The half-space below the local xy plane."""
 
@@ -123,7 +171,8 @@ class Joint:
     """What hinges and slides have.
 
     `rest` is where the spring of `stiffness` is relaxed. The `solref` and `solimp` of `stops` say
-    how hard the ends of the range are.
+    how hard the ends of the range are, and its `margin` how early they push. `frictionloss` is the
+    most force or torque of dry friction, and `grip` says likewise how hard that holds.
     """
 
     name: str
@@ -136,6 +185,8 @@ class Joint:
     stiffness: float = 0.0
     rest: float = 0.0
     stops: Surface = Surface()
+    frictionloss: float = 0.0
+    grip: Surface = Surface()
 
 
 class Hinge(Joint):
@@ -148,10 +199,26 @@ class Slide(Joint):
 
 @dataclass(frozen=True)
 class Free:
-    """Lets a top-level body move in all six ways."""
+    """Lets a top-level body move in all six ways. Its settings are as a hinge's."""
 
     damping: float = 0.0
     armature: float = 0.0
+    frictionloss: float = 0.0
+    grip: Surface = Surface()
+
+
+@dataclass(frozen=True)
+class Gearing:
+    """A soft constraint that keeps `joint` at a polynomial of the joint `driver`.
+
+    The five `coefficients` start with the constant. The tuned engine cannot step one.
+    """
+
+    joint: str
+    driver: str
+    coefficients: tuple[float, float, float, float, float] = (0.0, 1.0, 0.0, 0.0, 0.0)
+    solref: tuple[float, float] = (0.02, 1.0)
+    solimp: tuple[float, float, float, float, float] = (0.9, 0.95, 0.001, 0.5, 2.0)
 
 
 @dataclass(frozen=True)
@@ -194,7 +261,7 @@ class Body:
     source: Any = field(default=None, compare=False, repr=False)
 
 
-Part = Shape | Site | Camera | Joint | Free | Body
+Part = Shape | Site | Camera | Joint | Free | Gearing | Body
 """Anything that a `Body` can hold."""
 
 

@@ -27,7 +27,7 @@ CABINET = """
       <geom name="trim" size="0.1 0.01 0.01" pos="0 0 0.09" contype="0" conaffinity="0"/>
       <body name="door" pos="-0.1 -0.06 0" axisangle="0 0 1 -20">
         <joint name="swing" axis="0 0 2" pos="0.01 0 0" range="-90 5"
-               springref="-30" stiffness="2"/>
+               springref="-30" stiffness="2" frictionloss="0.3" solreffriction="0.03 1"/>
         <geom name="door" size="0.1 0.005 0.08" pos="0.1 0 0" xyaxes="1 0.1 0 0 1 0"/>
         <frame pos="0.15 -0.02 0" euler="0 0 45">
           <geom name="bar" class="steel" fromto="0 0 -0.03 0.01 0 0.03"/>
@@ -35,7 +35,8 @@ CABINET = """
         </frame>
         <body name="latch" pos="0.18 0 0">
           <inertial pos="0 0.01 0" mass="0.2" fullinertia="3e-4 4e-4 5e-4 1e-5 0 2e-5"/>
-          <joint name="bolt" type="slide" axis="1 0 0" range="0 0.02" solreflimit="0.01 0.8"/>
+          <joint name="bolt" type="slide" axis="1 0 0" range="0 0.02" solreflimit="0.01 0.8"
+                 margin="0.002"/>
           <joint name="twist" axis="1 0 0" limited="false" range="0 1" springdamper="0.1 1"/>
           <geom name="knob" type="sphere" size="0.01" rgba="1 0 0 1"/>
           <geom name="pin" size="0.01 0.01 0.01" contype="0" group="3"/>
@@ -88,7 +89,7 @@ def shape_name(geom):
 
 
 def test_it_moves_as_in_mujoco(cabinet):
-    """Poses, masses, springs, dampers and limits all show in a swing without contact."""
+    """Poses, masses, springs, dampers, friction and limits all show in a swing without contact."""
     theirs, ours = unfused(cabinet).compile(), in_a_task(parts.from_mjcf(cabinet)).full_model()
     theirs.opt.timestep = ours.opt.timestep
     theirs.opt.disableflags |= mujoco.mjtDisableBit.mjDSBL_CONTACT
@@ -166,6 +167,33 @@ def test_one_body_is_taken_from_a_whole_scene(write):
     assert parts.from_mjcf(path, "BLOCK") == parts.from_mjcf(path, "block")
 
 
+def test_a_body_with_no_name_is_taken_by_its_place(write):
+    path = write(hinged() + '<body><freejoint/><geom size=".1" mass="3"/></body>')
+    assert parts.from_mjcf(path, 0).name == "b"
+    assert parts.from_mjcf(path, 1).inertia.mass == parts.from_mjcf(path, -1).inertia.mass == 3
+    with pytest.raises(ValueError, match="The place of a body"):
+        parts.from_mjcf(path, 2)
+
+
+def test_geared_joints_move_as_in_mujoco(write):
+    knob = (
+        '<body><joint name="{}" damping=".01"/><geom size=".1" contype="0" conaffinity="0"/></body>'
+    )
+    gearing = '<joint joint1="a" joint2="b" polycoef="0.1 2 0.5 0 0" solref=".05 1"/>'
+    knobs = knob.format("a") + knob.format("b")
+    path = write(f"<body>{knobs}</body>", f"<equality>{gearing}</equality>")
+    theirs, ours = unfused(path).compile(), in_a_task(parts.from_mjcf(path, name="x")).scene().model
+    theirs.opt.timestep, ours.eq_active0[ours.eq_type == mujoco.mjtEq.mjEQ_WELD] = 0.0025, False
+    ends = []
+    for model in (theirs, ours):
+        data = mujoco.MjData(model)
+        data.qvel[-1] = 3
+        mujoco.mj_step(model, data, 100)
+        ends.append(data.qpos[-2:])
+    np.testing.assert_allclose(*ends, atol=1e-5)
+    assert ends[0][0] > 0.2
+
+
 def test_only_mechanisms_that_involve_the_body_matter(write):
     rest = """<tendon><fixed name="t"><joint joint="j" coef="1"/></fixed></tendon>
     <actuator><motor joint="j"/><motor name="puller" tendon="t"/></actuator>"""
@@ -177,15 +205,14 @@ def test_only_mechanisms_that_involve_the_body_matter(write):
 
 MESH = '<asset><mesh name="m" vertex="0 0 0 1 0 0 0 1 0 0 0 1"/></asset>'
 REFUSED = {
-    r"ellipsoid \(geom at line 1": ('<geom type="ellipsoid" size="1 2 3"/>', ""),
-    r"mesh \(geom 'g'": ('<geom name="g" type="mesh" mesh="m"/>', MESH),
+    r"plane \(geom at line 1": ('<geom type="plane" size="1 2 3"/>', ""),
     "condim 6": (BLOCK.format('condim="6"'), ""),
-    "margin.*priority": (BLOCK.format('margin=".01" priority="1"'), ""),
+    "gap.*priority": (BLOCK.format('gap=".01" priority="1"'), ""),
     "negative solref": (BLOCK.format('solref="-100 -10"'), ""),
     "solimp": (BLOCK.format('solimp=".9 .95 .001 .3 2"'), ""),
     "conaffinity": (BLOCK.format('contype="2" conaffinity="2"'), ""),
     r"ball \(joint 'j'": (hinged('type="ball"'), ""),
-    "frictionloss": (hinged(), '<default><joint frictionloss="1"/></default>'),
+    "solimpfriction": (hinged(), '<default><joint solimpfriction=".9 .95 .001 .3 2"/></default>'),
     r"ref \(joint": (hinged('ref="10"'), ""),
     "nonlinear": (hinged('damping="1 1"'), ""),
     "spring on a free": (hinged('type="free" stiffness="1"'), ""),
@@ -193,6 +220,7 @@ REFUSED = {
     "actuator 'a'": (hinged(), '<actuator><motor name="a" joint="j"/></actuator>'),
     "tendon": (hinged(), '<tendon><fixed><joint joint="j" coef="1"/></fixed></tendon>'),
     "equality": (hinged(), '<equality><weld body1="b"/></equality>'),
+    "equality 'e'": (hinged(), '<equality><joint name="e" joint1="j"/></equality>'),
     "pair": (
         hinged() + '<geom name="h" size="1"/>',
         '<contact><pair geom1="g" geom2="h"/></contact>',

@@ -34,14 +34,20 @@ def test_a_cpu_gets_the_faster_engine(env_id, options, backend):
     assert jaxenvs.make(env_id, **options)[0].backend == backend
 
 
-def test_a_cpu_takes_a_scene_that_the_tuned_engine_refuses():
+@pytest.mark.parametrize("device", ["cpu", "gpu"])
+def test_a_scene_that_the_tuned_engine_refuses_gets_the_c_engine_and_a_warning(device, monkeypatch):
+    monkeypatch.setattr(jax, "default_backend", lambda: device)
     model = copy.copy(scenes.pendulum().model)
-    model.dof_frictionloss[:] = 0.01
+    model.opt.impratio = 2
     refused = dataclasses.replace(scenes.pendulum(), model=model)
     assert resolve_backend("auto", [scenes.pendulum()]) == "mjx"
-    assert resolve_backend("auto", [scenes.pendulum(), refused]) == "native"
+    with pytest.warns(UserWarning, match='impratio.*the backend "native"'):
+        assert resolve_backend("auto", [scenes.pendulum(), refused]) == "native"
+    with pytest.raises(ValueError, match="impratio"):
+        make_stepper([refused], fused=True)
     states, inputs = scenes.rummage(refused, 1)
-    state, _ = make_stepper([refused])(0, *scenes.world((states, inputs), 0))
+    with pytest.warns(UserWarning, match="impratio"):
+        state, _ = make_stepper([refused])(0, *scenes.world((states, inputs), 0))
     assert (state.qpos != states.qpos[0]).any()
 
 

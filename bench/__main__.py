@@ -26,6 +26,7 @@ COMMANDS = {
         "part": ("suite:run_parts", "measure and print some of those tables"),
         "render": ("render:main", "the ray caster beside MuJoCo's renderer"),
         "original-look": ("original_look:main", "the original's look beside the original"),
+        "evaluation": ("evaluation:main", "evaluation from pictures beside the original"),
         "original-api": ("metaworld:original_api", "one script on the original and on jaxenvs"),
         "gradient": ("gradient:main", "the time and memory of a return's gradient"),
         "household": ("household:main", "the household's steps, compilation and memory"),

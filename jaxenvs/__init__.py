@@ -6,9 +6,10 @@ from typing import TYPE_CHECKING, Any
 import lazy_loader
 
 from jaxenvs.core import gymnasium_ids, registry
-from jaxenvs.core.evaluation import Evaluation, evaluate
+from jaxenvs.core.evaluation import Evaluation
 from jaxenvs.core.registry import ids, make
 from jaxenvs.core.rollout import Trajectory, rollout
+from jaxenvs.evaluation.playing import evaluate
 from jaxenvs.fetch.ids import register_fetch
 from jaxenvs.goright.ids import register_goright
 from jaxenvs.household.ids import register_household

@@ -12,7 +12,7 @@ import numpy as np
 from metaworld.env_dict import ALL_V3_ENVIRONMENTS_GOAL_OBSERVABLE
 
 from bench.processes import serve
-from bench.timing import gymnasium_rate, lap, peak_mib
+from bench.timing import gymnasium_rate, lap, peak_mib, timed
 
 
 @cache
@@ -27,16 +27,40 @@ def speed(task: str, seconds: float) -> dict[str, float]:
     return {"steps_per_second": rate, "peak_mib": peak_mib()}
 
 
-def frame_rate(task: str, camera: str, size: int, seconds: float) -> float:
+def with_camera(task: str, camera: str, size: int) -> Any:
+    """After a reset and a first picture, which sets OpenGL up."""
     env = make(task)
     renderer = env.mujoco_renderer
     renderer.camera_id, renderer.width, renderer.height = env.model.camera(camera).id, size, size
     env.render_mode = "rgb_array"
     env.reset()
     env.render()
+    return env
+
+
+def frame_rate(task: str, camera: str, size: int, seconds: float) -> float:
+    env = with_camera(task, camera, size)
     rate = lap(lambda: len([env.render()]), seconds)
     env.close()
     return rate
+
+
+def evaluation_rate(tasks: list[str], camera: str, size: int, pictures: int, chunk: int) -> float:
+    """Steps a second, when a picture is followed by a chunk of random actions."""
+
+    def play(env: Any, chunks: np.ndarray) -> None:
+        for actions in chunks:
+            env.render()
+            for action in actions:
+                env.step(action)
+
+    rng, seconds = np.random.default_rng(0), 0.0
+    for task in tasks:
+        env = with_camera(task, camera, size)
+        seconds += timed(play, env, rng.uniform(-1, 1, (pictures, chunk, 4)))[1]
+        env.close()
+        make.cache_clear()
+    return len(tasks) * pictures * chunk / seconds
 
 
 def reset(task: str, variation: list[float]) -> np.ndarray:

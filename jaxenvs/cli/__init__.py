@@ -49,7 +49,11 @@ def main(args: Sequence[str] | None = None) -> None:
             finally:
                 _flush_output()
     except _USER_ERRORS as error:
-        if os.environ.get("JAXENVS_TRACEBACK"):
+        from jaxenvs.evaluation.host_policy import RAISED_BY_POLICY
+
+        # In users' own code, they need to see where it was.
+        is_users = RAISED_BY_POLICY in getattr(error, "__notes__", ())
+        if is_users or os.environ.get("JAXENVS_TRACEBACK"):
             raise
         print(f"Error: {_one_line(error)}", file=sys.stderr)
         sys.exit(1)

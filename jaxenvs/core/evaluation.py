@@ -2,7 +2,7 @@
 
 from __future__ import annotations
 
-from collections.abc import Callable, Mapping, Sequence
+from collections.abc import Mapping, Sequence
 from typing import TYPE_CHECKING, Any
 
 import jax
@@ -10,22 +10,11 @@ import jax.numpy as jnp
 import numpy as np
 from flax import struct
 
-from jaxenvs.core.checks import check_count
-from jaxenvs.core.episodes import FirstEpisode, distinct, first_episode, sum_by_task
-from jaxenvs.core.foreign import as_env
-from jaxenvs.core.params import check_params
-from jaxenvs.core.rollout import Agent, Carry, advance, begin
-from jaxenvs.core.transforms.programs import owned_jit
+from jaxenvs.core.episodes import FirstEpisode, distinct, sum_by_task
 
 if TYPE_CHECKING:
-    from gymnax.environments.environment import Environment
-
     from jaxenvs.core.environment import Env
 
-MOST_EPISODES = 10**7
-_EPISODES, _EPISODES_PER_TASK = 200, 50
-_MOST_WORLDS = 4096
-_STEPS_PER_CALL = 25  # between which Ctrl-C is heard
 _Z = 1.959964  # standard deviations that hold 95%
 
 
@@ -139,85 +128,9 @@ class Evaluation(struct.PyTreeNode):
 
     def _by_name(self, per_task: Any) -> dict[str, Any]:
         counts, names = self._sums(1), distinct(self.task_names)
-        played = range(len(names)) if _is_traced(counts) else np.flatnonzero(counts).tolist()
+        is_traced = isinstance(counts, jax.core.Tracer)
+        played = range(len(names)) if is_traced else np.flatnonzero(counts).tolist()
         return {names[task]: per_task[task] for task in played}
-
-
-def evaluate(
-    env: Environment,
-    params: Any,
-    policy: Callable[..., Any] | None,
-    key: jax.Array,
-    episodes: int | None = None,
-    *,
-    memory: Any = None,
-) -> Evaluation:
-    """Play whole episodes, in which the tasks of a mix take turns. It works under `jit` too.
-
-    Args:
-        policy: `policy(key, obs)` gives one world's action; `None` acts at random. Each new
-            function compiles again, so bind changing weights with `jax.tree_util.Partial`.
-        episodes: How many to play in all. By default 200, or 50 for each task if that is more.
-            With `goals="set"`, each task's 50 goals take turns, and by default each is played
-            once: that is Meta-World's protocol.
-        memory: A recurrent policy's state at the start of every episode. With it, the policy is
-            called as `policy(key, obs, memory)` and gives `(action, memory)`.
-    """
-    env, agent = as_env(env), Agent.of(policy, memory)
-    check_params(env, params)
-    chosen = getattr(params, "task_id", 0)
-    tasks = len(env.task_names) if not _is_traced(chosen) and chosen < 0 else 1
-    if episodes is None:
-        shares = _EPISODES_PER_TASK * (len(env.task_names) if env.on_host else tasks)
-        episodes = shares if env.goals == "set" else max(_EPISODES, shares)
-    check_count("episodes", episodes, most=MOST_EPISODES)
-    rounds = -(-episodes // (env.num_envs if env.on_host else _MOST_WORLDS))
-    num_envs = env.num_envs if env.on_host else -(-episodes // rounds)
-
-    # Each world plays one episode to its end. To take the first that end would favour short ones.
-    parts = []
-    for index, round_key in enumerate(jax.random.split(key, rounds)):
-        numbers = np.arange(index * num_envs, (index + 1) * num_envs, dtype=np.int32)
-        own, worlds = _begin(env, params, agent, round_key, numbers)
-        parts.append(_play_out(env, own, agent, worlds))
-    played = jax.tree.map(lambda *x: jnp.concatenate(x)[:episodes], *parts)
-    rows = tasks if episodes % tasks == 0 else 1
-    return Evaluation.of(env, jax.tree.map(lambda x: x.reshape(-1, rows).T[..., None], played))
-
-
-@owned_jit()
-def _begin(env: Env, params: Any, agent: Agent, key: jax.Array, numbers: Any) -> tuple[Any, Carry]:
-    """The params of the episodes with these numbers, and their worlds."""
-    if hasattr(params, "task_id"):
-        is_open = params.task_id < 0
-        turn, task_id = jnp.divmod(numbers, jnp.where(is_open, len(env.task_names), 1))
-        params = params.replace(task_id=jnp.where(is_open, task_id, params.task_id))
-        if env.goals == "set":
-            goal_id = turn % env.goal_sets.shape[1]
-            params = params.replace(goal_id=jnp.where(params.goal_id < 0, goal_id, params.goal_id))
-    return params, begin(env, params, agent, jax.random.split(key, len(numbers)))
-
-
-def _play_out(env: Env, params: Any, agent: Agent, worlds: Carry) -> FirstEpisode:
-    def play_on(carry: tuple[Carry, FirstEpisode]) -> tuple[Carry, FirstEpisode]:
-        return _advance(env, params, agent, *carry)
-
-    carry = worlds, FirstEpisode.initial(len(worlds.key))
-    while not _is_traced(carry[1].ended):
-        if carry[1].ended.all():
-            return carry[1]
-        carry = play_on(carry)
-    return jax.lax.while_loop(lambda carry: ~carry[1].ended.all(), play_on, carry)[1]
-
-
-@owned_jit()
-def _advance(env: Env, params: Any, agent: Agent, worlds: Carry, so_far: FirstEpisode) -> Any:
-    worlds, steps = advance(env, params, agent, worlds, _STEPS_PER_CALL)
-    return worlds, first_episode(env, params, steps, so_far)
-
-
-def _is_traced(value: Any) -> bool:
-    return isinstance(value, jax.core.Tracer)
 
 
 def _wilson(rate: jax.Array, count: jax.Array) -> tuple[jax.Array, jax.Array]:

@@ -8,6 +8,13 @@ import gymnasium
 
 from jaxenvs.core.machine import forks
 
+# Projects that pin an old Gymnasium put it over ours, and would fail far from the cause.
+if tuple(map(int, gymnasium.__version__.split(".")[:2])) < (1, 1):
+    raise ImportError(
+        f"Gymnasium {gymnasium.__version__} is too old: jaxenvs needs 1.1 or later. Run"
+        ' `pip install "gymnasium>=1.1"`.'
+    )
+
 _ENTRY_POINTS = "jaxenvs.adapters.gymnasium.entry_points"
 _reported_packages: set[str] = set()
 forks.watch()

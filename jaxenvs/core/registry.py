@@ -96,13 +96,13 @@ def module_of(env_id: str) -> str | None:
     return env_id.partition(":")[0] if ":" in env_id and env_id not in _entries else None
 
 
-def import_users_module(name: str) -> ModuleType:
-    """Import the module of a `"module:id"`, which registers its ids as it runs."""
+def import_users_module(name: str, then: str = "ID") -> ModuleType:
+    """Import the module of a `"module:id"`, which registers its ids as it runs, or the like."""
     parts = name.split(".")
     if not all(map(str.isidentifier, parts)) or parts[-1] == "py" or "__main__" in parts[1:]:
         raise ValueError(
             f"{name!r} is not the name of a module. For the file tasks/stack.py, write"
-            " tasks.stack:ID."
+            f" tasks.stack:{then}."
         )
     try:
         return importlib.import_module(name)

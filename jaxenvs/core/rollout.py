@@ -84,6 +84,11 @@ class Agent(NamedTuple):
         act = None if policy is None else Partial(call, as_jit_argument(policy))
         return cls(act, memory, as_jit_argument(remember))
 
+    @classmethod
+    def reading_state(cls, act: _Policy) -> Agent:
+        """From `act(key, obs, state)`, as an expert needs."""
+        return cls(Partial(lambda key, obs, state, _: (act(key, obs, state), None)))
+
     def after(self, memory: Any, step: Trajectory) -> Any:
         if self.remember is not None:
             return self.remember(memory, step)

@@ -12,11 +12,11 @@ from jaxenvs.core.checks import check_count
 from jaxenvs.core.environment import Env
 from jaxenvs.core.episodes import episode_length, first_episode
 from jaxenvs.core.evaluation import Evaluation
-from jaxenvs.core.evaluation import evaluate as evaluate
 from jaxenvs.core.foreign import as_env
 from jaxenvs.core.params import check_params
 from jaxenvs.core.rollout import Agent, Trajectory, advance, as_jit_argument, begin, with_memory
 from jaxenvs.core.transforms.programs import owned_jit
+from jaxenvs.evaluation.playing import evaluate as evaluate
 from jaxenvs.metaworld.variations import GOALS_PER_TASK
 
 _StatefulPolicy = Callable[[jax.Array, Any, Any], tuple[Any, Any]]

@@ -62,39 +62,21 @@ def write_video(
     check_choice("video format", path.suffix.lower(), _FORMATS)
     env = as_env(env)
     check_params(env, params)
-    if not can_film(env):
-        raise ValueError(f"{env.name} has no pictures to make a video of.")
-    for side in ("width", "height"):
-        check_count(side, view.get(side, 1), most=_LARGEST_SIDE)
-    obs, state = jax.eval_shape(env.reset, key, params)
-    height, width, _ = jax.eval_shape(partial(env.render, params=params, **view), state).shape
-    time_limit = episode_length(env, params)
+    writer, time_limit = VideoWriter(env, params, **view), episode_length(env, params)
     steps = min(steps or time_limit, time_limit)
-    stride, milliseconds = _timing(env)
-    if (pixels := episodes * (-(-steps // stride) + 1) * height * width) > _MOST_PIXELS:
-        raise ValueError(
-            f"A video can have {_MOST_PIXELS:,} pixels in all, not {pixels:,}. Ask for fewer"
-            " episodes or steps, or a smaller picture."
-        )
-    needed = _BYTES_PER_PIXEL * pixels + episodes * steps * bytes_of((obs, state))
-    check_memory(f"A video of {episodes * steps:,} steps at this size", needed, on_host=True)
+    writer.check_size(steps, episodes, worlds=episodes)
 
     def play(keys: jax.Array) -> Any:
-        agent = Agent(lambda key, obs, state, _: (policy(key, obs, state), None))
+        agent = Agent.reading_state(policy)
         first = begin(env, params, agent, keys)
         last, run = advance(env, params, agent, first, steps, autoreset=False, keep_states=True)
         return with_last(run.state, last.state), first_episode(env, params, run)
 
     states, played = jax.device_get(jax.jit(play)(jax.random.split(key, episodes)))
     lengths, moments = played.length, np.arange(steps + 1)
-    is_on_stride = (moments % stride == 0) & (moments < lengths[:, None])
+    is_on_stride = (moments % writer.stride == 0) & (moments < lengths[:, None])
     episode, step = np.nonzero(is_on_stride | (moments == lengths[:, None]))
-    states = jax.tree.map(lambda x: x[step, episode], states)
-    if env.backend and is_ray_cast(env.look):
-        view = {"look": "film" if max(width, height) <= _LARGEST_SMOOTHED_SIDE else "studio"} | view
-    batch = min(max(_PIXELS_AT_ONCE // (height * width), 1), _MOST_AT_ONCE, len(step))
-    frames = _frames(env, params, states, len(step), batch, view)
-    _save(path, frames, milliseconds)
+    writer.write(path, jax.tree.map(lambda x: x[step, episode], states))
     return {
         "frames": len(step),
         "steps": lengths,
@@ -104,30 +86,63 @@ def write_video(
     }
 
 
-def _timing(env: Env) -> tuple[int, int]:
-    """How many steps a frame stands for, and how many milliseconds it is shown."""
-    seconds = seconds_per_action(env) or _UNTIMED_STEP_SECONDS
-    stride = max(round(_FRAME_SECONDS / seconds), 1)
-    return stride, 10 * round(100 * stride * seconds)  # a GIF counts in hundredths
+class VideoWriter:
+    """Draws states and writes them as videos, with one compiled program for them all.
 
+    Args:
+        view: As for `write_video`.
 
-def _frames(
-    env: Env, params: Any, states: Any, count: int, batch: int, view: dict[str, Any]
-) -> Iterator[Image.Image]:
-    """In batches, two at once: each call maps its working memory anew, and leaves cores idle."""
-    render = jax.jit(jax.vmap(partial(env.render, params=params, **view)))
+    Attributes:
+        stride: How many steps a frame stands for.
+    """
 
-    def draw(first: int) -> np.ndarray:
-        rows = np.arange(first, first + batch).clip(max=count - 1)
-        return np.asarray(render(jax.tree.map(lambda x: x[rows], states)))[: count - first]
+    def __init__(self, env: Env, params: Any, **view: Any) -> None:
+        if not can_film(env):
+            raise ValueError(f"{env.name} has no pictures to make a video of.")
+        for side in ("width", "height"):
+            check_count(side, view.get(side, 1), most=_LARGEST_SIDE)
+        obs, state = jax.eval_shape(env.reset, jax.random.key(0), params)
+        height, width, _ = jax.eval_shape(partial(env.render, params=params, **view), state).shape
+        self._pixels, self._bytes_per_step = height * width, bytes_of((obs, state))
+        seconds = seconds_per_action(env) or _UNTIMED_STEP_SECONDS
+        self.stride = max(round(_FRAME_SECONDS / seconds), 1)
+        self._milliseconds = 10 * round(100 * self.stride * seconds)  # a GIF counts in hundredths
+        if env.backend and is_ray_cast(env.look):
+            is_small = max(width, height) <= _LARGEST_SMOOTHED_SIDE
+            view = {"look": "film" if is_small else "studio"} | view
+        self._render = jax.jit(jax.vmap(partial(env.render, params=params, **view)))
 
-    yield from map(Image.fromarray, draw(0))
-    with ThreadPoolExecutor(2) as pool:
-        try:
-            for pictures in pool.map(draw, range(batch, count, batch)):
-                yield from map(Image.fromarray, pictures)
-        finally:
-            pool.shutdown(cancel_futures=True)
+    def check_size(self, steps: int, episodes: int, worlds: int) -> None:
+        """Refuse a video of so many episodes, or the states of so many worlds, as too large."""
+        if (pixels := episodes * (-(-steps // self.stride) + 1) * self._pixels) > _MOST_PIXELS:
+            raise ValueError(
+                f"A video can have {_MOST_PIXELS:,} pixels in all, not {pixels:,}. Ask for fewer"
+                " episodes or steps, or a smaller picture."
+            )
+        needed = _BYTES_PER_PIXEL * pixels + worlds * steps * self._bytes_per_step
+        check_memory(f"A video of {worlds * steps:,} steps at this size", needed, on_host=True)
+
+    def write(self, path: Path, states: Any) -> None:
+        """Write a frame for each of `states`, which are `stride` steps apart."""
+        _save(path, self._frames(states), self._milliseconds)
+
+    def _frames(self, states: Any) -> Iterator[Image.Image]:
+        """In batches, two at once: each call maps its memory anew, and leaves cores idle."""
+        count = len(jax.tree.leaves(states)[0])
+        batch = min(max(_PIXELS_AT_ONCE // self._pixels, 1), _MOST_AT_ONCE, count)
+
+        def draw(first: int) -> np.ndarray:
+            rows = np.arange(first, first + batch).clip(max=count - 1)
+            pictures = self._render(jax.tree.map(lambda x: x[rows], states))
+            return np.asarray(pictures)[: count - first]
+
+        yield from map(Image.fromarray, draw(0))
+        with ThreadPoolExecutor(2) as pool:
+            try:
+                for pictures in pool.map(draw, range(batch, count, batch)):
+                    yield from map(Image.fromarray, pictures)
+            finally:
+                pool.shutdown(cancel_futures=True)
 
 
 def _save(path: Path, frames: Iterator[Image.Image], milliseconds: int) -> None:

@@ -35,6 +35,7 @@ PICKLE = Format("jaxenvs-pickle", 2)  # pickles.py; version 1 is old_pickles.py'
 DEMONSTRATIONS = Format("jaxenvs-demonstrations", 3)
 PARITY_RECORDING = Format("jaxenvs-parity", 1)
 # These are plain JSON or HDF5.
+EVALUATION = Format("jaxenvs-evaluation", 1)
 METRICS = Format("jaxenvs-metrics", 1)
 QUESTION_DATASET = Format("jaxenvs-questions", 1)
 SCENE_FILE = Format("jaxenvs-scene", 1)

@@ -1,6 +1,6 @@
 """Compact PPO, SAC and cloning, with checkpoints, evaluation and trained policies."""
 
-from jaxenvs.core.evaluation import evaluate
+from jaxenvs.evaluation.playing import evaluate
 from jaxenvs.train.agent import Policy
 from jaxenvs.train.checkpoint import load_env, load_policy
 from jaxenvs.train.config import CloneConfig, PPOConfig, SACConfig

@@ -7,16 +7,13 @@ from pathlib import Path
 from statistics import median
 from typing import Any
 
-from rich.console import Console
-from rich.progress import BarColumn, Progress, TextColumn, TimeRemainingColumn
-
 from jaxenvs.core.checks import import_extra
 from jaxenvs.core.evaluation import summarise
+from jaxenvs.core.progress import LOG_SECONDS, Bar
 from jaxenvs.train.checkpoint import Run, seed_folder
 
 _MOST_POINTS = 200
 _EPISODES_PER_POINT = 100
-_LOG_SECONDS = 15
 
 
 class Monitor:
@@ -32,17 +29,7 @@ class Monitor:
         self._latest = [next(reversed(run.of_seed(i).curve), None) for i in range(run.seeds)]
         self._writers: dict[int, Any] = {}
         self._first_update: tuple[float, int] | None = None
-        self._logged_at = -float("inf")
-        self._console = Console(stderr=True, quiet=quiet, highlight=False, markup=False)
-        self._bar = Progress(
-            BarColumn(bar_width=None),
-            TextColumn("{task.description}"),
-            TimeRemainingColumn(elapsed_when_finished=True),
-            console=self._console,
-        )
-        self._task = self._bar.add_task(
-            "compiling", total=run.config.total_steps, completed=run.steps
-        )
+        self._bar = Bar(run.config.total_steps, run.steps, quiet=quiet)
 
     @contextmanager
     def showing(self) -> Iterator[None]:
@@ -80,7 +67,7 @@ class Monitor:
         if seed not in self._writers:
             # A run that was killed may have logged past its checkpoint.
             self._writers[seed] = import_extra("tensorboardX", "tensorboard").SummaryWriter(
-                str(seed_folder(folder, seed)), purge_step=point["steps"], flush_secs=_LOG_SECONDS
+                str(seed_folder(folder, seed)), purge_step=point["steps"], flush_secs=LOG_SECONDS
             )
         scalars = {name: point[name] for name in ("return", "success_rate", "diverged", "loss")}
         for task, figures in point.get("tasks", {}).items():
@@ -104,8 +91,4 @@ class Monitor:
                 parts.append(f"success {median(x['success_rate'] for x in points):.0%}")
             if diverged := sum(x.get("diverged", 0) for x in points):
                 parts.append(f"{diverged:,} diverged")
-        status = "  ".join(parts)
-        self._bar.update(self._task, description=status, completed=run.steps)
-        if not self._console.is_terminal and now - self._logged_at >= _LOG_SECONDS:
-            self._console.print(status)
-            self._logged_at = now
+        self._bar.show(run.steps, "  ".join(parts))

@@ -10,7 +10,7 @@ import jax
 import numpy as np
 
 from jaxenvs.core.environment import Env
-from jaxenvs.core.evaluation import evaluate
+from jaxenvs.evaluation.playing import evaluate
 from jaxenvs.render.video import can_film, write_video
 from jaxenvs.storage.files import atomic_writer
 from jaxenvs.storage.formats import METRICS as METRICS_FORMAT

@@ -19,10 +19,10 @@ from jax.sharding import Mesh, NamedSharding, PartitionSpec
 
 from jaxenvs.core.checks import check_count, check_flag, import_extra, match_choice
 from jaxenvs.core.environment import Env
-from jaxenvs.core.evaluation import MOST_EPISODES
 from jaxenvs.core.machine.limits import check_memory
 from jaxenvs.core.machine.sharding import check_worlds, world_spec
 from jaxenvs.core.machine.signals import handling
+from jaxenvs.evaluation.playing import MOST_EPISODES
 from jaxenvs.storage.checkpoint import with_new_fields
 from jaxenvs.storage.sources import sources_of
 from jaxenvs.train import checkpoint

@@ -135,3 +135,9 @@ def test_an_unknown_option_is_shown_all_the_others():
 def test_a_stack_of_too_many_frames_is_refused():
     with pytest.raises(ValueError, match="frame_stack can be at most 10000"):
         jaxenvs.make("GoRight-v0", frame_stack=10**8)
+
+
+def test_an_old_gymnasium_is_named_at_import():
+    script = "import gymnasium; gymnasium.__version__ = '0.29.1'; import jaxenvs"
+    result = subprocess.run([sys.executable, "-c", script], capture_output=True, text=True)
+    assert "ImportError: Gymnasium 0.29.1 is too old" in result.stderr

@@ -6,7 +6,7 @@ from scipy.stats import binomtest
 
 import jaxenvs
 from jaxenvs import metaworld, train
-from jaxenvs.core import evaluation
+from jaxenvs.evaluation import playing
 from tests.train.toy import Copy
 
 pytestmark = pytest.mark.usefixtures("quick_compiles")
@@ -60,7 +60,7 @@ def test_a_chosen_task_is_the_only_one_played():
 
 
 def test_tasks_keep_their_turns_over_several_batches(monkeypatch):
-    monkeypatch.setattr(evaluation, "_MOST_WORLDS", 7)
+    monkeypatch.setattr(playing, "_MOST_WORLDS", 7)
     result = jaxenvs.evaluate(ENV, PARAMS, right_in_the_first_task, KEY, 20)
     assert result.success.mean((1, 2)).tolist() == [1, 0] and result.episodes == 20
 

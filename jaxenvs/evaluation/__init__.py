@@ -1,0 +1,1 @@
+"""Playing a policy's episodes to score them. `core/evaluation.py` has the figures."""

@@ -116,6 +116,7 @@ def check_missing_extras_are_named() -> None:
     for extra, needs_it in {
         "brax": lambda: adapters.BraxEnv,
         "sb3": lambda: adapters.SB3VecEnv,
+        "torch": lambda: adapters.TorchVectorEnv,
         "thor": envs_thor_bridge.make,
         "vqa": lambda: fetch.write_contact_sheet("questions.h5", "sheet.png"),
         "warp": lambda: jaxenvs.make("MetaWorld/reach-v3", backend="warp"),

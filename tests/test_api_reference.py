@@ -22,7 +22,7 @@ metaworld.motions metaworld.parts metaworld.rewards physics render robot train w
 """
 MODULES = ["jaxenvs", "envs_thor_bridge", *(f"jaxenvs.{name}" for name in SUBMODULES.split())]
 # Public, but kept out of `__all__` so that `import *` works without their extras.
-UNLISTED = {"jaxenvs.adapters": ["BraxEnv", "SB3VecEnv"]}
+UNLISTED = {"jaxenvs.adapters": ["BraxEnv", "SB3VecEnv", "TorchVectorEnv"]}
 # Submodules that mirror another package's, with names that are made at import. The manual has them.
 MIRRORS = {"jaxenvs.compat.metaworld": {"env_dict", "envs", "evaluation", "policies"}}
 

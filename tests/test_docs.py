@@ -22,6 +22,7 @@ REAL_HOME = Path.home()
 PAGES = [ROOT / "README.md", *sorted((ROOT / "docs").rglob("*.md"))]
 NEEDS = {
     "stable_baselines3": "stable_baselines3",
+    "import torch": "torch",
     "from brax": "brax",
     "num_envs=8)\nwith env": "ai2thor",
     "ITHOREnv": "ai2thor",

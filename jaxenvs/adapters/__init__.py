@@ -8,8 +8,8 @@ devices.share_gpu_memory()  # with PyTorch, which most of these interfaces' user
 
 # The public names are in __init__.pyi. They load on first use, as their clients may be absent.
 __getattr__, _, _public = lazy_loader.attach_stub(__name__, __file__)
-# `import *` must work without the extras that these two need.
-__all__ = [name for name in _public if name not in ("BraxEnv", "SB3VecEnv")]
+# `import *` must work without the extras that these need.
+__all__ = [name for name in _public if name not in ("BraxEnv", "SB3VecEnv", "TorchVectorEnv")]
 
 
 def __dir__() -> list[str]:

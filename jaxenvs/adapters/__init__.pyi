@@ -9,3 +9,4 @@ from .gymnasium.old_gym import OldGymEnv as OldGymEnv
 from .gymnasium.single import GymnasiumEnv as GymnasiumEnv
 from .gymnasium.vector import GymnasiumVectorEnv as GymnasiumVectorEnv
 from .sb3 import SB3VecEnv as SB3VecEnv
+from .torch import TorchVectorEnv as TorchVectorEnv

@@ -1,6 +1,7 @@
 """A batch's jitted calls. All adapters share one compilation for each environment and size."""
 
 from collections import defaultdict
+from collections.abc import Callable
 from typing import Any
 
 import jax
@@ -86,12 +87,17 @@ def _pack(outcome: list[jax.Array], info: dict[str, Any]) -> Any:
     return stacks, others
 
 
-def unpack(packed: Any) -> tuple[np.ndarray, np.ndarray, np.ndarray, dict[str, Any]]:
-    """A step's rewards, terminations, truncations and infos, as NumPy arrays."""
+def _wide_copy(array: jax.Array) -> np.ndarray:
+    return np.asarray(array).astype(_WIDE.get(array.dtype.kind, array.dtype))
+
+
+def unpack(
+    packed: Any, of_stack: Callable[..., Any] = _wide_copy, of_other: Callable[..., Any] = np.array
+) -> tuple[Any, Any, Any, dict[str, Any]]:
+    """A step's rewards, terminations, truncations and infos, by default as NumPy arrays."""
     stacks, others = packed
-    entries = jax.tree.map(np.array, others) if others else {}
+    entries = jax.tree.map(of_other, others) if others else {}
     for names, stack in stacks.items():
-        rows = np.asarray(stack)
-        entries.update(zip(names, rows.astype(_WIDE.get(rows.dtype.kind, rows.dtype)), strict=True))
+        entries.update(zip(names, of_stack(stack), strict=True))
     reward, terminated, truncated = map(entries.pop, _OUTCOME)
     return reward, terminated, truncated, entries

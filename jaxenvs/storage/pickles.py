@@ -21,6 +21,7 @@ _HOMES = {
     "HostBatch": "adapters.batch",
     "OldGymEnv": "adapters.gymnasium.old_gym",
     "SB3VecEnv": "adapters.sb3",
+    "TorchVectorEnv": "adapters.torch",
     "Window": "adapters.gymnasium.window",
     **dict.fromkeys(("FlatGoalEnv", "FrameStack", "ImageEnv"), _GOAL_WRAPPERS),
     "Flattening": "wrappers.flatten",

@@ -30,7 +30,7 @@ class Format(NamedTuple):
 ADAPTER_STATE = Format("jaxenvs-state", 4)  # adapter_state.py
 CHECKPOINT = Format("jaxenvs-checkpoint", 5)  # checkpoint.py
 GOAL_CHECKPOINT = Format("jaxenvs-goals", 2)  # goal_checkpoint.py
-PICKLE = Format("jaxenvs-pickle", 2)  # pickles.py; version 1 is old_pickles.py's
+PICKLE = Format("jaxenvs-pickle", 3)  # pickles.py; version 1 is old_pickles.py's
 # These two are archives (archive.py). Later versions of the first only added entries.
 DEMONSTRATIONS = Format("jaxenvs-demonstrations", 3)
 PARITY_RECORDING = Format("jaxenvs-parity", 1)

@@ -9,6 +9,7 @@ import re
 from collections.abc import Callable
 from dataclasses import replace
 from functools import partial
+from types import SimpleNamespace
 from typing import Any
 
 import jax
@@ -16,6 +17,7 @@ import numpy as np
 
 from jaxenvs.core.params import completed
 from jaxenvs.storage.files import decoding
+from jaxenvs.storage.pickles import CAMERA_PARTS
 
 # Patterns for old modules, applied in turn, in which a dot is only a dot.
 _MOVES = {
@@ -105,6 +107,8 @@ class _Reader(pickle.Unpickler):
         if not module.startswith(("jaxenvs.", "envs_thor_bridge.")):
             found = super().find_class(module, name)
             return self._holder_for(found) if name == "EnvSpec" else found
+        if name in CAMERA_PARTS:
+            return SimpleNamespace
         found = _find(module, name)
         if name == "MetaWorldEnv":  # It drew as our other environments do.
             return self._holder_for(found, _is_upright=True)
@@ -222,6 +226,7 @@ _UPGRADES: dict[str, Callable[[Any, _Attributes], None]] = {
     "RobotEnv": _robot,
     "Evaluation": _evaluation,
     "Batch": _batch,
+    "SawyerXYZEnv": lambda env, fields: env.__setstate__(fields),
     "_TransformWrapper": _goal_wrapper,
     "ImageEnv": _image_env,
 }

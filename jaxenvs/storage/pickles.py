@@ -5,6 +5,7 @@ below moves, its line here changes and no pickle does.
 """
 
 import pkgutil
+from types import SimpleNamespace
 from typing import Any
 
 from jaxenvs.storage.formats import PICKLE
@@ -31,12 +32,11 @@ _HOMES = {
     "MetaWorldBatch": "compat.metaworld.batch",
     "SawyerXYZEnv": "compat.metaworld.sawyer_xyz_env",
     **dict.fromkeys(("AsyncBatch", "SyncBatch"), "compat.metaworld.vector"),
-    **dict.fromkeys(
-        ("Model", "_DepthRange", "_Statistics", "_Visuals"), "compat.metaworld.cameras"
-    ),
+    "Model": "compat.metaworld.cameras",
     "made_again": "core.registry",
 }
 _TASK_CLASSES = "compat.metaworld.classes"  # has every other name
+CAMERA_PARTS = ("_DepthRange", "_Statistics", "_Visuals")  # of a `Model`, up to version 2
 
 
 def recipe(builder: str, *arguments: Any) -> tuple[Any, ...]:
@@ -47,10 +47,26 @@ def recipe(builder: str, *arguments: Any) -> tuple[Any, ...]:
 def restore(version: int, builder: str, *arguments: Any) -> Any:
     PICKLE.check("The pickle", version)
     name, _, method = builder.partition(".")
+    if name in CAMERA_PARTS:
+        return SimpleNamespace()
     found = pkgutil.resolve_name(f"jaxenvs.{_HOMES.get(name, _TASK_CLASSES)}:{name}")
     if method == "__new__":
-        return object.__new__(found)
+        return found.__new__(found)
     return (getattr(found, method) if method else found)(*arguments)
+
+
+def upgraded_cameras(state: dict[str, Any]) -> dict[str, Any]:
+    """The state of a Meta-World `Model`, which up to version 2 held plain attributes."""
+    if "edits" in state:
+        return state
+    poses, planes = state["_first_poses"], state["vis"].map
+    fovy = state.get("_first_fovy", state["cam_fovy"])  # which version 1 had no use for
+    first = {"cam_pos": poses[:, :3], "cam_quat": poses[:, 3:], "cam_fovy": fovy}
+    edits = {name: state[name] for name in first}
+    return {
+        "first": first | {"cam_mat0": state["cam_mat0"], "stat.extent": state["stat"].extent},
+        "edits": edits | {"vis.map.znear": planes.znear, "vis.map.zfar": planes.zfar},
+    }
 
 
 class PickledByName:

@@ -1,11 +1,15 @@
 """The original's API, beside the installed original."""
 
+import ast
+import inspect
+
 import numpy as np
 import pytest
 
 import jaxenvs.compat.metaworld as metaworld
 from jaxenvs.compat.metaworld import env_dict, policies
 from jaxenvs.compat.metaworld.installation import _MODULES
+from jaxenvs.compat.metaworld.names import WITHOUT_GOAL_SITE
 from jaxenvs.metaworld import BENCHMARKS
 from tests.adapters.support import assert_same, client
 from tests.compat.support import rand_vecs, reach
@@ -44,6 +48,36 @@ def test_a_seeded_benchmark_has_the_originals_tasks_and_takes_its_own():
     assert_same(env._last_rand_vec, rand_vecs(ours.train_tasks)[1])
 
 
+@pytest.mark.integration
+def test_all_that_the_originals_classes_use_of_themselves_acts_or_is_refused():
+    theirs = client("metaworld").ALL_V3_ENVIRONMENTS.values()
+    kinds = {base for kind in theirs for base in kind.__mro__ if hasattr(base, "do_simulation")}
+    used = {
+        node.attr
+        for kind in kinds
+        for node in ast.walk(ast.parse(inspect.getsource(kind)))
+        if isinstance(node, ast.Attribute)
+        and isinstance(node.ctx, ast.Load)
+        and ast.unparse(node.value) == "self"
+    }
+    acting = "_freeze_rand_vec seeded_rand_vec _last_rand_vec _partially_observable np_random"
+    acting += " curr_path_length max_path_length render_mode render"
+    # The original's step and reset overwrite these, or never read them.
+    idle = "action_space observation_space metadata width height fullpath discrete_goals"
+    idle += " get_env_state set_env_state _last_stable_obs __class__ __dict__"
+    env, accepted = reach(), []
+    for name in sorted(used - {*acting.split(), *idle.split()}):
+        try:
+            setattr(env, name, object())
+            accepted.append(name)
+        except AttributeError:
+            pass
+        if name != "reward_function_version":  # which the constructor overwrites
+            with pytest.raises(TypeError, match=name):
+                type("Mine", (type("Mixin", (), {name: None}), type(env)), {})
+    assert len(used) > 100 and not accepted
+
+
 def quick_and_slow(quick):
     slow = [pytest.param(x, marks=pytest.mark.slow) for x in BENCHMARKS["MT50"] if x not in quick]
     return pytest.mark.parametrize("task", [*quick, *slow])
@@ -68,11 +102,15 @@ def test_readings_of_the_originals_state_are_the_originals(task):
             "pad": env.get_body_com("leftpad"),
             "objects": env._get_pos_objects(),
             "cameras": np.r_[env.model.cam_pos.ravel(), env.model.cam_quat.ravel()],
+            "sizes": (env.model.nq, env.model.nv),
+            "finger": env.data.joint("r_close").qpos,
             "extent": env.model.stat.extent,
             **{x: getattr(env, x) for x in ("tcp_center", "_target_pos", "obj_init_pos")},
             **{x: getattr(env, x) for x in ("hand_init_pos", "mocap_low", "mocap_high")},
         }
 
+    has_goal_site = any(theirs.model.site(i).name == "goal" for i in range(theirs.model.nsite))
+    assert has_goal_site != task.startswith(WITHOUT_GOAL_SITE)
     expected = readings(theirs)
     for what, value in readings(ours).items():
         np.testing.assert_allclose(value, expected[what], atol=1e-3, err_msg=what)

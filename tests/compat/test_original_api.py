@@ -169,11 +169,37 @@ def test_old_gym_has_four_values_and_version_2s_names(install):
     assert len(reach().reset()) == 2
 
 
+def test_version_2s_names_can_go_with_five_values(install):
+    install(v2=True)
+    names, benchmark = metaworld.ML1.ENV_NAMES, metaworld.MT10(seed=0)
+    assert len(names) == 50 and all(name.endswith("-v2") for name in names)
+    assert benchmark.train_tasks[0].env_name == next(iter(benchmark.train_classes)) == "reach-v2"
+    env = reach()
+    assert (len(env.reset()), len(env.step(ACTIONS[0]))) == (2, 5)
+    install()
+    assert "reach-v3" in metaworld.ML1.ENV_NAMES
+    assert_same(rand_vecs(metaworld.MT10(seed=0).train_tasks), rand_vecs(benchmark.train_tasks))
+
+
+def test_under_version_2_a_wrapper_gives_the_attributes_inside(install):
+    install(v2=True)
+    env = reach()
+    wrapped = gym.Wrapper(gym.wrappers.TimeLimit(env, 9))
+    assert wrapped.model is env.model and wrapped.max_path_length == 500
+    assert not hasattr(wrapped, "_target_pos") and not hasattr(wrapped, "misspelt")
+    assert not hasattr(gym.Wrapper(gym.make("CartPole-v1")), "gravity")
+    install()
+    assert not hasattr(wrapped, "model")
+
+
 @pytest.mark.integration
-def test_old_gyms_wrappers_get_their_own_spaces(install):
-    spaces = client("gym").spaces
+def test_old_gyms_wrappers_get_their_own_class_and_spaces(install):
+    old = client("gym")
+    spaces = old.spaces
     install(old_gym=True)
     env = reach()
+    assert isinstance(env, old.Env) and old.Wrapper(env).unwrapped is env
+    assert not isinstance(gym.make("Meta-World/MT1", env_name="reach-v3").unwrapped, old.Env)
     assert isinstance(env.action_space, spaces.Box) and spaces.flatdim(env.observation_space) == 39
     assert env.step(env.action_space.sample())[0] in env.observation_space
     twin = pickle.loads(pickle.dumps(env))
@@ -200,6 +226,31 @@ def test_readings_agree_with_the_observation():
     np.testing.assert_allclose(env.tcp_center, (left + right) / 2)
     np.testing.assert_allclose(env.tcp_center, obs[:3] - [0, 0, 0.045], atol=2e-3)
     assert np.linalg.norm(left - right) == pytest.approx(0.1 * obs[3], abs=1e-3)
+
+
+def test_data_agrees_with_the_other_readings():
+    env = reach()
+    for action in ACTIONS:
+        env.step(action)
+    data, (qpos, qvel) = env.data, env.get_env_state()
+    assert_same((data.qpos, data.qvel, data.joint("l_close").qpos), (qpos, qvel, qpos[8:9]))
+    assert (env.model.nq, env.model.nv, data.time) == (len(qpos), len(qvel), 12 * env.dt)
+    assert_same(data.site("goal").xpos, env._target_pos)
+    np.testing.assert_allclose(data.get_body_xpos("hand"), env.get_endeff_pos(), atol=1e-6)
+    joints = env.sim.get_state()
+    env.reset()
+    env.sim.set_state(joints.from_flattened(joints.flatten(), env.sim))
+    assert_same(data.qpos, qpos)
+
+
+def test_the_hand_can_be_settled_elsewhere_before_an_episode():
+    env, place = reach(), [0.1, 0.7, 0.3]
+    env.data.set_mocap_pos("mocap", [place])
+    env.data.set_mocap_quat("mocap", [1, 0, 1, 0])
+    env.do_simulation([-1, 1], 50 * env.frame_skip)
+    assert env.curr_path_length == 0
+    for obs in (env._get_obs(), env.step(np.zeros(4))[0]):
+        np.testing.assert_allclose(obs[:3], place, atol=0.01)
 
 
 def test_a_saved_state_continues_exactly_even_in_another_episode():
@@ -230,6 +281,15 @@ def test_version_1_of_a_pickled_environment_task_and_state_opens():
     np.testing.assert_allclose(env.reset()[0][-3:], rand_vecs([task])[0][3:], atol=1e-6)
     env.set_env_state(state)
     np.testing.assert_allclose(env.step(ACTIONS[1])[0], expected, atol=5e-4)
+
+
+@pytest.mark.parametrize("version", [2, 3])
+def test_a_later_version_of_a_pickled_environment_opens(version):
+    stored = (ROOT / f"tests/data/pickle-original-api-v{version}.gz").read_bytes()
+    env, action, expected = pickle.loads(gzip.decompress(stored))
+    np.testing.assert_allclose(env.step(action)[0], expected, atol=5e-4)
+    assert (env.model.vis.map.zfar, env.model.nq, env.width, env.height) == (1.5, 16, 32, 24)
+    assert_same(env.render(), env.render(camera_name="corner4"))  # where corner2 was moved to
 
 
 def test_environments_share_programs_when_all_fifty_are_made_in_turn():
@@ -314,13 +374,22 @@ def test_an_async_vector_can_be_stepped_in_two_calls(install):
 @pytest.mark.parametrize(
     ("code", "error", "words"),
     [
-        ("env.data", AttributeError, "get_env_state"),
-        ("env.sim.data", AttributeError, "_get_site_pos"),
+        ("env.data.contact", AttributeError, "get_env_state"),
+        ("env.sim.data.geom_xpos", AttributeError, "_get_site_pos"),
+        ("env.data.qpos[0] = 1", ValueError, "read-only"),
+        ("env.data.site('goal').xpos = 0", AttributeError, "no effect"),
+        ("env.data.mocap_pos = [0, 0, 9]", ValueError, "mocap_low"),
+        ("env.data.mocap_quat = [1, 0, 0, 0]", ValueError, "points down"),
+        ("env.do_simulation([1, 1], 5)", ValueError, "ctrl"),
+        ("env.do_simulation([1, -1], 3)", ValueError, "multiple of 5"),
+        ("env._set_pos_site('goal', [0, 0, 0])", NotImplementedError, "visual_targets"),
+        ("env.mujoco_renderer = None", AttributeError, "MujocoRenderer"),
         ("env.compute_reward", AttributeError, "reward and the info"),
         ("env.model.site_rgba", AttributeError, "visual_targets=False"),
         ("env.model.opt = None", AttributeError, "object_mass_scale"),
-        ("env.model.camera(0).mode = 1", AttributeError, "pos, quat, fovy"),
-        ("env.model.cam_mat0[0] = 0", ValueError, "read-only"),
+        ("env.model.camera(0).mode = 1; env.render(True)", ValueError, "cam_mode"),
+        ("env.model.vis.quality.shadowsize = 1; env.render(True)", ValueError, "shadowsize"),
+        ("env.model.cam_mat0[0] = 0; env.render(True)", ValueError, "cam_mat0"),
         ("env.model = None", AttributeError, "no effect"),
         ("env._target_pos = None", AttributeError, "variation"),
         ("env._target_pos[0] = 1", ValueError, "read-only"),

@@ -4,12 +4,14 @@ import copy
 import importlib.util
 import pickle
 
+import mujoco
 import numpy as np
 import pytest
 
+import jaxenvs.compat.metaworld as metaworld
 from jaxenvs.render import View
-from tests.adapters.support import assert_same
-from tests.compat.support import SIZE, reach
+from tests.adapters.support import assert_same, client
+from tests.compat.support import ACTIONS, SIZE, reach
 from tests.render.opengl import needs_osmesa
 
 pytestmark = [
@@ -52,6 +54,62 @@ def test_a_moved_corner2_is_corner4_in_that_environment_alone(move):
     for moved in (env, copy.deepcopy(env), pickle.loads(pickle.dumps(env))):
         assert_same(moved.render(), other.render(camera_name="corner4"))
     assert (env.render() != other.render()).any()
+
+
+@pytest.mark.integration
+def test_under_old_gym_a_positional_mode_means_offscreen(install):
+    install(old_gym=True)
+    env = reach()
+    expected = env.sim.render(640, 480, camera_name="corner2")
+    assert expected.shape == (480, 640, 3)
+    for mode in ("rgb_array", "human"):
+        assert_same(env.render(mode), expected)
+    assert_same(env.render("rgb_array", "topview", (32, 24)), env.render(True, "topview", (32, 24)))
+
+
+def test_mujocos_own_functions_take_the_model():
+    env, camera = reach(render_mode="rgb_array", **SIZE), mujoco.mjtObj.mjOBJ_CAMERA
+    assert isinstance(env.model, mujoco.MjModel)
+    assert mujoco.mj_id2name(env.model, camera, 2) == "corner2"
+    env.mujoco_renderer.camera_id = mujoco.mj_name2id(env.model, camera, "corner")
+    assert env.mujoco_renderer.camera_id == 1
+    assert_same(env.render(), env.render(camera_name="corner"))
+    with pytest.raises(TypeError):  # It would step a model with no joints.
+        mujoco.mj_step(env.model, env.data)
+
+
+def test_the_offscreen_buffer_is_the_size_of_the_picture():
+    env = reach(render_mode="rgb_array")
+    buffer = env.mujoco_renderer.model.vis.global_
+    buffer.offwidth, buffer.offheight = 32, 24
+    for each in (env, pickle.loads(pickle.dumps(env))):
+        assert_same(each.render(), reach(render_mode="rgb_array", **SIZE).render())
+    env.width = 16
+    assert (buffer.offwidth, env.mujoco_renderer.height) == (16, 24)
+
+
+@pytest.mark.integration
+def test_a_new_renderer_of_gymnasiums_chooses_the_camera_and_the_size():
+    renderer = client("gymnasium.envs.mujoco.mujoco_rendering").MujocoRenderer
+    env = reach(render_mode="rgb_array")
+    env.mujoco_renderer = renderer(env.model, env.data, camera_name="corner3", **SIZE)
+    assert_same(env.render(), reach().render("rgb_array", "corner3", (32, 24)))
+    with pytest.raises(AttributeError, match="default_cam_config"):
+        env.mujoco_renderer = renderer(env.model, env.data, {"distance": 1.0})
+
+
+@pytest.mark.integration
+def test_a_goal_sent_to_infinity_is_hidden_until_the_next_step():
+    view = {"mode": "rgb_array", "camera_name": View((0, 0.85, 0.7), (0, 0.85, 0)), **SIZE}
+    env, shown, hidden = reach(), reach(), reach(visual_targets=False)
+    env._set_pos_site("goal", np.full(3, np.inf))
+    assert_same(env.render(**view), hidden.render(**view))
+    assert (env.render(**view) != shown.render(**view)).any()
+    for each in (env, shown):
+        each.step(ACTIONS[0])
+    assert_same(env.render(**view), shown.render(**view))
+    with pytest.raises(ValueError, match="no site 'goal'"):
+        metaworld.ALL_V3_ENVIRONMENTS["faucet-open-v3"]()._set_pos_site("goal", np.full(3, np.inf))
 
 
 def test_a_camera_can_be_turned_and_zoomed():

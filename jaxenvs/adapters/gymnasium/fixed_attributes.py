@@ -34,7 +34,15 @@ _ALTERNATIVES = {
         " liftThresh heightTarget objHeight obj_height hammerHeight stickHeight init_puck_z maxDist"
         " max_dist maxHammerDist maxPlaceDist maxPlacingDist maxPullDist maxPushDist maxReachDist"
         " isV2 pickCompleted placeCompleted reachCompleted"
-        " compute_reward evaluate_state reset_model _get_obs": OWN_TASK,
+        " goal_space sawyer_observation_space door_qpos_adr door_qvel_adr _obs_obj_max_len"
+        " compute_reward evaluate_state reset_model _get_obs _get_pos_objects _get_quat_objects"
+        " _get_pos_goal _get_curr_obs_combined_no_goal _get_state_rand_vec _reset_hand _set_obj_xyz"
+        " _set_stick_xyz _set_hammer_xyz _set_task_inner _set_pos_site _target_site_config"
+        " _get_site_pos get_body_com get_endeff_pos tcp_center touching_object touching_main_object"
+        " _get_id_main_object _gripper_caging_reward _reward_pos _reward_quat _reward_grab_effort"
+        " _stick_is_inserted adjust_initObjPos fix_extreme_obj_pos set_xyz_action do_simulation"
+        " set_state model_name reset_mocap_welds _initialize_simulation _step_mujoco_simulation"
+        " _get_reset_info _set_action_space _did_see_sim_exception": OWN_TASK,
         "model data sim": _PHYSICS,
         "mujoco_renderer viewer": _CAMERA,
     },
@@ -69,6 +77,10 @@ def alternative_to_setting(env: Env, name: str) -> str | None:
     if value is None or callable(value):
         return None
     return f"It is fixed when {env.name} is made: see the options of jaxenvs.make."
+
+
+def names_with_alternatives(family: str) -> frozenset[str]:
+    return frozenset(name for names in _ALTERNATIVES[family] for name in names.split())
 
 
 @lru_cache(maxsize=32)

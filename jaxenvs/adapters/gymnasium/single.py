@@ -29,6 +29,7 @@ from jaxenvs.storage.pickles import PickledByName
 from jaxenvs.wrappers.base import call_expert
 
 _UNTIMED_FPS = 4  # for an environment whose steps have no duration
+WRAP_WORLDS = 'Wrap the vector, or give make_vec `wrappers` and vectorization_mode="sync".'
 _VIEW_NAMES = ("camera_name", "camera_id", "width", "height")
 
 
@@ -140,6 +141,7 @@ class GymnasiumEnv(PickledByName, gymnasium.Env):
     _index: int
     _window: Window
     _view: dict[str, Any]
+    _is_in_vector = False
 
     def __init__(
         self,
@@ -203,6 +205,8 @@ class GymnasiumEnv(PickledByName, gymnasium.Env):
     def __setattr__(self, name: str, value: Any) -> None:
         if name == "render_mode" and "_batch" in self.__dict__:
             checked_view(self._env, render_mode=value)
+        if name in ("step", "reset") and self._is_in_vector:
+            raise AttributeError(f"The vector would not call a world's own {name}. {WRAP_WORLDS}")
         if "_batch" not in self.__dict__ or name in self.__dict__ or hasattr(type(self), name):
             super().__setattr__(name, value)
         elif name in self._batch.params.__dataclass_fields__:

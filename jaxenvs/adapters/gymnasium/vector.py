@@ -9,7 +9,7 @@ from gymnasium.vector import AutoresetMode, VectorEnv
 from gymnasium.vector.utils import batch_space
 
 from jaxenvs.adapters.batch import Batch, HostBatch
-from jaxenvs.adapters.gymnasium.single import GymnasiumEnv, build_batch
+from jaxenvs.adapters.gymnasium.single import WRAP_WORLDS, GymnasiumEnv, build_batch
 from jaxenvs.adapters.rows import Outcome, row, where
 from jaxenvs.adapters.source import Request
 from jaxenvs.core.checks import check_choice
@@ -50,7 +50,9 @@ class GymnasiumVectorEnv(PickledByName, VectorEnv):
         self._batch: Batch = env
         if isinstance(self._batch, HostBatch) and self.autoreset_mode != AutoresetMode.SAME_STEP:
             raise ValueError("A host environment needs autoreset_mode=AutoresetMode.SAME_STEP.")
-        self.envs: list[GymnasiumEnv] = self._batch.members
+        self.envs: list[GymnasiumEnv] = list(self._batch.members)
+        for member in self.envs:
+            member._is_in_vector = True
         self.num_envs = self._batch.size
         self.metadata = self.envs[0].metadata | {"autoreset_mode": self.autoreset_mode}
         self.single_action_space = self._batch.action_space
@@ -73,6 +75,7 @@ class GymnasiumVectorEnv(PickledByName, VectorEnv):
         options: dict[str, Any] | None = None,
     ) -> tuple[Any, dict[str, Any]]:
         """Reset all worlds, or those of `options["reset_mask"]`. World i takes `seed + i`."""
+        self._check_envs()
         count = self.num_envs
         seeds: Any = range(seed, seed + count) if isinstance(seed, int | np.integer) else seed
         if seeds is not None and np.shape(seeds) != (count,):
@@ -86,6 +89,7 @@ class GymnasiumVectorEnv(PickledByName, VectorEnv):
         return obs, _masked(self._batch.start_outcome().info, mask)
 
     def step(self, actions: Any) -> tuple[Any, np.ndarray, np.ndarray, np.ndarray, dict[str, Any]]:
+        self._check_envs()
         if self.autoreset_mode == AutoresetMode.SAME_STEP:
             obs, outcome = self._batch.step_and_restart(actions)
             info = self._info(outcome, restarted=outcome.done) | self._final_info(outcome)
@@ -118,6 +122,10 @@ class GymnasiumVectorEnv(PickledByName, VectorEnv):
 
     def close_extras(self, **kwargs: Any) -> None:
         self._batch.close()
+
+    def _check_envs(self) -> None:
+        if self.envs != self._batch.members:
+            raise TypeError(f"`envs` was edited, but the worlds step as one batch. {WRAP_WORLDS}")
 
     def _follow_members(self) -> None:
         """Take over what setting a world's attribute may change."""

@@ -29,3 +29,5 @@ from .sawyer_xyz_env import SawyerXYZEnv as SawyerXYZEnv
 from .types import Task as Task
 
 _N_GOALS: int
+_MT_OVERRIDE: dict[str, bool]
+_ML_OVERRIDE: dict[str, bool]

@@ -10,10 +10,11 @@ import gymnasium
 import numpy as np
 
 from jaxenvs.adapters.batch import Batch
-from jaxenvs.adapters.rows import Outcome
+from jaxenvs.adapters.rows import Outcome, row
 from jaxenvs.adapters.source import Source
 from jaxenvs.compat.metaworld.settings import OPTIONS
 from jaxenvs.core.checks import check_choice, check_count, check_flag
+from jaxenvs.core.machine.devices import device_for
 from jaxenvs.metaworld.layout import GOAL
 from jaxenvs.wrappers.transform import by_key
 
@@ -104,6 +105,21 @@ class MetaWorldBatch(Batch):
     @classmethod
     def _restored(cls, fields: dict[str, Any]) -> Self:
         return super()._restored(fields | {"protocol": Protocol(**fields["protocol"])})
+
+    def reset(self, mask: np.ndarray, *args: Any, **kwargs: Any) -> Any:
+        self.members[0]._check_not_replaced(is_reset=True)
+        return super().reset(mask, *args, **kwargs)
+
+    def step_checked(self, actions: Any, mask: np.ndarray | None) -> Outcome:
+        self.members[0]._check_not_replaced()  # The others are of the same class.
+        return super().step_checked(actions, mask)
+
+    def stepped(self, world: int, action: np.ndarray) -> Any:
+        """The state that `action` would lead one world to. Nothing is kept or recorded."""
+        actions = np.tile(action.astype(np.float32), (self.size, 1))
+        with device_for(self.size):
+            keys, params = self._uploads.of((self.records["keys"], self.params))
+            return row(self._step_program(self.env, keys, self.states, actions, params)[0], world)
 
     def without_additions(self, observation: Any) -> Any:
         """One world's observation, without the one-hot and the history."""

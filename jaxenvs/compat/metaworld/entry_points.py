@@ -78,6 +78,10 @@ def vector_env(
     return vector_kind(batch, autoreset_mode=autoreset_mode)
 
 
+def is_meta(benchmark: str) -> bool:
+    return benchmark.startswith(("ML", "custom-ml"))
+
+
 def _worlds_per_task(what: str, worlds: int, tasks: int) -> int:
     check_count(what, worlds)
     if worlds % tasks:
@@ -90,7 +94,7 @@ class _Request:
 
     def __init__(self, benchmark: str, options: dict[str, Any]) -> None:
         self._benchmark, self._options = benchmark, options
-        self.is_meta = benchmark.startswith(("ML", "custom-ml"))
+        self.is_meta = is_meta(benchmark)
         respell_reward_version(options)
         check_choice("vector_strategy", options.pop("vector_strategy", "sync"), ("sync", "async"))
         self._seed = options.pop("seed", None)

@@ -52,7 +52,36 @@ ALL_V2_ENVIRONMENTS_GOAL_HIDDEN = _v2_with_one_goal(GOAL_HIDDEN_CLASSES, "hidden
 """The same classes, under -v2 names."""
 ALL_V2_ENVIRONMENTS_GOAL_OBSERVABLE = _v2_with_one_goal(GOAL_OBSERVABLE_CLASSES, "observable")
 """The same classes, under -v2 names."""
-MT10_V2 = v2_classes(BENCHMARKS["MT10"])
-ML1_V2, ML10_V2, ML45_V2 = (_splits(v2_classes, f"ML{n}") for n in (1, 10, 45))
+MT10_V2, MT25_V2 = (v2_classes(BENCHMARKS[name]) for name in ("MT10", "MT25"))
+ML1_V2, ML10_V2, ML25_V2, ML45_V2 = (_splits(v2_classes, f"ML{n}") for n in (1, 10, 25, 45))
 
 ALL_V1_ENVIRONMENTS = ByTask()  # A look-up explains why it is empty.
+
+
+def table_of(benchmark: str, version: int = 3) -> ByTask:
+    """Where the original finds the classes of "MT10", "ML45-test" and so on, with any edits."""
+    name, _, split = benchmark.partition("-")
+    if benchmark in BENCHMARKS:
+        table = globals()[f"{name}_V{version}"]
+        return table[split] if split else table
+    if benchmark == "custom-ml-envs":
+        return ENV_CLS_MAP
+    kind = f"_{name.upper()}" if name.startswith("goal_") else ""
+    return globals()[f"ALL_V{version}_ENVIRONMENTS{kind}"]
+
+
+def check_not_edited(benchmark: str) -> None:
+    """An id makes one batch of our own tasks, whatever classes its table holds."""
+    table = table_of(benchmark)
+    for name, kind in _AS_WRITTEN.get(benchmark, TASK_CLASSES).items():
+        if name not in table or table[name] is not kind:
+            raise TypeError(
+                f"{name} was replaced or removed in env_dict, which {benchmark} would not follow"
+                " here. Make each environment from a benchmark's train_classes, or choose tasks"
+                " with Meta-World/custom-mt-envs."
+            )
+
+
+_AS_WRITTEN = {
+    name: dict(table_of(name)) for name in (*BENCHMARKS, "goal_hidden", "goal_observable")
+}

@@ -7,6 +7,7 @@ import gymnasium
 
 from jaxenvs.adapters.gymnasium.entry_points import respell_reward_version, with_render_modes
 from jaxenvs.compat.metaworld import entry_points, settings
+from jaxenvs.compat.metaworld.env_dict import check_not_edited
 from jaxenvs.compat.metaworld.names import as_v3
 from jaxenvs.compat.metaworld.sawyer_xyz_env import SawyerXYZEnv
 from jaxenvs.compat.metaworld.vector import AsyncBatch, SyncBatch
@@ -87,18 +88,27 @@ def register_mw_envs() -> None:
 
 @with_render_modes
 def make_env(benchmark: str, **options: Any) -> SawyerXYZEnv:
-    return entry_points.single_env(benchmark, is_upright=False, **_completed(options))
+    return entry_points.single_env(benchmark, is_upright=False, **_completed(benchmark, options))
 
 
 def make_vector_env(benchmark: str, num_envs: Any = 1, **options: Any) -> Any:
     kind = AsyncBatch if options.get("vector_strategy") == "async" else SyncBatch
     return entry_points.vector_env(
-        kind, benchmark, num_envs, is_upright=False, **_completed(options)
+        kind, benchmark, num_envs, is_upright=False, **_completed(benchmark, options)
     )
 
 
-def _completed(options: dict[str, Any]) -> dict[str, Any]:
-    """With what `install` was given, and with version 3's names."""
+def _completed(benchmark: str, options: dict[str, Any]) -> dict[str, Any]:
+    """With what `install` was given and what is set on the package, and with version 3's names."""
+    check_not_edited(benchmark)
+    if not benchmark.startswith("goal_"):
+        options.setdefault("num_goals", settings.goals_per_task())
+        is_meta = entry_points.is_meta(benchmark)
+        if settings.hides_goal(is_meta) != is_meta:
+            raise ValueError(
+                f"{benchmark} would not follow the change to _ML_OVERRIDE or _MT_OVERRIDE here."
+                " Make each environment from a benchmark's train_classes and train_tasks."
+            )
     respell_reward_version(options)
     if "env_name" in options:
         options["env_name"] = as_v3(options["env_name"])

@@ -28,7 +28,7 @@ _ALTERNATIVES = {
 }
 
 
-def install(old_gym: bool = False, **options: Any) -> None:
+def install(old_gym: bool = False, *, v2: bool = False, **options: Any) -> None:
     """From now on, `import metaworld` and its usual submodules give this package.
 
     So do the `Meta-World/` ids of Gymnasium, and imports in workers that `multiprocessing` starts.
@@ -36,26 +36,29 @@ def install(old_gym: bool = False, **options: Any) -> None:
 
     Args:
         old_gym: Whether the tasks' classes have the interface of Gym before 0.26: `reset` gives
-            the observation alone, and `step` four values. The benchmarks then list -v2 names.
+            the observation alone, and `step` four values. It implies `v2`.
+        v2: Whether the benchmarks list -v2 names, and Gymnasium's wrappers give the attributes of
+            the environment inside, as they did up to 0.29.
         **options: Defaults for every environment: `look`, `visual_targets`,
             `reward_function_version`, `backend`, `tuned`, `threads` and `fused`, as in
             `jaxenvs.make`.
     """
     check_not_imported("metaworld")
-    configure(old_gym, **options)
+    configure(old_gym, v2, **options)
     serve("metaworld", *(["gym"] if old_gym else []))
     importlib.import_module("metaworld")
 
 
-def configure(old_gym: bool = False, **options: Any) -> None:
+def configure(old_gym: bool = False, v2: bool = False, **options: Any) -> None:
     """Keep the arguments of this `install`, or of `jaxenvs.compat.install`."""
-    settings.save(old_gym, options)
+    settings.save(old_gym, v2, options)
 
 
 def add_flags(parser: ArgumentParser) -> None:
     """The flags of both runners. Each one's value goes to `configure`, as a keyword."""
     flags = parser.add_argument_group("for metaworld")
     flags.add_argument("--old-gym", action="store_true", help="step() gives four values")
+    flags.add_argument("--v2", action="store_true", help="-v2 names, with the five-value step()")
     flags.add_argument("--look", default="plain", help="how pictures are drawn, such as original")
 
 

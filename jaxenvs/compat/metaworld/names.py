@@ -1,4 +1,4 @@
-"""What the original calls each task: in its two versions, and in its classes and modules."""
+"""What the original calls each task, in its versions, classes and modules, and its parts."""
 
 from collections import OrderedDict
 from typing import Any
@@ -32,6 +32,41 @@ V2_ORDER = tuple(
     if last not in _MOVED_IN_V2
     for task in (*_EARLIER_IN_V2.get(last, ()), last)
 )
+# The original's sites and bodies, and ours. A task has those that are in its scene.
+SITES = {
+    "rightEndEffector": "right_tip",
+    "leftEndEffector": "left_tip",
+    "RoundNut": "nut",
+    "RoundNut-8": "handle",
+    "buttonStart": "released",
+    "hole": "pressed",
+    "goalPress": "down",
+    "goalPull": "up",
+    "handleStart": "top",
+    "handleRight": "end",
+    "handleCenter": "neck",
+    "handleOpenStart": "left_of_handle",
+    "handleCloseStart": "right_of_handle",
+    "insertion": "loop",
+    "stick_end": "stick_end",
+    "leverStart": "ball",
+    "lockStartLock": "above_tip",
+    "lockStartUnlock": "below_tip",
+    "nailHead": "standing",
+    "pegGrasp": "grasp",
+}
+# Tasks that begin so have no marker of the goal, or one of another name.
+WITHOUT_GOAL_SITE = (
+    *("assembly", "bin-picking", "button", "coffee", "disassemble"),
+    *("door-lock", "door-unlock", "faucet", "handle"),
+)
+BODIES = {
+    "hand": "hand",
+    "leftclaw": "left_claw",
+    "rightclaw": "right_claw",
+    "leftpad": "left_pad",
+    "rightpad": "right_pad",
+}
 
 
 def as_v2(name: str) -> str:

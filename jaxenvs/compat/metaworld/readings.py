@@ -6,7 +6,8 @@ import jax
 import numpy as np
 
 from jaxenvs.adapters.spaces import checked_vector
-from jaxenvs.compat.metaworld.cameras import read_only
+from jaxenvs.compat.metaworld.names import BODIES, SITES
+from jaxenvs.compat.metaworld.unsupported import read_only
 from jaxenvs.core.checks import unknown
 from jaxenvs.core.transforms.programs import owned_jit
 from jaxenvs.metaworld.layout import FRAME_SIZE
@@ -14,37 +15,7 @@ from jaxenvs.metaworld.sawyer_env import MetaWorld, MetaWorldState
 from jaxenvs.metaworld.stage import Stage, frame
 from jaxenvs.physics import Frames
 
-_MOCAP_QUAT = ((1.0, 0.0, 1.0, 0.0),)
-# The original's names, and ours. A task has those that are in its scene.
-_SITES = {
-    "rightEndEffector": "right_tip",
-    "leftEndEffector": "left_tip",
-    "RoundNut": "nut",
-    "RoundNut-8": "handle",
-    "buttonStart": "released",
-    "hole": "pressed",
-    "goalPress": "down",
-    "goalPull": "up",
-    "handleStart": "top",
-    "handleRight": "end",
-    "handleCenter": "neck",
-    "handleOpenStart": "left_of_handle",
-    "handleCloseStart": "right_of_handle",
-    "insertion": "loop",
-    "stick_end": "stick_end",
-    "leverStart": "ball",
-    "lockStartLock": "above_tip",
-    "lockStartUnlock": "below_tip",
-    "nailHead": "standing",
-    "pegGrasp": "grasp",
-}
-_BODIES = {
-    "hand": "hand",
-    "leftclaw": "left_claw",
-    "rightclaw": "right_claw",
-    "leftpad": "left_pad",
-    "rightpad": "right_pad",
-}
+MOCAP_QUAT = ((1.0, 0.0, 1.0, 0.0),)
 # `obj_init_pos` is the start's first three numbers, but for these.
 _STARTS_AS_OBSERVED = [
     "bin-picking",
@@ -67,6 +38,16 @@ class SimState(NamedTuple):
     qvel: np.ndarray
     act: None
     udd_state: dict[str, Any]
+
+    def flatten(self) -> np.ndarray:
+        return np.r_[self.time, self.qpos, self.qvel]
+
+    @staticmethod
+    def from_flattened(array: Any, sim: Any) -> "SimState":
+        like = sim.get_state()
+        numbers = checked_vector("A flattened state", array, len(like.flatten()), float)
+        qpos, qvel = np.split(numbers[1:], [len(like.qpos)])
+        return SimState(numbers[0], qpos, qvel, None, {})
 
 
 class EnvState(tuple):
@@ -99,19 +80,19 @@ def frames_of(stage: Stage, state: MetaWorldState) -> Frames:
 
 
 def body_position(stage: Stage, state: MetaWorldState, name: str) -> np.ndarray:
-    if name not in _BODIES:
-        raise KeyError(f"{unknown('body', name, _BODIES)} Or call _get_pos_objects().")
-    return np.array(frames_of(stage, state).pos(_BODIES[name]))
+    if name not in BODIES:
+        raise KeyError(f"{unknown('body', name, BODIES)} Or call _get_pos_objects().")
+    return np.array(frames_of(stage, state).pos(BODIES[name]))
 
 
 def site_position(stage: Stage, state: MetaWorldState, name: str) -> np.ndarray:
     model = stage.model
     present = {model.site(index).name for index in range(model.nsite)}
     present |= {model.body(index).name for index in range(model.nbody)}
-    if _SITES.get(name) not in present:
-        sites = ["goal", *(theirs for theirs, ours in _SITES.items() if ours in present)]
+    if SITES.get(name) not in present:
+        sites = ["goal", *(theirs for theirs, ours in SITES.items() if ours in present)]
         raise KeyError(f"{unknown('site', name, sites)} Or call _get_pos_objects().")
-    return np.array(frames_of(stage, state).pos(_SITES[name]))
+    return np.array(frames_of(stage, state).pos(SITES[name]))
 
 
 def object_start(env: MetaWorld, stage: Stage, state: MetaWorldState) -> np.ndarray:
@@ -130,7 +111,7 @@ def saved_state(stage: Stage, state: MetaWorldState, old_gyms_time: float | None
     qvel = np.roll(state.physics.qvel[: model.nv], _shift(stage, 6)).astype(float)
     saved = EnvState((qpos, qvel))
     if old_gyms_time is not None:
-        hand_target = state.mocap_pos[:1].astype(float), np.array(_MOCAP_QUAT)
+        hand_target = state.mocap_pos[:1].astype(float), np.array(MOCAP_QUAT)
         saved = EnvState((SimState(old_gyms_time, qpos, qvel, None, {}), hand_target))
     saved.rest = {
         "task": stage.task.name,

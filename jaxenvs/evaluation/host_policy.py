@@ -53,17 +53,22 @@ class HostPolicy:
             obs = jax.tree.map(np.array, worlds.obs)  # copies, which the policy may write to
             given = _call(self._policy, obs, **{name: extras[name] for name in self._wanted})
             chunk, starts = self._chunk(given, size), np.zeros(size, bool)
+            stretches = []
             for index, action in enumerate(chunk, 1):
                 carry, observe = worlds._replace(memory=action), index == len(chunk)
                 stretch = take_steps(
                     self._env, params, _AGENT, carry, played, 1, keep_states, observe
                 )
-                yield stretch
+                stretches.append(stretch)
                 worlds = stretch.worlds if observe else stretch.worlds._replace(obs=worlds.obs)
                 played, starts = stretch.played, starts | np.asarray(stretch.restarted)
                 running = ~(np.asarray(played.ended) | is_padding)
                 if not running.any():
-                    return
+                    break
+            # Only now, since the first chunk's last step compiles too, and progress must say so.
+            yield from stretches
+            if not running.any():
+                return
 
     def _tasks(self, params: Any, worlds: Carry) -> dict[str, Any]:
         env, size = self._env, len(worlds.key)

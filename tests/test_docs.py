@@ -52,7 +52,7 @@ def blocks(page, language):
 
 
 def commands(page):
-    lines = "".join(blocks(page, "sh")).splitlines()
+    lines = filter(None, "".join(blocks(page, "sh")).replace("\\\n", " ").splitlines())
     words = [shlex.split(line.removeprefix("uv run "), comments=True) for line in lines]
     return [rest for program, *rest in words if program == "jaxenvs"]
 

@@ -56,6 +56,7 @@ nav:
       - guides/rendering.md
       - guides/original-look.md
       - guides/datasets.md
+      - guides/lerobot.md
       - guides/writing-a-task.md
       - guides/migrating.md
       - guides/original-api.md

@@ -8,7 +8,7 @@ import json
 from collections.abc import Iterator
 from contextlib import ExitStack, closing, contextmanager
 from pathlib import Path
-from typing import Any
+from typing import Any, NamedTuple
 
 import jax
 import numpy as np
@@ -19,10 +19,11 @@ from jaxenvs.core.checks import import_extra
 from jaxenvs.demonstrations.episode import AddEpisode, Episode
 from jaxenvs.demonstrations.recorder import Recorder
 from jaxenvs.demonstrations.statistics import Statistics
-from jaxenvs.storage.files import atomic_folder, check_folder_writable
+from jaxenvs.storage.files import atomic_folder, check_folder_writable, decoding
 from jaxenvs.storage.formats import DEMONSTRATIONS
 from jaxenvs.wrappers.transform import by_key
 
+IMAGES = "observation.images."
 _DATA_PATH = "data/chunk-{chunk_index:03d}/file-{file_index:03d}.parquet"
 _EPISODES_PATH = "meta/episodes/chunk-{chunk_index:03d}/file-{file_index:03d}.parquet"
 _FILES_PER_CHUNK = 1000
@@ -31,6 +32,41 @@ _MEGABYTES_PER_FILE = 100
 _MOST_GROUPS_PER_FILE = 100
 _MOST_AXES = 5
 _NORMALISED = ("observation.", "privileged.", "action")
+
+
+class Description(NamedTuple):
+    """What a dataset says of itself.
+
+    Attributes:
+        metadata: How its episodes were made.
+        shapes: The shape of each feature that a policy can read.
+        sentences: The instructions that its frames have.
+    """
+
+    metadata: dict[str, Any]
+    shapes: dict[str, list[int]]
+    sentences: list[str]
+
+
+def read_description(folder: Path) -> Description:
+    """Reads only the folder `meta`."""
+    pandas, meta = import_extra("pandas", "lerobot"), folder / "meta"
+    if not (meta / "jaxenvs.json").is_file():
+        raise FileNotFoundError(
+            f"There is no {meta / 'jaxenvs.json'}, which `jaxenvs collect --format lerobot` writes."
+            " If LeRobot's tools made this dataset from one of those, copy that file over."
+        )
+    with decoding(folder, "a LeRobot dataset of jaxenvs"):
+        metadata = json.loads((meta / "jaxenvs.json").read_text())
+        version, info = metadata["format_version"], json.loads((meta / "info.json").read_text())
+        shapes = {
+            name: list(feature["shape"])
+            for name, feature in info["features"].items()
+            if name.startswith("observation.")
+        }
+        sentences = list(pandas.read_parquet(meta / "tasks.parquet").index)
+    DEMONSTRATIONS.check(folder, version)
+    return Description(metadata, shapes, sentences)
 
 
 def check_path(path: Path, overwrite: bool) -> None:
@@ -175,15 +211,18 @@ class _Dataset:
 
 
 def _observed(episode: Episode) -> dict[str, Any]:
-    """What is known at each moment from the reset on, under LeRobot's names."""
-    pairs = [(f"observation.images.{name}", x) for name, x in episode.pictures.items()]
-    pairs += [(f"simulator.{name}", x) for name, x in episode.states.items() if x.size]
-    entries = traverse_util.flatten_dict(by_key(episode.observations), sep=".")
-    pictures = {key: entries.pop(key) for key in list(entries) if _is_picture(entries[key])}
-    pairs += [
-        (f"observation.images.{key.removesuffix('_image')}", x) for key, x in pictures.items()
-    ]
-    pairs += _named_entries(entries, episode)
+    """What is known at each moment from the reset on."""
+    states = {f"simulator.{name}": x for name, x in episode.states.items() if x.size}
+    return features_of(episode.observations, episode.proprioception, episode.pictures) | states
+
+
+def features_of(observations: Any, proprioception: Any, pictures: dict[str, Any]) -> dict[str, Any]:
+    """Arrays with one leading axis, under LeRobot's names. The plug-in's come from here too."""
+    pairs = [(f"{IMAGES}{name}", x) for name, x in pictures.items()]
+    entries = traverse_util.flatten_dict(by_key(observations), sep=".")
+    observed = {key: entries.pop(key) for key in list(entries) if _is_picture(entries[key])}
+    pairs += [(f"{IMAGES}{key.removesuffix('_image')}", x) for key, x in observed.items()]
+    pairs += _named_entries(entries, proprioception, has_cameras=bool(pictures))
     pairs = [(name.replace("/", "."), values) for name, values in pairs]
     named: dict[str, Any] = {}
     for name, values in pairs:
@@ -195,12 +234,12 @@ def _observed(episode: Episode) -> dict[str, Any]:
     return named
 
 
-def _named_entries(entries: dict[str, Any], episode: Episode) -> list[tuple[str, Any]]:
+def _named_entries(entries: dict[str, Any], own: Any, has_cameras: bool) -> list[tuple[str, Any]]:
     """LeRobot's policies read `state` as the robot's own, and `environment_state` as all else."""
-    own = entries.pop("proprioception", episode.proprioception)
+    own = entries.pop("proprioception", own)
     pairs = [] if own is None else [("observation.state", own)]
     # With `--camera`, a policy is meant to find the objects and the goal in the pictures.
-    prefix = "privileged" if episode.pictures else "observation"
+    prefix = "privileged" if has_cameras else "observation"
     if prefix == "observation" and "observation" in entries:
         whole = entries.pop("observation")
         if own is not None and "desired_goal" in entries:

@@ -84,7 +84,7 @@ class Recorder:
             "policy": player.name,
             "only_successes": bool(request.only_successes),
             "success_at": "last step" if self._judges_last_step else "any step",
-            "fps": _steps_per_second(env),
+            "fps": steps_per_second(env),
             "cameras": describe_cameras(self._cameras),
             "attempts": [0] * len(names),
             "diverged": 0,
@@ -226,7 +226,7 @@ class Recorder:
         )
 
 
-def _steps_per_second(env: Env) -> float | None:
+def steps_per_second(env: Env) -> float | None:
     if (seconds := seconds_per_action(env)) is None:
         return env.steps_per_second and env.steps_per_second / env.steps_per_action
     rate = round(1 / seconds, 9)

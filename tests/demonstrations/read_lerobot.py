@@ -3,22 +3,13 @@
 Usage: read_lerobot.py FOLDER OUT.npz
 """
 
-import importlib.metadata
 import io
 import json
 import sys
 
 import numpy as np
-import torch
-from PIL import Image
-
-# PyPI's torchvision cannot load its operators into a CPU build of PyTorch, and then fails to
-# describe these two as it is imported. Reading a dataset uses neither.
-if torch.__version__.endswith("+cpu") and "+" not in importlib.metadata.version("torchvision"):
-    for name in ("nms", "qnms"):
-        torch.library.define(f"torchvision::{name}", "(Tensor a, Tensor b, float c) -> Tensor")
-
 from lerobot.datasets.lerobot_dataset import LeRobotDataset
+from PIL import Image
 
 folder, out = sys.argv[1:]
 dataset = LeRobotDataset("local/demos", root=folder)

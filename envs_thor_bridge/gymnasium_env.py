@@ -23,6 +23,7 @@ from jaxenvs.thor.config.loading import (
     task_names,
 )
 from jaxenvs.thor.config.scenes import SCENES, match_scene
+from jaxenvs.thor.config.schema import Config
 from jaxenvs.thor.errors import IncompatibleSceneError, NoCompatibleSceneError, SimulatorError
 from jaxenvs.thor.names import match_keys
 from jaxenvs.thor.objects import Metadata
@@ -66,9 +67,8 @@ class ITHOREnv(gymnasium.Env[dict[str, Any], dict[str, Any]]):
         self.render_mode, self._lists_objects = render_mode, observation == "objects"
         path = config_path or config_folder_path
         file = None if path is None else ConfigFile.read(path)
-        self.config = load_config(file, config_override)
+        self._configure(load_config(file, config_override))
         self.sources: Mapping[str, Any] = file.as_source() if file else {}
-        self.task_blueprints = make_blueprints(self.config)
         self._actions = Actions(self.config)
         self.action_names = self._actions.names
         self.action_space = self._actions.space
@@ -87,19 +87,24 @@ class ITHOREnv(gymnasium.Env[dict[str, Any], dict[str, Any]]):
             arguments["observation"] = observation
         self.spec = dataclasses.replace(gymnasium.spec(ENV_ID), kwargs=arguments)
 
-        is_brief = not (self._shows_metadata or self._lists_objects)
-        self._simulator = Simulator(self.config, brief=is_brief)
+        self._simulator = self._make_simulator()
         self._has_started = False
         self._failures_in_a_row = 0
         # For each blueprint, the scenes that cannot be used, and why.
         self._dropped: list[dict[str, str]] = [{} for _ in self.task_blueprints]
         self._reported: set[tuple[int, str]] = set()
-        self._task_index, self._scene = 0, self.task_blueprints[0].scenes[0]
+        self._task_index, self._scene = 0, min(self.task_blueprints[0].scenes)
         self._scorer: Scorer | None = None
         self._metadata: Metadata = {}
         self._frame = np.zeros(frame_shape, np.uint8)
         self._steps = self._advancement = self._last_index = 0
         self._is_lost = False
+
+    def _configure(self, config: Config) -> None:
+        self.config, self.task_blueprints = config, make_blueprints(config)
+
+    def _make_simulator(self) -> Simulator:
+        return Simulator(self.config, brief=not (self._shows_metadata or self._lists_objects))
 
     @property
     def task_names(self) -> tuple[str, ...]:
@@ -121,8 +126,7 @@ class ITHOREnv(gymnasium.Env[dict[str, Any], dict[str, Any]]):
     ) -> tuple[dict[str, Any], dict[str, Any]]:
         """Start an episode. `options` can hold `forced_task_idx` and `forced_scene`."""
         super().reset(seed=self.config.seed if seed is None and self._np_random is None else seed)
-        self._task_index, scenes = self._draw(options or {})
-        layout_seed = int(self.np_random.integers(2**63))
+        self._task_index, scenes, layout_seed = self._draw(*self._forced(options or {}))
         if self._steps and not self._is_lost:
             self._failures_in_a_row = 0
         self._scorer, self._steps, self._is_lost = None, 0, False
@@ -252,20 +256,23 @@ class ITHOREnv(gymnasium.Env[dict[str, Any], dict[str, Any]]):
             ) from error.__cause__
         _logger.warning("Restarting AI2-THOR in %s. %s", self._scene, error)
 
-    def _draw(self, options: Mapping[str, Any]) -> tuple[int, list[str]]:
-        """A blueprint's index, and scenes in the order in which to try them."""
+    def _forced(self, options: Mapping[str, Any]) -> tuple[int | None, str | None]:
+        """The blueprint's index and the scene that a reset's options ask for."""
         options = match_keys("reset option", options, ("forced_task_idx", "forced_scene"))
         index, scene = options.get("forced_task_idx"), options.get("forced_scene")
-        indices = list(range(len(self.task_blueprints)))
-        if scene is not None:
-            scene = match_scene(scene)
+        if index is not None:
+            check_choice("forced_task_idx", index, range(len(self.task_blueprints)))
+        return None if index is None else int(index), None if scene is None else match_scene(scene)
+
+    def _draw(self, index: int | None, scene: str | None) -> tuple[int, list[str], int]:
+        """A blueprint's index, scenes in the order in which to try them, and a layout's seed."""
         if index is None:
+            indices = list(range(len(self.task_blueprints)))
             fitting = [i for i in indices if scene in self.task_blueprints[i].scenes]
-            index = self.np_random.choice(fitting or indices)
-        check_choice("forced_task_idx", index, indices)
+            index = int(self.np_random.choice(fitting or indices))
         # Dropped scenes are shuffled too, so that a seed gives the same scene at every reset.
         shuffled = self.np_random.permutation(self.task_blueprints[index].scenes).tolist()
-        return int(index), shuffled if scene is None else [scene]
+        return index, shuffled if scene is None else [scene], int(self.np_random.integers(2**63))
 
     def _enter_first_usable(self, scenes: list[str], layout_seed: int) -> Scorer:
         dropped = self._dropped[self._task_index]
@@ -289,12 +296,15 @@ class ITHOREnv(gymnasium.Env[dict[str, Any], dict[str, Any]]):
 
     def _enter(self, scene: str, rng: np.random.Generator) -> Scorer:
         self._scene = scene
-        settings, send = self.config.scene_randomization, self._simulator.send
+        settings = self.config.scene_randomization
         varies = settings.random_agent_spawn or settings.random_object_spawn
         for _ in range(_LAYOUT_ATTEMPTS if varies else 1):
-            metadata = randomize(settings, rng, self._simulator.load(scene), send)
-            self._metadata = self.task.set_up(metadata, send)
+            self._metadata = self._lay_out(scene, rng)
             scorer = self.task.bind(self._metadata)
             if scorer.advancement(self._metadata) < scorer.max_advancement:
                 return scorer
         raise IncompatibleSceneError(f"The task {self.task.name} starts out solved in {scene}.")
+
+    def _lay_out(self, scene: str, rng: np.random.Generator) -> Metadata:
+        settings, send = self.config.scene_randomization, self._simulator.send
+        return self.task.set_up(randomize(settings, rng, self._simulator.load(scene), send), send)

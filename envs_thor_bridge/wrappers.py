@@ -10,6 +10,20 @@ from gymnasium.utils import RecordConstructorArgs
 _COORDINATES = "target_object_coordinates"
 
 
+class _UnsuitableConfigError(ValueError):
+    def __init__(self, message: str, config: Any = None) -> None:
+        super().__init__(message)
+        self.config = config
+
+
+class MoreThanOneTaskBlueprintError(_UnsuitableConfigError):
+    """`SingleTaskWrapper` was given several tasks."""
+
+
+class NotSimpleActionEnvironmentMode(_UnsuitableConfigError):
+    """`SimpleActionSpaceWrapper` was given actions that have more than an index."""
+
+
 class SingleTaskWrapper(gymnasium.ObservationWrapper, RecordConstructorArgs):
     """The observation is the frame alone. Needs a configuration with one blueprint."""
 
@@ -18,7 +32,10 @@ class SingleTaskWrapper(gymnasium.ObservationWrapper, RecordConstructorArgs):
         super().__init__(env)
         parts: Any = env.observation_space
         if (count := parts["task_obs"].n) > 1:
-            raise ValueError(f"SingleTaskWrapper hides the task, so it needs one, not {count}.")
+            raise MoreThanOneTaskBlueprintError(
+                f"SingleTaskWrapper hides the task, so it needs one, not {count}.",
+                getattr(env.unwrapped, "config", None),
+            )
         self.observation_space = parts["env_obs"]
 
     def observation(self, observation: dict[str, Any]) -> np.ndarray:
@@ -70,9 +87,10 @@ class SimpleActionSpaceWrapper(gymnasium.ActionWrapper, RecordConstructorArgs):
         super().__init__(env)
         parts: Any = env.action_space
         if len(parts) > 1:
-            raise ValueError(
+            raise NotSimpleActionEnvironmentMode(
                 "SimpleActionSpaceWrapper needs discrete_actions and target_closest_object"
-                " to be true in action_modifiers."
+                " to be true in action_modifiers.",
+                getattr(env.unwrapped, "config", None),
             )
         self.action_space = parts["action_index"]
 

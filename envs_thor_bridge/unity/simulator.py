@@ -60,6 +60,11 @@ class Simulator:
         return self._controller is not None
 
     @property
+    def controller(self) -> Any:
+        """AI2-THOR's own. A command that is sent through it has no restart."""
+        return self._running_controller()
+
+    @property
     def frame(self) -> np.ndarray:
         """The latest frame: a view, with its rows backwards in memory."""
         return self._controller.last_event.frame

@@ -29,7 +29,7 @@ _OBJECT_SETS = {
 }
 # Where the original's arm comes to rest, with the fingers closed and pointing down.
 _ARM = Arm((0.009951, -0.825639, -0.003624, 1.443894, 0.003061, 0.95322, 0.005518, 0.0, 0.0))
-_WORKSPACE = np.array([(1.0, 0.3, 0.4), (1.45, 1.2, 0.7)], np.float32)
+WORKSPACE = np.array([(1.0, 0.3, 0.4), (1.45, 1.2, 0.7)], np.float32)
 
 
 class Rearrangement(FetchEnv):
@@ -83,7 +83,7 @@ class Rearrangement(FetchEnv):
 
     def is_terminated(self, state: FetchState, params: FetchParams | None) -> jax.Array:
         seen = Observation.of(self.compute_observation(state))
-        strayed = ((seen.grip < _WORKSPACE[0]) | (seen.grip > _WORKSPACE[1])).any()
+        strayed = ((seen.grip < WORKSPACE[0]) | (seen.grip > WORKSPACE[1])).any()
         return (strayed | (seen.objects[:, 2] < TABLE_HEIGHT).any()) & self.end_outside_workspace
 
     def lowest_return(self, steps: Any) -> jax.Array:

@@ -1,5 +1,7 @@
 """GoRight as text and as a picture."""
 
+from typing import Any, NamedTuple
+
 import jax
 import jax.numpy as jnp
 
@@ -10,15 +12,27 @@ _EMPTY = (214, 217, 222)
 AGENT = (33, 102, 172)
 STATUS = (77, 175, 74)
 LIGHT = (255, 176, 0)
+PREDICTED = (215, 48, 39)
 
 
-def text(state: GoRightState, length: int) -> str:
+class Shown(NamedTuple):
+    """What is drawn of a state."""
+
+    position: Any
+    status: Any
+    lights: Any
+
+
+def text(state: GoRightState | Shown, length: int) -> str:
     cells = "".join("A" if cell == state.position else "." for cell in range(length))
     lights = "".join("*" if on else "o" for on in state.lights.tolist())
     return f"|{cells}| status {int(state.status):2} lights {lights}"
 
 
-def picture(state: GoRightState, length: int, width: int, height: int) -> jax.Array:
+def picture(
+    state: GoRightState | Shown, length: int, width: int, height: int, plan: Any = None
+) -> jax.Array:
+    """`plan` is a planner's lowest, highest and predicted position, to mark above the corridor."""
     x = (jnp.arange(width) + 0.5) / width
     y = (jnp.arange(height)[:, None] + 0.5) / height
 
@@ -36,4 +50,9 @@ def picture(state: GoRightState, length: int, width: int, height: int) -> jax.Ar
     image = draw_row(image, bars, STATUS, (0.02, 0.3, 0.12, 0.34))
     lights_left = 0.98 - min(0.6, 0.07 * len(state.lights))
     image = draw_row(image, state.lights, LIGHT, (lights_left, 0.98, 0.12, 0.34))
-    return draw_row(image, jnp.arange(length) == state.position, AGENT, (0.02, 0.98, 0.55, 0.88))
+    cells = jnp.arange(length)
+    if plan is not None:
+        low, high, predicted = plan
+        image = draw_row(image, cells == predicted, PREDICTED, (0.02, 0.98, 0.38, 0.44))
+        image = draw_row(image, (low <= cells) & (cells <= high), LIGHT, (0.02, 0.98, 0.46, 0.52))
+    return draw_row(image, cells == state.position, AGENT, (0.02, 0.98, 0.55, 0.88))

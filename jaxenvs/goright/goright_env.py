@@ -14,7 +14,10 @@ from jaxenvs.core.episodes import steps_left
 from jaxenvs.core.params import AT_LEAST_ONE, breaks_rules, checked_params
 from jaxenvs.goright import drawing
 from jaxenvs.goright.rules import (
+    LIGHT_OFFSET,
+    POSITION_OFFSET,
     STATUS_CYCLE,
+    STATUS_OFFSET,
     STEP_COST,
     TOP_STATUS,
     GoRightParams,
@@ -22,9 +25,6 @@ from jaxenvs.goright.rules import (
     move,
 )
 
-_POSITION_OFFSET = 0.25
-_STATUS_OFFSET = 1.25
-_LIGHT_OFFSET = 0.25
 _MOST_LIGHTS = 10_000
 _LONGEST = 2**20  # Past this, float32 leaves a position little room for its offset.
 
@@ -74,8 +74,8 @@ class GoRight(Env):
             "prev_status_indicator": show_prev_status_ind,
             "prize_indicators": True,
         }
-        light_offsets = [_LIGHT_OFFSET * has_prize_offset] * num_prize_indicators
-        offsets = np.array([_POSITION_OFFSET, _STATUS_OFFSET, *light_offsets], np.float32)
+        light_offsets = [LIGHT_OFFSET * has_prize_offset] * num_prize_indicators
+        offsets = np.array([POSITION_OFFSET, STATUS_OFFSET, *light_offsets], np.float32)
         self._offset_limits = offsets * has_state_offset
 
     @property

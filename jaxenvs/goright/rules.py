@@ -1,5 +1,7 @@
 """GoRight's state, and its deterministic transition."""
 
+from typing import Any
+
 import jax
 import jax.numpy as jnp
 import numpy as np
@@ -15,6 +17,8 @@ STATUS_CYCLE = np.array([0, 0, 5, 0, 10, 5, 5, 10, 10], np.int32)
 TOP_STATUS = 10
 PRIZE = 3.0
 STEP_COST = 1.0
+# The largest offsets of the observations.
+POSITION_OFFSET, STATUS_OFFSET, LIGHT_OFFSET = 0.25, 1.25, 0.25
 
 
 @struct.dataclass
@@ -51,14 +55,28 @@ class GoRightState(EnvState):
 
 def move(state: GoRightState, right: jax.Array, last_cell: int) -> tuple[GoRightState, jax.Array]:
     """The next state and the reward."""
-    won = state.lights.all()
     moved = state.replace(
         time=state.time + 1,
-        position=jnp.clip(state.position + jnp.where(right, 1, -1), 0, last_cell),
+        position=next_position(state.position, right, last_cell),
         phase=(state.phase + 1) % len(STATUS_CYCLE),
     )
-    # While the agent waits at the end without the prize, one light moves along the row.
-    chase = jnp.append(~state.lights.any(), state.lights[:-1])
-    lights = jnp.where(state.position == last_cell, won | chase, moved.status == TOP_STATUS)
-    reward = jnp.where(right, jnp.where(won, PRIZE, -STEP_COST), 0.0)
-    return moved.replace(lights=lights & (moved.position == last_cell)), reward.astype(jnp.float32)
+    won, is_at_end = state.lights.all(), moved.position == last_cell
+    waited = won | chase(state.lights)
+    lights = jnp.where(state.position == last_cell, waited, moved.status == TOP_STATUS) & is_at_end
+    return moved.replace(lights=lights), reward(won, right, is_at_end).astype(jnp.float32)
+
+
+# These parts of a move run on the host too, with NumPy as `xp`.
+
+
+def next_position(position: Any, right: Any, last_cell: int, xp: Any = jnp) -> Any:
+    return xp.clip(position + xp.where(right, 1, -1), 0, last_cell)
+
+
+def chase(lights: Any, xp: Any = jnp) -> Any:
+    """While the agent waits at the end without the prize, one light moves along the row."""
+    return xp.append(~lights.any(), lights[:-1])
+
+
+def reward(won: Any, right: Any, is_at_end: Any, xp: Any = jnp) -> Any:
+    return xp.where(won & is_at_end, PRIZE, xp.where(right, -STEP_COST, 0.0))

@@ -3,24 +3,21 @@
 import tempfile
 from collections.abc import Mapping, Sequence
 from dataclasses import replace
-from datetime import datetime
 from pathlib import Path
 from typing import Any
 
 import gymnasium
 import numpy as np
 from gymnasium.utils import RecordConstructorArgs
-from PIL import Image
 
 from jaxenvs.adapters.gymnasium.old_gym import check_is_env
+from jaxenvs.adapters.gymnasium.picture_files import PictureFiles
 from jaxenvs.adapters.gymnasium.single import GymnasiumEnv
 from jaxenvs.adapters.rows import with_rows
 from jaxenvs.adapters.spaces import to_gymnasium
 from jaxenvs.core.episodes import steps_left
 from jaxenvs.fetch.fetch_env import FetchEnv
 from jaxenvs.host.spaces import to_gymnax
-from jaxenvs.render import video
-from jaxenvs.storage.files import atomic_writer
 from jaxenvs.storage.pickles import PickledByName
 from jaxenvs.wrappers.flatten import Flattening, chosen_keys
 from jaxenvs.wrappers.frame_stack import Stacking
@@ -116,7 +113,7 @@ class _TransformWrapper(PickledByName, gymnasium.Wrapper, RecordConstructorArgs)
         return np.array(obs, space.dtype)
 
 
-class ImageEnv(_TransformWrapper):
+class ImageEnv(_TransformWrapper, PictureFiles):
     """Adds `img_obs`, `img_achieved_goal` and `img_desired_goal`, as `ImageObservation` does.
 
     Args:
@@ -194,9 +191,7 @@ class ImageEnv(_TransformWrapper):
         obs, info = super().reset(seed=seed, options=options)
         self.episode_cnt += 1
         if self.save_img:
-            path = self.img_path / "goal" / f"episode_{self.episode_cnt:03}.png"
-            with atomic_writer(path) as file:
-                Image.fromarray(self.recover_img(obs["img_desired_goal"])).save(file, "PNG")
+            self._save_goal(obs["img_desired_goal"])
         return obs, info
 
     def _scored(self, obs: Any, reward: Any, info: dict[str, Any]) -> tuple[float, dict[str, Any]]:
@@ -255,41 +250,6 @@ class ImageEnv(_TransformWrapper):
         inner, state = self._inner, self._inner.state
         inner._env.unwrap(state).variation[-len(desired_goal) :] = desired_goal
         inner._batch.states = with_rows(inner._batch.states, [inner._index], [state])
-
-    def make_gif(self, path: str | Path | None = None) -> Path:
-        """Join the PNG files that were saved in `img_path`, in the order of their numbers.
-
-        The GIF goes in the folder `path`, by default `img_path`, and its own path is returned.
-        """
-        files = [file for file in self.img_path.glob("*.png") if not file.name.startswith("goal")]
-        if not files:
-            raise FileNotFoundError(f"{self.img_path} has no frames. Save them there as PNG files.")
-        files.sort(key=lambda file: (len(file.name), file.name))
-        frames = [Image.open(file).convert("RGB") for file in files]
-        if len({frame.size for frame in frames}) > 1:
-            raise ValueError(f"The PNG files in {self.img_path} are not all of one size.")
-        gif = Path(path or self.img_path, f"fetch-{datetime.now():%Y-%m-%d-%H-%M-%S-%f}.gif")
-        video._save(gif, iter(frames), round(1000 / self.metadata["render_fps"]))
-        return gif
-
-    @staticmethod
-    def normalize_img(image: Any) -> np.ndarray:
-        """A uint8 picture as floats from 0 to 1."""
-        if (image := np.asarray(image)).dtype != np.uint8:
-            raise TypeError(f"normalize_img takes a uint8 picture, not one of {image.dtype}.")
-        return image / 255
-
-    @staticmethod
-    def unnormalize_img(image: Any) -> np.ndarray:
-        """The inverse of `normalize_img`."""
-        if (image := np.asarray(image)).dtype.kind != "f":
-            raise TypeError(f"unnormalize_img takes a picture of floats, not of {image.dtype}.")
-        return np.rint(image * 255).astype(np.uint8)
-
-    def recover_img(self, img: Any) -> np.ndarray:
-        """An observed picture as uint8, in the shape that `PIL.Image.fromarray` takes."""
-        picture = np.rint(np.asarray(img) * 255) if self.normalize else np.asarray(img)
-        return (picture[..., 0] if picture.shape[-1] == 1 else picture).astype(np.uint8)
 
     def cv_render(self, camera_name: str | None = None) -> None:
         """Show a camera's view in a window."""

@@ -3,7 +3,7 @@
 import json
 import os
 import warnings
-from collections.abc import Mapping, Sequence
+from collections.abc import Callable, Mapping, Sequence
 from dataclasses import dataclass
 from pathlib import Path
 from typing import Any
@@ -75,7 +75,13 @@ def load_config(
     return _disable_actions_that_need_pickup(_validate(_merge(base, given), source))
 
 
-def make_blueprints(config: Config) -> list[Blueprint]:
+def _blueprint(task_type: Any, args: Mapping[str, Any], scenes: list[str]) -> Blueprint:
+    task, args = checked_request(task_type, args)
+    return Blueprint(make_task(task, **args), args, scenes)
+
+
+def make_blueprints(config: Config, build: Callable[..., Any] = _blueprint) -> list[Blueprint]:
+    """`build` takes an entry's task type, its arguments and its scenes."""
     if not config.tasks.task_blueprints:
         raise NoTaskBlueprintError("The configuration needs tasks.task_blueprints or a preset.")
     blueprints = []
@@ -84,8 +90,7 @@ def make_blueprints(config: Config) -> list[Blueprint]:
             scenes = [s for s in entry.scenes if s not in config.tasks.globally_excluded_scenes]
             if not scenes:
                 raise ValueError("It has no scenes, or globally_excluded_scenes removes them all.")
-            task, args = checked_request(entry.task_type, entry.args or {})
-            blueprints.append(Blueprint(make_task(task, **args), args, scenes))
+            blueprints.append(build(entry.task_type, entry.args or {}, scenes))
     return blueprints
 
 

@@ -308,6 +308,11 @@ def make_task(task: str | Mapping[str, Any], /, **args: Any) -> HouseholdTask:
     return HouseholdTask(graph, task, description if is_plain else None, setup)
 
 
+def arguments_of(task_type: str) -> Mapping[str, inspect.Parameter]:
+    goal = _GOALS[task_type]
+    return inspect.signature(goal).parameters if callable(goal) else {}
+
+
 def checked_request(
     task: str | Mapping[str, Any], args: Mapping[str, Any]
 ) -> tuple[str | Mapping[str, Any], dict[str, Any]]:
@@ -317,9 +322,7 @@ def checked_request(
             return task, match_keys("argument", args, ("description",))
     with at("task_type"):
         task = match_choice("task type", task, _GOALS)
-    goal = _GOALS[task]
-    parameters = inspect.signature(goal).parameters if callable(goal) else {}
-    checked = {}
+    parameters, checked = arguments_of(task), {}
     for key, value in args.items():
         with at(f"args.{key}"):
             if not parameters:

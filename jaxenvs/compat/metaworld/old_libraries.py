@@ -7,6 +7,7 @@ from typing import Any
 import gymnasium
 
 from jaxenvs.adapters.gymnasium.single import GymnasiumEnv
+from jaxenvs.compat.forwarding import forward_attributes
 from jaxenvs.compat.metaworld import settings
 
 
@@ -24,13 +25,8 @@ def join_old_gym(env: gymnasium.Env, task_class: type) -> None:
 
 
 def let_wrappers_forward() -> None:
-    """Up to Gymnasium 0.29, a wrapper gave the public attributes of the environment inside."""
-    gymnasium.Wrapper.__getattr__ = _forwarded  # type: ignore[attr-defined]
+    forward_attributes(_is_version_2)
 
 
-def _forwarded(wrapper: gymnasium.Wrapper, name: str) -> Any:
-    inner = vars(wrapper).get("env")
-    is_ours = isinstance(getattr(inner, "unwrapped", None), GymnasiumEnv)
-    if is_ours and settings.uses_v2() and not name.startswith("_"):
-        return getattr(inner, name)
-    return object.__getattribute__(wrapper, name)  # which raises as it would have
+def _is_version_2(env: Any) -> bool:
+    return isinstance(env, GymnasiumEnv) and settings.uses_v2()

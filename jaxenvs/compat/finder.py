@@ -31,20 +31,22 @@ class Original:
     on_import: Callable[[], None] = lambda: None
 
 
-def serve(*packages: str) -> None:
-    """From now on, importing these gives ours, in workers too. Nothing is imported until then.
+def same_names(modules: str) -> dict[str, str]:
+    """For `Original.modules`: submodules that have the same path in our package."""
+    return {name: f".{name}" for name in modules.split()}
 
-    `gym` is left alone where it is installed.
-    """
+
+def serve(*packages: str) -> None:
+    """From now on, importing these gives ours, in workers too. Nothing is imported until then."""
     check_not_imported(*packages)
     for package in packages:
-        if package == "gym" and _has_real_gym():
-            continue
         if sys.modules.get(package) is None:
             sys.modules.pop(package, None)  # None there blocks an import
         _FINDER.packages.add(package)
         if str(_ON_PATH / package) not in sys.path:
-            sys.path.insert(0, str(_ON_PATH / package))
+            # Scripts take the first entry for their own folder, so it stays first if it can.
+            is_shadowed = PathFinder.find_spec(package, sys.path[:1]) is not None
+            sys.path.insert(0 if is_shadowed else 1, str(_ON_PATH / package))
     if _FINDER not in sys.meta_path:
         sys.meta_path.insert(0, _FINDER)
 
@@ -52,7 +54,7 @@ def serve(*packages: str) -> None:
 def check_not_imported(*packages: str) -> None:
     for package in packages:
         present = sys.modules.get(package)
-        if present and present.__name__ != _OURS + package and package != "gym":
+        if present and present.__name__ != _OURS + package:
             raise RuntimeError(
                 f"The original {package} is already imported, from {present.__file__}, and code"
                 " that imported it would go on using it. Call install() before anything imports"
@@ -67,11 +69,16 @@ def serve_in_worker(package: str) -> None:
     _load(package)
 
 
-def _has_real_gym() -> bool:
+def is_served(package: str) -> bool:
+    return package in _FINDER.packages
+
+
+def gym_if_absent() -> list[str]:
+    """For `serve`: `gym`, unless it is installed."""
     spec = importlib.util.find_spec("gym")
-    if spec is None or spec.origin is None:  # A mere folder that is called gym has no origin.
-        return False
-    return Path(__file__).parent not in Path(spec.origin).parents
+    # A mere folder that is called gym has no origin.
+    is_real = spec and spec.origin and Path(__file__).parent not in Path(spec.origin).parents
+    return [] if is_real else ["gym"]
 
 
 def _original(package: str) -> Original:

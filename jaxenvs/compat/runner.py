@@ -14,20 +14,21 @@ def run_script(
     install: Callable[..., None],
 ) -> None:
     """Read the command line. `install` takes the flags that `add_flags` declares, as keywords."""
-    parser = ArgumentParser(f"python -m {command}", description=description)
+    parser = ArgumentParser(f"python -m {command}", description=description, allow_abbrev=False)
     add_flags(parser)
     parser.add_argument("-m", action="store_true", help="the script is a module, such as pytest")
-    parser.add_argument("script")
-    parser.add_argument("arguments", nargs=REMAINDER, help="for the script")
+    parser.add_argument("script", nargs=REMAINDER, help="the script, and then its own arguments")
     flags = vars(parser.parse_args())
-    is_module, script = flags.pop("m"), flags.pop("script")
-    sys.argv = [script, *flags.pop("arguments")]
+    is_module, sys.argv = flags.pop("m"), flags.pop("script")
+    if not sys.argv:
+        parser.error("Name a script to run.")
+    script = Path(sys.argv[0])
     if not is_module:
-        if not Path(script).exists():
+        if not script.exists():
             parser.error(f"{script} does not exist.")
-        sys.path[0] = str(Path(script).resolve().parent)  # as Python would have it
+        sys.path[0] = str(script.resolve().parent)  # as Python would have it
     install(**flags)
     if is_module:
-        runpy.run_module(script, run_name="__main__", alter_sys=True)
+        runpy.run_module(sys.argv[0], run_name="__main__", alter_sys=True)
     else:
-        runpy.run_path(script, run_name="__main__")
+        runpy.run_path(str(script.absolute()), run_name="__main__")  # so that `__file__` is too

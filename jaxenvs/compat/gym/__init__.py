@@ -2,7 +2,7 @@
 
 from gymnasium import Space, error, spaces
 
-from jaxenvs.compat.gym import core, envs, wrappers
+from jaxenvs.compat.gym import core, envs, logger, utils, wrappers
 from jaxenvs.compat.gym.core import (
     ActionWrapper,
     Env,
@@ -24,10 +24,12 @@ __all__ = [
     "core",
     "envs",
     "error",
+    "logger",
     "make",
     "register",
     "spaces",
     "spec",
+    "utils",
     "wrappers",
 ]
 __version__ = "0.21.0"  # Libraries choose an interface by it.

@@ -104,6 +104,9 @@ class Wrapper(Env):
     def close(self) -> None:
         return self.env.close()
 
+    def compute_reward(self, achieved_goal: Any, desired_goal: Any, info: Any) -> Any:
+        return self.env.compute_reward(achieved_goal, desired_goal, info)
+
     def __repr__(self) -> str:
         return f"<{type(self).__name__}{self.env}>"
 

@@ -4,7 +4,7 @@ import importlib
 from argparse import ArgumentParser
 from typing import Any
 
-from jaxenvs.compat.finder import Original, check_not_imported, serve
+from jaxenvs.compat.finder import Original, check_not_imported, gym_if_absent, serve
 from jaxenvs.compat.metaworld import names, settings
 from jaxenvs.metaworld.names import MT50
 
@@ -45,7 +45,7 @@ def install(old_gym: bool = False, *, v2: bool = False, **options: Any) -> None:
     """
     check_not_imported("metaworld")
     configure(old_gym, v2, **options)
-    serve("metaworld", *(["gym"] if old_gym else []))
+    serve("metaworld", *(gym_if_absent() if old_gym else []))
     importlib.import_module("metaworld")
 
 

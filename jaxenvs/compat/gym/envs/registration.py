@@ -8,7 +8,9 @@ from typing import Any
 from gymnasium.envs.registration import load_env_creator as load
 from gymnasium.error import UnregisteredEnv
 
-from jaxenvs.compat.gym.wrappers import TimeLimit
+from jaxenvs.compat.finder import is_served
+from jaxenvs.compat.gym import logger
+from jaxenvs.compat.gym.wrappers import OrderEnforcing, TimeLimit
 from jaxenvs.core.checks import unknown
 
 
@@ -19,6 +21,7 @@ class EnvSpec:
     reward_threshold: float | None = None
     nondeterministic: bool = False
     max_episode_steps: int | None = None
+    order_enforce: bool = True
     kwargs: dict[str, Any] = field(default_factory=dict)
 
     def make(self, **options: Any) -> Any:
@@ -26,7 +29,13 @@ class EnvSpec:
         build = load(self.entry_point) if isinstance(self.entry_point, str) else self.entry_point
         env = build(**options)
         env.unwrapped.spec = replace(self, kwargs=options)
-        return env if self.max_episode_steps is None else TimeLimit(env, self.max_episode_steps)
+        if self.max_episode_steps is not None:
+            return TimeLimit(env, self.max_episode_steps)
+        return OrderEnforcing(env) if self.order_enforce else env
+
+    @property
+    def _kwargs(self) -> dict[str, Any]:
+        return self.kwargs
 
 
 class EnvRegistry(dict[str, EnvSpec]):
@@ -44,6 +53,8 @@ registry = EnvRegistry()
 
 
 def register(id: str, entry_point: Callable[..., Any] | str, **fields: Any) -> None:
+    if id in registry:
+        logger.warn("The id %s is registered again, which replaces it.", id)
     registry[id] = EnvSpec(id, entry_point, **fields)
 
 
@@ -52,6 +63,8 @@ def spec(id: str) -> EnvSpec:
     module, _, name = id.rpartition(":")
     if module:
         importlib.import_module(module)
+    if name not in registry and name.startswith("Fetch") and is_served("gym_rearrangement"):
+        importlib.import_module("gym_rearrangement")  # One of its own examples forgets to.
     if name not in registry:
         raise UnregisteredEnv(
             f"{unknown('id', name, registry)} Import the package that registers it. This `gym` is"

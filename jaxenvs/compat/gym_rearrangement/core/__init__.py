@@ -1,0 +1,1 @@
+"""The original's wrappers, which have old Gym's interface."""

@@ -1,0 +1,5 @@
+"""What `import rl_thor` finds in a worker. It replaces itself with ours."""
+
+from jaxenvs.compat.finder import serve_in_worker
+
+serve_in_worker(__name__)

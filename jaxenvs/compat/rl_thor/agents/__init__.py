@@ -1,0 +1,1 @@
+"""RL-THOR's agents, and their callbacks."""

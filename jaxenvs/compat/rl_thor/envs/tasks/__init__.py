@@ -1,0 +1,1 @@
+"""RL-THOR's task classes."""

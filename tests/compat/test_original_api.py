@@ -422,7 +422,7 @@ def test_what_is_not_supported_names_the_alternative(code, error, words, install
 
 
 WORKER = """
-import multiprocessing
+import multiprocessing, sys
 
 def first_step(env):
     import metaworld
@@ -431,15 +431,18 @@ def first_step(env):
 
 if __name__ == "__main__":
     from metaworld.envs import ALL_V2_ENVIRONMENTS_GOAL_OBSERVABLE as classes
-    with multiprocessing.get_context("forkserver").Pool(1) as pool:
-        print(*pool.apply(first_step, [classes["reach-v2-goal-observable"](seed=0)]))
+    env = classes["reach-v2-goal-observable"](seed=0)  # After this, a forked worker would raise.
+    with multiprocessing.get_context(*sys.argv[1:]).Pool(1) as pool:
+        print(*pool.apply(first_step, [env]))
 """
 
 
 @pytest.mark.integration
-def test_an_unedited_script_and_its_workers_get_this_package(tmp_path):
+@pytest.mark.parametrize(("flags", "context"), [([], ["forkserver"]), (["--spawn"], [])])
+def test_an_unedited_script_and_its_workers_get_this_package(flags, context, tmp_path):
     (tmp_path / "script.py").write_text(WORKER)
-    command = [sys.executable, "-m", metaworld.__name__, "--old-gym", tmp_path / "script.py"]
+    command = [sys.executable, "-m", metaworld.__name__, "--old-gym", *flags]
+    command += [tmp_path / "script.py", *context]
     printed = subprocess.run(
         command, cwd=ROOT, check=True, stdout=subprocess.PIPE, text=True
     ).stdout

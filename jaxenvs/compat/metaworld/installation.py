@@ -1,6 +1,7 @@
 """Making `import metaworld` give this package. It imports little, as every script pays for it."""
 
 import importlib
+import multiprocessing
 from argparse import ArgumentParser
 from typing import Any
 
@@ -28,7 +29,9 @@ _ALTERNATIVES = {
 }
 
 
-def install(old_gym: bool = False, *, v2: bool = False, **options: Any) -> None:
+def install(
+    old_gym: bool = False, *, v2: bool = False, spawn: bool = False, **options: Any
+) -> None:
     """From now on, `import metaworld` and its usual submodules give this package.
 
     So do the `Meta-World/` ids of Gymnasium, and imports in workers that `multiprocessing` starts.
@@ -39,19 +42,22 @@ def install(old_gym: bool = False, *, v2: bool = False, **options: Any) -> None:
             the observation alone, and `step` four values. It implies `v2`.
         v2: Whether the benchmarks list -v2 names, and Gymnasium's wrappers give the attributes of
             the environment inside, as they did up to 0.29.
+        spawn: Whether `multiprocessing` spawns its workers by default. Forked ones cannot use JAX.
         **options: Defaults for every environment: `look`, `visual_targets`,
             `reward_function_version`, `backend`, `tuned`, `threads` and `fused`, as in
             `jaxenvs.make`.
     """
     check_not_imported("metaworld")
-    configure(old_gym, v2, **options)
+    configure(old_gym, v2, spawn, **options)
     serve("metaworld", *(gym_if_absent() if old_gym else []))
     importlib.import_module("metaworld")
 
 
-def configure(old_gym: bool = False, v2: bool = False, **options: Any) -> None:
+def configure(old_gym: bool = False, v2: bool = False, spawn: bool = False, **options: Any) -> None:
     """Keep the arguments of this `install`, or of `jaxenvs.compat.install`."""
     settings.save(old_gym, v2, options)
+    if spawn:
+        multiprocessing.set_start_method("spawn", force=True)
 
 
 def add_flags(parser: ArgumentParser) -> None:
@@ -59,6 +65,7 @@ def add_flags(parser: ArgumentParser) -> None:
     flags = parser.add_argument_group("for metaworld")
     flags.add_argument("--old-gym", action="store_true", help="step() gives four values")
     flags.add_argument("--v2", action="store_true", help="-v2 names, with the five-value step()")
+    flags.add_argument("--spawn", action="store_true", help="spawn workers, as JAX cannot fork")
     flags.add_argument("--look", default="plain", help="how pictures are drawn, such as original")
 
 

@@ -324,6 +324,18 @@ class Scripted:
         self.calls.append("adapt")
 
 
+@pytest.mark.integration
+def test_a_policy_works_out_a_hidden_goal_or_warns(recwarn):
+    env = metaworld.ALL_V3_ENVIRONMENTS_GOAL_HIDDEN["door-lock-v3-goal-hidden"](seed=1)
+    policy, (obs, info) = policies.SawyerDoorLockV3Policy(), env.reset()
+    for _ in range(150):
+        obs, *_, info = env.step(policy.get_action(obs))
+    assert info["success"] and not obs[-3:].any()
+    assert not [each for each in recwarn if "hidden" in str(each.message)]
+    with pytest.warns(UserWarning, match="reach-v3 is hidden"):
+        policies.SawyerReachV3Policy().get_action(reach("hidden").reset()[0])
+
+
 def test_evaluation_of_the_policies(install):
     install()
     options = {"env_name": "reach-v2", "seed": 0, "autoreset_mode": "SameStep"}

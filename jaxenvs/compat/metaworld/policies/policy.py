@@ -8,6 +8,7 @@ from typing import Any, ClassVar
 import jax
 import numpy as np
 
+from jaxenvs.compat.metaworld.policies.hidden_goal import goal_guess
 from jaxenvs.compat.metaworld.unsupported import check_not_replaced
 from jaxenvs.core.machine.forks import check_not_forked
 from jaxenvs.metaworld.layout import OBSERVATION_SIZE
@@ -40,11 +41,14 @@ class Expert(Policy):
                 f" {obs.shape}. Leave out any one-hot: obs[:{OBSERVATION_SIZE}]."
             )
         if not obs[-3:].any():
-            warnings.warn(
-                "The goal is hidden, and the experts may fail without it, even where the"
-                " original's do not. Set env._partially_observable = False.",
-                stacklevel=2,
-            )
+            guess = goal_guess(self._task)
+            obs = guess.filled(obs)
+            if not guess.is_sure:
+                warnings.warn(
+                    f"The goal of {self._task} is hidden, so the expert aims for where it lies on"
+                    " average, and may miss. Set env._partially_observable = False.",
+                    stacklevel=2,
+                )
         return np.array(_compiled_expert(self._task)(obs), np.float32)
 
 

@@ -300,11 +300,16 @@ class ITHOREnv(gymnasium.Env[dict[str, Any], dict[str, Any]]):
         varies = settings.random_agent_spawn or settings.random_object_spawn
         for _ in range(_LAYOUT_ATTEMPTS if varies else 1):
             self._metadata = self._lay_out(scene, rng)
-            scorer = self.task.bind(self._metadata)
-            if scorer.advancement(self._metadata) < scorer.max_advancement:
+            scorer, is_solved = self._bind()
+            if not is_solved:
                 return scorer
         raise IncompatibleSceneError(f"The task {self.task.name} starts out solved in {scene}.")
 
     def _lay_out(self, scene: str, rng: np.random.Generator) -> Metadata:
         settings, send = self.config.scene_randomization, self._simulator.send
         return self.task.set_up(randomize(settings, rng, self._simulator.load(scene), send), send)
+
+    def _bind(self) -> tuple[Scorer, bool]:
+        """A scorer for the scene as it is, and whether the task is solved there already."""
+        scorer = self.task.bind(self._metadata)
+        return scorer, scorer.advancement(self._metadata) == scorer.max_advancement

@@ -102,6 +102,28 @@ def test_a_task_of_ones_own_and_commands_through_the_controller(unity, monkeypat
         assert act(env, "RotateLeft")[1:3] == (11, True)
 
 
+def test_a_tasks_own_preparation_and_score_act(unity, monkeypatch):
+    class PutBack(task_classes.Pickup):
+        def _reset_preprocess(self, controller):
+            scene = controller.last_event.metadata
+            mug = next(obj for obj in scene["objects"] if obj["objectType"] == "Mug")
+            controller.step("PickupObject", objectId=mug["objectId"])
+            return scene["sceneName"].startswith("FloorPlan2")
+
+        def compute_task_advancement(self, event, controller_action, scene_objects_dict=None):
+            held, _, info = super().compute_task_advancement(event, controller_action)
+            return -3 * held, not held, info
+
+    monkeypatch.setitem(ALL_TASKS, "PutBack", PutBack)
+    blueprints = tasks("PutBack", ["FloorPlan1", "FloorPlan2"], picked_up_object_type="Mug")
+    override = {"tasks": blueprints, "action_groups": {"drop_actions": True}}
+    with ITHOREnv(config_override=override) as env:
+        infos = [env.reset()[1] for _ in range(6)]
+        assert {(x["scene"], x["task_advancement"]) for x in infos} == {("FloorPlan2", -3)}
+        assert act(env, "RotateLeft")[1:3] == (0, False)
+        assert act(env, "DropHeldObject")[1:3] == (13, True)
+
+
 def test_blueprints_can_be_edited_and_lose_their_unusable_scenes(unity):
     with ITHOREnv(config_override={"tasks": tasks()}) as env:
         (blueprint,) = env.task_blueprints
@@ -210,9 +232,9 @@ def test_the_households_objects_can_be_pointed_at_and_its_task_finished(househol
         ("env.current_scene = 'FloorPlan2'", AttributeError, "forced_scene"),
         ("env.task = None", AttributeError, "task"),
         ("env.action_idx_to_name[0] = 'LookUp'", TypeError, "assignment"),
-        ("env.reward_handler", AttributeError, "in a wrapper"),
+        ("env.reward_handler", AttributeError, "a wrapper"),
         ("type('Mine', (ITHOREnv,), {'_randomize_scene': print})()", TypeError, "Mine has"),
-        ("type('Mine', (task_classes.WatchTV,), {'_reset_preprocess': 0})()", TypeError, "set_up"),
+        ("type('Mine', (task_classes.WatchTV,), {'get_reward_handler': 0})()", TypeError, "Mine"),
         ("ITHOREnv('absent.yaml')", (OSError, ValueError), "absent.yaml"),
         ("ITHOREnv(None, {'tasks': tasks('Dust')})", task_classes.UnknownTaskTypeError, "Dust"),
         ("wrappers.SingleTaskWrapper(env)", wrappers.MoreThanOneTaskBlueprintError, "not 2"),

@@ -63,7 +63,7 @@ class HouseholdSimulator:
     def frame(self) -> np.ndarray:
         return self.last_event.frame
 
-    def lay_out(self, task: HouseholdTask, scene: str, rng: np.random.Generator) -> Metadata:
+    def lay_out(self, task: HouseholdTask, scene: str, rng: np.random.Generator) -> None:
         """Enter a room that is set up for the task."""
         varied, lens = self._config.scene_randomization, self._controls.lens
         key = repr((type(task), task.graph)), scene
@@ -74,7 +74,7 @@ class HouseholdSimulator:
         x, z, yaw = rng.choice(start.poses) if varied.random_agent_spawn else start.poses[0]
         world = look(carry(_padded(start).moved(x=x, z=z, yaw=yaw)), lens)
         self._room, self._labels = HostRoom(world, start.labels, lens), start.labels
-        return self.send("Done")
+        self.send("Done")
 
     def step(self, action: str | Mapping[str, Any], **arguments: Any) -> Event:
         command = ({"action": action} if isinstance(action, str) else dict(action)) | arguments

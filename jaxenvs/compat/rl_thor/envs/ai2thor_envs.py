@@ -9,11 +9,12 @@ import gymnasium
 import numpy as np
 
 from envs_thor_bridge import gymnasium_env
+from envs_thor_bridge.unity.randomization import randomize
 from jaxenvs.compat.refusals import Refusing, by_name
 from jaxenvs.compat.rl_thor import settings
 from jaxenvs.compat.rl_thor.envs.actions import EnvActionName
 from jaxenvs.compat.rl_thor.envs.tasks.tasks import ALL_TASKS, CustomGraphTask, UnknownTaskTypeError
-from jaxenvs.compat.rl_thor.envs.tasks.tasks_interface import TaskBlueprint
+from jaxenvs.compat.rl_thor.envs.tasks.tasks_interface import GraphTask, TaskBlueprint
 from jaxenvs.compat.rl_thor.household import HouseholdSimulator
 from jaxenvs.thor.config.loading import ConfigPath, make_blueprints
 from jaxenvs.thor.config.scenes import match_scene
@@ -60,7 +61,7 @@ class ITHOREnv(Refusing, gymnasium_env.ITHOREnv, BaseAI2THOREnv):
             " _sample_scene_and_reset_controller_task_reward": (
                 "Give reset the options forced_task_idx and forced_scene."
             ),
-            "reward_handler": "Change the reward in a wrapper, from info['task_advancement'].",
+            "reward_handler": "Override the task's compute_task_advancement(), or use a wrapper.",
             "_identify_target_object": "Turn target_closest_object off, and give coordinates.",
         }
     )
@@ -139,7 +140,9 @@ class ITHOREnv(Refusing, gymnasium_env.ITHOREnv, BaseAI2THOREnv):
         return self._get_full_observation(self._frame.copy())
 
     def _info(self, task_info: dict[str, Any], restarted: bool) -> dict[str, Any]:
-        return super()._info(task_info, restarted) | {"task_type": type(self._task).__name__}
+        info = super()._info(task_info, restarted)
+        info["is_success"] = bool(task_info and self._is_complete)
+        return info | {"task_type": type(self._task).__name__}
 
     def _act(self, action: dict[str, Any]) -> None:
         self._metadata = self.last_event.metadata  # A script may have used the controller since.
@@ -188,9 +191,34 @@ class ITHOREnv(Refusing, gymnasium_env.ITHOREnv, BaseAI2THOREnv):
                 scenes[0] = self._draw_scene(self._task_index, str(error))
 
     def _lay_out(self, scene: str, rng: np.random.Generator) -> Metadata:
-        if isinstance(self._simulator, HouseholdSimulator):
-            return self._simulator.lay_out(self._task, scene, rng)
-        return super()._lay_out(scene, rng)
+        task, simulator = self._task, self._simulator
+        has_own = type(task)._reset_preprocess is not GraphTask._reset_preprocess
+        if isinstance(simulator, HouseholdSimulator):
+            if has_own and task.has_setup:
+                raise TypeError(
+                    f"A household room comes set up for {task.name}, so _reset_preprocess cannot"
+                    " replace that. Subclass CustomGraphTask."
+                )
+            simulator.lay_out(task, scene, rng)
+        elif has_own:
+            randomize(self.config.scene_randomization, rng, simulator.load(scene), simulator.send)
+        else:
+            super()._lay_out(scene, rng)  # which restarts Unity if it fails meanwhile
+        if has_own and not task._reset_preprocess(self.controller):
+            raise IncompatibleSceneError("The task's _reset_preprocess turned it down.")
+        return self.last_event.metadata
+
+    def _bind(self) -> tuple[Scorer, bool]:
+        fits, _, is_solved, _ = self._task.reset(self.controller)
+        if not fits:
+            raise IncompatibleSceneError(self._task._why_not)
+        self._metadata = self.last_event.metadata
+        return self._task._scorer, is_solved
+
+    def _evaluate(self, scorer: Scorer) -> dict[str, Any]:
+        scored = self._task.compute_task_advancement(self.last_event, self.controller.last_action)
+        self._advancement, self._is_complete, task_info = scored
+        return task_info | {"task_advancement": self._advancement}
 
 
 def _blueprint(task_type: Any, args: dict[str, Any], scenes: list[str]) -> TaskBlueprint:

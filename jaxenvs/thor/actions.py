@@ -114,7 +114,7 @@ _ACTIONS = [
     _forcible("UseUpObject", "use_up", "canBeUsedUp"),
 ]
 
-ACTION_NAMES = tuple(action.name for action in _ACTIONS)
+COMMAND_OF = {action.name: action.command for action in _ACTIONS}
 # The flag that the target of each command needs.
 TARGET_FLAGS = {action.command: action.target for action in _ACTIONS if action.target}
 

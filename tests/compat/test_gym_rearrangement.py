@@ -51,7 +51,8 @@ def pair(kind=Rearrangement, **options):
 def middle_of(picture, channel):
     """The row and column of the pixels that have only this primary colour."""
     others = np.delete(picture, channel, -1).max(-1)
-    return np.argwhere((picture[..., channel] > 100) & (others < 50)).mean(0)
+    pixels = np.argwhere((picture[..., channel] > 100) & (others < 50))
+    return pixels.mean(0) if len(pixels) else np.full(2, np.nan)
 
 
 def test_the_readmes_loop_has_four_values_and_the_originals_episode(make):
@@ -165,9 +166,9 @@ def test_the_true_goal_can_be_pictured():
 def test_goals_are_in_pictures_only_after_a_render():
     for visual_targets in (True, False):
         env = pair(visual_targets=visual_targets)
-        before = env.get_image(SIDE, SIDE, "table_camera")
+        before = env.get_image(SIDE, SIDE, "external_camera_0")
         env.render("rgb_array", SIDE, SIDE)
-        assert (env.get_image(SIDE, SIDE, "table_camera") != before).any() == visual_targets
+        assert (env.get_image(SIDE, SIDE, "external_camera_0") != before).any() == visual_targets
 
 
 def test_the_free_camera_can_be_moved():
@@ -208,11 +209,11 @@ def test_answers_are_true_of_the_pictures_and_are_written(transform, tmp_path):
     for _ in range(12):
         obs = env.reset()
         place = middle_of(obs["img_obs"], 0)  # of the red cube
-        for answer, side in zip(obs["answer"][1:3], (place - SIDE / 2) * [1, -1], strict=True):
+        for question, side in enumerate((place - SIDE / 2) * [1, -1], 1):
             if abs(side) > SIDE / 8:
-                assert answer[-2:].tolist() == [side > 0, side < 0]
-                seen.add(side > 0)
-    assert seen == {True, False}
+                assert obs["answer"][question, -2:].tolist() == [side > 0, side < 0]
+                seen.add(question)
+    assert seen == {1, 2}
     obs = env.step(STILL)[0]
     with pytest.raises(SystemExit):
         env.step(STILL)
@@ -230,6 +231,8 @@ def test_pushing_has_no_script():
     assert obs["observation"][:2] == pytest.approx(first["observation"][:2], abs=3e-3)
     assert (reward, done, info) == (-1, False, {"is_success": 0})
     assert env.compute_reward(obs["desired_goal"], obs["desired_goal"], info) == 0
+    env.target_range, env.target_offset = 0, np.array([0.1, 0, 0])
+    assert env.reset()["desired_goal"][0] == pytest.approx(env.initial_gripper_xpos[0] + 0.1)
 
 
 @pytest.mark.parametrize(
@@ -237,6 +240,7 @@ def test_pushing_has_no_script():
     [
         ("env.sim.data", AttributeError, "no mujoco-py"),
         ("env.n_object = 3", AttributeError, "Pass n_object"),
+        ("env.target_range = 0.3", AttributeError, "fix_goal"),
         ("env.viewer.cam.fixedcamid = 0", AttributeError, "fixedcamid"),
         ("env.step([0, 0, 0, float('nan')])", ValueError, "finite"),
         ("env.reward_type = 'Dense'; env.step([0] * 4)", ValueError, "reward_type"),

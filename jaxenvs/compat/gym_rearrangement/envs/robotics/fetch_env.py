@@ -10,15 +10,23 @@ from jaxenvs.fetch.scene import RESTING_HEIGHT
 
 _CLEARANCE = 0.1  # of the cube's start from the gripper
 _HIGHEST_GOAL = 0.45
+RANGES = {
+    "obj_range": 0.15,
+    "target_range": 0.15,
+    "target_offset": 0.0,
+    "target_in_the_air": False,
+    "height_offset": RESTING_HEIGHT,
+}
 
 
 class OneCube(Simulation):
-    """Draws starts and goals from `np_random`, by these attributes."""
+    """Draws starts and goals from `np_random`, by the attributes in `RANGES`."""
 
-    fix_goal = target_in_the_air = False
-    obj_range = target_range = 0.15
-    target_offset: Any = 0.0
-    height_offset = RESTING_HEIGHT
+    fix_goal = False
+
+    def _build(self, *args: Any, **kwargs: Any) -> None:
+        self._fix(**RANGES)
+        super()._build(*args, **kwargs)
 
     def _reset_sim(self) -> bool:
         if self.goal is None or not self.fix_goal:

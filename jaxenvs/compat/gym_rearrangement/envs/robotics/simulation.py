@@ -9,6 +9,7 @@ from jaxenvs.adapters.batch import NO_LIMIT
 from jaxenvs.adapters.gymnasium.single import GymnasiumEnv
 from jaxenvs.adapters.gymnasium.window import Window
 from jaxenvs.adapters.spaces import checked_vector
+from jaxenvs.compat.gym.utils import seeding
 from jaxenvs.compat.gym_rearrangement.any_gym import gym
 from jaxenvs.compat.gym_rearrangement.core.goal_env import GoalEnv
 from jaxenvs.compat.gym_rearrangement.envs.robotics.cameras_setup import FreeCamera, Viewer
@@ -71,7 +72,7 @@ class Simulation(Refusing, GoalEnv):
         )
 
     def seed(self, seed: int | None = None) -> list[int]:
-        self.np_random, seed = gym.utils.seeding.np_random(seed)
+        self.np_random, seed = seeding.np_random(seed)  # the same whichever Gym is installed
         return [seed]
 
     def reset(self) -> dict[str, np.ndarray]:

@@ -4,7 +4,7 @@ from typing import Any
 
 import numpy as np
 
-from jaxenvs.compat.gym_rearrangement.envs.robotics.fetch_env import FetchEnv
+from jaxenvs.compat.gym_rearrangement.envs.robotics.fetch_env import RANGES, FetchEnv
 from jaxenvs.core.checks import check_flag
 from jaxenvs.fetch import grid
 from jaxenvs.fetch.questions import COLOURS
@@ -22,6 +22,8 @@ class Rearrangement(FetchEnv):
         **options: `assist_reach`, for `use_reach_policy`; and `backend`, `tuned`, `threads`,
             `fused` and `look`, as in `jaxenvs.make`.
     """
+
+    _REFUSED = {**FetchEnv._REFUSED, **dict.fromkeys(RANGES, "Set fix_goal and goal.")}  # noqa: RUF012
 
     def __init__(
         self,

@@ -59,6 +59,7 @@ nav:
       - guides/lerobot.md
       - guides/writing-a-task.md
       - guides/migrating.md
+      - guides/original-scripts.md
       - guides/original-api.md
       - guides/host.md
       - guides/backends.md

@@ -38,6 +38,7 @@ COMMANDS = {
         "slippery": ("slippery:main", "whether grasps slip as the original's do"),
         "own-spread": ("own_spread:main", "how far the original drifts from itself"),
         "kernel": ("kernel:main", "whether the kernel and XLA take the same step"),
+        "mjcf": ("mjcf:main", "whether parts from MJCF files load, and rest as in MuJoCo"),
         "gradient-accuracy": ("gradients:accuracy", "gradients beside central differences"),
         "gradient-finite": ("gradients:finite", "whether every step's gradient is finite"),
         "settled-starts": ("settled_starts:main", "make the tables of disturbed starts"),

@@ -43,11 +43,20 @@ class Block(NamedTuple):
         return jax.tree.map(write, arrays, entries)
 
 
-def fold(body: Callable[[Block, T], T], start: T, length: int, count: Array | None = None) -> T:
-    """Fold over the blocks of a list, of which the first `count` entries are in use, or all."""
-    if not in_kernel():
+def fold(
+    body: Callable[[Block, T], T],
+    start: T,
+    length: int,
+    count: Array | None = None,
+    one_by_one: bool = False,
+) -> T:
+    """Fold over the blocks of a list, of which the first `count` entries are in use, or all.
+
+    With `one_by_one` XLA too has a loop, for a body that would need too much memory for them all.
+    """
+    if not (in_kernel() or one_by_one):
         return body(Block(0, length), start)
-    end = length if count is None else jnp.minimum(count[0], length)
+    end = length if count is None or not in_kernel() else jnp.minimum(count[0], length)
 
     def visit(carry: tuple[Any, T]) -> tuple[Any, T]:
         index, value = carry

@@ -47,7 +47,7 @@ def _alone(scene: Scene) -> Bucket:
 
 def program(bucket: Bucket, job: Job, *operand_types: type) -> kernel.Program:
     """A job for one world of a bucket's one scene, which takes operands of these types."""
-    layout, tables, materials = bucket.model
+    layout, *tables = bucket.model
 
     def array(*shape: int, dtype: Any = np.float32) -> Any:
         return jax.ShapeDtypeStruct((1, *shape), dtype)
@@ -72,6 +72,6 @@ def program(bucket: Bucket, job: Job, *operand_types: type) -> kernel.Program:
             return kernel.to_graph(jax.make_jaxpr(run)(*operands), assume_finite=True)
 
     # All that `graph` reads: its source, and the scene as the engine sees it.
-    contents = [(x.shape, x.dtype, x.tobytes()) for x in jax.tree.leaves((tables, materials))]
+    contents = [(x.shape, x.dtype, x.tobytes()) for x in jax.tree.leaves(tables)]
     identity = kernel.digest(_SOURCE, job.__name__, layout, contents)
     return kernel.Program(graph, kernel.sizes(operands), kernel.sizes(results), identity)

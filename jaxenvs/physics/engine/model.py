@@ -36,6 +36,7 @@ class Dimensions:
     substeps: int
     quadratic_impedance: bool
     pyramidal: bool  # whether friction cones are pyramids
+    has_frictionloss: bool
 
     @property
     def slots(self) -> int:
@@ -72,6 +73,7 @@ class Joints(NamedTuple):
     range: Table  # (2, dofs), narrowed by the margin
     softness: Table  # (7, dofs)
     inverse_weight: Table  # (2, dofs): fixed, and divided by mass_scale
+    friction: Table | None  # (3, dofs): the loss, its damping and its weight, if any dof has one
 
 
 class Actuators(NamedTuple):
@@ -95,13 +97,14 @@ class Weld(NamedTuple):
 
 
 class Geoms(NamedTuple):
-    """The paired geoms as rounded boxes, and the pairs in order of collider."""
+    """The paired geoms as rounded boxes, or the boxes round them, and the pairs by collider."""
 
     node: Table
     frame: Table  # (4, 4, geoms)
     extent: Table  # (4, geoms): half-sizes and radius
     pair: Table  # (2, pairs)
     margin: Table  # (pairs,)
+    hull: Table | None  # (geoms,): a mesh's index in `Hulls`, in scenes that have any
 
 
 class Couplings(NamedTuple):
@@ -132,12 +135,30 @@ class Materials(NamedTuple):
     watched: Table  # (touches, pairs)
 
 
+class Lists(NamedTuple):
+    """Lists of rows. Each is padded to the longest with copies of its last row."""
+
+    rows: Table  # (components, lists, length)
+    lengths: Table  # (lists,)
+
+
+class Hulls(NamedTuple):
+    """The convex hulls of all scenes' meshes, each about the middle of the box round it."""
+
+    vertices: Lists  # for each hull
+    faces: Lists  # for each hull: the outward normal, and a point
+    edges: Lists  # for each hull: both ends, then the normals of the faces to the left and right
+    spokes: Lists  # for each vertex: an edge's far end, and the normal and index of its left face
+    outlines: Table  # (3, corners, faces): each face's corners, anticlockwise from outside
+
+
 class Model(NamedTuple):
     """The tables of the scenes that one compiled program steps."""
 
     layout: Dimensions
     tables: Tables
     materials: Materials
+    hulls: Hulls | None
 
     def tables_for(self, scene_index: jax.Array) -> Tables:
         """The tables with a world axis in place of the scene axis."""

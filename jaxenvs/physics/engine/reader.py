@@ -10,6 +10,7 @@ import numpy as np
 
 from jaxenvs.physics.engine.collision.colliders import COLLIDERS, collider_for, kind_of
 from jaxenvs.physics.engine.collision.shapes import PLANE_HALF_SIZE
+from jaxenvs.physics.engine.hull_tables import bounding_box, mesh_vertices, tabulate_hulls
 from jaxenvs.physics.engine.model import (
     Actuators,
     Couplings,
@@ -28,12 +29,15 @@ from jaxenvs.physics.rotations import cross_matrix, pose_matrix
 _NEVER_TOUCHES = -1e3
 _SOME_SOFTNESS = np.array([1, 1, 0.9, 0.9, 1, 0.5, 2])
 _FREE, _HINGE = mujoco.mjtJoint.mjJNT_FREE, mujoco.mjtJoint.mjJNT_HINGE
+_MESH = mujoco.mjtGeom.mjGEOM_MESH
 
 
 def make_model(scenes: Sequence[Scene]) -> Model:
     """Pad scenes with the same cone and number of substeps to one layout."""
     layout = _layout(scenes)
-    tables, materials = zip(*(_Reader(scene, layout).read() for scene in scenes), strict=True)
+    meshes = {x.tobytes(): x for scene in scenes for x in _meshes(scene.model).values()}
+    readers = (_Reader(scene, layout, list(meshes)) for scene in scenes)
+    tables, materials = zip(*(reader.read() for reader in readers), strict=True)
 
     def stack(*leaves: np.ndarray) -> np.ndarray:
         stacked = _narrow(np.stack(leaves, -1))
@@ -42,7 +46,8 @@ def make_model(scenes: Sequence[Scene]) -> Model:
     def join(*leaves: np.ndarray) -> np.ndarray:
         return _narrow(np.concatenate(leaves, -1))[..., None]
 
-    return Model(layout, jax.tree.map(stack, *tables), jax.tree.map(join, *materials))
+    hulls = jax.tree.map(join, tabulate_hulls(list(meshes.values()))) if meshes else None
+    return Model(layout, jax.tree.map(stack, *tables), jax.tree.map(join, *materials), hulls)
 
 
 def _narrow(table: np.ndarray) -> np.ndarray:
@@ -76,7 +81,13 @@ def _layout(scenes: Sequence[Scene]) -> Dimensions:
         substeps=scenes[0].substeps,
         quadratic_impedance=bool((np.concatenate(powers) == 2).all()),
         pyramidal=models[0].opt.cone == mujoco.mjtCone.mjCONE_PYRAMIDAL,
+        has_frictionloss=any(_frictionloss(m).any() for m in models),
     )
+
+
+def _frictionloss(model: mujoco.MjModel) -> np.ndarray:
+    is_off = model.opt.disableflags & mujoco.mjtDisableBit.mjDSBL_FRICTIONLOSS
+    return model.dof_frictionloss * (not is_off)
 
 
 def _damped_blocks(models: Sequence[mujoco.MjModel]) -> tuple[tuple[int, int], ...]:
@@ -89,6 +100,12 @@ def _damped_blocks(models: Sequence[mujoco.MjModel]) -> tuple[tuple[int, int], .
 
 def _paired_geoms(model: mujoco.MjModel) -> np.ndarray:
     return np.union1d(model.pair_geom1, model.pair_geom2)
+
+
+def _meshes(model: mujoco.MjModel) -> dict[int, np.ndarray]:
+    """The vertices of each paired geom that is a mesh."""
+    geoms = _paired_geoms(model)
+    return {g: mesh_vertices(model, g) for g in geoms[model.geom_type[geoms] == _MESH].tolist()}
 
 
 def _colliders(model: mujoco.MjModel) -> np.ndarray:
@@ -134,10 +151,10 @@ def _bounds(is_limited: np.ndarray, bounds: np.ndarray) -> np.ndarray:
 
 
 class _Reader:
-    """Reads one scene into the tables of a layout."""
+    """Reads one scene into the tables of a layout. `meshes` has the vertices of each of `Hulls`."""
 
-    def __init__(self, scene: Scene, layout: Dimensions) -> None:
-        self.scene, self.model, self.layout = scene, scene.model, layout
+    def __init__(self, scene: Scene, layout: Dimensions, meshes: list[bytes]) -> None:
+        self.scene, self.model, self.layout, self.meshes = scene, scene.model, layout, meshes
         model, dofs = scene.model, layout.dofs
         self.is_object = np.isin(np.arange(model.nbody), scene.object_bodies)
         root = dofs + layout.mocaps
@@ -265,6 +282,8 @@ class _Reader:
         inner_range = model.jnt_range + model.jnt_margin[:, None] * [1, -1]
         softness = self._softness(model.jnt_solref, model.jnt_solimp)
         inverse_weight = self._split_weight(model.dof_invweight0, model.dof_bodyid)
+        _, damping, impedance, *_ = self._softness(model.dof_solref, model.dof_solimp)
+        friction = [_frictionloss(model), damping, impedance / (1 - impedance)]
         return Joints(
             armature=_pad(model.dof_armature, dofs, 1),
             damping=_pad(model.dof_damping, dofs),
@@ -273,6 +292,7 @@ class _Reader:
             range=_pad(_bounds(model.jnt_limited, inner_range)[:, joint], dofs, [-1e30, 1e30]),
             softness=_pad(softness[:, joint], dofs, _SOME_SOFTNESS),
             inverse_weight=_pad(inverse_weight, dofs, [1, 0]),
+            friction=_pad(friction, dofs) if self.layout.has_frictionloss else None,
         )
 
     def _actuators(self) -> Actuators:
@@ -330,6 +350,9 @@ class _Reader:
             return frame @ pose_matrix([0, 0, -PLANE_HALF_SIZE[2]]), np.append(PLANE_HALF_SIZE, 0)
         if kind == mujoco.mjtGeom.mjGEOM_BOX:
             return frame, np.append(size, 0)
+        if kind == _MESH:
+            middle, half_size = bounding_box(mesh_vertices(model, geom))
+            return frame @ pose_matrix(middle), np.append(half_size, 0)
         if kind == mujoco.mjtGeom.mjGEOM_CYLINDER:
             return frame, np.array([size[0], size[0], size[1], 0])
         half_length = size[1] if kind == mujoco.mjtGeom.mjGEOM_CAPSULE else 0
@@ -366,12 +389,15 @@ class _Reader:
         inverse_weight = self._split_weight(model.body_invweight0[bodies, 0], bodies).sum(1)
         carriers, couplings = _carriers(model, pair), _couplings(model)
         coupling = [couplings.index((min(both), max(both))) for both in carriers.T.tolist()]
+        hulls = {geom: self.meshes.index(x.tobytes()) for geom, x in _meshes(model).items()}
+        hull = np.array([hulls.get(geom, 0) for geom in geoms], int)
         return Geoms(
             node=_pad(self.body_node[model.geom_bodyid[geoms]], layout.geoms),
             frame=_pad(_snapped(frames), layout.geoms, np.eye(4)),
             extent=_pad(extents, layout.geoms),
             pair=by_collider(np.searchsorted(geoms, pair)),
             margin=by_collider(model.pair_margin, _NEVER_TOUCHES),
+            hull=_pad(hull, layout.geoms) if self.meshes else None,
         ), Materials(
             softness=by_collider(
                 self._softness(model.pair_solref, model.pair_solimp), _SOME_SOFTNESS

@@ -33,7 +33,13 @@ from jaxenvs.physics.engine.kinematics import (
 )
 from jaxenvs.physics.engine.model import Dimensions, Geoms, Model, Tables, Tree
 from jaxenvs.physics.engine.solver import linear, newton
-from jaxenvs.physics.engine.solver.constraints import Limits, Quadratic, add_weld, joint_limits
+from jaxenvs.physics.engine.solver.constraints import (
+    Limits,
+    Quadratic,
+    add_weld,
+    joint_friction,
+    joint_limits,
+)
 from jaxenvs.physics.engine.solver.contact_rows import contact_terms, no_contacts
 from jaxenvs.physics.interface import Inputs, PhysicsState, Report
 
@@ -91,7 +97,7 @@ def smooth_terms(
     pose: Pose,
     velocity: Array,
 ) -> tuple[Kinematics, Array, Quadratic, Limits]:
-    """The kinematics, the mass matrix, and the solver's cost but for the contacts."""
+    """The kinematics, the mass matrix, and the solver's cost but for friction and the contacts."""
     (inertia, roots), is_quadratic = constants, layout.quadratic_impedance
     kin = kinematics(tables.tree, pose, roots)
     dyn = dynamics(tables, kin, pose.position, velocity, inputs.ctrl, inertia)
@@ -129,18 +135,19 @@ def run(
         kin, mass, quadratic, limits = smooth_terms(
             layout, tables, inputs, constants, pose, velocity
         )
+        friction = joint_friction(tables.joints, velocity, inputs.mass_scale)
         terms, touching = no_contacts(model, worlds), None
         if sum(layout.near_pairs):
-            ranking, contacts = _collide(layout, tables.geoms, kin.frames, ranking, index)
+            ranking, contacts = _collide(model, tables.geoms, kin.frames, ranking, index)
             terms = contact_terms(
                 model, tables.couplings, scene_index, contacts, kin, velocity, inputs
             )
             touching = Touching(ranking.pair, ranking.geoms, ranking.margin, contacts.selection)
         inertia = dot(mass, np.eye(layout.dofs, dtype=np.float32)[..., None])
-        qacc, touch, residual = newton.solve(quadratic, limits, terms, inertia, warmstart)
+        qacc, touch, residual = newton.solve(quadratic, limits, friction, terms, inertia, warmstart)
         record = None
         if is_recorded:
-            balance = newton.balance(quadratic, limits, terms.rows, qacc, residual)
+            balance = newton.balance(quadratic, limits, friction, terms.rows, qacc, residual)
             record = Record(pose, velocity, qacc, balance, touching)
         pose, velocity = integrate(layout, tables, pose, velocity, mass, qacc)
         overflow = report.overflow | ranking.overflow | (terms.rows.used > layout.slots)
@@ -159,9 +166,10 @@ def run(
 
 
 def _collide(
-    layout: Dimensions, geoms: Geoms, frames: Array, ranking: Ranking, substep: Array
+    model: Model, geoms: Geoms, frames: Array, ranking: Ranking, substep: Array
 ) -> tuple[Ranking, Contacts]:
     """The ranking, made anew if that is due, and the contacts among its pairs."""
+    layout = model.layout
     with jax.named_scope("broad_phase"):
         placed = place_geoms(geoms, frames)
         travel = travel_since(ranking, layout, geoms, placed)
@@ -174,7 +182,7 @@ def _collide(
 
         ranking = lax.cond(is_due.any(), ranked, lambda: ranking)
     with jax.named_scope("narrow_phase"):
-        return ranking, find_contacts(layout, ranking, placed, jnp.where(is_due, 0, travel))
+        return ranking, find_contacts(model, geoms, ranking, placed, jnp.where(is_due, 0, travel))
 
 
 def _damped(mass: Array, damping: Array, qacc: Array, trees: Sequence[tuple[int, int]]) -> Array:

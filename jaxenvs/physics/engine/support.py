@@ -5,10 +5,11 @@ from typing import Any
 import mujoco
 import numpy as np
 
+from jaxenvs.physics.engine.hull_tables import hull_size, mesh_vertices
 from jaxenvs.physics.interface import Scene
 
 _GEOM = mujoco.mjtGeom
-_KINDS = ("PLANE", "BOX", "SPHERE", "CAPSULE", "CYLINDER")
+_KINDS = ("PLANE", "BOX", "SPHERE", "CAPSULE", "CYLINDER", "MESH")
 _SHAPES = [int(getattr(_GEOM, f"mjGEOM_{kind}")) for kind in _KINDS]
 _OFF = mujoco.mjtDisableBit
 _HARMLESS_FLAGS = sum(
@@ -32,7 +33,6 @@ _MUST_BE_ZERO = (
     "actuator_delay",
     "body_gravcomp",
     "dof_dampingpoly",
-    "dof_frictionloss",
     "geom_surfacevel",
     "jnt_actfrclimited",
     "jnt_springyield",
@@ -42,6 +42,7 @@ _MUST_BE_ZERO = (
 )
 MAX_DOFS = 128
 MAX_PAIRS = 4096
+MAX_HULL_VERTICES = 64
 # A kernel's solver is unrolled. Past this size it gains too little to repay its compilation.
 _MOST_KERNEL_DOFS = 72
 
@@ -65,7 +66,10 @@ def unsupported_features(scene: Scene) -> list[str]:
 
 def _features(scene: Scene) -> dict[str, Any]:
     model, option = scene.model, scene.model.opt
-    paired = model.geom_type[np.stack([model.pair_geom1, model.pair_geom2])]
+    geoms = np.stack([model.pair_geom1, model.pair_geom2])
+    paired = model.geom_type[geoms]
+    meshes = np.unique(geoms[paired == _GEOM.mjGEOM_MESH])
+    largest_hull = max((hull_size(mesh_vertices(model, geom)) for geom in meshes), default=0)
     is_free = model.jnt_type == mujoco.mjtJoint.mjJNT_FREE
     is_joint = model.actuator_trntype == mujoco.mjtTrn.mjTRN_JOINT
     is_weld = (model.eq_type == mujoco.mjtEq.mjEQ_WELD) & (
@@ -109,9 +113,11 @@ def _features(scene: Scene) -> dict[str, Any]:
             or np.isin(welded, scene.object_bodies).any()
         ),
         "contacts from contype and conaffinity (only explicit pairs)": automatic,
-        "paired geoms (only planes, spheres, capsules, cylinders and boxes)": ~np.isin(
+        "paired geoms (only planes, spheres, capsules, cylinders, boxes and meshes)": ~np.isin(
             paired, _SHAPES
         ),
+        f"hull of {largest_hull} vertices (at most {MAX_HULL_VERTICES}, to which a <mesh>'s"
+        " maxhullvert can cut it)": largest_hull > MAX_HULL_VERTICES,
         "condim (only 1, 3 and 4)": model.pair_dim > 4,
         "anisotropic friction": model.pair_friction[:, 0] != model.pair_friction[:, 1],
     } | {name: getattr(model, name) for name in _MUST_BE_ZERO}

@@ -1,10 +1,12 @@
 """Solid meshes, ellipsoids and margins from MJCF files."""
 
+import jax
 import mujoco
 import numpy as np
 import pytest
 
-from jaxenvs.metaworld import parts
+import jaxenvs
+from jaxenvs.metaworld import Outcome, Task, Variations, motions, parts
 from jaxenvs.physics import Mesh
 from jaxenvs.physics.scene import parts as shapes
 from tests.metaworld.mjcf.fragments import in_a_task
@@ -58,6 +60,73 @@ def test_a_solid_mesh_is_drawn_with_its_own_triangles(write):
     model = in_a_task(part).full_model()
     assert model.mesh_facenum.tolist() == [len(RING[1])]
     assert model.geom_rgba[model.geom_dataid == 0].tolist() == [[1, 0, 0, 1]]
+
+
+def lifting(path):
+    """A task in which the expert picks up the file's body."""
+
+    class Lift(Task):
+        name, held = "lift-v0", "b"
+        variations = Variations((-0.1, 0.55), (0.1, 0.7))
+
+        def parts(self):
+            return [parts.from_mjcf(path)]
+
+        def place(self, variation):
+            return {"b": variation}
+
+        def goal(self, w):
+            return (0, 0.6, 0.2)
+
+        def objects(self, w):
+            return [w.pos("b"), w.quat("b")]
+
+        def score(self, w):
+            return Outcome(w.obj[2], w.touching & (w.obj[2] > 0.1), 0, 0, 0, 0, 0)
+
+        def expert(self, o):
+            lift = motions.move(o, o.goal, motions.CLOSE)
+            return motions.carry(o, motions.offset(o.obj, z=0.03), lift)
+
+    return {"tasks": [Lift], "goals": "fresh"}
+
+
+def prism_file(write, sides):
+    geom = '<geom type="mesh" mesh="m" condim="4" friction="1 .1 .002" mass=".1"/>'
+    mesh = meshes.asset("m", meshes.prism(sides, radius=0.02))
+    return write(
+        f'<body name="b" pos="0 .6 .02"><freejoint/>{geom}</body>', f"<asset>{mesh}</asset>"
+    )
+
+
+@pytest.mark.integration
+@pytest.mark.parametrize("tuned", [{}, pytest.param({"fused": False}, marks=pytest.mark.slow)])
+def test_the_tuned_engine_picks_up_a_hull_of_64_vertices_as_the_c_engine_does(tuned, write):
+    task, ends = lifting(prism_file(write, 32)), []
+    for options, expected in ((tuned, "mjx"), ({"backend": "native"}, "native")):
+        env, params = jaxenvs.make("MetaWorld/custom", **options, **task)
+        policy = lambda key, obs, env=env: env.expert(obs)  # noqa: E731
+        steps = jaxenvs.rollout(env, params, policy, jax.random.key(0), 8, 100)
+        assert env.backend == expected and not steps.info["overflow"].any()
+        assert steps.info["success"][-1].all()
+        ends.append(steps.obs[-1, :, 4:7])
+    np.testing.assert_allclose(*ends, atol=5e-3)  # The fingers may close on another facet.
+
+
+def test_a_larger_hull_goes_to_the_c_engine_with_a_warning(write):
+    task = lifting(prism_file(write, 33))
+    with pytest.warns(UserWarning, match='hull of 66 vertices.*maxhullvert.*"native"'):
+        assert jaxenvs.make("MetaWorld/custom", **task)[0].backend == "native"
+    with pytest.raises(ValueError, match="hull of 66 vertices"):
+        jaxenvs.make("MetaWorld/custom", backend="mjx", **task)
+
+
+@pytest.mark.integration
+def test_plain_mjx_names_the_pair_that_it_cannot_collide(write):
+    task = lifting(prism_file(write, 4))
+    with pytest.raises(ValueError, match=r"Plain MJX.*CYLINDER.*MESH"):
+        env, params = jaxenvs.make("MetaWorld/custom", backend="mjx", tuned=False, **task)
+        jaxenvs.rollout(env, params, None, jax.random.key(0), 1, 1)
 
 
 @pytest.mark.parametrize(

@@ -9,6 +9,7 @@ import mujoco
 import numpy as np
 
 from jaxenvs.physics import Inputs, PhysicsState, Report, Scene
+from tests.physics import meshes
 
 _HEAD = """<mujoco><option timestep="0.0025" cone="elliptic"/>
 <default><geom contype="0" conaffinity="0"/></default>"""
@@ -113,6 +114,34 @@ def pyramidal_workbench():
     return from_xml(
         xml.replace('type="plane" size="1 1 1"', 'type="box" size="1 1 1" pos="0 0 -1"')
     )
+
+
+@functools.cache
+def hull_workbench():
+    """Two hulls, which meet each other, a plane, boxes and a cylinder."""
+    assets = meshes.asset("cube", meshes.pebble(20)) + meshes.asset("ball", meshes.prism(4))
+    xml = workbench_xml(with_fixture=False)
+    for old, new in {
+        'type="box" size="0.03 0.02 0.025"': 'type="mesh" mesh="cube"',
+        'name="ball" size="0.02"': 'name="ball" type="mesh" mesh="ball"',
+        'name="finger" type="capsule"': 'name="finger" type="cylinder"',
+        "<worldbody>": f"<asset>{assets}</asset><worldbody>",
+    }.items():
+        xml = xml.replace(old, new)
+    return from_xml(xml)
+
+
+@functools.cache
+def stiff_workbench():
+    """Dry friction in hinges and in a free joint, some of which stick while others slip."""
+    xml = workbench_xml()
+    for old, new in {
+        'name="swing"': 'name="swing" frictionloss="3" solreffriction="0.01 1"',
+        'name="lid"': 'name="lid" frictionloss="0.05" solimpfriction="0.99 0.999 0.001"',
+        'type="free"': 'type="free" frictionloss="0.002"',
+    }.items():
+        xml = xml.replace(old, new)
+    return from_xml(xml)
 
 
 @functools.cache

@@ -83,6 +83,22 @@ def test_a_gradient_through_contact_is_that_of_the_c_engine(field):
     assert_slopes(inner(gradients(scene), direction), expected)
 
 
+@pytest.mark.parametrize(
+    "bench",
+    [
+        pytest.param(scenes.stiff_workbench, marks=pytest.mark.integration),
+        pytest.param(scenes.hull_workbench, marks=pytest.mark.slow),
+    ],
+)
+def test_so_is_a_gradient_through_dry_friction_or_hulls(bench):
+    scene = bench()
+    operands = rummage(scene, WORLDS)
+    for field in ("qpos", "qvel", "mass_scale"):
+        direction = along(field, operands)
+        expected = c_slopes(scene, operands, direction, weights_for(operands[0]))
+        assert_slopes(inner(gradients(scene), direction), expected)
+
+
 def test_the_warm_start_has_no_gradient():
     assert not gradients(scenes.workbench())[0].qacc_warmstart.any()
 

@@ -39,12 +39,12 @@ def forward(scene, states, inputs, with_constraints=False):
         found |= {"weld_force": quadratic.force - dyn.force}
         if with_constraints:
             ranking = rank_pairs(model.layout, tables.geoms, placed)
-            contacts = find_contacts(model.layout, ranking, placed, 0 * placed[0, 0])
+            contacts = find_contacts(model, tables.geoms, ranking, placed, 0 * placed[0, 0])
             index = jnp.zeros_like(contacts.used)
             terms = contact_terms(model, tables.couplings, index, contacts, kin, state.qvel, inputs)
             limits = joint_limits(tables.joints, pose.position, state.qvel, inputs.mass_scale, True)
             inertia = jnp.diagonal(dyn.mass).T
-            qacc = newton.solve(quadratic, limits, terms, inertia, state.qacc_warmstart).qacc
+            qacc = newton.solve(quadratic, limits, None, terms, inertia, state.qacc_warmstart).qacc
             found |= {"qacc": qacc, "contacts": contacts.used}
         return jax.tree.map(lambda x: jnp.moveaxis(x, -1, 0), found)
 

@@ -65,12 +65,25 @@ def test_a_scale_acts_as_it_does_in_the_c_engine(stepped, scale):
 
 
 @pytest.mark.integration
-def test_pyramidal_cones_follow_the_c_engine():
-    scene = scenes.pyramidal_workbench()
+@pytest.mark.parametrize(
+    "bench", [scenes.pyramidal_workbench, scenes.hull_workbench, scenes.stiff_workbench]
+)
+def test_pyramidal_cones_hulls_and_dry_friction_follow_the_c_engine(bench):
+    scene = bench()
     state, report = batched(scene)(FIRST, *rummage(scene, WORLDS))
     expected, expected_report = c_steps(scene, *rummage(scene, WORLDS))
     assert_follows(state, expected)
     assert (report.touch == expected_report.touch).mean() > 0.98
+
+
+@pytest.mark.slow
+def test_xla_steps_a_mix_of_scenes_with_and_without_hulls_and_dry_friction():
+    mix = scenes.stiff_workbench(), scenes.hull_workbench(), scenes.other_workbench()
+    own = [rummage(scene, WORLDS) for scene in mix]
+    step = jax.jit(jax.vmap(tuned(*mix, fused=False)))
+    for index, (scene, operands) in enumerate(zip(mix, own, strict=True)):
+        result = jax.device_get(step(FIRST + index, *padded(operands, own[0])))
+        assert_follows(result[0], padded(c_steps(scene, *operands), result)[0])
 
 
 def test_a_world_does_not_depend_on_its_neighbours(stepped):

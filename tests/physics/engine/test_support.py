@@ -6,6 +6,8 @@ import pytest
 
 from jaxenvs.physics import make_stepper
 from jaxenvs.physics.engine.buckets import group_scenes
+from jaxenvs.physics.engine.support import unsupported_features
+from tests.physics import meshes
 from tests.physics.engine import scenes
 
 
@@ -21,7 +23,6 @@ from tests.physics.engine import scenes
         ('name="cube" type="box"', 'name="cube" type="ellipsoid"', "paired geoms"),
         ('condim="4"', 'condim="6"', "condim"),
         ('friction="0.7 0.7', 'friction="0.7 0.2', "anisotropic"),
-        ('name="swing"', 'name="swing" frictionloss="1"', "dof_frictionloss"),
         ('name="block"', 'name="block" gravcomp="1"', "body_gravcomp"),
         ('<joint name="lid" axis="0 1 0" range="-20 40"', '<joint type="ball"', "ball joints"),
         ('<position joint="grip"', '<position timeconst="1" joint="grip"', "actuators"),
@@ -34,6 +35,15 @@ def test_an_unsupported_feature_is_named(old, new, named):
     assert old in xml
     with pytest.raises(ValueError, match=f"{named}.*tuned=False"):
         make_stepper([scenes.from_xml(xml.replace(old, new))], "mjx")
+
+
+@pytest.mark.parametrize(("vertices", "is_taken"), [(64, True), (65, False)])
+def test_a_hull_may_have_64_vertices_whatever_lies_inside_it(vertices, is_taken):
+    mesh = meshes.asset("m", [*meshes.pebble(vertices), *meshes.pebble(100) / 3])
+    xml = scenes.workbench_xml().replace("<worldbody>", f"<asset>{mesh}</asset><worldbody>")
+    xml = xml.replace('name="ball" size="0.02"', 'name="ball" type="mesh" mesh="m"')
+    named = [feature[:19] for feature in unsupported_features(scenes.from_xml(xml))]
+    assert named == ([] if is_taken else ["hull of 65 vertices"])
 
 
 def test_only_scenes_of_similar_size_and_equal_substeps_share_a_program():

@@ -1,6 +1,6 @@
 """The colliders, and which of them takes a pair."""
 
-from collections.abc import Callable
+from collections.abc import Callable, Sequence
 from functools import partial
 
 import jax
@@ -8,21 +8,31 @@ import jax.numpy as jnp
 import mujoco
 import numpy as np
 
-from jaxenvs.physics.engine.algebra import Array, indices
+from jaxenvs.physics.engine.algebra import Array, indices, take
 from jaxenvs.physics.engine.collision.boxes import box_box, row_at
 from jaxenvs.physics.engine.collision.capsules import capsule_box, capsule_capsule
 from jaxenvs.physics.engine.collision.cylinders import CYLINDER_POINTS, LEAST_TILT, cylinder_box
+from jaxenvs.physics.engine.collision.hulls import box_hull, capsule_hull, cylinder_hull, hull_hull
+from jaxenvs.physics.engine.collision.patches import OVERLAP_POINTS
 from jaxenvs.physics.engine.collision.round_cylinders import (
     PATCH_POINTS,
     capsule_cylinder,
     cylinder_cylinder,
 )
-from jaxenvs.physics.engine.collision.shapes import Manifold, Shape
+from jaxenvs.physics.engine.collision.shapes import Hull, Manifold, Shape
+from jaxenvs.physics.engine.model import Hulls
 
 Collider = Callable[[Shape, Shape, Array], Manifold]
 _TIE = 1e-8  # metres; of points as deep as each other, the first is taken
 _GEOM = mujoco.mjtGeom
-_CAPSULE, _CYLINDER, _BOX = range(3)  # kinds of shape, in the order that a collider takes them
+# The kinds of shape, in the order that a collider takes them.
+_CAPSULE, _CYLINDER, _BOX, _HULL = range(4)
+_HULL_COLLIDERS = {
+    _CAPSULE: capsule_hull,
+    _CYLINDER: cylinder_hull,
+    _BOX: box_hull,
+    _HULL: hull_hull,
+}
 
 
 def _deepest(collider: Collider, first: Shape, second: Shape, margin: Array) -> Manifold:
@@ -47,23 +57,35 @@ _TABLE: dict[tuple[int, int, bool], tuple[Collider, int]] = {
     (_CYLINDER, _BOX, True): (partial(_deepest, partial(cylinder_box, level=LEAST_TILT)), 1),
     (_CAPSULE, _CYLINDER, True): (partial(_deepest, capsule_cylinder), 1),
     (_CYLINDER, _CYLINDER, True): (partial(_deepest, cylinder_cylinder), 1),
+    **{(kind, _HULL, False): (x, OVERLAP_POINTS) for kind, x in _HULL_COLLIDERS.items()},
+    **{(kind, _HULL, True): (partial(_deepest, x), 1) for kind, x in _HULL_COLLIDERS.items()},
 }
 # Jitted, so that all scenes share one trace of each.
 COLLIDERS = [jax.jit(collider, inline=True) for collider, _ in _TABLE.values()]
 POINTS = tuple(points for _, points in _TABLE.values())
 
 
+def with_hulls(
+    collider: int, shapes: Sequence[Shape], pair: Array, hull_of: Array | None, hulls: Hulls | None
+) -> Sequence[Shape]:
+    """The `pair_shapes` as this collider needs them. `hull_of` is `Geoms.hull`."""
+    return [
+        shape._replace(hull=Hull(hulls, take(hull_of, geom))) if hulls and kind == _HULL else shape
+        for kind, shape, geom in zip(list(_TABLE)[collider][:2], shapes, pair, strict=True)
+    ]
+
+
 def kind_of(geom_type: np.ndarray) -> np.ndarray:
     """A sphere is a capsule of no length, and a plane is the top of a box."""
     is_round = np.isin(geom_type, [int(_GEOM.mjGEOM_SPHERE), int(_GEOM.mjGEOM_CAPSULE)])
-    return np.where(
-        is_round, _CAPSULE, np.where(geom_type == _GEOM.mjGEOM_CYLINDER, _CYLINDER, _BOX)
-    )
+    tests = [is_round, geom_type == _GEOM.mjGEOM_CYLINDER, geom_type == _GEOM.mjGEOM_MESH]
+    return np.select(tests, [_CAPSULE, _CYLINDER, _HULL], _BOX)
 
 
 def collider_for(model: mujoco.MjModel, geom_types: np.ndarray) -> int:
     """The index in `COLLIDERS` of the one for two types of geom in this model."""
     first, second = sorted(kind_of(geom_types).tolist())
-    is_convex_pair = _CYLINDER in (first, second) and int(_GEOM.mjGEOM_PLANE) not in geom_types
+    has_plane = int(_GEOM.mjGEOM_PLANE) in geom_types
+    is_convex_pair = bool({_CYLINDER, _HULL} & {first, second}) and not has_plane
     has_one_point = bool(model.opt.disableflags & mujoco.mjtDisableBit.mjDSBL_MULTICCD)
     return list(_TABLE).index((first, second, is_convex_pair and has_one_point))

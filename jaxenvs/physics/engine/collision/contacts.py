@@ -14,9 +14,9 @@ from jaxenvs.core.transforms.xla import stored
 from jaxenvs.physics.engine.algebra import Array, indices, take, total
 from jaxenvs.physics.engine.blocks import Block, fold, skip_unless, unfilled
 from jaxenvs.physics.engine.collision.broad_phase import Ranking, may_touch
-from jaxenvs.physics.engine.collision.colliders import COLLIDERS, POINTS
+from jaxenvs.physics.engine.collision.colliders import COLLIDERS, POINTS, with_hulls
 from jaxenvs.physics.engine.collision.shapes import pair_shapes
-from jaxenvs.physics.engine.model import Dimensions
+from jaxenvs.physics.engine.model import Geoms, Model
 
 _WORD = 16  # candidates whose activity is packed in one integer
 
@@ -77,9 +77,11 @@ class Contacts(NamedTuple):
         return Contact(rows[1].astype(jnp.int32), rows[0], rows[2:5], rows[5:])
 
 
-def find_contacts(layout: Dimensions, ranking: Ranking, placed: Array, travel: Array) -> Contacts:
+def find_contacts(
+    model: Model, geoms: Geoms, ranking: Ranking, placed: Array, travel: Array
+) -> Contacts:
     """The contacts among the ranked pairs, given `travel_since` their ranking."""
-    worlds = placed.shape[-1]
+    layout, worlds = model.layout, placed.shape[-1]
 
     def collide(collider: int, block: Block, table: Array) -> Array:
         pairs = Block(sum(layout.near_pairs[:collider]) + block.start, block.size)
@@ -87,8 +89,9 @@ def find_contacts(layout: Dimensions, ranking: Ranking, placed: Array, travel: A
         points = Block(earlier + block.start * POINTS[collider], block.size * POINTS[collider])
 
         def with_points() -> Array:
-            margin = pairs.read(ranking.margin)
-            found = COLLIDERS[collider](*pair_shapes(placed, pairs.read(ranking.geoms)), margin)
+            margin, both = pairs.read(ranking.margin), pairs.read(ranking.geoms)
+            shapes = with_hulls(collider, pair_shapes(placed, both), both, geoms.hull, model.hulls)
+            found = COLLIDERS[collider](*shapes, margin)
             rows = [found.distance[None] - margin, pairs.read(ranking.pair)[None, None], *found[1:]]
             shape = found.distance.shape
             rows = [jnp.broadcast_to(x.astype(jnp.float32), (len(x), *shape)) for x in rows]

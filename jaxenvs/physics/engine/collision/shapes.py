@@ -6,19 +6,28 @@ import jax.numpy as jnp
 import numpy as np
 
 from jaxenvs.physics.engine.algebra import Array, dot, take
-from jaxenvs.physics.engine.model import Geoms
+from jaxenvs.physics.engine.model import Geoms, Hulls
+
+
+class Hull(NamedTuple):
+    """Which hull each of some shapes is."""
+
+    tables: Hulls
+    which: Array
 
 
 class Shape(NamedTuple):
     """Boxes with rounded edges, in the global frame.
 
-    A capsule or a cylinder lies along its last axis. A cylinder is given as the box round it.
+    A capsule or a cylinder lies along its last axis. A cylinder or a hull is given as the box
+    round it.
     """
 
     axes: Array  # (3, 3, ...), one in each row
     size: Array  # (3, ...), half-sizes
     center: Array  # (3, ...)
     radius: Array
+    hull: Hull | None = None
 
 
 class Manifold(NamedTuple):

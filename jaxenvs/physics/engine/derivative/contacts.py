@@ -15,7 +15,7 @@ import numpy as np
 from jaxenvs.core.transforms.derivatives import Vector, floats, known, linear_map, with_tangents
 from jaxenvs.physics.engine.algebra import Array, dot, indices, take, total
 from jaxenvs.physics.engine.blocks import Block, fold, skip_unless
-from jaxenvs.physics.engine.collision.colliders import COLLIDERS, POINTS
+from jaxenvs.physics.engine.collision.colliders import COLLIDERS, POINTS, with_hulls
 from jaxenvs.physics.engine.collision.contacts import Contact
 from jaxenvs.physics.engine.collision.shapes import pair_shapes, place_geoms
 from jaxenvs.physics.engine.derivative.autodiff import pull, push
@@ -28,6 +28,7 @@ from jaxenvs.physics.interface import Inputs
 
 class _Fixed(NamedTuple):
     scene_index: Array
+    hull_of: Array | None  # as `Geoms.hull`
     touching: Touching
     residual: Array  # (rows, slots)
     wrenches: Array  # (6, couplings)
@@ -53,7 +54,10 @@ def contact_gradient(
     assert record.touching is not None
     jacobian, motion = contact_rows.couple(tables.couplings, kin, velocity)
     accelerations = dot(jacobian, record.qacc[None, None], 2)
-    fixed = _Fixed(scene_index, record.touching, record.balance.residual, record.balance.wrenches)
+    balance = record.balance
+    fixed = _Fixed(
+        scene_index, tables.geoms.hull, record.touching, balance.residual, balance.wrenches
+    )
     moving = _Moving(place_geoms(tables.geoms, kin.frames), motion, accelerations, inputs)
 
     def forward(point: Any, tangents: Vector) -> Vector:
@@ -120,10 +124,12 @@ def _wrenches(
         return array if pairs.size == 1 else listed(array[..., None, :, :])
 
     pair, margin = pairs.read(fixed.touching.pair), pairs.read(fixed.touching.margin)
-    shapes = pair_shapes(moving.placed, pairs.read(fixed.touching.geoms))
+    geoms = pairs.read(fixed.touching.geoms)
+    shapes = pair_shapes(moving.placed, geoms)
     # A pair that touches in another world only may be padding here, with no size and no slope.
     touches = (slots >= 0).any(0)
-    first, second = jax.tree.map(lambda x: known(x, jnp.where(touches, x, 0)), shapes)
+    shapes = jax.tree.map(lambda x: known(x, jnp.where(touches, x, 0)), shapes)
+    first, second = with_hulls(collider, shapes, geoms, fixed.hull_of, model.hulls)
     distance, point, normal = COLLIDERS[collider](first, second, margin)
 
     slots = listed(slots)

@@ -18,6 +18,7 @@ from jaxenvs.physics.engine.derivative.contacts import contact_gradient
 from jaxenvs.physics.engine.kinematics import Pose, join_qpos, split_qpos
 from jaxenvs.physics.engine.model import Model, Tables
 from jaxenvs.physics.engine.solver import linear
+from jaxenvs.physics.engine.solver.constraints import joint_friction
 from jaxenvs.physics.engine.solver.newton import Balance
 from jaxenvs.physics.engine.step import (
     Record,
@@ -101,6 +102,8 @@ def _substep(
     )
     gradient = matvec(quadratic.matrix, record.qacc) - quadratic.force
     gradient += jnp.where(record.balance.limits > 0, limits.scale * limits.residual(record.qacc), 0)
+    if (friction := joint_friction(tables.joints, velocity, inputs.mass_scale)) is not None:
+        gradient += friction.derivatives(record.qacc)[0]
     if record.touching is not None:
         gradient += contact_gradient(model, tables, scene_index, record, kin, velocity, inputs)
     qacc = _solution(record.qacc, record.balance, gradient)

@@ -1,6 +1,7 @@
-"""The weld and the joint limits, as terms of the solver's cost.
+"""The weld, the joint limits and the joints' dry friction, as terms of the solver's cost.
 
-MuJoCo: `mj_instantiateEquality`, `mj_instantiateLimit` and `mj_referenceConstraint`.
+MuJoCo: `mj_instantiateEquality`, `mj_instantiateLimit`, `mj_instantiateFriction` and
+`mj_referenceConstraint`.
 """
 
 from typing import NamedTuple
@@ -41,6 +42,21 @@ class Limits(NamedTuple):
     def residual(self, qacc: Array) -> Array:
         """Negative where a limit pushes."""
         return self.scale * qacc - self.target
+
+
+class Friction(NamedTuple):
+    """For each dof, a Huber cost, whose slope is `weight * (qacc - target)` up to the `loss`."""
+
+    weight: Array  # (dofs,)
+    target: Array  # (dofs,)
+    loss: Array  # (dofs,)
+
+    def derivatives(self, qacc: Array) -> tuple[Array, Array]:
+        """The cost's slope, and its curvature, which is zero where the dof slips."""
+        holding = self.weight * (qacc - self.target)
+        sticks = jnp.abs(holding) < self.loss
+        slope = jnp.where(sticks, holding, sign(holding) * self.loss)
+        return slope, jnp.where(sticks, self.weight, 0)
 
 
 def spring(softness: Array, violation: Array, is_quadratic: bool) -> tuple[Array, Array, Array]:
@@ -107,3 +123,11 @@ def joint_limits(
     weight /= inverse_weight(joints.inverse_weight, mass_scale)
     scale = jnp.where(distance < 0, lax.sqrt(weight), 0)
     return Limits(scale * inwards, scale * (-stiffness * distance - damping * inwards * velocity))
+
+
+def joint_friction(joints: Joints, velocity: Array, mass_scale: Array) -> Friction | None:
+    if joints.friction is None:
+        return None
+    loss, damping, weight = joints.friction
+    weight = weight / inverse_weight(joints.inverse_weight, mass_scale)
+    return Friction(weight, -damping * velocity, jnp.broadcast_to(loss, velocity.shape))

@@ -13,10 +13,10 @@ import jax.numpy as jnp
 from jax import lax
 
 from jaxenvs.core.transforms.xla import Platform, in_kernel, platform, stored
-from jaxenvs.physics.engine.algebra import Array, dot, matvec, take_worlds, total
+from jaxenvs.physics.engine.algebra import Array, dot, indices, matvec, take_worlds, total
 from jaxenvs.physics.engine.blocks import Block
 from jaxenvs.physics.engine.solver import line_search, linear
-from jaxenvs.physics.engine.solver.constraints import Limits, Quadratic
+from jaxenvs.physics.engine.solver.constraints import Friction, Limits, Quadratic
 from jaxenvs.physics.engine.solver.contact_rows import ContactTerms, Rows
 
 MAX_ITERATIONS = 20
@@ -51,6 +51,7 @@ class _Cost(NamedTuple):
 
     matrix: Array  # (dofs, dofs), of the quadratic part
     limits: Limits
+    friction: Friction | None
     rows: Rows
     inertia: Array  # (dofs,): the mass matrix's diagonal
 
@@ -72,10 +73,16 @@ class _Progress(NamedTuple):
 
 @jax.named_scope("solver")
 def solve(
-    quadratic: Quadratic, limits: Limits, contacts: ContactTerms, inertia: Array, warmstart: Array
+    quadratic: Quadratic,
+    limits: Limits,
+    friction: Friction | None,
+    contacts: ContactTerms,
+    inertia: Array,
+    warmstart: Array,
 ) -> Solution:
-    """Minimise the sum of the three costs. `inertia` is the diagonal of the mass matrix."""
-    cost, worlds = _Cost(quadratic.matrix, limits, contacts.rows, inertia), warmstart.shape[-1]
+    """Minimise the sum of the four costs. `inertia` is the diagonal of the mass matrix."""
+    cost = _Cost(quadratic.matrix, limits, friction, contacts.rows, inertia)
+    worlds = warmstart.shape[-1]
     rows, at_warmstart = cost.rows, cost.rows.project(warmstart)
     residual = rows.map(lambda block: at_warmstart(block) - block.read(contacts.target))
     point = _Point(warmstart, matvec(cost.matrix, warmstart) - quadratic.force, residual)
@@ -103,10 +110,15 @@ def solve(
 
 
 def balance(
-    quadratic: Quadratic, limits: Limits, rows: Rows, qacc: Array, residual: Array
+    quadratic: Quadratic,
+    limits: Limits,
+    friction: Friction | None,
+    rows: Rows,
+    qacc: Array,
+    residual: Array,
 ) -> Balance:
     """What holds at the `qacc` and `residual` of a `Solution`."""
-    hessian = _hessian(quadratic.matrix, limits, rows, qacc, residual)
+    hessian = _hessian(quadratic.matrix, limits, friction, rows, qacc, residual)
     return Balance(*hessian, residual, rows.wrenches(_row_forces(rows, residual)))
 
 
@@ -163,11 +175,18 @@ def _row_forces(rows: Rows, residual: Array) -> Callable[[Block], Array]:
 def _gradient(cost: _Cost, point: _Point) -> Array:
     row_forces = _row_forces(cost.rows, point.residual)
     limits = cost.limits.scale * jnp.minimum(cost.limits.residual(point.qacc), 0)
+    if cost.friction is not None:
+        limits += cost.friction.derivatives(point.qacc)[0]
     return point.smooth + limits + cost.rows.joint_forces(row_forces)
 
 
 def _hessian(
-    matrix: Array, limits: Limits, rows: Rows, qacc: Array, residual: Array
+    matrix: Array,
+    limits: Limits,
+    friction: Friction | None,
+    rows: Rows,
+    qacc: Array,
+    residual: Array,
 ) -> tuple[Array, Array]:
     """A matrix, and a diagonal to be added to it."""
 
@@ -175,12 +194,17 @@ def _hessian(
         own, friction = block.read(residual), block.read(rows.friction)
         return rows.cone.stiff_wrenches(own, friction, block.read(rows.wrench))
 
+    if friction is not None:
+        is_diagonal = indices(len(qacc), 3) == indices(len(qacc), 2)
+        matrix += jnp.where(is_diagonal, friction.derivatives(qacc)[1], 0)
     diagonal = jnp.where(limits.residual(qacc) < 0, limits.scale**2, 0)
     return rows.add_stiffness(matrix, stiff_wrenches), diagonal
 
 
 def _newton_step(cost: _Cost, point: _Point, gradient: Array) -> Array:
-    hessian = _hessian(cost.matrix, cost.limits, cost.rows, point.qacc, point.residual)
+    hessian = _hessian(
+        cost.matrix, cost.limits, cost.friction, cost.rows, point.qacc, point.residual
+    )
     return linear.solve(*hessian, -gradient)
 
 
@@ -201,4 +225,8 @@ def _derivatives(cost: _Cost, point: _Point, line: _Point, lengths: Array) -> tu
     slope = (point.smooth[:, None] + lengths * smooth_rate) * step
     slope += jnp.minimum(limit, 0) * limit_rate
     curvature = smooth_rate * step + jnp.where(limit < 0, limit_rate**2, 0)
+    if cost.friction is not None:
+        friction = Friction(*(x[:, None] for x in cost.friction))
+        force, weight = friction.derivatives(point.qacc[:, None] + lengths * step)
+        slope, curvature = slope + force * step, curvature + weight * step**2
     return cost.rows.fold(add_contacts, (total(slope), total(curvature)))

@@ -73,6 +73,7 @@ nav:
       - Fetch: results/fetch.md
       - Household: results/household.md
       - GoRight: results/goright.md
+      - results/mjcf.md
       - results/pictures.md
       - results/compatibility.md
   - Internals:

@@ -64,6 +64,7 @@ def test_under_old_gym_a_positional_mode_means_offscreen(install):
     assert expected.shape == (480, 640, 3)
     for mode in ("rgb_array", "human"):
         assert_same(env.render(mode), expected)
+    assert_same(env.render(mode="rgb_array", **SIZE)[::-1], env.sim.render(**SIZE))
     assert_same(env.render("rgb_array", "topview", (32, 24)), env.render(True, "topview", (32, 24)))
 
 

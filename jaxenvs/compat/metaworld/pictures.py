@@ -1,6 +1,7 @@
 """Every way in which the original's versions are asked for a picture."""
 
-from functools import cached_property
+from collections.abc import Callable
+from functools import cached_property, wraps
 from typing import Any
 
 import numpy as np
@@ -17,6 +18,18 @@ _KINDS = {"depth_array": ("depth",), "rgbd_tuple": ("rgb", "depth")}
 _OFFSCREEN = {"camera": "corner2", "width": 640, "height": 480}
 _RENDERERS_VIEW = ("camera_id", "width", "height")
 _USUAL_MIDDLE = (0.0, 0.524, 0.151)  # of a scene's shapes; the mean over the 50 tasks
+
+
+def _offscreen_first_in_old_gym(render: Callable[..., Any]) -> Callable[..., Any]:
+    """Version 2's first argument was `offscreen`, so the mode that a wrapper passes was true."""
+
+    @wraps(render)
+    def translated(self: Any, *arguments: Any, **options: Any) -> Any:
+        if self._old_gym and arguments and arguments[0] not in (None, False, *_KINDS):
+            arguments = True, *arguments[1:]
+        return render(self, *arguments, **options)
+
+    return translated
 
 
 class WithPictures(WithSimulator):
@@ -63,14 +76,13 @@ class WithPictures(WithSimulator):
             if (value := getattr(renderer, name)) is not None:
                 setattr(ours, name, value)
 
+    @_offscreen_first_in_old_gym
     def render(
         self,
-        positional_mode: str | bool | None = None,
-        /,
+        mode: str | bool | None = None,
         camera_name: str | View | None = None,
         resolution: tuple[int, int] | None = None,
         *,
-        mode: str | None = None,
         offscreen: bool | None = None,
         camera_id: int | None = None,
         width: int | None = None,
@@ -82,14 +94,10 @@ class WithPictures(WithSimulator):
         Under old Gym it is also what a first argument such as "rgb_array" or "human" means.
         The camera and the size are for this call alone. `resolution` is a width and a height.
         """
-        if sum(x is not None for x in (positional_mode, mode, offscreen)) > 1:
+        if isinstance(mode, bool) and offscreen is None:
+            mode, offscreen = None, mode
+        if mode is not None and offscreen is not None:
             raise ValueError("Give render() a mode or offscreen, not both.")
-        if isinstance(positional_mode, bool):
-            offscreen = positional_mode
-        elif self._old_gym and positional_mode not in (None, *_KINDS):
-            offscreen = True  # which was version 2's first argument, and any word is true
-        else:
-            mode = mode or positional_mode
         if resolution is not None:
             if (width, height) != (None, None) or np.shape(resolution) != (2,):
                 raise ValueError("Give render() resolution=(width, height), or width and height.")
@@ -102,7 +110,7 @@ class WithPictures(WithSimulator):
             return super().render()
         if mode is None and not self._old_gym:
             raise ValueError("Give a render_mode to the constructor, or a mode to render().")
-        return self._render(mode or "human", **view)
+        return self._render(str(mode or "human"), **view)
 
     @property
     def _view(self) -> dict[str, Any]:

@@ -96,8 +96,8 @@ class CEngine:
 
     def _step(self, index: int, state: PhysicsState, inputs: Inputs, touches: int) -> Any:
         scene, model, data = self._scenes[index], self._models[index], self._data[index]
-        scales = np.asarray(inputs.mass_scale), np.asarray(inputs.friction_scale)
-        for name, value in scaled_fields(scene, *scales).items():
+        scales = list(map(np.asarray, inputs.every_factor()))
+        for name, value in scaled_fields(scene, scales).items():
             getattr(model, name)[:] = value
         for name, value in (vars(state) | vars(inputs)).items():
             if hasattr(data, name):
@@ -119,6 +119,7 @@ class CEngine:
         stepped = {
             name: np.pad(getattr(data, name), (0, len(old) - len(getattr(data, name))))
             for name, old in vars(state).items()
+            if old is not None
         }
         return PhysicsState(**stepped), Report(touch, np.False_)
 

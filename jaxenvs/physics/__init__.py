@@ -7,7 +7,7 @@ from jaxenvs.physics.backends.choice import (
     make_stepper,
     resolve_backend,
 )
-from jaxenvs.physics.interface import Inputs, PhysicsState, Report, Scene, Stepper
+from jaxenvs.physics.interface import Inputs, PhysicsState, Report, Scaling, Scene, Stepper
 from jaxenvs.physics.rotations import turn
 from jaxenvs.physics.scene.blueprint import Blueprint
 from jaxenvs.physics.scene.kinematics import Frames
@@ -36,6 +36,6 @@ from jaxenvs.physics.scene.parts import (
 __all__ = [
     "BACKENDS", "Blueprint", "Body", "Box", "Camera", "Capsule", "Cylinder", "Ellipsoid",
     "Frames", "Free", "Gearing", "Hinge", "Inertia", "Inputs", "Mesh", "Part", "PhysicsState",
-    "Plane", "Report", "Scene", "Servo", "Site", "Slide", "Sphere", "Stepper", "Surface", "Weld",
-    "is_differentiable", "make_stepper", "resolve_backend", "turn",
+    "Plane", "Report", "Scaling", "Scene", "Servo", "Site", "Slide", "Sphere", "Stepper", "Surface",
+    "Weld", "is_differentiable", "make_stepper", "resolve_backend", "turn",
 ]  # fmt: skip

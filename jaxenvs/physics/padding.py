@@ -27,8 +27,23 @@ def sensors_by_touch(scene: Scene) -> np.ndarray:
     """A mask of the entries of `sensordata` that hold each touch's normal forces."""
     owners = [touch for touch, pairs in enumerate(scene.touch_pairs) for _ in pairs]
     mask = np.zeros((len(scene.touch_pairs), scene.model.nsensordata), bool)
-    mask[owners, scene.model.sensor_adr] = True
+    mask[owners, scene.model.sensor_adr[: len(owners)]] = True
     return mask
+
+
+def force_count(scenes: Sequence[Scene]) -> int:
+    """The length of `PhysicsState.forces`."""
+    return 3 * max(len(scene.felt) for scene in scenes)
+
+
+def sensed_forces(scene: Scene, sensordata: Any) -> Any:
+    """`PhysicsState.forces`, for NumPy or JAX, with any leading axes. None if there are none."""
+    owners = [force for force, bodies in enumerate(scene.felt) for _ in bodies]
+    if not owners:
+        return None
+    # A sensor gives the force that its body applies.
+    signs = -np.kron(np.eye(len(scene.felt), dtype=np.float32)[:, owners], np.eye(3, dtype="f"))
+    return (signs * sensordata[..., None, -3 * len(owners) :]).sum(-1)
 
 
 def switch_scenes(scenes: Sequence[Scene], build: Callable[[Scene], SceneStep]) -> Stepper:

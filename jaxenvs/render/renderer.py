@@ -25,6 +25,7 @@ from jaxenvs.render.raycast.rays import MESH
 from jaxenvs.render.raycast.scenery import (
     BACKGROUND,
     IDENTITY,
+    Growth,
     Lens,
     Link,
     Marker,
@@ -217,9 +218,14 @@ class Renderer:
         return [scene.body_links[index] for scene, index in zip(self._scenes, ids, strict=True)]
 
     def _checked(self, snapshot: Snapshot) -> Snapshot:
-        snapshot = Snapshot(*map(jnp.asarray, snapshot))
+        sizes = dict(snapshot.sizes or {})
+        snapshot = Snapshot(*map(jnp.asarray, snapshot[:4]))._replace(sizes=sizes)
+        for name in snapshot.sizes:
+            check_choice(
+                "body", name, {m.body(i).name for m in self.models for i in range(m.nbody)}
+            )
         nq, nmocap, markers = self._sizes
-        qpos, mocap_pos, marker_pos, index = (part.shape for part in snapshot)
+        qpos, mocap_pos, marker_pos, index = (part.shape for part in snapshot[:4])
         fits = len(qpos) == 1 and qpos >= (nq,) and mocap_pos[1:] == (3,)
         if not (fits and mocap_pos[0] >= nmocap and (marker_pos, index) == ((markers, 3), ())):
             raise ValueError(
@@ -259,6 +265,10 @@ class Renderer:
         tables = tabulate(solids, Solid()), tabulate(finishes, SMOOTH)
         triangles = tabulate_triangles([(x, s.forms) for x, s in zip(solids, scenes, strict=True)])
         job = Job(self._links, self._depth, *tables, len(shared), kinds, canvas, look, triangles)
+        if names := sorted(snapshot.sizes):
+            every = zip(scenes, self.models, solids, strict=True)
+            growth = [[scene.growth(model, x, names) for x in own] for scene, model, own in every]
+            job = job._replace(growth=tabulate(growth, Growth()))
         world = Exposure(snapshot, camera.lens(snapshot, jitter), jitter)
         return per_world(partial(draw_batch, job))(without_derivative(world, NO_DERIVATIVE))
 

@@ -15,11 +15,11 @@ from jax.experimental.xla_metadata import set_xla_metadata
 from mujoco import mjx
 from mujoco.mjx._src import collision_driver, collision_primitive, math
 
-from jaxenvs.physics.backends.scaling import scaled_fields
+from jaxenvs.physics.backends.scaling import scaled_fields, with_shapes_of
 from jaxenvs.physics.engine.collision.colliders import COLLIDERS, POINTS, collider_for
 from jaxenvs.physics.engine.collision.shapes import Shape
-from jaxenvs.physics.interface import Inputs, PhysicsState, Report, Scene, Stepper
-from jaxenvs.physics.padding import SceneStep, sensors_by_touch, switch_scenes
+from jaxenvs.physics.interface import STATE_FIELDS, Inputs, PhysicsState, Report, Scene, Stepper
+from jaxenvs.physics.padding import SceneStep, sensed_forces, sensors_by_touch, switch_scenes
 
 
 def make_stepper(scenes: Sequence[Scene]) -> Stepper:
@@ -52,27 +52,29 @@ def _scene_step(scene: Scene) -> SceneStep:
     movable = np.flatnonzero(scene.model.body_mocapid >= 0)
 
     def step(state: PhysicsState, inputs: Inputs) -> tuple[PhysicsState, Report]:
-        own = model.replace(
+        own = model.replace(**with_shapes_of(model, scaled_fields(scene, inputs.every_factor())))
+        own = own.replace(
             # MJX moves a mocap body only after placing its children, which would stay behind.
-            body_pos=model.body_pos.at[movable].set(inputs.mocap_pos),
-            body_quat=model.body_quat.at[movable].set(inputs.mocap_quat),
-            **scaled_fields(scene, inputs.mass_scale, inputs.friction_scale),
+            body_pos=own.body_pos.at[movable].set(inputs.mocap_pos),
+            body_quat=own.body_quat.at[movable].set(inputs.mocap_quat),
         )
         held = blank.replace(
             ctrl=inputs.ctrl, mocap_pos=inputs.mocap_pos, mocap_quat=inputs.mocap_quat
         )
 
-        def substep(state: PhysicsState, _: None) -> tuple[PhysicsState, Report]:
+        def substep(state: PhysicsState, _: None) -> tuple[PhysicsState, Any]:
             with links_computed_once(), _with_cylinders(scene.model):
-                data = mjx.step(own, held.replace(**vars(state)))
+                data = mjx.step(own, held.replace(**{x: getattr(state, x) for x in STATE_FIELDS}))
             stepped = PhysicsState(data.qpos, data.qvel, data.qacc_warmstart)
             stepped = jax.tree.map(lambda new, old: new.astype(old.dtype), stepped, state)
             touch = (sensors_by_touch(scene) & (data.sensordata > 0)).any(1)
-            return stepped, Report(touch, _is_full(data._impl.contact, scene.max_contacts))
+            report = Report(touch, _is_full(data._impl.contact, scene.max_contacts))
+            return stepped, (report, sensed_forces(scene, data.sensordata))
 
         # TF32, the default on recent GPUs, is too coarse for contact.
         with jax.default_matmul_precision("highest"):
-            state, reports = jax.lax.scan(substep, state, length=scene.substeps)
+            state, (reports, forces) = jax.lax.scan(substep, state, length=scene.substeps)
+        state = state.replace(forces=None if forces is None else forces[-1])
         return state, Report(reports.touch[-1], reports.overflow.any())
 
     return step

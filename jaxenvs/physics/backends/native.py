@@ -8,9 +8,9 @@ import jax.numpy as jnp
 from jaxenvs.core.checks import check_host_callbacks
 from jaxenvs.core.transforms.batching import per_world
 from jaxenvs.core.transforms.xla import call_host
-from jaxenvs.physics.backends.native_engine import STATE_FIELDS, Engine
+from jaxenvs.physics.backends.native_engine import Engine
 from jaxenvs.physics.host_threads import pack
-from jaxenvs.physics.interface import Inputs, PhysicsState, Report, Scene, Stepper
+from jaxenvs.physics.interface import STATE_FIELDS, Inputs, PhysicsState, Report, Scene, Stepper
 
 
 def make_stepper(scenes: Sequence[Scene], threads: int) -> Stepper:
@@ -21,8 +21,11 @@ def make_stepper(scenes: Sequence[Scene], threads: int) -> Stepper:
         scene_index: jax.Array, state: PhysicsState, inputs: Inputs
     ) -> tuple[PhysicsState, Report]:
         like = jax.ShapeDtypeStruct((len(scene_index), engine.output_width), jnp.float32)
-        out = call_host(engine.step, like, pack((scene_index, state, inputs)))
+        rows = pack((scene_index, state.replace(forces=None), inputs))
+        out = call_host(engine.step, like, rows)
         stepped = PhysicsState(*(out[:, engine.outputs[name]] for name in STATE_FIELDS))
+        if state.forces is not None:
+            stepped = stepped.replace(forces=out[:, engine.outputs["forces"]])
         return stepped, Report(touch=out[:, engine.outputs["touch"]] > 0, overflow=out[:, -1] > 0)
 
     return per_world(step_worlds)

@@ -13,8 +13,8 @@ from mujoco.batch import Batch
 
 from jaxenvs.physics.backends.scaling import scaled_fields
 from jaxenvs.physics.host_threads import side_by_side
-from jaxenvs.physics.interface import Scene
-from jaxenvs.physics.padding import sensors_by_touch, touch_count
+from jaxenvs.physics.interface import STATE_FIELDS, Scene
+from jaxenvs.physics.padding import force_count, sensed_forces, sensors_by_touch, touch_count
 
 _WARNING = mujoco.mjtWarning
 _FULL = [int(_WARNING.mjWARN_CONTACTFULL), int(_WARNING.mjWARN_CNSTRFULL)]
@@ -23,7 +23,6 @@ _UNSTABLE = [
     int(_WARNING.mjWARN_BADQVEL),
     int(_WARNING.mjWARN_BADQACC),
 ]
-STATE_FIELDS = ("qpos", "qvel", "qacc_warmstart")
 _CONTROLS = ("ctrl", "mocap_pos", "mocap_quat")
 _KEPT_BATCHES = 4
 _SMALL_SCENE_DOFS = 17
@@ -53,10 +52,10 @@ class Engine:
         )
         state = {"qpos": nq, "qvel": nv, "qacc_warmstart": nv}
         controls = {"ctrl": nu, "mocap_pos": 3 * nmocap, "mocap_quat": 4 * nmocap}
-        self.inputs, _ = _columns({"scene": 1, **state, **controls, "scales": 2})
-        self.outputs, self.output_width = _columns(
-            {**state, "touch": touch_count(scenes), "overflow": 1}
-        )
+        scales = len(scenes[0].every_scaling)
+        self.inputs, _ = _columns({"scene": 1, **state, **controls, "scales": scales})
+        report = {"forces": force_count(scenes), "touch": touch_count(scenes), "overflow": 1}
+        self.outputs, self.output_width = _columns(state | report)
 
     def step(self, rows: np.ndarray) -> np.ndarray:
         out = np.zeros((len(rows), self.output_width), np.float32)
@@ -95,7 +94,7 @@ class Engine:
                 start = self.inputs[name].start
                 view[:worlds] = rows[:, start : start + view.shape[1]]
             if scaled:
-                for name, value in scaled_fields(pool.scene, *scales.T).items():
+                for name, value in scaled_fields(pool.scene, list(scales.T)).items():
                     batch.expand(name)[:worlds] = value
             batch.warning[:worlds] = 0
             ids = None if worlds == batch.nsim else np.arange(worlds, dtype=np.int32)
@@ -103,6 +102,9 @@ class Engine:
             for name in STATE_FIELDS:
                 start, view = self.outputs[name].start, views[name]
                 out[:, start : start + view.shape[1]] = view[:worlds]
+            if pool.scene.felt:
+                forces = sensed_forces(pool.scene, batch.sensordata[:worlds])
+                out[:, self.outputs["forces"]][:, : forces.shape[1]] = forces
             if pool.touch_sensors.size:
                 start, pressed = self.outputs["touch"].start, batch.sensordata[:worlds] > 0
                 out[:, start : start + pool.touch_sensors.shape[1]] = pressed @ pool.touch_sensors

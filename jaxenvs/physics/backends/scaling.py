@@ -1,37 +1,86 @@
-"""The model fields that `Inputs.mass_scale` and `Inputs.friction_scale` change."""
+"""The fields of a MuJoCo model that a world's factors change."""
 
+from collections.abc import Sequence
 from typing import Any
 
+import jax
+import jax.numpy as jnp
+import mujoco
 import numpy as np
 
-from jaxenvs.physics.interface import Scene
+from jaxenvs.physics.interface import WELD, Scene
+
+_ACTUATOR_FIELDS = ("actuator_gainprm", "actuator_biasprm")
 
 
-def scaled_fields(scene: Scene, mass_scale: Any, friction_scale: Any) -> dict[str, Any]:
-    """New values of the fields, with the scales' own axes leading. Works on NumPy and JAX."""
-    model = scene.model
-    bodies = np.isin(np.arange(model.nbody), scene.object_bodies)
-    rules = {
-        "body_mass": (bodies, mass_scale),
-        "body_inertia": (bodies[:, None], mass_scale),
-        "body_invweight0": (bodies[:, None], 1 / mass_scale),
-        "dof_invweight0": (bodies[model.dof_bodyid], 1 / mass_scale),
-        "pair_friction": (
-            np.isin(np.arange(model.npair), scene.object_pairs)[:, None],
-            friction_scale,
-        ),
+def scaled_fields(scene: Scene, factors: Sequence[Any]) -> dict[str, Any]:
+    """New values of the fields, for NumPy or JAX.
+
+    Args:
+        factors: One for each of `scene.every_scaling`. Their own axes lead in the results.
+    """
+    model, kinds = scene.model, {scaling.kind for scaling in scene.every_scaling}
+
+    def factor(kind: str, members: np.ndarray) -> Any:
+        """The product of the factors of this kind, for each of `members`."""
+        product = np.ones(len(members), np.float32)
+        for scaling, value in zip(scene.every_scaling, factors, strict=True):
+            if scaling.kind == kind:
+                is_own = np.isin(members, scaling.members)
+                product = product * (~is_own + value[..., None] * is_own)
+        return product
+
+    bodies = np.arange(model.nbody)
+    mass, size = factor("mass", bodies), factor("size", bodies)
+    moment = mass * size**2
+    is_spin = np.arange(model.nv) - model.jnt_dofadr[model.dof_jntid] >= 3
+    of_dof = mass[..., model.dof_bodyid] * ~is_spin + moment[..., model.dof_bodyid] * is_spin
+    of_body = mass[..., None] * np.array([1, 0]) + moment[..., None] * np.array([0, 1])
+    friction = factor("friction", np.arange(model.npair))
+    fields = {
+        "body_mass": model.body_mass * mass,
+        "body_subtreemass": (_subtrees(model) * (model.body_mass * mass)[..., None, :]).sum(-1),
+        "body_inertia": model.body_inertia * moment[..., None],
+        "body_invweight0": model.body_invweight0 / of_body,
+        "dof_invweight0": model.dof_invweight0 / of_dof,
+        # The C engine reads a lone body's inertia from here, not from its mass.
+        "dof_M0": model.dof_M0 + (of_dof - 1) * (model.dof_M0 - model.dof_armature),
+        "pair_friction": model.pair_friction * friction[..., None],
     }
-    fields = {}
-    for name, (mask, scale) in rules.items():
-        value = getattr(model, name)
-        fields[name] = value * ~mask + scale.reshape(scale.shape + (1,) * mask.ndim) * (
-            value * mask
-        )
-    # The C engine reads a lone body's inertia from here, not from its mass.
-    own_inertia = (model.dof_M0 - model.dof_armature) * bodies[model.dof_bodyid]
-    fields["dof_M0"] = model.dof_M0 + (mass_scale[..., None] - 1) * own_inertia
-    # A subtree lies wholly inside or outside an object. The root's does not, but nothing reads it.
-    subtree = np.isin(model.body_rootid, model.body_rootid[list(scene.object_bodies)])
-    mass = model.body_subtreemass
-    fields["body_subtreemass"] = mass * ~subtree + mass_scale[..., None] * (mass * subtree)
+    if "size" in kinds:
+        of_geom = size[..., model.geom_bodyid]
+        fields |= {
+            "body_pos": model.body_pos * size[..., model.body_parentid, None],
+            "body_ipos": model.body_ipos * size[..., None],
+            "geom_rbound": model.geom_rbound * of_geom,
+        }
+        for name in ("geom_pos", "geom_size", "geom_aabb"):
+            fields[name] = getattr(model, name) * of_geom[..., None]
+    if "damping" in kinds:
+        fields["dof_damping"] = model.dof_damping * factor("damping", np.arange(model.nv))
+    if "gain" in kinds:
+        gain = factor("gain", np.arange(model.nu))[..., None]
+        fields |= {name: getattr(model, name) * gain for name in _ACTUATOR_FIELDS}
+        # A soft constraint's stiffness goes as its damping ratio to the power of -2.
+        is_weld = model.eq_type == mujoco.mjtEq.mjEQ_WELD
+        ratio = factor("gain", np.where(is_weld, WELD, model.nu))[..., None] ** -0.5
+        fields["eq_solref"] = model.eq_solref * (np.array([1, 0]) + ratio * np.array([0, 1]))
     return fields
+
+
+def _subtrees(model: mujoco.MjModel) -> np.ndarray:
+    """Whether the second body is the first or a descendant of it."""
+    within = np.eye(model.nbody, dtype=bool)
+    for body in range(1, model.nbody):
+        within[:, body] |= within[:, model.body_parentid[body]]
+    return within
+
+
+def with_shapes_of(model: Any, fields: dict[str, Any]) -> dict[str, Any]:
+    """Those of one world's fields that an MJX model traces. The rest only cull distant pairs."""
+    traced = {name: getattr(model, name) for name in fields}
+    return {
+        name: jnp.reshape(fields[name], own.shape).astype(own.dtype)
+        for name, own in traced.items()
+        if isinstance(own, jax.Array)
+    }

@@ -11,9 +11,9 @@ import numpy as np
 
 from jaxenvs.core.checks import import_extra
 from jaxenvs.core.transforms.batching import per_world, select
-from jaxenvs.physics.backends.scaling import scaled_fields
-from jaxenvs.physics.interface import Inputs, PhysicsState, Report, Scene, Stepper
-from jaxenvs.physics.padding import SceneStep, sensors_by_touch, switch_scenes
+from jaxenvs.physics.backends.scaling import scaled_fields, with_shapes_of
+from jaxenvs.physics.interface import STATE_FIELDS, Inputs, PhysicsState, Report, Scene, Stepper
+from jaxenvs.physics.padding import SceneStep, sensed_forces, sensors_by_touch, switch_scenes
 
 _WELD_ROWS = 6
 
@@ -61,25 +61,23 @@ def _scene_step(scene: Scene) -> SceneStep:
         "_impl.sensor_maybe_plain_types",
     )
     model = model.tree_replace(dict.fromkeys(zeroed, 0))
-    idle_state, idle_inputs = _idle_world(source)
+    idle_state, idle_inputs = _idle_world(scene)
 
     def step_world(blank: Any, state: PhysicsState, inputs: Inputs) -> tuple[PhysicsState, Report]:
         state, inputs = _float32((state, inputs))
-        sound = _is_sound(inputs) & (inputs.mass_scale > 0) & (inputs.friction_scale > 0)
+        sound = _is_sound(inputs) & (jnp.stack(inputs.every_factor()) > 0).all()
         inputs = select(sound, inputs, idle_inputs)
-        scaled = model.replace(
-            **_float32(scaled_fields(scene, inputs.mass_scale, inputs.friction_scale))
-        )
+        scaled = model.replace(**with_shapes_of(model, scaled_fields(scene, inputs.every_factor())))
 
         def substep(carry: tuple[Any, jax.Array], _: None) -> tuple[tuple[Any, jax.Array], None]:
             data, sound = carry
             # In a world of NaNs every pair seems near, which would crowd out the others' contacts.
             sound &= _is_sound(_state_of(data))
-            data = data.replace(**vars(select(sound, _state_of(data), idle_state)))
+            data = data.replace(**_fields_of(select(sound, _state_of(data), idle_state)))
             return (mjx.step(scaled, data), sound), None
 
         data = blank.replace(
-            **vars(state),
+            **_fields_of(state),
             ctrl=inputs.ctrl,
             mocap_pos=inputs.mocap_pos,
             mocap_quat=inputs.mocap_quat,
@@ -88,6 +86,7 @@ def _scene_step(scene: Scene) -> SceneStep:
         raised = data._impl.overflow
         sound &= raised & int(flags.BADQACC) == 0
         state = _state_of(data.replace(qpos=jnp.where(sound, data.qpos, jnp.nan)))
+        state = state.replace(forces=sensed_forces(scene, data.sensordata))
         touch = (sensors_by_touch(scene) & (data.sensordata > 0)).any(1)
         return state, Report(touch=touch, overflow=sound & (raised & dropped != 0))
 
@@ -104,11 +103,16 @@ def _state_of(data: Any) -> PhysicsState:
     return PhysicsState(data.qpos, data.qvel, data.qacc_warmstart)
 
 
-def _idle_world(model: mujoco.MjModel) -> tuple[PhysicsState, Inputs]:
+def _fields_of(state: PhysicsState) -> dict[str, Any]:
+    return {name: getattr(state, name) for name in STATE_FIELDS}
+
+
+def _idle_world(scene: Scene) -> tuple[PhysicsState, Inputs]:
     """What is simulated in place of a world that has diverged."""
-    data = mujoco.MjData(model)
+    data = mujoco.MjData(scene.model)
     one: Any = np.ones(())
-    inputs = Inputs(data.ctrl, data.mocap_pos, data.mocap_quat, one, one)
+    factors = np.ones(len(scene.scalings)) if scene.scalings else None
+    inputs = Inputs(data.ctrl, data.mocap_pos, data.mocap_quat, one, one, factors)
     return _float32((_state_of(data), inputs))
 
 

@@ -51,13 +51,12 @@ class Bucket:
                 arrays.qpos[:, : layout.qpos],
                 arrays.qvel[:, : layout.dofs],
                 arrays.qacc_warmstart[:, : layout.dofs],
+                arrays.forces[:, : 3 * layout.forces] if layout.forces else None,
             )
-        return Inputs(
-            arrays.ctrl[:, : layout.actuators],
-            arrays.mocap_pos[:, : layout.mocaps],
-            arrays.mocap_quat[:, : layout.mocaps],
-            arrays.mass_scale,
-            arrays.friction_scale,
+        return arrays.replace(
+            ctrl=arrays.ctrl[:, : layout.actuators],
+            mocap_pos=arrays.mocap_pos[:, : layout.mocaps],
+            mocap_quat=arrays.mocap_quat[:, : layout.mocaps],
         )
 
 

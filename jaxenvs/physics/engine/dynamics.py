@@ -43,7 +43,7 @@ def dynamics(
 ) -> Dynamics:
     """Composite rigid bodies and Newton-Euler, with sums over masks in place of recursion.
 
-    `inertia` is `Tree.inertia` with the mass scale applied: (4, 4, dofs).
+    `inertia` is that of the `scaled_tables`: (4, 4, dofs).
     """
     tree, joints, dofs = tables.tree, tables.joints, len(velocity)
     own = _in_global_axes(inertia, kin)

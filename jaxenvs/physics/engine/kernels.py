@@ -52,9 +52,11 @@ def program(bucket: Bucket, job: Job, *operand_types: type) -> kernel.Program:
     def array(*shape: int, dtype: Any = np.float32) -> Any:
         return jax.ShapeDtypeStruct((1, *shape), dtype)
 
-    state = PhysicsState(array(layout.qpos), array(layout.dofs), array(layout.dofs))
+    forces = array(3 * layout.forces) if layout.forces else None
+    state = PhysicsState(array(layout.qpos), array(layout.dofs), array(layout.dofs), forces)
     mocaps = array(layout.mocaps, 3), array(layout.mocaps, 4)
-    inputs = Inputs(array(layout.actuators), *mocaps, array(), array())
+    factors = array(layout.factors) if layout.factors else None
+    inputs = Inputs(array(layout.actuators), *mocaps, array(), array(), factors)
     report = Report(array(layout.touches, dtype=bool), array(dtype=bool))
     operands = [state if each is PhysicsState else inputs for each in operand_types]
     results = {step: (state, report), pull_step: (state, inputs)}.get(job, state)

@@ -16,6 +16,16 @@ from jaxenvs.physics.engine.algebra import take
 Table = Any  # a NumPy constant, or a traced array once each world has picked its scene's
 
 
+class Classes(NamedTuple):
+    """For each kind of factor, the sets of them that act together. `scaling.py` applies them."""
+
+    mass: tuple[tuple[int, ...], ...]
+    friction: tuple[tuple[int, ...], ...]
+    size: tuple[tuple[int, ...], ...]
+    damping: tuple[tuple[int, ...], ...]
+    gain: tuple[tuple[int, ...], ...]
+
+
 @dataclass(frozen=True)
 class Dimensions:
     """The array sizes that the engine is compiled for: the largest among its scenes."""
@@ -28,6 +38,9 @@ class Dimensions:
     geoms: int
     couplings: int
     touches: int
+    forces: int
+    factors: int  # beyond the objects' mass and friction
+    classes: Classes
     depth: int
     damped: tuple[tuple[int, int], ...]  # the start and size of the mass matrix's damped blocks
     pairs: tuple[int, ...]  # how many each of the `COLLIDERS` takes
@@ -58,7 +71,7 @@ class Tree(NamedTuple):
     axis: Table  # (2, 3, dofs): angular and linear, in the node's frame
     moves: Table  # (dofs, dofs): whether the first moves the second's node
     pivot: Table  # the node about whose origin this dof's tree is computed
-    inertia: Table  # (2, 4, 4, dofs): second moments of mass; fixed, and scaled by mass_scale
+    inertia: Table  # (classes, 4, 4, dofs): the second moments of mass in each class
     gravity: Table
     timestep: Table
 
@@ -72,7 +85,7 @@ class Joints(NamedTuple):
     spring_reference: Table
     range: Table  # (2, dofs), narrowed by the margin
     softness: Table  # (7, dofs)
-    inverse_weight: Table  # (2, dofs): fixed, and divided by mass_scale
+    inverse_weight: Table  # (classes, dofs): its part in each class of mass
     friction: Table | None  # (3, dofs): the loss, its damping and its weight, if any dof has one
 
 
@@ -108,10 +121,21 @@ class Geoms(NamedTuple):
 
 
 class Couplings(NamedTuple):
-    """The pairs of rigid bodies that can touch. All that no dof moves counts as one body."""
+    """The pairs of rigid bodies that can touch. All that no dof moves is one body, unless felt."""
 
     anchor: Table  # (couplings,): the node about whose origin twists and wrenches are taken
     direction: Table  # (couplings, dofs): +1 if the dof moves the second only, -1 the first only
+    felt: Table  # (forces, couplings), or None: +1 for a force on the first, -1 on the second
+
+
+class Members(NamedTuple):
+    """The class of each dof, geom and actuator, and of the weld, for a kind of factor."""
+
+    dof_size: Table
+    geom_size: Table
+    damping: Table
+    actuator_gain: Table
+    weld_gain: Table
 
 
 class Tables(NamedTuple):
@@ -123,14 +147,15 @@ class Tables(NamedTuple):
     weld: Weld
     geoms: Geoms
     couplings: Couplings
+    members: Members
 
 
 class Materials(NamedTuple):
     """Each pair's contact settings, read only while it touches. All scenes' pairs form one list."""
 
     softness: Table  # (7, pairs)
-    friction: Table  # (3, pairs): sliding, twisting over sliding, and 1 if it is scaled
-    inverse_weight: Table  # (2, pairs)
+    friction: Table  # (3, pairs): sliding, twisting over sliding, and its class
+    inverse_weight: Table  # (classes, pairs)
     coupling: Table  # (2, pairs): its index, and -1 if its bodies are in the other order, else 1
     watched: Table  # (touches, pairs)
 

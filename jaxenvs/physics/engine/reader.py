@@ -13,17 +13,19 @@ from jaxenvs.physics.engine.collision.shapes import PLANE_HALF_SIZE
 from jaxenvs.physics.engine.hull_tables import bounding_box, mesh_vertices, tabulate_hulls
 from jaxenvs.physics.engine.model import (
     Actuators,
+    Classes,
     Couplings,
     Dimensions,
     Geoms,
     Joints,
     Materials,
+    Members,
     Model,
     Tables,
     Tree,
     Weld,
 )
-from jaxenvs.physics.interface import Scene
+from jaxenvs.physics.interface import WELD, Scene
 from jaxenvs.physics.rotations import cross_matrix, pose_matrix
 
 _NEVER_TOUCHES = -1e3
@@ -71,8 +73,11 @@ def _layout(scenes: Sequence[Scene]) -> Dimensions:
         mocaps=max(m.nmocap for m in models),
         actuators=max(m.nu for m in models),
         geoms=max(len(_paired_geoms(m)) for m in models),
-        couplings=max(1, *(len(_couplings(m)) for m in models)),
+        couplings=max(1, *(len(_couplings(scene)) for scene in scenes)),
         touches=max(len(scene.touch_pairs) for scene in scenes),
+        forces=max(len(scene.felt) for scene in scenes),
+        factors=len(scenes[0].scalings),
+        classes=Classes(*(_classes(scenes, kind) for kind in Classes._fields)),
         depth=max(_depth(m) for m in models),
         damped=_damped_blocks(models),
         pairs=tuple(pairs.max(0).tolist()),
@@ -88,6 +93,22 @@ def _layout(scenes: Sequence[Scene]) -> Dimensions:
 def _frictionloss(model: mujoco.MjModel) -> np.ndarray:
     is_off = model.opt.disableflags & mujoco.mjtDisableBit.mjDSBL_FRICTIONLOSS
     return model.dof_frictionloss * (not is_off)
+
+
+def _factors_on(scene: Scene, kind: str, member: int) -> tuple[int, ...]:
+    scalings = enumerate(scene.every_scaling)
+    return tuple(i for i, x in scalings if x.kind == kind and member in x.members)
+
+
+def _classes(scenes: Sequence[Scene], kind: str) -> tuple[tuple[int, ...], ...]:
+    found = {
+        _factors_on(scene, kind, member)
+        for scene in scenes
+        for scaling in scene.every_scaling
+        if scaling.kind == kind
+        for member in scaling.members
+    }
+    return (), *sorted(found)
 
 
 def _damped_blocks(models: Sequence[mujoco.MjModel]) -> tuple[tuple[int, int], ...]:
@@ -123,10 +144,19 @@ def _carriers(model: mujoco.MjModel, geoms: np.ndarray) -> np.ndarray:
     return last_dof[model.geom_bodyid[geoms]]
 
 
-def _couplings(model: mujoco.MjModel) -> list[tuple[int, int]]:
-    """The distinct pairs of carriers among the model's pairs, each in rising order."""
-    carriers = _carriers(model, np.stack([model.pair_geom1, model.pair_geom2], 1))
-    return sorted({(min(pair), max(pair)) for pair in carriers.tolist()})
+def _coupling_of(scene: Scene, geoms: np.ndarray) -> list[tuple[int, ...]]:
+    """For each pair of geoms: their carriers in rising order, and its row of `Couplings.felt`."""
+    model = scene.model
+    carriers = _carriers(model, geoms)
+    geoms = np.where(carriers[0] > carriers[1], geoms[::-1], geoms)
+    is_felt = [np.isin(model.geom_bodyid[geoms], bodies).astype(int) for bodies in scene.felt]
+    rows = np.vstack([np.sort(carriers, 0), *(first - second for first, second in is_felt)])
+    return list(map(tuple, rows.T.tolist()))
+
+
+def _couplings(scene: Scene) -> list[tuple[int, ...]]:
+    model = scene.model
+    return sorted(set(_coupling_of(scene, np.stack([model.pair_geom1, model.pair_geom2]))))
 
 
 def _depth(model: mujoco.MjModel) -> int:
@@ -156,7 +186,7 @@ class _Reader:
     def __init__(self, scene: Scene, layout: Dimensions, meshes: list[bytes]) -> None:
         self.scene, self.model, self.layout, self.meshes = scene, scene.model, layout, meshes
         model, dofs = scene.model, layout.dofs
-        self.is_object = np.isin(np.arange(model.nbody), scene.object_bodies)
+        self.mass_class = self._class_of("mass", range(model.nbody))
         root = dofs + layout.mocaps
         self.parent = np.full(root + 1, root)
         self.offset = np.tile(np.eye(4), (dofs, 1, 1))  # each node in its parent, at qpos0
@@ -193,7 +223,22 @@ class _Reader:
     def read(self) -> tuple[Tables, Materials]:
         geoms, materials = self._contacts()
         smooth = self._tree(), self._joints(), self._actuators(), self._weld()
-        return Tables(*smooth, geoms, self._couplings()), materials
+        return Tables(*smooth, geoms, self._couplings(), self._members()), materials
+
+    def _class_of(self, kind: str, members: Any) -> np.ndarray:
+        classes = getattr(self.layout.classes, kind)
+        return np.array([classes.index(_factors_on(self.scene, kind, x)) for x in members], int)
+
+    def _members(self) -> Members:
+        model, layout = self.model, self.layout
+        geom_bodies = model.geom_bodyid[_paired_geoms(model)]
+        return Members(
+            dof_size=_pad(self._class_of("size", model.dof_bodyid), layout.dofs),
+            geom_size=_pad(self._class_of("size", geom_bodies), layout.geoms),
+            damping=_pad(self._class_of("damping", range(model.nv)), layout.dofs),
+            actuator_gain=_pad(self._class_of("gain", range(model.nu)), layout.actuators),
+            weld_gain=self._class_of("gain", [WELD])[0],
+        )
 
     def _tree(self) -> Tree:
         model, layout = self.model, self.layout
@@ -248,15 +293,13 @@ class _Reader:
 
     def _inertia(self) -> np.ndarray:
         model = self.model
-        inertia = np.zeros((2, 4, 4, self.layout.dofs))
+        inertia = np.zeros((len(self.layout.classes.mass), 4, 4, self.layout.dofs))
         for body in np.flatnonzero(self.body_node < self.layout.dofs):
             principal = model.body_inertia[body]
             moments = np.diag([*(principal.sum() / 2 - principal), model.body_mass[body]])
             center = pose_matrix(model.body_ipos[body], model.body_iquat[body])
             frame = self.body_frame[body] @ center
-            inertia[int(self.is_object[body]), ..., self.body_node[body]] += (
-                frame @ moments @ frame.T
-            )
+            inertia[self.mass_class[body], ..., self.body_node[body]] += frame @ moments @ frame.T
         return _snapped(inertia, scale=inertia[:, 3:, 3:])
 
     def _softness(self, solref: np.ndarray, solimp: np.ndarray) -> np.ndarray:
@@ -274,7 +317,8 @@ class _Reader:
         return np.stack([stiffness / high**2, damping / high, *ends, width, midpoint, power])
 
     def _split_weight(self, inverse_weight: np.ndarray, body: np.ndarray) -> np.ndarray:
-        return inverse_weight * np.stack([~self.is_object[body], self.is_object[body]])
+        classes = range(len(self.layout.classes.mass))
+        return inverse_weight * np.stack([self.mass_class[body] == each for each in classes])
 
     def _joints(self) -> Joints:
         model, dofs = self.model, self.layout.dofs
@@ -291,7 +335,7 @@ class _Reader:
             spring_reference=_pad(model.qpos_spring[model.jnt_qposadr[joint]], dofs),
             range=_pad(_bounds(model.jnt_limited, inner_range)[:, joint], dofs, [-1e30, 1e30]),
             softness=_pad(softness[:, joint], dofs, _SOME_SOFTNESS),
-            inverse_weight=_pad(inverse_weight, dofs, [1, 0]),
+            inverse_weight=_pad(inverse_weight, dofs, np.eye(len(inverse_weight))[0]),
             friction=_pad(friction, dofs) if self.layout.has_frictionloss else None,
         )
 
@@ -334,12 +378,14 @@ class _Reader:
     def _couplings(self) -> Couplings:
         count = self.layout.couplings
         # As an index, the carrier -1 is the last node, which is the root.
-        first, second = np.array(_couplings(self.model), int).reshape(-1, 2).T
+        rows = np.array(_couplings(self.scene), int).reshape(-1, 2 + len(self.scene.felt)).T
+        (first, second), felt = rows[:2], _pad(rows[2:].T.astype(float), self.layout.forces).T
         # Anchor on the loose object: a long lever's rounding errors would swamp its small inertia.
         is_loose = (first >= 0) & np.isin(self.model.dof_jntid[first], self.free)
         return Couplings(
             anchor=_pad(np.where(is_loose, first, second.clip(0)), count),
             direction=_pad(self.moves[:, second] - self.moves[:, first], count).T,
+            felt=_pad(felt, count) if self.layout.forces else None,
         )
 
     def _shape(self, geom: int) -> tuple[np.ndarray, np.ndarray]:
@@ -381,14 +427,14 @@ class _Reader:
         friction = [
             sliding * (model.pair_dim > 1),
             twisting / sliding * (model.pair_dim > 3),
-            np.isin(np.arange(model.npair), scene.object_pairs),
+            self._class_of("friction", range(model.npair)),
         ]
         watched = np.zeros((layout.touches, model.npair))
         for row, pairs in enumerate(scene.touch_pairs):
             watched[row, list(pairs)] = 1
         inverse_weight = self._split_weight(model.body_invweight0[bodies, 0], bodies).sum(1)
-        carriers, couplings = _carriers(model, pair), _couplings(model)
-        coupling = [couplings.index((min(both), max(both))) for both in carriers.T.tolist()]
+        carriers, couplings = _carriers(model, pair), _couplings(scene)
+        coupling = [couplings.index(each) for each in _coupling_of(scene, pair)]
         hulls = {geom: self.meshes.index(x.tobytes()) for geom, x in _meshes(model).items()}
         hull = np.array([hulls.get(geom, 0) for geom in geoms], int)
         return Geoms(
@@ -403,7 +449,7 @@ class _Reader:
                 self._softness(model.pair_solref, model.pair_solimp), _SOME_SOFTNESS
             ),
             friction=by_collider(friction),
-            inverse_weight=by_collider(inverse_weight, [1, 0]),
+            inverse_weight=by_collider(inverse_weight, np.eye(len(inverse_weight))[0]),
             coupling=by_collider([coupling, np.where(carriers[0] > carriers[1], -1.0, 1.0)]),
             watched=by_collider(watched),
         )

@@ -31,7 +31,8 @@ from jaxenvs.physics.engine.kinematics import (
     root_frames,
     split_qpos,
 )
-from jaxenvs.physics.engine.model import Dimensions, Geoms, Model, Tables, Tree
+from jaxenvs.physics.engine.model import Dimensions, Geoms, Model, Tables
+from jaxenvs.physics.engine.scaling import scaled_tables
 from jaxenvs.physics.engine.solver import linear, newton
 from jaxenvs.physics.engine.solver.constraints import (
     Limits,
@@ -40,7 +41,7 @@ from jaxenvs.physics.engine.solver.constraints import (
     joint_friction,
     joint_limits,
 )
-from jaxenvs.physics.engine.solver.contact_rows import contact_terms, no_contacts
+from jaxenvs.physics.engine.solver.contact_rows import contact_terms, felt_forces, no_contacts
 from jaxenvs.physics.interface import Inputs, PhysicsState, Report
 
 BROAD_PHASE_INTERVAL = 5  # substeps
@@ -80,12 +81,7 @@ class _Carry(NamedTuple):
     qacc: Array  # (dofs,)
     ranking: Ranking
     report: Report
-
-
-def step_constants(tree: Tree, inputs: Inputs) -> tuple[Array, Array]:
-    """The scaled inertia and the `root_frames`, which no substep changes."""
-    inertia = tree.inertia[0] + inputs.mass_scale * tree.inertia[1]
-    return inertia, root_frames(inputs.mocap_pos, inputs.mocap_quat)
+    forces: Array | None
 
 
 @jax.named_scope("smooth")
@@ -93,16 +89,19 @@ def smooth_terms(
     layout: Dimensions,
     tables: Tables,
     inputs: Inputs,
-    constants: tuple[Array, Array],
+    roots: Array,
     pose: Pose,
     velocity: Array,
 ) -> tuple[Kinematics, Array, Quadratic, Limits]:
-    """The kinematics, the mass matrix, and the solver's cost but for friction and the contacts."""
-    (inertia, roots), is_quadratic = constants, layout.quadratic_impedance
+    """The kinematics, the mass matrix, and the solver's cost but for friction and the contacts.
+
+    `tables` are the `scaled_tables`, and `roots` the `root_frames`, which no substep changes.
+    """
+    is_quadratic = layout.quadratic_impedance
     kin = kinematics(tables.tree, pose, roots)
-    dyn = dynamics(tables, kin, pose.position, velocity, inputs.ctrl, inertia)
+    dyn = dynamics(tables, kin, pose.position, velocity, inputs.ctrl, tables.tree.inertia)
     quadratic = add_weld(tables.weld, kin, dyn, velocity, is_quadratic)
-    limits = joint_limits(tables.joints, pose.position, velocity, inputs.mass_scale, is_quadratic)
+    limits = joint_limits(tables.joints, pose.position, velocity, is_quadratic)
     return kin, dyn.mass, quadratic, limits
 
 
@@ -127,15 +126,14 @@ def run(
     model: Model, scene_index: Array, state: PhysicsState, inputs: Inputs, is_recorded: bool
 ) -> Run:
     """`step`, with a `Record` of each substep if that is wanted."""
-    layout, tables, worlds = model.layout, model.tables_for(scene_index), len(scene_index)
-    constants = step_constants(tables.tree, inputs)
+    layout, unscaled, worlds = model.layout, model.tables_for(scene_index), len(scene_index)
+    tables = scaled_tables(layout, unscaled, inputs)
+    roots = root_frames(inputs.mocap_pos, inputs.mocap_quat)
 
     def substep(carry: _Carry, index: Any) -> tuple[_Carry, Record | None]:
-        pose, velocity, warmstart, ranking, report = carry
-        kin, mass, quadratic, limits = smooth_terms(
-            layout, tables, inputs, constants, pose, velocity
-        )
-        friction = joint_friction(tables.joints, velocity, inputs.mass_scale)
+        pose, velocity, warmstart, ranking, report, forces = carry
+        kin, mass, quadratic, limits = smooth_terms(layout, tables, inputs, roots, pose, velocity)
+        friction = joint_friction(tables.joints, velocity)
         terms, touching = no_contacts(model, worlds), None
         if sum(layout.near_pairs):
             ranking, contacts = _collide(model, tables.geoms, kin.frames, ranking, index)
@@ -145,13 +143,15 @@ def run(
             touching = Touching(ranking.pair, ranking.geoms, ranking.margin, contacts.selection)
         inertia = dot(mass, np.eye(layout.dofs, dtype=np.float32)[..., None])
         qacc, touch, residual = newton.solve(quadratic, limits, friction, terms, inertia, warmstart)
+        if layout.forces:
+            forces = felt_forces(tables.couplings, newton.contact_wrenches(terms.rows, residual))
         record = None
         if is_recorded:
             balance = newton.balance(quadratic, limits, friction, terms.rows, qacc, residual)
             record = Record(pose, velocity, qacc, balance, touching)
         pose, velocity = integrate(layout, tables, pose, velocity, mass, qacc)
         overflow = report.overflow | ranking.overflow | (terms.rows.used > layout.slots)
-        return _Carry(pose, velocity, qacc, ranking, Report(touch, overflow)), record
+        return _Carry(pose, velocity, qacc, ranking, Report(touch, overflow), forces), record
 
     start = _Carry(
         pose=split_qpos(tables.tree, state.qpos),
@@ -159,10 +159,11 @@ def run(
         qacc=state.qacc_warmstart,
         ranking=no_ranking(layout, worlds),
         report=Report(jnp.zeros((layout.touches, worlds), bool), jnp.zeros(worlds, bool)),
+        forces=state.forces,
     )
     end, records = lax.scan(substep, start, np.arange(layout.substeps, dtype=np.int32))
-    stepped = PhysicsState(join_qpos(tables.tree, end.pose), end.velocity, end.qacc)
-    return Run(stepped, end.report, tables, records)
+    stepped = PhysicsState(join_qpos(tables.tree, end.pose), end.velocity, end.qacc, end.forces)
+    return Run(stepped, end.report, unscaled, records)
 
 
 def _collide(

@@ -18,7 +18,7 @@ _CONES = {"elliptic": mujoco.mjtCone.mjCONE_ELLIPTIC, "pyramidal": mujoco.mjtCon
 _SOLIMP_SHAPE = (0.5, 2.0)  # MuJoCo's default midpoint and power
 _CONTACT_FORCE = 1 << int(mujoco.mjtConDataField.mjCONDATA_FORCE)
 _LEAST_ARENA = 1 << 21  # bytes
-_LARGEST_FORCE = 2  # a contact sensor's `reduce="maxforce"`
+_LARGEST_FORCE, _NET_FORCE = 2, 3  # a contact sensor's `reduce`
 
 
 @dataclass(frozen=True)
@@ -35,6 +35,7 @@ class Blueprint:
         touches: Pairs of selectors whose contact is reported in `Report.touch`. Here a name means
             a layer only if no shape or body has it.
         objects: Bodies whose mass and friction can be scaled, with their descendants'.
+        felt: Bodies whose net contact force is reported in `PhysicsState.forces`.
         iterations: The cap on the Newton solver's iterations.
         box_stiffness: Scales the stiffness of contacts among boxes and planes. MuJoCo 3.3 saw half
             the depth of a contact between boxes' faces, so scenes tuned there need 0.5.
@@ -47,7 +48,7 @@ class Blueprint:
     parts: Sequence[Part]
     contacts: Sequence[tuple[str, str]]
     servos: Sequence[Servo]
-    weld: Weld
+    weld: Weld | None
     timestep: float
     substeps: int
     max_pairs: int
@@ -59,6 +60,7 @@ class Blueprint:
     cone: Literal["elliptic", "pyramidal"] = "elliptic"
     multiccd: bool = True
     edge_contacts: Sequence[tuple[str, str]] = ()
+    felt: Sequence[str] = ()
 
     def scene(self) -> Scene:
         """The scene to simulate: solid shapes only, with no sites or cameras."""
@@ -73,14 +75,22 @@ class Blueprint:
         names = builder.bodies | {solid.name for solid in solids}
         by_name = [replace(x, layer="") if x.layer in names else x for x in solids]
         for name in itertools.chain(*self.touches):
-            if name in builder.bodies and not any(name in x.selectors() for x in by_name):
-                raise ValueError(f"The body {name!r} has no solid shape, nor has one welded to it.")
+            if name in builder.bodies and not any(name == x.name for x in solids):
+                builder.with_welded(name)
         watched = [colliding(touch, by_name) for touch in self.touches]
         for (one, other), pairs in zip(self.touches, watched, strict=True):
             if not pairs:
                 raise ValueError(f"{one!r} can never touch {other!r}: they do not collide.")
         for first_geom, second_geom in itertools.chain(*watched):
             _add_force_sensor(spec, first_geom, second_geom)
+        felt = [builder.with_welded(name) for name in self.felt]
+        for body in itertools.chain(*felt):
+            spec.add_sensor(
+                type=mujoco.mjtSensor.mjSENS_CONTACT,
+                objtype=mujoco.mjtObj.mjOBJ_BODY,
+                objname=body,
+                intprm=(_CONTACT_FORCE, _NET_FORCE, 1),
+            )
         spec.add_numeric(name="max_contact_points", data=[self.max_contacts], size=1)  # for MJX
         spec.memory = _arena_bytes(spec, self.max_contacts)
         model = builder.compile()
@@ -99,6 +109,7 @@ class Blueprint:
             touch_pairs=tuple(tuple(pair_id(*pair) for pair in group) for group in watched),
             max_pairs=min(self.max_pairs, model.npair),
             max_contacts=self.max_contacts,
+            felt=tuple(tuple(model.body(name).id for name in group) for group in felt),
         )
 
     def full_model(self) -> mujoco.MjModel:
@@ -160,16 +171,15 @@ class _Builder:
                 target=servo.joint, trntype=mujoco.mjtTrn.mjTRN_JOINT, ctrlrange=servo.range
             )
             actuator.set_to_position(kp=servo.gain)
-        weld = blueprint.weld
-        equality = spec.add_equality(
-            type=mujoco.mjtEq.mjEQ_WELD,
-            objtype=mujoco.mjtObj.mjOBJ_BODY,
-            name1=weld.target,
-            name2=weld.body,
-            solref=weld.solref,
-            solimp=(*weld.solimp, *_SOLIMP_SHAPE),
-        )
-        equality.data[:11] = (0, 0, 0, 0, 0, 0, *weld.relative_quat, weld.torque_scale)
+        if blueprint.weld is not None:
+            _add_weld(spec, blueprint.weld)
+
+    def with_welded(self, body: str) -> list[str]:
+        """Those of a body and the descendants welded to it that have solid shapes."""
+        check_choice("body", body, self.bodies)
+        if not (found := sorted({x.bodies[0] for x in self.solids if body in x.bodies})):
+            raise ValueError(f"The body {body!r} has no solid shape, nor has one welded to it.")
+        return found
 
     def compile(self) -> mujoco.MjModel:
         model = self.spec.compile()
@@ -277,6 +287,18 @@ def _losses(joint: parts.Joint | parts.Free) -> dict[str, Any]:
         "solref_friction": joint.grip.solref,
         "solimp_friction": (*joint.grip.solimp, *_SOLIMP_SHAPE),
     }
+
+
+def _add_weld(spec: Any, weld: Weld) -> None:
+    equality = spec.add_equality(
+        type=mujoco.mjtEq.mjEQ_WELD,
+        objtype=mujoco.mjtObj.mjOBJ_BODY,
+        name1=weld.target,
+        name2=weld.body,
+        solref=weld.solref,
+        solimp=(*weld.solimp, *_SOLIMP_SHAPE),
+    )
+    equality.data[:11] = (0, 0, 0, 0, 0, 0, *weld.relative_quat, weld.torque_scale)
 
 
 def _add_gearing(spec: Any, gearing: parts.Gearing) -> None:

@@ -5,9 +5,11 @@ asks for, with the constants folded: for a hand and a puck, a twelfth of the ren
 """
 
 import math
-from collections.abc import Mapping
+from collections.abc import Callable, Mapping
 from typing import Any
 
+import jax
+import jax.numpy as jnp
 import mujoco
 import numpy as np
 
@@ -43,6 +45,8 @@ class Frames:
         mocap_pos: Positions of the movable bodies, which keep the orientation in the model.
         moved: Replacements, by name, for a joint's value or a top-level body's position. That of
             a free body may go on with its quaternion.
+        sizes: By name, the factor by which a top-level body and all on it have grown.
+        qvel: The joints' velocities; None for a scene at rest.
     """
 
     def __init__(
@@ -51,8 +55,11 @@ class Frames:
         qpos: Array,
         mocap_pos: Array,
         moved: Mapping[str, Array] | None = None,
+        sizes: Mapping[str, Array] | None = None,
+        qvel: Array = None,
     ) -> None:
-        self._model, self._qpos, self._mocap_pos = model, qpos, mocap_pos
+        self._model, self._qpos, self._mocap_pos, self._qvel = model, qpos, mocap_pos, qvel
+        self._moved, self._sizes = moved, sizes or {}
         if np.ndim(qpos) != 1:
             raise ValueError(f"qpos has the shape {np.shape(qpos)}. Use jax.vmap for a batch.")
         self._moved_joints: dict[int, Array] = {}
@@ -68,7 +75,7 @@ class Frames:
     def pos(self, name: str) -> Array:
         body, offset, _ = self._find(name)
         pos, rotation = self.body_pose(body)
-        return pos + _dot(rotation, offset) if offset.any() else pos
+        return pos + _dot(rotation, self._grown(body, offset)) if offset.any() else pos
 
     def rotation(self, name: str) -> Array:
         """The matrix whose columns are the frame's axes."""
@@ -79,6 +86,44 @@ class Frames:
         """The orientation, scalar first, with the sign that MuJoCo's `xquat` has."""
         body, _, quat = self._find(name)
         return quat_multiply(self._body_quat(body), quat)
+
+    def joint_speed(self, name: str) -> Array:
+        """How fast the value of a hinge or a slide changes."""
+        return self._rate(lambda frames: frames.joint(name))
+
+    def velocity(self, name: str) -> Array:
+        """How fast the position of a body or a site changes."""
+        return self._rate(lambda frames: frames.pos(name))
+
+    def angular_velocity(self, name: str) -> Array:
+        """About the global axes, in radians a second."""
+        spin = _dot(self._rate(lambda frames: frames.rotation(name)), self.rotation(name).T)
+        return jnp.stack([spin[2, 1], spin[0, 2], spin[1, 0]])
+
+    def _rate(self, read: Callable[["Frames"], Array]) -> jax.Array:
+        """The derivative of a pose in time."""
+        qpos, rates = jnp.asarray(self._qpos), []
+        if self._qvel is None:
+            return jnp.zeros(np.shape(read(self)), qpos.dtype)
+        for joint in map(self._model.joint, range(self._model.njnt)):
+            speeds = self._qvel[joint.dofadr[0] :]
+            if joint.type[0] in (_SLIDE, _HINGE):
+                rates.append(speeds[0])
+                continue
+            shifts = 3 * (joint.type[0] == _FREE)
+            spin = jnp.append(0, speeds[shifts : shifts + 3])  # in the body's own frame
+            rates += [speeds[:shifts], quat_multiply(self._value(joint)[-4:], spin) / 2]
+
+        def posed(qpos: jax.Array) -> jax.Array:
+            frames = Frames(self._model, qpos, self._mocap_pos, self._moved, self._sizes)
+            return jnp.asarray(read(frames), qpos.dtype)
+
+        return jax.jvp(posed, [qpos[: self._model.nq]], [jnp.hstack(rates, dtype=qpos.dtype)])[1]
+
+    def _grown(self, body: int, offset: Array) -> Array:
+        """An offset in this body, at the body's size."""
+        size = self._sizes.get(self._model.body(self._model.body_rootid[body]).name)
+        return offset if size is None else size * offset
 
     def body_pose(self, body: int) -> tuple[Array, Array]:
         """The position and rotation matrix of the body with this index."""
@@ -142,9 +187,9 @@ class Frames:
             moved = self._mocap_pos[mocap]
         if mocap >= 0:
             return moved, local
-        pos, rotation = self.body_pose(int(model.body_parentid[body]))
+        pos, rotation = self.body_pose(parent := int(model.body_parentid[body]))
         # Accumulate in the parent's frame, where all but the joint values are constants.
-        offset = model.body_pos[body] if moved is None else moved
+        offset = self._grown(parent, model.body_pos[body]) if moved is None else moved
         for joint in self._joints(body):
             if joint.type[0] == _SLIDE:
                 offset = offset + _dot(local, joint.axis) * self._travel(joint)

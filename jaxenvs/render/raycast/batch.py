@@ -16,6 +16,7 @@ from jaxenvs.render.raycast.colours import SHIFTS, pack_colour
 from jaxenvs.render.raycast.meshes import Facets, Triangles, aim_at_triangles, shoot_triangles
 from jaxenvs.render.raycast.rays import MESH
 from jaxenvs.render.raycast.scenery import (
+    Growth,
     Lens,
     Link,
     Snapshot,
@@ -42,6 +43,7 @@ class Job(NamedTuple):
         depth: The length of the longest chain of links.
         shared: How many of the first solids are fixed, and the same in every scene.
         triangles: Those of the solids that are meshes, if any is.
+        growth: For each solid, if the snapshots have sizes.
     """
 
     links: Link
@@ -53,6 +55,7 @@ class Job(NamedTuple):
     canvas: Canvas
     look: Look
     triangles: Triangles | None = None
+    growth: Growth | None = None
 
 
 class Exposure(NamedTuple):
@@ -141,6 +144,15 @@ def _pose(job: Job, world: Exposure) -> _Posed:
     links, solids, finish = of_scene((job.links, job.solids, job.finishes), snapshot.scene_index)
     frames = link_poses(links, job.depth, snapshot)
     poses = product(pick(frames, solids.link), solids.offset)
+    triangles = of_scene(job.triangles, snapshot.scene_index)
+    if job.growth is not None:
+        growth = of_scene(job.growth, snapshot.scene_index)
+        size = pick(jnp.array([1, *jax.tree.leaves(snapshot.sizes)], jnp.float32), growth.factor)
+        poses = poses.at[:3, 3].add((size - 1) * (poses - pick(frames, growth.link))[:3, 3])
+        solids = solids._replace(size=solids.size * size)
+        if triangles is not None:
+            corners = triangles.corners * pick(size, triangles.solid)
+            triangles = triangles._replace(corners=corners, outlines=triangles.outlines * size)
     sun, colours = jnp.asarray(SUN), jnp.append(solids.colour, _SKY)
     if jitter is not None:
         sun = vary_sun(jitter, SUN)
@@ -152,9 +164,8 @@ def _pose(job: Job, world: Exposure) -> _Posed:
     centre = dot(solids.offset[:3, :3], solids.offset[:3, 3])
     surfaces = Surfaces(colours[:-1], colours[-1], finish, poses[2, :3], centre)
     facets = None
-    if job.triangles is not None:
+    if triangles is not None:
         targets = targets._replace(window=targets.window * (solids.kind != MESH)[:, None])
-        triangles = of_scene(job.triangles, snapshot.scene_index)
         pixel = lens.half_height * (2 / job.canvas.height)
         facets = aim_at_triangles(triangles, poses, eye, pixel, sun, job.canvas)
     return _Posed(solids.segment, layout, targets, surfaces, facets)

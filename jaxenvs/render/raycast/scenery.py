@@ -54,12 +54,14 @@ class Snapshot(NamedTuple):
         mocap_pos: Positions of the movable bodies, which keep the orientation in the model.
         marker_pos: Positions of the markers. One at NaN is not drawn.
         scene_index: Which of the renderer's models the world is of.
+        sizes: By the name of a free or movable body, the factor by which it has grown, if any.
     """
 
     qpos: Any
     mocap_pos: Any
     marker_pos: Any = np.zeros((0, 3), np.float32)
     scene_index: Any = 0
+    sizes: Any = None
 
 
 class Link(NamedTuple):
@@ -89,6 +91,13 @@ class Solid(NamedTuple):
     colour: Any = 0
     segment: Any = 0
     follows: Any = -1
+
+
+class Growth(NamedTuple):
+    """The link about which a solid grows, and its factor: 0 for none, else one of the sizes."""
+
+    link: Any = 0
+    factor: Any = 0
 
 
 class Lens(NamedTuple):
@@ -139,6 +148,14 @@ class Scenery:
     def chain(self, link: int) -> list[Link]:
         """The link and its ancestors, without the root."""
         return [self.links[link], *self.chain(self.links[link].parent)] if link else []
+
+    def growth(self, model: Any, solid: Solid, names: Sequence[str]) -> Growth:
+        """How a solid follows the sizes of the top-level bodies with these names."""
+        top = solid.link
+        while self.links[top].parent:
+            top = self.links[top].parent
+        name = model.body(self.body_links.index(top)).name if top in self.body_links else None
+        return Growth(top, 1 + names.index(name)) if name in names else Growth()
 
     def _add(self, link: Link) -> int:
         self.links.append(link)

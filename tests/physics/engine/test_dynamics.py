@@ -12,6 +12,7 @@ from jaxenvs.physics.engine.collision.shapes import place_geoms
 from jaxenvs.physics.engine.dynamics import dynamics
 from jaxenvs.physics.engine.kinematics import kinematics, root_frames, split_qpos
 from jaxenvs.physics.engine.reader import make_model
+from jaxenvs.physics.engine.scaling import scaled_tables
 from jaxenvs.physics.engine.solver import newton
 from jaxenvs.physics.engine.solver.constraints import add_weld, joint_limits
 from jaxenvs.physics.engine.solver.contact_rows import contact_terms
@@ -30,8 +31,8 @@ def forward(scene, states, inputs, with_constraints=False):
     def run(state, inputs):
         pose = split_qpos(tree, state.qpos)
         kin = kinematics(tree, pose, root_frames(inputs.mocap_pos, inputs.mocap_quat))
-        inertia = tree.inertia[0] + inputs.mass_scale * tree.inertia[1]
-        dyn = dynamics(tables, kin, pose.position, state.qvel, inputs.ctrl, inertia)
+        scaled = scaled_tables(model.layout, tables, inputs)
+        dyn = dynamics(tables, kin, pose.position, state.qvel, inputs.ctrl, scaled.tree.inertia)
         placed = place_geoms(tables.geoms, kin.frames)
         quadratic = add_weld(tables.weld, kin, dyn, state.qvel, True)
         found = {"placed": placed, "mass": dyn.mass, "force": dyn.force}
@@ -42,7 +43,7 @@ def forward(scene, states, inputs, with_constraints=False):
             contacts = find_contacts(model, tables.geoms, ranking, placed, 0 * placed[0, 0])
             index = jnp.zeros_like(contacts.used)
             terms = contact_terms(model, tables.couplings, index, contacts, kin, state.qvel, inputs)
-            limits = joint_limits(tables.joints, pose.position, state.qvel, inputs.mass_scale, True)
+            limits = joint_limits(scaled.joints, pose.position, state.qvel, True)
             inertia = jnp.diagonal(dyn.mass).T
             qacc = newton.solve(quadratic, limits, None, terms, inertia, state.qacc_warmstart).qacc
             found |= {"qacc": qacc, "contacts": contacts.used}

@@ -41,7 +41,7 @@ class _Moving(NamedTuple):
     inputs: Inputs
 
 
-def contact_gradient(
+def contact_wrenches(
     model: Model,
     tables: Tables,
     scene_index: Array,
@@ -49,11 +49,12 @@ def contact_gradient(
     kin: Kinematics,
     velocity: Array,
     inputs: Inputs,
-) -> Array:
-    """Minus the contacts' force on each dof, at the recorded accelerations."""
+    qacc: Array,
+) -> tuple[Array, Array]:
+    """`Rows.jacobian` and `Balance.wrenches`. `qacc` is the recorded one, with any tangent."""
     assert record.touching is not None
     jacobian, motion = contact_rows.couple(tables.couplings, kin, velocity)
-    accelerations = dot(jacobian, record.qacc[None, None], 2)
+    accelerations = dot(jacobian, qacc[None, None], 2)
     balance = record.balance
     fixed = _Fixed(
         scene_index, tables.geoms.hull, record.touching, balance.residual, balance.wrenches
@@ -73,7 +74,7 @@ def contact_gradient(
         return wrenches, linear_map(forward, backward, args, of_moving, [wrenches])
 
     wrenches = with_tangents(lambda fixed, moving: fixed.wrenches, rule)(fixed, moving)
-    return contact_rows.to_joints(jacobian, wrenches)
+    return jacobian, wrenches
 
 
 def _sum_over_pairs(

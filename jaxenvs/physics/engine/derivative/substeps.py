@@ -14,11 +14,13 @@ from jax import lax
 from jaxenvs.core.transforms.derivatives import Vector, floats, with_floats
 from jaxenvs.physics.engine.algebra import Array, matvec
 from jaxenvs.physics.engine.derivative.autodiff import pull, push
-from jaxenvs.physics.engine.derivative.contacts import contact_gradient
-from jaxenvs.physics.engine.kinematics import Pose, join_qpos, split_qpos
+from jaxenvs.physics.engine.derivative.contacts import contact_wrenches
+from jaxenvs.physics.engine.kinematics import Pose, join_qpos, root_frames, split_qpos
 from jaxenvs.physics.engine.model import Model, Tables
+from jaxenvs.physics.engine.scaling import scaled_tables
 from jaxenvs.physics.engine.solver import linear
 from jaxenvs.physics.engine.solver.constraints import joint_friction
+from jaxenvs.physics.engine.solver.contact_rows import felt_forces, to_joints
 from jaxenvs.physics.engine.solver.newton import Balance
 from jaxenvs.physics.engine.step import (
     Record,
@@ -26,7 +28,6 @@ from jaxenvs.physics.engine.step import (
     integrate,
     run,
     smooth_terms,
-    step_constants,
 )
 from jaxenvs.physics.interface import Inputs, PhysicsState
 
@@ -37,6 +38,7 @@ class _Split(NamedTuple):
     pose: Pose
     velocity: Array
     qacc: Array
+    forces: Array | None
 
 
 def push_step(
@@ -52,7 +54,7 @@ def push_step(
     substep = functools.partial(_substep, model, ran.tables, scene_index)
 
     def tangents(d_split: Vector, record: Record) -> tuple[Vector, None]:
-        args = _Split(*record[:3]), inputs
+        args = _Split(*record[:3], state.forces), inputs
         return push(functools.partial(substep, record), args, d_split + floats(d_inputs)), None
 
     d_split = push(functools.partial(_split, ran), [state], floats(d_state))
@@ -68,7 +70,7 @@ def pull_step(
     substep = functools.partial(_substep, model, ran.tables, scene_index)
 
     def cotangents(carry: tuple[Vector, Vector], record: Record) -> tuple[Any, None]:
-        (d_split, d_inputs), args = carry, (_Split(*record[:3]), inputs)
+        (d_split, d_inputs), args = carry, (_Split(*record[:3], state.forces), inputs)
         pulled, count = pull(functools.partial(substep, record), args, d_split), len(d_split)
         return (pulled[:count], jax.tree.map(jnp.add, d_inputs, pulled[count:])), None
 
@@ -81,33 +83,39 @@ def pull_step(
 
 
 def _split(ran: Run, state: PhysicsState) -> _Split:
-    return _Split(split_qpos(ran.tables.tree, state.qpos), state.qvel, state.qacc_warmstart)
+    pose = split_qpos(ran.tables.tree, state.qpos)
+    return _Split(pose, state.qvel, state.qacc_warmstart, state.forces)
 
 
 def _join(ran: Run, split: _Split) -> PhysicsState:
-    return PhysicsState(join_qpos(ran.tables.tree, split.pose), split.velocity, split.qacc)
+    return PhysicsState(join_qpos(ran.tables.tree, split.pose), *split[1:])
 
 
 def _first(ran: Run) -> _Split:
-    return _Split(*jax.tree.map(lambda x: x[0], ran.records)[:3])
+    pose, velocity, qacc, *_ = jax.tree.map(lambda x: x[0], ran.records)
+    return _Split(pose, velocity, qacc, ran.state.forces)
 
 
 def _substep(
     model: Model, tables: Tables, scene_index: Array, record: Record, split: _Split, inputs: Inputs
 ) -> _Split:
     """A recorded substep, with no loop. The warm start has no bearing on it."""
-    pose, velocity, _ = split
-    kin, mass, quadratic, limits = smooth_terms(
-        model.layout, tables, inputs, step_constants(tables.tree, inputs), pose, velocity
-    )
+    (pose, velocity, *_), tables = split, scaled_tables(model.layout, tables, inputs)
+    roots = root_frames(inputs.mocap_pos, inputs.mocap_quat)
+    kin, mass, quadratic, limits = smooth_terms(model.layout, tables, inputs, roots, pose, velocity)
     gradient = matvec(quadratic.matrix, record.qacc) - quadratic.force
     gradient += jnp.where(record.balance.limits > 0, limits.scale * limits.residual(record.qacc), 0)
-    if (friction := joint_friction(tables.joints, velocity, inputs.mass_scale)) is not None:
+    if (friction := joint_friction(tables.joints, velocity)) is not None:
         gradient += friction.derivatives(record.qacc)[0]
+    wrenches_at = functools.partial(
+        contact_wrenches, model, tables, scene_index, record, kin, velocity, inputs
+    )
     if record.touching is not None:
-        gradient += contact_gradient(model, tables, scene_index, record, kin, velocity, inputs)
-    qacc = _solution(record.qacc, record.balance, gradient)
-    return _Split(*integrate(model.layout, tables, pose, velocity, mass, qacc), qacc)
+        gradient += to_joints(*wrenches_at(record.qacc))
+    qacc, forces = _solution(record.qacc, record.balance, gradient), split.forces
+    if forces is not None and record.touching is not None:
+        forces = felt_forces(tables.couplings, wrenches_at(qacc)[1])
+    return _Split(*integrate(model.layout, tables, pose, velocity, mass, qacc), qacc, forces)
 
 
 @jax.custom_jvp

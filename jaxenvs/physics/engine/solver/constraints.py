@@ -71,11 +71,6 @@ def spring(softness: Array, violation: Array, is_quadratic: bool) -> tuple[Array
     return stiffness * impedance, damping, impedance / (1 - impedance)
 
 
-def inverse_weight(parts: Array, mass_scale: Array) -> Array:
-    """MuJoCo's `invweight0`, from its fixed part and the part that the mass scale divides."""
-    return jnp.maximum(parts[0] + parts[1] / mass_scale, 1e-15)
-
-
 def add_weld(
     weld: Weld, kin: Kinematics, dyn: Dynamics, velocity: Array, is_quadratic: bool
 ) -> Quadratic:
@@ -113,21 +108,19 @@ def add_weld(
     )
 
 
-def joint_limits(
-    joints: Joints, position: Array, velocity: Array, mass_scale: Array, is_quadratic: bool
-) -> Limits:
+def joint_limits(joints: Joints, position: Array, velocity: Array, is_quadratic: bool) -> Limits:
     """The nearer limit of each dof."""
     above, below = position - joints.range[0], joints.range[1] - position
     distance, inwards = jnp.minimum(jnp.minimum(above, below), 0), sign(below - above)
     stiffness, damping, weight = spring(joints.softness, distance, is_quadratic)
-    weight /= inverse_weight(joints.inverse_weight, mass_scale)
+    weight /= joints.inverse_weight
     scale = jnp.where(distance < 0, lax.sqrt(weight), 0)
     return Limits(scale * inwards, scale * (-stiffness * distance - damping * inwards * velocity))
 
 
-def joint_friction(joints: Joints, velocity: Array, mass_scale: Array) -> Friction | None:
+def joint_friction(joints: Joints, velocity: Array) -> Friction | None:
     if joints.friction is None:
         return None
     loss, damping, weight = joints.friction
-    weight = weight / inverse_weight(joints.inverse_weight, mass_scale)
+    weight = weight / joints.inverse_weight
     return Friction(weight, -damping * velocity, jnp.broadcast_to(loss, velocity.shape))

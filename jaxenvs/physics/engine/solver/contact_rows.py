@@ -21,8 +21,9 @@ from jaxenvs.physics.engine.blocks import Block, fold, skip_unless, unfilled
 from jaxenvs.physics.engine.collision.contacts import Contact, Contacts
 from jaxenvs.physics.engine.kinematics import Kinematics
 from jaxenvs.physics.engine.model import Couplings, Dimensions, Materials, Model
+from jaxenvs.physics.engine.scaling import factor_of, inverse_weight, products
 from jaxenvs.physics.engine.solver import cones, pyramids
-from jaxenvs.physics.engine.solver.constraints import inverse_weight, spring
+from jaxenvs.physics.engine.solver.constraints import spring
 from jaxenvs.physics.interface import Inputs
 
 T = TypeVar("T")
@@ -112,6 +113,12 @@ class Rows(NamedTuple):
 def to_joints(jacobian: Array, wrenches: Array) -> Array:
     """The force on each dof, from each coupling's wrench."""
     return total(dot(jacobian, wrenches[:, :, None]))
+
+
+def felt_forces(couplings: Couplings, wrenches: Array) -> Array:
+    """`PhysicsState.forces`, from minus the wrench on each coupling's second body."""
+    forces = dot(couplings.felt[:, None], wrenches[None, 3:], 2)
+    return forces.reshape(-1, forces.shape[-1])
 
 
 def along_rows(wrench: Array, twists: Array, coupling: Array) -> Array:
@@ -218,14 +225,14 @@ def scaled_rows(
     inputs: Inputs,
 ) -> tuple[Array, Array, Array]:
     """Some contacts' `Rows.wrench`, `ContactTerms.target` and friction."""
-    sliding, twisting, is_scaled = materials.friction
+    sliding, twisting, friction_class = materials.friction
     stiffness, damping, weight = spring(
         materials.softness, contact.distance, layout.quadratic_impedance
     )
-    weight /= inverse_weight(materials.inverse_weight, inputs.mass_scale)
+    weight /= inverse_weight(materials.inverse_weight, products(layout.classes.mass, inputs))
     scale = jnp.where(is_used, lax.sqrt(weight), 0)
     lever = contact.point - take(motion.anchors, coupling)
-    friction = sliding * jnp.where(is_scaled > 0, inputs.friction_scale, 1)
+    friction = sliding * factor_of(friction_class, products(layout.classes.friction, inputs))
     wrench = _unit_wrenches(contact.normal, lever, twisting, cone_of(layout))
     if layout.pyramidal:
         wrench = pyramids.edge_wrenches(wrench, friction)

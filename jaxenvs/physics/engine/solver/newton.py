@@ -119,7 +119,12 @@ def balance(
 ) -> Balance:
     """What holds at the `qacc` and `residual` of a `Solution`."""
     hessian = _hessian(quadratic.matrix, limits, friction, rows, qacc, residual)
-    return Balance(*hessian, residual, rows.wrenches(_row_forces(rows, residual)))
+    return Balance(*hessian, residual, contact_wrenches(rows, residual))
+
+
+def contact_wrenches(rows: Rows, residual: Array) -> Array:
+    """`Balance.wrenches`, at the `residual` of a `Solution`."""
+    return rows.wrenches(_row_forces(rows, residual))
 
 
 def _iterate_first_open(cost: _Cost, progress: _Progress, width: int) -> _Progress:

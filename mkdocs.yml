@@ -57,6 +57,7 @@ nav:
       - guides/original-look.md
       - guides/datasets.md
       - guides/lerobot.md
+      - Control and physics: guides/robots.md
       - guides/writing-a-task.md
       - guides/migrating.md
       - guides/original-scripts.md

@@ -28,6 +28,7 @@ COMMANDS = {
         "original-look": ("original_look:main", "the original's look beside the original"),
         "evaluation": ("evaluation:main", "evaluation from pictures beside the original"),
         "original-api": ("metaworld:original_api", "one script on the original and on jaxenvs"),
+        "options": ("options:main", "what randomise, control and forces cost a step"),
         "gradient": ("gradient:main", "the time and memory of a return's gradient"),
         "household": ("household:main", "the household's steps, compilation and memory"),
         "thor": ("thor:main", "the AI2-THOR bridge beside the bare client"),

@@ -104,6 +104,17 @@ def test_adapter_states_have_fetchs_threshold(version, threshold):
     assert env.distance_threshold == np.float32(threshold)
 
 
+@pytest.mark.integration
+def test_adapter_state_version_5_has_a_goal_shift_and_factors():
+    env = gym.make(
+        "jaxenvs/reach-v3", randomise={"puck.size": (0.5, 2)}, backend="native"
+    ).unwrapped
+    env.reset(seed=5)
+    env.set_state((DATA / "state-metaworld-v5.msgpack").read_bytes())
+    obs = env.step(np.zeros(4, np.float32))[0]
+    np.testing.assert_allclose(np.r_[obs[6], obs[-3:]], [0.03, 0.2, 0.7, 0.1], atol=1e-3)
+
+
 def test_question_dataset_version_1(tmp_path):
     h5py = pytest.importorskip("h5py")
     fetch.write_contact_sheet(DATA / "questions-v1.h5", tmp_path / "sheet.png")

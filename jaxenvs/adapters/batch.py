@@ -27,6 +27,7 @@ from jaxenvs.core.machine.forks import check_not_forked
 from jaxenvs.core.machine.sharding import check_worlds
 from jaxenvs.core.params import LARGEST_INT, check_params, completed, world_axes
 from jaxenvs.storage import adapter_state
+from jaxenvs.storage.checkpoint import with_new_fields
 from jaxenvs.storage.files import decoding
 from jaxenvs.storage.pickles import recipe
 
@@ -93,11 +94,14 @@ class Batch:
     def _restored(cls, fields: dict[str, Any]) -> Self:
         batch = object.__new__(cls)
         vars(batch).update(fields, _uploads=Uploads())
-        batch.params = serialization.from_state_dict(batch.source.params, fields["params"])
+        params = with_new_fields(fields["params"], serialization.to_state_dict(batch.source.params))
+        batch.params = serialization.from_state_dict(batch.source.params, params)
         if batch.states is not None:
             reset = partial(programs.reset, batch.env)
             _, template = jax.eval_shape(reset, batch.records["keys"], batch.params)
-            batch.states = serialization.from_state_dict(template, batch.states)
+            zeros = jax.tree.map(lambda x: np.zeros(x.shape, x.dtype), template)
+            states = with_new_fields(batch.states, serialization.to_state_dict(zeros))
+            batch.states = serialization.from_state_dict(template, states)
         return batch
 
     def __setstate__(self, state: dict[str, Any]) -> None:

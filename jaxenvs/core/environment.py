@@ -64,6 +64,8 @@ class Env(Environment):
             state, and so does that of a mix whose observations do not name the task.
         reset_to: `reset_to(variation, params)` starts an episode where it is told to.
         at_goal: `at_goal(state)` poses a state as if its task were solved.
+        place, locate: `place(state, poses)` moves a robot's objects, hand or goal, and
+            `locate(state, name)` says where one is.
         continued: `continued(state, params)` gives the params for a reset that takes up a
             sequence of tasks where `state` is.
         compute_reward: The reward for any pair of goals, as hindsight replay needs.
@@ -88,6 +90,8 @@ class Env(Environment):
     expert: Callable[..., Any]
     reset_to: Callable[..., tuple[Any, Any]]
     at_goal: Callable[[Any], Any]
+    place: Callable[..., Any]
+    locate: Callable[[Any, str], jax.Array]
     continued: Callable[[Any, Any], Any]
     compute_reward: GoalFunction
     compute_success: GoalFunction

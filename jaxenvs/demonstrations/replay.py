@@ -55,14 +55,15 @@ class Replay:
         wanted = named_arrays(self._template)
         if not isinstance(states, Mapping) or not states:
             raise ValueError("There are no states. Record them with --states, or states=True.")
-        # LeRobot cannot hold an array of no numbers.
-        if missing := {name for name, like in wanted.items() if like.size} - states.keys():
+        # LeRobot cannot hold an array of no numbers, and older datasets have no moved goals.
+        zeros = {name for name, like in wanted.items() if not like.size} | {"goal_shift"}
+        if missing := wanted.keys() - zeros - states.keys():
             raise ValueError(f"These are not states of {self.env.name}: {min(missing)} is missing.")
         leading, arrays = np.shape(states["time"]), {}
         for name, like in wanted.items():
-            array = np.asarray(
-                states[name] if like.size else np.zeros(leading + like.shape), like.dtype
-            )
+            is_stored = like.size and name in states
+            array = states[name] if is_stored else np.zeros(leading + like.shape)
+            array = np.asarray(array, like.dtype)
             # LeRobot drops an axis of one.
             if array.shape != leading + like.shape and (array.shape, like.shape) != (leading, (1,)):
                 raise ValueError(
@@ -71,10 +72,9 @@ class Replay:
                 )
             arrays[name] = array.reshape(leading + like.shape)
         nested = serialization.to_state_dict(self._template)
-        merged = traverse_util.flatten_dict(nested, keep_empty_nodes=True, sep=".") | arrays
-        return serialization.from_state_dict(
-            self._template, traverse_util.unflatten_dict(merged, sep=".")
-        )
+        paths = traverse_util.flatten_dict(nested, keep_empty_nodes=True)
+        merged = {path: arrays.get(".".join(path), x) for path, x in paths.items()}
+        return serialization.from_state_dict(self._template, traverse_util.unflatten_dict(merged))
 
     def draw(
         self, states: Mapping[str, Any], camera: Any = None, width: int = SIDE, height: int = SIDE

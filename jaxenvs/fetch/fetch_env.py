@@ -1,6 +1,6 @@
 """What the Fetch tasks share: control, observation, episodes and the goal interface."""
 
-from collections.abc import Callable, Mapping
+from collections.abc import Callable, Mapping, Sequence
 from typing import Any, ClassVar
 
 import jax
@@ -22,17 +22,20 @@ from jaxenvs.fetch.goal_info import left_workspace, with_leaving_penalty
 from jaxenvs.fetch.ids import REARRANGEMENT_TIME_LIMIT
 from jaxenvs.fetch.looks import FINISHES
 from jaxenvs.fetch.observation import Observation, arm_frames, at_start, observe, vector_size
-from jaxenvs.fetch.robot import Arm
-from jaxenvs.fetch.scene import TIMESTEP, Item, Setting, build_scene
+from jaxenvs.fetch.robot import Joints
+from jaxenvs.fetch.scene import TIMESTEP, Item, Setting, build_scene, object_name
 from jaxenvs.physics import PhysicsState, Report
+from jaxenvs.physics.scene.scalings import depth_below
 from jaxenvs.render import Marker, Renderer, Snapshot
-from jaxenvs.robot import Controls, RobotEnv, RobotParams, RobotState
+from jaxenvs.robot import Controls, RobotEnv, RobotOptions, RobotParams, RobotState
+from jaxenvs.robot.addresses import Places
+from jaxenvs.robot.options import sizes_in
+from jaxenvs.robot.placing import OWN_NAMES
 
 Obs = dict[str, jax.Array]
 RewardFunction = Callable[[jax.Array, jax.Array, Any], jax.Array]
 _Episode = tuple[jax.Array, jax.Array]  # a variation, and the queue of objects
 
-_METRES_PER_ACTION = 0.05
 _FINGERS_DOWN = np.array([1.0, 0.0, 1.0, 0.0], np.float32)  # added to the hand's quaternion
 _OUT_OF_REACH = 5.0  # metres from its goal, which is further than any object gets
 
@@ -93,10 +96,9 @@ class FetchEnv(RobotEnv):
     default_camera = "external_camera_0"
     distance_threshold: ClassVar[float]
     success_at = "last step"
-    proprioception_size = vector_size(0)
     _episode_steps: ClassVar[int]
     _setting: ClassVar[Setting]
-    _arm: ClassVar[Arm]  # at the start
+    _arm: ClassVar[Joints]  # at the start
     _expert: Callable[[Observation, jax.Array], jax.Array]  # of what it sees, and the goals in rows
 
     def __init__(
@@ -113,7 +115,13 @@ class FetchEnv(RobotEnv):
         threads: int | None,
         look: Any,
         fused: bool | None,
+        control: str = "position",
+        finger_forces: bool = False,
+        randomise: Mapping[str, Sequence[float]] | None = None,
     ) -> None:
+        options = RobotOptions.of(control, finger_forces, randomise)
+        if assist_reach and options.control == "joints":
+            raise ValueError('assist_reach moves the hand, so it cannot have control="joints".')
         check_choice("reward_type", reward_type, ("sparse", "dense"))
         check_flag("assist_reach", assist_reach)
         check_flag("visual_targets", visual_targets)
@@ -126,26 +134,33 @@ class FetchEnv(RobotEnv):
         self.visual_targets = visual_targets
         self.variation_size = 6 * self._goal_count
         self._fixed_goals = self._goals_to_fix(fix_goal)
-        scene, self._model = build_scene(objects, self._setting)
-        super().__init__(name, [scene], backend, tuned, threads, fused)
+        scene, self._model = build_scene(objects, self._setting, options)
+        super().__init__(
+            name, [scene], backend, tuned, threads, fused, robot.ARM, options, randomise
+        )
+        self.proprioception_size = vector_size(0) + self._readings_size
+        self._places = Places(self._model)
         self.param_rules["distance_threshold"] = POSITIVE
         self._choose_look(look)
 
     @property
     def default_params(self) -> FetchParams:
-        return FetchParams(self._episode_steps, distance_threshold=self.distance_threshold)
+        threshold = self.distance_threshold
+        return FetchParams(
+            self._episode_steps, distance_threshold=threshold, randomise=self._ranges
+        )
 
     @property
     def initial_gripper_xpos(self) -> np.ndarray:
         """Where the gripper is at the start of an episode."""
-        arm = Arm(*map(np.array, self._arm))
+        arm = Joints(*map(np.array, self._arm))
         return np.asarray(arm_frames(self._model, *arm, 0.0).pos("grip"))
 
     def observation_space(self, params: FetchParams | None = None) -> spaces.Dict:
         sizes = {
             "achieved_goal": 3 * self._goal_count,
             "desired_goal": 3 * self._goal_count,
-            "observation": vector_size(len(self.objects)),
+            "observation": vector_size(len(self.objects)) + self._readings_size,
         }
         return spaces.Dict(
             {key: spaces.Box(-np.inf, np.inf, (size,), jnp.float32) for key, size in sizes.items()}
@@ -164,15 +179,15 @@ class FetchEnv(RobotEnv):
         obs = {
             "achieved_goal": self._achieved(Observation.of(state.observation)),
             "desired_goal": state.goals.ravel(),
-            "observation": state.observation,
+            "observation": jnp.hstack([state.observation, *self.readings(state)]),
         }
         return jax.tree.map(jnp.nan_to_num, obs)
 
     def last_proprioception(self, state: FetchState) -> jax.Array:
-        """The gripper's position, the fingers' positions, and then the velocities of both."""
+        """The positions of the gripper and the fingers, their velocities, and `readings`."""
         seen = Observation.of(state.observation)
         own = [seen.grip, seen.fingers, seen.grip_velocity, seen.finger_velocities]
-        return jnp.nan_to_num(jnp.concatenate(own))
+        return jnp.nan_to_num(jnp.concatenate([*own, *self.readings(state)]))
 
     def compute_reward(self, achieved_goal: Any, desired_goal: Any, info: Any = None) -> jax.Array:
         """The reward for goals with any leading axes, as hindsight replay needs.
@@ -226,15 +241,34 @@ class FetchEnv(RobotEnv):
 
     def expert(self, obs: Mapping[str, Any], state: Any = None) -> jax.Array:
         """A scripted action for one observation."""
-        check_shape("observation", obs["observation"], (vector_size(len(self.objects)),))
-        seen = Observation.of(jnp.asarray(obs["observation"], jnp.float32))
+        size, vector = vector_size(len(self.objects)), jnp.asarray(obs["observation"], jnp.float32)
+        check_shape("observation", vector, (size + self._readings_size,))
         goals = jnp.asarray(obs["desired_goal"], jnp.float32).reshape(-1, 3)
-        return self._expert(seen, goals).astype(jnp.float32)
+        action = self._expert(Observation.of(vector[:size]), goals).astype(jnp.float32)
+        return self._control.translated(action, self.named_readings(vector[size:]))
+
+    def with_placed(self, state: FetchState, name: str, value: jax.Array) -> FetchState:
+        if name == "hand":
+            return state  # Its target is set from where it is.
+        if name == "goal":
+            check_shape("goal", value, (3 * self._goal_count,))
+            return state.replace(variation=state.variation.at[value.size :].set(value))
+        check_choice("name", name, [*OWN_NAMES, *self._places.names])
+        self._places.check("`place`", name, value)
+        return state.replace(physics=self._places.put(state.physics, None, name, value)[0])
+
+    def place_of(self, state: FetchState, name: str) -> jax.Array:
+        check_choice("name", name, [*OWN_NAMES, *self._places.names])
+        if name == "goal":
+            return state.goals.ravel()
+        return self._places.get(state.physics.qpos, None, name)
 
     def at_goal(self, state: FetchState) -> FetchState:
         """`state` with the objects at their goals and the arm at its start, for a goal image."""
-        solved = self.first_state((jnp.tile(state.goals.ravel(), 2), state.queue), state.pinned)
-        return state.replace(physics=solved.physics, observation=solved.observation)
+        episode = jnp.tile(state.goals.ravel(), 2), state.queue
+        solved = self.first_state(episode, state.pinned, True, state.factors)
+        physics = solved.physics.replace(forces=self._no_forces())
+        return state.replace(physics=physics, observation=solved.observation)
 
     @property
     def _goal_count(self) -> int:
@@ -251,7 +285,7 @@ class FetchEnv(RobotEnv):
     def _achieved(self, seen: Observation) -> jax.Array:
         return seen.objects.ravel()
 
-    def _arrange(self, starts: jax.Array) -> tuple[Arm, jax.Array]:
+    def _arrange(self, starts: jax.Array) -> tuple[Joints, jax.Array]:
         """The arm and the objects' positions, given the first `achieved_goal` in rows."""
         return self._arm, starts
 
@@ -280,7 +314,8 @@ class FetchEnv(RobotEnv):
 
     def _snapshot(self, state: FetchState, params: Any) -> Snapshot:
         marked = state.goals if self.visual_targets else state.goals[:0]
-        return Snapshot(state.physics.qpos, np.zeros((1, 3), np.float32), marked)
+        no_mocap = np.zeros((1, 3), np.float32)
+        return Snapshot(state.physics.qpos, no_mocap, marked, sizes=sizes_in(state.factors))
 
     def _as_goal(self, goal: Any) -> jax.Array:
         goal, size = jnp.asarray(goal, jnp.float32), 3 * self._goal_count
@@ -321,10 +356,16 @@ class FetchEnv(RobotEnv):
     def episode_of(self, state: FetchState) -> _Episode:
         return state.variation, self._in_order()
 
-    def first_state(self, episode: _Episode, pinned: jax.Array, needed: Any = True) -> FetchState:
+    def first_state(
+        self, episode: _Episode, pinned: jax.Array, needed: Any, factors: Any
+    ) -> FetchState:
         variation, queue = episode
         arm, objects = self._arrange(variation.reshape(2, -1, 3)[0])
         upright = jnp.zeros((len(objects), 4), jnp.float32).at[:, 0].set(1)
+        for index, name in enumerate(map(object_name, range(len(objects)))):
+            if name in (sizes := sizes_in(factors)):  # It rests on the table at any size.
+                depth = depth_below(self.scenes[0].model, name, upright[index])
+                objects = objects.at[index, 2].add((sizes[name] - 1) * depth)
         qpos = jnp.append(jnp.array(arm.qpos, jnp.float32), jnp.hstack([objects, upright]))
         qvel = jnp.pad(jnp.array(arm.qvel, jnp.float32), (0, 6 * len(objects)))
         return FetchState(
@@ -345,9 +386,8 @@ class FetchEnv(RobotEnv):
             threshold = self.goal_settings(params)["distance_threshold"]
             action, queue = assist(action, seen, state.goals, state.queue, threshold)
             state = state.replace(queue=queue)
-        physics = state.physics
-        controls = Bound(_controls, (self._model, self._lag))
-        return state, self._in_kernel(controls, physics.qpos, physics.qvel, action)
+        operands = state.physics.qpos, state.physics.qvel, action, self.hand_turn(state)
+        return state, self._in_kernel(Bound(_controls, (self._model, self._lag)), *operands)
 
     def after_physics(
         self, moved: FetchState, action: jax.Array, report: Report
@@ -390,13 +430,13 @@ class FetchEnv(RobotEnv):
 
 
 def _controls(
-    model: mujoco.MjModel, lag: float, qpos: jax.Array, qvel: jax.Array, action: jax.Array
+    model: mujoco.MjModel, lag: float, qpos: Any, qvel: Any, action: jax.Array, turn: Any
 ) -> Controls:
     arm = arm_frames(model, qpos, qvel, lag)
-    quat = arm.quat("hand") + _FINGERS_DOWN
+    quat = arm.quat("hand") + (_FINGERS_DOWN if turn is None else 2**0.5 * turn)
     return Controls(
         ctrl=(qpos[robot.FINGERS] + action[3])[: model.nu],
-        mocap_pos=(arm.pos("hand") + _METRES_PER_ACTION * action[:3])[None],
+        mocap_pos=(arm.pos("hand") + robot.ARM.metres_per_action * action[:3])[None],
         mocap_quat=(quat / jnp.linalg.norm(quat))[None],
     )
 

@@ -8,7 +8,7 @@ import mujoco
 import numpy as np
 
 from jaxenvs.fetch import robot
-from jaxenvs.fetch.robot import Arm
+from jaxenvs.fetch.robot import Joints
 from jaxenvs.fetch.scene import SUBSTEPS, TIMESTEP
 from jaxenvs.physics import Frames, PhysicsState
 from jaxenvs.physics.rotations import array_module, matrix_to_euler, quat_multiply, quat_to_matrix
@@ -59,20 +59,20 @@ def observe(model: mujoco.MjModel, physics: PhysicsState, lag: float) -> Observa
     twists = physics.qvel[robot.DOFS :].reshape(-1, 6)
     poses = object_poses(physics.qpos)
     objects, angles, spins = jax.vmap(_object, (0, 0, None))(poses, twists, lag)
-    arm = Arm(physics.qpos, physics.qvel)
+    arm = Joints(physics.qpos, physics.qvel)
     return _observation(model, arm, lag, objects, angles, twists[:, :3], spins)
 
 
-def at_start(model: mujoco.MjModel, arm: Arm, objects: jax.Array) -> Observation:
+def at_start(model: mujoco.MjModel, arm: Joints, objects: jax.Array) -> Observation:
     """What `observe` gives for objects that are upright and still, at no cost for a fixed arm."""
     zeros = jnp.zeros_like(objects)
-    arm = Arm(*(array_module(x).asarray(x) for x in arm))
+    arm = Joints(*(array_module(x).asarray(x) for x in arm))
     return _observation(model, arm, 0.0, objects, zeros, zeros, zeros)
 
 
 def _observation(
     model: mujoco.MjModel,
-    arm: Arm,
+    arm: Joints,
     lag: float,
     objects: jax.Array,
     angles: jax.Array,

@@ -1,5 +1,6 @@
 """The Fetch robot: a seven-joint arm with a parallel gripper, on a body that stays still."""
 
+from math import pi
 from typing import Any, NamedTuple
 
 import jax
@@ -18,7 +19,9 @@ from jaxenvs.physics import (
     Slide,
     Surface,
     Weld,
+    turn,
 )
+from jaxenvs.robot import Arm
 
 HAND_TARGET = "hand_target"
 WELD = Weld(HAND_TARGET, "hand")
@@ -38,9 +41,20 @@ _FORWARD = (0.5, 0.5, -0.5, -0.5)  # a camera that looks along x, with z up
 _TURN_INVWEIGHT = 0.75853992
 _BASE_Y = 0.7441
 _TORSO, _WRIST_TO_HAND, _HAND_TO_GRIP = (-0.0869, 0, 0.378656), 0.1664, 0.02
+ARM = Arm(
+    fingers=("left_finger", "right_finger"),
+    down=turn("y", pi / 2),
+    observed=(_HAND_TO_GRIP, 0, 0),
+    metres_per_action=0.05,
+    turn_per_action=0.15,
+    radians_per_action=0.08,
+    gains=(24000, 24000, 15000, 15000, 6000, 6000, 3000),
+    servo_seconds=0.02,
+    armature=1.0,
+)
 
 
-class Arm(NamedTuple):
+class Joints(NamedTuple):
     """The positions and velocities of the robot's joints, from shoulder to fingers."""
 
     qpos: Any

@@ -1,5 +1,6 @@
 """Gymnasium-Robotics' four tasks. Each brings one thing to within 5 cm of one goal."""
 
+from collections.abc import Mapping, Sequence
 from typing import Any, ClassVar
 
 import jax
@@ -11,7 +12,7 @@ from jaxenvs.fetch import experts, pushing, robot
 from jaxenvs.fetch.fetch_env import FetchEnv, RewardFunction
 from jaxenvs.fetch.ids import ROBOTICS_TIME_LIMIT
 from jaxenvs.fetch.observation import Observation
-from jaxenvs.fetch.robot import Arm
+from jaxenvs.fetch.robot import Joints
 from jaxenvs.fetch.scene import (
     PUCK_FRICTION,
     PUCK_HEIGHT,
@@ -53,10 +54,16 @@ class OneGoalTask(FetchEnv):
         name: str | None = None,
         look: Any = "plain",
         fused: bool | None = None,
+        control: str = "position",
+        finger_forces: bool = False,
+        randomise: Mapping[str, Sequence[float]] | None = None,
     ) -> None:
         name = f"Fetch{type(self).__name__}" if name is None else name
         options = (reward_type, reward_fn, fix_goal, False, visual_targets)
-        super().__init__(name, self._items, *options, backend, tuned, threads, look, fused)
+        robot_options = control, finger_forces, randomise
+        super().__init__(
+            name, self._items, *options, backend, tuned, threads, look, fused, *robot_options
+        )
 
     def _goal_offset(self, x: jax.Array, y: jax.Array, z: jax.Array) -> list[Any]:
         """Where the goal is from `_centre`, given three uniform numbers from -1 to 1."""
@@ -89,7 +96,9 @@ class Reach(OneGoalTask):
     task_descriptions = ("Move the gripper to the goal.",)
     _items = ()
     _setting = Setting(base_x=0.6918, moves_fingers=False)
-    _arm = Arm((0.009691, -0.825628, -0.00312, 1.443848, 0.002639, 0.953287, 0.005873, 3.85e-4, 0))
+    _arm = Joints(
+        (0.009691, -0.825628, -0.00312, 1.443848, 0.002639, 0.953287, 0.005873, 3.85e-4, 0)
+    )
     _centre = (1.341833, 0.749101, 0.534731)
     _expert = staticmethod(experts.reach)
 
@@ -99,7 +108,7 @@ class Reach(OneGoalTask):
     def _draw_starts(self, key: jax.Array, goals: jax.Array) -> jax.Array:
         return jnp.array([self._centre], jnp.float32)
 
-    def _arrange(self, starts: jax.Array) -> tuple[Arm, jax.Array]:
+    def _arrange(self, starts: jax.Array) -> tuple[Joints, jax.Array]:
         usual, wanted = (
             robot.pose_with_grip_at(grip, self._setting.base_x)
             for grip in (jnp.array(self._centre), starts[0])
@@ -116,7 +125,7 @@ class Push(OneGoalTask):
     task_descriptions = ("Push the black cube to the goal on the table.",)
     _setting = Setting(moves_fingers=False)
     # The original starts this arm and the next before they are at rest, and sunk into the table.
-    _arm = Arm(
+    _arm = Joints(
         (0.011638, -0.580433, -0.004579, 1.42153, 0.001453, 0.69024, 0.007242, 0, 0.001145),
         (0.00381, -0.05068, -0.00315, 0.11106, 0.00268, 0.09482, 0.00103, 0, 0.00132),
     )
@@ -136,7 +145,7 @@ class Slide(OneGoalTask):
         table_friction=PUCK_FRICTION,
         moves_fingers=False,
     )
-    _arm = Arm(
+    _arm = Joints(
         (0.013369, -0.575905, -0.00593, 1.413922, 0, 0.682504, 0.008712, 0, 0.001639),
         (0.00698, -0.05749, -0.00533, 0.12151, 0.00141, 0.12173, 0.00409, 0, 0.00246),
     )
@@ -154,7 +163,7 @@ class PickAndPlaceV4(OneGoalTask):
 
     task_descriptions = ("Pick up the black cube and hold it at the goal.",)
     _setting = Setting()
-    _arm = Arm((0.00969, -0.825628, -0.00312, 1.443848, 0.002641, 0.953287, 0.005872, 0, 0))
+    _arm = Joints((0.00969, -0.825628, -0.00312, 1.443848, 0.002641, 0.953287, 0.005872, 0, 0))
     _centre = (1.341935, 0.749101, RESTING_HEIGHT)
     _HIGHEST_GOAL = 0.45
     _expert = staticmethod(experts.pick_and_place)

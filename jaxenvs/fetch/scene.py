@@ -27,6 +27,7 @@ from jaxenvs.physics import (
 )
 from jaxenvs.physics.rotations import quat_multiply
 from jaxenvs.physics.scene.parts import Rgba, Vec3
+from jaxenvs.robot import RobotOptions
 
 TIMESTEP, SUBSTEPS = 0.002, 20
 TABLE_HEIGHT = 0.4
@@ -143,7 +144,9 @@ def _room(setting: Setting) -> list[Part]:
 
 
 @cache
-def build_scene(items: Sequence[Item], setting: Setting) -> tuple[Scene, mujoco.MjModel]:
+def build_scene(
+    items: Sequence[Item], setting: Setting, options: RobotOptions
+) -> tuple[Scene, mujoco.MjModel]:
     """The scene to simulate, and the model with its sites, cameras and looks."""
     objects = [_object(index, item) for index, item in enumerate(items)]
     blueprint = Blueprint(
@@ -158,4 +161,4 @@ def build_scene(items: Sequence[Item], setting: Setting) -> tuple[Scene, mujoco.
         objects=[body.name for body in objects],
         cone=setting.cone,
     )
-    return blueprint.scene(), blueprint.full_model()
+    return options.scene(blueprint, robot.ARM), blueprint.full_model()

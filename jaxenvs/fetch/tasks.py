@@ -1,6 +1,6 @@
 """gym-rearrangement's two tasks."""
 
-from collections.abc import Sequence
+from collections.abc import Mapping, Sequence
 from functools import cached_property
 from typing import Any
 
@@ -13,7 +13,7 @@ from jaxenvs.fetch.fetch_env import FetchEnv, FetchParams, FetchState, RewardFun
 from jaxenvs.fetch.goal_info import LEAVING_REWARD
 from jaxenvs.fetch.ids import PICK_AND_PLACE_TIME_LIMIT, REARRANGEMENT_TIME_LIMIT
 from jaxenvs.fetch.observation import Observation
-from jaxenvs.fetch.robot import Arm
+from jaxenvs.fetch.robot import Joints
 from jaxenvs.fetch.robotics import PickAndPlaceV4
 from jaxenvs.fetch.scene import COLOURS, REARRANGEMENT_SETTING, TABLE_HEIGHT, Item
 from jaxenvs.render import Marker
@@ -28,7 +28,7 @@ _OBJECT_SETS = {
     6: (_RED, _CYAN, _GREEN, _MAGENTA, _YELLOW, _BLUE),
 }
 # Where the original's arm comes to rest, with the fingers closed and pointing down.
-_ARM = Arm((0.009951, -0.825639, -0.003624, 1.443894, 0.003061, 0.95322, 0.005518, 0.0, 0.0))
+_ARM = Joints((0.009951, -0.825639, -0.003624, 1.443894, 0.003061, 0.95322, 0.005518, 0.0, 0.0))
 WORKSPACE = np.array([(1.0, 0.3, 0.4), (1.45, 1.2, 0.7)], np.float32)
 
 
@@ -51,6 +51,9 @@ class Rearrangement(FetchEnv):
         look: How pictures are drawn.
         fused: On "mjx", whether a step is a compiled kernel or XLA's own program. By default it is
             a kernel on a CPU alone.
+        control: What an action moves: the hand's "position", its "pose", or the arm's "joints".
+        finger_forces: Whether the contact forces on the two fingers are observed.
+        randomise: By a name such as "object0.mass", the range of a factor that each episode draws.
     """
 
     distance_threshold = 0.03
@@ -73,13 +76,19 @@ class Rearrangement(FetchEnv):
         name: str = "FetchRearrangement",
         look: Any = "plain",
         fused: bool | None = None,
+        control: str = "position",
+        finger_forces: bool = False,
+        randomise: Mapping[str, Sequence[float]] | None = None,
     ) -> None:
         check_choice("n_object", n_object, _OBJECT_SETS)
         check_flag("end_outside_workspace", end_outside_workspace)
         self.end_outside_workspace = end_outside_workspace
         objects = _OBJECT_SETS[n_object]
         options = (reward_type, reward_fn, fix_goal, assist_reach, visual_targets)
-        super().__init__(name, objects, *options, backend, tuned, threads, look, fused)
+        robot_options = control, finger_forces, randomise
+        super().__init__(
+            name, objects, *options, backend, tuned, threads, look, fused, *robot_options
+        )
 
     def is_terminated(self, state: FetchState, params: FetchParams | None) -> jax.Array:
         seen = Observation.of(self.compute_observation(state))
@@ -144,6 +153,12 @@ class PickAndPlace(PickAndPlaceV4):
         name: str = "FetchPickAndPlace",
         look: Any = "plain",
         fused: bool | None = None,
+        control: str = "position",
+        finger_forces: bool = False,
+        randomise: Mapping[str, Sequence[float]] | None = None,
     ) -> None:
         options = (reward_type, reward_fn, fix_goal, assist_reach, visual_targets)
-        FetchEnv.__init__(self, name, self._items, *options, backend, tuned, threads, look, fused)
+        robot_options = control, finger_forces, randomise
+        FetchEnv.__init__(
+            self, name, self._items, *options, backend, tuned, threads, look, fused, *robot_options
+        )

@@ -6,6 +6,7 @@ from .evaluation import Evaluation as Evaluation
 from .evaluation import Step as Step
 from .evaluation import evaluate as evaluate
 from .evaluation import evaluate_meta as evaluate_meta
+from .goal_env import GoalMetaWorld as GoalMetaWorld
 from .names import BENCHMARKS as BENCHMARKS
 from .names import SEQUENCES as SEQUENCES
 from .sawyer_env import MetaWorld as MetaWorld

@@ -4,9 +4,10 @@ import inspect
 from collections.abc import Iterable, Sequence, Sized
 from typing import Any
 
-from jaxenvs.core.checks import check_choice, check_seed, check_text, match_choice
+from jaxenvs.core.checks import check_choice, check_flag, check_seed, check_text, match_choice
 from jaxenvs.core.gymnasium_ids import register_users_id
 from jaxenvs.core.registry import WRAPPER_OPTIONS, import_users_module, register
+from jaxenvs.metaworld.goal_env import GoalMetaWorld
 from jaxenvs.metaworld.sawyer_env import MetaWorld
 from jaxenvs.metaworld.sequence_env import ContinualWorld
 from jaxenvs.metaworld.task import Task
@@ -38,9 +39,13 @@ def _check_task(task: Any) -> None:
         raise TypeError(f"The task {task.__name__} needs the class attributes {missing}.")
 
 
-def mix(name: str, tasks: Sequence[str | type[Task]], **options: Any) -> MetaWorld:
+def mix(
+    name: str, tasks: Sequence[str | type[Task]], goal_conditioned: bool = False, **options: Any
+) -> MetaWorld:
     """The environment of these tasks: names, or classes, which need not be registered."""
-    return MetaWorld(_checked_tasks(name, tasks, options), name, **options)
+    check_flag("goal_conditioned", goal_conditioned)
+    kind = GoalMetaWorld if goal_conditioned else MetaWorld
+    return kind(_checked_tasks(name, tasks, options, "goal_conditioned"), name, **options)
 
 
 def sequence(name: str, tasks: Sequence[str | type[Task]], **options: Any) -> ContinualWorld:
@@ -48,10 +53,12 @@ def sequence(name: str, tasks: Sequence[str | type[Task]], **options: Any) -> Co
     return ContinualWorld(_checked_tasks(name, tasks, options), name, **options)
 
 
-def _checked_tasks(name: str, tasks: Sequence[Any], options: Iterable[str]) -> list[type[Task]]:
+def _checked_tasks(
+    name: str, tasks: Sequence[Any], options: Iterable[str], *own: str
+) -> list[type[Task]]:
     """The classes of `tasks`, for an id whose other `options` are `MetaWorld`'s."""
     for option in options:
-        check_choice(f"{name} option", option, [*_OPTIONS, *WRAPPER_OPTIONS])
+        check_choice(f"{name} option", option, [*_OPTIONS, *own, *WRAPPER_OPTIONS])
     if isinstance(tasks, str) or not isinstance(tasks, Sized) or not len(tasks):
         raise ValueError(f"`tasks` must be a list of one or more task names, not {tasks!r}.")
     return [_task_class(task) for task in tasks]

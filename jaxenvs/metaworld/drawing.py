@@ -12,6 +12,7 @@ from jaxenvs.metaworld.original_look.pictures import OriginalPictures
 from jaxenvs.metaworld.original_look.staging import Subject
 from jaxenvs.metaworld.stage import Stage
 from jaxenvs.render import Marker, Renderable, Renderer, Snapshot, View
+from jaxenvs.robot.options import RobotOptions, sizes_in
 
 _NO_MARKER = (0.0, 0.0, 0.0, 0.0)
 
@@ -23,6 +24,7 @@ class Drawing(Renderable):
     looks = (*Renderable.looks, "original")
     visual_targets: bool = True
     _stages: Sequence[Stage]
+    _options: RobotOptions
     _for_task: Callable[..., Any]
 
     def _make_renderer(self) -> Renderer:
@@ -31,11 +33,14 @@ class Drawing(Renderable):
         return Renderer(models, markers if self.visual_targets else (), FINISHES)
 
     def _snapshot(self, state: Any, params: Any) -> Snapshot:
-        qpos, mocap_pos = state.physics.qpos, state.mocap_pos
+        sizes = sizes_in(state.factors)
+        world = Snapshot(
+            state.physics.qpos, state.mocap_pos, scene_index=state.task_id, sizes=sizes
+        )
         if not self.visual_targets:
-            return Snapshot(qpos, mocap_pos, scene_index=state.task_id)
-        goal = self._for_task(state.task_id, _marked_goal, state.variation, qpos, mocap_pos)
-        return Snapshot(qpos, mocap_pos, goal[None], state.task_id)
+            return world
+        goal = self._for_task(state.task_id, _marked_goal, *state.positions)
+        return world._replace(marker_pos=goal[None])
 
     def _choose_look(self, look: Any) -> None:
         super()._choose_look(look)
@@ -44,6 +49,8 @@ class Drawing(Renderable):
 
     @cached_property
     def _original_pictures(self) -> OriginalPictures:
+        if any(name.endswith(".size") for name in self._options.randomised):
+            raise ValueError('look="original" cannot draw a body at another size.')
         return OriginalPictures(self._stages, self.segment_names, self.visual_targets)
 
     def _paint(
@@ -55,15 +62,14 @@ class Drawing(Renderable):
 
     @owned_jit()
     def _goal_of(self, state: Any) -> jax.Array:
-        qpos, mocap_pos = state.physics.qpos, state.mocap_pos
-        return self._for_task(state.task_id, _goal, state.variation, qpos, mocap_pos)
+        return self._for_task(state.task_id, _goal, *state.positions)
 
 
-def _goal(stage: Stage, variation: Any, qpos: Any, mocap_pos: Any) -> jax.Array:
-    return stage.moment(variation, qpos, mocap_pos).goal.astype(variation.dtype)
+def _goal(stage: Stage, variation: Any, *others: Any) -> jax.Array:
+    return stage.moment(variation, *others).goal.astype(variation.dtype)
 
 
-def _marked_goal(stage: Stage, variation: Any, qpos: Any, mocap_pos: Any) -> jax.Array:
+def _marked_goal(stage: Stage, variation: Any, *others: Any) -> jax.Array:
     if stage.task.goal_rgba is None:
         return variation[:3]  # the marker is invisible, so any position will do
-    return _goal(stage, variation, qpos, mocap_pos)
+    return _goal(stage, variation, *others)

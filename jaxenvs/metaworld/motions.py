@@ -7,6 +7,7 @@ import jax.numpy as jnp
 
 from jaxenvs.metaworld import layout
 from jaxenvs.metaworld.rewards import distance, planar_distance
+from jaxenvs.robot.arm import turn_between
 
 __all__ = [
     "CLOSE",
@@ -19,6 +20,7 @@ __all__ = [
     "first_of",
     "move",
     "offset",
+    "turning",
 ]
 
 OPEN = -1.0
@@ -29,7 +31,8 @@ class Observation(NamedTuple):
     """The parts of an observation, by name.
 
     `obj2` is the position of any second object. `positions`, `quats` and `previous_positions`
-    have a row for each of the task's objects, and never fewer than two.
+    have a row for each of the task's objects, and never fewer than two. The fields from
+    `hand_quat` on are None unless the environment's options add them.
     """
 
     hand: jax.Array
@@ -44,6 +47,10 @@ class Observation(NamedTuple):
     positions: Any = None
     quats: Any = None
     previous_positions: Any = None
+    hand_quat: Any = None
+    joints: Any = None
+    joint_speeds: Any = None
+    finger_forces: Any = None
 
     @classmethod
     def of(cls, obs: jax.Array, objects: int = layout.LEAST_OBJECTS) -> "Observation":
@@ -66,6 +73,14 @@ def move(o: Observation, target: Any, grip: Any, gain: float = 10.0) -> jax.Arra
     """Head straight for `target`, slowing down within 1 / `gain` metres of it."""
     velocity = gain * (jnp.asarray(target) - o.hand)
     return jnp.append(velocity / jnp.maximum(jnp.abs(velocity).max(), 1), grip)
+
+
+def turning(o: Observation, action: jax.Array, quat: Any, gain: float = 1.0) -> jax.Array:
+    """An action of four numbers as one of seven, which also turns the hand towards `quat`."""
+    if o.hand_quat is None:
+        raise ValueError('To turn the hand, make the environment with control="pose" or "joints".')
+    spin = gain * turn_between(o.hand_quat, quat)
+    return jnp.hstack([action[:3], spin / jnp.maximum(jnp.abs(spin).max(), 1), action[3]])
 
 
 def first_of(*cases: tuple[Any, jax.Array], otherwise: jax.Array) -> jax.Array:

@@ -108,7 +108,7 @@ def from_above(w: Moment, centre: Any, mouth: float, spot: Any, within: float) -
 
 def grip_effort(w: Moment, full: float = 1.0) -> jax.Array:
     """How hard the action closes the gripper, from 0 to 1 at an effort of `full`."""
-    return jnp.clip(w.action[3], 0, full) / full
+    return jnp.clip(w.action[-1], 0, full) / full
 
 
 def is_lifted(w: Moment, height: float, start: Any = None) -> jax.Array:
@@ -206,7 +206,7 @@ def slide_v1(w: Moment) -> jax.Array:
 
 def closing_v1(w: Moment) -> jax.Array:
     """The small v1 reward for closing the hand."""
-    return jnp.maximum(w.action[3], 0) / 50
+    return jnp.maximum(w.action[-1], 0) / 50
 
 
 def approach_v1(

@@ -20,6 +20,7 @@ from jaxenvs.physics import (
     Weld,
     turn,
 )
+from jaxenvs.robot import Arm
 
 HAND_TARGET = "hand_target"
 TABLE_SIZE = (0.7, 0.4, 0.46)  # half of each side
@@ -29,6 +30,17 @@ FINGERTIP_DEPTH, PALM_HEIGHT = 0.045, 0.066
 PALM_EDGE = (0.0, 0.055, 0.07)  # as the original's rewards take it
 WELD = Weld(HAND_TARGET, "hand", torque_scale=5.0, relative_quat=(-1.0, 0.0, 0.0, 0.0))
 SERVOS = (Servo("right_finger", 400.0, (-1.0, 1.0)), Servo("left_finger", 400.0, (-1.0, 1.0)))
+ARM = Arm(
+    fingers=("left_claw", "right_claw"),
+    down=HAND_QUAT,
+    observed=(0, 0, 0),
+    metres_per_action=0.01,
+    turn_per_action=0.05,
+    radians_per_action=0.03,
+    gains=(1500, 1500, 1000, 1000, 300, 300, 150),
+    servo_seconds=0.07,
+    armature=0.3,
+)
 _TURN_INVWEIGHT = 284.89506102
 # The gripper's base: a barrel along the fingers' travel, under the flange that joins it to the arm.
 PALM = Body(

@@ -1,7 +1,7 @@
 """The environment that runs one Sawyer task, or a mix of them."""
 
-from collections.abc import Callable, Sequence
-from typing import Any, NamedTuple, TypeVar
+from collections.abc import Callable, Mapping, Sequence
+from typing import Any, TypeVar
 
 import jax
 import jax.numpy as jnp
@@ -14,27 +14,27 @@ from jaxenvs.core.environment import Info
 from jaxenvs.core.episodes import steps_left
 from jaxenvs.core.params import breaks_rules, check_value, index_rule
 from jaxenvs.core.transforms.batching import Bound, grouped_switch
-from jaxenvs.metaworld import layout, variations
+from jaxenvs.metaworld import layout, per_task, sawyer, variations
 from jaxenvs.metaworld.drawing import Drawing
 from jaxenvs.metaworld.ids import TIME_LIMIT
-from jaxenvs.metaworld.motions import Observation
 from jaxenvs.metaworld.solved import solved_qpos
-from jaxenvs.metaworld.stage import Stage, frame, stage_of
+from jaxenvs.metaworld.stage import Stage, stage_of
 from jaxenvs.metaworld.task import (
     HAND_SPACE,
-    Gripper,
+    Details,
     Outcome,
     Task,
     description_of,
+    felt_names,
     lowest_reward_of,
 )
-from jaxenvs.physics import Frames, PhysicsState, Report
+from jaxenvs.physics import PhysicsState, Report
 from jaxenvs.physics.padding import pad_to
-from jaxenvs.robot import Controls, RobotEnv, RobotParams, RobotState
+from jaxenvs.robot import Controls, RobotEnv, RobotOptions, RobotParams, RobotState
+from jaxenvs.robot.placing import OWN_NAMES
 
 T = TypeVar("T")
 OBSERVATION_SIZE = layout.OBSERVATION_SIZE
-_METRES_PER_ACTION = 0.01
 _PADS = 2
 _ROUNDING = 1e-6
 _Episode = tuple[jax.Array, jax.Array]  # a task's index, and a padded variation
@@ -69,6 +69,7 @@ class MetaWorldState(RobotState):
         mocap_pos: The hand's target, then the fixtures' positions.
         observation: The latest observation, before the goal is hidden or a one-hot is added.
         memory: What the task's reward carries between steps.
+        goal_shift: How far `place` has moved the goal in this episode.
     """
 
     task_id: jax.Array
@@ -78,6 +79,13 @@ class MetaWorldState(RobotState):
     mocap_pos: jax.Array
     observation: jax.Array
     memory: jax.Array
+    goal_shift: jax.Array
+
+    @property
+    def positions(self) -> tuple[Any, ...]:
+        """What `Stage.moment` takes."""
+        details = Details(self.physics.qvel, self.physics.forces, self.goal_shift, self.factors)
+        return self.variation, self.physics.qpos, self.mocap_pos, details
 
 
 class MetaWorld(Drawing, RobotEnv):
@@ -99,9 +107,11 @@ class MetaWorld(Drawing, RobotEnv):
         look: How pictures are drawn.
         fused: On "mjx", whether a step is a compiled kernel or XLA's own program. By default it is
             a kernel on a CPU alone.
+        control: What an action moves: the hand's "position", its "pose", or the arm's "joints".
+        finger_forces: Whether the contact forces on the two fingers are observed.
+        randomise: By a name such as "puck.mass", the range of a factor that each episode draws.
     """
 
-    proprioception_size = layout.GRIPPER_SIZE
     success_at = "any step"
     _reset_is_costly = True
 
@@ -120,7 +130,11 @@ class MetaWorld(Drawing, RobotEnv):
         visual_targets: bool = True,
         look: Any = "plain",
         fused: bool | None = None,
+        control: str = "position",
+        finger_forces: bool = False,
+        randomise: Mapping[str, Sequence[float]] | None = None,
     ) -> None:
+        options = RobotOptions.of(control, finger_forces, randomise, any(map(felt_names, tasks)))
         check_choice("reward_function_version", reward_function_version, ("v1", "v2"))
         check_choice("value of `goals`", goals, ("fresh", "set", "fixed"))
         check_choice("value of `goal_observable`", goal_observable, (True, False))
@@ -133,8 +147,11 @@ class MetaWorld(Drawing, RobotEnv):
         self._stages = [stage_of(task) for task in tasks]  # type: ignore[arg-type]
         self.task_descriptions = tuple(map(description_of, tasks))
         self.sources = _sources(self._stages)
-        scenes = [stage.scene for stage in self._stages]
-        super().__init__(name, scenes, backend, tuned, threads, fused)
+        scenes = [stage.scene_for(options) for stage in self._stages]
+        super().__init__(
+            name, scenes, backend, tuned, threads, fused, sawyer.ARM, options, randomise
+        )
+        self.proprioception_size = layout.GRIPPER_SIZE + self._readings_size
         self.param_rules["task_id"] = index_rule(len(tasks))
         self.param_rules["goal_id"] = index_rule(variations.GOALS_PER_TASK)
         self._nq, self._nv, self._nmocap = (
@@ -148,7 +165,8 @@ class MetaWorld(Drawing, RobotEnv):
 
     @property
     def default_params(self) -> MetaWorldParams:
-        return MetaWorldParams(max(stage.task.time_limit for stage in self._stages))
+        time_limit = max(stage.task.time_limit for stage in self._stages)
+        return MetaWorldParams(time_limit, randomise=self._ranges)
 
     @property
     def num_objects(self) -> int:
@@ -165,10 +183,16 @@ class MetaWorld(Drawing, RobotEnv):
         """Each task's 50 seeded variations, of shape (tasks, 50, `variation_size`)."""
         return self._goal_sets[..., : self.variation_size].copy()
 
+    @property
+    def _readings_span(self) -> slice:
+        """Where an observation has what the options add: after the objects, before any one-hot."""
+        start = layout.observation_size(self.num_objects)
+        return slice(start, start + self._readings_size)
+
     def observation_space(self, params: MetaWorldParams | None = None) -> spaces.Box:
         one_hot = len(self._stages) * self.use_one_hot
         goal = np.full(3, np.inf if self.goal_observable else 0.0)
-        further = np.full(layout.observation_size(self.num_objects) - OBSERVATION_SIZE, np.inf)
+        further = np.full(self._readings_span.stop - OBSERVATION_SIZE, np.inf)
         frame_low = np.r_[HAND_SPACE[0], -1, np.full(14, -np.inf)]
         frame_high = np.r_[HAND_SPACE[1], 1, np.full(14, np.inf)]
         low = np.r_[frame_low, frame_low, 0 - goal, -further, np.zeros(one_hot)].astype(np.float32)
@@ -186,13 +210,15 @@ class MetaWorld(Drawing, RobotEnv):
         obs = (
             state.observation if self.goal_observable else state.observation.at[layout.GOAL].set(0)
         )
+        obs = jnp.hstack([obs, *self.readings(state)])
         if self.use_one_hot:
             obs = jnp.append(obs, jax.nn.one_hot(state.task_id, len(self._stages), dtype=obs.dtype))
         return jnp.nan_to_num(obs)
 
     def last_proprioception(self, state: MetaWorldState) -> jax.Array:
-        """The robot's own state: the hand's position and the gripper's opening."""
-        return jnp.nan_to_num(state.observation[: self.proprioception_size])
+        """The robot's own state: the hand's position and the gripper's opening, and `readings`."""
+        own = [state.observation[: layout.GRIPPER_SIZE], *self.readings(state)]
+        return jnp.nan_to_num(jnp.hstack(own))
 
     def start_info(self, state: MetaWorldState, params: Any = None) -> Info:
         """The entries of a step's `info` that are known at a reset."""
@@ -205,10 +231,10 @@ class MetaWorld(Drawing, RobotEnv):
 
     def at_goal(self, state: MetaWorldState) -> MetaWorldState:
         """`state` with the scene posed as if the task had just been solved, for a goal image."""
-        start: Any = self.first_state(self.episode_of(state), state.pinned, needed=True)
-        operands = state.variation, start.physics.qpos, state.mocap_pos
-        qpos = self._for_task(state.task_id, solved_qpos, *operands)
-        return self._refreshed(state.replace(physics=start.physics.replace(qpos=qpos)))
+        start = self.first_state(self.episode_of(state), state.pinned, True, state.factors)
+        state = state.replace(physics=start.physics.replace(forces=self._no_forces()))
+        qpos = self._for_task(state.task_id, solved_qpos, *state.positions)
+        return self._refreshed(state.replace(physics=state.physics.replace(qpos=qpos)))
 
     def expert(self, obs: jax.Array, state: Any = None, *, task_id: Any = None) -> jax.Array:
         """A scripted action for one observation.
@@ -219,19 +245,43 @@ class MetaWorld(Drawing, RobotEnv):
         task_id = getattr(state, "task_id", state) if task_id is None else task_id
         if not self.goal_observable:
             raise ValueError("The scripted experts need the goal: use goal_observable=True.")
-        check_shape("observation", obs, self.observation_space().shape)
+        check_shape("observation", obs, MetaWorld.observation_space(self).shape)
         if task_id is None and len(self._stages) > 1 and not self.use_one_hot:
             raise ValueError(
                 "Pass the state or its task_id, or use use_one_hot=True, to say which expert acts."
             )
         obs = jnp.asarray(obs, jnp.float32)
-        objects = self.num_objects
+        objects, readings = self.num_objects, self.named_readings(obs[self._readings_span])
         if task_id is None:
-            task_id = jnp.argmax(obs[layout.observation_size(objects) :]) if self.use_one_hot else 0
+            task_id = jnp.argmax(obs[self._readings_span.stop :]) if self.use_one_hot else 0
         rule = index_rule(len(self._stages), allows_minus_one=len(self._stages) == 1)
         check_value("task_id", task_id, rule)
-        action = self._for_task(self._task_id(task_id), Bound(_act, (objects,)), obs)
+        act = Bound(per_task.act, (objects, self._control))
+        action = self._for_task(self._task_id(task_id), act, obs, readings)
         return jnp.where(rule.holds(task_id), action, jnp.nan)  # which `step` reports as diverged
+
+    def with_placed(self, state: MetaWorldState, name: str, value: jax.Array) -> MetaWorldState:
+        if name == "hand":
+            return state.replace(mocap_pos=state.mocap_pos.at[0].set(value))
+        if name == "goal":
+            check_shape("goal", value, (3,))
+            return state.replace(goal_shift=state.goal_shift + value - self._goal_of(state))
+        self._check_name(name)
+        operands = state.physics, state.mocap_pos, value
+        physics, mocap_pos = self._for_task(state.task_id, Bound(per_task.put, (name,)), *operands)
+        return state.replace(physics=physics, mocap_pos=mocap_pos)
+
+    def place_of(self, state: MetaWorldState, name: str) -> jax.Array:
+        if name == "goal":
+            return self._goal_of(state)
+        self._check_name(name)
+        operands = state.physics.qpos, state.mocap_pos
+        return self._for_task(state.task_id, Bound(per_task.get, (name,)), *operands)
+
+    def _check_name(self, name: str) -> None:
+        """A world's task is not known while tracing, so every task of a mix must have the name."""
+        for stage in self._stages:
+            check_choice(f"name in {stage.task.name}", name, [*OWN_NAMES, *stage.places.names])
 
     def _for_task(
         self, task_id: jax.Array, function: Callable[..., T], *operands: Any, needed: Any = True
@@ -301,11 +351,14 @@ class MetaWorld(Drawing, RobotEnv):
     def episode_of(self, state: MetaWorldState) -> _Episode:
         return state.task_id, state.variation
 
-    def first_state(self, episode: _Episode, pinned: jax.Array, needed: Any) -> MetaWorldState:
-        sizes = PhysicsState(self._nq, self._nv, self._nv)
-        start = Bound(_start, (sizes, self._nmocap, self.num_objects))
+    def first_state(
+        self, episode: _Episode, pinned: jax.Array, needed: Any, factors: Any
+    ) -> MetaWorldState:
+        sizes = self._nq, self._nv, self._nv
+        start = Bound(per_task.start, (sizes, self._nmocap, self.num_objects))
         task_id, variation = episode
-        physics, mocap_pos, observation = self._for_task(task_id, start, variation, needed=needed)
+        found = self._for_task(task_id, start, variation, Details(factors=factors), needed=needed)
+        physics, mocap_pos, observation = found
         return MetaWorldState(
             time=jnp.zeros((), jnp.int32),
             task_id=task_id,
@@ -315,6 +368,7 @@ class MetaWorld(Drawing, RobotEnv):
             mocap_pos=mocap_pos,
             observation=observation,
             memory=jnp.zeros(max(s.task.memory_size for s in self._stages), jnp.float32),
+            goal_shift=jnp.zeros(3, jnp.float32),
         )
 
     def scene_index(self, state: MetaWorldState) -> jax.Array:
@@ -324,7 +378,7 @@ class MetaWorld(Drawing, RobotEnv):
         self, state: MetaWorldState, action: jax.Array, params: Any
     ) -> tuple[MetaWorldState, Controls]:
         low, high = self._per_task(state.task_id, lambda stage: stage.task.hand_range)
-        target = (state.mocap_pos[0] + _METRES_PER_ACTION * action[:3]).clip(low, high)
+        target = (state.mocap_pos[0] + sawyer.ARM.metres_per_action * action[:3]).clip(low, high)
         controls = Controls(
             ctrl=jnp.stack([action[3], -action[3]]),
             mocap_pos=jnp.vstack([target, state.mocap_pos[1:]]),
@@ -333,23 +387,23 @@ class MetaWorld(Drawing, RobotEnv):
                 lambda s: np.pad(s.mocap_quat, ((0, self._nmocap - len(s.mocap_quat)), (0, 0))),
             ),
         )
+        if (turn := self.hand_turn(state)) is not None:
+            controls = controls._replace(mocap_quat=controls.mocap_quat.at[0].set(turn))
         return state.replace(mocap_pos=controls.mocap_pos), controls
 
     def after_physics(
         self, moved: MetaWorldState, action: jax.Array, report: Report
     ) -> tuple[MetaWorldState, Outcome]:
         qpos, mocap_pos = moved.physics.qpos, moved.mocap_pos
-        gripper = self._in_kernel(Bound(_gripper, (self._stages[0],)), qpos, mocap_pos)
+        gripper = self._in_kernel(Bound(per_task.gripper, (self._stages[0],)), qpos, mocap_pos)
         if report.touch.size > _PADS:
             touching = report.touch.reshape(-1, _PADS).all(1)
         else:
             touching = report.touch.all() & (report.touch.size > 0)
         before = layout.frame_in(moved.observation, self.num_objects)
-        seen = _Seen(
-            moved.variation, qpos, mocap_pos, gripper, before, moved.memory, action, touching
-        )
+        seen = per_task.Seen(moved.positions, gripper, before, moved.memory, action, touching)
         settings = self.reward_function_version, self.num_objects
-        branches = [Bound(_evaluate, (*settings, stage)) for stage in self._stages]
+        branches = [Bound(per_task.evaluate, (*settings, stage)) for stage in self._stages]
         observation, memory, outcome = grouped_switch(
             moved.task_id, branches, seen, are_cheap=True, fuse=self._fuser
         )
@@ -357,8 +411,8 @@ class MetaWorld(Drawing, RobotEnv):
 
     def compute_observation(self, state: MetaWorldState) -> jax.Array:
         earlier = layout.frame_in(state.observation, self.num_objects, steps_ago=1)
-        operands = state.variation, state.physics, state.mocap_pos, earlier
-        return self._for_task(state.task_id, Bound(_observation, (self.num_objects,)), *operands)
+        observe = Bound(per_task.observation, (self.num_objects,))
+        return self._for_task(state.task_id, observe, state.positions, earlier)
 
     def score(
         self, state: MetaWorldState, outcome: Outcome, health: Info, params: MetaWorldParams
@@ -378,71 +432,3 @@ def _sources(stages: Sequence[Stage]) -> dict[str, str]:
         for name, digest in stage.sources.items():
             digests.setdefault(name, set()).add(digest)  # Two tasks' files may share a name.
     return {name: " ".join(sorted(each)) for name, each in digests.items()}
-
-
-class _Seen(NamedTuple):
-    """What a step's observation and reward are made from."""
-
-    variation: jax.Array
-    qpos: jax.Array
-    mocap_pos: jax.Array
-    gripper: Gripper
-    earlier_frame: jax.Array
-    memory: jax.Array
-    action: jax.Array
-    touching: jax.Array
-
-
-def _start(
-    sizes: PhysicsState, mocaps: int, objects: int, stage: Stage, variation: jax.Array
-) -> Any:
-    physics, mocap_pos = stage.initial_state(variation)
-    physics = jax.tree.map(pad_to, physics, sizes)
-    observation = stage.first_observation(variation, objects).astype(jnp.float32)
-    return physics, pad_to(mocap_pos, mocaps), observation
-
-
-def _observation(
-    objects: int,
-    stage: Stage,
-    variation: jax.Array,
-    physics: PhysicsState,
-    mocap_pos: jax.Array,
-    earlier_frame: jax.Array,
-) -> jax.Array:
-    moment = stage.moment(variation, physics.qpos, mocap_pos)
-    later = layout.assemble(frame(moment, objects), earlier_frame, moment.observed_goal)
-    # The original makes an episode's first observation in another way than the later ones.
-    sizes = jax.tree.map(len, physics)
-    start, first_mocap_pos, first = _start(sizes, len(mocap_pos), objects, stage, variation)
-    moved = jnp.append(physics.qpos - start.qpos, mocap_pos - first_mocap_pos)
-    is_first = (jnp.abs(moved) <= _ROUNDING).all() & (physics.qvel == start.qvel).all()
-    later = later.astype(jnp.float32)
-    return jnp.where(is_first, jax.lax.stop_gradient(first - later) + later, later)
-
-
-def _act(objects: int, stage: Stage, obs: jax.Array) -> jax.Array:
-    seen, own = Observation.of(obs, objects), slice(stage.num_objects)
-    seen = seen._replace(
-        positions=seen.positions[own],
-        quats=seen.quats[own],
-        previous_positions=seen.previous_positions[own],
-    )
-    return stage.task.expert(seen).clip(-1, 1).astype(jnp.float32)
-
-
-def _gripper(stage: Stage, qpos: jax.Array, mocap_pos: jax.Array) -> Gripper:
-    return Gripper.of(Frames(stage.model, qpos, mocap_pos))
-
-
-def _evaluate(
-    version: str, objects: int, stage: Stage, seen: _Seen
-) -> tuple[jax.Array, jax.Array, Outcome]:
-    moment = stage.moment(seen.variation, seen.qpos, seen.mocap_pos, seen.gripper)
-    own = stage.task.memory_size
-    moment.action, moment.memory = seen.action, seen.memory[:own]
-    moment.touching = stage.own_touches(seen.touching)
-    outcome = stage.outcome(moment, version)
-    observation = layout.assemble(frame(moment, objects), seen.earlier_frame, moment.observed_goal)
-    memory = moment.memory if own == len(seen.memory) else pad_to(moment.memory, len(seen.memory))
-    return observation.astype(jnp.float32), memory, outcome

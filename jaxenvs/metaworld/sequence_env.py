@@ -63,7 +63,7 @@ class ContinualWorld(MetaWorld):
 
     @property
     def default_params(self) -> ContinualWorldParams:
-        return ContinualWorldParams()
+        return ContinualWorldParams(randomise=self._ranges)
 
     def continued(self, state: ContinualWorldState, params: Any) -> ContinualWorldParams:
         """`params` for a reset that takes up the sequence where `state` is."""

@@ -8,27 +8,26 @@ import jax.numpy as jnp
 import mujoco
 import numpy as np
 
-from jaxenvs.metaworld import layout
+from jaxenvs.metaworld import layout, sawyer
 from jaxenvs.metaworld.stage import Stage, frame
 from jaxenvs.metaworld.task import Moment
+from jaxenvs.robot.arm import JOINTS, ROBOT_JOINTS
 
 _JOINT = mujoco.mjtJoint
-_ARM_JOINTS, _ROBOT_JOINTS = 7, 9  # which come first in every scene
 _TRIED_VALUES, _NARROWINGS = 17, 3
 _FURTHEST_TRAVEL = {_JOINT.mjJNT_SLIDE: 0.5, _JOINT.mjJNT_HINGE: np.pi}
-_NEWTON_STEPS, _DAMPING = 12, 1e-3
 
 _MomentAt = Callable[[jax.Array], Moment]
 
 
-def solved_qpos(stage: Stage, variation: Any, qpos: jax.Array, mocap_pos: Any) -> jax.Array:
+def solved_qpos(stage: Stage, variation: Any, qpos: jax.Array, *others: Any) -> jax.Array:
     """`qpos` with the loose object at the goal; or else the fixture's moving part; or the hand."""
     model = stage.model
 
     def moment_at(qpos: jax.Array) -> Moment:
-        return stage.moment(variation, qpos, mocap_pos)
+        return stage.moment(variation, qpos, *others)
 
-    joints = [model.joint(index) for index in range(_ROBOT_JOINTS, model.njnt)]
+    joints = [model.joint(index) for index in range(ROBOT_JOINTS, model.njnt)]
     free = [joint for joint in joints if joint.type[0] == _JOINT.mjJNT_FREE]
     if free and stage.task.goal_is_for_loose_object:
         place = moment_at(qpos).goal + np.array(stage.task.solved_offset)
@@ -36,7 +35,7 @@ def solved_qpos(stage: Stage, variation: Any, qpos: jax.Array, mocap_pos: Any) -
     fixtures = [joint for joint in joints if _JOINT(joint.type[0]) in _FURTHEST_TRAVEL]
     for joint in fixtures:
         qpos = _with_joint_at_goal(stage, moment_at, qpos, joint)
-    return qpos if fixtures else _with_hand_at_goal(moment_at, qpos)
+    return qpos if fixtures else _with_fingertips_at_goal(stage, moment_at(qpos), qpos)
 
 
 def _with_joint_at_goal(stage: Stage, moment_at: _MomentAt, qpos: jax.Array, joint: Any) -> Any:
@@ -68,29 +67,6 @@ def _with_joint_at_goal(stage: Stage, moment_at: _MomentAt, qpos: jax.Array, joi
     return qpos.at[address].set(best)
 
 
-def _with_hand_at_goal(moment_at: _MomentAt, qpos: jax.Array) -> jax.Array:
-    """Inverse kinematics by damped least squares, with the hand turned as it is now."""
-    start = moment_at(qpos)
-    goal, rotation = start.goal, start.rotation("hand")
-
-    def errors(arm: jax.Array) -> jax.Array:
-        moment = moment_at(qpos.at[:_ARM_JOINTS].set(arm))
-        return jnp.append(moment.tcp - goal, moment.rotation("hand") - rotation).astype(arm.dtype)
-
-    def improve(_: Any, arm: jax.Array) -> jax.Array:
-        slopes = jax.jacfwd(errors)(arm)
-        normal = (slopes[:, :, None] * slopes[:, None]).sum(0) + _DAMPING * jnp.eye(_ARM_JOINTS)
-        step = _solve(normal, (slopes * errors(arm)[:, None]).sum(0))
-        return (arm - step).astype(arm.dtype)
-
-    arm = jax.lax.fori_loop(0, _NEWTON_STEPS, improve, qpos[:_ARM_JOINTS])
-    return qpos.at[:_ARM_JOINTS].set(arm)
-
-
-def _solve(matrix: jax.Array, vector: jax.Array) -> jax.Array:
-    """Gauss-Jordan elimination. With LAPACK's call in it, no task of a mix could be a kernel."""
-    rows = jnp.column_stack([matrix, vector])
-    for column in range(len(vector)):
-        pivot = rows[column] / rows[column, column]
-        rows = (rows - rows[:, column, None] * pivot).at[column].set(pivot)
-    return rows[:, -1]
+def _with_fingertips_at_goal(stage: Stage, start: Moment, qpos: jax.Array) -> jax.Array:
+    pose = start.goal + start.pos("hand") - start.tcp, start.quat("hand")
+    return qpos.at[:JOINTS].set(sawyer.ARM.reaching(stage.model, qpos[:JOINTS], *pose))

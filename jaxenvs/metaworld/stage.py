@@ -3,24 +3,29 @@
 import copy
 from collections.abc import Collection
 from functools import cached_property
+from typing import Any
 
 import jax
 import jax.numpy as jnp
 import mujoco
 import numpy as np
 
-from jaxenvs.core.checks import check_choice, check_count
+from jaxenvs.core.checks import check_count
 from jaxenvs.metaworld import layout, mjcf_files, sawyer
-from jaxenvs.metaworld.task import Array, Gripper, Moment, Outcome, Task
-from jaxenvs.metaworld.task_scene import blueprint_of, held_names, sources_of
-from jaxenvs.physics import Frames, PhysicsState
+from jaxenvs.metaworld.task import Array, Details, Gripper, Moment, Outcome, Task
+from jaxenvs.metaworld.task_scene import blueprint_of, held_names, scene_of, sources_of
+from jaxenvs.physics import Frames, PhysicsState, Scene
 from jaxenvs.physics.rotations import quat_multiply
+from jaxenvs.physics.scene.scalings import depth_below
+from jaxenvs.robot.addresses import Places
+from jaxenvs.robot.options import RobotOptions, sizes_in
 
 _SETTLING_SUBSTEPS = 250
 _SETTLING_TABLE = 20.0  # metres from its middle to each edge
 _RESTING_DEPTH = 1e-3  # bodies that overlap by less are meant to touch
 _RESTING_SPEED = 0.2  # a body that rises or falls faster has not landed
 _NEVER_TOUCHES = -1e3  # as a pair's margin
+_NO_DETAILS = Details()
 _BUILT_IN = "jaxenvs.metaworld.tasks."
 # Each built-in task's stage, with the class's attributes as they were when it was made.
 _shared: dict[type[Task], tuple["Stage", list[object]]] = {}
@@ -30,7 +35,7 @@ class Stage:
     """Everything about a task that is worked out once.
 
     Attributes:
-        scene: What the backends simulate.
+        scene: What is settled, and what the backends simulate by default.
         model: The same bodies, with the sites, cameras and looks.
         rest: The state in which the arm has come to rest, in double precision.
         settled_qpos: The joint positions one substep before `rest`. The original reads its poses
@@ -50,17 +55,20 @@ class Stage:
             source.check_is_current()
         self.sources = mjcf_files.digests([*just_read, *read_earlier])
         self.scene, self.model = blueprint.scene(), blueprint.full_model()
-        model = self.model
+        self._blueprint, self._scenes = blueprint, {RobotOptions(): self.scene}
+        self.places, model = Places(self.model), self.model
+        self._movable, self._addresses = self.places.movable, self.places.addresses
         movable = np.flatnonzero(model.body_mocapid >= 0)
-        self._movable = {model.body(b).name: int(model.body_mocapid[b]) for b in movable}
-        self._addresses = {}  # of joints by their own name, and of free joints by their body's
-        for joint in map(model.joint, range(model.njnt)):
-            name = joint.name or model.body(joint.bodyid[0]).name
-            self._addresses[name] = (int(joint.qposadr[0]), int(joint.dofadr[0]))
         self.mocap_quat = model.body_quat[movable]
         self._mocap_pos = model.body_pos[movable]
         self._mocap_pos[0] = task.hand_start
         self.rest, self.settled_qpos = self._settle()
+
+    def scene_for(self, options: RobotOptions) -> Scene:
+        """Whatever the options, episodes start from the same settled state."""
+        if options not in self._scenes:
+            self._scenes[options] = scene_of(self._blueprint, options)
+        return self._scenes[options]
 
     @property
     def is_reusable(self) -> bool:
@@ -91,20 +99,6 @@ class Stage:
     def _typical_variation(self) -> np.ndarray:
         return np.mean([self.task.variations.low, self.task.variations.high], axis=0)
 
-    def _check_placement(self, name: str, value: Array) -> None:
-        check_choice("body or joint to place", name, [*self._movable, *self._addresses])
-        shapes: list[tuple[int, ...]]
-        if name in self._movable:
-            shapes, takes = [(3,)], "a position. To turn it, put its parts on a hinge"
-        elif mujoco.mj_name2id(self.model, mujoco.mjtObj.mjOBJ_JOINT, name) >= 0:
-            shapes, takes = [()], "one number"
-        else:
-            shapes, takes = [(2,), (3,), (7,)], "x and y, a position, or that and a quaternion"
-        if (shape := np.shape(value)) not in shapes:
-            raise ValueError(
-                f"{self.task.name} places {name!r} with the shape {shape}, but it takes {takes}."
-            )
-
     def _settle(self) -> tuple[PhysicsState, np.ndarray]:
         """Swing the arm from its zero pose to the start, as the original does at every reset."""
         model = copy.copy(self.scene.model)
@@ -114,7 +108,7 @@ class Stage:
         with jax.ensure_compile_time_eval():
             typical = self.task.place(self._typical_variation)
         for name, value in typical.items():
-            self._check_placement(name, value)
+            self.places.check(self.task.name, name, value)
             if name in self._movable:
                 data.mocap_pos[self._movable[name]] = value
         _widen_table(model)
@@ -131,7 +125,7 @@ class Stage:
         rest = PhysicsState(data.qpos.copy(), data.qvel.copy(), data.qacc_warmstart.copy())
         return rest, settled_qpos
 
-    def _placed(self, variation: Array) -> tuple[dict[str, Array], dict[str, Array]]:
+    def _placed(self, variation: Array, factors: Any) -> tuple[dict[str, Array], dict[str, Array]]:
         """What the task places, and how far the joints that it does not place are disturbed."""
         placed, shifts, variation = {}, {}, variation[: len(self.task.variations.low)]
         for name, value in self.task.place(variation).items():
@@ -148,23 +142,29 @@ class Stage:
                 placed[name] += change
             else:
                 shifts[name] = change
-        return placed, shifts
+        return placed | self._lifted(self.rest.qpos, placed, factors), shifts
 
-    def initial_state(self, variation: Array) -> tuple[PhysicsState, jax.Array]:
+    def _lifted(self, qpos: Array, placed: dict[str, Array], factors: Any) -> dict[str, Array]:
+        """The poses of free bodies of another size, with their lowest points where they were."""
+        poses = {}
+        for name, size in sizes_in(factors).items():
+            if name in self._addresses:
+                given, at = placed.get(name, np.zeros(0, np.float32)), self._addresses[name][0]
+                pose = jnp.append(given, qpos[at + len(given) : at + 7])
+                lift = (size - 1) * depth_below(self.scene.model, name, pose[3:])
+                poses[name] = pose.at[2].add(lift)
+        return poses
+
+    def initial_state(
+        self, variation: Array, factors: Any = None
+    ) -> tuple[PhysicsState, jax.Array]:
         """The physics state and the movable bodies' positions at the start of an episode."""
         state = jax.tree.map(lambda x: jnp.asarray(x, jnp.float32), self.rest)
         mocap_pos = jnp.asarray(self._mocap_pos, jnp.float32)
-        placed, shifts = self._placed(variation)
+        placed, shifts = self._placed(variation, factors)
         for name, value in (placed | self._shifted(self.rest.qpos, shifts)).items():
             value = value.astype(jnp.float32)
-            if name in self._movable:
-                mocap_pos = mocap_pos.at[self._movable[name]].set(value)
-                continue
-            position, dof = self._addresses[name]
-            state = state.replace(qpos=state.qpos.at[position : position + value.size].set(value))
-            if name in placed:
-                stopped = state.qvel.at[dof : dof + (6 if value.ndim else 1)].set(0)
-                state = state.replace(qvel=stopped)
+            state, mocap_pos = self.places.put(state, mocap_pos, name, value, stops=name in placed)
         return state, mocap_pos
 
     def _shifted(self, qpos: Array, shifts: dict[str, Array]) -> dict[str, Array]:
@@ -172,36 +172,54 @@ class Stage:
             name: shift + qpos[self._addresses[name][0]].item() for name, shift in shifts.items()
         }
 
-    def start_moment(self, variation: Array) -> Moment:
-        placed, shifts = self._placed(variation)
+    def start_moment(self, variation: Array, details: Details = _NO_DETAILS) -> Moment:
+        placed, shifts = self._placed(variation, details.factors)
         fixtures = {name: pos for name, pos in placed.items() if name in self._movable}
+        fixtures |= self._lifted(self.settled_qpos, {}, details.factors)
+        at_rest = details._replace(qvel=None, forces=None)
 
         def moment(qpos: Array, moved: dict[str, Array]) -> Moment:
-            frames = Frames(self.model, qpos, self._mocap_pos, moved | self._shifted(qpos, shifts))
-            return self._moment(variation, frames)
+            moved = moved | self._shifted(qpos, shifts)
+            return self._moment(variation, qpos, self._mocap_pos, at_rest, moved=moved)
 
         settled, start = moment(self.settled_qpos, fixtures), moment(self.rest.qpos, placed)
         for each in (settled, start):
             each.settled, each.start = settled, start
         return start
 
-    def first_observation(self, variation: Array, objects: int = layout.LEAST_OBJECTS) -> jax.Array:
-        moment = self.start_moment(variation)
+    def first_observation(
+        self, variation: Array, objects: int = layout.LEAST_OBJECTS, details: Details = _NO_DETAILS
+    ) -> jax.Array:
+        moment = self.start_moment(variation, details)
         seen = frame(moment.settled if self.task.first_observation_is_settled else moment, objects)
         return layout.assemble(seen, seen, moment.goal)
 
     def moment(
-        self, variation: Array, qpos: Array, mocap_pos: Array, gripper: Gripper | None = None
+        self,
+        variation: Array,
+        qpos: Array,
+        mocap_pos: Array,
+        details: Details = _NO_DETAILS,
+        gripper: Gripper | None = None,
     ) -> Moment:
         """The moment with these positions. Pass `gripper` if it is already computed."""
-        moment = self._moment(variation, Frames(self.model, qpos, mocap_pos), gripper)
-        moment.start = self.start_moment(variation)
+        moment = self._moment(variation, qpos, mocap_pos, details, gripper)
+        moment.start = self.start_moment(variation, details)
         moment.settled = moment.start.settled
         return moment
 
-    def _moment(self, variation: Array, frames: Frames, gripper: Gripper | None = None) -> Moment:
+    def _moment(
+        self,
+        variation: Array,
+        qpos: Array,
+        mocap_pos: Array,
+        details: Details,
+        gripper: Gripper | None = None,
+        moved: dict[str, Array] | None = None,
+    ) -> Moment:
+        frames = Frames(self.model, qpos, mocap_pos, moved, sizes_in(details.factors), details.qvel)
         variation = variation[: len(self.task.variations.low)]
-        return Moment(self.task, variation, frames, gripper or Gripper.of(frames))
+        return Moment(self.task, variation, frames, gripper or Gripper.of(frames), details)
 
     def own_touches(self, touching: Array) -> Array:
         """`Moment.touching`, from one flag, or from as many as any task of the mix has."""

@@ -112,15 +112,15 @@ def _is_on_table(ranges: np.ndarray) -> bool:
 
 
 class Outcome(NamedTuple):
-    """A step's v2 reward and the entries of its `info`."""
+    """A step's v2 reward and the entries of its `info`. The original's diagnostics are optional."""
 
     reward: Array
     success: Array
-    near_object: Array
-    grasp_success: Array
-    grasp_reward: Array
-    in_place_reward: Array
-    obj_to_target: Array
+    near_object: Array = 0.0
+    grasp_success: Array = 0.0
+    grasp_reward: Array = 0.0
+    in_place_reward: Array = 0.0
+    obj_to_target: Array = 0.0
 
 
 class Gripper(NamedTuple):
@@ -152,6 +152,19 @@ class Gripper(NamedTuple):
         )
 
 
+class Details(NamedTuple):
+    """What a `Moment` has of a state, besides positions. Each may be None.
+
+    Attributes:
+        forces: Those on the fingers, and then on each of `Task.felt`.
+    """
+
+    qvel: Array = None
+    forces: Array = None
+    goal_shift: Array = None
+    factors: Any = None
+
+
 class Moment:
     """Where everything is at one moment of an episode. Positions are computed on demand.
 
@@ -160,11 +173,13 @@ class Moment:
         settled: The moment at which the arm came to rest, before the episode. Fixtures are where
             `Task.place` puts them, but free bodies and joints have not been placed yet.
         start: The first moment of the episode, after `Task.place`.
-        action: The step's action, unclipped as in the original.
+        action: The step's action, unclipped as in the original. Its last number is the grip.
         touching: Whether both finger pads press on `Task.held`; a flag for each, if it has several.
         memory: What `Task.remember` last returned.
         pos, quat, rotation: Functions from the name of a body or site to its pose.
-        joint: A function from the name of a hinge or slide to its value.
+        velocity, angular_velocity: Likewise, to its motion along and about the global axes.
+        joint, joint_speed: Functions from the name of a hinge or slide to its value and its rate.
+        factors: What the option `randomise` drew, as in `factors["puck"]["size"]`, or None.
         hand, left_pad, right_pad, left_tip, right_tip: Positions on the gripper.
         tcp: The tool centre point, midway between the fingertips.
         opening: How far the gripper is open, from 0 to 1.
@@ -176,13 +191,28 @@ class Moment:
     touching: Array
     memory: Array
 
-    def __init__(self, task: "Task", variation: Array, frames: Frames, gripper: Gripper) -> None:
+    def __init__(
+        self, task: "Task", variation: Array, frames: Frames, gripper: Gripper, details: Details
+    ) -> None:
         self._task, self.variation = task, variation
+        _, self._forces, self._goal_shift, self.factors = details
         self.pos, self.quat, self.joint = frames.pos, frames.quat, frames.joint
-        self.rotation = frames.rotation
+        self.rotation, self.joint_speed = frames.rotation, frames.joint_speed
+        self.velocity, self.angular_velocity = frames.velocity, frames.angular_velocity
         self.hand, self.tcp, self.opening = gripper.hand, gripper.tcp, gripper.opening
         self.left_pad, self.right_pad = gripper.left_pad, gripper.right_pad
         self.left_tip, self.right_tip = gripper.left_tip, gripper.right_tip
+
+    def force(self, name: str) -> Array:
+        """The net contact force on a body in `Task.felt`: newtons, along the global axes."""
+        felt = felt_names(self._task)
+        if name not in felt:
+            raise ValueError(
+                f"To read the force on {name!r}, list it in {self._task.name}'s `felt`."
+            )
+        if self._forces is None:  # before the first step
+            return jnp.zeros(3, jnp.float32)
+        return self._forces.reshape(-1, 3)[len(sawyer.ARM.fingers) + felt.index(name)]
 
     def quat_xyzw(self, name: str) -> Array:
         """The orientation as SciPy gives it for a matrix: scalar last, largest entry positive."""
@@ -200,13 +230,17 @@ class Moment:
 
     @cached_property
     def goal(self) -> Array:
-        return jnp.asarray(self._task.goal(self))
+        """What `Task.goal` gives, unless `env.place` has moved it."""
+        own = jnp.asarray(self._task.goal(self))
+        return own if self._goal_shift is None else own + self._goal_shift
 
     @property
     def observed_goal(self) -> Array:
         """The goal as a step's observation shows it."""
-        limits = self._task.goal_range
-        return self.goal if limits is None else self.goal.clip(*np.array(limits))
+        if (limits := self._task.goal_range) is None:
+            return self.goal
+        is_moved = self._goal_shift is not None and self._goal_shift.any()
+        return jnp.where(is_moved, self.goal, self.goal.clip(*np.array(limits)))
 
 
 class Task:
@@ -231,12 +265,15 @@ class Task:
             False where that body is a tool or a bystander: the picture then moves the fixtures'
             joints, or without any the hand.
         solved_offset: From the goal to where that body is in the picture.
+        success_radius, goal_weights: For `reaches`: how near the goal counts, and what a miss
+            along each axis weighs.
         lowest_reward: The least that a step can pay. An episode that diverges gets this for each
             of its steps, so that diverging never pays.
         has_rim: Whether a low wall runs round the table.
         palm: The shape that the gripper's base collides as.
         held: The shape or body that `Moment.touching` is about, or a list of them. A body
             includes the descendants that are welded to it, but none that has a joint.
+        felt: The bodies whose contact force `Moment.force` gives, with what is welded to them.
         imitates_mujoco_3_3: Whether a cylinder touches at one point, and boxes half as stiffly as
             their surfaces say, as in the original's MuJoCo. The built-in tasks do.
         contacts: Further pairs of shapes, bodies or layers that collide.
@@ -257,10 +294,13 @@ class Task:
     goal_rgba: ClassVar[tuple[float, float, float, float] | None] = (0.0, 0.8, 0.0, 1.0)
     goal_is_for_loose_object: ClassVar[bool] = True
     solved_offset: ClassVar[tuple[float, float, float]] = (0.0, 0.0, 0.0)
+    success_radius: float
+    goal_weights: Any = (1, 1, 1)
     lowest_reward: ClassVar[float] = -FULL_REWARD
     has_rim: ClassVar[bool] = True
     palm: ClassVar[Part] = sawyer.PALM
     held: ClassVar[str | Sequence[str] | None] = None
+    felt: ClassVar[str | Sequence[str]] = ()
     imitates_mujoco_3_3: ClassVar[bool] = False
     contacts: ClassVar[Sequence[tuple[str, str]]] = ()
     max_pairs: ClassVar[int | None] = None
@@ -305,6 +345,19 @@ class Task:
         """The v2 reward, the success test and the diagnostics."""
         raise NotImplementedError
 
+    def achieved(self, w: Moment) -> Array:
+        """With `goal_conditioned=True`, the `achieved_goal`: the point that must get there."""
+        return w.obj
+
+    def reaches(self, achieved: Array, goal: Array) -> Array:
+        """With `goal_conditioned=True`, the success test."""
+        if not hasattr(self, "success_radius"):
+            raise ValueError(
+                f"To be goal-conditioned, {self.name} needs a `success_radius`, or `reaches`."
+            )
+        miss = (achieved - goal) * np.asarray(self.goal_weights)
+        return jnp.linalg.norm(miss) <= self.success_radius
+
     def reward_v1(self, w: Moment) -> Array:
         """The reward under `reward_function_version="v1"`."""
         raise NotImplementedError(f"{self.name} has no v1 reward.")
@@ -314,8 +367,15 @@ class Task:
         return self.score(w).success
 
     def expert(self, o: Any) -> Array:
-        """A scripted action for `o`, a `motions.Observation` that includes the goal."""
+        """A scripted action for `o`, a `motions.Observation` that includes the goal.
+
+        One of four numbers serves under every control, and one of seven under "pose" and "joints".
+        """
         raise NotImplementedError(f"{self.name} has no scripted expert.")
+
+
+def felt_names(task: Task | type[Task]) -> list[str]:
+    return [task.felt] if isinstance(task.felt, str) else list(task.felt)
 
 
 def description_of(task: type[Task]) -> str:

@@ -5,9 +5,10 @@ from dataclasses import replace
 from typing import Any
 
 from jaxenvs.metaworld import mjcf_files, sawyer
-from jaxenvs.metaworld.task import Task
-from jaxenvs.physics import Blueprint, Body, Free, Part, Site
+from jaxenvs.metaworld.task import Task, felt_names
+from jaxenvs.physics import Blueprint, Body, Free, Part, Scene, Site
 from jaxenvs.physics.scene.parts import Joint, Shape
+from jaxenvs.robot import RobotOptions
 
 _LEAST_PAIRS, _PAIRS_PER_SHAPE, _CONTACTS_PER_PAIR = 32, 8, 4
 _LAYER_CONTACTS = (
@@ -16,6 +17,8 @@ _LAYER_CONTACTS = (
     *((part, other) for part in ("finger", "palm") for other in ("fixture", "object")),
     *(("object", other) for other in ("table", "floor", "rim", "fixture", "inner", "object")),
 )
+# What a hand that points down, within `hand_range`, never meets.
+_TURNED_CONTACTS = (("palm", "table"), ("palm", "rim"), ("finger", "rim"))
 
 
 def _walk(parts: Sequence[Part]) -> Iterator[Part]:
@@ -81,4 +84,14 @@ def blueprint_of(task: Task) -> Blueprint:
         max_contacts=_CONTACTS_PER_PAIR * pairs if task.max_contacts is None else task.max_contacts,
         touches=[(pad, held) for held in held_names(task) for pad in ("left_pad", "right_pad")],
         objects=[body.name for body in objects],
+        felt=felt_names(task),
     )
+
+
+def scene_of(blueprint: Blueprint, options: RobotOptions) -> Scene:
+    """A task's scene under these options."""
+    if options.control != "position":
+        present = set(_layers(blueprint.parts))
+        turned = [pair for pair in _TURNED_CONTACTS if present >= set(pair)]
+        blueprint = replace(blueprint, contacts=[*blueprint.contacts, *turned])
+    return options.scene(blueprint, sawyer.ARM)

@@ -12,7 +12,13 @@ from gymnax.environments import environment, spaces
 
 from jaxenvs.core.checks import check_shape, check_text
 from jaxenvs.core.environment import Env, Info, Params
-from jaxenvs.core.params import AT_LEAST_ONE, POSITIVE, Rule, breaks_rules, checked_params
+from jaxenvs.core.params import (
+    AT_LEAST_ONE,
+    POSITIVE,
+    Rule,
+    breaks_rules,
+    checked_params,
+)
 from jaxenvs.core.transforms.batching import Bound, grouped_switch, replace_where, select
 from jaxenvs.core.transforms.programs import owned_jit, without_programs
 from jaxenvs.kernel import Fuser
@@ -26,35 +32,42 @@ from jaxenvs.physics import (
     make_stepper,
     resolve_backend,
 )
+from jaxenvs.physics.padding import force_count
 from jaxenvs.render import Jitter, Renderable
 from jaxenvs.render.raycast.hashing import digest
 from jaxenvs.render.renderable import jitter_rules
+from jaxenvs.robot.arm import JOINTS, Arm
+from jaxenvs.robot.control import CONTROLS, Steering
 from jaxenvs.robot.derivative import Transition, differentiably
+from jaxenvs.robot.options import RobotOptions, checked_ranges
+from jaxenvs.robot.placing import Placing
 
-_ACTION_SIZE = 4  # the hand's motion along x, y and z, then the gripper
 _FASTEST_JOINT = 1e4  # no sound state comes near it
 _ROUNDING = 2e-6  # between two programs that work out one observation
+_FINGER_FORCES = 6  # the left finger's, then the right's
 _JITTERS = tuple(jitter_rules("plain"))
 _NO_SEED = np.uint32(0)
 
 
 @struct.dataclass(kw_only=True)
 class RobotParams(Params):
-    """The settings that every robot environment has: how far each episode's pictures vary.
+    """The settings that every robot environment has: how far its episodes vary.
 
-    Each is from 0, for not at all, to 1. They change nothing but pictures.
+    A jitter is from 0, for not at all, to 1, and changes nothing but pictures.
 
     Attributes:
         colour_jitter: Moves every colour towards a random one.
         texture_jitter: Gives every surface a random pattern.
         light_jitter: Changes the light's direction, strength and tint.
         camera_jitter: Shifts, turns and zooms every camera.
+        randomise: Other ranges for the names in the option `randomise`; None for its own.
     """
 
     colour_jitter: float = 0.0
     texture_jitter: float = 0.0
     light_jitter: float = 0.0
     camera_jitter: float = 0.0
+    randomise: Any = None
 
 
 @struct.dataclass(kw_only=True)
@@ -62,10 +75,15 @@ class RobotState(environment.EnvState):
     """What the state of every robot environment has.
 
     Attributes:
-        look_seed: Decides the episode's visual randomisation.
+        look_seed: Decides the episode's visual randomisation, and its `factors`.
+        target: The hand's quaternion under `control="pose"`, or the arm's angles under "joints",
+            that the arm is driven towards.
+        factors: What the option `randomise` drew, as in `factors["puck"]["mass"]`.
     """
 
     look_seed: Any = _NO_SEED
+    target: Any = None
+    factors: Any = None
 
 
 class Controls(NamedTuple):
@@ -76,7 +94,7 @@ class Controls(NamedTuple):
     mocap_quat: jax.Array
 
 
-class RobotEnv(Renderable, Env, ABC):
+class RobotEnv(Placing, Renderable, Env, ABC):
     """A robot arm on any physics backend, with pinned starts and a guard against divergence.
 
     A family writes the abstract methods. A step calls `control`, the physics, `after_physics`,
@@ -93,8 +111,12 @@ class RobotEnv(Renderable, Env, ABC):
         tuned: On "mjx", False selects plain `mjx.step`.
         threads: The CPU threads that step the physics; None for every usable core.
         fused: On "mjx", whether a step is a compiled kernel; None for a kernel on a CPU alone.
+        arm: The robot's arm.
+        options: Those whose `scene` made the scenes.
+        randomise: The range of each of their factors.
 
     Attributes:
+        control_mode: "position", "pose" or "joints".
         backend: The backend in use, with "auto" resolved.
         variation_size: The length of what `reset_to` takes.
         proprioception_size: The length of what `proprioception` gives.
@@ -112,14 +134,24 @@ class RobotEnv(Renderable, Env, ABC):
         tuned: bool,
         threads: int | None,
         fused: bool | None,
+        arm: Arm,
+        options: RobotOptions,
+        randomise: Any,
     ) -> None:
         check_text("name", name)
         self._name, self.scenes = name, tuple(scenes)
+        options.check_all_act(scenes)
+        self._options, self._ranges = options, checked_ranges("randomise", randomise)
+        self.control_mode = options.control
+        self._control = CONTROLS[options.control](arm, scenes[0].model)
+        forces = {"finger_forces": _FINGER_FORCES} if options.finger_forces else {}
+        self._reading_sizes = self._control.reading_sizes | forces
+        self._readings_size = sum(self._reading_sizes.values())
         self.seconds_per_step = scenes[0].model.opt.timestep * scenes[0].substeps
         self.backend = resolve_backend(backend, self.scenes, tuned, fused)
         self._stepper = make_stepper(self.scenes, self.backend, tuned, threads, fused)
-        options = kernel_options(self.backend, tuned, threads, fused)
-        self._fuser = None if options.fused is False else Fuser(options)
+        fusing = kernel_options(self.backend, tuned, threads, fused)
+        self._fuser = None if fusing.fused is False else Fuser(fusing)
         self._is_differentiable = is_differentiable(self.backend, tuned)
         self.param_rules: dict[str, Rule] = {
             "max_steps_in_episode": AT_LEAST_ONE,
@@ -140,12 +172,15 @@ class RobotEnv(Renderable, Env, ABC):
         """The episode that a pinned `state` repeats."""
 
     @abstractmethod
-    def first_state(self, episode: Any, pinned: jax.Array, needed: Any) -> Any:
+    def first_state(self, episode: Any, pinned: jax.Array, needed: Any, factors: Any) -> Any:
         """The state at an episode's start. It may be anything in a world where not `needed`."""
 
     @abstractmethod
     def control(self, state: Any, action: jax.Array, params: Any) -> tuple[Any, Controls]:
-        """`state` with what the controller remembers, and the controls for a clipped action."""
+        """`state` with what the controller remembers, and the controls for a clipped action.
+
+        The action is x, y, z and the grip under any control. The hand is turned by `hand_turn`.
+        """
 
     @abstractmethod
     def after_physics(
@@ -160,16 +195,31 @@ class RobotEnv(Renderable, Env, ABC):
         """The reward, whether the episode terminated, and an `info` that includes `health`."""
 
     @abstractmethod
-    def compute_observation(self, state: Any) -> jax.Array:
-        """What `state.observation` should be, from the rest of `state`."""
-
-    @abstractmethod
     def last_obs(self, state: Any) -> Any:
         """The observation that the last reset or step gave, at no cost."""
 
     @abstractmethod
     def last_proprioception(self, state: Any) -> jax.Array:
         """The part of `state.observation` that is the robot's own state."""
+
+    def hand_turn(self, state: Any) -> Any:
+        """The quaternion that the hand is driven towards, or None for the fingers down."""
+        return state.target if self.control_mode == "pose" else None
+
+    def readings(self, state: Any) -> list[jax.Array]:
+        """What the options add to the observation and to the proprioception, in order."""
+        found = {}
+        if self._control.reading_sizes:
+            found = self._in_kernel(Bound(self._control.readings, ()), state.physics)
+        if self._options.finger_forces:
+            found["finger_forces"] = state.physics.forces[:_FINGER_FORCES]
+        return [found[name] for name in self._reading_sizes]
+
+    def named_readings(self, readings: jax.Array) -> dict[str, jax.Array]:
+        """That part of an observation, by name."""
+        sizes = self._reading_sizes
+        parts = jnp.split(readings, np.cumsum(list(sizes.values()), dtype=int))
+        return dict(zip(sizes, parts, strict=False))
 
     def scene_index(self, state: Any) -> jax.Array:
         """Which of `scenes` a world is in."""
@@ -181,14 +231,21 @@ class RobotEnv(Renderable, Env, ABC):
 
     @property
     def num_actions(self) -> int:
-        return _ACTION_SIZE
+        return self._control.action_size
 
     def action_space(self, params: Any = None) -> spaces.Box:
-        return spaces.Box(-1.0, 1.0, (_ACTION_SIZE,), jnp.float32)
+        return spaces.Box(-1.0, 1.0, (self.num_actions,), jnp.float32)
 
     def checked_params(self, params: Any) -> Any:
         """`params`, or the defaults for None. Raises if an untraced value is out of range."""
-        return checked_params(self, params)
+        params = checked_params(self, params)
+        given = checked_ranges("params.randomise", params.randomise)
+        if given is not None and tuple(given) != self._options.randomised:
+            raise ValueError(
+                f"params.randomise has ranges for {list(given)}, but the option `randomise` names"
+                f" {list(self._options.randomised)}. Only `make` can change what varies."
+            )
+        return params
 
     def reset_env(self, key: jax.Array, params: Any) -> tuple[Any, Any]:
         params = self.checked_params(params)
@@ -199,21 +256,21 @@ class RobotEnv(Renderable, Env, ABC):
 
         In a mix of tasks, the task is `params.task_id`. If that is -1, it is the one that `key`
         draws, as in `sample_variation`, provided that it has such a start; or else the first that
-        has. The visual randomisation is drawn from `key`, or else follows from the variation.
+        has. What else varies is drawn from `key`, or else follows from the variation.
         """
         check_shape("variation", variation, (self.variation_size,))
         params = self.checked_params(params)
         variation = jnp.asarray(variation, jnp.float32)
         seed = digest(variation)
         if key is not None:
-            seed = jnp.where(self._varies_look(params), _look_seed(key), seed)
+            seed = jnp.where(self._varies(params), _look_seed(key), seed)
         return self._start(self.episode_at(variation, params, key), seed, params, pinned=True)
 
     def step_env(
         self, key: jax.Array, state: Any, action: Any, params: Any
     ) -> tuple[Any, Any, jax.Array, jax.Array, Info]:
         """One step without autoreset. A world that diverges keeps its state, and says so."""
-        check_shape("action", action, (_ACTION_SIZE,))
+        check_shape("action", action, (self.num_actions,))
         params = self.checked_params(params)
         operands = self._stepper, state, jnp.asarray(action, jnp.float32), params
         if self._is_differentiable:
@@ -246,11 +303,16 @@ class RobotEnv(Renderable, Env, ABC):
         is_action_finite = jnp.isfinite(action).all()
         action = jnp.where(is_action_finite, action, 0)
 
-        moved, controls = self.control(state, action.clip(-1, 1), params)
+        steering = self._steer(state, action.clip(-1, 1))
+        moved = state.replace(target=steering.target)
+        moved, controls = self.control(moved, steering.action, params)
+        if steering.ctrl is not None:
+            controls = controls._replace(ctrl=jnp.append(controls.ctrl, steering.ctrl))
         inputs = Inputs(
             **{name: x.astype(jnp.float32) for name, x in controls._asdict().items()},
             mass_scale=jnp.asarray(params.object_mass_scale, jnp.float32),
             friction_scale=jnp.asarray(params.object_friction_scale, jnp.float32),
+            factors=self._options.in_order(state.factors),
         )
         physics, report = stepper(self.scene_index(state), state.physics, inputs)
         moved, outcome = self.after_physics(moved.replace(physics=physics), action, report)
@@ -258,25 +320,43 @@ class RobotEnv(Renderable, Env, ABC):
         is_finite = jnp.isfinite(jnp.hstack([moved.observation, physics.qpos, *outcome])).all()
         is_slow = (jnp.abs(physics.qvel) < _FASTEST_JOINT).all()
         diverged = ~(is_action_finite & is_finite & is_slow) | breaks_rules(self, params)
+        if inputs.factors is not None:
+            diverged |= ~POSITIVE.holds(inputs.factors).all()
         state = select(diverged, state, moved).replace(time=state.time + 1)
         return Transition(state, outcome, diverged, report)
+
+    def _steer(self, state: Any, action: jax.Array) -> Steering:
+        if state.target is None:
+            return Steering(action)
+        gain = jnp.float32((state.factors or {}).get("arm", {}).get("gain", 1))
+        steer = Bound(self._control.steer, ())
+        return self._in_kernel(steer, state.target, state.physics.qpos, action, gain)
 
     def _restart(self, key: jax.Array, state: Any, params: Any, ended: Any) -> tuple[Any, Any]:
         is_drawn, draw = ended & ~state.pinned, without_programs(self).draw_episode
         episode = replace_where(is_drawn, self.episode_of(state), draw, key, params, is_cheap=True)
-        # A pinned start repeats its whole state, unless its pictures are meant to vary.
-        is_kept = state.pinned & ~self._varies_look(params)
+        # A pinned start repeats its whole state, unless its pictures or its physics are to vary.
+        is_kept = state.pinned & ~self._varies(params)
         seed = jnp.where(is_kept, state.look_seed, _look_seed(key))
         return self._start(episode, seed, params, state.pinned, needed=ended)
 
     def _start(
         self, episode: Any, look_seed: Any, params: Any, pinned: Any, needed: Any = True
     ) -> tuple[Any, Any]:
-        state = self.first_state(episode, jnp.asarray(pinned, bool), needed)
+        factors = self._options.draw(look_seed, params.randomise or self._ranges)
+        state = self.first_state(episode, jnp.asarray(pinned, bool), needed, factors)
         # A reset has no `info`, so bad params give a state that diverges at its first step.
         qvel = jnp.where(breaks_rules(self, params), jnp.nan, state.physics.qvel)
-        state = state.replace(physics=state.physics.replace(qvel=qvel), look_seed=look_seed)
+        physics = state.physics.replace(qvel=qvel, forces=self._no_forces())
+        target = self._control.target_at(physics.qpos[:JOINTS], self._control.arm.down)
+        state = state.replace(physics=physics, look_seed=look_seed, target=target, factors=factors)
         return self.last_obs(state), state
+
+    def _no_forces(self) -> jax.Array | None:
+        """`PhysicsState.forces` before any step."""
+        return (
+            jnp.zeros(force_count(self.scenes), jnp.float32) if self._options.has_forces else None
+        )
 
     def _in_kernel(self, function: Bound, *operands: Any) -> Any:
         """`function(*operands)`, as a kernel of its own wherever the physics is one."""
@@ -291,8 +371,9 @@ class RobotEnv(Renderable, Env, ABC):
             return None
         return Jitter(state.look_seed, *(getattr(params, name) for name in _JITTERS))
 
-    def _varies_look(self, params: Any) -> jax.Array:
-        return jnp.array([getattr(params, name) > 0 for name in _JITTERS]).any()
+    def _varies(self, params: Any) -> jax.Array:
+        has_jitter = jnp.array([getattr(params, name) > 0 for name in _JITTERS]).any()
+        return has_jitter | bool(self._ranges)
 
 
 def _look_seed(key: jax.Array) -> jax.Array:

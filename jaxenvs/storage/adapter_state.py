@@ -18,7 +18,7 @@ WORDS = ("The state", "bytes from get_state()")  # for `decoding`
 # For a field of a robot's state or params, the first version that has it.
 _FIRST_VERSION = dict.fromkeys(
     ("look_seed", "colour_jitter", "texture_jitter", "light_jitter", "camera_jitter"), 3
-) | {"distance_threshold": 4}
+) | {"distance_threshold": 4, "goal_shift": 5}
 
 
 class SavedWorld(NamedTuple):
@@ -59,7 +59,8 @@ def unpack(env: Env, packed: bytes, batch: Any) -> SavedWorld:
         field = getattr(path[-1], "name", "")
         if env.backend and version < _FIRST_VERSION.get(field, 1):
             # What it was before it could be set: zero, or the constant of the same name.
-            world.arrays.insert(place, np.array(getattr(env.unwrapped, field, 0), leaf.dtype))
+            before = getattr(env.unwrapped, field, 0)
+            world.arrays.insert(place, np.full(leaf.shape[1:], before, leaf.dtype))
     shapes = [leaf.shape[1:] for _, leaf in leaves]
     if (name, tasks, [array.shape for array in world.arrays]) != (env.name, _tasks(env), shapes):
         origin = name if tasks == _tasks(env) else f"{name} with the tasks {tasks}"

@@ -27,7 +27,7 @@ class Format(NamedTuple):
         )
 
 
-ADAPTER_STATE = Format("jaxenvs-state", 4)  # adapter_state.py
+ADAPTER_STATE = Format("jaxenvs-state", 5)  # adapter_state.py
 CHECKPOINT = Format("jaxenvs-checkpoint", 5)  # checkpoint.py
 GOAL_CHECKPOINT = Format("jaxenvs-goals", 2)  # goal_checkpoint.py
 PICKLE = Format("jaxenvs-pickle", 3)  # pickles.py; version 1 is old_pickles.py's

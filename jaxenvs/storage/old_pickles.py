@@ -164,6 +164,8 @@ def _robot_params(params: Any, fields: _Attributes) -> None:
 
 def _robot_state(state: Any, fields: _Attributes) -> None:
     fields.setdefault("look_seed", np.zeros(np.shape(fields["time"]), np.uint32))
+    if "mocap_pos" in fields:
+        fields["goal_shift"] = np.zeros((*np.shape(fields["time"]), 3), np.float32)
 
 
 def _robot(env: Any, fields: _Attributes) -> None:

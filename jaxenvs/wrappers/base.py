@@ -1,7 +1,7 @@
 """Puts a `Transform` around a gymnax environment, and passes everything else on to it."""
 
 import inspect
-from collections.abc import Callable
+from collections.abc import Callable, Mapping
 from functools import cached_property, partial
 from typing import Any
 
@@ -252,6 +252,23 @@ class Wrapper(Env):
         if not isinstance(state, WrapperState):
             return self.env.at_goal(state)
         return state.replace(env_state=self.env.at_goal(state.env_state))
+
+    @OptionalMethod(lambda self: hasattr(self.env, "place") and not gymnax_wrapper_in(self))
+    def place(self, state: WrapperState, poses: Mapping[str, Any], params: Any = None) -> Any:
+        """As the robot's. `params` are for drawing a goal's picture again."""
+        own = {"params": params} if isinstance(self.env, Wrapper) else {}
+        inner = self.env.place(state.env_state, poses, **own)
+        state = state.replace(env_state=inner)
+        if not self._draws_pictures:
+            return state
+        params = self._or_default(params)
+        simulation = Simulation(self.unwrapped, self.unwrap(state), params)
+        obs = by_key(self.env.get_obs(inner, params))
+        return state.replace(memory=self._transform.start(obs, simulation))
+
+    @OptionalMethod(lambda self: hasattr(self.env, "locate"))
+    def locate(self, state: WrapperState, name: str) -> jax.Array:
+        return self.unwrapped.locate(self.unwrap(state), name)
 
     @OptionalMethod(lambda self: hasattr(self.env, "expert"))
     def expert(self, obs: Any, state: Any = None, **options: Any) -> jax.Array:

@@ -13,6 +13,7 @@ from jaxenvs.fetch import Rearrangement
 from jaxenvs.fetch.assist import assist
 from jaxenvs.fetch.observation import Observation, observe
 from jaxenvs.fetch.scene import REARRANGEMENT_SETTING, TIMESTEP, build_scene
+from jaxenvs.robot import RobotOptions
 
 KEY = jax.random.key(0)
 HEIGHT = 0.4249
@@ -47,7 +48,7 @@ def play(action, steps, starts=STARTS, prepare=lambda state: state, **options):
 
 def test_the_observation_is_what_mujoco_reports_after_a_step():
     env = make("FetchRearrangement3-v1")
-    _, model = build_scene(env.objects, REARRANGEMENT_SETTING)
+    _, model = build_scene(env.objects, REARRANGEMENT_SETTING, RobotOptions())
     data, rng = mujoco.MjData(model), np.random.default_rng(0)
     data.qpos, data.qvel = rng.uniform(-1, 1, model.nq), rng.uniform(-1, 1, model.nv)
     mujoco.mj_normalizeQuat(model, data.qpos)

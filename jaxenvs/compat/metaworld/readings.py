@@ -63,16 +63,15 @@ class _Probe(NamedTuple):
     first_object: Any
 
 
-def _probe_stage(stage: Stage, variation: Any, qpos: Any, mocap_pos: Any) -> _Probe:
-    moment = stage.moment(variation, qpos, mocap_pos)
+def _probe_stage(stage: Stage, variation: Any, qpos: Any, *others: Any) -> _Probe:
+    moment = stage.moment(variation, qpos, *others)
     parts = frame(moment), moment.goal, moment.observed_goal, moment.start.obj
     return _Probe(*(jax.numpy.asarray(part, qpos.dtype) for part in parts))
 
 
 @owned_jit()
 def probe(env: MetaWorld, state: Any) -> _Probe:
-    operands = state.variation, state.physics.qpos, state.mocap_pos
-    return env._for_task(state.task_id, _probe_stage, *operands)
+    return env._for_task(state.task_id, _probe_stage, *state.positions)
 
 
 def frames_of(stage: Stage, state: MetaWorldState) -> Frames:

@@ -100,7 +100,7 @@ class Basketball(LooseObjectTask):
     max_pairs, max_contacts = 16, 28
     success_radius, scalar_first = 0.08, True
     _RADIUS = 0.03
-    _TALL = (1, 1, 2)  # missing in height costs double
+    goal_weights = (1, 1, 2)  # missing in height costs double
 
     def parts(self) -> list[Part]:
         angles = [(corner + 0.5) * pi / 4 for corner in range(9)]
@@ -124,10 +124,13 @@ class Basketball(LooseObjectTask):
     def goal(self, w: Moment) -> Array:
         return offset(w.variation[3:], y=-0.083, z=0.25)
 
+    def achieved(self, w: Moment) -> Array:
+        return offset(w.obj, z=-0.05)  # The ball must get this far above the goal.
+
     def score(self, w: Moment) -> Outcome:
         above_hoop, reach = w.goal.at[2].set(0.3), distance(w.obj, w.tcp)
-        remaining = distance(w.obj, above_hoop, scale=self._TALL)
-        in_place = nearness(w, above_hoop, upper=self.success_radius, scale=self._TALL)
+        remaining = distance(w.obj, above_hoop, scale=self.goal_weights)
+        in_place = nearness(w, above_hoop, upper=self.success_radius, scale=self.goal_weights)
         carried = (reach < 0.035) & rewards.is_lifted(w, height=0.01)
         caged = rewards.caging(w, radius=0.025, pad_slack=0.06, xz_slack=0.005, blend="caging")
         grasp = jnp.where(carried, 1, caged)

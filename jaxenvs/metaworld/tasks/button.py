@@ -73,6 +73,9 @@ class ButtonTask(OriginalTask):
     def reward(self, w: Moment, reach: Array, near: Array, pressed: Array) -> Array:
         raise NotImplementedError
 
+    def reaches(self, achieved: Array, goal: Array) -> Array:
+        return abs(achieved[self.axis] - goal[self.axis]) <= self.success_radius
+
     def score(self, w: Moment) -> Outcome:
         reach, remaining = distance(w.obj, w.tcp), self.left_to_go(w, w.obj)
         near = tolerance(reach, upper=self.reach_radius, margin=distance(w.obj, w.settled.tcp))

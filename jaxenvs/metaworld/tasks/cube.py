@@ -143,6 +143,7 @@ class SweepInto(HoleTask, SweepingTask):
         min_separation=0.15,
         fixed_goal=(0, 0.84, 0.02),
     )
+    goal_weights = (1, 1, 0)
 
     def goal(self, w: Moment) -> Array:
         return self.variations.fixed_goal
@@ -307,7 +308,7 @@ class BinPicking(CubeTask):
         over_goal, grip_penalty = (abs(w.obj - w.goal)[:2] < GOAL_RADIUS).all(), 200
         whole_way = planar_distance(w.start.obj, w.goal) + wanted
         placing = rewards.progress_v1(planar_distance(w.obj, w.goal), whole_way)
-        placing -= over_goal * grip_penalty * w.action[3]
+        placing -= over_goal * grip_penalty * w.action[-1]
         on_the_way = approach + lifting + (picked & in_hand) * placing
         return jnp.where(over_goal & is_low, placing, on_the_way)
 

@@ -71,6 +71,7 @@ class DoorTask(OriginalTask):
 class DoorOpen(DoorTask):
     name = "door-open-v3"
     description = "Pull the door of the safe wide open."
+    goal_weights = (1, 0, 0)
 
     def place(self, variation: Array) -> dict[str, Array]:
         return {"safe": variation, "door_hinge": 0.0}
@@ -83,7 +84,7 @@ class DoorOpen(DoorTask):
         ready = rewards.from_above(w, centre, mouth=0.12, spot=behind_handle, within=0.06)
         angle, ajar, wide_open = -w.joint("door_hinge"), pi / 90, 2 * pi / 3
         opened = 0.2 * (angle > ajar) + 0.8 * tolerance(wide_open - angle, upper=0.5, margin=pi / 3)
-        grab = (jnp.clip(w.action[3], -1, 1) + 1) / 2
+        grab = (jnp.clip(w.action[-1], -1, 1) + 1) / 2
         success = abs(w.obj[0] - w.goal[0]) <= self.success_radius
         return Outcome(
             reward=jnp.where(success, FULL_REWARD, 2 * hamacher_product(ready, grab) + 8 * opened),

@@ -56,6 +56,9 @@ class FaucetTask(OriginalTask):
     def objects(self, w: Moment) -> list[Array]:
         return [w.pos("tip"), w.quat("faucet")]
 
+    def achieved(self, w: Moment) -> Array:
+        return offset(w.obj, *self.scored_offset)
+
     def score(self, w: Moment) -> Outcome:
         spot = offset(w.obj, *self.scored_offset)
         reach, remaining = distance(spot, w.tcp), distance(spot, w.goal)

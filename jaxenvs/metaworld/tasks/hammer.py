@@ -74,6 +74,13 @@ class Hammer(OriginalTask):
     def objects(self, w: Moment) -> list[Array]:
         return [w.pos("hammer"), w.quat("hammer"), w.pos("nail"), w.quat("nail")]
 
+    def achieved(self, w: Moment) -> Array:
+        """The point of the nail that passes the goal as it is driven home."""
+        return offset(w.pos("driven"), y=w.joint("nail_slide") - self.success_depth)
+
+    def reaches(self, achieved: Array, goal: Array) -> Array:
+        return achieved[1] > goal[1]
+
     def score(self, w: Moment) -> Outcome:
         face, success = offset(w.obj, x=_HEAD, y=0.06), w.joint("nail_slide") > self.success_depth
         at_nail = tolerance(distance(face, w.goal), upper=0.02, margin=0.2)

@@ -54,6 +54,7 @@ class HandleTask(OriginalTask):
     target: str
     slide_start: float
     success_radius: float
+    goal_weights = (0, 0, 1)
 
     def parts(self) -> list[Part]:
         return [handle_stand(self.facing)]
@@ -116,7 +117,6 @@ class HandlePull(HandleTask):
     description = "Pull up the handle that faces the robot."
     observed, target = "end", "up"
     slide_start, success_radius = -0.1, 0.05
-    axes = (0, 0, 1)  # the distance to the goal counts along these
     radius, pad_slack = 0.022, 0.05  # as in `rewards.caging`
 
     def origin(self, w: Moment) -> Array:
@@ -132,8 +132,10 @@ class HandlePull(HandleTask):
 
     def score(self, w: Moment) -> Outcome:
         origin = self.origin(w)
-        reach, remaining = distance(w.obj, w.tcp), distance(w.obj, w.goal, scale=self.axes)
-        raised = tolerance(remaining, GOAL_RADIUS, margin=distance(origin, w.goal, scale=self.axes))
+        reach, remaining = distance(w.obj, w.tcp), distance(w.obj, w.goal, scale=self.goal_weights)
+        raised = tolerance(
+            remaining, GOAL_RADIUS, margin=distance(origin, w.goal, scale=self.goal_weights)
+        )
         grasp = rewards.caging(
             w, self.radius, self.pad_slack, xz_slack=0.01, start=origin, blend="caging"
         )
@@ -161,7 +163,7 @@ class HandlePullSide(HandlePull):
     variations = Variations((-0.35, 0.65, 0), (-0.25, 0.75, 0))
     facing, observed, success_radius = 1.57, "neck", 0.08
     settled_starts = "side handle"
-    axes, radius, pad_slack = (1, 1, 1), 0.032, 0.06
+    goal_weights, radius, pad_slack = (1, 1, 1), 0.032, 0.06
 
     def origin(self, w: Moment) -> Array:
         return w.start.obj

@@ -1,6 +1,6 @@
 """Raising a long lever."""
 
-from math import pi
+from math import pi, sin
 
 from jaxenvs.metaworld import rewards
 from jaxenvs.metaworld.motions import Observation, crank, offset
@@ -52,6 +52,7 @@ class LeverPull(OriginalTask):
     goal_rgba = (0.8, 0.0, 0.0, 1.0)
     max_pairs, max_contacts = 20, 64
     success_angle = pi / 24  # from upright
+    success_radius = 2 * _LENGTH * sin(success_angle / 2)
 
     def parts(self) -> list[Part]:
         return [lever()]

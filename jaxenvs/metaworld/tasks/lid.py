@@ -82,7 +82,7 @@ class BoxClose(OriginalTask):
         ready = rewards.from_above(w, grip_point, mouth=0.02, spot=grip_point, within=0.02)
         is_lifted, remaining = grip_point[2] > 0.04, distance(grip_point, w.goal, scale=(1, 1, 3))
         in_place = 0.2 * is_lifted + 0.8 * tolerance(remaining, upper=0.05, margin=0.25)
-        effort = (w.action[3].clip(-1, 1) + 1) / 2
+        effort = (w.action[-1].clip(-1, 1) + 1) / 2
         unturned = jnp.where(
             success, FULL_REWARD, 2 * hamacher_product(effort, ready) + 8 * in_place
         )

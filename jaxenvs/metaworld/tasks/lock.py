@@ -66,6 +66,9 @@ class LockTask(OriginalTask):
         """The gripper's distance from the latch, its `grasp_reward`, and its term in the reward."""
         raise NotImplementedError
 
+    def reaches(self, achieved: Array, goal: Array) -> Array:
+        return abs(achieved[self.axis] - goal[self.axis]) <= self.success_radius
+
     def score(self, w: Moment) -> Outcome:
         reach, near, ready = self.approach(w)
         remaining = abs(w.obj[self.axis] - w.goal[self.axis])

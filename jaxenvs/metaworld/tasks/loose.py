@@ -25,7 +25,7 @@ class LooseObjectTask(OriginalTask):
     """A variation is the position of the free body `item`, and then the goal."""
 
     item: ClassVar[str]
-    success_radius: ClassVar[float] = 0.07
+    success_radius = 0.07
     scalar_first: ClassVar[bool] = False  # the order of the observed quaternion varies by task
 
     def place(self, variation: Array) -> dict[str, Array]:

@@ -76,10 +76,16 @@ class Assembly(NutTask):
     def goal(self, w: Moment) -> Array:
         return w.variation[3:]
 
+    def achieved(self, w: Moment) -> Array:
+        return w.pos("nut")
+
+    def reaches(self, achieved: Array, goal: Array) -> Array:
+        return (planar_distance(achieved, goal) < self.success_radius) & (achieved[2] < goal[2])
+
     def score(self, w: Moment) -> Outcome:
         ring = w.pos("nut")
         radius = planar_distance(ring, w.goal)
-        success = (radius < self.success_radius) & (ring[2] < w.goal[2])
+        success = self.reaches(ring, w.goal)
         # The reward leads the ring along a funnel that is high away from the peg and drops at it.
         mouth = jnp.where(success, self.success_radius, 0.01)
         off_height = rewards.funnel(radius - mouth, flare=0.02, height=0.2) - ring[2]
@@ -141,6 +147,9 @@ class Disassemble(NutTask):
 
     def goal(self, w: Moment) -> Array:
         return offset(w.variation[:3], z=0.15)
+
+    def reaches(self, achieved: Array, goal: Array) -> Array:
+        return achieved[2] > goal[2]
 
     def score(self, w: Moment) -> Outcome:
         ring, success = w.pos("nut"), w.obj[2] > w.goal[2]

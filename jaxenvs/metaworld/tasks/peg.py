@@ -23,7 +23,7 @@ class PegInsertSide(OriginalTask):
     goal_rgba = None
     max_pairs, max_contacts = 20, 76
     success_radius = 0.07
-    _SIDEWAYS = (1, 2, 2)  # missing the hole's axis costs double
+    goal_weights = (1, 2, 2)  # missing the hole's axis costs double
 
     def parts(self) -> list[Part]:
         peg = Body(
@@ -66,10 +66,13 @@ class PegInsertSide(OriginalTask):
     def objects(self, w: Moment) -> list[Array]:
         return [w.pos("grasp"), w.quat_xyzw("grasp")]
 
+    def achieved(self, w: Moment) -> Array:
+        return w.pos("head")
+
     def score(self, w: Moment) -> Outcome:
         head, start, reach = w.pos("head"), w.start.pos("peg"), distance(w.obj, w.tcp)
-        remaining = distance(head, w.goal, scale=self._SIDEWAYS)
-        margin = distance(w.settled.pos("head"), w.goal, scale=self._SIDEWAYS)
+        remaining = distance(head, w.goal, scale=self.goal_weights)
+        margin = distance(w.settled.pos("head"), w.goal, scale=self.goal_weights)
         below, above = (
             rewards.clearance(head, w.pos(f"{side}_worst"), w.pos(f"{side}_best"))
             for side in ("below", "above")

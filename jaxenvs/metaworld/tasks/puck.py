@@ -57,6 +57,9 @@ class Reach(PuckTask):
     goal_rgba = RED
     success_radius = 0.05
 
+    def achieved(self, w: Moment) -> Array:
+        return w.tcp
+
     def score(self, w: Moment) -> Outcome:
         remaining, at_start = distance(w.tcp, w.goal), distance(self.hand_start, w.goal)
         in_place = tolerance(remaining, upper=self.success_radius, margin=at_start)

@@ -79,6 +79,14 @@ class StickTask(OriginalTask):
         observed = offset(w.pos("loop"), y=_LOOP - self.thermos_y)
         return [w.pos("stick"), w.quat_xyzw("stick"), observed, np.zeros(4)]
 
+    def is_wielded(self, w: Moment) -> Array:
+        """Whether the stick is used as the task asks."""
+        return rewards.is_lifted(w, height=0.01)
+
+    def achieved(self, w: Moment) -> Array:
+        """The thermos counts as moved only while the stick is used on it."""
+        return jnp.where(self.is_wielded(w), w.objects[2], w.start.objects[2])
+
     def reward_v1(self, w: Moment) -> Array:
         # The original reads these three entries of the observation as the thermos's position.
         misread = jnp.append(w.obj[2], w.objects[1][:2])
@@ -114,7 +122,7 @@ class StickPush(StickTask):
         margin = distance(w.start.obj, w.goal) - radius
         in_place = tolerance(distance(grip_point, w.goal), upper=radius, margin=margin)
         pushed = tolerance(remaining, upper=radius, margin=distance(_HOME, w.goal) - radius)
-        lifted = rewards.is_lifted(w, height=0.01)
+        lifted = self.is_wielded(w)
         carried = lifted & (reach < _AT_STICK)
         caged = rewards.caging(
             w, radius=0.04, pad_slack=0.05, xz_slack=0.01, obj=grip_point, blend="caging"
@@ -156,6 +164,10 @@ class StickPull(StickTask):
     max_pairs, max_contacts = 16, 56
     thermos_y, goal_height, peak_widths = _LOOP, 0.02, (0.01, 0.001)
 
+    def is_wielded(self, w: Moment) -> Array:
+        past = w.pos("stick_end") - w.objects[2]
+        return (past[0] >= 0) & (abs(past[1]) <= 0.04) & (abs(past[2]) <= 0.06)
+
     def score(self, w: Moment) -> Outcome:
         loop, start, tall = w.objects[2], w.start.obj, (1, 1, 2)  # missing in height costs double
         beyond, beyond_home = offset(loop, x=0.05), offset(np.array(_HOME), x=0.05)
@@ -167,8 +179,7 @@ class StickPull(StickTask):
             for now, first in ((w.obj, start), (beyond, _HOME))
         )
 
-        past = w.pos("stick_end") - loop
-        inserted = (past[0] >= 0) & (abs(past[1]) <= 0.04) & (abs(past[2]) <= 0.06)
+        inserted = self.is_wielded(w)
         success = inserted & (remaining <= self.success_radius)
         carried = rewards.is_lifted(w, height=0.01) & (reach < _AT_STICK)
         caged = rewards.caging(

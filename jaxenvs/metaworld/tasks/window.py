@@ -65,6 +65,7 @@ class WindowTask(OriginalTask):
     direction: int
     handle: str
     falloff: rewards.Falloff
+    goal_weights = (1, 0, 0)
 
     def parts(self) -> list[Part]:
         return [window()]

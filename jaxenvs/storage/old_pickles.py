@@ -36,7 +36,7 @@ _MOVES = {
     r"adapters.metaworld_(batch|entry_points)$": r"compat.metaworld.\1",
     r"adapters.metaworld_env$|compat.metaworld.gymnasium_env$": "compat.metaworld.sawyer_xyz_env",
     r"(adapters|compat).rearrangement$": "adapters.gymnasium.goal_wrappers",
-    r"(fetch|goright|host).env$": r"\1.\1_env",
+    r"^jaxenvs.(fetch|goright|host).env$": r"jaxenvs.\1.\1_env",
     r"metaworld.env$": "metaworld.sawyer_env",
     r"physics.(blueprint|kinematics|parts)$": r"physics.scene.\1",
     r"physics.types$": "physics.interface",

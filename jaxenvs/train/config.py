@@ -15,7 +15,7 @@ from pydantic import (
 )
 
 from jaxenvs.core.checks import check_choice
-from jaxenvs.train.defaults import defaults_for
+from jaxenvs.train.defaults import SAC_FOR_META_WORLD_GOALS, defaults_for
 from jaxenvs.train.environment import THOR
 
 _Fraction = Annotated[float, Field(ge=0, le=1)]
@@ -148,6 +148,8 @@ def fit_to_machine(
     """
     if "params.max_steps_in_episode" in env_options:  # which a family's default must not cut
         settings = {"episode_limit": None, **settings}
+    if algorithm == "sac" and env_options.get("goal_conditioned"):
+        settings = {**SAC_FOR_META_WORLD_GOALS, **settings}
     config = configure(env_id, settings, algorithm)
     on_cpu = jax.default_backend() == "cpu" or env_options.get("backend") == "native"
     # The others are held back by their gradient steps or their pictures, not by their worlds.

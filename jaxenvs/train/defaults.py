@@ -5,6 +5,21 @@ from typing import Any
 
 from jaxenvs.core.registry import without_module
 
+_FOR_GOALS: dict[str, Any] = {
+    "num_steps": 50,
+    "hidden_sizes": (128, 128, 128),
+    "gradient_steps": 150,
+    "replay_size": 400_000,
+    "discount": 0.95,
+    "target_rate": 0.04,
+    "initial_temperature": 0.01,
+    "random_steps": 20_000,
+    "exploration": 0.1,
+    "caution": 0.0,
+}
+# With `goal_conditioned`. At `action_repeat=4`, an episode is then as long as Fetch's.
+SAC_FOR_META_WORLD_GOALS = _FOR_GOALS | {"episode_limit": 200}
+
 # For each algorithm, patterns of ids. Every one that matches applies, the later over the earlier.
 _DEFAULTS: dict[str, dict[str, dict[str, Any]]] = {
     "ppo": {
@@ -55,18 +70,7 @@ _DEFAULTS: dict[str, dict[str, dict[str, Any]]] = {
             "target_entropy": 0.05,
             "caution": 0.0,
         },
-        "Fetch*": {
-            "num_steps": 50,
-            "hidden_sizes": (128, 128, 128),
-            "gradient_steps": 150,
-            "replay_size": 400_000,
-            "discount": 0.95,
-            "target_rate": 0.04,
-            "initial_temperature": 0.01,
-            "random_steps": 20_000,
-            "exploration": 0.1,
-            "caution": 0.0,
-        },
+        "Fetch*": _FOR_GOALS,
         "FetchPickAndPlace*": {"total_steps": 2_200_000},
         "FetchReach*": {"total_steps": 80_000, "hidden_sizes": (64, 64), "random_steps": 5000},
         "THOR": {"total_steps": 100_000, "num_envs": 2, "replay_size": 5000, "eval_episodes": 10},

@@ -34,6 +34,10 @@ def make(env_id):
     return jaxenvs.make(env_id, **OPTIONS.get(env_id, {}))
 
 
+def numbers_in(params):
+    return {name: x for name, x in vars(params).items() if name != "randomise"}
+
+
 def ways_in(env):
     """Calls that take params. Each must raise before it looks at the state."""
     action = np.zeros(env.action_space().shape)
@@ -62,7 +66,7 @@ def test_a_bad_value_is_refused_at_every_way_in(env_id, name, value):
 @pytest.mark.parametrize("value", [np.ones(3), np.ones((4, 1)), np.ones(1), [1] * 4, "1", None])
 def test_other_shapes_and_types_are_refused(env_id, value):
     env, params = make(env_id)
-    for name in vars(params).keys() - ({"distance_threshold"} if value is None else set()):
+    for name in numbers_in(params).keys() - ({"distance_threshold"} if value is None else set()):
         for call in ways_in(env):
             with pytest.raises((ValueError, TypeError), match=f"params.{name} must"):
                 call(params.replace(**{name: value}))
@@ -89,7 +93,7 @@ def traced_rollout(env_id):
     def with_params(**changes):
         params = make(env_id)[1].replace(**changes)
         kinds = {name: np.int32 if name == "goal_id" else np.float32 for name in vars(params)}
-        arrays = {name: np.full(4, x, kinds[name]) for name, x in vars(params).items()}
+        arrays = {name: np.full(4, x, kinds[name]) for name, x in numbers_in(params).items()}
         return jax.device_get(compiled(params.replace(**arrays)))
 
     return with_params

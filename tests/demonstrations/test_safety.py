@@ -25,7 +25,7 @@ FORMATS = ["npz", *FOLDERS]
 @pytest.fixture
 def write(format, monkeypatch):
     pytest.importorskip(EXTRAS.get(format, "numpy"))
-    monkeypatch.setattr(recorder, "_steps_per_second", lambda env: 10)
+    monkeypatch.setattr(recorder, "steps_per_second", lambda env: 10)
     return lambda path, episodes=3, **settings: demonstrations.record(
         path, "Walk", episodes, format=format, **settings
     )

@@ -344,7 +344,7 @@ def test_only_a_whole_task_registers():
 @pytest.fixture
 def users_folder(tmp_path, monkeypatch):
     """The guide's block.xml and my_tasks.py, and a function that runs Python beside them."""
-    _, write_block, module, _ = blocks(GUIDE, "python")
+    *_, write_block, module, _ = blocks(GUIDE, "python")
     monkeypatch.chdir(tmp_path)
     exec(write_block, {})
     Path("my_tasks.py").write_text(module)

@@ -133,5 +133,8 @@ def test_the_batch_suits_the_machine(
 def test_a_time_limit_that_the_user_chose_is_not_cut_by_a_default():
     chosen = {"params.max_steps_in_episode": 300}
     assert fit_to_machine("MetaWorld/MT10", {}, {}).episode_limit == 150
+    goals = {"goal_conditioned": True}
+    assert fit_to_machine("MetaWorld/push-v3", goals, {}, "sac").episode_limit == 200
+    assert fit_to_machine("MetaWorld/push-v3", goals | chosen, {}, "sac").episode_limit is None
     assert fit_to_machine("MetaWorld/MT10", chosen, {}).episode_limit is None
     assert fit_to_machine("MetaWorld/MT10", chosen, {"episode_limit": 99}).episode_limit == 99

@@ -15,6 +15,7 @@ import jaxenvs
 from jaxenvs import kernel
 from jaxenvs.physics import Inputs, PhysicsState, Scene, make_stepper
 from jaxenvs.physics.engine.solver import newton
+from jaxenvs.physics.interface import STATE_FIELDS
 from tests.physics.engine import scenes
 from tests.physics.engine.scenes import c_steps, rummage, world
 
@@ -95,7 +96,7 @@ def test_a_world_does_not_depend_on_its_neighbours(stepped):
 
 
 @pytest.mark.parametrize("value", [np.nan, np.inf])
-@pytest.mark.parametrize("field", [*PhysicsState.__annotations__, *Inputs.__annotations__])
+@pytest.mark.parametrize("field", [*STATE_FIELDS, *list(Inputs.__annotations__)[:-1]])
 def test_a_broken_world_comes_back_broken_and_alone(stepped, field, value):
     states, inputs = jax.tree.map(np.copy, rummage(scenes.workbench(), WORLDS))
     is_broken = np.arange(WORLDS) % 7 == 0

@@ -4,9 +4,11 @@ from typing import Any, NamedTuple
 
 import jax
 import jax.numpy as jnp
+import numpy as np
 
-from jaxenvs.metaworld import layout
+from jaxenvs.metaworld import layout, sawyer
 from jaxenvs.metaworld.rewards import distance, planar_distance
+from jaxenvs.physics.rotations import quat_multiply
 from jaxenvs.robot.arm import turn_between
 
 __all__ = [
@@ -76,10 +78,15 @@ def move(o: Observation, target: Any, grip: Any, gain: float = 10.0) -> jax.Arra
 
 
 def turning(o: Observation, action: jax.Array, quat: Any, gain: float = 1.0) -> jax.Array:
-    """An action of four numbers as one of seven, which also turns the hand towards `quat`."""
+    """An action of four numbers as one of seven, which also turns the hand.
+
+    Args:
+        quat: How it is to be turned from having its fingers down, as in `physics.turn("z", 1)`.
+    """
     if o.hand_quat is None:
         raise ValueError('To turn the hand, make the environment with control="pose" or "joints".')
-    spin = gain * turn_between(o.hand_quat, quat)
+    wanted = quat_multiply(jnp.asarray(quat), np.array(sawyer.HAND_QUAT))
+    spin = gain * turn_between(o.hand_quat, wanted)
     return jnp.hstack([action[:3], spin / jnp.maximum(jnp.abs(spin).max(), 1), action[3]])
 
 

@@ -4,6 +4,7 @@
 # ///
 """The `metaworld` package: its speed, and episodes for a policy in another process."""
 
+import gc
 import warnings
 from functools import cache
 from typing import Any
@@ -58,8 +59,13 @@ def evaluation_rate(tasks: list[str], camera: str, size: int, pictures: int, chu
     for task in tasks:
         env = with_camera(task, camera, size)
         seconds += timed(play, env, rng.uniform(-1, 1, (pictures, chunk, 4)))[1]
+        if not env.render().any():
+            raise RuntimeError("The original drew nothing, so its time would mean nothing.")
         env.close()
+        # Its OpenGL context must go now. Collected later, it would take the next one with it.
+        del env
         make.cache_clear()
+        gc.collect()
     return len(tasks) * pictures * chunk / seconds
 
 

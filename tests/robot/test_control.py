@@ -116,6 +116,7 @@ def test_backends_agree_with_the_c_engine(env_id, control, backend):
     np.testing.assert_allclose(hand(**backend), hand(backend="native"), atol=1e-3)
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize("control", ["pose", "joints"])
 def test_an_action_has_a_gradient(control):
     env, params = jaxenvs.make("MetaWorld/reach-v3", control=control)

@@ -222,8 +222,8 @@ def test_a_body_of_another_size_starts_at_rest_and_is_drawn_so(env_id, name):
         for _ in range(10):
             state = env.step(KEY, state, np.float32([0, 0, 1, 0]), params)[1]
         spot = env.locate(start, name)[:3]
-        view = jaxenvs.render.View(pos=spot + np.r_[0.2, 0.2, 0.2], look_at=spot, fovy=25)
-        mask = env.render_segmentation(start, params, view, 96, 96) == env.segment_names.index(name)
+        view = jaxenvs.render.View(pos=spot + np.r_[0.2, 0, 0.2], look_at=spot, fovy=25)
+        mask = env.render_segmentation(state, params, view, 96, 96) == env.segment_names.index(name)
         return float(env.locate(state, name)[2] - spot[2]), int(mask.sum())
 
     env, first = jaxenvs.make(env_id, randomise={f"{name}.size": (1, 1)}, backend="native")

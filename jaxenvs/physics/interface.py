@@ -49,7 +49,7 @@ class Scene:
         max_pairs: The most pairs that are ever in, or within a step of, contact at once.
         max_contacts: The most contact points that are ever active at once.
         scalings: What each of `Inputs.factors` multiplies. A stepper's scenes have the same kinds.
-        felt: For each of `PhysicsState.forces`, the bodies that it acts on. After those for the
+        felt: For each of `PhysicsState.forces`, the geoms that it acts on. After those for the
             touches, the model has a sensor of the net contact force for each, in this order.
             A stepper's scenes all have some, or all have none.
     """

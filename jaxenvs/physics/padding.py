@@ -38,10 +38,10 @@ def force_count(scenes: Sequence[Scene]) -> int:
 
 def sensed_forces(scene: Scene, sensordata: Any) -> Any:
     """`PhysicsState.forces`, for NumPy or JAX, with any leading axes. None if there are none."""
-    owners = [force for force, bodies in enumerate(scene.felt) for _ in bodies]
+    owners = [force for force, geoms in enumerate(scene.felt) for _ in geoms]
     if not owners:
         return None
-    # A sensor gives the force that its body applies.
+    # A sensor gives the force that its geom applies.
     signs = -np.kron(np.eye(len(scene.felt), dtype=np.float32)[:, owners], np.eye(3, dtype="f"))
     return (signs * sensordata[..., None, -3 * len(owners) :]).sum(-1)
 

@@ -13,13 +13,14 @@ import mujoco
 import numpy as np
 from jax.experimental.xla_metadata import set_xla_metadata
 from mujoco import mjx
-from mujoco.mjx._src import collision_driver, collision_primitive, math
+from mujoco.mjx._src import collision_driver, collision_primitive, math, support
 
 from jaxenvs.physics.backends.scaling import scaled_fields, with_shapes_of
 from jaxenvs.physics.engine.collision.colliders import COLLIDERS, POINTS, collider_for
 from jaxenvs.physics.engine.collision.shapes import Shape
 from jaxenvs.physics.interface import STATE_FIELDS, Inputs, PhysicsState, Report, Scene, Stepper
-from jaxenvs.physics.padding import SceneStep, sensed_forces, sensors_by_touch, switch_scenes
+from jaxenvs.physics.padding import SceneStep, sensors_by_touch, switch_scenes
+from jaxenvs.physics.scene.blueprint import NET_FORCE
 
 
 def make_stepper(scenes: Sequence[Scene]) -> Stepper:
@@ -39,7 +40,7 @@ def links_computed_once() -> AbstractContextManager[Any]:
 
 
 def _scene_step(scene: Scene) -> SceneStep:
-    scene = replace(scene, model=_with_one_contact_buffer(scene.model))
+    scene = replace(scene, model=_without_net_forces(_with_one_contact_buffer(scene.model)))
     with jax.ensure_compile_time_eval(), _with_cylinders(scene.model):
         try:
             model = mjx.put_model(scene.model, impl="jax")
@@ -69,7 +70,7 @@ def _scene_step(scene: Scene) -> SceneStep:
             stepped = jax.tree.map(lambda new, old: new.astype(old.dtype), stepped, state)
             touch = (sensors_by_touch(scene) & (data.sensordata > 0)).any(1)
             report = Report(touch, _is_full(data._impl.contact, scene.max_contacts))
-            return stepped, (report, sensed_forces(scene, data.sensordata))
+            return stepped, (report, _felt_forces(scene, own, data))
 
         # TF32, the default on recent GPUs, is too coarse for contact.
         with jax.default_matmul_precision("highest"):
@@ -78,6 +79,26 @@ def _scene_step(scene: Scene) -> SceneStep:
         return state, Report(reports.touch[-1], reports.overflow.any())
 
     return step
+
+
+def _without_net_forces(source: mujoco.MjModel) -> mujoco.MjModel:
+    """MJX refuses a sensor that sums contacts, so those keep their first one, and are not read."""
+    model = copy.copy(source)
+    model.sensor_intprm[model.sensor_intprm[:, 1] == NET_FORCE, 1] = 0
+    return model
+
+
+def _felt_forces(scene: Scene, model: Any, data: Any) -> jax.Array | None:
+    """`PhysicsState.forces`, from the contacts themselves."""
+    if not scene.felt:
+        return None
+    contact, forces = data._impl.contact, jnp.zeros((len(scene.felt), 3))
+    for dim in sorted(set(contact.dim.tolist())):
+        local, slots = support.contact_force_dim(model, data, dim)
+        on_second = (local[:, :3, None] * contact.frame[slots]).sum(1)
+        is_felt = jnp.stack([jnp.isin(contact.geom[slots], np.array(x)) for x in scene.felt])
+        forces += ((is_felt * np.array([-1, 1])).sum(-1)[..., None] * on_second).sum(1)
+    return forces.ravel()
 
 
 def _with_cylinders(model: mujoco.MjModel) -> AbstractContextManager[Any]:

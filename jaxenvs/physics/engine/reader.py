@@ -146,10 +146,9 @@ def _carriers(model: mujoco.MjModel, geoms: np.ndarray) -> np.ndarray:
 
 def _coupling_of(scene: Scene, geoms: np.ndarray) -> list[tuple[int, ...]]:
     """For each pair of geoms: their carriers in rising order, and its row of `Couplings.felt`."""
-    model = scene.model
-    carriers = _carriers(model, geoms)
+    carriers = _carriers(scene.model, geoms)
     geoms = np.where(carriers[0] > carriers[1], geoms[::-1], geoms)
-    is_felt = [np.isin(model.geom_bodyid[geoms], bodies).astype(int) for bodies in scene.felt]
+    is_felt = [np.isin(geoms, own).astype(int) for own in scene.felt]
     rows = np.vstack([np.sort(carriers, 0), *(first - second for first, second in is_felt)])
     return list(map(tuple, rows.T.tolist()))
 

@@ -18,7 +18,7 @@ _CONES = {"elliptic": mujoco.mjtCone.mjCONE_ELLIPTIC, "pyramidal": mujoco.mjtCon
 _SOLIMP_SHAPE = (0.5, 2.0)  # MuJoCo's default midpoint and power
 _CONTACT_FORCE = 1 << int(mujoco.mjtConDataField.mjCONDATA_FORCE)
 _LEAST_ARENA = 1 << 21  # bytes
-_LARGEST_FORCE, _NET_FORCE = 2, 3  # a contact sensor's `reduce`
+_LARGEST_FORCE, NET_FORCE = 2, 3  # a contact sensor's `reduce`
 
 
 @dataclass(frozen=True)
@@ -76,20 +76,20 @@ class Blueprint:
         by_name = [replace(x, layer="") if x.layer in names else x for x in solids]
         for name in itertools.chain(*self.touches):
             if name in builder.bodies and not any(name == x.name for x in solids):
-                builder.with_welded(name)
+                builder.geoms_of(name)
         watched = [colliding(touch, by_name) for touch in self.touches]
         for (one, other), pairs in zip(self.touches, watched, strict=True):
             if not pairs:
                 raise ValueError(f"{one!r} can never touch {other!r}: they do not collide.")
         for first_geom, second_geom in itertools.chain(*watched):
             _add_force_sensor(spec, first_geom, second_geom)
-        felt = [builder.with_welded(name) for name in self.felt]
-        for body in itertools.chain(*felt):
+        felt = [builder.geoms_of(name) for name in self.felt]
+        for geom in itertools.chain(*felt):
             spec.add_sensor(
                 type=mujoco.mjtSensor.mjSENS_CONTACT,
-                objtype=mujoco.mjtObj.mjOBJ_BODY,
-                objname=body,
-                intprm=(_CONTACT_FORCE, _NET_FORCE, 1),
+                objtype=mujoco.mjtObj.mjOBJ_GEOM,
+                objname=geom,
+                intprm=(_CONTACT_FORCE, NET_FORCE, 1),
             )
         spec.add_numeric(name="max_contact_points", data=[self.max_contacts], size=1)  # for MJX
         spec.memory = _arena_bytes(spec, self.max_contacts)
@@ -109,7 +109,7 @@ class Blueprint:
             touch_pairs=tuple(tuple(pair_id(*pair) for pair in group) for group in watched),
             max_pairs=min(self.max_pairs, model.npair),
             max_contacts=self.max_contacts,
-            felt=tuple(tuple(model.body(name).id for name in group) for group in felt),
+            felt=tuple(tuple(model.geom(name).id for name in group) for group in felt),
         )
 
     def full_model(self) -> mujoco.MjModel:
@@ -174,10 +174,10 @@ class _Builder:
         if blueprint.weld is not None:
             _add_weld(spec, blueprint.weld)
 
-    def with_welded(self, body: str) -> list[str]:
-        """Those of a body and the descendants welded to it that have solid shapes."""
+    def geoms_of(self, body: str) -> list[str]:
+        """The solid shapes of a body, and of the descendants that are welded to it."""
         check_choice("body", body, self.bodies)
-        if not (found := sorted({x.bodies[0] for x in self.solids if body in x.bodies})):
+        if not (found := [x.geom for x in self.solids if body in x.bodies]):
             raise ValueError(f"The body {body!r} has no solid shape, nor has one welded to it.")
         return found
 

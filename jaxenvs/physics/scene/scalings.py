@@ -21,7 +21,9 @@ def scalings_in(scene: Scene, arm_joints: int) -> dict[str, Scaling]:
     pair_bodies = model.geom_bodyid[np.stack([model.pair_geom1, model.pair_geom2])]
     for body in range(1, model.nbody):
         name, own = model.body(body).name, _with_descendants(model, body)
-        found[f"{name}.mass"] = Scaling.of("mass", own[np.isin(own, scene.object_bodies)])
+        if np.isin(own, scene.object_bodies).any():
+            # With the massless ones, whose contacts are as soft as the mass that they are on says.
+            found[f"{name}.mass"] = Scaling.of("mass", own)
         pairs = np.isin(pair_bodies, own).any(0) & (model.pair_dim > 1)
         found[f"{name}.friction"] = Scaling.of("friction", np.flatnonzero(pairs))
         if _can_grow(model, body, own):

@@ -23,7 +23,7 @@ OPTIONS: dict[str, dict[str, Any]] = {
 }
 
 
-def main(worlds: int = 1024, laps: int = 9, lap_seconds: float = 0.7) -> Iterator[Row]:
+def main(worlds: int = 1024, laps: int = 25, lap_seconds: float = 0.2) -> Iterator[Row]:
     """Pick-place, in alternate laps. Episodes are staggered, so some world resets at most steps."""
     rivals = {}
     for name, options in OPTIONS.items():

@@ -96,6 +96,7 @@ class FetchEnv(RobotEnv):
     default_camera = "external_camera_0"
     distance_threshold: ClassVar[float]
     success_at = "last step"
+    proprioception_size = vector_size(0)
     _episode_steps: ClassVar[int]
     _setting: ClassVar[Setting]
     _arm: ClassVar[Joints]  # at the start
@@ -138,7 +139,7 @@ class FetchEnv(RobotEnv):
         super().__init__(
             name, [scene], backend, tuned, threads, fused, robot.ARM, options, randomise
         )
-        self.proprioception_size = vector_size(0) + self._readings_size
+        self.proprioception_size = type(self).proprioception_size + self._readings_size
         self._places = Places(self._model)
         self.param_rules["distance_threshold"] = POSITIVE
         self._choose_look(look)

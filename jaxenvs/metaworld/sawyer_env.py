@@ -112,6 +112,7 @@ class MetaWorld(Drawing, RobotEnv):
         randomise: By a name such as "puck.mass", the range of a factor that each episode draws.
     """
 
+    proprioception_size = layout.GRIPPER_SIZE
     success_at = "any step"
     _reset_is_costly = True
 
@@ -151,7 +152,7 @@ class MetaWorld(Drawing, RobotEnv):
         super().__init__(
             name, scenes, backend, tuned, threads, fused, sawyer.ARM, options, randomise
         )
-        self.proprioception_size = layout.GRIPPER_SIZE + self._readings_size
+        self.proprioception_size = type(self).proprioception_size + self._readings_size
         self.param_rules["task_id"] = index_rule(len(tasks))
         self.param_rules["goal_id"] = index_rule(variations.GOALS_PER_TASK)
         self._nq, self._nv, self._nmocap = (

@@ -4,14 +4,13 @@ import sys
 from collections.abc import Iterator
 from contextlib import contextmanager, redirect_stdout
 from datetime import datetime
-from functools import reduce
 from pathlib import Path
 from typing import Annotated, Any, NamedTuple
 
 import typer
 
 from jaxenvs.cli.options import Backend, Imports, Options, Seed, import_modules, parse_pairs
-from jaxenvs.core.registry import ids, import_users_module, without_module
+from jaxenvs.core.registry import ids, without_module
 
 
 class _Subject(NamedTuple):
@@ -104,8 +103,7 @@ def evaluate(
 def _opened(
     target: str, policy: str | None, options: dict[str, Any], sample: bool, num_envs: int | None
 ) -> Iterator[_Subject]:
-    from jaxenvs.core.rollout import Agent
-    from jaxenvs.demonstrations.policies import make_player
+    from jaxenvs.demonstrations.policies import make_player, users_policy
     from jaxenvs.train.checkpoint import open_policy
     from jaxenvs.train.environment import THOR, closing_simulators, make_env
 
@@ -124,10 +122,10 @@ def _opened(
     elif sample:
         raise ValueError("Only a trained run's actions can be sampled.")
     elif policy.lower() == "expert":
-        env, params, *_, act = make_player(target, options, policy, sample)
-        yield _Subject(env, params, Agent.reading_state(act), _about(target, options, "expert"))
+        env, params, *_, agent = make_player(target, options, policy, sample)
+        yield _Subject(env, params, agent, _about(target, options, "expert"))
     elif ":" in policy or policy.lower() == "random":
-        users = _users_policy(policy) if ":" in policy else None
+        users = users_policy(policy) if ":" in policy else None
         env, params = make_env(target, options, num_envs or 1)
         with closing_simulators(env):
             about = _about(target, options, policy)
@@ -140,17 +138,3 @@ def _opened(
 
 def _about(env_id: str, options: dict[str, Any], policy: str) -> dict[str, Any]:
     return {"env_id": without_module(env_id), "env_options": options, "policy": policy}
-
-
-def _users_policy(path: str) -> Any:
-    """The callable that `module:name` names, or an instance if that is a class."""
-    module, _, name = path.partition(":")
-    found = import_users_module(module, then=name)
-    try:
-        found = reduce(getattr, name.split("."), found)
-    except AttributeError:
-        raise ValueError(f"The module {module} has no {name!r}.") from None
-    found = found() if isinstance(found, type) else found
-    if not callable(found):
-        raise TypeError(f"{path} cannot be called: it is a {type(found).__name__}.")
-    return found

@@ -46,9 +46,9 @@ def play(
     is_scripted = policy is None or policy.lower() == "expert"
     if is_scripted and without_module(env_id).startswith("MetaWorld/"):
         chosen = {"goal_observable": True} | chosen  # for the experts; the video stays the same
-    env, params, _, _, act = make_player(env_id, chosen, policy, sample=False)
+    env, params, _, _, agent = make_player(env_id, chosen, policy, sample=False)
     view = parse_pairs(None, camera=camera, width=width, height=height, look=chosen.get("look"))
-    result = write_video(out, env, params, act, jax.random.key(seed), episodes, steps, **view)
+    result = write_video(out, env, params, agent, jax.random.key(seed), episodes, steps, **view)
     for index in range(episodes):
         line = f"Episode {index + 1}: {result['steps'][index]} steps"
         line += f", return {result['return'][index]:.1f}"

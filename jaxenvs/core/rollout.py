@@ -75,7 +75,11 @@ class Agent(NamedTuple):
 
     @classmethod
     def of(cls, policy: _Policy | None, memory: Any = None, remember: Any = None) -> Agent:
-        """From the arguments of `rollout`."""
+        """From the arguments of `rollout`. A trained policy brings its own memory, if any."""
+        if memory is None:
+            memory = getattr(policy, "first_memory", None)
+        if remember is None and memory is not None:
+            remember = getattr(policy, "remember", None)
         if policy is not None and not callable(policy):
             raise TypeError(f"The policy must be a function (key, obs) -> action, not {policy!r}.")
         if memory is not None and policy is None:
@@ -144,9 +148,9 @@ def rollout(
     check_worlds(env, num_envs, 1 if mesh is None else mesh.size)
     if any(leaf.shape[:1] != (num_envs,) for leaf in jax.tree.leaves(start)):
         raise ValueError(f"Every array in `start` must have a first axis of num_envs={num_envs}.")
-    if memory is None and (remember is not None or (start is not None and len(start) > 2)):
-        raise ValueError("`remember`, or a `start` with a memory, needs the first `memory` too.")
     agent = Agent.of(policy, memory, remember)
+    if agent.first_memory is None and (remember is not None or len(start or ()) > 2):
+        raise ValueError("`remember`, or a `start` with a memory, needs the first `memory` too.")
     if mesh is not None:
         # Explicit axes would make the caller's own indexing of the result an error.
         automatic = (AxisType.Auto,) * len(mesh.axis_names)

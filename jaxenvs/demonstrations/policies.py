@@ -1,22 +1,21 @@
 """The environment that is recorded, and the policy that acts in it."""
 
-from collections.abc import Callable
+from functools import reduce
 from os import PathLike
 from pathlib import Path
 from typing import Any, NamedTuple
 
-import jax
-
 from jaxenvs.core.environment import Env
 from jaxenvs.core.foreign import as_env
-from jaxenvs.core.registry import make
+from jaxenvs.core.registry import import_users_module, make
+from jaxenvs.core.rollout import Agent
 from jaxenvs.wrappers.base import expert_in_state, gymnax_wrapper_in
 
 _BUILT_IN = ("expert", "random")
 
 
 class Player(NamedTuple):
-    """`act(key, obs, state)` gives an action.
+    """An environment, and the agent that acts in it.
 
     Attributes:
         options: Those that made `env`, a run's own included.
@@ -27,7 +26,7 @@ class Player(NamedTuple):
     params: Any
     options: dict[str, Any]
     name: str
-    act: Callable[[jax.Array, Any, Any], Any]
+    agent: Agent
 
 
 def make_player(env_id: str, options: dict[str, Any], policy: Any, sample: bool) -> Player:
@@ -41,20 +40,19 @@ def make_player(env_id: str, options: dict[str, Any], policy: Any, sample: bool)
     env, params = make(env_id, **options)
     env = _checked(env_id, as_env(env))
     if callable(policy):
-        return Player(env, params, options, "function", lambda key, obs, _: policy(key, obs))
+        return Player(env, params, options, "function", Agent.of(policy))
     has_expert = hasattr(env.unwrapped, "expert")
     policy = policy or ("expert" if has_expert else "random")
     if policy == "random":
         space = env.action_space(params)
-        return Player(env, params, options, policy, lambda key, *_: space.sample(key))
+        return Player(env, params, options, policy, Agent.of(lambda key, _: space.sample(key)))
     if not has_expert:
         raise ValueError(
             f"{env_id} has no scripted expert; the robots and the household do. The policy may"
             " also be random, or a run's folder."
         )
-    return Player(
-        env, params, options, policy, lambda key, obs, state: expert_in_state(env, state, params)
-    )
+    expert = Agent.reading_state(lambda key, obs, state: expert_in_state(env, state, params))
+    return Player(env, params, options, policy, expert)
 
 
 def _checked(env_id: str, env: Env) -> Env:
@@ -79,4 +77,18 @@ def _trained(env_id: str, options: dict[str, Any], folder: Any, sample: bool) ->
         _checked(env_id, env)
     options = run.options_on(env_id, options) | options
     name = f"run of {run.steps} steps on {run.env_id}" + ", sampled" * sample
-    return Player(env, params, options, name, lambda key, obs, _: policy(key, obs))
+    return Player(env, params, options, name, Agent.of(policy))
+
+
+def users_policy(path: str) -> Any:
+    """The callable that `module:name` names, or an instance if that is a class."""
+    module, _, name = path.partition(":")
+    found = import_users_module(module, then=name)
+    try:
+        found = reduce(getattr, name.split("."), found)
+    except AttributeError:
+        raise ValueError(f"The module {module} has no {name!r}.") from None
+    found = found() if isinstance(found, type) else found
+    if not callable(found):
+        raise TypeError(f"{path} cannot be called: it is a {type(found).__name__}.")
+    return found

@@ -52,7 +52,7 @@ class Recorder:
     def __init__(self, request: Request) -> None:
         self.request = request
         player = with_own_starts(request)
-        env, self.params, self._act = player.env, player.params, player.act
+        env, self.params, self._agent = player.env, player.params, player.agent
         self.env, self._inner = env, as_env(env.unwrapped)
         self._cameras = checked_cameras(request.cameras)
         self._size = tuple(SIDE if x is None else x for x in (request.width, request.height))
@@ -150,15 +150,15 @@ class Recorder:
         env, space, noise = self.env, self.action_space, self.request.noise
         params, keys = self._params_and_keys(numbers)
 
-        def act(key: jax.Array, obs: Any, state: Any, _: None) -> tuple[jax.Array, None]:
-            action = self._act(jax.random.fold_in(key, 1), obs, state)
+        def act(key: jax.Array, obs: Any, state: Any, memory: Any) -> tuple[jax.Array, Any]:
+            action, memory = self._agent.act(jax.random.fold_in(key, 1), obs, state, memory)
             action = jnp.asarray(action, space.dtype)
             if isinstance(space, spaces.Box):
                 action += noise * jax.random.normal(key, action.shape, action.dtype)
                 action = action.clip(space.low, space.high)
-            return action, None
+            return action, memory
 
-        agent, length = Agent(act), episode_length(env, self.params)
+        agent, length = self._agent._replace(act=act), episode_length(env, self.params)
         first = begin(env, params, agent, keys)
         last, steps = advance(env, params, agent, first, length, autoreset=False, keep_states=True)
         states, success = env.unwrap(with_last(steps.state, last.state)), success_flag(steps.info)

@@ -50,7 +50,7 @@ def write_video(
     """Write a video of episodes, one after another. A robot moves at its real speed.
 
     Args:
-        policy: `policy(key, obs, state)` gives one world's action.
+        policy: `policy(key, obs, state)` gives one world's action. An `Agent` will do too.
         steps: The most steps of each episode; by default, its time limit.
         view: Any of `camera`, `width`, `height` and `look`, for `env.render`. A ray-cast robot
             is in the best look by default, whichever one its observations have.
@@ -67,7 +67,7 @@ def write_video(
     writer.check_size(steps, episodes, worlds=episodes)
 
     def play(keys: jax.Array) -> Any:
-        agent = Agent.reading_state(policy)
+        agent = policy if isinstance(policy, Agent) else Agent.reading_state(policy)
         first = begin(env, params, agent, keys)
         last, run = advance(env, params, agent, first, steps, autoreset=False, keep_states=True)
         return with_last(run.state, last.state), first_episode(env, params, run)

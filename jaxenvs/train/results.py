@@ -10,6 +10,7 @@ import jax
 import numpy as np
 
 from jaxenvs.core.environment import Env
+from jaxenvs.core.rollout import Agent
 from jaxenvs.evaluation.playing import evaluate
 from jaxenvs.render.video import can_film, write_video
 from jaxenvs.storage.files import atomic_writer
@@ -50,7 +51,7 @@ def write_results(
     if jax.process_index() == 0:
         _write(folder, metrics)
         if can_film(env) and not gymnax_wrapper_in(env):
-            write_video(folder / VIDEO, env, params, lambda key, obs, _: policy(key, obs), key)
+            write_video(folder / VIDEO, env, params, Agent.of(policy), key)
     return metrics
 
 

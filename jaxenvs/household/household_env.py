@@ -19,6 +19,7 @@ from jaxenvs.core.transforms.programs import owned_jit
 from jaxenvs.household import drawing, observation
 from jaxenvs.household.arrays import take
 from jaxenvs.household.controls import Controls
+from jaxenvs.household.drawing import captions
 from jaxenvs.household.expert.goals import goals_of
 from jaxenvs.household.expert.planner import next_subgoal
 from jaxenvs.household.expert.policy import next_command
@@ -29,6 +30,8 @@ from jaxenvs.household.rooms.starts import SPLITS, StartGenerator
 from jaxenvs.household.rules.commands import perform, refreshed
 from jaxenvs.household.state import HouseholdParams, HouseholdState, observed, score
 from jaxenvs.render import Renderable, Renderer, Snapshot, View
+from jaxenvs.render.captions import Caption, Mark
+from jaxenvs.render.raycast.scenery import Solid
 from jaxenvs.storage.pickles import recipe
 from jaxenvs.thor.config.loading import (
     Blueprint,
@@ -81,7 +84,7 @@ class Household(Renderable, Env):
     success_at = "any step"
     steps_per_second = 15  # as in RL-THOR's videos
     default_camera = "first_person"
-    looks, look = ("boxes",), "boxes"
+    looks, look, film_look = drawing.LOOKS, "boxes", "natural"
 
     def __init__(
         self,
@@ -296,11 +299,39 @@ class Household(Renderable, Env):
     ) -> jax.Array:
         """A uint8 picture. With no `camera`, the agent's view is beside a plan of the room."""
         draw = partial(super().render, state, params, height=height, look=look)
-        if camera is not None:
-            return draw(camera, height if width is None else width)
-        check_count("height", height)
-        check_count("width", width := 2 * height if width is None else width, least=2)
-        return jnp.hstack([draw("first_person", width - width // 2), draw("plan", width // 2)])
+        return jnp.hstack([draw(*panel) for panel in _panels(camera, width, height)])
+
+    def solids(self, state: HouseholdState, params: Any = None) -> Solid:
+        """The shapes of the natural look, at their global poses, for a viewer to draw."""
+        return drawing.solids(_unwrapped(state).world)
+
+    def caption(
+        self,
+        state: HouseholdState,
+        camera: str | View | None = None,
+        width: int | None = None,
+        height: int = _SIDE,
+    ) -> Caption:
+        """What a film says of a state, with marks for this picture. Not for use under `jit`."""
+        state = self._refreshed(_on_host(_unwrapped(state)))
+        world, task = state.world, self._tasks[state.task_id]
+        objects, marks, left = captions.task_objects(task, state), list[Mark](), 0
+        for each, side in _panels(camera, width, height):
+            lens = np.asarray(self.intrinsics(state, None, each, side, height))
+            projection = lens @ np.asarray(self.extrinsics(state, None, each))[:3]
+            is_own = isinstance(each, str) and each.lower() == "first_person"
+            marks += captions.marks_in(world, objects, projection, (left, side, height), is_own)
+            left += side
+        return Caption(
+            instruction=self.task_descriptions[state.task_id],
+            step=int(state.time),
+            action=self.action_names[state.last_action - 1] if state.last_action else None,
+            succeeded=bool(state.action_succeeded),
+            progress=int(state.advancement),
+            maximum=task.max_advancement,
+            holding=captions.name_of(world, world.held) if world.held else None,
+            marks=marks,
+        )
 
     def _check_look(self, look: Any) -> None:
         match_choice("look", look, self.looks)
@@ -312,9 +343,9 @@ class Household(Renderable, Env):
         return drawing.rig_snapshot(state.world)
 
     def _paint(
-        self, kinds: Sequence[str], state: Any, params: Any, view: View, width: int, height: int
+        self, kinds: Sequence[str], state: Any, params: Any, view: View, size: Any, look: str
     ) -> dict[str, jax.Array]:
-        return drawing.paint(tuple(kinds), width, height, state.world, view)
+        return drawing.paint(tuple(kinds), *size, state.world, view, look=look)
 
     def _restart_if(
         self, done: jax.Array, key: jax.Array, obs: Any, state: Any, params: Any
@@ -348,6 +379,15 @@ class Household(Renderable, Env):
         return controls.encode(
             next_command(world, controls.lens, step_sizes, span, subgoal, controls.commands)
         )
+
+
+def _panels(camera: str | View | None, width: int | None, height: int) -> list[tuple[Any, int]]:
+    """The cameras that a picture has side by side, and their widths."""
+    if camera is not None:
+        return [(camera, height if width is None else width)]
+    check_count("height", height)
+    check_count("width", width := 2 * height if width is None else width, least=2)
+    return [("first_person", width - width // 2), ("plan", width // 2)]
 
 
 def _unwrapped(state: Any) -> HouseholdState:

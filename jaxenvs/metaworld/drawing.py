@@ -54,11 +54,11 @@ class Drawing(Renderable):
         return OriginalPictures(self._stages, self.segment_names, self.visual_targets)
 
     def _paint(
-        self, kinds: Sequence[str], state: Any, params: Any, view: View, width: int, height: int
+        self, kinds: Sequence[str], state: Any, params: Any, view: View, size: Any, look: str
     ) -> dict[str, jax.Array]:
         qpos, goal = state.physics.qpos, self._goal_of(state)
         world = Subject(state.task_id, qpos, state.mocap_pos, goal, view.pos, view.quat, view.fovy)
-        return self._original_pictures.draw(tuple(kinds), int(width), int(height), world)
+        return self._original_pictures.draw(tuple(kinds), *map(int, size), world)
 
     @owned_jit()
     def _goal_of(self, state: Any) -> jax.Array:

@@ -1,10 +1,12 @@
 """The ways in which the ray caster can shade a picture."""
 
 from dataclasses import dataclass
+from typing import Any
 
 from jaxenvs.core.checks import check_choice, check_count, check_flag
 
 _MOST_SAMPLES = 4
+LARGEST_SMOOTHED_SIDE = 1024
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -44,3 +46,12 @@ def as_look(look: str | Look) -> Look:
 def is_ray_cast(look: str | Look) -> bool:
     """False for a look that a family draws by other means."""
     return isinstance(look, Look) or look in LOOKS
+
+
+def film_look(env: Any, side: int = 0) -> dict[str, str]:
+    """The keyword of `env.render` for its best look, if it has one, in pictures of this side."""
+    if own := getattr(env, "film_look", None):
+        return {"look": own}
+    if env.backend and is_ray_cast(env.look):
+        return {"look": "film" if side <= LARGEST_SMOOTHED_SIDE else "studio"}
+    return {}

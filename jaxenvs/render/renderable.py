@@ -32,6 +32,7 @@ class Renderable:
     default_camera: str
     looks: tuple[str, ...] = tuple(LOOKS)
     look: Any = "plain"
+    film_look: str | None = None  # one of its own looks, for films and the viewer
 
     def _choose_look(self, look: Any) -> None:
         self._check_look(look)
@@ -52,7 +53,7 @@ class Renderable:
         return None
 
     def _paint(
-        self, kinds: Sequence[str], state: Any, params: Any, view: View, width: int, height: int
+        self, kinds: Sequence[str], state: Any, params: Any, view: View, size: Any, look: str
     ) -> dict[str, jax.Array]:
         """One world's pictures in a look of the family's own. `view` is global, with a `quat`."""
         raise NotImplementedError
@@ -142,7 +143,7 @@ class Renderable:
         else:
             view = _global_view(*self._locate(state, params, camera))
             _, jitter = self._world(state, params, look)
-            pictures = self._paint(drawn, state, params, view, width, height)
+            pictures = self._paint(drawn, state, params, view, (width, height), look)
             if jitter is not None and "rgb" in drawn:
                 # A traced amount cannot be refused, and a black picture cannot be overlooked.
                 is_ignored = (jitter.colour != 0) | (jitter.texture != 0) | (jitter.light != 0)

@@ -19,13 +19,12 @@ from jaxenvs.core.foreign import as_env
 from jaxenvs.core.machine.limits import bytes_of, check_memory
 from jaxenvs.core.params import check_params
 from jaxenvs.core.rollout import Agent, advance, begin, with_last
-from jaxenvs.render.look import is_ray_cast
+from jaxenvs.render.look import film_look
 from jaxenvs.storage.files import atomic_writer
 
 _FORMATS = {".gif": "GIF", ".webp": "WEBP", ".png": "PNG"}
 _FRAME_SECONDS = 0.04
 _UNTIMED_STEP_SECONDS = 0.12
-_LARGEST_SMOOTHED_SIDE = 1024
 _LARGEST_SIDE = 16383  # of a WebP
 _MOST_PIXELS = 10**9  # Pillow holds every frame until it writes the file
 _BYTES_PER_PIXEL = 4
@@ -107,9 +106,7 @@ class VideoWriter:
         seconds = seconds_per_action(env) or _UNTIMED_STEP_SECONDS
         self.stride = max(round(_FRAME_SECONDS / seconds), 1)
         self._milliseconds = 10 * round(100 * self.stride * seconds)  # a GIF counts in hundredths
-        if env.backend and is_ray_cast(env.look):
-            is_small = max(width, height) <= _LARGEST_SMOOTHED_SIDE
-            view = {"look": "film" if is_small else "studio"} | view
+        view = film_look(env, max(width, height)) | view
         self._render = jax.jit(jax.vmap(partial(env.render, params=params, **view)))
 
     def check_size(self, steps: int, episodes: int, worlds: int) -> None:

@@ -1,17 +1,16 @@
-"""Pictures of a room, from the ray caster. Its axes are Unity's with y and z swapped."""
+"""The look "boxes". Stored runs and datasets depend on its every pixel, so it must not change."""
 
 import colorsys
 from collections.abc import Sequence
-from functools import partial
 from typing import Any
 
 import jax
 import jax.numpy as jnp
-import mujoco
 import numpy as np
 
-from jaxenvs.core.transforms.batching import per_world
 from jaxenvs.household.arrays import take
+from jaxenvs.household.drawing.cameras import SWAP
+from jaxenvs.household.drawing.casting import OVERHEAD, SEGMENTS, WALL_HEIGHT
 from jaxenvs.household.rooms.catalogue import CATALOGUE
 from jaxenvs.household.rules import kinds
 from jaxenvs.household.rules.body import RADIUS
@@ -27,22 +26,11 @@ from jaxenvs.household.rules.room_state import (
     WHOLE,
     RoomState,
 )
-from jaxenvs.physics.rotations import matrix_to_quat
-from jaxenvs.render import Renderer, Snapshot, View
-from jaxenvs.render.look import Look
-from jaxenvs.render.raycast import batch
 from jaxenvs.render.raycast.colours import SHIFTS
 from jaxenvs.render.raycast.rays import ABSENT, BOX, CAPSULE, CYLINDER
-from jaxenvs.render.raycast.scenery import BACKGROUND, Lens, Link, Solid, tabulate
-from jaxenvs.render.raycast.textures import SMOOTH
-from jaxenvs.render.raycast.tiles import Canvas
-from jaxenvs.render.view import view_pose
+from jaxenvs.render.raycast.scenery import Solid
 
-SEGMENTS = (BACKGROUND, *kinds.KINDS[1:], "Wall", "Agent")
-_PLAN_FOVY = 20.0
-_WALL_HEIGHT, _THIN = 2.6, 0.03
-_OVERHEAD = 1.45  # A view from above leaves out what hangs higher than this.
-_SWAP = np.array([0, 2, 1])
+_THIN = 0.03
 _BALLS = kinds.among("Apple BasketBall Egg Lettuce Potato Tomato")
 _ROUND = kinds.among(
     "Bottle Bowl Candle CD Cup DeskLamp FloorLamp HousePlant Kettle Mug Pan PaperTowelRoll Plate"
@@ -89,55 +77,14 @@ def _colour(number: int, name: str) -> Sequence[float]:
 _PALETTE = np.array([_colour(*each) for each in enumerate(kinds.KINDS)], np.int32).T
 
 
-def camera_rig(fovy: float) -> Renderer:
-    """The cameras alone. A renderer's shapes have fixed sizes, so `paint` draws the room."""
-    spec = mujoco.MjSpec()
-    for body, camera, angle in (("head", "first_person", fovy), ("ceiling", "plan", _PLAN_FOVY)):
-        mount = spec.worldbody.add_body(name=body, mass=1, inertia=[1, 1, 1], explicitinertial=True)
-        mount.add_freejoint()
-        mount.add_camera(name=camera, fovy=angle)
-    return Renderer([spec.compile()])
-
-
-def rig_snapshot(world: RoomState) -> Snapshot:
-    right, up, ahead = (jnp.stack(axis)[_SWAP] for axis in world.pose.axes())
-    head = jnp.stack(world.pose.eye())[_SWAP], matrix_to_quat(jnp.stack([right, up, -ahead], 1))
-    low, high = world.walls[:2], world.walls[2:]
-    height = 1 + 0.53 * (high - low).max() / np.tan(np.radians(_PLAN_FOVY / 2))
-    ceiling = jnp.append((low + high) / 2, height), np.array([1, 0, 0, 0], np.float32)
-    return Snapshot(jnp.concatenate([*head, *ceiling]), np.zeros((0, 3), np.float32))
-
-
-@partial(jax.jit, static_argnums=(0, 1, 2))
-def paint(pictures: tuple[str, ...], width: int, height: int, world: RoomState, view: View) -> Any:
-    """One world's pictures of these kinds, from a global view."""
-
-    def draw(solids: Solid, lens: Lens) -> Any:
-        count, each = solids.kind.shape
-        links = tabulate([[Link()]], Link())
-        finishes = tabulate([[SMOOTH] * each], SMOOTH)
-        canvas = Canvas(width, height)
-        job = batch.Job(links, 0, solids, finishes, 0, frozenset(pictures), canvas, Look())
-        # Each world is a scene of its own, in which nothing moves.
-        nothing = jnp.zeros((count, 0, 3))
-        snapshot = Snapshot(jnp.zeros((count, 0)), nothing, nothing, jnp.arange(count))
-        return batch.draw_batch(job, batch.Exposure(snapshot, lens, None))
-
-    root, half_height = np.zeros(1, np.int32), jnp.tan(jnp.radians(view.fovy) / 2)[None]
-    lens = Lens(root, view_pose(view)[..., None], root, half_height)
-    return per_world(draw)(_solids(world, view.pos[_SWAP]), lens)
-
-
-def _solids(world: RoomState, camera: jax.Array) -> Solid:
-    parts = [*_objects(world, camera[1] > _WALL_HEIGHT), _walls(world), _agent(world, camera)]
+def solids(world: RoomState, camera: jax.Array) -> Solid:
+    parts = [*_objects(world, camera[1] > WALL_HEIGHT), _walls(world), _agent(world, camera)]
     shape, centre, half, colour, segment = (
         jnp.concatenate(x, -1) for x in zip(*parts, strict=True)
     )
-    offset = (
-        jnp.broadcast_to(jnp.eye(4)[..., None], (4, 4, len(shape))).at[:3, 3].set(centre[_SWAP])
-    )
+    offset = jnp.broadcast_to(jnp.eye(4)[..., None], (4, 4, len(shape))).at[:3, 3].set(centre[SWAP])
     packed = (colour << SHIFTS[:, None]).sum(0)
-    return Solid(shape, half[_SWAP], jnp.zeros_like(shape), offset, packed, segment)
+    return Solid(shape, half[SWAP], jnp.zeros_like(shape), offset, packed, segment)
 
 
 def _objects(world: RoomState, is_from_above: Any) -> list[tuple[Any, ...]]:
@@ -149,7 +96,7 @@ def _objects(world: RoomState, is_from_above: Any) -> list[tuple[Any, ...]]:
     y = jnp.where(is_floor, -half_y, y)
     is_loose = world.has(PICKUPABLE)
     is_shown = world.has(WHOLE) & ~world.has(SHUT_IN)
-    is_shown &= ~(is_from_above & (y - half_y > _OVERHEAD) & ~is_loose)
+    is_shown &= ~(is_from_above & (y - half_y > OVERHEAD) & ~is_loose)
     is_hollow = world.is_a(_HOLLOW & ~_SINKS & ~_ROUND) & (
         world.has(OPEN) | ~world.is_a(kinds.ENCLOSURES)
     )
@@ -178,7 +125,7 @@ def _objects(world: RoomState, is_from_above: Any) -> list[tuple[Any, ...]]:
 def _walls(world: RoomState) -> tuple[Any, ...]:
     low_x, low_z, high_x, high_z = world.walls + np.array([-1, -1, 1, 1], np.float32) * _THIN
     x, z, half_x, half_z = low_x + high_x, low_z + high_z, high_x - low_x, high_z - low_z
-    heights = [_WALL_HEIGHT / 2] * 4
+    heights = [WALL_HEIGHT / 2] * 4
     centre = jnp.array([[low_x, high_x, x / 2, x / 2], heights, [z / 2, z / 2, low_z, high_z]])
     half = jnp.array([[_THIN] * 2 + [half_x / 2] * 2, heights, [half_z / 2] * 2 + [_THIN] * 2])
     colour = np.tile([[226], [222], [210]], 4)

@@ -58,7 +58,7 @@ class Drawing(Renderable):
     ) -> dict[str, jax.Array]:
         qpos, goal = state.physics.qpos, self._goal_of(state)
         world = Subject(state.task_id, qpos, state.mocap_pos, goal, view.pos, view.quat, view.fovy)
-        return self._original_pictures.draw(tuple(kinds), *map(int, size), world)
+        return self._original_pictures.draw(tuple(kinds), int(size[0]), int(size[1]), world)
 
     @owned_jit()
     def _goal_of(self, state: Any) -> jax.Array:

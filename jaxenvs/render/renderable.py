@@ -14,7 +14,7 @@ from jaxenvs.physics.rotations import matrix_to_quat
 from jaxenvs.render.jitter import Jitter
 from jaxenvs.render.look import LOOKS, Look, is_ray_cast
 from jaxenvs.render.projection import extrinsic_matrix, intrinsic_matrix, point_cloud
-from jaxenvs.render.raycast.scenery import Snapshot
+from jaxenvs.render.raycast.scenery import Snapshot, Solid
 from jaxenvs.render.renderer import KINDS, Renderer, check_kinds
 from jaxenvs.render.view import View, is_traced
 
@@ -151,6 +151,14 @@ class Renderable:
         if "points" in kinds:
             pictures["points"] = _points(pictures["depth"], *self._locate(state, params, camera))
         return {kind: pictures[kind] for kind in kinds}
+
+    def solids(self, state: Any, params: Any = None) -> Solid:
+        """The shapes of a state, in their places, as `Renderer.solids` gives them."""
+        return self.renderer.solids(self._take_snapshot(state, params))
+
+    def meshes(self, state: Any, params: Any = None) -> dict[int, Any]:
+        """The triangles of those that are meshes, as `Renderer.meshes`. Not for use under `jit`."""
+        return self.renderer.meshes(int(self._take_snapshot(state, params).scene_index))
 
     def camera_view(self, camera: str | None = None) -> View:
         """A named camera as a `View`, to be moved with `replace`."""

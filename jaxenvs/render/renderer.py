@@ -35,6 +35,7 @@ from jaxenvs.render.raycast.scenery import (
     camera_pose,
     link_poses,
     of_scene,
+    solid_poses,
     tabulate,
 )
 from jaxenvs.render.raycast.textures import FINISHES, SMOOTH
@@ -172,6 +173,17 @@ class Renderer:
         """A camera's global 4 x 4 pose with MuJoCo's axes, and the tangent of half its `fovy`."""
         return self._locate(self._checked(snapshot), self._camera(camera), _checked_jitter(jitter))
 
+    def solids(self, snapshot: Snapshot) -> Solid:
+        """The shapes that a picture shows, along each array's last axis, with global `offset`s."""
+        return self._solids(self._checked(snapshot))
+
+    def meshes(self, scene_index: int) -> dict[int, np.ndarray]:
+        """By its place in `solids`, each mesh's (triangles, 3, 3) corners, in units of its size."""
+        scene = self._scenes[scene_index]
+        places = [place for place, solid in enumerate(scene.solids) if solid.kind == MESH]
+        pairs = zip(places, scene.forms, strict=True)
+        return {place: form.corners / scene.solids[place].size for place, form in pairs}
+
     def view(self, camera: str) -> View:
         """A named camera as a `View`."""
         camera = match_choice("camera", camera, self.cameras)
@@ -265,12 +277,24 @@ class Renderer:
         tables = tabulate(solids, Solid()), tabulate(finishes, SMOOTH)
         triangles = tabulate_triangles([(x, s.forms) for x, s in zip(solids, scenes, strict=True)])
         job = Job(self._links, self._depth, *tables, len(shared), kinds, canvas, look, triangles)
-        if names := sorted(snapshot.sizes):
-            every = zip(scenes, self.models, solids, strict=True)
-            growth = [[scene.growth(model, x, names) for x in own] for scene, model, own in every]
-            job = job._replace(growth=tabulate(growth, Growth()))
+        job = job._replace(growth=self._growth(solids, snapshot))
         world = Exposure(snapshot, camera.lens(snapshot, jitter), jitter)
         return per_world(partial(draw_batch, job))(without_derivative(world, NO_DERIVATIVE))
+
+    @owned_jit()
+    def _solids(self, snapshot: Snapshot) -> Solid:
+        every = [scene.solids for scene in self._scenes]
+        links, solids = of_scene((self._links, tabulate(every, Solid())), snapshot.scene_index)
+        frames = link_poses(links, self._depth, snapshot)
+        poses, factor = solid_poses(frames, solids, self._growth(every, snapshot), snapshot)
+        return solids._replace(size=solids.size * factor, link=0 * solids.link, offset=poses)
+
+    def _growth(self, solids: Sequence[Sequence[Solid]], snapshot: Snapshot) -> Growth | None:
+        if not (names := sorted(snapshot.sizes)):
+            return None
+        every = zip(self._scenes, self.models, solids, strict=True)
+        growth = [[scene.growth(model, x, names) for x in own] for scene, model, own in every]
+        return tabulate(growth, Growth())
 
 
 def check_kinds(kinds: Sequence[str], valid: Sequence[str]) -> None:

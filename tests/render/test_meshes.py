@@ -134,3 +134,19 @@ def test_too_many_triangles_are_refused(monkeypatch):
     monkeypatch.setattr(renderer, "MOST_TRIANGLES", 100)
     with pytest.raises(ValueError, match="up to 100 triangles, not 292"):
         Renderer([MIXED])
+
+
+@pytest.mark.integration
+def test_solids_and_their_meshes_are_where_mujoco_has_them():
+    drawer, qpos, data = Renderer([PLAIN, MIXED]), scattered(1)[0], mujoco.MjData(MIXED)
+    solids = jax.device_get(drawer.solids(Snapshot(qpos, NO_MOCAP, scene_index=1)))
+    data.qpos = qpos
+    mujoco.mj_forward(MIXED, data)
+    np.testing.assert_allclose(solids.offset[:3, 3, 3], data.geom_xpos[3], atol=1e-5)
+    assert drawer.meshes(0) == {} and list(drawer.meshes(1)) == [1, 2]
+    pose, ring = solids.offset[..., 1], MIXED.mesh_vert[: MIXED.mesh_vertnum[0]]
+    ours = (drawer.meshes(1)[1] * solids.size[:, 1]).reshape(-1, 3) @ pose[:3, :3].T + pose[:3, 3]
+    theirs = ring @ data.geom_xmat[1].reshape(3, 3).T + data.geom_xpos[1]
+    assert np.linalg.norm(ours[:, None] - theirs, axis=2).min(0).max() < 1e-5
+    grown = drawer.solids(Snapshot(qpos, NO_MOCAP, scene_index=1, sizes={"b2": 2.0}))
+    np.testing.assert_allclose(grown.size[:, 3], [0.2, 0.4, 0.3], 1e-6)

@@ -11,7 +11,7 @@ import numpy as np
 from jaxenvs.render.jitter import Jitter, vary_colours, vary_finishes, vary_sun
 from jaxenvs.render.look import Look
 from jaxenvs.render.raycast import hits
-from jaxenvs.render.raycast.algebra import dot, product
+from jaxenvs.render.raycast.algebra import dot
 from jaxenvs.render.raycast.colours import SHIFTS, pack_colour
 from jaxenvs.render.raycast.meshes import Facets, Triangles, aim_at_triangles, shoot_triangles
 from jaxenvs.render.raycast.rays import MESH
@@ -25,6 +25,7 @@ from jaxenvs.render.raycast.scenery import (
     link_poses,
     of_scene,
     pick,
+    solid_poses,
 )
 from jaxenvs.render.raycast.shading import MeshSurfaces, Shader, Surfaces, plain_light
 from jaxenvs.render.raycast.shadows import LitScene
@@ -143,12 +144,9 @@ def _pose(job: Job, world: Exposure) -> _Posed:
     snapshot, lens, jitter = world
     links, solids, finish = of_scene((job.links, job.solids, job.finishes), snapshot.scene_index)
     frames = link_poses(links, job.depth, snapshot)
-    poses = product(pick(frames, solids.link), solids.offset)
+    poses, size = solid_poses(frames, solids, job.growth, snapshot)
     triangles = of_scene(job.triangles, snapshot.scene_index)
     if job.growth is not None:
-        growth = of_scene(job.growth, snapshot.scene_index)
-        size = pick(jnp.array([1, *jax.tree.leaves(snapshot.sizes)], jnp.float32), growth.factor)
-        poses = poses.at[:3, 3].add((size - 1) * (poses - pick(frames, growth.link))[:3, 3])
         solids = solids._replace(size=solids.size * size)
         if triangles is not None:
             corners = triangles.corners * pick(size, triangles.solid)

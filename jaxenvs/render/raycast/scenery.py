@@ -343,6 +343,18 @@ def link_poses(links: Link, depth: int, snapshot: Snapshot) -> jax.Array:
     return jax.lax.fori_loop(0, rounds, skip_parents, (local, jnp.asarray(links.parent)))[0]
 
 
+def solid_poses(
+    frames: jax.Array, solids: Solid, growth: Growth | None, snapshot: Snapshot
+) -> tuple[jax.Array, Any]:
+    """The global poses of one scene's solids, and their factors in the table of all `growth`."""
+    poses = product(pick(frames, solids.link), solids.offset)
+    if growth is None:
+        return poses, 1
+    link, factor = of_scene(growth, snapshot.scene_index)
+    size = pick(jnp.array([1, *jax.tree.leaves(snapshot.sizes)], jnp.float32), factor)
+    return poses.at[:3, 3].add((size - 1) * (poses - pick(frames, link))[:3, 3]), size
+
+
 def camera_pose(frames: jax.Array, lens: Lens) -> jax.Array:
     turn = np.pad(np.ones((3, 3, 1), bool), ((0, 1), (0, 1), (0, 0))) & (lens.tracking == 1)
     mount = jnp.where(turn, np.float32(IDENTITY[..., None]), pick(frames, lens.link))

@@ -27,7 +27,7 @@ def _given_action(key: jax.Array, obs: Any, state: Any, action: Any) -> tuple[An
 
 
 # The action that the host chose reaches the compiled step as this agent's memory.
-_AGENT = Agent(Partial(_given_action))
+GIVEN = Agent(Partial(_given_action))
 
 
 class HostPolicy:
@@ -39,6 +39,18 @@ class HostPolicy:
         self._policy, self._env, self._wanted = policy, env, _extras_of(policy)
         self._actions = FlatSpace.of_space(env.action_space(params))
 
+    def reset(self) -> None:
+        """Tell the policy that a batch of episodes begins."""
+        if callable(reset := getattr(self._policy, "reset", None)):
+            _call(reset)
+
+    def actions(self, params: Any, worlds: Carry, starts: Any, running: Any) -> list[Any]:
+        """Call the policy, and give the actions of all the worlds for each step of its chunk."""
+        extras = {"starts": starts, "running": running} | self._tasks(params, worlds)
+        obs = jax.tree.map(np.array, worlds.obs)  # copies, which the policy may write to
+        given = _call(self._policy, obs, **{name: extras[name] for name in self._wanted})
+        return self._chunk(given, len(worlds.key))
+
     def play_out(
         self, params: Any, worlds: Carry, counted: int, keep_states: bool
     ) -> Iterator[Stretch]:
@@ -46,18 +58,14 @@ class HostPolicy:
         size = len(worlds.key)
         played, is_padding = FirstEpisode.initial(size), np.arange(size) >= counted
         starts, running = np.ones(size, bool), ~is_padding
-        if callable(reset := getattr(self._policy, "reset", None)):
-            _call(reset)
+        self.reset()
         while True:
-            extras = {"starts": starts, "running": running} | self._tasks(params, worlds)
-            obs = jax.tree.map(np.array, worlds.obs)  # copies, which the policy may write to
-            given = _call(self._policy, obs, **{name: extras[name] for name in self._wanted})
-            chunk, starts = self._chunk(given, size), np.zeros(size, bool)
+            chunk, starts = self.actions(params, worlds, starts, running), np.zeros(size, bool)
             stretches = []
             for index, action in enumerate(chunk, 1):
                 carry, observe = worlds._replace(memory=action), index == len(chunk)
                 stretch = take_steps(
-                    self._env, params, _AGENT, carry, played, 1, keep_states, observe
+                    self._env, params, GIVEN, carry, played, 1, keep_states, observe
                 )
                 stretches.append(stretch)
                 worlds = stretch.worlds if observe else stretch.worlds._replace(obs=worlds.obs)

@@ -3,6 +3,7 @@
 import os
 from collections.abc import Iterator
 from contextlib import ExitStack, contextmanager
+from operator import itemgetter
 from pathlib import Path
 from typing import Any, TypeVar
 
@@ -199,6 +200,19 @@ def open_policy(
 def load_policy(folder: PathLike, *, deterministic: bool = True) -> Policy:
     """The policy trained in `folder`. This builds no environment."""
     return _policy_in(folder, *load(folder)).replace(deterministic=deterministic)
+
+
+def load_seeds(folder: PathLike) -> list[tuple[Run, Policy]]:
+    """Each seed of a run, which may still be training, with its policy's likeliest actions."""
+    run, arrays = load(folder)
+    seeds = []
+    for index in range(run.seeds):
+        own, learner = run.of_seed(index), arrays["learner"]
+        if run.seeds > 1:
+            learner = jax.tree.map(itemgetter(index), learner)
+        policy = _policy_in(folder, own, {"learner": learner})
+        seeds.append((own, policy.replace(deterministic=True)))
+    return seeds
 
 
 def _policy_in(folder: PathLike, run: Run, arrays: dict[str, Any]) -> Policy:

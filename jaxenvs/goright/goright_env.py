@@ -45,6 +45,7 @@ class GoRight(Env):
 
     param_rules = MappingProxyType({"max_steps_in_episode": AT_LEAST_ONE})
     success_at = "any step"
+    action_names = ("Left", "Right")
     task_descriptions = (
         "Reach the right end of the corridor just as the status peaks, and stay for the prize.",
     )

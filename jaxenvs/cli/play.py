@@ -27,6 +27,9 @@ def play(
     camera: str | None = None,
     width: int | None = None,
     height: int | None = None,
+    captions: Annotated[
+        bool, typer.Option(help="In a household: the task's objects, the action and the progress.")
+    ] = True,
     overwrite: Annotated[bool, typer.Option("--overwrite", help="Replace the file.")] = False,
     backend: Backend = None,
     options: Options = None,
@@ -48,7 +51,9 @@ def play(
         chosen = {"goal_observable": True} | chosen  # for the experts; the video stays the same
     env, params, _, _, agent = make_player(env_id, chosen, policy, sample=False)
     view = parse_pairs(None, camera=camera, width=width, height=height, look=chosen.get("look"))
-    result = write_video(out, env, params, agent, jax.random.key(seed), episodes, steps, **view)
+    result = write_video(
+        out, env, params, agent, jax.random.key(seed), episodes, steps, captions, **view
+    )
     for index in range(episodes):
         line = f"Episode {index + 1}: {result['steps'][index]} steps"
         line += f", return {result['return'][index]:.1f}"

@@ -16,7 +16,8 @@ from jaxenvs.core.episodes import FirstEpisode, distinct, episode_length
 from jaxenvs.render.video import VideoWriter
 from jaxenvs.storage.files import check_writable
 
-_ROBOT_VIEW = {"width": 320, "height": 320}  # half the work of `play`'s, for a film of each task
+# Half the work of `play`'s, for a film of each task.
+_ROBOT_VIEW: dict[str, Any] = {"width": 320, "height": 320}
 
 
 class Films:

@@ -19,7 +19,7 @@ from jaxenvs.core.transforms.programs import owned_jit
 from jaxenvs.household import drawing, observation
 from jaxenvs.household.arrays import take
 from jaxenvs.household.controls import Controls
-from jaxenvs.household.drawing import captions
+from jaxenvs.household.drawing.facts import Facts
 from jaxenvs.household.expert.goals import goals_of
 from jaxenvs.household.expert.planner import next_subgoal
 from jaxenvs.household.expert.policy import next_command
@@ -72,6 +72,7 @@ class Household(Renderable, Env):
         num_rooms: How many rooms each task has. By default 512 over the number of items in all
             the tasks, and at least 16.
         room_seed: Each seed gives other rooms.
+        look: That of its pictures: "boxes" or "natural". Films are natural whichever it is.
 
     Attributes:
         config: The configuration, with its defaults filled in.
@@ -96,6 +97,7 @@ class Household(Renderable, Env):
         split: str = "train",
         num_rooms: int | None = None,
         room_seed: int = 0,
+        look: str = "boxes",
     ) -> None:
         split = match_choice("split", split, SPLITS)
         check_seed(room_seed)
@@ -105,7 +107,7 @@ class Household(Renderable, Env):
         config = load_config(file, _with_preset(config_override, preset))
         loaded, digests = (None, {}) if scenes is None else _load(scenes, make_blueprints(config))
         sources = (file.as_source() if file else {}) | digests
-        self._build(config, loaded, sources, split, num_rooms, room_seed)
+        self._build(config, loaded, sources, split, num_rooms, room_seed, look)
 
     def __reduce_ex__(self, protocol: Any) -> Any:
         """With files, what they held and not their paths, as they may have changed since."""
@@ -126,8 +128,10 @@ class Household(Renderable, Env):
         split: str,
         num_rooms: int | None,
         room_seed: int,
+        look: str = "boxes",
     ) -> None:
-        self._inputs = config, scenes, sources, split, num_rooms, room_seed
+        self.look = match_choice("look", look, self.looks)
+        self._inputs = config, scenes, sources, split, num_rooms, room_seed, look
         self.config, self.sources = config, sources
         blueprints = make_blueprints(config)
         if num_rooms is None:
@@ -308,19 +312,26 @@ class Household(Renderable, Env):
     def caption(
         self,
         state: HouseholdState,
+        before: HouseholdState | None = None,
         camera: str | View | None = None,
         width: int | None = None,
         height: int = _SIDE,
     ) -> Caption:
-        """What a film says of a state, with marks for this picture. Not for use under `jit`."""
+        """What a film says of a state, with marks for this picture. Not for use under `jit`.
+
+        Args:
+            before: The state a step earlier, which tells what the last action was done to.
+        """
         state = self._refreshed(_on_host(_unwrapped(state)))
-        world, task = state.world, self._tasks[state.task_id]
-        objects, marks, left = captions.task_objects(task, state), list[Mark](), 0
+        before = None if before is None else _on_host(_unwrapped(before))
+        task = self._tasks[state.task_id]
+        facts = Facts(task, state, before, self._events.labels_of(state).types)
+        marks, left = list[Mark](), 0
         for each, side in _panels(camera, width, height):
             lens = np.asarray(self.intrinsics(state, None, each, side, height))
             projection = lens @ np.asarray(self.extrinsics(state, None, each))[:3]
             is_own = isinstance(each, str) and each.lower() == "first_person"
-            marks += captions.marks_in(world, objects, projection, (left, side, height), is_own)
+            marks += facts.marks(projection, (left, 0, left + side, height), is_own)
             left += side
         return Caption(
             instruction=self.task_descriptions[state.task_id],
@@ -329,7 +340,8 @@ class Household(Renderable, Env):
             succeeded=bool(state.action_succeeded),
             progress=int(state.advancement),
             maximum=task.max_advancement,
-            holding=captions.name_of(world, world.held) if world.held else None,
+            holding=facts.holding,
+            target=facts.target,
             marks=marks,
         )
 
@@ -345,7 +357,7 @@ class Household(Renderable, Env):
     def _paint(
         self, kinds: Sequence[str], state: Any, params: Any, view: View, size: Any, look: str
     ) -> dict[str, jax.Array]:
-        return drawing.paint(tuple(kinds), *size, state.world, view, look=look)
+        return drawing.paint(tuple(kinds), *size, state.world, view, look=look.lower())
 
     def _restart_if(
         self, done: jax.Array, key: jax.Array, obs: Any, state: Any, params: Any

@@ -8,6 +8,7 @@ from typing import Any, NamedTuple
 import numpy as np
 from PIL import Image, ImageDraw
 
+from jaxenvs.core.environment import Env
 from jaxenvs.core.foreign import as_env
 from jaxenvs.render.lettering import font_for, lines_of, printable
 
@@ -19,23 +20,27 @@ _ITEM_COLOURS = (
     (255, 214, 0), (0, 224, 255), (255, 130, 235), (150, 255, 70),
     (255, 156, 60), (190, 170, 255), (110, 255, 205), (255, 170, 170),
 )  # fmt: skip
-_NARROWEST, _SMALLEST_LETTERS, _MOST_LINES = 288, 11, 8
+_NARROWEST, _SMALLEST_LETTERS, _SMALLEST_LABELS = 288, 11, 9  # in pixels
+_MOST_LINES = 8
 
 _Box = tuple[float, float, float, float]
 
 
 class Mark(NamedTuple):
-    """An object of the task, in a picture.
+    """A thing that is pointed out in a picture.
 
     Attributes:
         label: Its name and state. It is empty for one that would only do in another's place.
-        item: Which of the task's items it stands for, from 0.
+        item: Which of the task's items it stands for, from 0. With None and no label, it is
+            only kept clear of labels.
         box: Its left, top, right and bottom, in pixels.
+        within: Those of its camera's part of the picture.
     """
 
     label: str
-    item: int
+    item: int | None
     box: _Box
+    within: _Box
 
 
 class Caption(NamedTuple):
@@ -45,6 +50,7 @@ class Caption(NamedTuple):
         action: The name of the last action, or None before the first.
         progress, maximum: The task's score, and the score that completes it.
         holding: The name of what the agent carries, if anything.
+        target: What the last action was done to, if that is known.
     """
 
     instruction: str
@@ -54,20 +60,26 @@ class Caption(NamedTuple):
     progress: int
     maximum: int
     holding: str | None = None
+    target: str | None = None
     marks: Sequence[Mark] = ()
 
 
-def caption_of(env: Any, state: Any, **view: Any) -> Caption | None:
+def caption_of(env: Any, state: Any, before: Any = None, **view: Any) -> Caption | None:
     """One world's caption, or None if the environment has no `caption`. Not for use under `jit`.
 
     Args:
+        before: The state a step earlier, from which the action's `target` is told.
         view: The arguments of `env.render` for the picture that the marks go on.
     """
-    env = as_env(env)
-    if not hasattr(env.unwrapped, "caption"):
+    if not has_captions(env := as_env(env)):
         return None
     view.pop("look", None)
-    return env.unwrapped.caption(env.unwrap(state), **view)
+    before = None if before is None else env.unwrap(before)
+    return env.unwrapped.caption(env.unwrap(state), before, **view)
+
+
+def has_captions(env: Env) -> bool:
+    return hasattr(env.unwrapped, "caption")
 
 
 def in_words(name: str) -> str:
@@ -76,23 +88,30 @@ def in_words(name: str) -> str:
     return " ".join(word if word.isupper() else word.lower() for word in words)
 
 
+def action_in_words(caption: Caption) -> str:
+    """For example, "toggle microwave on", or "toggle object on" if the target is not known."""
+    words = in_words(caption.action or "").replace("pickup", "pick up")
+    return words.replace("object", caption.target or "object")
+
+
 def with_marks(picture: Any, marks: Sequence[Mark]) -> np.ndarray:
     """A copy of a picture with a frame round each mark, and its label where there is room."""
     image = Image.fromarray(np.array(picture))
     draw = ImageDraw.Draw(image)
-    size = max(round(min(image.size) / 27), _SMALLEST_LETTERS - 2)
-    boxes = [_grown(mark.box, size / 4) for mark in marks]
-    for mark, box in zip(marks, boxes, strict=True):
-        thickness = max(size // 5, 1) if mark.label else 1
-        draw.rounded_rectangle(box, size / 4, outline=_colour(mark), width=thickness)
-    taken = [box for mark, box in zip(marks, boxes, strict=True) if mark.label]
-    tags = []
-    for mark, box in zip(marks, boxes, strict=True):
+    size = max(round(min(image.size) / 27), _SMALLEST_LABELS)
+    marks = [mark._replace(box=_grown(mark.box, size / 4, mark.within)) for mark in marks]
+    for mark in marks:
+        if mark.label or mark.item is not None:
+            thickness = max(size // 5, 1) if mark.label else 1
+            draw.rounded_rectangle(mark.box, size / 4, outline=_colour(mark), width=thickness)
+    taken, tags = [mark.box for mark in marks if mark.label or mark.item is None], []
+    for mark in marks:
         if text := printable(mark.label):
             font = font_for(text, size)
-            tag = _place(box, font.getlength(text) + size / 2, 1.3 * size, taken, image.size)
-            taken += [tag] * 4  # Words that are hidden are worse than a frame that is.
-            start = np.clip(_middle(tag), box[:2], box[2:])
+            (text,) = lines_of(text, font, mark.within[2] - mark.within[0] - size / 2, 1)
+            tag = _place(mark, font.getlength(text) + size / 2, 1.3 * size, taken)
+            taken.append(tag)
+            start = np.clip(_middle(tag), mark.box[:2], mark.box[2:])
             draw.line([*start, *np.clip(start, tag[:2], tag[2:])], _colour(mark))
             tags.append((tag, text, font, _colour(mark)))
     for tag, text, font, colour in tags:
@@ -102,7 +121,7 @@ def with_marks(picture: Any, marks: Sequence[Mark]) -> np.ndarray:
 
 
 def with_caption(picture: Any, caption: Caption) -> np.ndarray:
-    """A picture with its marks, and below it the progress, the last action and the instruction."""
+    """A picture with its marks, and below it the last action, the progress and the instruction."""
     height, width, _ = picture.shape
     frame = Image.new("RGB", frame_size(width, height, caption.instruction), PAPER)
     marked = Image.fromarray(with_marks(picture, caption.marks))
@@ -110,24 +129,25 @@ def with_caption(picture: Any, caption: Caption) -> np.ndarray:
     draw, size = ImageDraw.Draw(frame), _letter_size(frame.width)
     margin, line, right = size // 2, _line_height(size), frame.width - size // 2
 
-    def write(text: str, x: float, row: int, colour: Any, anchor: str = "lm") -> float:
-        font = font_for(text, size)
-        draw.text((x, height + margin + (row + 0.5) * line), text, colour, font, anchor)
-        return font.getlength(text)
+    def write(text: str, colour: Any, row: int, start: float, end: float) -> float:
+        font = font_for(text := printable(text), size)
+        (text,) = lines_of(text, font, end - start, 1)
+        draw.text((start, height + margin + (row + 0.5) * line), text, colour, font, "lm")
+        return start + font.getlength(text)
 
-    is_done = caption.progress >= caption.maximum
-    score = "done" if is_done else f"progress {caption.progress}/{caption.maximum}"
-    write(score, right, 0, _GOOD if is_done else _INK, "rm")
-    x = margin + write(f"Step {caption.step}  ", margin, 0, _FAINT)
+    after_step = write(f"Step {caption.step}", _FAINT, 0, margin, right) + size / 2
     if caption.action is not None:
-        words = printable(in_words(caption.action))
-        outcome = (f"✓ {words}", _GOOD) if caption.succeeded else (f"✗ {words}: failed", _BAD)
-        write(outcome[0], x, 0, outcome[1])
-    write(printable(f"Holding: {caption.holding or 'nothing'}"), margin, 1, _FAINT)
-    left, top = right - 7 * size, height + margin + 1.3 * line
-    draw.rectangle((left, top, right, top + 0.4 * line), _TRACK)
-    if (share := min(caption.progress / max(caption.maximum, 1), 1)) > 0:
-        draw.rectangle((left, top, left + share * (right - left), top + 0.4 * line), _GOOD)
+        sign, colour = ("✓", _GOOD) if caption.succeeded else ("✗ failed:", _BAD)
+        write(f"{sign} {action_in_words(caption)}", colour, 0, after_step, right)
+    share = min(caption.progress / caption.maximum, 1) if caption.maximum else 1
+    score = "done" if share == 1 else f"progress {caption.progress}/{caption.maximum}"
+    bar, top = right - frame.width // 8, height + margin + 1.3 * line
+    start = bar - margin - font_for(score, size).getlength(score)
+    write(score, _GOOD if share == 1 else _INK, 1, start, bar)
+    write(f"Holding {caption.holding or 'nothing'}", _FAINT, 1, margin, start - margin)
+    draw.rectangle((bar, top, right, top + 0.4 * line), _TRACK)
+    if share > 0:
+        draw.rectangle((bar, top, bar + share * (right - bar), top + 0.4 * line), _GOOD)
     below = _instruction(caption.instruction, frame.width)
     frame.paste(below, (0, frame.height - below.height))
     return np.asarray(frame)
@@ -163,25 +183,29 @@ def _line_height(size: int) -> int:
 
 
 def _colour(mark: Mark) -> tuple[int, int, int]:
-    return _ITEM_COLOURS[mark.item % len(_ITEM_COLOURS)]
+    return _INK if mark.item is None else _ITEM_COLOURS[mark.item % len(_ITEM_COLOURS)]
 
 
-def _grown(box: _Box, by: float) -> _Box:
-    return box[0] - by, box[1] - by, box[2] + by, box[3] + by
+def _grown(box: _Box, by: float, within: _Box) -> _Box:
+    left, top = max(box[0] - by, within[0]), max(box[1] - by, within[1])
+    return left, top, min(box[2] + by, within[2] - 1), min(box[3] + by, within[3] - 1)
 
 
 def _middle(box: _Box) -> tuple[float, float]:
     return (box[0] + box[2]) / 2, (box[1] + box[3]) / 2
 
 
-def _place(box: _Box, width: float, height: float, taken: list[_Box], within: Any) -> _Box:
-    """Of the places for a label round a box, the nearest of those that hide least."""
-    (x, y), size = np.array(_middle(box)), np.array([width, height])
+def _place(mark: Mark, width: float, height: float, taken: list[_Box]) -> _Box:
+    """Of the places for a label round a mark, the nearest of those that hide least."""
+    box, (x, y), size = mark.box, _middle(mark.box), np.array([width, height])
     beside = [(box[2], y - height / 2), (box[0] - width, y - height / 2)]
     rows = [row for n in range(4) for row in (box[1] - (n + 1) * height, box[3] + n * height)]
     stacked = [(left, row) for row in rows for left in (x - width / 2, box[0], box[2] - width)]
-    low = np.array([*stacked[:6], *beside, *stacked[6:]]).clip(max=within - size).clip(0)
+    low = np.array([*stacked[:6], *beside, *stacked[6:]])
+    low = low.clip(max=mark.within[2:] - size).clip(mark.within[:2])
     others = np.array(taken)[:, None]
     hidden = np.minimum(low + size, others[..., 2:]) - np.maximum(low, others[..., :2])
-    left, top = low[hidden.clip(0).prod(-1).sum(0).round().argmin()].tolist()
+    # By shares, so that a label would sooner lie on a counter than on a fork or another label.
+    shares = hidden.clip(0).prod(-1) / ((others[..., 2:] - others[..., :2]).prod(-1) + 1)
+    left, top = low[shares.sum(0).round(2).argmin()].tolist()
     return left, top, left + width, top + height

@@ -24,7 +24,7 @@ def printable(text: str) -> str:
     return " ".join(unicodedata.normalize("NFC", "".join(kept)).split())
 
 
-def lines_of(text: str, font: ImageFont.FreeTypeFont, width: int, most: int) -> list[str]:
+def lines_of(text: str, font: ImageFont.FreeTypeFont, width: float, most: int) -> list[str]:
     """Break at spaces, or anywhere in a word that is wider than a line. What is left is cut."""
     lines: list[str] = []
     while text and len(lines) < most:

@@ -55,7 +55,7 @@ class Events:
         raise errors[0]
 
     def follow(self, state: HouseholdState, metadata: Metadata) -> HouseholdState:
-        earlier, before = self._labels_of(state), state.world
+        earlier, before = self.labels_of(state), state.world
         world, labels = read_scene(checked_event(metadata), earlier=earlier)
         known = len(earlier.ids)
         is_listed = world.has(LISTED)
@@ -85,16 +85,16 @@ class Events:
         )
 
     def report(self, state: HouseholdState) -> dict[str, Any]:
-        metadata = write_scene(state.world, self._labels_of(state))
+        metadata = write_scene(state.world, self.labels_of(state))
         return metadata | {"lastActionSuccess": bool(state.action_succeeded)}
 
     def send(self, state: HouseholdState, action: str, arguments: Mapping[str, Any]) -> Any:
-        room = HostRoom(state.world, self._labels_of(state), self._lens)
+        room = HostRoom(state.world, self.labels_of(state), self._lens)
         room.send(action, **arguments)
         state = state.replace(world=room.world, action_succeeded=np.bool_(room.succeeded))
         return self._scored(state) if room.succeeded else state
 
-    def _labels_of(self, state: HouseholdState) -> Labels:
+    def labels_of(self, state: HouseholdState) -> Labels:
         """A state from another environment has lost its ids, and gets new ones."""
         return self._labels.get(state.scene) or made_up_labels(state.world)
 

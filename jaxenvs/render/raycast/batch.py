@@ -136,7 +136,7 @@ def _draw_block(job: Job, chunk: int, worlds: Exposure) -> dict[str, jax.Array]:
 
         colours = _shade(job.look, worlds.jitter, posed, seen, shader)
         colours = canvas.untile(jax.lax.optimization_barrier(colours))
-        pictures["rgb"] = _averaged(colours, job.look.antialias)
+        pictures["rgb"] = averaged(colours, job.look.antialias)
     return pictures
 
 
@@ -222,7 +222,7 @@ def _shade(
     return jax.lax.cond((jitter.texture > 0).any(), lambda: flat(shader().patterns()), flat)
 
 
-def _averaged(colours: jax.Array, side: int) -> jax.Array:
+def averaged(colours: jax.Array, side: int) -> jax.Array:
     """Pictures of three channels, with a pixel for each square of packed colours."""
     samples = (
         colours[:, i::side, j::side, None] >> SHIFTS & 255 for i, j in np.ndindex(side, side)

@@ -74,6 +74,8 @@ def _lacking(file: str, letters: frozenset[str]) -> frozenset[str]:
 
     try:
         font = FT2Font(file)
-    except (OSError, RuntimeError):  # not a font that FreeType can scale
+    except (OSError, RuntimeError):
+        return letters
+    if not font.scalable or "LastResort" in file:  # which has a box for every letter
         return letters
     return frozenset(x for x in letters if not font.get_char_index(ord(x)))

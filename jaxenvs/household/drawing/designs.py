@@ -70,7 +70,8 @@ Faucet: post chrome 40 0:20 0:90; disc chrome 41 0:100 80:98; post water 42 81:9
   post steel 40 78:100 68:82; post red 8:28 0:20 0:28; post blue 72:92 0:20 0:28
 ShowerHead: post chrome 0 40:100 50:64; disc chrome 38 0:76 78:90; post chrome 40 62:78 60:88
   post water 14:24 52:62 -330:50 on =u; post water 45 82:92 -330:50 on
-ShowerCurtain: box teal 0 30 0:98; post glass 12:32 0 0:98 =u; rod chrome -10 30 98:100
+ShowerCurtain: box teal 0 30 0:98 !open; post glass 12:32 0 0:98 =u !open
+  box teal 0:40 0 0:98 open; rod chrome -10 30 98:100
 ShowerDoor: box chrome 0:4 0 0 swing =u; box chrome 0 0 98:100 swing; box glass 4 30 0:45 swing
   box slate 84:88 -40 45:58 swing; cracks
 ShowerGlass: box chrome 0:4 0 0 =u; box chrome 0 0 98:100; box glass 4 30 0:45; cracks

@@ -51,6 +51,7 @@ ARM = Arm(
     gains=(24000, 24000, 15000, 15000, 6000, 6000, 3000),
     servo_seconds=0.02,
     armature=1.0,
+    closing=-1.0,
 )
 
 

@@ -35,6 +35,7 @@ class Arm:
         gains: Each joint's servo, in newton metres for a radian.
         servo_seconds: The servos' time constant, which sets the joints' damping.
         armature: The inertia of each joint's motor.
+        closing: The grip's action that closes the fingers.
     """
 
     fingers: tuple[str, str]
@@ -46,6 +47,7 @@ class Arm:
     gains: tuple[float, ...]
     servo_seconds: float
     armature: float
+    closing: float = 1.0
 
     def with_servos(self, blueprint: Blueprint) -> Blueprint:
         """The scene with a servo on each of the arm's joints, in place of the hand's weld."""

@@ -62,6 +62,27 @@ class Placing(ABC):
         """
         return self._located(state, name)
 
+    def action_towards(self, state: Any, pose: Any, grips: Any, share: Any = 1.0) -> jax.Array:
+        """The action, under any control, that moves the hand towards a pose.
+
+        Args:
+            pose: As `locate` gives the hand's. With control="position" its turn has no effect.
+            grips: Whether the fingers close. Otherwise they open.
+            share: How much of the way to ask for, since the hand lags behind its target.
+        """
+        check_shape("pose", pose := jnp.asarray(pose, jnp.float32), (7,))
+        arm, hand = self._control.arm, self.locate(state, "hand")
+        parts = [share * (pose[:3] - hand[:3]) / arm.metres_per_action]
+        if self.control_mode != "position":
+            # The hand turns slowly, so under "pose" it is its target that is steered.
+            turned = state.target if self.control_mode == "pose" else hand[3:]
+            parts.append(share * turn_between(turned, pose[3:]) / arm.turn_per_action)
+        parts = [
+            x / jnp.maximum(jnp.abs(x).max(), 1) for x in parts
+        ]  # Clipping would bend its way.
+        action = jnp.hstack([*parts, jnp.where(grips, arm.closing, -arm.closing)])
+        return self._control.translated(action, self._control.readings(state.physics))
+
     @owned_jit(2)
     def _located(self, state: Any, name: str) -> jax.Array:
         angles = state.physics.qpos[:JOINTS]

@@ -270,6 +270,10 @@ class Wrapper(Env):
     def locate(self, state: WrapperState, name: str) -> jax.Array:
         return self.unwrapped.locate(self.unwrap(state), name)
 
+    @OptionalMethod(lambda self: hasattr(self.env, "action_towards"))
+    def action_towards(self, state: WrapperState, *args: Any, **kwargs: Any) -> jax.Array:
+        return self.unwrapped.action_towards(self.unwrap(state), *args, **kwargs)
+
     @OptionalMethod(lambda self: hasattr(self.env, "expert"))
     def expert(self, obs: Any, state: Any = None, **options: Any) -> jax.Array:
         """The wrapped environment's scripted action, for one of this wrapper's observations."""
@@ -306,6 +310,8 @@ class Wrapper(Env):
     render_segmentation = _of_unwrapped("render_segmentation")
     render_points = _of_unwrapped("render_points")
     render_all = _of_unwrapped("render_all")
+    meshes = _of_unwrapped("meshes")
+    solids = _of_unwrapped("solids")
     intrinsics = _of_unwrapped("intrinsics")
     extrinsics = _of_unwrapped("extrinsics")
 

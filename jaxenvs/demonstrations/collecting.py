@@ -114,10 +114,10 @@ def record(
         overwrite: Whether to replace a file, or a dataset of the same format.
         settings: The other arguments of `collect`.
     """
-    kind, path = _FORMATS[match_choice("format", format, _FORMATS)], Path(path).expanduser()
+    kind, path = writer_of(format), Path(path).expanduser()
     kind.check_path(path, overwrite)
     recorder = Recorder(Request(env_id, episodes, **settings))
-    _check_storable(recorder.metadata["options"])
+    check_storable(recorder.metadata["options"])
     steps = 0
     with kind.writer(path, recorder) as add:
         for episode in _reporting(recorder, on_progress):
@@ -129,13 +129,17 @@ def record(
     return Summary(episodes, steps, successes, attempts, diverged)
 
 
+def writer_of(format: str) -> _Writer:
+    return _FORMATS[match_choice("format", format, _FORMATS)]
+
+
 def _reporting(recorder: Recorder, on_progress: Callable[[int], Any]) -> Iterator[Episode]:
     for done, episode in enumerate(recorder, 1):
         yield episode
         on_progress(done)
 
 
-def _check_storable(options: dict[str, Any]) -> None:
+def check_storable(options: dict[str, Any]) -> None:
     for name, value in options.items():
         try:
             json.dumps(value)

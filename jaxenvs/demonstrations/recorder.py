@@ -1,6 +1,6 @@
 """Playing the episodes that are asked for, and handing them over one at a time."""
 
-from collections.abc import Iterator
+from collections.abc import Iterator, Sequence
 from operator import itemgetter
 from typing import Any
 
@@ -21,7 +21,7 @@ from jaxenvs.core.episodes import (
 )
 from jaxenvs.core.foreign import as_env
 from jaxenvs.core.machine.limits import bytes_of, check_memory
-from jaxenvs.core.rollout import Agent, advance, begin, with_last
+from jaxenvs.core.rollout import Agent, Trajectory, advance, begin, with_last
 from jaxenvs.demonstrations.cameras import checked_cameras, describe_cameras
 from jaxenvs.demonstrations.episode import Episode
 from jaxenvs.demonstrations.replay import SIDE, check_camera, draw, named_arrays
@@ -69,7 +69,7 @@ class Recorder:
             names = [request.env_id]
         takes_turns = hasattr(self.params, "task_id") and self.params.task_id < 0
         self._turns = len(names) if takes_turns else 1
-        self._play = jax.jit(self._play_all)
+        self._play, self._arrange = jax.jit(self._play_all), jax.jit(self._by_world)
         self._measure()
         self.successes = 0
         self.metadata: dict[str, Any] = {
@@ -117,6 +117,29 @@ class Recorder:
                 yield self._episode(task_id, steps, length)
             del played  # or two batches would be in memory at once
 
+    def episode_from(
+        self, params: Any, steps: Sequence[Trajectory], obs: Any, state: Any
+    ) -> Episode:
+        """Count and give an episode that was played elsewhere. If it has not ended, it is cut.
+
+        Args:
+            params: The recorder's, in the episode's task.
+            steps: Each of one world, with its state and with no leading axes.
+            obs, state: Those after the last step.
+        """
+        *early, last = steps
+        last = last.replace(truncated=last.truncated | ~last.terminated)
+        # Padded to the time limit, so that episodes of every length share a program.
+        spare = episode_length(self.env, self.params) - len(steps)
+        padded = [*early, last, *[last.replace(obs=obs, state=state)] * spare]
+        run = jax.tree.map(lambda *x: np.stack(x)[:, None], *padded)
+        end = jax.tree.map(lambda x: np.asarray(x)[None], (obs, state))
+        played = jax.tree.map(lambda x: np.array(x)[0, ...], self._arrange(params, run, *end))
+        task_id = int(played.pop("task_id"))
+        length = self._count(task_id, played)
+        self.successes += bool(played.pop("is_solved"))
+        return self._episode(task_id, played, length)
+
     def _measure(self) -> None:
         """Find the shapes, and how many worlds to play at once."""
         request = self.request
@@ -161,11 +184,16 @@ class Recorder:
         agent, length = self._agent._replace(act=act), episode_length(env, self.params)
         first = begin(env, params, agent, keys)
         last, steps = advance(env, params, agent, first, length, autoreset=False, keep_states=True)
-        states, success = env.unwrap(with_last(steps.state, last.state)), success_flag(steps.info)
+        return self._by_world(params, steps, last.obs, last.state)
+
+    def _by_world(self, params: Any, steps: Trajectory, obs: Any, state: Any) -> dict[str, Any]:
+        """What is stored of these steps, which led to `obs` and `state`."""
+        env = self.env
+        states, success = env.unwrap(with_last(steps.state, state)), success_flag(steps.info)
         self._judges_last_step = judges_last_step(env, steps.info)
         own_state = getattr(self._inner, "last_proprioception", None)
         by_step = {
-            "observations": with_last(steps.obs, last.obs),
+            "observations": with_last(steps.obs, obs),
             "states": states if self.request.states or self._cameras else None,
             "proprioception": own_state and jax.vmap(jax.vmap(own_state))(states),
             "actions": steps.action,
@@ -175,7 +203,7 @@ class Recorder:
             "truncated": steps.truncated.at[-1].set(True),
             "diverged": divergences(steps),
         }
-        task_id = getattr(params, "task_id", 0 * numbers)
+        task_id = jnp.broadcast_to(getattr(params, "task_id", 0), steps.reward.shape[1:]).clip(0)
         return jax.tree.map(lambda x: x.swapaxes(0, 1), by_step) | {
             "task_id": steps.info["task_id"][0] if "task_id" in steps.info else task_id,
             "is_solved": first_episode(env, params, steps).success > 0,

@@ -49,6 +49,7 @@ nav:
       - guides/rollouts.md
       - guides/evaluation.md
       - guides/training.md
+      - guides/viewer.md
       - guides/meta-learning.md
       - Planning: guides/planning.md
       - guides/gradients.md

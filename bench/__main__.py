@@ -31,6 +31,7 @@ COMMANDS = {
         "options": ("options:main", "what randomise, control and forces cost a step"),
         "gradient": ("gradient:main", "the time and memory of a return's gradient"),
         "household": ("household:main", "the household's steps, compilation and memory"),
+        "viewer": ("viewer:main", "whether the viewer keeps up with real time"),
         "thor": ("thor:main", "the AI2-THOR bridge beside the bare client"),
     },
     "fidelity": {

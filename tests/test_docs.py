@@ -42,8 +42,8 @@ SMALL_SCRIPTS = {
     "kernel": "--worlds 8",
     "profile": "--worlds 4",
 }
-# These need other machines, or a display. tests/train and tests/thor run them their own way.
-NOT_HERE = ("--distributed", "--coordinator", "doctor", "export")
+# These need other machines, a display or a browser. Their own folders' tests run them.
+NOT_HERE = ("--distributed", "--coordinator", "doctor", "export", "view")
 
 
 def blocks(page, language):

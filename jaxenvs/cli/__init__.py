@@ -8,7 +8,7 @@ from contextlib import suppress
 
 import typer
 
-from jaxenvs.cli import bench, collect, evaluate, listing, parity, play, thor, train, vqa
+from jaxenvs.cli import bench, collect, evaluate, listing, parity, play, thor, train, view, vqa
 from jaxenvs.cli.cache import compilation_cache
 
 app = typer.Typer(
@@ -21,6 +21,7 @@ app.command("list")(listing.list_ids)
 app.command("train")(train.train)
 app.command("eval")(evaluate.evaluate)
 app.command("play")(play.play)
+app.command("view")(view.view)
 app.command("bench")(bench.bench)
 app.command("parity")(parity.parity)
 app.add_typer(thor.app, name="thor")

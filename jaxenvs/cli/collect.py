@@ -12,6 +12,19 @@ from jaxenvs.cli.options import Backend, Imports, Options, import_modules, parse
 
 _LOG_SECONDS = 15
 
+Cameras = Annotated[
+    list[str] | None,
+    typer.Option(
+        "--camera",
+        metavar="NAME[=CAMERA]",
+        help="Record its pictures. CAMERA is a name, or a View's fields in JSON. Repeatable.",
+    ),
+]
+Side = Annotated[int | None, typer.Option(help="Of the recorded pictures. Default: 84.")]
+States = Annotated[
+    bool, typer.Option("--states", help="Record the simulator's states, to draw them later.")
+]
+
 
 def collect(
     env_id: Annotated[str, typer.Argument(metavar="ID", help="An id from `jaxenvs list`.")],
@@ -32,19 +45,10 @@ def collect(
     patience: Annotated[
         int | None, typer.Option(help="Give up after this many failures in a row. Default: 200.")
     ] = None,
-    cameras: Annotated[
-        list[str] | None,
-        typer.Option(
-            "--camera",
-            metavar="NAME[=CAMERA]",
-            help="Record its pictures. CAMERA is a name, or a View's fields in JSON. Repeatable.",
-        ),
-    ] = None,
-    width: Annotated[int | None, typer.Option(help="Of the pictures. Default: 84.")] = None,
-    height: Annotated[int | None, typer.Option(help="Of the pictures. Default: 84.")] = None,
-    states: Annotated[
-        bool, typer.Option("--states", help="Record the simulator's states, to draw them later.")
-    ] = False,
+    cameras: Cameras = None,
+    width: Side = None,
+    height: Side = None,
+    states: States = False,
     seed: int = 0,
     overwrite: Annotated[bool, typer.Option("--overwrite", help="Replace the dataset.")] = False,
     backend: Backend = None,
@@ -70,7 +74,7 @@ def collect(
             sample=sample,
             only_successes=only_successes,
             patience=patience,
-            cameras=_parse_cameras(cameras or []),
+            cameras=parse_cameras(cameras or []),
             width=width,
             height=height,
             states=states,
@@ -85,7 +89,7 @@ def collect(
     print(f"{line}.")
 
 
-def _parse_cameras(arguments: list[str]) -> dict[str, Any]:
+def parse_cameras(arguments: list[str]) -> dict[str, Any]:
     cameras = parse_pairs([text if "=" in text else f"{text}={text}" for text in arguments])
     if len(cameras) < len(arguments):
         raise ValueError("Two cameras have the same name.")

@@ -1,0 +1,1 @@
+"""The page that `jaxenvs view` serves. It needs the extra `viewer`."""

@@ -160,5 +160,6 @@ def build_scene(
         max_contacts=24 + 6 * len(items),
         objects=[body.name for body in objects],
         cone=setting.cone,
+        spread_caps=True,
     )
     return options.scene(blueprint, robot.ARM), blueprint.full_model()

@@ -10,6 +10,7 @@ from flax import struct
 
 STATE_FIELDS = ("qpos", "qvel", "qacc_warmstart")  # of `PhysicsState`, which MuJoCo's data has too
 WELD = -1  # among the members of a gain
+SPREAD_CAPS = "spread_caps"  # a numeric field that a model has for `Blueprint.spread_caps`
 
 
 class Scaling(NamedTuple):

@@ -9,7 +9,7 @@ import mujoco
 import numpy as np
 
 from jaxenvs.core.checks import check_choice
-from jaxenvs.physics.interface import Scene
+from jaxenvs.physics.interface import SPREAD_CAPS, Scene
 from jaxenvs.physics.scene import parts
 from jaxenvs.physics.scene.parts import Part, Servo, Weld
 
@@ -43,6 +43,8 @@ class Blueprint:
         multiccd: MuJoCo's flag. Without it, as by default in MuJoCo 3.3, a cylinder touches any
             shape but a plane at its deepest point alone.
         cone: The shape of the friction cone. MuJoCo's default is the pyramid.
+        spread_caps: Whether "mjx" spaces a cylinder's points on a box evenly round its cap, which
+            suits a puck that lies flat. Otherwise it picks them as MuJoCo does.
     """
 
     parts: Sequence[Part]
@@ -61,6 +63,7 @@ class Blueprint:
     multiccd: bool = True
     edge_contacts: Sequence[tuple[str, str]] = ()
     felt: Sequence[str] = ()
+    spread_caps: bool = False
 
     def scene(self) -> Scene:
         """The scene to simulate: solid shapes only, with no sites or cameras."""
@@ -92,6 +95,8 @@ class Blueprint:
                 intprm=(_CONTACT_FORCE, NET_FORCE, 1),
             )
         spec.add_numeric(name="max_contact_points", data=[self.max_contacts], size=1)  # for MJX
+        if self.spread_caps:
+            spec.add_numeric(name=SPREAD_CAPS, data=[1], size=1)
         spec.memory = _arena_bytes(spec, self.max_contacts)
         model = builder.compile()
 

@@ -1,11 +1,12 @@
 """Cylinder against box: a separating-axis test, then the points of a cap or of the side.
 
 MuJoCo has no such collider. It finds the same axis by iteration (`mjc_Convex`), and further points
-by tilting the shapes. Here all is in the cylinder's frame, with its axis along z.
+as in `patches`. Here all is in the cylinder's frame, with its axis along z.
 """
 
 import itertools
 
+import jax
 import jax.numpy as jnp
 import numpy as np
 from jax import lax
@@ -22,8 +23,16 @@ from jaxenvs.physics.engine.algebra import (
     sign,
     total,
 )
+from jaxenvs.physics.engine.collision import patches
 from jaxenvs.physics.engine.collision.boxes import face_sides, lowest_face, row_at
-from jaxenvs.physics.engine.collision.shapes import FAR, PLANE_HALF_SIZE, Manifold, Shape
+from jaxenvs.physics.engine.collision.shapes import (
+    FAR,
+    PLANE_HALF_SIZE,
+    Manifold,
+    Shape,
+    to_outer,
+    turn_to_outer,
+)
 
 CYLINDER_POINTS = 12
 _SLACK = 1e-6  # metres; rounding must not move the deepest point out of the box
@@ -42,16 +51,37 @@ _SQUARE = np.array([[1, 0, -1, 0], [0, 1, 0, -1]], float)
 _TRIANGLE = np.array([[1, -0.5, -0.5, 0], [0, 0.75**0.5, -(0.75**0.5), 0]])
 
 
+def cylinder_box_patches(cylinder: Shape, box: Shape, margin: Array) -> Manifold:
+    """MuJoCo's own four points. A tilted cap keeps several, so it tips over as slowly as there."""
+    box = _seen_from(cylinder, box)
+    normal, gap = _separating_axis(box, cylinder.size[0], cylinder.size[2])
+    # Patches have an axis for candidates.
+    first, second, normal, gap = jax.tree.map(
+        lambda x: x[..., None, :, :], (cylinder, box, normal, gap)
+    )
+    own = patches.box_patch(second, -matvec(second.axes, normal))
+    points = {x: to_outer(second, getattr(own, x)) for x in ("start", "end", "corners")}
+    facing = own._replace(normal=turn_to_outer(second, own.normal), **points)
+    distance, point, normal = patches.overlap(
+        patches.cylinder_patch(first, normal), facing, normal, gap, margin, np.False_
+    )
+    return Manifold(distance, to_outer(first, point), turn_to_outer(first, normal))
+
+
+def _seen_from(cylinder: Shape, box: Shape) -> Shape:
+    return box._replace(
+        axes=dot(box.axes[:, None], cylinder.axes[None], 2),
+        center=matvec(cylinder.axes, box.center - cylinder.center),
+    )
+
+
 def cylinder_box(cylinder: Shape, box: Shape, margin: Array, level: float = _LEVEL) -> Manifold:
     """Twelve candidate points for each pair, of which a side has two and a cap at most eight.
 
     A cap's points turn with the direction of its tilt, but for tilts below about `level`.
     """
     radius, half_height = cylinder.size[0], cylinder.size[2]
-    box = box._replace(
-        axes=dot(box.axes[:, None], cylinder.axes[None], 2),
-        center=matvec(cylinder.axes, box.center - cylinder.center),
-    )
+    box = _seen_from(cylinder, box)
     normal, gap = _separating_axis(box, radius, half_height)
     is_cap = jnp.abs(normal[2]) > FLAT
     side_distance, side_point = _side_points(box, radius, half_height, normal, gap)

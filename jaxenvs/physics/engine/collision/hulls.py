@@ -28,7 +28,15 @@ from jaxenvs.physics.engine.blocks import Block, fold
 from jaxenvs.physics.engine.collision import patches
 from jaxenvs.physics.engine.collision.cylinders import rim_normals
 from jaxenvs.physics.engine.collision.patches import FACING, LYING, Patch
-from jaxenvs.physics.engine.collision.shapes import FAR, PLANE_HALF_SIZE, Hull, Manifold, Shape
+from jaxenvs.physics.engine.collision.shapes import (
+    FAR,
+    PLANE_HALF_SIZE,
+    Hull,
+    Manifold,
+    Shape,
+    to_outer,
+    turn_to_outer,
+)
 from jaxenvs.physics.engine.model import Lists
 
 _SLACK = 1e-6  # metres by which an axis must be better than an earlier one
@@ -163,8 +171,8 @@ def _by_faces(reach: Reach, first: Shape, second: Shape) -> _Axis:
     """The best of the normals of the hull's faces."""
 
     def axis(face: Array, first: Shape, second: Shape) -> _Axis:
-        normal = -_turned(second, face[:3])
-        return _Axis(dot(normal, _placed(second, face[3:])) - reach(first, normal), normal)
+        normal = -turn_to_outer(second, face[:3])
+        return _Axis(dot(normal, to_outer(second, face[3:])) - reach(first, normal), normal)
 
     hull, is_nested = _hull_of(second), reach is _hull_reach
     return _best(hull.tables.faces, hull.which, axis, first, second, is_nested=is_nested)[0]
@@ -255,7 +263,7 @@ def _hull_patch(shape: Shape, direction: Array, facing: Any = FACING) -> Patch:
     start, vertex = _furthest(shape, direction)
 
     def by_edge(spoke: Array, shape: Shape, start: Array, direction: Array) -> tuple[Array, Array]:
-        end = _placed(shape, spoke[:3])
+        end = to_outer(shape, spoke[:3])
         return dot(normalize(end - start), direction), end
 
     def by_face(spoke: Array, local: Array) -> tuple[Array, Array]:
@@ -266,14 +274,16 @@ def _hull_patch(shape: Shape, direction: Array, facing: Any = FACING) -> Patch:
     corners = take(tables.outlines, face[3, 0].astype(jnp.int32))
     is_face = cosine > facing
     is_line = is_face | (slope > -LYING)
-    return Patch(start, end, is_line, is_face, _placed(shape, corners), _turned(shape, face[:3]))
+    return Patch(
+        start, end, is_line, is_face, to_outer(shape, corners), turn_to_outer(shape, face[:3])
+    )
 
 
 def _furthest(shape: Shape, direction: Array) -> tuple[Array, Array]:
     """The vertex that reaches furthest in a direction, and its index."""
     hull, local = _hull_of(shape), matvec(shape.axes, direction)
     (_, vertex), index = _best(hull.tables.vertices, hull.which, _reach_of_vertex, local)
-    return _placed(shape, vertex), index
+    return to_outer(shape, vertex), index
 
 
 def _reach_of_vertex(vertex: Array, direction: Array) -> tuple[Array, Array]:
@@ -285,17 +295,9 @@ def _hull_of(shape: Shape) -> Hull:
     return shape.hull
 
 
-def _turned(shape: Shape, vectors: Array) -> Array:
-    return dot(shape.axes, vectors[:, None])
-
-
-def _placed(shape: Shape, points: Array) -> Array:
-    return shape.center + _turned(shape, points)
-
-
 def _edge(shape: Shape, row: Array) -> _Edge:
     vectors = row[3:6] - row[:3], row[6:9], row[9:]
-    return _Edge(_placed(shape, row[:3]), *(_turned(shape, x) for x in vectors))
+    return _Edge(to_outer(shape, row[:3]), *(turn_to_outer(shape, x) for x in vectors))
 
 
 def _best(

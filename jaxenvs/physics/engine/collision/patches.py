@@ -5,11 +5,12 @@ MuJoCo: the `multiccd` part of `mjc_Convex`.
 Every array has an axis for candidates before that of the pairs, if only of length one.
 """
 
+from functools import partial
 from typing import Any, NamedTuple
 
+import jax
 import jax.numpy as jnp
 import numpy as np
-from jax import lax
 
 from jaxenvs.physics.engine.algebra import (
     TINY,
@@ -31,8 +32,10 @@ FACING, LYING = 0.996, 0.0888
 _SLACK, _SAME_POINT = 1e-6, 1e-4  # metres
 # Points that followed a tilt of less than this, in radians, would follow rounding.
 _LEVEL = constant([9e-4, 4e-4, 2e-4], 4)
+_ROUNDS = 4
+_TIE = 1e-2  # of two corners that add the same area, the deeper is taken
 _SQUARE = constant([[1, -1, -1, 1], [1, 1, -1, -1]], 4)
-_RIM = constant([f(np.arange(16) * np.pi / 8) for f in (np.cos, np.sin)], 4)
+_RIM = constant([f(np.arange(16) * np.pi / 8) for f in (np.cos, np.sin, np.zeros_like)], 4)
 _UP, _ACROSS = constant([0, 0, 1], 4), constant([1, 1, 0], 4)
 
 
@@ -70,16 +73,16 @@ def capsule_patch(capsule: Shape, direction: Array) -> Patch:
 
 
 def cylinder_patch(cylinder: Shape, direction: Array) -> Patch:
-    """A cap has 16 corners, from the furthest. Its line is its middle."""
+    """A cap has 16 corners that turn with the cylinder, as in MuJoCo. Its line is its middle."""
     is_cap, up = jnp.abs(direction[2]) > FACING, _UP * sign(direction[2])
-    spoke = normalize((direction + jnp.where(is_cap, _LEVEL, 0)) * _ACROSS) * cylinder.size[0]
+    spoke = normalize(direction * _ACROSS) * cylinder.size[0]
     hub = up * cylinder.size[2]
     return Patch(
         jnp.where(is_cap, hub, spoke + hub),
         jnp.where(is_cap, hub, spoke - hub),
         is_line=is_cap | (jnp.abs(direction[2]) < LYING),
         is_face=is_cap,
-        corners=hub + spoke * _RIM[0] + cross(up, spoke) * _RIM[1],
+        corners=hub + cylinder.size[0] * _RIM * jnp.where(indices(3, 4) == 1, up[2], 1),
         normal=up,
     )
 
@@ -143,27 +146,33 @@ def _to_face(points: Array, patch: Patch, normal: Array) -> Array:
 
 
 def _widest(distance: Array, point: Array, normal: Array) -> tuple[Array, Array]:
-    """Of the candidates that exist, the deepest, and then three that span the most area."""
+    """Of the candidates that exist, up to four that span the most area.
+
+    Each round keeps one diagonal, and takes the points furthest to its two sides as the other.
+    """
     exists = distance < FAR
 
-    def best(score: Array, least: float) -> tuple[Array, Array]:
-        score = jnp.where(exists, score, -FAR)
-        index = jnp.argmax(score, 0)
-        own = jnp.where(score.max(0) > least, row_at(distance, index), FAR)
-        return own[None], row_at(point.swapaxes(0, 1), index)[:, None]
+    def best(score: Array) -> tuple[Array, Array]:
+        index = jnp.argmax(jnp.where(exists, score, -FAR), 0)
+        return row_at(distance, index)[None], row_at(point.swapaxes(0, 1), index)[:, None]
 
-    def left_of(start: Array, end: Array) -> Array:
-        return dot(cross(normal, end - start), point - start)
+    def furthest(out: Array, end: tuple[Array, Array]) -> tuple[Array, Array]:
+        """If nothing is on that side of the diagonal, its end stays."""
+        is_any_out = jnp.where(exists, out, 0).max(0) > _SAME_POINT
+        return jax.tree.map(partial(jnp.where, is_any_out), best(out - _TIE * distance), end)
 
-    _, a = first = best(dot(point, _LEVEL) - distance, -FAR)
-    _, b = second = best(dot(point - a, point - a), _SAME_POINT**2)
-    sliver = _SAME_POINT * lax.sqrt(dot(b - a, b - a))[0] + _SAME_POINT**2
-    _, c = third = best(jnp.abs(left_of(a, b)) - sliver, 0)
-    outwards = -sign(dot(cross(normal, b - a), c - a))
-    gains = jnp.stack([outwards * left_of(*side) for side in ((a, b), (b, c), (c, a))])
-    fourth = best(gains.max(0) - sliver, 0)
-    distances, points = zip(first, second, third, fourth, strict=True)
-    return jnp.concatenate(distances), jnp.concatenate(points, 1)
+    start = best(dot(point, _LEVEL) - distance)
+    corners = [start, best(dot(point - start[1], point - start[1]))]
+    for _ in range(_ROUNDS):
+        first, second, *_ = corners
+        left = dot(normalize(cross(normal, second[1] - first[1])), point - first[1])
+        corners = [furthest(left, first), furthest(-left, second), first, second]
+    distances, points = zip(*corners, strict=True)
+    distance, point = jnp.concatenate(distances), jnp.concatenate(points, 1)
+    apart = point[:, :, None] - point[:, None]
+    is_earlier = indices(OVERLAP_POINTS, 4) < indices(OVERLAP_POINTS, 3)
+    is_repeat = (is_earlier & (dot(apart, apart) < _SAME_POINT**2)).any(0)
+    return jnp.where(is_repeat, FAR, distance), point
 
 
 def _lone_point(first: Patch, second: Patch, axis: Array, gap: Array) -> Array:

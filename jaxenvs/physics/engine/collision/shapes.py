@@ -58,3 +58,12 @@ def pair_shapes(placed: Array, pair: Array) -> tuple[Shape, Shape]:
 
 def _unpack(rows: Array) -> Shape:
     return Shape(rows[:3, :3], rows[:3, 3], rows[3, :3], rows[3, 3])
+
+
+def turn_to_outer(shape: Shape, vectors: Array) -> Array:
+    """From the shape's own frame to that in which its pose is given."""
+    return dot(shape.axes, vectors[:, None])
+
+
+def to_outer(shape: Shape, points: Array) -> Array:
+    return shape.center + turn_to_outer(shape, points)

@@ -6,11 +6,12 @@ import jax
 import mujoco
 import numpy as np
 import pytest
+from scipy.spatial import ConvexHull
 
 from jaxenvs.physics.engine.collision.boxes import box_box
 from jaxenvs.physics.engine.collision.capsules import capsule_box, capsule_capsule
 from jaxenvs.physics.engine.collision.colliders import COLLIDERS, collider_for
-from jaxenvs.physics.engine.collision.cylinders import cylinder_box
+from jaxenvs.physics.engine.collision.cylinders import cylinder_box, cylinder_box_patches
 from jaxenvs.physics.engine.collision.round_cylinders import capsule_cylinder, cylinder_cylinder
 from jaxenvs.physics.engine.collision.shapes import PLANE_HALF_SIZE, Shape
 
@@ -65,7 +66,8 @@ def at_random_poses(collider, kinds, tilt):
     upright = np.array([[1, 0, 0, 0], [1, 1, 0, 0], [1, 1, 1, 1]])[rng.integers(0, 3, (count, 2))]
     poses[:, :, 3:] = upright + rng.normal(0, tilt, (count, 2, 4))
     # Only when it gives a cylinder one point is its normal that of least depth.
-    shapes, expected = c_contacts(kinds, poses.reshape(count, 14), MARGIN, "cylinder" in kinds)
+    one_point = "cylinder" in kinds and collider is not cylinder_box_patches
+    shapes, expected = c_contacts(kinds, poses.reshape(count, 14), MARGIN, one_point)
     distance, point, normal = jitted(collider)(*shapes, np.full((1, count), MARGIN, np.float32))
     found = np.concatenate([distance[None], point, np.broadcast_to(normal, point.shape)])
     return found[:, :, 0].T, expected
@@ -104,6 +106,7 @@ def test_colliders_give_the_c_engines_points(collider, kinds, tilt):
     ("collider", "kinds"),
     [
         (cylinder_box, ("cylinder", "box")),
+        (cylinder_box_patches, ("cylinder", "box")),
         (capsule_cylinder, ("capsule", "cylinder")),
         (capsule_cylinder, ("sphere", "cylinder")),
         (cylinder_cylinder, ("cylinder", "cylinder")),
@@ -147,8 +150,27 @@ def test_a_cylinder_touches_at_the_ends_of_a_patch(box, expected):
     assert np.abs(points[:, None] - expected).max(2).min(0).max() < 1e-5
 
 
+def test_a_tilted_cap_keeps_as_many_points_as_in_the_c_engine_and_as_wide_a_patch(monkeypatch):
+    monkeypatch.setitem(SIZES, "box", (0.1, 0.1, 0.05))
+    rng, count = np.random.default_rng(0), 2048
+    poses = np.tile([0, 0, 0, 1, 0, 0, 0, 0, 0, -0.0699, 1, 0, 0, 0], (count, 1))
+    poses[:, 4:7] = rng.normal(0, (0.005, 0.005, 1), (count, 3))
+    shapes, expected = c_contacts(("cylinder", "box"), poses, 0)
+    collider = jitted(cylinder_box_patches)
+    distance, point, _ = collider(*shapes, np.zeros((1, count), np.float32))
+    found = [x[touches] for x, touches in zip(point[:, :, 0].T, distance[:, 0].T < 0, strict=True)]
+
+    def area(points):
+        return ConvexHull(points[:, :2]).volume
+
+    assert list(map(len, found)) == list(map(len, expected))
+    ratios = [area(x) / area(y[:, 1:]) for x, y in zip(found[:200], expected, strict=False)]
+    assert min(ratios) > 0.9 and np.median(ratios) == pytest.approx(1, abs=1e-3)
+
+
 @pytest.mark.parametrize("tilt", [0, 1e-3, 0.02])
-def test_an_edge_along_a_cylinders_side_touches_at_one_point(tilt):
+@pytest.mark.parametrize("collider", [cylinder_box, cylinder_box_patches])
+def test_an_edge_along_a_cylinders_side_touches_at_one_point(collider, tilt):
     """As a finger strikes a puck."""
     rng, count = np.random.default_rng(0), 2048
     heading, reach = rng.uniform(0.2, 1.3, count), 0.025 - rng.uniform(1e-4, 3e-3, count)
@@ -156,7 +178,7 @@ def test_an_edge_along_a_cylinders_side_touches_at_one_point(tilt):
     poses[:, 4:6] = rng.normal(0, tilt / 2, (count, 2))
     poses[:, 7:9] += (reach * [np.cos(heading), np.sin(heading)]).T
     shapes, expected = c_contacts(("cylinder", "box"), poses, 0)
-    distance, point, _ = jitted(cylinder_box)(*shapes, np.zeros((1, count), np.float32))
+    distance, point, _ = jitted(collider)(*shapes, np.zeros((1, count), np.float32))
     assert (distance[:, 0] < 0).sum(0).tolist() == list(map(len, expected))
     touching = np.concatenate(expected)
     ours = point[:, :, 0].T[distance[:, 0].T < 0]

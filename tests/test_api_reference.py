@@ -17,8 +17,8 @@ pytestmark = pytest.mark.integration
 
 ROOT = Path(__file__).parents[1]
 SUBMODULES = """
-adapters compat.metaworld demonstrations fetch fetch.questions goright host household metaworld
-metaworld.motions metaworld.parts metaworld.rewards physics render robot train wrappers
+adapters compat compat.metaworld demonstrations fetch fetch.questions goright host household
+metaworld metaworld.motions metaworld.parts metaworld.rewards physics render robot train wrappers
 """
 MODULES = ["jaxenvs", "envs_thor_bridge", *(f"jaxenvs.{name}" for name in SUBMODULES.split())]
 # Public, but kept out of `__all__` so that `import *` works without their extras.

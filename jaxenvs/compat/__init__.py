@@ -5,6 +5,4 @@ import lazy_loader
 from jaxenvs.core.machine import devices
 
 devices.share_gpu_memory()  # with PyTorch, which most of the originals' users train with
-__getattr__, __dir__, __all__ = lazy_loader.attach(
-    __name__, submod_attrs={"installation": ["install"]}
-)
+__getattr__, __dir__, __all__ = lazy_loader.attach_stub(__name__, __file__)

@@ -9,7 +9,7 @@ import mujoco
 import numpy as np
 
 from jaxenvs.compat.metaworld.names import BODIES, SITES
-from jaxenvs.compat.metaworld.unsupported import read_only
+from jaxenvs.compat.refusals import read_only
 from jaxenvs.core.checks import check_choice
 from jaxenvs.core.environment import Env
 from jaxenvs.physics.rotations import quat_multiply, quat_to_matrix

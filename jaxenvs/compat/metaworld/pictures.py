@@ -9,7 +9,7 @@ import numpy as np
 from jaxenvs.compat.metaworld.cameras import CAMERAS, Model, model_of
 from jaxenvs.compat.metaworld.names import WITHOUT_GOAL_SITE
 from jaxenvs.compat.metaworld.simulator import Data, WithSimulator
-from jaxenvs.compat.metaworld.unsupported import StandIn
+from jaxenvs.compat.refusals import StandIn
 from jaxenvs.core.checks import check_choice
 from jaxenvs.render import View
 

@@ -7,7 +7,7 @@ import numpy as np
 
 from jaxenvs.adapters.spaces import checked_vector
 from jaxenvs.compat.metaworld.names import BODIES, SITES
-from jaxenvs.compat.metaworld.unsupported import read_only
+from jaxenvs.compat.refusals import read_only
 from jaxenvs.core.checks import unknown
 from jaxenvs.core.transforms.programs import owned_jit
 from jaxenvs.metaworld.layout import FRAME_SIZE

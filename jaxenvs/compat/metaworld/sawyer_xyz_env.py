@@ -6,24 +6,20 @@ from typing import Any
 import numpy as np
 
 from jaxenvs.adapters.batch import NO_LIMIT
-from jaxenvs.adapters.gymnasium.fixed_attributes import OWN_TASK, alternative_to_setting
+from jaxenvs.adapters.gymnasium.fixed_attributes import (
+    OWN_TASK,
+    alternative_to_setting,
+    names_with_alternatives,
+)
 from jaxenvs.adapters.gymnasium.single import add_members, expert_action
 from jaxenvs.compat.metaworld import settings
 from jaxenvs.compat.metaworld.batch import MetaWorldBatch, Protocol, task_source
 from jaxenvs.compat.metaworld.names import class_name
 from jaxenvs.compat.metaworld.old_libraries import join_old_gym, let_wrappers_forward
 from jaxenvs.compat.metaworld.pictures import RENDER_MODES, WithPictures
-from jaxenvs.compat.metaworld.simulator import FRAME_SKIP, SECONDS_PER_STEP
-from jaxenvs.compat.metaworld.starts import NO_TASK, TASK_CLASSES
-from jaxenvs.compat.metaworld.unsupported import (
-    NOT_REPLACEABLE,
-    STATE,
-    FixedBox,
-    check_not_replaced,
-    instead_of_reading,
-    note_as_written,
-    read_only,
-)
+from jaxenvs.compat.metaworld.simulator import FRAME_SKIP, SECONDS_PER_STEP, STATE
+from jaxenvs.compat.metaworld.starts import NO_TASK, TASK_CLASSES, FixedBox
+from jaxenvs.compat.refusals import by_name, check_not_replaced, note_as_written, read_only
 from jaxenvs.core.checks import check_choice, check_count
 from jaxenvs.metaworld.ids import TIME_LIMIT
 from jaxenvs.metaworld.names import MT50
@@ -38,10 +34,38 @@ _CONSTANTS = {
     "_did_see_sim_exception": False,
 }
 _WRAP = f"Override step and reset in a task's class, or use a wrapper. Or: {OWN_TASK}"
+# A class may have these: we consult them, or in the original they are only its wrappers' names.
+_FREE_IN_CLASSES = (
+    "_freeze_rand_vec seeded_rand_vec _set_task_called max_path_length sample_tasks_on_reset"
+    " _max_episode_steps goal_observable one_hot viewer current_task_idx update_running_mean"
+    " obs_rms return_rms _reward_alpha _reward_mean _reward_var _normalize_reward"
+)
+# What the original's step and reset call or read. Ours are compiled, and would not.
+_NOT_REPLACEABLE = dict.fromkeys(
+    names_with_alternatives("MetaWorld") - set(_FREE_IN_CLASSES.split()), _WRAP
+)
+_NOT_READABLE = by_name(
+    {
+        "init_qpos init_qvel _set_obj_xyz _get_obs_dict init_tcp": STATE,
+        "compute_reward evaluate_state touching_object touching_main_object": (
+            "Read the reward and the info of step(), after set_env_state() for another state."
+        ),
+        "set_xyz_action _reset_hand": "Call step() or reset().",
+        "goal goal_space sawyer_observation_space": (
+            "Read _target_pos, _random_reset_space or observation_space."
+        ),
+        "viewer _get_viewer viewer_setup": (
+            'Move a camera through `model`, and call render(mode="human").'
+        ),
+    }
+)
+_PASS = "Pass options such as max_episode_steps to make, or wrap what it gives."
 # The original's ids make instances of the tasks' classes, and its wrappers call these.
-_USED_BY_IDS = frozenset({"max_path_length", "set_task", "seed"})
-_STEPPING = frozenset({"step", "reset"})
-_OF_TASKS_IN_IDS = NOT_REPLACEABLE | _USED_BY_IDS | _STEPPING | {"__init__", "render"}
+_USED_BY_IDS = by_name({"max_path_length set_task seed": _PASS})
+_STEPPING = by_name({"step reset": _PASS})
+_OF_TASKS_IN_IDS = dict.fromkeys(
+    [*_NOT_REPLACEABLE, *_USED_BY_IDS, *_STEPPING, "__init__", "render"], _PASS
+)
 
 
 class _Label:
@@ -115,27 +139,26 @@ class SawyerXYZEnv(WithPictures):
             self.metadata["render.modes"] = self.metadata["render_modes"]
             self.metadata["video.frames_per_second"] = self.metadata["render_fps"]
         self._meet_old_libraries()
-        check_not_replaced([self], NOT_REPLACEABLE, _WRAP)  # A subclass may have set some already.
+        check_not_replaced([self], _NOT_REPLACEABLE)  # A subclass may have set some already.
         self._check_not_replaced()
 
     def __init_subclass__(cls) -> None:
         if not cls.__module__.startswith(__package__):
-            check_not_replaced(cls.__mro__, NOT_REPLACEABLE, _WRAP)
+            check_not_replaced(cls.__mro__, _NOT_REPLACEABLE)
         else:
             note_as_written(cls)
 
     def _check_not_replaced(self, is_reset: bool = False) -> None:
         """The batch calls this at each step and reset, as a class can be edited at any time."""
         kinds = type(self).__mro__
-        check_not_replaced(kinds, NOT_REPLACEABLE, _WRAP)
+        check_not_replaced(kinds, _NOT_REPLACEABLE)
         if is_reset and self._task is None:
-            instead = "Pass options such as max_episode_steps to make, or wrap what it gives."
-            check_not_replaced(kinds, _USED_BY_IDS, instead)
+            check_not_replaced(kinds, _USED_BY_IDS)
             if self._is_in_vector:
-                check_not_replaced(kinds, _STEPPING, instead)
+                check_not_replaced(kinds, _STEPPING)
             for kind in (TASK_CLASSES[name] for name in self._env.task_names):
                 ours = [x for x in kind.__subclasses__() if x.__module__ == kind.__module__]
-                check_not_replaced([kind, *ours], _OF_TASKS_IN_IDS, instead)
+                check_not_replaced([kind, *ours], _OF_TASKS_IN_IDS)
 
     def reset(self, seed: int | None = None, options: dict[str, Any] | None = None) -> Any:
         """The observation and an info; for old Gym, the observation alone."""
@@ -213,7 +236,7 @@ class SawyerXYZEnv(WithPictures):
         try:
             return super().__getattr__(name)
         except AttributeError:
-            if alternative := instead_of_reading(name) or alternative_to_setting(self._env, name):
+            if alternative := _NOT_READABLE.get(name) or alternative_to_setting(self._env, name):
                 raise AttributeError(f"{name} is not available in jaxenvs. {alternative}") from None
             raise
 
@@ -226,7 +249,7 @@ class SawyerXYZEnv(WithPictures):
             name = "max_steps_in_episode"
         declared = getattr(type(self), name, None)
         is_fixed = isinstance(declared, property) and declared.fset is None
-        is_shadowed = name in NOT_REPLACEABLE and declared is not None
+        is_shadowed = name in _NOT_REPLACEABLE and declared is not None
         if is_fixed or (is_shadowed and not isinstance(declared, property)):
             alternative = alternative_to_setting(self._env, name) or STATE
             raise AttributeError(f"Setting {name} would have no effect here. {alternative}")

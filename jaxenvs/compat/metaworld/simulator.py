@@ -9,12 +9,13 @@ from jaxenvs.adapters.rows import with_rows
 from jaxenvs.adapters.spaces import checked_vector
 from jaxenvs.compat.metaworld import readings
 from jaxenvs.compat.metaworld.starts import WithStarts
-from jaxenvs.compat.metaworld.unsupported import STATE, StandIn, read_only
+from jaxenvs.compat.refusals import StandIn, read_only
 from jaxenvs.core.checks import check_choice, check_count, unknown
 from jaxenvs.metaworld import MetaWorldState
 from jaxenvs.metaworld.layout import FRAME_SIZE, GOAL
 
 FRAME_SKIP, SECONDS_PER_STEP = 5, 0.0125
+STATE = "Use get_env_state, set_env_state, _get_site_pos or _get_pos_objects."
 _ROBOT_JOINTS = (*(f"right_j{index}" for index in range(7)), "r_close", "l_close")
 _ROUNDING = 1e-6
 

@@ -3,6 +3,7 @@
 from collections.abc import Mapping, Sequence
 from typing import Any, ClassVar
 
+import gymnasium
 import numpy as np
 
 from jaxenvs.adapters.gymnasium.single import GymnasiumEnv
@@ -10,7 +11,7 @@ from jaxenvs.adapters.spaces import checked_vector
 from jaxenvs.compat.metaworld.batch import MetaWorldBatch
 from jaxenvs.compat.metaworld.goals import RESETS, Goal, SavedGoals, draw_start
 from jaxenvs.compat.metaworld.types import Task, decode_task, encode_task
-from jaxenvs.compat.metaworld.unsupported import FixedBox
+from jaxenvs.compat.refusals import read_only
 from jaxenvs.core.checks import check_choice
 from jaxenvs.metaworld import MetaWorld, Variations
 from jaxenvs.metaworld.stage import Stage
@@ -22,6 +23,19 @@ NO_TASK = (
     " reset, set _freeze_rand_vec = False and _set_task_called = True."
 )
 TASK_CLASSES: dict[str, Any] = {}  # sawyer_xyz_env.py fills it
+
+
+class FixedBox(gymnasium.spaces.Box):
+    """A space whose bounds can be neither edited nor replaced."""
+
+    def __init__(self, low: Any, high: Any) -> None:
+        box = gymnasium.spaces.Box(np.array(low), np.array(high), dtype=np.float64)
+        vars(self).update(vars(box), low=read_only(low), high=read_only(high))
+
+    def __setattr__(self, name: str, value: Any) -> None:
+        if name in ("low", "high"):
+            raise AttributeError(f"Setting {name} would have no effect here. Set _last_rand_vec.")
+        super().__setattr__(name, value)
 
 
 class WithStarts(GymnasiumEnv):

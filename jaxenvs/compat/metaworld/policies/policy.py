@@ -9,14 +9,14 @@ import jax
 import numpy as np
 
 from jaxenvs.compat.metaworld.policies.hidden_goal import goal_guess
-from jaxenvs.compat.metaworld.unsupported import check_not_replaced
+from jaxenvs.compat.refusals import by_name, check_not_replaced
 from jaxenvs.core.machine.forks import check_not_forked
 from jaxenvs.metaworld.layout import OBSERVATION_SIZE
 from jaxenvs.metaworld.motions import Observation
 from jaxenvs.metaworld.tasks import built_in_tasks
 
 Parser = Callable[[np.ndarray], dict[str, Any]]
-_ORIGINALS_PARTS = frozenset({"_parse_obs", "_desired_pos", "_grab_effort"})
+_ORIGINALS_PARTS = by_name({"_parse_obs _desired_pos _grab_effort": "Override get_action."})
 
 
 class Policy:
@@ -33,7 +33,7 @@ class Expert(Policy):
 
     def get_action(self, obs: np.ndarray) -> np.ndarray:
         check_not_forked()
-        check_not_replaced((self, *type(self).__mro__), _ORIGINALS_PARTS, "Override get_action.")
+        check_not_replaced((self, *type(self).__mro__), _ORIGINALS_PARTS)
         obs = np.asarray(obs, np.float32)
         if obs.shape != (OBSERVATION_SIZE,):
             raise ValueError(

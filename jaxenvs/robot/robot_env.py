@@ -326,11 +326,11 @@ class RobotEnv(Placing, Renderable, Env, ABC):
         return Transition(state, outcome, diverged, report)
 
     def _steer(self, state: Any, action: jax.Array) -> Steering:
-        if state.target is None:
-            return Steering(action)
         gain = jnp.float32((state.factors or {}).get("arm", {}).get("gain", 1))
-        steer = Bound(self._control.steer, ())
-        return self._in_kernel(steer, state.target, state.physics.qpos, action, gain)
+        steer, operands = self._control.steer, (state.target, state.physics.qpos, action, gain)
+        if state.target is None:  # There is then no arithmetic to make a kernel of.
+            return steer(*operands)
+        return self._in_kernel(Bound(steer, ()), *operands)
 
     def _restart(self, key: jax.Array, state: Any, params: Any, ended: Any) -> tuple[Any, Any]:
         is_drawn, draw = ended & ~state.pinned, without_programs(self).draw_episode

@@ -3,12 +3,12 @@
 from collections.abc import Sequence
 from typing import Any
 
-import jax
 import jax.numpy as jnp
 import mujoco
 import numpy as np
 
 from jaxenvs.physics.interface import WELD, Scene
+from jaxenvs.physics.scene.kinematics import subtrees
 
 _ACTUATOR_FIELDS = ("actuator_gainprm", "actuator_biasprm")
 
@@ -39,7 +39,7 @@ def scaled_fields(scene: Scene, factors: Sequence[Any]) -> dict[str, Any]:
     friction = factor("friction", np.arange(model.npair))
     fields = {
         "body_mass": model.body_mass * mass,
-        "body_subtreemass": (_subtrees(model) * (model.body_mass * mass)[..., None, :]).sum(-1),
+        "body_subtreemass": (subtrees(model) * (model.body_mass * mass)[..., None, :]).sum(-1),
         "body_inertia": model.body_inertia * moment[..., None],
         "body_invweight0": model.body_invweight0 / of_body,
         "dof_invweight0": model.dof_invweight0 / of_dof,
@@ -68,19 +68,7 @@ def scaled_fields(scene: Scene, factors: Sequence[Any]) -> dict[str, Any]:
     return fields
 
 
-def _subtrees(model: mujoco.MjModel) -> np.ndarray:
-    """Whether the second body is the first or a descendant of it."""
-    within = np.eye(model.nbody, dtype=bool)
-    for body in range(1, model.nbody):
-        within[:, body] |= within[:, model.body_parentid[body]]
-    return within
-
-
 def with_shapes_of(model: Any, fields: dict[str, Any]) -> dict[str, Any]:
-    """Those of one world's fields that an MJX model traces. The rest only cull distant pairs."""
-    traced = {name: getattr(model, name) for name in fields}
-    return {
-        name: jnp.reshape(fields[name], own.shape).astype(own.dtype)
-        for name, own in traced.items()
-        if isinstance(own, jax.Array)
-    }
+    """One world's fields, in the shapes and types that they have in an MJX model."""
+    own = {name: getattr(model, name) for name in fields}
+    return {name: jnp.reshape(fields[name], x.shape).astype(x.dtype) for name, x in own.items()}

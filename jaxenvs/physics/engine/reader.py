@@ -2,18 +2,20 @@
 
 import itertools
 from collections.abc import Sequence
+from functools import partial
 from typing import Any
 
 import jax
 import mujoco
 import numpy as np
 
+from jaxenvs.physics.engine.classes import class_of, classes_in
 from jaxenvs.physics.engine.collision.colliders import COLLIDERS, collider_for, kind_of
 from jaxenvs.physics.engine.collision.shapes import PLANE_HALF_SIZE
+from jaxenvs.physics.engine.couplings import carriers_of, coupling_of, couplings_in
 from jaxenvs.physics.engine.hull_tables import bounding_box, mesh_vertices, tabulate_hulls
 from jaxenvs.physics.engine.model import (
     Actuators,
-    Classes,
     Couplings,
     Dimensions,
     Geoms,
@@ -73,11 +75,11 @@ def _layout(scenes: Sequence[Scene]) -> Dimensions:
         mocaps=max(m.nmocap for m in models),
         actuators=max(m.nu for m in models),
         geoms=max(len(_paired_geoms(m)) for m in models),
-        couplings=max(1, *(len(_couplings(scene)) for scene in scenes)),
+        couplings=max(1, *(len(couplings_in(scene)) for scene in scenes)),
         touches=max(len(scene.touch_pairs) for scene in scenes),
         forces=max(len(scene.felt) for scene in scenes),
         factors=len(scenes[0].scalings),
-        classes=Classes(*(_classes(scenes, kind) for kind in Classes._fields)),
+        classes=classes_in(scenes),
         depth=max(_depth(m) for m in models),
         damped=_damped_blocks(models),
         pairs=tuple(pairs.max(0).tolist()),
@@ -93,22 +95,6 @@ def _layout(scenes: Sequence[Scene]) -> Dimensions:
 def _frictionloss(model: mujoco.MjModel) -> np.ndarray:
     is_off = model.opt.disableflags & mujoco.mjtDisableBit.mjDSBL_FRICTIONLOSS
     return model.dof_frictionloss * (not is_off)
-
-
-def _factors_on(scene: Scene, kind: str, member: int) -> tuple[int, ...]:
-    scalings = enumerate(scene.every_scaling)
-    return tuple(i for i, x in scalings if x.kind == kind and member in x.members)
-
-
-def _classes(scenes: Sequence[Scene], kind: str) -> tuple[tuple[int, ...], ...]:
-    found = {
-        _factors_on(scene, kind, member)
-        for scene in scenes
-        for scaling in scene.every_scaling
-        if scaling.kind == kind
-        for member in scaling.members
-    }
-    return (), *sorted(found)
 
 
 def _damped_blocks(models: Sequence[mujoco.MjModel]) -> tuple[tuple[int, int], ...]:
@@ -133,29 +119,6 @@ def _colliders(model: mujoco.MjModel) -> np.ndarray:
     """Which collider takes each pair."""
     types = model.geom_type[np.stack([model.pair_geom1, model.pair_geom2], 1)]
     return np.array([collider_for(model, pair) for pair in types], int)
-
-
-def _carriers(model: mujoco.MjModel, geoms: np.ndarray) -> np.ndarray:
-    """Each geom's carrier: the last dof that moves it, or -1."""
-    last_dof = np.full(model.nbody, -1)
-    for body in range(1, model.nbody):
-        own = model.body_dofadr[body] + model.body_dofnum[body] - 1
-        last_dof[body] = own if model.body_dofnum[body] else last_dof[model.body_parentid[body]]
-    return last_dof[model.geom_bodyid[geoms]]
-
-
-def _coupling_of(scene: Scene, geoms: np.ndarray) -> list[tuple[int, ...]]:
-    """For each pair of geoms: their carriers in rising order, and its row of `Couplings.felt`."""
-    carriers = _carriers(scene.model, geoms)
-    geoms = np.where(carriers[0] > carriers[1], geoms[::-1], geoms)
-    is_felt = [np.isin(geoms, own).astype(int) for own in scene.felt]
-    rows = np.vstack([np.sort(carriers, 0), *(first - second for first, second in is_felt)])
-    return list(map(tuple, rows.T.tolist()))
-
-
-def _couplings(scene: Scene) -> list[tuple[int, ...]]:
-    model = scene.model
-    return sorted(set(_coupling_of(scene, np.stack([model.pair_geom1, model.pair_geom2]))))
 
 
 def _depth(model: mujoco.MjModel) -> int:
@@ -185,6 +148,7 @@ class _Reader:
     def __init__(self, scene: Scene, layout: Dimensions, meshes: list[bytes]) -> None:
         self.scene, self.model, self.layout, self.meshes = scene, scene.model, layout, meshes
         model, dofs = scene.model, layout.dofs
+        self._class_of = partial(class_of, scene, layout.classes)
         self.mass_class = self._class_of("mass", range(model.nbody))
         root = dofs + layout.mocaps
         self.parent = np.full(root + 1, root)
@@ -223,10 +187,6 @@ class _Reader:
         geoms, materials = self._contacts()
         smooth = self._tree(), self._joints(), self._actuators(), self._weld()
         return Tables(*smooth, geoms, self._couplings(), self._members()), materials
-
-    def _class_of(self, kind: str, members: Any) -> np.ndarray:
-        classes = getattr(self.layout.classes, kind)
-        return np.array([classes.index(_factors_on(self.scene, kind, x)) for x in members], int)
 
     def _members(self) -> Members:
         model, layout = self.model, self.layout
@@ -377,7 +337,7 @@ class _Reader:
     def _couplings(self) -> Couplings:
         count = self.layout.couplings
         # As an index, the carrier -1 is the last node, which is the root.
-        rows = np.array(_couplings(self.scene), int).reshape(-1, 2 + len(self.scene.felt)).T
+        rows = np.array(couplings_in(self.scene), int).reshape(-1, 2 + len(self.scene.felt)).T
         (first, second), felt = rows[:2], _pad(rows[2:].T.astype(float), self.layout.forces).T
         # Anchor on the loose object: a long lever's rounding errors would swamp its small inertia.
         is_loose = (first >= 0) & np.isin(self.model.dof_jntid[first], self.free)
@@ -432,8 +392,8 @@ class _Reader:
         for row, pairs in enumerate(scene.touch_pairs):
             watched[row, list(pairs)] = 1
         inverse_weight = self._split_weight(model.body_invweight0[bodies, 0], bodies).sum(1)
-        carriers, couplings = _carriers(model, pair), _couplings(scene)
-        coupling = [couplings.index(each) for each in _coupling_of(scene, pair)]
+        carriers, couplings = carriers_of(model, pair), couplings_in(scene)
+        coupling = [couplings.index(each) for each in coupling_of(scene, pair)]
         hulls = {geom: self.meshes.index(x.tobytes()) for geom, x in _meshes(model).items()}
         hull = np.array([hulls.get(geom, 0) for geom in geoms], int)
         return Geoms(

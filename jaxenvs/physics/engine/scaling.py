@@ -1,7 +1,4 @@
-"""Applies a world's factors to the tables of its scene.
-
-The bodies, pairs or dofs that the same factors multiply form a *class*. Class 0 has none.
-"""
+"""Applies a world's factors to the tables of its scene, by their `classes`."""
 
 import functools
 import operator

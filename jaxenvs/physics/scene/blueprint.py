@@ -109,7 +109,8 @@ class Blueprint:
         return Scene(
             model=model,
             substeps=self.substeps,
-            object_bodies=tuple(b for b in bodies if model.body_mass[b] > 0),
+            # With the massless ones, whose contacts are as soft as the mass that they are on says.
+            object_bodies=tuple(b for b in bodies if model.body_treeid[b] >= 0),
             object_pairs=tuple(np.flatnonzero(np.isin(pair_bodies, bodies).any(0)).tolist()),
             touch_pairs=tuple(tuple(pair_id(*pair) for pair in group) for group in watched),
             max_pairs=min(self.max_pairs, model.npair),

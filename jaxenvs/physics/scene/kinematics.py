@@ -227,3 +227,11 @@ def _check_length(name: str, array: Array, least: int) -> None:
     """JAX would take an index past the end for the last one."""
     if len(array) < least:
         raise ValueError(f"{name} has {len(array)} entries, and this pose needs {least}.")
+
+
+def subtrees(model: mujoco.MjModel) -> np.ndarray:
+    """Whether the second body is the first or a descendant of it."""
+    within = np.eye(model.nbody, dtype=bool)
+    for body in range(1, model.nbody):
+        within[:, body] |= within[:, model.body_parentid[body]]
+    return within

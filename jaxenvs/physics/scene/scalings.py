@@ -7,7 +7,8 @@ import mujoco
 import numpy as np
 
 from jaxenvs.physics.interface import WELD, Scaling, Scene
-from jaxenvs.physics.scene.kinematics import Frames
+from jaxenvs.physics.rotations import quat_to_matrix
+from jaxenvs.physics.scene.kinematics import Frames, subtrees
 
 _GEOM, _FREE = mujoco.mjtGeom, mujoco.mjtJoint.mjJNT_FREE
 
@@ -19,11 +20,11 @@ def scalings_in(scene: Scene, arm_joints: int) -> dict[str, Scaling]:
     """
     model, found = scene.model, {}
     pair_bodies = model.geom_bodyid[np.stack([model.pair_geom1, model.pair_geom2])]
-    for body in range(1, model.nbody):
-        name, own = model.body(body).name, _with_descendants(model, body)
-        if np.isin(own, scene.object_bodies).any():
-            # With the massless ones, whose contacts are as soft as the mass that they are on says.
-            found[f"{name}.mass"] = Scaling.of("mass", own)
+    for body, is_own in enumerate(subtrees(model)[1:], 1):
+        name, own = model.body(body).name, np.flatnonzero(is_own)
+        moving = own[np.isin(own, scene.object_bodies)]
+        if model.body_mass[moving].any():
+            found[f"{name}.mass"] = Scaling.of("mass", moving)
         pairs = np.isin(pair_bodies, own).any(0) & (model.pair_dim > 1)
         found[f"{name}.friction"] = Scaling.of("friction", np.flatnonzero(pairs))
         if _can_grow(model, body, own):
@@ -35,13 +36,6 @@ def scalings_in(scene: Scene, arm_joints: int) -> dict[str, Scaling]:
     servos = np.flatnonzero(model.actuator_trnid[:, 0] < arm_joints)
     found["arm.gain"] = Scaling.of("gain", servos if len(servos) else [WELD])
     return {name: scaling for name, scaling in found.items() if scaling.members}
-
-
-def _with_descendants(model: mujoco.MjModel, body: int) -> np.ndarray:
-    own = [body]
-    for other in range(body + 1, model.nbody):  # A parent comes before its children.
-        own += [other] * (model.body_parentid[other] in own)
-    return np.array(own)
 
 
 def _can_grow(model: mujoco.MjModel, body: int, own: np.ndarray) -> bool:
@@ -60,9 +54,7 @@ def depth_below(model: mujoco.MjModel, name: str, quat: Any) -> Any:
     depths = []
     for geom in map(model.geom, np.flatnonzero(model.body_rootid[model.geom_bodyid] == root)):
         pos, rotation = frames.body_pose(int(geom.bodyid[0]))
-        turned = np.empty(9)
-        mujoco.mju_quat2Mat(turned, geom.quat)
-        up = (rotation[2][:, None] * turned.reshape(3, 3)).sum(0)  # in the geom's frame
+        up = (rotation[2][:, None] * quat_to_matrix(geom.quat)).sum(0)  # in the geom's frame
         (radius, length, _), along = geom.size, jnp.abs(up[2])
         reach = {
             _GEOM.mjGEOM_BOX: (jnp.abs(up) * geom.size).sum(),

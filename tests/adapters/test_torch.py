@@ -73,7 +73,9 @@ def test_no_tensor_is_copied(monkeypatch):
     }
 
 
-@pytest.mark.parametrize("env_id", ["MetaWorld/reach-v3", "GoRight-v0"])
+@pytest.mark.parametrize(
+    "env_id", [pytest.param("MetaWorld/reach-v3", marks=pytest.mark.slow), "GoRight-v0"]
+)
 def test_tensors_may_be_kept_or_written_to(env_id):
     def play(scribble):
         envs = adapters.TorchVectorEnv(env_id, 4, action_delay=1, frame_stack=2, **SHORT)

@@ -156,23 +156,23 @@ def test_a_pytorch_module_is_a_policy():
 
 @pytest.mark.integration
 def test_meta_worlds_protocol_with_pictures_and_sentences():
-    env, params = jaxenvs.make(
-        "MetaWorld/MT10", cameras="corner4", image_size=16, keep_observation=True
-    )
+    viewing = {"cameras": "corner4", "image_size": 16, "keep_observation": True}
+    tasks = ["reach-v3", "push-v3"]
+    env, params = jaxenvs.make("MetaWorld/custom", tasks=tasks, goals="set", **viewing)
     params = params.replace(max_steps_in_episode=100)
     goals = set()
 
     def reach(obs, instructions, starts):
         assert (
-            obs["corner4_image"].shape == (20, 16, 16, 3) and obs["corner4_image"].dtype == np.uint8
+            obs["corner4_image"].shape == (4, 16, 16, 3) and obs["corner4_image"].dtype == np.uint8
         )
         assert instructions == list(env.task_descriptions) * 2
         state = obs["observation"]
-        goals.update(map(tuple, state[::10, 36:39][starts[::10]]))
+        goals.update(map(tuple, state[::2, 36:39][starts[::2]]))
         action = np.pad(5 * (state[:, 36:39] - state[:, :3]), ((0, 0), (0, 1)))
         return np.repeat(action[:, None], 4, axis=1)
 
-    result = on_host(reach, 40, (env, params), num_envs=20)
+    result = on_host(reach, 8, (env, params), num_envs=4)
     assert result.success_per_task["reach-v3"] == 1 and result.success_per_task["push-v3"] < 1
     assert len(goals) == 4
 

@@ -63,7 +63,9 @@ def sentences(config):
     return {name: env.call("task_description")[0] for name, env in envs.items()}
 
 
-@pytest.mark.parametrize("kind", ["cameras", "observed pictures"])
+@pytest.mark.parametrize(
+    "kind", ["cameras", pytest.param("observed pictures", marks=pytest.mark.slow)]
+)
 def test_every_frame_of_an_episode_is_given_again(kind, mix, tmp_path, monkeypatch):
     folder = mix if kind == "cameras" else record(tmp_path / "demos", **OBSERVED_PICTURES)
     dataset = LeRobotDataset("local/demos", root=folder)
@@ -130,6 +132,7 @@ def test_a_mistake_is_refused_as_the_flags_are_read(mix, flags, message):
         DatasetConfig(**{"dataset": mix} | flags)
 
 
+@pytest.mark.slow
 def test_options_cannot_change_the_shape_of_an_input(tmp_path):
     folder = record(tmp_path / "demos", **OBSERVED_PICTURES)
     with pytest.raises(ValueError, match=r"images.side with the shape \(16, 24, 3\).*\(8, 8, 3\)"):

@@ -78,6 +78,7 @@ def test_fetch_is_judged_at_its_last_step(fetch, caplog):
     assert "cut short" in caplog.text
 
 
+@pytest.mark.slow
 def test_an_episode_depends_on_its_seed_alone_even_in_a_worker(fetch):
     def goals(seeds, **flags):
         config = DatasetConfig(dataset=fetch, **flags)
@@ -104,6 +105,7 @@ def test_a_rule_for_collecting_is_warned_of_and_can_be_lifted(mix, caplog):
     assert "params.max_steps_in_episode=110" in caplog.text
 
 
+@pytest.mark.slow
 def test_tasks_are_chosen_by_name_and_keep_their_one_hot(tmp_path):
     folder = record(tmp_path / "demos", "MetaWorld/custom", 2, options=MIX | {"use_one_hot": True})
     assert list(make_env(DatasetConfig(dataset=folder))) == TASKS[:2]  # which have episodes

@@ -67,6 +67,24 @@ def test_an_imported_cylinder_rolls(backend, tmp_path):
     np.testing.assert_allclose(ended, (0.3 + 0.2, 0.6, 0.02), atol=0.005)
 
 
+@pytest.mark.slow
+def test_a_cylinder_that_slides_on_its_cap_has_a_gradient():
+    task = with_body(Cylinder(0.04, (0, 0, -0.02), (0, 0, 0.02)), inertia=(5e-5, 5e-5, 8e-5))
+    env, params = jaxenvs.make("MetaWorld/custom", tasks=[task])
+    start = env.reset(KEY, params)[1]
+
+    @jax.jit
+    def reached(speed):
+        state = start.replace(
+            physics=start.physics.replace(qvel=start.physics.qvel.at[9].set(speed))
+        )
+        return env.step_env(KEY, state, np.zeros(4), params)[1].physics.qpos[9]
+
+    difference = float(reached(0.051) - reached(0.049)) / 0.002
+    assert difference > 1e-3
+    np.testing.assert_allclose(jax.grad(reached)(0.05), difference, rtol=0.05)
+
+
 @pytest.mark.parametrize("backend", BACKENDS)
 def test_what_leaves_the_table_lands_on_the_floor(backend):
     ended = after_a_shove(with_body(CUBE), backend, (1.5, 0, 2.5, 0, 0, 0), steps=120)

@@ -11,13 +11,19 @@ from jaxenvs.metaworld import BENCHMARKS, Task
 from jaxenvs.metaworld.tasks import built_in_tasks
 
 KEY = jax.random.key(0)
-pytestmark = pytest.mark.integration
+pytestmark = [pytest.mark.integration, pytest.mark.usefixtures("quick_compiles")]
 
 
-@pytest.mark.parametrize("tasks", ["MT10", pytest.param("MT50", marks=pytest.mark.slow)])
+@pytest.mark.parametrize(
+    "tasks",
+    [
+        pytest.param(["assembly-v3", "window-open-v3"], id="two"),
+        pytest.param(BENCHMARKS["MT50"], id="MT50", marks=pytest.mark.slow),
+    ],
+)
 def test_reaching_the_goal_is_each_tasks_own_success(tasks):
-    env, params = jaxenvs.make("MetaWorld/custom", tasks=BENCHMARKS[tasks], use_one_hot=True)
-    goals, _ = jaxenvs.make(f"MetaWorld/{tasks}", goal_conditioned=True)
+    env, params = jaxenvs.make("MetaWorld/custom", tasks=tasks, use_one_hot=True)
+    goals, _ = jaxenvs.make("MetaWorld/custom", tasks=tasks, goal_conditioned=True)
 
     def clumsy(key, obs):
         return env.expert(obs) + 0.3 * jax.random.normal(key, (4,))

@@ -77,7 +77,7 @@ def test_a_mix_with_and_without_meshes_agrees_with_mujocos_rays():
         assert (names == "b0").sum() > 50
 
 
-@pytest.mark.integration
+@pytest.mark.slow
 def test_a_mesh_has_the_light_and_the_shadow_of_the_box_that_it_copies():
     corners = meshes.asset("brick", meshes.brick() * 10)
     pictures = []

@@ -1,5 +1,7 @@
 """`control="pose"` and `control="joints"`, on both robots."""
 
+from functools import partial
+
 import gymnasium
 import jax
 import jax.numpy as jnp
@@ -12,8 +14,8 @@ from jaxenvs import adapters
 
 KEY = jax.random.key(0)
 SAWYER, FETCH = "MetaWorld/pick-place-v3", "FetchPickAndPlace-v4"
-robots = pytest.mark.parametrize("env_id", [SAWYER, FETCH])
-pytestmark = pytest.mark.integration
+slow = partial(pytest.param, marks=pytest.mark.slow)
+pytestmark = [pytest.mark.integration, pytest.mark.usefixtures("quick_compiles")]
 
 
 def after(env, params, *stretches):
@@ -34,7 +36,8 @@ def flat(obs):
     return obs["observation"] if isinstance(obs, dict) else obs
 
 
-@robots
+@pytest.mark.slow
+@pytest.mark.parametrize("env_id", [SAWYER, FETCH])
 def test_pose_without_turns_is_position(env_id):
     def play(control):
         env, params = jaxenvs.make(env_id, control=control, backend="native")
@@ -46,9 +49,9 @@ def test_pose_without_turns_is_position(env_id):
     np.testing.assert_allclose(posed.reward, plain.reward, atol=1e-2)
 
 
-@pytest.mark.parametrize(("env_id", "per_action"), [(SAWYER, 0.05), (FETCH, 0.15)])
+@pytest.mark.parametrize(("env_id", "per_action"), [slow(SAWYER, 0.05), (FETCH, 0.15)])
 def test_a_turn_is_about_the_global_axes_and_is_held(env_id, per_action):
-    env, params = jaxenvs.make(env_id, control="pose", backend="native")
+    env, params = jaxenvs.make(env_id, control="pose")
     still, size = (np.zeros(7), 60), 0.4 / (10 * per_action)
     down = turn_of(env, after(env, params, still))
     for axis in np.eye(3):
@@ -59,9 +62,9 @@ def test_a_turn_is_about_the_global_axes_and_is_held(env_id, per_action):
     np.testing.assert_allclose(quat, env.locate(state, "hand")[3:], atol=1e-6)
 
 
-@pytest.mark.parametrize(("env_id", "per_action"), [(SAWYER, 0.03), (FETCH, 0.08)])
+@pytest.mark.parametrize(("env_id", "per_action"), [(SAWYER, 0.03), slow(FETCH, 0.08)])
 def test_each_joint_goes_where_it_is_sent_and_the_others_stay(env_id, per_action):
-    env, params = jaxenvs.make(env_id, control="joints", backend="native")
+    env, params = jaxenvs.make(env_id, control="joints")
     start = env.locate(env.reset(KEY, params)[1], "joints")
     for joint in np.eye(7):
         state = after(env, params, (np.r_[-0.2 * joint, 0], 10), (np.zeros(8), 60))
@@ -74,8 +77,10 @@ def test_each_joint_goes_where_it_is_sent_and_the_others_stay(env_id, per_action
     assert env.proprioception(state).shape == (env.proprioception_size,)
 
 
-@robots
-@pytest.mark.parametrize("control", ["pose", "joints"])
+@pytest.mark.parametrize(
+    ("env_id", "control"),
+    [(SAWYER, "pose"), (FETCH, "joints"), slow(SAWYER, "joints"), slow(FETCH, "pose")],
+)
 def test_experts_solve_the_task_and_rough_play_is_sound(env_id, control):
     env, params = jaxenvs.make(env_id, control=control)
 
@@ -95,18 +100,15 @@ def test_experts_solve_the_task_and_rough_play_is_sound(env_id, control):
     assert jax.vmap(env.observation_space(params).contains)(run.end[0]).all()
 
 
-@pytest.mark.parametrize("control", ["pose", "joints"])
 @pytest.mark.parametrize(
     "backend",
-    [
-        {},
-        pytest.param({"fused": False}, marks=pytest.mark.slow),
-        pytest.param({"backend": "mjx", "tuned": False}, marks=pytest.mark.slow),
-        pytest.param({"backend": "warp"}, marks=pytest.mark.slow),
-    ],
+    [{}, *map(slow, [{"fused": False}, {"backend": "mjx", "tuned": False}, {"backend": "warp"}])],
     ids=str,
 )
-@robots
+@pytest.mark.parametrize(
+    ("env_id", "control"),
+    [(SAWYER, "joints"), (FETCH, "pose"), slow(SAWYER, "pose"), slow(FETCH, "joints")],
+)
 def test_backends_agree_with_the_c_engine(env_id, control, backend):
     def hand(**options):
         env, params = jaxenvs.make(env_id, control=control, **options)
@@ -136,8 +138,8 @@ def test_an_action_has_a_gradient(control):
     np.testing.assert_allclose(jax.grad(tilt)(zeros), differences, atol=1e-3)
 
 
-def test_adapters_take_the_option():
-    env = gymnasium.make("jaxenvs/pick-place-v3", control="joints", backend="native")
+def test_gymnasium_takes_the_option():
+    env = gymnasium.make("jaxenvs/pick-place-v3", control="joints")
     env.reset(seed=0)
     action = np.full(8, 0.5, np.float32)
     saved = env.unwrapped.get_state()
@@ -145,6 +147,10 @@ def test_adapters_take_the_option():
     assert env.action_space.shape == (8,) and obs.shape == (57,) and obs in env.observation_space
     env.unwrapped.set_state(saved)
     np.testing.assert_array_equal(env.step(action)[0], obs)
+
+
+@pytest.mark.slow
+def test_so_do_the_vector_adapters():
     envs = gymnasium.make_vec(FETCH, 2, control="pose", backend="native")
     envs.reset(seed=0)
     assert envs.step(envs.action_space.sample())[0]["observation"].shape == (2, 29)

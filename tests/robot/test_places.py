@@ -9,7 +9,7 @@ from jaxenvs.physics import turn
 from jaxenvs.physics.rotations import quat_multiply
 
 KEY = jax.random.key(0)
-pytestmark = pytest.mark.integration
+pytestmark = [pytest.mark.integration, pytest.mark.usefixtures("quick_compiles")]
 
 
 def started(env_id, **options):
@@ -38,9 +38,16 @@ def test_the_expert_pushes_a_moved_puck_to_a_moved_goal_under_jit():
     assert not run.end[1].goal_shift.any()  # The next episode has its own goal.
 
 
-@pytest.mark.parametrize("control", ["position", "pose", "joints"])
 @pytest.mark.parametrize(
-    ("env_id", "spot"), [("MetaWorld/reach-v3", (0.3, 0.7, 0.3)), ("FetchPush-v4", (1.2, 0.9, 0.6))]
+    ("env_id", "spot", "control"),
+    [
+        pytest.param(env_id, spot, control, marks=[pytest.mark.slow] * (control != quick))
+        for env_id, spot, quick in [
+            ("MetaWorld/reach-v3", (0.3, 0.7, 0.3), "joints"),
+            ("FetchPush-v4", (1.2, 0.9, 0.6), "pose"),
+        ]
+        for control in ("position", "pose", "joints")
+    ],
 )
 def test_a_placed_hand_stays(env_id, spot, control):
     env, params, state = started(env_id, control=control)
@@ -59,14 +66,17 @@ def test_a_hand_out_of_reach_diverges():
     assert env.step(KEY, state, np.zeros(4), params)[-1]["diverged"]
 
 
-def test_fixtures_and_joints_move_and_wrappers_draw_the_new_goal():
-    env, params, state = started("MetaWorld/drawer-open-v3")
+def test_fixtures_and_joints_move():
+    env, _, state = started("MetaWorld/drawer-open-v3")
     names = env._stages[0].places.names
     fixture, joint = names[0], names[-1]
     spot = env.locate(state, fixture) + np.r_[0.1, 0, 0]
     moved = env.get_obs(env.place(state, {fixture: spot, joint: -0.05}))
     np.testing.assert_allclose((moved - env.get_obs(state))[4:7], [0.1, -0.05, 0], atol=1e-5)
 
+
+@pytest.mark.slow
+def test_wrappers_draw_the_new_goal():
     viewing = {"cameras": "corner4", "image_size": 32, "goal_image": True, "frame_stack": 2}
     env, params, state = started("MetaWorld/push-v3", **viewing)
     before = env.step(KEY, state, np.zeros(4), params)[0]

@@ -28,12 +28,12 @@ EDITS = {
 }
 BACKENDS = [
     {},
-    {"backend": "native"},
+    pytest.param({"backend": "native"}, marks=pytest.mark.slow),
     pytest.param({"fused": False}, marks=pytest.mark.slow),
     pytest.param({"backend": "mjx", "tuned": False}, marks=pytest.mark.slow),
     pytest.param({"backend": "warp"}, marks=pytest.mark.slow),
 ]
-pytestmark = pytest.mark.integration
+pytestmark = [pytest.mark.integration, pytest.mark.usefixtures("quick_compiles")]
 
 
 def bench(mass=1.0, friction=1.0, size=1.0, damping=1.0):
@@ -152,6 +152,26 @@ def test_the_scaled_fields_are_those_of_a_model_compiled_with_the_values():
         np.testing.assert_allclose(value, getattr(edited.model, name), 1e-6, 1e-12, err_msg=name)
 
 
+def test_the_objects_mass_scale_acts_on_a_massless_child_as_a_named_mass_does():
+    (scene,) = make(bench(), randomise={"block.mass": (1, 1)})[0].scenes
+    knob = scene.model.body("knob")
+    for factors in ([3.0, 1, 1], [1, 1, 3.0]):
+        scaled = scaled_fields(scene, list(np.array(factors)))["body_invweight0"][knob.id]
+        np.testing.assert_allclose(scaled, knob.invweight0 / 3)
+    assert knob.invweight0.all()
+
+
+def test_a_mass_that_no_joint_moves_is_refused():
+    class Framed(bench()):
+        def parts(self):
+            block, flap, post = super().parts()
+            frame = Body("frame", [Sphere(0.01)], inertia=Inertia(1.0, (1e-3,) * 3))
+            return [block, Body("cabinet", [frame, flap]), post]
+
+    with pytest.raises(ValueError, match=r"'frame.mass' cannot vary.*'cabinet.mass'"):
+        make(Framed, randomise={"frame.mass": (1, 2)})
+
+
 def c_readings(env, state, inputs):
     """The C engine's velocities after a step, and the contact forces of its last substep."""
     (scene,), stage = env.scenes, env._stages[0]
@@ -232,7 +252,10 @@ def test_episodes_draw_anew_from_ranges_that_can_change_with_no_compilation():
     assert masses(heavy)[0]["mass"].min() >= 5 and len(traces) == 1
 
 
-@pytest.mark.parametrize(("env_id", "name"), [(PUSH, "puck"), ("FetchPush-v4", "object0")])
+@pytest.mark.parametrize(
+    ("env_id", "name"),
+    [(PUSH, "puck"), pytest.param("FetchPush-v4", "object0", marks=pytest.mark.slow)],
+)
 def test_a_body_of_another_size_starts_at_rest_and_is_drawn_so(env_id, name):
     def seen(size):
         params = first.replace(randomise={f"{name}.size": (size, size)})
@@ -250,6 +273,7 @@ def test_a_body_of_another_size_starts_at_rest_and_is_drawn_so(env_id, name):
     assert large_area / area == pytest.approx(1.4**2, rel=0.08)
 
 
+@pytest.mark.slow
 def test_the_objects_scales_multiply_the_draws():
     env, params = jaxenvs.make(PUSH, randomise={"puck.mass": (2, 2), "puck.friction": (0.5, 0.5)})
     plain, plain_params = jaxenvs.make(PUSH)

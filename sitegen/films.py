@@ -15,11 +15,13 @@ from PIL import Image
 import jaxenvs
 from jaxenvs.metaworld import BENCHMARKS
 from jaxenvs.render import View
+from jaxenvs.render.captions import caption_of, has_captions, with_caption
 from jaxenvs.thor.config.presets import PRESETS, preset_config
 
 FILMS = Path(__file__).resolve().parents[1] / "docs" / "images" / "films"
 TRIES = 20
 LAST_FRAME_MS = 900
+READING_MS = 900
 QUALITY = 45
 
 
@@ -28,7 +30,7 @@ class Style(NamedTuple):
 
     view: dict[str, Any]  # the arguments of `env.render`
     step_ms: float  # how long a step is shown
-    most_frames: int
+    most_frames: int  # beside those in which a caption names what was acted on
     linger: int  # steps after the first success
     policy: Callable[[Any, Any, Any], Any] = lambda env, obs, state: env.expert(obs)
 
@@ -40,7 +42,8 @@ SAWYER = Style(_ROBOT | {"camera": _OVER_THE_TABLE}, 25, 18, 8)
 # Sweep ends at the table's edge, outside the others' picture.
 SWEEP = SAWYER._replace(view=_ROBOT | {"camera": _ACROSS_THE_TABLE})
 FETCH = Style(_ROBOT, 60, 32, 4)
-HOUSEHOLD = Style({"height": 144}, 200, 32, 0, lambda env, obs, state: env.expert(obs, state))
+_ROOM = {"height": 160, "look": "natural"}
+HOUSEHOLD = Style(_ROOM, 200, 4, 0, lambda env, obs, state: env.expert(obs, state))
 GORIGHT = Style({"width": 352, "height": 96}, 300, 20, 3, lambda env, obs, state: 1)
 
 
@@ -79,9 +82,8 @@ def solved_episode(env: Any, params: Any, step: Callable[..., Any], linger: int)
     raise RuntimeError(f"The expert solved none of {TRIES} episodes, with {params}.")
 
 
-def save(path: Path, frames: list[np.ndarray], frame_ms: int) -> None:
+def save(path: Path, frames: list[np.ndarray], durations: list[int]) -> None:
     first, *rest = map(Image.fromarray, frames)
-    durations = [frame_ms] * len(rest) + [LAST_FRAME_MS]
     encoding = {"quality": QUALITY, "method": 4, "minimize_size": True, "allow_mixed": True}
     unfinished = path.with_suffix(".partial")
     first.save(
@@ -101,8 +103,16 @@ def film(paths: dict[int, Path], env: Any, defaults: Any, style: Style) -> None:
         states = solved_episode(env, params, step, style.linger)
         count = min(len(states), style.most_frames)
         shown = np.linspace(0, len(states) - 1, count).round().astype(int)
-        frames = [np.asarray(draw(states[index])) for index in shown]
-        save(path, frames, round(style.step_ms * len(states) / count))
+        frame_ms = round(style.step_ms * len(states) / count)
+        if has_captions(env):
+            pairs = zip(states, [None, *states], strict=False)
+            captions = [caption_of(env, *pair, **style.view) for pair in pairs]
+            shown = np.union1d(shown, [i for i, x in enumerate(captions) if x.target]).astype(int)
+            frames = [with_caption(draw(states[index]), captions[index]) for index in shown]
+            frame_ms = READING_MS
+        else:
+            frames = [np.asarray(draw(states[index])) for index in shown]
+        save(path, frames, [frame_ms] * (len(frames) - 1) + [LAST_FRAME_MS])
         print(f"{path.name}: {len(states) - 1} steps, {path.stat().st_size:,} bytes", flush=True)
 
 

@@ -72,7 +72,7 @@ class Household(Renderable, Env):
         num_rooms: How many rooms each task has. By default 512 over the number of items in all
             the tasks, and at least 16.
         room_seed: Each seed gives other rooms.
-        look: That of its pictures: "boxes" or "natural". Films are natural whichever it is.
+        look: That of its pictures: "boxes" or "natural". Films are natural by default.
 
     Attributes:
         config: The configuration, with its defaults filled in.

@@ -199,7 +199,7 @@ def _place(mark: Mark, width: float, height: float, taken: list[_Box]) -> _Box:
     """Of the places for a label round a mark, the nearest of those that hide least."""
     box, (x, y), size = mark.box, _middle(mark.box), np.array([width, height])
     beside = [(box[2], y - height / 2), (box[0] - width, y - height / 2)]
-    rows = [row for n in range(4) for row in (box[1] - (n + 1) * height, box[3] + n * height)]
+    rows = [row for n in range(7) for row in (box[1] - (n + 1) * height, box[3] + n * height)]
     stacked = [(left, row) for row in rows for left in (x - width / 2, box[0], box[2] - width)]
     low = np.array([*stacked[:6], *beside, *stacked[6:]])
     low = low.clip(max=mark.within[2:] - size).clip(mark.within[:2])

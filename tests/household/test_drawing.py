@@ -143,6 +143,14 @@ def test_furniture_has_its_back_to_its_wall(kind):
 
 
 @integration
+def test_what_lies_in_a_counters_box_or_in_a_bowl_is_raised_until_it_shows():
+    counter = thing("CounterTop", (0, 0.95, 1), (2, 0.2, 0.6))  # with a backsplash, up to 1.05
+    bowl = thing("Bowl", (0, 0.95, 1), (0.2, 0.1, 0.2), "CounterTop")
+    world = world_of(counter, bowl, thing("Egg", (0, 0.94, 1), (0.06, 0.06, 0.06), "Bowl"))
+    assert 1.15 < parts_of(world, "Egg").offset[2, 3, 0] < 1.18
+
+
+@integration
 def test_the_fullest_room_shows_every_object():
     spots = [(x / 5 - 1.5, 0.2, z / 5 - 1.5) for x in range(16) for z in range(16)]
     bears = [thing(f"TeddyBear|{i}", at) for i, at in enumerate(spots[: MOST_SLOTS - 2])]

@@ -75,7 +75,7 @@ ShowerCurtain: box teal 0 30 0:98 !open; post glass 12:32 0 0:98 =u !open
 ShowerDoor: box chrome 0:4 0 0 swing =u; box chrome 0 0 98:100 swing; box glass 4 30 0:45 swing
   box slate 84:88 -40 45:58 swing; cracks
 ShowerGlass: box chrome 0:4 0 0 =u; box chrome 0 0 98:100; box glass 4 30 0:45; cracks
-Bathtub: box white 0 0:13 0 =v; box white 0:7 0 0 =u; box white 0 0 0:17
+Bathtub: box white 0 0:6 0 =v; box white 0:3 0 0 =u; box white 0 0 0:10
 BathtubBasin: box glass 0 0 0:10 !on; box water 0 0 0:10 on; post slate 8:14 42 0:11
 Toilet: post white 4 32:100 26:44; box white 4 0:30 40:94; box chrome 0 0:33 94:100
   post white 22 30:86 0:26; post cream 2 32:100 46:50 lift:35:48; post basin 16 40:92 40:45

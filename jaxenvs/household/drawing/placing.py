@@ -24,9 +24,13 @@ _OBLONG = (np.log(_SIZES[:, 0] / _SIZES[:, 1]) * ~kinds.BUILT_IN).astype(np.floa
 _SLIDES = PARTS.slides[:-1].max(-1)
 _HAS_DOOR = PARTS.opens[:-1, 1].any(-1)
 _SINKS = kinds.among("Sink SinkBasin")
-_DEEPEST_SINK = 0.3
+_MOST_RISE = 0.3
 # These are drawn solid, so what is in one is raised until this much of it shows.
 _SHOWN = (_SINKS + 0.7 * kinds.among("Bowl Cup Mug Pot")).astype(np.float32)
+
+# A box may take in a backsplash or cushions, so what rests in one is raised this far up it.
+_SURFACE = np.where(kinds.HANGERS | kinds.among("Floor Toilet"), 0, kinds.REST)
+_SURFACE[kinds.NUMBER["Bathtub"]] = 0.27  # above the floor of its basin
 
 
 class Places(NamedTuple):
@@ -57,6 +61,8 @@ def places(world: RoomState) -> Places:
     inside, bottom, top = world.parents[0], centre[2] - half[2], centre[2] + half[2]
     shown = world.is_a(_SHOWN, inside)
     rise = (take(top, inside) - bottom - (1 - shown) * 2 * half[2]).clip(0) * (shown > 0)
+    sunk = take(bottom + 2 * half[2] * world.is_a(_SURFACE), inside) - bottom
+    rise = jnp.maximum(rise, sunk * ((sunk < _MOST_RISE) & (inside != 0)))
     slide = front * world.is_a(_SLIDES) * 2 * own_half[1] * world.openness / 100
     shift = jnp.vstack([take(slide, inside), rise]) * world.has(PICKUPABLE)
     centre += shift + take(shift, inside)
@@ -79,12 +85,16 @@ def _sides(world: RoomState, centre: jax.Array, half: jax.Array) -> jax.Array:
     cost = 0.3 * gap.clip(0, 3) - 4 * agreement
 
     is_fixed = world.has(WHOLE) & ~world.has(PICKUPABLE)
+    # A chair faces the table that it is pushed under.
+    is_chair = world.is_a(kinds.among("Chair"))
+    is_near = jnp.where(is_chair[:, None], world.is_a(kinds.among("Desk DiningTable")), is_fixed)
+    is_near &= abs(centre[2, :, None] - centre[2]) < half[2]
     for metres in _PROBES:
-        point = middle + reach + metres * fronts
-        is_in = is_fixed & (abs(centre[2, :, None] - centre[2]) < half[2])
+        point, is_in = middle + reach + metres * fronts, is_near
         for axis in (0, 1):
             is_in &= abs(point[axis, ..., None] - centre[axis]) < half[axis]
-        cost += is_fixed * (is_in.any(-1) | ((point < low) | (point > high)).any(0)) / 2
+        is_outside = ((point < low) | (point > high)).any(0)
+        cost += is_fixed * (is_in.any(-1) * (1 - 2 * is_chair) + is_outside) / 2
     # What stands on furniture faces as that does.
     under = world.parents[0]
     is_on_furniture = (under != 0) & (take(world.kind, under) != kinds.FLOOR)
@@ -98,5 +108,5 @@ def _to_counter_top(world: RoomState, centre: jax.Array, half: jax.Array) -> jax
     is_over = (abs(centre[:2, :, None] - centre[:2, None]) < half[:2, None]).all(0)
     covers = world.is_a(kinds.among("CounterTop Sink")) & (world.kind != world.kind[:, None])
     depth = top - top[:, None] + 0.004 * (1 + world.is_a(kinds.BASINS))[:, None]
-    is_sunk = is_over & covers & (depth < _DEEPEST_SINK) & world.is_a(_SINKS)[:, None]
+    is_sunk = is_over & covers & (depth < _MOST_RISE) & world.is_a(_SINKS)[:, None]
     return (depth * is_sunk).max(1).clip(0)

@@ -11,7 +11,7 @@ toast c98434  burnt 5c3012  yolk f8b020  raw d9d8bc
 """
 # These give their own light.
 GLOWS = (
-    "lamp fff3a8  flame ff7a1a  ember ff3818  led 50f070  sky b4dcfa  screen 58b8ff  lawn 78d868"
+    "lamp ffe460  flame ff7a1a  ember ff3818  led 50f070  sky b4dcfa  screen 58b8ff  lawn 78d868"
 )
 
 # A line has a type, or several, and its parts, of which a crowded room loses the last first. A

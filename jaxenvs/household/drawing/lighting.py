@@ -22,7 +22,7 @@ _CEILING, _OUTSIDE = pack_colour((0.93, 0.93, 0.91)), pack_colour((0.16, 0.17, 0
 _GREY = 200  # low enough that the ray caster's brightest light does not clip it
 _AMBIENT, _OUTLINE = 0.42, 0.6
 _DUSK = (0.58, 0.6, 0.72)  # what is left of red, green and blue once the lights are off
-_WARMTH = (0.55, 0.38, 0.05)  # what a lamp adds to them, beside it
+_WARMTH = (0.45, 0.3, 0.0)  # what a lamp adds to them, beside it
 # The metres at which a lit one gives half of that. The nearest few to the camera shine.
 _REACHES = {"FloorLamp": 0.9, "DeskLamp": 0.55, "Candle": 0.22, "StoveBurner": 0.16}
 _REACH = np.array([_REACHES.get(name, 0) for name in kinds.KINDS], np.float32)

@@ -25,7 +25,7 @@ def main(seconds: float = 5, ids: Ids = None) -> Iterator[Row]:
             session.reset()
             began, cpu = time.monotonic(), time.process_time()
             while time.monotonic() - began < seconds:
-                page.tick(is_watched=True)
+                page.tick(always=True)
                 frames += 1
             took, cpu, steps = time.monotonic() - began, time.process_time() - cpu, len(world.plot)
             stepping = time.process_time()

@@ -67,7 +67,7 @@ def view(
     from jaxenvs.viewer.server import serving
 
     import_modules(imports)
-    chosen, dataset = parse_pairs(options, backend=backend), None
+    chosen = parse_pairs(options, backend=backend)
     with serving(host, port) as (server, url):
         print("Compiling.", file=sys.stderr)
         if folder is not None:
@@ -79,24 +79,30 @@ def view(
             stored |= {"states": states, "options": chosen, "seed": seed}
             dataset = GrowingDataset(out, target, format or "npz", overwrite, **stored)
             session = opening.open_recording(dataset, seed)
-        page, stops = Page(server, session, without_module(target)), []
+        _serve(Page(server, session, without_module(target)), session, url, browser)
 
-        def stop() -> None:
-            stops.append(True)
-            if len(stops) > 1:  # A policy of the user's may never return.
-                raise KeyboardInterrupt
 
+def _serve(page: Any, session: Any, url: str, browser: bool) -> None:
+    """Until a signal. Whatever ends it, the episodes that were kept are written first."""
+    stops, dataset = [], session.dataset
+
+    def stop() -> None:
+        stops.append(True)
+        if len(stops) > 1 and dataset is None:  # A policy of the user's may never return.
+            raise KeyboardInterrupt
+
+    with handling(_STOPS, stop):
         try:
-            with handling(_STOPS, stop), suppress(KeyboardInterrupt):
-                print(f"Open {url}, and press Ctrl-C here to stop.", flush=True)
-                if browser and sys.stdout.isatty():
-                    _open_in_browser(url)
-                while not stops:
-                    page.tick(is_watched=bool(server.get_clients()))
-                page.obey()  # which may be a last Keep
+            print(f"Open {url}, and press Ctrl-C here to stop.", flush=True)
+            if browser and sys.stdout.isatty():
+                _open_in_browser(url)
+            while not stops:
+                page.tick()
+            page.obey()  # which may be a last Keep
         finally:
             if dataset is not None:
-                _finish(dataset, session.can_keep)
+                dataset.close()
+                _report(dataset, session.can_keep)
 
 
 def _run_and_id(target: str, policy: str | None) -> tuple[Path | None, str | None]:
@@ -136,9 +142,7 @@ def _open_in_browser(url: str) -> None:
             found.open(url)
 
 
-def _finish(dataset: Any, has_unkept: bool) -> None:
-    with handling(_STOPS, lambda: None):  # No impatient Ctrl-C may cut the last write short.
-        dataset.close()
+def _report(dataset: Any, has_unkept: bool) -> None:
     episodes = f"{dataset.saved} episode{'s' * (dataset.saved != 1)}"
     line = f"Wrote {episodes} to {dataset.path}." if dataset.saved else "Wrote nothing."
     with suppress(OSError):  # if the terminal has gone

@@ -48,11 +48,11 @@ class Page:
         side.set_width(300)
         self.show()
 
-    def tick(self, is_watched: bool) -> None:
-        """One frame. With nobody watching, the world waits."""
+    def tick(self, always: bool = False) -> None:
+        """One frame. With nobody watching, the world waits, unless it is to move `always`."""
         deadline = time.monotonic() + _FRAME_SECONDS
         self.obey()
-        if is_watched:
+        if always or self._server.get_clients():
             self._session.catch_up(time.monotonic() + _FRAME_SECONDS)
             self.show()
         time.sleep(max(deadline - time.monotonic(), 0))

@@ -7,6 +7,7 @@ import numpy as np
 import viser
 
 _BLUE, _GREEN = "#1c7ed6", "#2f9e44"
+_SMALL_LABEL = {"labelSize": 16, "labelFont": "12px sans-serif"}
 _SHORTEST_AXIS = 50
 
 
@@ -20,7 +21,7 @@ class Plot:
                 {"label": rate, "width": 2, **on_right},
             ),
             "axes": (
-                {"size": 28, "label": along, "labelSize": 16, "labelFont": "12px sans-serif"},
+                {"size": 28, "space": 70, "label": along, **_SMALL_LABEL},
                 {"size": 48, "stroke": _BLUE},
                 {"size": 40, "side": 1, "grid": {"show": False}, **on_right},
             ),

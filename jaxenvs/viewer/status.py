@@ -5,6 +5,7 @@ from collections.abc import Iterator
 from html import escape
 
 from jaxenvs.render.captions import caption_of, in_words
+from jaxenvs.render.video import can_film
 from jaxenvs.viewer.hands import Leading
 from jaxenvs.viewer.session import BY_HAND, Session
 
@@ -31,6 +32,8 @@ def task_lines(session: Session) -> _Lines:
     yield env.task_names[task], "plain"
     if env.task_descriptions:
         yield env.task_descriptions[task], "strong"
+    if not can_film(world.inner):
+        yield "This environment has no pictures.", "plain"
 
 
 def episode_lines(session: Session) -> _Lines:

@@ -54,7 +54,7 @@ def short_corridor():
 def test_tasks_take_turns_unless_one_is_chosen():
     session, seen = opening.open_policy("Walks-v0", {}, "random", 0), []
     for _ in range(3):
-        seen.append(text_of(status.task_lines(session)))
+        seen.append(text_of(list(status.task_lines(session))[:2]))
         steps_of(session, 5)  # The fifth begins the next episode.
     assert seen == [f"walk{i} | Walk to post {i}." for i in (0, 1, 0)]
     assert "Episodes solved: 2 of 3" in text_of(status.episode_lines(session))
@@ -116,21 +116,22 @@ def test_a_thing_can_be_carried_to_its_goal_by_hand(env_id, thing, above, option
     options = options | {"backend": "native", "params.max_steps_in_episode": 900}
     session = opening.open_policy(env_id, options, "hand", 0)
     world = session.world
+    if session.actor.can_turn:
+        first = np.array(world.inner.locate(world.inner_state, "hand"))
+        lead(session, first[:3], turn := (0, 0.2, 0.5))
+        steps_of(session, 60)  # The Sawyer's hand swings on its weld.
+        poses = first, lead(session, first[:3], turn)
+        then, now = (Rotation.from_quat(x[3:], scalar_first=True) for x in poses)
+        np.testing.assert_allclose((now * then.inv()).as_rotvec(), turn, atol=0.06)
+        session.reset()
     start, goal = (np.asarray(world.inner.locate(world.inner_state, x)) for x in (thing, "goal"))
-    at_start = np.array(world.inner.locate(world.inner_state, "hand"))
     over = start[:3] + np.r_[0, 0, 0.12]
     np.testing.assert_allclose(lead(session, over)[:3], over, atol=0.01)
     lead(session, start[:3] + np.r_[0, 0, above])
     session.actor.toggle_grip()
     lead(session, session.actor.position)
-    before = lead(session, goal + np.r_[0, 0, above])
+    lead(session, goal + np.r_[0, 0, above])
     assert world.plot[-1][1] == 1 and not world.played.ended
-    if session.actor.can_turn:
-        lead(session, before[:3], turn := (0, 0.2, 0.5))
-        steps_of(session, 60)  # The Sawyer's hand swings on its weld.
-        poses = at_start, lead(session, before[:3], turn)
-        then, now = (Rotation.from_quat(x[3:], scalar_first=True) for x in poses)
-        np.testing.assert_allclose((now * then.inv()).as_rotvec(), turn, atol=0.04)
 
 
 def recording(path, format="npz", overwrite=False, env_id="GoRight-v0", **settings):

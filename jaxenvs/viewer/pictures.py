@@ -27,8 +27,9 @@ def observed_pictures(world: World) -> dict[str, np.ndarray]:
     for key, kind in world.env.picture_kinds.items():
         if not isinstance(obs, dict) or np.ndim(obs.get(key, 0)) < 3:
             continue  # It was flattened.
-        values = np.asarray(obs[key])
-        values = values.reshape(-1, *values.shape[-3:])[-1]
+        is_stacked = key in (getattr(world.env, "keys", None) or ())
+        frames = getattr(world.env, "n_frames", 1) if is_stacked else 1
+        values = np.split(np.asarray(obs[key]), frames, -1)[-1]
         if kind == "depth":
             values = 255 / (1 + values)
         elif kind == "segmentation":

@@ -16,6 +16,7 @@ from jaxenvs.train import checkpoint, train
 from jaxenvs.train.folder import claim
 from jaxenvs.viewer import opening, status
 from jaxenvs.viewer.actors import Compiled, OnHost
+from jaxenvs.viewer.pictures import observed_pictures
 from jaxenvs.viewer.session import BY_HAND, Session
 from jaxenvs.viewer.world import World
 from tests.demonstrations.support import Walk
@@ -93,6 +94,16 @@ def test_any_action_space_can_be_set_by_hand():
     hands.parts[0][0] = state.target
     session.step_once()
     assert hands.names == ["0", "1"] and session.world.plot == [(1.0, 1.0)]
+
+
+@pytest.mark.slow
+def test_the_newest_of_a_stack_of_pictures_is_shown():
+    options = {"cameras": "corner4", "image_size": 12, "frame_stack": 3, "goal_image": True}
+    session = opening.open_policy("MetaWorld/reach-v3", options | {"backend": "native"}, None, 0)
+    steps_of(session, 9)
+    shown, obs = observed_pictures(session.world), session.world.now.obs
+    assert (shown["corner4_image"][::23, ::23] == obs["corner4_image"][..., 6:]).all()
+    assert (shown["corner4_goal"][::23, ::23] == obs["corner4_goal"]).all()
 
 
 def lead(session, position, turn=(0, 0, 0)):

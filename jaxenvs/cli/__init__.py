@@ -8,7 +8,19 @@ from contextlib import suppress
 
 import typer
 
-from jaxenvs.cli import bench, collect, evaluate, listing, parity, play, thor, train, view, vqa
+from jaxenvs.cli import (
+    bench,
+    collect,
+    compare,
+    evaluate,
+    listing,
+    parity,
+    play,
+    thor,
+    train,
+    view,
+    vqa,
+)
 from jaxenvs.cli.cache import compilation_cache
 
 app = typer.Typer(
@@ -20,6 +32,7 @@ app = typer.Typer(
 app.command("list")(listing.list_ids)
 app.command("train")(train.train)
 app.command("eval")(evaluate.evaluate)
+app.command("compare")(compare.compare)
 app.command("play")(play.play)
 app.command("view")(view.view)
 app.command("bench")(bench.bench)

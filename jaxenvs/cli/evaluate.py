@@ -31,7 +31,7 @@ def evaluate(
     policy: Annotated[
         str | None,
         typer.Option(
-            metavar="MODULE:CALLABLE|expert|random|DIR",
+            metavar="MODULE:CALLABLE|expert|random|mt50|DIR",
             help="For an id. A callable, or a class of one, is as for evaluate(host=True).",
         ),
     ] = None,
@@ -58,6 +58,7 @@ def evaluate(
 
     import jaxenvs
     from jaxenvs.core.versions import versions
+    from jaxenvs.metaworld import evaluate_meta
     from jaxenvs.storage.files import atomic_writer, check_writable
     from jaxenvs.storage.formats import EVALUATION
     from jaxenvs.train.results import as_json as json_of
@@ -72,16 +73,24 @@ def evaluate(
         import_modules(imports)
         with _opened(target, policy, chosen, sample, num_envs) as subject:
             env, key = subject.env, jax.random.key(seed)
-            result = jaxenvs.evaluate(
-                *subject[:3],
-                key,
-                episodes or subject.episodes,
-                host=subject.host,
-                num_envs=num_envs,
-                films=films,
-                films_per_task=films_per_task,
-                progress=True,
-            )
+            if getattr(subject.policy, "adapts", False):
+                if episodes or num_envs or films:
+                    raise ValueError(
+                        "An RL² policy is scored by the meta-learning protocol, which takes no"
+                        " --episodes, --num-envs or --films."
+                    )
+                result: jaxenvs.Evaluation = evaluate_meta(*subject[:3], key)
+            else:
+                result = jaxenvs.evaluate(
+                    *subject[:3],
+                    key,
+                    episodes or subject.episodes,
+                    host=subject.host,
+                    num_envs=num_envs,
+                    films=films,
+                    films_per_task=films_per_task,
+                    progress=True,
+                )
     record = EVALUATION.header | result.as_dict() | subject.about
     record |= {
         "seed": seed,
@@ -104,12 +113,12 @@ def _opened(
     target: str, policy: str | None, options: dict[str, Any], sample: bool, num_envs: int | None
 ) -> Iterator[_Subject]:
     from jaxenvs.demonstrations.policies import make_player, users_policy
-    from jaxenvs.train.checkpoint import open_policy
+    from jaxenvs.train.checkpoint import open_policy, run_folder
     from jaxenvs.train.environment import THOR, closing_simulators, make_env
 
     if policy is None and without_module(target) in (*ids(), THOR) and not Path(target).is_dir():
         raise ValueError(f"{target} is an id, so it needs a --policy: see `jaxenvs eval --help`.")
-    if policy is None or Path(policy).is_dir():
+    if policy is None or run_folder(policy).is_dir():
         folder, env_id = (target, None) if policy is None else (policy, target)
         with open_policy(folder, options, env_id, deterministic=not sample) as opened:
             run, env, params, trained = opened
@@ -132,7 +141,8 @@ def _opened(
             yield _Subject(env, params, users, about, host=users is not None)
     else:
         raise ValueError(
-            f"The policy must be module:callable, expert, random or a run's folder, not {policy!r}."
+            "The policy must be module:callable, expert, random, mt50 or a run's folder, not"
+            f" {policy!r}."
         )
 
 

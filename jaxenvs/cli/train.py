@@ -105,8 +105,6 @@ def _advice(metrics: dict[str, Any]) -> str:
     """What to try after a run that ends near 0%."""
     env_id, algorithm = without_module(metrics["env_id"]), metrics["algorithm"]
     more = f"more steps (--resume --steps {3 * metrics['steps']})"
-    if env_id.startswith("GoRight"):
-        return "The prize is hard to find: try --algorithm sac --option show_prev_status_ind=true."
     if metrics["env_options"].get("cameras") and algorithm != "clone":
         return f"Pictures take far longer than states: try --algorithm clone, or {more}."
     if env_id.startswith("Fetch") and algorithm == "ppo":

@@ -178,6 +178,9 @@ def describe(result: Mapping[str, Any]) -> str:
     elif "tasks" in result:
         rows = {**result["tasks"], "mean": result}
     else:
-        return line(result)
-    width = max(map(len, rows))
-    return "\n".join(f"{name:{width}}  {line(figures)}" for name, figures in rows.items())
+        rows = {}
+    width = max(map(len, rows), default=0)
+    lines = [f"{name:{width}}  {line(figures)}" for name, figures in rows.items()] or [line(result)]
+    if rates := result.get("success_by_episode"):
+        lines.append("success by episode: " + " ".join(f"{rate:.0%}" for rate in rates))
+    return "\n".join(lines)

@@ -84,7 +84,7 @@ class Agent(NamedTuple):
             raise TypeError(f"The policy must be a function (key, obs) -> action, not {policy!r}.")
         if memory is not None and policy is None:
             raise ValueError("A `memory` needs a policy (key, obs, memory) -> (action, memory).")
-        call = _without_memory if memory is None else with_memory
+        call = _without_memory if memory is None else _with_memory
         act = None if policy is None else Partial(call, as_jit_argument(policy))
         return cls(act, memory, as_jit_argument(remember))
 
@@ -105,7 +105,7 @@ def _without_memory(policy: _Policy, key: jax.Array, obs: Any, state: Any, memor
     return policy(key, obs), None
 
 
-def with_memory(policy: _Policy, key: jax.Array, obs: Any, state: Any, memory: Any) -> Any:
+def _with_memory(policy: _Policy, key: jax.Array, obs: Any, state: Any, memory: Any) -> Any:
     result = policy(key, obs, memory)
     if not (isinstance(result, tuple) and len(result) == 2):
         raise TypeError("A policy with memory must return the pair (action, memory).")

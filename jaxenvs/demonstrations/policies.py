@@ -68,10 +68,12 @@ def _checked(env_id: str, env: Env) -> Env:
 
 
 def _trained(env_id: str, options: dict[str, Any], folder: Any, sample: bool) -> Player:
-    from jaxenvs.train.checkpoint import open_policy
+    from jaxenvs.train.checkpoint import open_policy, run_folder
 
-    if not (isinstance(folder, str | PathLike) and Path(folder).is_dir()):
-        raise ValueError(f"The policy must be expert, random or a run's folder, not {folder!r}.")
+    if not (isinstance(folder, str | PathLike) and run_folder(folder).is_dir()):
+        raise ValueError(
+            f"The policy must be expert, random, mt50 or a run's folder, not {folder!r}."
+        )
     with open_policy(folder, options, env_id, deterministic=not sample) as opened:
         run, env, params, policy = opened
         _checked(env_id, env)

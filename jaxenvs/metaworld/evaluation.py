@@ -7,6 +7,7 @@ from typing import Any, NamedTuple
 import jax
 import jax.numpy as jnp
 from gymnax.environments.environment import Environment
+from jax.tree_util import Partial
 
 from jaxenvs.core.checks import check_count
 from jaxenvs.core.environment import Env
@@ -14,12 +15,10 @@ from jaxenvs.core.episodes import episode_length, first_episode
 from jaxenvs.core.evaluation import Evaluation
 from jaxenvs.core.foreign import as_env
 from jaxenvs.core.params import check_params
-from jaxenvs.core.rollout import Agent, Trajectory, advance, as_jit_argument, begin, with_memory
+from jaxenvs.core.rollout import Agent, Trajectory, advance, as_jit_argument, begin
 from jaxenvs.core.transforms.programs import owned_jit
 from jaxenvs.evaluation.playing import evaluate as evaluate
 from jaxenvs.metaworld.variations import GOALS_PER_TASK
-
-_StatefulPolicy = Callable[[jax.Array, Any, Any], tuple[Any, Any]]
 
 
 class Step(NamedTuple):
@@ -33,53 +32,86 @@ class Step(NamedTuple):
     last: jax.Array
 
 
+class MetaEvaluation(Evaluation):
+    """An `Evaluation` of the episodes after adaptation, that knows how those before it went.
+
+    Attributes:
+        adaptation_success: Whether each of them was solved, as (tasks, goals, episodes).
+    """
+
+    adaptation_success: jax.Array
+
+    @property
+    def success_by_episode(self) -> jax.Array:
+        """The success rate of each episode in turn: those of adaptation, then of evaluation."""
+        return jnp.concatenate([self.adaptation_success, self.success], -1).mean((0, 1))
+
+    def as_dict(self) -> dict[str, Any]:
+        return super().as_dict() | {"success_by_episode": self.success_by_episode.tolist()}
+
+
 def evaluate_meta(
     env: Environment,
     params: Any,
-    policy: _StatefulPolicy,
+    policy: Callable[..., Any] | None,
     key: jax.Array,
-    agent: Any,
+    agent: Any = None,
     *,
-    explore: _StatefulPolicy | None = None,
+    memory: Any = None,
+    remember: Callable[[Any, Trajectory], Any] | None = None,
+    explore: Callable[..., Any] | None = None,
     observe: Callable[[Any, Step], Any] | None = None,
     adapt: Callable[[Any, Step], Any] | None = None,
     num_goals: int = GOALS_PER_TASK,
     adaptation_steps: int = 1,
     adaptation_episodes: int = 10,
     evaluation_episodes: int = 3,
-) -> Evaluation:
-    """Adapt a separate copy of `agent` to each goal of each task, then evaluate that copy.
+) -> MetaEvaluation:
+    """Let a separate copy of a policy adapt to each goal of each task, then evaluate that copy.
 
     Args:
-        policy: `policy(key, obs, agent)` gives the action and the next agent, in evaluation.
-        agent: A tree of all that adapts: weights, a recurrent state, a task embedding.
+        policy, memory, remember: As for `rollout`. A trained policy brings the other two.
+        agent: In place of `memory`, one that is kept when an episode ends: a tree of all that
+            adapts, such as weights or a task embedding.
         explore: Takes the place of `policy` during adaptation.
-        observe: `observe(agent, step)` gives the next agent, after every step.
+        observe: In place of `remember`: `observe(agent, step)` takes a `Step`.
         adapt: `adapt(agent, steps)` gives the next agent, after each of the `adaptation_steps`
-            rounds of `adaptation_episodes` episodes.
+            rounds of `adaptation_episodes` episodes. With none of either, nothing adapts.
         num_goals: How many of each task's 50 goals to take.
         evaluation_episodes: Each starts from the agent as adaptation left it.
     """
-    counts = (num_goals, adaptation_steps, adaptation_episodes, evaluation_episodes)
-    names = ("num_goals", "adaptation_steps", "adaptation_episodes", "evaluation_episodes")
-    for name, count in zip(names, counts, strict=True):
-        check_count(name, count)
+    check_count("num_goals", num_goals)
+    check_count("adaptation_steps", adaptation_steps, least=0)
+    check_count("adaptation_episodes", adaptation_episodes, least=0)
+    check_count("evaluation_episodes", evaluation_episodes)
     if num_goals > GOALS_PER_TASK:
         raise ValueError(
             f"Each task has {GOALS_PER_TASK} goals, so num_goals cannot be {num_goals}."
         )
-    learner = _Learner(*map(as_jit_argument, (policy, explore or policy, observe, adapt)))
+    if (agent is not None and memory is not None) or (observe and remember):
+        raise ValueError("Give `agent` or `memory`, and `observe` or `remember`, but not both.")
+    if observe is not None:
+        remember = Partial(_observing, as_jit_argument(observe))
+    actor = Agent.of(policy, memory if agent is None else agent, remember)
+    if actor.first_memory is None and (remember or adapt):
+        raise ValueError("`remember`, `observe` and `adapt` need a first `memory` or an `agent`.")
+    if agent is not None and actor.remember is None:
+        actor = actor._replace(remember=Partial(_keep))
+    explorer = actor._replace(act=Agent.of(explore or policy, actor.first_memory).act)
     env = as_env(env)
     check_params(env, params)
+    if not hasattr(params, "goal_id"):
+        raise TypeError(f"evaluate_meta needs Meta-World's seeded goals, which {env.name} lacks.")
     if isinstance(params.max_steps_in_episode, jax.core.Tracer):
         raise TypeError("Evaluation needs a known episode length: close over `params` under jit.")
-    return _run(env, params, episode_length(env, params), learner, agent, key, *counts)
+    learner = _Learner(actor, explorer, as_jit_argument(adapt))
+    counts = num_goals, adaptation_steps, adaptation_episodes, evaluation_episodes
+    return _run(env, params, episode_length(env, params), learner, key, *counts)
 
 
 class _Learner(NamedTuple):
-    policy: Any
-    explore: Any
-    observe: Any
+    actor: Agent
+    explorer: Agent
     adapt: Any
 
 
@@ -88,47 +120,52 @@ def _as_step(step: Trajectory) -> Step:
     return Step(step.obs, step.action, step.reward, next_obs, success, last=step.truncated)
 
 
-@owned_jit(2, 6, 7, 8, 9)
+def _observing(observe: Any, agent: Any, step: Trajectory) -> Any:
+    return observe(agent, _as_step(step))
+
+
+def _keep(agent: Any, step: Trajectory) -> Any:
+    return agent
+
+
+@owned_jit(2, 5, 6, 7, 8)
 def _run(
     env: Env,
     params: Any,
     horizon: int,
     learner: _Learner,
-    agent: Any,
     key: jax.Array,
     num_goals: int,
     adaptation_steps: int,
     adaptation_episodes: int,
     evaluation_episodes: int,
-) -> Evaluation:
-    def observe(agent: Any, step: Trajectory) -> Any:
-        return agent if learner.observe is None else learner.observe(agent, _as_step(step))
-
-    def play(policy: Any, agents: Any, key: jax.Array) -> tuple[Any, Trajectory]:
+) -> MetaEvaluation:
+    def play(actor: Agent, agents: Any, key: jax.Array) -> tuple[Any, Any]:
         """One episode in each trial, which is a task and a goal."""
-        actor = Agent(partial(with_memory, policy), remember=observe)
         worlds = begin(env, pinned, actor, jax.random.split(key, trials))._replace(memory=agents)
         worlds, steps = advance(env, pinned, actor, worlds, horizon, autoreset=False)
-        return worlds.memory, steps
+        return worlds.memory, (steps, first_episode(env, pinned, steps))
 
-    def adaptation_round(agents: Any, key: jax.Array) -> tuple[Any, None]:
+    def adaptation_round(agents: Any, key: jax.Array) -> tuple[Any, jax.Array]:
         keys = jax.random.split(key, adaptation_episodes)
-        agents, steps = jax.lax.scan(partial(play, learner.explore), agents, keys)
+        agents, (steps, played) = jax.lax.scan(partial(play, learner.explorer), agents, keys)
         if learner.adapt is not None:
             agents = jax.vmap(learner.adapt, (0, 2))(agents, _as_step(steps))
-        return agents, None
+        return agents, played.success > 0
 
-    def score(agents: Any, key: jax.Array) -> Any:
-        return first_episode(env, pinned, play(learner.policy, agents, key)[1])
-
-    trials = len(env.task_names) * num_goals
+    tasks = len(env.task_names)
+    trials, earlier = tasks * num_goals, adaptation_steps * adaptation_episodes
     task_id, goal_id = jnp.divmod(jnp.arange(trials, dtype=jnp.int32), num_goals)
     pinned = params.replace(task_id=task_id, goal_id=goal_id)
-    agents = jax.tree.map(lambda x: jnp.broadcast_to(x, (trials, *jnp.shape(x))), agent)
+    first = learner.actor.first_memory
+    agents = jax.tree.map(lambda x: jnp.broadcast_to(x, (trials, *jnp.shape(x))), first)
     adapt_key, evaluate_key = jax.random.split(key)
-    rounds = jax.random.split(adapt_key, adaptation_steps)
-    agents, _ = jax.lax.scan(adaptation_round, agents, rounds)
+    solved = jnp.zeros(0, bool)
+    if earlier:
+        rounds = jax.random.split(adapt_key, adaptation_steps)
+        agents, solved = jax.lax.scan(adaptation_round, agents, rounds)
     keys = jax.random.split(evaluate_key, evaluation_episodes)
-    played = jax.vmap(score, (None, 0), 1)(agents, keys)
-    shape = -1, num_goals, evaluation_episodes
-    return Evaluation.of(env, jax.tree.map(lambda x: x.reshape(shape), played))
+    played = jax.vmap(lambda key: play(learner.actor, agents, key)[1][1], out_axes=1)(keys)
+    after = Evaluation.of(env, jax.tree.map(lambda x: x.reshape(tasks, num_goals, -1), played))
+    solved = solved.reshape(earlier, tasks, num_goals).transpose(1, 2, 0)
+    return MetaEvaluation(**vars(after), adaptation_success=solved)

@@ -35,7 +35,7 @@ def read(path: Path) -> tuple[str, dict[str, Any]]:
 
 
 def with_new_fields(saved: Any, fresh: Any) -> Any:
-    """Saved worlds, with any field that their state has gained since taken from fresh ones."""
+    """Saved arrays, with any field that their tree has gained since taken from fresh ones."""
     if not (isinstance(saved, dict) and isinstance(fresh, dict)):
         return saved
     return fresh | {name: with_new_fields(x, fresh.get(name)) for name, x in saved.items()}

@@ -28,7 +28,7 @@ class Format(NamedTuple):
 
 
 ADAPTER_STATE = Format("jaxenvs-state", 5)  # adapter_state.py
-CHECKPOINT = Format("jaxenvs-checkpoint", 5)  # checkpoint.py
+CHECKPOINT = Format("jaxenvs-checkpoint", 6)  # checkpoint.py
 GOAL_CHECKPOINT = Format("jaxenvs-goals", 2)  # goal_checkpoint.py
 PICKLE = Format("jaxenvs-pickle", 3)  # pickles.py; version 1 is old_pickles.py's
 # These two are archives (archive.py). Later versions of the first only added entries.
@@ -36,6 +36,6 @@ DEMONSTRATIONS = Format("jaxenvs-demonstrations", 3)
 PARITY_RECORDING = Format("jaxenvs-parity", 1)
 # These are plain JSON or HDF5.
 EVALUATION = Format("jaxenvs-evaluation", 1)
-METRICS = Format("jaxenvs-metrics", 1)
+METRICS = Format("jaxenvs-metrics", 2)
 QUESTION_DATASET = Format("jaxenvs-questions", 1)
 SCENE_FILE = Format("jaxenvs-scene", 1)

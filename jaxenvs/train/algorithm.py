@@ -30,6 +30,7 @@ class Worlds:
     obs: Any
     state: Any
     episodes: Episodes
+    memory: Any = struct.field(default=None, kw_only=True)
 
 
 class Schedule(NamedTuple):
@@ -104,22 +105,35 @@ class Algorithm(Generic[C]):
         return sharded(learner, worlds, key, schedule)
 
     def collect(
-        self, act: Any, worlds: Any, key: jax.Array, wrapper: type[TakesDraws] = TakesDraws
+        self,
+        act: Any,
+        worlds: Any,
+        key: jax.Array,
+        wrapper: type[TakesDraws] = TakesDraws,
+        params: Any = None,
+        **memory: Any,
     ) -> tuple[Trajectory, Any, Report]:
-        """Run `act(key, obs)`, which gives draws. Also gives sums over the episodes that ended."""
+        """Run `act(key, obs)`, which gives draws. Also gives sums over the episodes that ended.
+
+        Args:
+            params: In place of `training_params`.
+            memory: The `memory` and `remember` of `rollout`, for worlds that have a memory.
+        """
         steps = rollout(
             wrapper(self.env, self.network),
-            self.training_params,
+            self.training_params if params is None else params,
             act,
             key,
             len(worlds.episodes.finished),
             self.config.num_steps,
-            start=(worlds.obs, worlds.state),
+            start=(worlds.obs, worlds.state, *([worlds.memory] if memory else [])),
+            **memory,
         )
         # Staggering cuts each world's first episode short, so that one is left out.
         first = 1 if can_stagger(self.env, worlds.state) else 0
         episodes, sums = tally(self.env, self.training_params, worlds.episodes, steps, first)
         worlds = worlds.replace(obs=steps.end[0], state=steps.end[1], episodes=episodes)
+        worlds = worlds.replace(memory=steps.end[2]) if memory else worlds
         return steps, worlds, self.sum_devices(sums)
 
     def update_moments(self, policy: Policy, obs: Any) -> Policy:
@@ -133,11 +147,14 @@ class Algorithm(Generic[C]):
     @property
     def optimizer(self) -> optax.GradientTransformation:
         clip = optax.clip_by_global_norm(self.config.max_grad_norm)
-        return optax.chain(clip, optax.scale_by_adam(eps=1e-5))
+        if self.config.optimizer == "adam":
+            return optax.chain(clip, optax.scale_by_adam(eps=1e-5))
+        # A rate of -1 leaves the rate and the sign to `apply_grads`. Its steps have Adam's size.
+        return optax.chain(clip, optax.contrib.muon(-1, beta=0.9, adam_b2=0.99, consistent_rms=0.2))
 
     def apply_grads(self, weights: Any, grads: Any, optimizer: Any, rate: Any) -> tuple[Any, Any]:
         """The weights and the optimiser's state after one step, averaged over the devices."""
-        directions, optimizer = self.optimizer.update(self.mean_devices(grads), optimizer)
+        directions, optimizer = self.optimizer.update(self.mean_devices(grads), optimizer, weights)
         return jax.tree.map(lambda w, d: w - rate * d, weights, directions), optimizer
 
     def sum_devices(self, tree: Any) -> Any:

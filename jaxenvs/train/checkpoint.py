@@ -3,6 +3,7 @@
 import os
 from collections.abc import Iterator
 from contextlib import ExitStack, contextmanager
+from dataclasses import fields
 from operator import itemgetter
 from pathlib import Path
 from typing import Any, TypeVar
@@ -12,6 +13,7 @@ from flax import serialization
 from gymnax.environments.environment import Environment
 from pydantic import BaseModel, PositiveInt, SerializeAsAny, ValidationInfo, field_validator
 
+from jaxenvs.core.checks import check_choice
 from jaxenvs.core.environment import Env
 from jaxenvs.core.foreign import as_given
 from jaxenvs.core.registry import without_module
@@ -24,10 +26,12 @@ from jaxenvs.train.algorithm import Algorithm
 from jaxenvs.train.clone import Clone
 from jaxenvs.train.config import CONFIGS, Config
 from jaxenvs.train.environment import check_no_stored_program, closing_simulators, make_env
+from jaxenvs.train.layout import Layout
 from jaxenvs.train.ppo import PPO
 from jaxenvs.train.sac import SAC
 
 CHECKPOINT = "checkpoint.msgpack"
+SHIPPED = Path(__file__).with_name("shipped")
 
 T = TypeVar("T")
 PathLike = str | os.PathLike[str]
@@ -43,6 +47,7 @@ class Run(BaseModel, ser_json_inf_nan="constants"):
         seeds: How many seeds are trained, from `config.seed` on. With several, every array has
             a first axis for them, and each point of the curve names its `seed`.
         sources: What the environment read from the user's files, by their names.
+        versions: Those of the packages that trained it: an entry for each set that took a turn.
         is_copy: Whether this is one seed as its parent run wrote it, and has not trained since.
             None in versions 1 to 3, which do not say.
     """
@@ -53,9 +58,11 @@ class Run(BaseModel, ser_json_inf_nan="constants"):
     config: SerializeAsAny[Config]
     observations: tuple[Leaf, ...]
     actions: tuple[Leaf, ...]
+    layout: Layout = Layout()
     seeds: PositiveInt = 1
     tensorboard: bool = False
     sources: dict[str, Any] = {}
+    versions: list[dict[str, str]] = []
     is_copy: bool | None = None
     updates: int = 0
     seconds: float = 0.0
@@ -72,8 +79,9 @@ class Run(BaseModel, ser_json_inf_nan="constants"):
 
     @property
     def network(self) -> Network:
-        sizes = self.config.model_dump(include={"hidden_sizes", "initial_std"})
-        return ALGORITHMS[self.algorithm].network_type(self.observations, self.actions, **sizes)
+        kind = ALGORITHMS[self.algorithm].network_type
+        known = dict(self) | dict(self.config)
+        return kind(**{x.name: known[x.name] for x in fields(kind) if x.name in known})
 
     def make_env(self, options: dict[str, Any], env_id: str | None = None) -> tuple[Env, Any]:
         """The `(env, params)` that it trained on, or that of another id, with `options` changed.
@@ -143,6 +151,12 @@ def save(folder: Path, run: Run, arrays: dict[str, Any]) -> None:
     stored.write(folder / CHECKPOINT, run.model_dump_json(), arrays)
 
 
+def run_folder(name: PathLike) -> Path:
+    """The folder of that name, or where there is none, that of a shipped policy such as "mt50"."""
+    folder, shipped = Path(name), {path.name: path for path in SHIPPED.glob("*")}
+    return folder if folder.is_dir() else shipped.get(str(name).lower(), folder)
+
+
 def load(folder: PathLike) -> tuple[Run, dict[str, Any]]:
     """The run, and its arrays as nested dicts for `restore`."""
     path = Path(folder) / CHECKPOINT
@@ -176,30 +190,37 @@ def restore(template: T, saved: dict[str, Any], folder: PathLike) -> T:
 
 
 @contextmanager
-def open_env(
-    run: Run, options: dict[str, Any], env_id: str | None = None
-) -> Iterator[tuple[Env, Any]]:
-    """`run.make_env`, provided that the run's network fits it."""
-    env, params = run.make_env(options, env_id)
-    with closing_simulators(env):
-        check_fits(run, env, params)
-        yield env, params
-
-
-@contextmanager
 def open_policy(
     folder: PathLike, options: dict[str, Any], env_id: str | None = None, *, deterministic: bool
 ) -> Iterator[tuple[Run, Env, Any, Policy]]:
     """A run with its policy, and the `env` and `params` to play in. Every command loads it so."""
-    run, arrays = load(folder)
+    run, arrays = load(run_folder(folder))
     policy = _policy_in(folder, run, arrays).replace(deterministic=deterministic)
-    with open_env(run, options, env_id) as (env, params):
+    env, params = run.make_env(options, env_id)
+    with closing_simulators(env):
+        if _is_part_of_mix(run, env, params):
+            for task in env.task_names:
+                check_choice("task for this policy", task, run.layout.tasks)
+            policy = policy.replace(tasks=tuple(env.task_names))
+        else:
+            check_fits(run, env, params)
         yield run, env, params, policy
 
 
+def _is_part_of_mix(run: Run, env: Env, params: Any) -> bool:
+    """Whether `env` differs from the run's only in which of its tasks it has, and their one-hot."""
+    spaces, tasks = spaces_of(env, params), run.layout.tasks
+    if not tasks or spaces["actions"] != run.actions or len(spaces["observations"]) > 1:
+        return False
+    plain, count = run.observations[0].size - len(tasks), len(env.task_names)
+    has_one_hot = getattr(env.unwrapped, "use_one_hot", False)
+    fits = spaces["observations"][0].shape == (plain + count * has_one_hot,)
+    return fits and (has_one_hot or count == 1)
+
+
 def load_policy(folder: PathLike, *, deterministic: bool = True) -> Policy:
-    """The policy trained in `folder`. This builds no environment."""
-    return _policy_in(folder, *load(folder)).replace(deterministic=deterministic)
+    """The policy trained in `folder`, or the shipped "mt50". This builds no environment."""
+    return _policy_in(folder, *load(run_folder(folder))).replace(deterministic=deterministic)
 
 
 def load_seeds(folder: PathLike) -> list[tuple[Run, Policy]]:
@@ -229,5 +250,5 @@ def _policy_in(folder: PathLike, run: Run, arrays: dict[str, Any]) -> Policy:
 
 def load_env(folder: PathLike, **options: Any) -> tuple[Environment, Any]:
     """The `(env, params)` that the run in `folder` trained on, with any options changed."""
-    env, params = load(folder)[0].make_env(options)
+    env, params = load(run_folder(folder))[0].make_env(options)
     return as_given(env), params

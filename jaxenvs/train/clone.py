@@ -81,4 +81,4 @@ def _choose(policy: Policy, expert_share: jax.Array, key: jax.Array, obs: Any) -
 
 def _loss(policy: Policy, samples: Any) -> jax.Array:
     obs, labels = samples
-    return -log_prob(forward(policy, obs)[0], labels).mean()
+    return -log_prob(forward(policy, obs).distributions, labels).mean()

@@ -1,7 +1,7 @@
 """Each algorithm's settings. docs/guides/training.md explains them."""
 
 from collections.abc import Mapping
-from typing import Annotated, Any
+from typing import Annotated, Any, Literal
 
 import jax
 from pydantic import (
@@ -11,6 +11,7 @@ from pydantic import (
     NonNegativeInt,
     PositiveFloat,
     PositiveInt,
+    StrictBool,
     ValidationError,
 )
 
@@ -22,7 +23,10 @@ _Fraction = Annotated[float, Field(ge=0, le=1)]
 _WORLDS_PER_ACCELERATOR = 4096
 _GPU_THREAD_GROUP = 32  # a GPU runs threads in groups, so each device gets a multiple of this
 Size = Annotated[int, Field(gt=0, lt=2**31)]  # as arrays are indexed by 32 bits
-_SIZES = ("num_envs", "num_steps", "hidden_sizes", "epochs", "replay_size", "minibatch_size")
+_SIZES = (
+    "num_envs", "num_steps", "hidden_sizes", "memory_size", "epochs", "replay_size",
+    "minibatch_size",
+)  # fmt: skip
 
 
 class Config(BaseModel, frozen=True, extra="forbid", allow_inf_nan=False):
@@ -33,6 +37,7 @@ class Config(BaseModel, frozen=True, extra="forbid", allow_inf_nan=False):
     num_envs: Size = 128
     num_steps: Size = 64
     learning_rate: PositiveFloat = 1e-3
+    optimizer: Literal["adam", "muon"] = "adam"
     max_grad_norm: PositiveFloat = 1.0
     hidden_sizes: tuple[Size, ...] = (128, 128)
     episode_limit: int | None = Field(None, gt=0, lt=2**31)
@@ -72,6 +77,23 @@ class PPOConfig(PassesConfig, frozen=True):
     gae_lambda: _Fraction = 0.95
     clip_range: PositiveFloat = 0.2
     entropy_weight: NonNegativeFloat = 0.003
+    final_entropy_weight: NonNegativeFloat | None = None
+    bound_weight: NonNegativeFloat = 0.0
+    activation: Literal["tanh", "relu"] = "tanh"
+    layer_norm: StrictBool = False
+    differences: StrictBool = False
+    noise_correlation: float = Field(0.0, ge=0, lt=1)
+    task_focus: float = Field(0.0, ge=0, lt=1)
+    memory_size: int = Field(0, ge=0, lt=2**16)
+    trial_episodes: int = Field(0, ge=0, lt=2**31)
+
+    def check_devices(self, devices: int) -> None:
+        super().check_devices(devices)
+        if self.memory_size and self.num_envs < self.num_minibatches * devices:
+            raise ValueError(
+                "With memory a minibatch is made of whole worlds, and num_envs gives each device"
+                f" {self.num_envs // devices}, too few for num_minibatches={self.num_minibatches}."
+            )
 
 
 class CloneConfig(PassesConfig, frozen=True):
@@ -129,10 +151,12 @@ def configure(env_id: str, settings: Mapping[str, Any], algorithm: str = "ppo") 
     """The defaults for an environment with `settings` laid over them, or a one-line error."""
     for name, value in settings.items():
         check_choice(f"{algorithm.upper()} setting", name, CONFIGS[algorithm].model_fields)
-        if any(isinstance(x, bool) for x in jax.tree.leaves(value)):  # pydantic takes True for 1
+        is_flag = CONFIGS[algorithm].model_fields[name].annotation is bool
+        # pydantic takes True for 1.
+        if not is_flag and any(isinstance(x, bool) for x in jax.tree.leaves(value)):
             raise ValueError(f"Bad {name} {value!r}: Input should be a number.")
     try:
-        return CONFIGS[algorithm](**{**defaults_for(env_id, algorithm), **settings})
+        return CONFIGS[algorithm](**{**defaults_for(env_id, algorithm, settings), **settings})
     except ValidationError as error:
         first = error.errors()[0]
         raise ValueError(f"Bad {first['loc'][0]} {first['input']!r}: {first['msg']}.") from None

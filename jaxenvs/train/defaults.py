@@ -1,5 +1,6 @@
 """The settings that each family is known to learn with, where they are not the usual ones."""
 
+from collections.abc import Mapping
 from fnmatch import fnmatchcase
 from typing import Any
 
@@ -20,20 +21,57 @@ _FOR_GOALS: dict[str, Any] = {
 # With `goal_conditioned`. At `action_repeat=4`, an episode is then as long as Fetch's.
 SAC_FOR_META_WORLD_GOALS = _FOR_GOALS | {"episode_limit": 200}
 
+_FOR_MIXES: dict[str, Any] = {
+    # A task is won or lost early in its 500 steps, and the rest of them teach little.
+    "episode_limit": 150,
+    "num_envs": 512,
+    "num_steps": 32,
+    "epochs": 2,
+    "num_minibatches": 8,
+    "hidden_sizes": (128, 128, 128),
+    "activation": "relu",
+    "layer_norm": True,
+    "optimizer": "muon",
+    "learning_rate": 2e-3,
+    "gae_lambda": 0.9,
+    "differences": True,
+    "task_focus": 0.8,
+    # Many rewards have a plateau, such as hovering at the object, that only bold moves leave.
+    "initial_std": 0.8,
+    "noise_correlation": 0.7,
+    "entropy_weight": 0.04,
+    "final_entropy_weight": 0.0,
+    "bound_weight": 0.02,
+}
+_FOR_RL2 = _FOR_MIXES | {
+    "total_steps": 10_000_000,
+    "trial_episodes": 4,
+    "episode_limit": None,
+    "num_envs": 256,
+    "num_steps": 64,
+    "hidden_sizes": (128, 128),
+    "task_focus": 0.0,
+    "entropy_weight": 0.01,
+    "noise_correlation": 0.0,
+    "gae_lambda": 0.95,
+}
+
 # For each algorithm, patterns of ids. Every one that matches applies, the later over the earlier.
 _DEFAULTS: dict[str, dict[str, dict[str, Any]]] = {
     "ppo": {
-        # A task is won or lost early in its 500 steps, and the rest of them teach little.
-        # Single tasks keep whole episodes, without which the door and the drawer often stay shut.
-        "MetaWorld/MT10": {"total_steps": 5_000_000, "episode_limit": 150},
-        "MetaWorld/MT50": {
-            "total_steps": 30_000_000,
-            "episode_limit": 150,
-            "num_envs": 1024,
-            "num_steps": 32,
-            "epochs": 4,
-            "hidden_sizes": (256, 256),
-            "entropy_weight": 0.005,
+        "MetaWorld/MT10": _FOR_MIXES | {"total_steps": 5_000_000},
+        "MetaWorld/MT50": _FOR_MIXES
+        | {"total_steps": 50_000_000, "num_envs": 1024, "hidden_sizes": (192, 192, 192)},
+        # Only a policy that stays near to random finds the prize before it learns that going
+        # right costs.
+        "GoRight*": {
+            "total_steps": 2_000_000,
+            "hidden_sizes": (32, 32),
+            "epochs": 2,
+            "num_minibatches": 8,
+            "learning_rate": 3e-3,
+            "entropy_weight": 1.5,
+            "final_entropy_weight": 0.0,
         },
         # Steps cost less than learning from them does, so each is used only twice.
         "Household/*": {
@@ -78,8 +116,14 @@ _DEFAULTS: dict[str, dict[str, dict[str, Any]]] = {
 }
 
 
-def defaults_for(env_id: str, algorithm: str) -> dict[str, Any]:
+def defaults_for(env_id: str, algorithm: str, chosen: Mapping[str, Any]) -> dict[str, Any]:
     settings: dict[str, Any] = {}
     for pattern, changes in _DEFAULTS.get(algorithm, {}).items():
-        settings |= changes if fnmatchcase(without_module(env_id), pattern) else {}
+        settings |= changes if _matches(env_id, pattern) else {}
+    if algorithm == "ppo" and chosen.get("memory_size") and _matches(env_id, "MetaWorld/ML*"):
+        settings |= _FOR_RL2
     return settings
+
+
+def _matches(env_id: str, pattern: str) -> bool:
+    return fnmatchcase(without_module(env_id), pattern)

@@ -13,8 +13,7 @@ from flax import struct
 _VARIANCE_FLOOR = 1e-4
 
 
-@struct.dataclass
-class Moments:
+class Moments(struct.PyTreeNode):
     count: jax.Array
     mean: jax.Array
     variance: jax.Array

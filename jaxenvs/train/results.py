@@ -10,8 +10,11 @@ import jax
 import numpy as np
 
 from jaxenvs.core.environment import Env
+from jaxenvs.core.evaluation import Evaluation
 from jaxenvs.core.rollout import Agent
+from jaxenvs.core.versions import versions
 from jaxenvs.evaluation.playing import evaluate
+from jaxenvs.metaworld.evaluation import evaluate_meta
 from jaxenvs.render.video import can_film, write_video
 from jaxenvs.storage.files import atomic_writer
 from jaxenvs.storage.formats import METRICS as METRICS_FORMAT
@@ -24,7 +27,7 @@ CURVE = "learning_curve.png"
 VIDEO = "video.gif"
 TENSORBOARD = "tensorboard"
 _FEW_POINTS = 20
-_FIGURES = ("return", "success_rate")
+FIGURES = ("return", "success_rate")
 _COUNTS = ("episodes", "diverged")
 
 
@@ -33,15 +36,21 @@ def write_results(
 ) -> dict[str, Any]:
     """Evaluate the final policy, and write every file of the run but its checkpoint."""
     policy = policy.replace(deterministic=True)
+    if policy.adapts:
+        result: Evaluation = evaluate_meta(env, params, policy, key)
+    else:
+        result = evaluate(env, params, policy, key, run.config.eval_episodes)
     metrics = {
         "format_version": METRICS_FORMAT.version,
-        **evaluate(env, params, policy, key, run.config.eval_episodes).as_dict(),
+        **result.as_dict(),
         "env_id": run.env_id,
         "env_options": run.env_options,
         "sources": run.sources,
         "algorithm": run.algorithm,
         "backend": env.backend,
         "devices": [device.device_kind for device in jax.devices()],
+        "versions": versions(),
+        "trained_with": run.versions,
         "steps": run.steps,
         "seconds": run.seconds,
         "steps_per_second": run.steps / run.seconds,
@@ -59,13 +68,16 @@ def write_spread(folder: Path, each: Sequence[dict[str, Any]]) -> dict[str, Any]
     """Write the median of several seeds' metrics, with each one's under `seeds`."""
 
     def median(figures: Sequence[dict[str, Any]]) -> dict[str, Any]:
-        columns = {name: [x[name] for x in figures] for name in _FIGURES}
+        columns = {name: [x[name] for x in figures] for name in FIGURES}
         medians = {name: None if None in x else float(np.median(x)) for name, x in columns.items()}
         return medians | {name: sum(x[name] for x in figures) for name in _COUNTS}
 
-    own = (*_FIGURES, *_COUNTS, "interval", "curve")
+    own = (*FIGURES, *_COUNTS, "interval", "curve")
     metrics = each[0] | median(each) | {"interval": None, "curve": _median_curve(each)}
     metrics["seeds"] = [{"seed": x["config"]["seed"], **{n: x[n] for n in own}} for x in each]
+    if "success_by_episode" in metrics:
+        rates = [x["success_by_episode"] for x in each]
+        metrics["success_by_episode"] = np.median(rates, 0).tolist()
     if tasks := metrics.get("tasks"):
         metrics["tasks"] = {task: median([x["tasks"][task] for x in each]) for task in tasks}
     if jax.process_index() == 0:
@@ -77,14 +89,14 @@ def _median_curve(each: Sequence[dict[str, Any]]) -> list[dict[str, Any]]:
     """At the points of the seed that has most. Those of the others may be at other steps."""
     steps = [point["steps"] for point in max((x["curve"] for x in each), key=len)]
     columns: dict[str, Any] = {"steps": steps}
-    for name in _FIGURES:
+    for name in FIGURES:
         is_known = steps and each[0][name] is not None
-        values = np.median(_curves(each, steps, name), 0).tolist() if is_known else None
+        values = np.median(curves_at(each, steps, name), 0).tolist() if is_known else None
         columns[name] = values or [None] * len(steps)
     return [dict(zip(columns, row, strict=True)) for row in zip(*columns.values(), strict=True)]
 
 
-def _curves(each: Sequence[dict[str, Any]], steps: Sequence[int], name: str) -> np.ndarray:
+def curves_at(each: Sequence[dict[str, Any]], steps: Sequence[int], name: str) -> np.ndarray:
     columns = [[[x[key] for x in seed["curve"]] for key in ("steps", name)] for seed in each]
     return np.array([np.interp(steps, at, values) for at, values in columns if at])
 
@@ -107,7 +119,7 @@ def _plot(metrics: dict[str, Any]) -> bytes:
     curve, seeds = metrics["curve"], metrics.get("seeds")
     limit = metrics["config"]["episode_limit"]
     steps = [point["steps"] for point in curve]
-    shown = [name for name in _FIGURES if metrics[name] is not None]
+    shown = [name for name in FIGURES if metrics[name] is not None]
     figure = Figure(figsize=(4.5 * len(shown), 3.2), layout="constrained")
     figure.suptitle(metrics["env_id"], parse_math=False)
     for axes, name in zip(figure.subplots(1, len(shown), squeeze=False)[0], shown, strict=True):
@@ -119,7 +131,7 @@ def _plot(metrics: dict[str, Any]) -> bytes:
         else:
             axes.set_title("The run was too short for a whole training episode.", fontsize="small")
         if seeds and steps:
-            curves = _curves(seeds, steps, name)
+            curves = curves_at(seeds, steps, name)
             axes.fill_between(steps, curves.min(0), curves.max(0), alpha=0.25, label="their range")
         finals = [x[name] for x in seeds or [metrics]]
         axes.plot([metrics["steps"]] * len(finals), finals, "o", label="final evaluation")

@@ -22,6 +22,7 @@ from jaxenvs.core.environment import Env
 from jaxenvs.core.machine.limits import check_memory
 from jaxenvs.core.machine.sharding import check_worlds, world_spec
 from jaxenvs.core.machine.signals import handling
+from jaxenvs.core.versions import versions
 from jaxenvs.evaluation.playing import MOST_EPISODES
 from jaxenvs.storage.checkpoint import with_new_fields
 from jaxenvs.storage.sources import sources_of
@@ -31,6 +32,7 @@ from jaxenvs.train.checkpoint import PathLike, Run, spaces_of
 from jaxenvs.train.config import CONFIGS, configure, fit_to_machine
 from jaxenvs.train.environment import PROGRAM, closing_simulators, make_env
 from jaxenvs.train.folder import check_seed_is_copy, check_unused, claim, on_any_process
+from jaxenvs.train.layout import Layout
 from jaxenvs.train.progress import Monitor
 from jaxenvs.train.results import TENSORBOARD, write_results, write_spread
 
@@ -68,11 +70,15 @@ def train(
     check_unused(folder)
     env, params = make_env(env_id, options, config.num_envs)
     with closing_simulators(env):
+        has_differences = getattr(config, "differences", False)
+        if has_differences and "differences" not in settings and not Layout.is_known(env, params):
+            config, has_differences = config.model_copy(update={"differences": False}), False
         run = Run(
             env_id=env_id,
             env_options=options,
             algorithm=algorithm,
             config=config,
+            layout=Layout.of(env, params) if has_differences else Layout(),
             seeds=seeds,
             tensorboard=tensorboard,
             sources=sources_of(env),
@@ -100,7 +106,9 @@ def resume(
     folder, options = Path(folder), dict(env_options or {})
     began, _ = checkpoint.load(folder)  # Raises before a lock file is left where there is no run.
     check_same_options(folder, began.env_options, options)
-    with claim(folder, new=False), checkpoint.open_env(began, options) as (env, params):
+    env, params = began.make_env(options)
+    with closing_simulators(env), claim(folder, new=False):
+        checkpoint.check_fits(began, env, params)
         run, saved = checkpoint.load(folder)  # again, now that no other process can write it
         for index in range(run.seeds if run.seeds > 1 else 0):
             check_seed_is_copy(folder, run.of_seed(index))
@@ -128,7 +136,7 @@ class _Session:
         self, folder: Path, run: Run, algorithm: Algorithm[Any], saved: dict[str, Any] | None
     ) -> None:
         self.folder, self.run, self.algorithm = folder, run, algorithm
-        self.started = time.monotonic() - run.seconds
+        self.started, self.versions = time.monotonic() - run.seconds, versions()
         seeds = range(run.config.seed, run.config.seed + run.seeds)
         keys = jnp.stack([jax.random.split(jax.random.key(seed), 4) for seed in seeds], axis=1)
         self.eval_keys = keys[3]
@@ -147,7 +155,7 @@ class _Session:
             if saved is None or saved[name] is None:
                 return fresh
             kept = with_new_fields(saved[name], serialization.to_state_dict(fresh))
-            return checkpoint.restore(fresh, kept if name == "worlds" else saved[name], folder)
+            return checkpoint.restore(fresh, kept, folder)
 
         self.learner, self.worlds = map(_place, map(load_or_make, starts), self._shardings)
 
@@ -220,6 +228,8 @@ class _Session:
             )
         self.learner, self.worlds, run.updates = learner, worlds, run.updates + 1
         run.seconds, run.is_copy = time.monotonic() - self.started, False
+        if run.versions[-1:] != [self.versions]:
+            run.versions = [*run.versions, self.versions]
         return report
 
     def _arrays(self) -> dict[str, Any]:

@@ -18,7 +18,7 @@ from jax.tree_util import Partial
 from jaxenvs.core.episodes import sum_by_task, task_ids
 from jaxenvs.core.goals import with_settings
 from jaxenvs.core.transforms.programs import owned_jit
-from jaxenvs.train.agent import Network, Policy, draw, forward
+from jaxenvs.train.agent import Network, Output, Policy, draw, forward
 from jaxenvs.train.algorithm import Algorithm, Report, Schedule, Worlds, as_rows
 from jaxenvs.train.config import SACConfig
 from jaxenvs.train.distributions import Categorical, Squashed
@@ -43,17 +43,17 @@ class _SoftNetwork(Network):
 
 class SoftActor(_SoftNetwork):
     @nn.compact
-    def __call__(self, obs: Any, moments: Moments) -> tuple[list[Any], None]:
+    def __call__(self, obs: Any, moments: Moments, memory: None) -> Output:
         x, (leaf,) = self.features(obs, moments), self.actions
         for size in self.hidden_sizes:
             x = nn.relu(nn.Dense(size)(x))
         small = nn.initializers.orthogonal(0.01)
         out = nn.Dense(leaf.size, kernel_init=small)(x)
         if leaf.categories:
-            return [Categorical(out)], None
+            return Output([Categorical(out)])
         low, high = _LOG_STD_RANGE
         share = nn.sigmoid(nn.Dense(leaf.size, kernel_init=small)(x) + 1)
-        return [Squashed(out, low + (high - low) * share)], None
+        return Output([Squashed(out, low + (high - low) * share)])
 
 
 class Critics(_SoftNetwork):
@@ -202,7 +202,7 @@ class SAC(Algorithm[SACConfig]):
         self, policy: Policy, critics: Any, obs: Any, key: jax.Array
     ) -> tuple[jax.Array, jax.Array]:
         """The value of the policy's action in each row, and the policy's entropy there."""
-        (distribution,), _ = forward(policy, obs)
+        (distribution,) = forward(policy, obs).distributions
         if isinstance(distribution, Categorical):
             action, entropy = None, distribution.entropy()
             probabilities = jax.nn.softmax(distribution.logits)

@@ -413,6 +413,13 @@ def _key_of(obs: Any) -> jax.Array:
     return jax.random.fold_in(jax.random.key(0), bits.sum(dtype=jnp.uint32))
 
 
+def with_unwrapped(state: Any, change: Callable[[Any], Any]) -> Any:
+    """`state`, with `change` applied to the state of the innermost environment."""
+    if hasattr(state, "env_state"):
+        return state.replace(env_state=with_unwrapped(state.env_state, change))
+    return change(state)
+
+
 def _inner_state(state: WrapperState) -> Any:
     """The wrapped state at the outer clock's time, which callers set to stagger episodes."""
 

@@ -73,7 +73,8 @@ def evaluate_meta(
         policy, memory, remember: As for `rollout`. A trained policy brings the other two.
         agent: In place of `memory`, one that is kept when an episode ends: a tree of all that
             adapts, such as weights or a task embedding.
-        explore: Takes the place of `policy` during adaptation.
+        explore: Takes the place of `policy` during adaptation. By default a trained policy
+            then draws its actions, as in the original's protocol.
         observe: In place of `remember`: `observe(agent, step)` takes a `Step`.
         adapt: `adapt(agent, steps)` gives the next agent, after each of the `adaptation_steps`
             rounds of `adaptation_episodes` episodes. With none of either, nothing adapts.
@@ -97,7 +98,8 @@ def evaluate_meta(
         raise ValueError("`remember`, `observe` and `adapt` need a first `memory` or an `agent`.")
     if agent is not None and actor.remember is None:
         actor = actor._replace(remember=Partial(_keep))
-    explorer = actor._replace(act=Agent.of(explore or policy, actor.first_memory).act)
+    explore = explore or getattr(policy, "sampling", policy)
+    explorer = actor._replace(act=Agent.of(explore, actor.first_memory).act)
     env = as_env(env)
     check_params(env, params)
     if not hasattr(params, "goal_id"):

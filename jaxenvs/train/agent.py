@@ -186,6 +186,11 @@ class Policy(struct.PyTreeNode):
         return self.network.first_memory
 
     @property
+    def sampling(self) -> "Policy":
+        """The same policy, drawing its actions."""
+        return self.replace(deterministic=False)
+
+    @property
     def adapts(self) -> bool:
         """Whether it learns from one episode for the next, so that `evaluate_meta` scores it."""
         return getattr(self.network, "trial_episodes", 0) > 1

@@ -184,12 +184,24 @@ def run_epochs(
         return learner.replace(policy=policy.replace(weights=weights), optimizer=optimizer), value
 
     count, parts = len(jax.tree.leaves(samples)[0]), config.num_minibatches
-    shuffles = jax.vmap(lambda key: jax.random.permutation(key, count))(
-        jax.random.split(key, config.epochs)
-    )
-    minibatches = shuffles[:, : count - count % parts].reshape(-1, count // parts)
+    keys = jax.random.split(key, config.epochs)
+    minibatches = as_rows(jax.vmap(lambda key: deal(key, count, parts))(keys))
     learner, losses = jax.lax.scan(gradient_step, learner, minibatches)
     return learner, algorithm.mean_devices(losses.mean())
+
+
+def deal(key: jax.Array, count: int, parts: int) -> jax.Array:
+    """The rows of each minibatch. Neighbouring rows are dealt out in rounds, from a random seat.
+
+    A full shuffle is a sort, which took a seventh of an update on a CPU.
+    """
+    cut_key, seat_key = jax.random.split(key)
+    rounds = jnp.arange(count // parts)
+    seats = (
+        jnp.arange(parts)[:, None] + jax.random.randint(seat_key, rounds.shape, 0, parts)
+    ) % parts
+    # The cut decides which rows are left over.
+    return (rounds * parts + seats + jax.random.randint(cut_key, (), 0, count) - count) % count
 
 
 def as_rows(tree: Any) -> Any:

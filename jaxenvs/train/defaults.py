@@ -38,8 +38,8 @@ _FOR_MIXES: dict[str, Any] = {
     "task_focus": 0.8,
     # Many rewards have a plateau, such as hovering at the object, that only bold moves leave.
     "initial_std": 0.8,
-    "noise_correlation": 0.7,
-    "entropy_weight": 0.04,
+    "noise_correlation": 0.85,
+    "entropy_weight": 0.15,
     "final_entropy_weight": 0.0,
     "bound_weight": 0.02,
 }

@@ -82,6 +82,7 @@ class _Samples(NamedTuple):
     log_prob: jax.Array
     advantage: jax.Array
     target: jax.Array
+    entropy_weight: jax.Array
 
 
 class _TakesChoices(TakesDraws):
@@ -174,13 +175,11 @@ class PPO(Algorithm[PPOConfig]):
         rates, ended = learner.success_rates, report["episodes"]
         gained = jnp.nan_to_num(report["success"]) - ended * rates
         rates += gained / jnp.maximum(ended, _EPISODES_PER_RATE)
-        learner, samples = self._prepare(learner.replace(success_rates=rates), steps)
-        weight = config.entropy_weight
-        if config.final_entropy_weight is not None:
-            weight += (config.final_entropy_weight - weight) * schedule.progress
-        loss, rate = Partial(self._loss, weight), schedule.learning_rate
-        learner, mean_loss = run_epochs(self, loss, learner, samples, shuffle_key, rate)
-        return learner, worlds, report | {"loss": mean_loss}
+        learner = learner.replace(success_rates=rates)
+        learner, samples = self._prepare(learner, steps, schedule.progress)
+        rate = schedule.learning_rate
+        learner, loss = run_epochs(self, self._loss, learner, samples, shuffle_key, rate)
+        return learner, worlds, report | {"loss": loss}
 
     def _focused_params(self, learner: Learner, key: jax.Array, worlds: int) -> Any:
         """Params that give more of the next episodes to the tasks that fail most."""
@@ -214,7 +213,9 @@ class PPO(Algorithm[PPOConfig]):
             memory, episode = select(is_over, self._first_explorer[::2], (memory, episode))
         return _Explorer(memory, noise, episode)
 
-    def _prepare(self, learner: Learner, steps: Trajectory) -> tuple[Learner, _Samples]:
+    def _prepare(
+        self, learner: Learner, steps: Trajectory, progress: Any
+    ) -> tuple[Learner, _Samples]:
         """Estimate a rollout's advantages and targets, then refresh the normalisation."""
         config, policy, moments = self.config, learner.policy, learner.return_moments
         choices, task = steps.action, task_ids(steps)
@@ -235,13 +236,25 @@ class PPO(Algorithm[PPOConfig]):
         advantage = (advantage - spread.mean[task]) / (jnp.sqrt(spread.variance[task]) + 1e-8)
         target = (target - moments.mean[task]) / moments.std[task]
 
+        weight = self._entropy_weights(learner, progress)[task]
         policy = self.update_moments(policy, as_rows(steps.obs))
         samples = _Samples(
-            steps.obs, choices.memory, choices.draws, choices.log_prob, advantage, target
+            steps.obs, choices.memory, choices.draws, choices.log_prob, advantage, target, weight
         )
         # A sample is a step, or with memory all the steps of a world.
         samples = _swap_axes(samples) if config.memory_size else as_rows(samples)
         return learner.replace(policy=policy, return_moments=moments), samples
+
+    def _entropy_weights(self, learner: Learner, progress: Any) -> jax.Array:
+        """One for each task. With `task_focus`, a task explores less as it is solved more."""
+        config, first, last = (
+            self.config,
+            self.config.entropy_weight,
+            self.config.final_entropy_weight,
+        )
+        weight = first if last is None else first + (last - first) * progress
+        failures = 1 - learner.success_rates
+        return weight * (failures**2 if config.task_focus else jnp.ones_like(failures))
 
     def _next_values(self, policy: Policy, steps: Trajectory) -> tuple[Trajectory, jax.Array]:
         """The normalised value after each step, and `steps` with a trial as one episode."""
@@ -258,7 +271,7 @@ class PPO(Algorithm[PPOConfig]):
         # One step at a time, because a whole rollout of pictures as floats may not fit in memory.
         return steps, jax.lax.map(lambda x: forward(policy, *x).value, (final_obs, memory))
 
-    def _loss(self, entropy_weight: Any, policy: Policy, samples: _Samples) -> jax.Array:
+    def _loss(self, policy: Policy, samples: _Samples) -> jax.Array:
         if samples.memory is not None:
             first_hidden, samples = samples.memory.hidden[:, 0], as_rows(_swap_axes(samples))
             samples = samples._replace(memory=samples.memory._replace(hidden=first_hidden))
@@ -268,11 +281,12 @@ class PPO(Algorithm[PPOConfig]):
         gain = jnp.minimum(ratio * samples.advantage, clipped * samples.advantage)
         entropy = sum(each.entropy() for each in distributions)
         value_loss = 0.5 * (value - samples.target) ** 2
-        loss = value_loss - gain - entropy_weight * entropy
-        # A mean that is far past its bound clips all its noise away, and explores no more.
+        loss = value_loss - gain - samples.entropy_weight * entropy
+        # Far past the bounds, clipping hides a mean's noise, and entropy grows at no cost.
         for each in distributions:
             if self.config.bound_weight and isinstance(each, Gaussian):
-                loss += self.config.bound_weight * (jax.nn.relu(abs(each.mean) - 1) ** 2).sum(-1)
+                for size in (abs(each.mean), jnp.exp(each.log_std)):
+                    loss += self.config.bound_weight * (jax.nn.relu(size - 1) ** 2).sum(-1)
         return loss.mean()
 
 

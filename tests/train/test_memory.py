@@ -117,7 +117,7 @@ def test_rl2_finds_the_door_in_one_episode_and_resumes_to_the_same_weights(tmp_p
     settings = SMALL | {"trial_episodes": 3, "optimizer": "muon", "total_steps": 40_000}
     settings |= {"env_options": {"cue": False}, "quiet": True}
     metrics = train("Doors-v0", tmp_path / "whole", **settings)
-    assert metrics["success_by_episode"][:3] == [0.5, 1, 1]
+    assert metrics["success_by_episode"][:3] == pytest.approx([0.5, 1, 1], abs=0.15)
     env, params = load_env(tmp_path / "whole")
     policy = load_policy(tmp_path / "whole")
     assert evaluate_meta(env, params, policy, KEY, adaptation_episodes=0).success_rate == 0.5

@@ -10,6 +10,7 @@ from scipy import stats
 import jaxenvs
 from jaxenvs.core.episodes import Episodes, first_episode, tally
 from jaxenvs.core.spaces import FlatSpace, Leaf
+from jaxenvs.train.algorithm import deal
 from jaxenvs.train.checkpoint import spaces_of
 from jaxenvs.train.config import fit_to_machine
 from jaxenvs.train.distributions import Categorical, Gaussian, to_action
@@ -138,3 +139,12 @@ def test_a_time_limit_that_the_user_chose_is_not_cut_by_a_default():
     assert fit_to_machine("MetaWorld/push-v3", goals | chosen, {}, "sac").episode_limit is None
     assert fit_to_machine("MetaWorld/MT10", chosen, {}).episode_limit is None
     assert fit_to_machine("MetaWorld/MT10", chosen, {"episode_limit": 99}).episode_limit == 99
+
+
+@pytest.mark.parametrize(("count", "parts"), [(12, 4), (14, 4), (5, 5), (3, 1)])
+def test_minibatches_share_no_row_and_favour_none(count, parts):
+    keys = jax.random.split(jax.random.key(0), 4000)
+    dealt = np.asarray(jax.vmap(lambda key: deal(key, count, parts))(keys))
+    assert {len(set(rows.ravel())) for rows in dealt} == {count - count % parts}
+    firsts = np.bincount(dealt[:, 0].ravel(), minlength=count) / len(keys)
+    np.testing.assert_allclose(firsts, (count // parts) / count, atol=0.03)

@@ -9,6 +9,7 @@ import jax
 import numpy as np
 
 import jaxenvs
+from bench.learning.runs import budget, finished_run
 from bench.processes import ROOT
 from bench.speed.household import Presets
 from bench.tables import Row
@@ -45,13 +46,15 @@ def expert(presets: Presets = None, episodes: int = 64, rooms: int = 32) -> Iter
 def learn(runs: Path = RUNS, presets: Presets = None, steps: int = 0) -> Iterator[Row]:
     """A PPO run for each benchmark task, scored on sampled actions in test rooms."""
     for preset in presets or BENCHMARK:
-        env_id, budget = f"Household/{preset}-v0", {"total_steps": steps} if steps else {}
-        train.train(env_id, runs / preset, quiet=True, **budget)
+        env_id, total = f"Household/{preset}-v0", {"total_steps": steps} if steps else {}
+        metrics = finished_run(env_id, runs / preset, **total)
         policy = train.load_policy(runs / preset, deterministic=False)
         env, params = jaxenvs.make(env_id, split="test")
         result = jaxenvs.evaluate(env, params, policy, jax.random.key(0))
         yield {
             "Task": preset,
+            **budget(metrics, params.max_steps_in_episode),
+            "Minutes": f"{metrics['seconds'] / 60:.0f}",
             "PPO's success, %": f"{100 * result.success_rate:.1f}",
             "Its return": f"{result.mean_return:.1f}",
         }

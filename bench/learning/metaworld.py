@@ -10,11 +10,14 @@ import jax.numpy as jnp
 import numpy as np
 from matplotlib.figure import Figure
 
+from bench.learning.runs import budget, finished_run
 from bench.processes import ROOT, connect, peer
 from bench.tables import Row
 from jaxenvs import metaworld
 from jaxenvs import train as trainer
-from jaxenvs.train.checkpoint import load, seed_folder
+from jaxenvs.metaworld.ids import TIME_LIMIT
+from jaxenvs.train.checkpoint import SHIPPED, load, save, seed_folder
+from jaxenvs.train.comparison import interquartile_mean
 
 RUNS = ROOT / "bench" / "results" / "learning"
 MT10 = ",".join(metaworld.BENCHMARKS["MT10"])
@@ -36,21 +39,16 @@ def train(
     for task in tasks.split(","):
         for seed in range(seeds):
             folder = seed_folder(runs / task, seed)
-            if folder.exists():
-                if episode_limit not in (None, load(folder)[0].config.episode_limit):
-                    raise ValueError(f"{folder} has another episode limit. Choose other --runs.")
-                metrics = trainer.resume(folder, total_steps=steps, quiet=True)
-            else:
-                metrics = trainer.train(
-                    f"MetaWorld/{task}", folder, quiet=True, seed=seed, **settings
-                )
+            metrics = finished_run(f"MetaWorld/{task}", folder, seed=seed, **settings)
             print(task, seed, metrics["success_rate"], f"{metrics['seconds']:.0f} s", flush=True)
 
 
-def transfer(tasks: str = MT10, simulators: str = SIMULATORS, runs: Path = RUNS) -> None:
+def transfer(
+    tasks: str = MT10, simulators: str = SIMULATORS, seeds: int | None = None, runs: Path = RUNS
+) -> None:
     """Take the mean action on 50 goals a task that training never saw, the same everywhere."""
     for task in tasks.split(","):
-        folders = seeds_of(runs / task)
+        folders = seeds_of(runs / task)[:seeds]
         for simulator in simulators.split(","):
             is_ours = simulator != "original"
             backend = simulator if is_ours else "native"  # of which only the goals are then read
@@ -73,15 +71,21 @@ def report(tasks: str = MT10, simulators: str = SIMULATORS, runs: Path = RUNS) -
         seeds = []
         for folder in seeds_of(runs / task):
             metrics = json.loads((folder / "metrics.json").read_text())
-            seeds.append(figures_of(metrics, {x: rates_in(folder, x) for x in sims}))
+            seeds.append(figures_of(metrics, rates_in(folder, sims)))
             millions = [point["steps"] / 1e6 for point in metrics["curve"]]
             percents = [100 * point["success_rate"] for point in metrics["curve"]]
             (line,) = axes.plot(millions, percents, label=folder.name, lw=1)
             axes.plot(metrics["steps"] / 1e6, 100 * metrics["success_rate"], "o", c=line.get_c())
         axes.set(title=task, xlabel="million steps", ylabel="success, %", ylim=(-3, 103))
         axes.legend(loc="lower right")
-        cells = {x: ", ".join(f"{round(seed[x], 1):g}" for seed in seeds) for x in seeds[0]}
-        yield {"Id": task, **cells}
+        cells = {
+            name: ", ".join(f"{round(seed[name], 1):g}" for seed in seeds if name in seed)
+            for name in seeds[0]
+        }
+        if "tasks" in metrics:
+            rates = [seed["Success, %"] for seed in seeds]
+            cells["Success, %"] += f" (IQM {interquartile_mean(rates):.1f})" * (len(rates) > 3)
+        yield {"Id": task, **budget(metrics, TIME_LIMIT), **cells}
     figure.savefig(runs / "curves.png", dpi=110)
 
 
@@ -91,20 +95,40 @@ def seeds_of(folder: Path) -> list[Path]:
     raise FileNotFoundError(f"{folder} holds no runs. Make them with the command `train`.")
 
 
-def rates_in(folder: Path, simulator: str) -> np.ndarray:
-    """Each task's success, in %."""
-    rates = json.loads((folder / f"transfer-{simulator}.json").read_text())
-    return 100 * np.array(list(rates.values()))
+def rates_in(folder: Path, simulators: list[str]) -> dict[str, np.ndarray]:
+    """Each task's success in %, for those of the simulators that this seed has played in."""
+    paths = {x: folder / f"transfer-{x}.json" for x in simulators}
+    found = {x: json.loads(path.read_text()) for x, path in paths.items() if path.exists()}
+    return {x: 100 * np.array(list(rates.values())) for x, rates in found.items()}
 
 
 def figures_of(metrics: dict[str, Any], rates: dict[str, np.ndarray]) -> dict[str, float]:
-    columns = list(rates.values())
-    return {
-        "Minutes": metrics["seconds"] / 60,
-        "Success, %": 100 * metrics["success_rate"],
-        **{f"New goals, {simulator}": x.mean() for simulator, x in rates.items()},
-        "Gap, points": abs(columns[0] - columns[-1]).mean(),
-    }
+    figures = {"Minutes": metrics["seconds"] / 60, "Success, %": 100 * metrics["success_rate"]}
+    if tasks := [100 * x["success_rate"] for x in metrics.get("tasks", {}).values()]:
+        figures |= {"Tasks at zero": tasks.count(0)}
+        figures |= {"Worst ten, %": np.mean(sorted(tasks)[:10])} if len(tasks) > 10 else {}
+    figures |= {f"New goals, {simulator}": x.mean() for simulator, x in rates.items()}
+    if len(columns := list(rates.values())) > 1:
+        gaps = abs(columns[0] - columns[-1])
+        figures |= {"Gap, points": gaps.mean()} | ({"Largest gap": gaps.max()} if tasks else {})
+    return figures
+
+
+def hardest(mix: str = "MT50", below: float = 90, runs: Path = RUNS) -> Iterator[Row]:
+    """The tasks that any seed solves less often than `below` percent, in its final evaluation."""
+    seeds = {x.name: json.loads((x / "metrics.json").read_text()) for x in seeds_of(runs / mix)}
+    for task in next(iter(seeds.values()))["tasks"]:
+        rates = {name: round(100 * x["tasks"][task]["success_rate"]) for name, x in seeds.items()}
+        if min(rates.values()) < below:
+            yield {"Success, %": task, **rates}
+
+
+def ship(name: str = "mt50", folder: Path = RUNS / "MT50" / "seed-0") -> None:
+    """Keep what playing needs, and the curve without its tasks."""
+    run, arrays = load(folder)
+    run.curve = [{key: x for key, x in point.items() if key != "tasks"} for point in run.curve]
+    (SHIPPED / name).mkdir(parents=True, exist_ok=True)
+    save(SHIPPED / name, run, {"learner": {"policy": arrays["learner"]["policy"]}, "worlds": None})
 
 
 def success_here(env: Any, params: Any, policy: Any) -> dict[str, float]:

@@ -104,6 +104,8 @@ def resume(
             that they name. A run imports and starts nothing by itself.
     """
     folder, options = Path(folder), dict(env_options or {})
+    if checkpoint.run_folder(folder).resolve().parent == checkpoint.SHIPPED.resolve():
+        raise ValueError(f"{folder} is a shipped policy, without the rest of its run to resume.")
     began, _ = checkpoint.load(folder)  # Raises before a lock file is left where there is no run.
     check_same_options(folder, began.env_options, options)
     env, params = began.make_env(options)

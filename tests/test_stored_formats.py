@@ -52,6 +52,14 @@ def test_checkpoint_version_4_says_that_it_is_one_seed_of_several(tmp_path):
     assert (run.env_id, run.steps, run.sources, run.is_copy) == ("GoRight-v0", 8, {}, True)
 
 
+def test_checkpoint_version_6_has_a_memory_and_the_versions_that_made_it(tmp_path):
+    shutil.copy(DATA / "checkpoint-v6.msgpack", tmp_path / "checkpoint.msgpack")
+    run, arrays = checkpoint.load(tmp_path)
+    assert [x["jaxenvs"] for x in run.versions] == ["0.2.0"]
+    assert arrays["worlds"]["memory"]["memory"]["hidden"].shape == (4, 3)
+    assert train.load_policy(tmp_path).first_memory.hidden.shape == (3,)
+
+
 @pytest.mark.parametrize("version", [3, 5])
 def test_a_replay_buffer_knows_the_newest_step_of_each_episode(version, tmp_path):
     shutil.copy(DATA / f"checkpoint-v{version}.msgpack", tmp_path / "checkpoint.msgpack")
@@ -64,7 +72,9 @@ def test_a_replay_buffer_knows_the_newest_step_of_each_episode(version, tmp_path
 
 
 @pytest.mark.integration
-@pytest.mark.parametrize(("version", "steps"), [(1, 24), (2, 48), (3, 16), (4, 16), (5, 24)])
+@pytest.mark.parametrize(
+    ("version", "steps"), [(1, 24), (2, 48), (3, 16), (4, 16), (5, 24), (6, 80)]
+)
 def test_a_checkpoint_resumes(version, steps, tmp_path, monkeypatch):
     monkeypatch.setattr("jaxenvs.train.results.can_film", lambda env: False)  # It takes a minute.
     shutil.copy(DATA / f"checkpoint-v{version}.msgpack", tmp_path / "checkpoint.msgpack")

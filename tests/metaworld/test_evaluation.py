@@ -6,10 +6,18 @@ import pytest
 import jaxenvs
 from jaxenvs.metaworld import evaluate, evaluate_meta
 from jaxenvs.metaworld.motions import Observation, move, offset
+from tests.train.toy import Doors
 
 pytestmark = pytest.mark.usefixtures("quick_compiles")
 
 KEY = jax.random.key(0)
+
+
+class Says(Doors):
+    """Solved by the action 1 at its last step."""
+
+    def reset_env(self, key, params):
+        return super().reset_env(key, params.replace(goal_id=1))
 
 
 def test_every_goal_runs_once_and_an_early_success_counts():
@@ -75,3 +83,37 @@ def test_a_meta_learner_adapts_to_each_hidden_goal():
     assert result.success.shape == (1, 8, 2)
     # The unadapted target is 30 cm from every goal, and no one place is near half of them.
     assert result.success_rate >= 0.5
+
+
+def test_a_policy_with_no_memory_needs_no_agent_and_no_adaptation():
+    env, params = jaxenvs.make("MetaWorld/MT1", backend="native")
+    params, counts = params.replace(max_steps_in_episode=60), {"num_goals": 2}
+    counts |= {"adaptation_episodes": 0, "evaluation_episodes": 1}
+    result = evaluate_meta(env, params, lambda key, obs: env.expert(obs), KEY, **counts)
+    assert result.success_by_episode.tolist() == result["success_by_episode"] == [1]
+    with pytest.raises(ValueError, match="need a first `memory`"):
+        evaluate_meta(env, params, None, KEY, adapt=lambda agent, steps: agent)
+
+
+@pytest.mark.parametrize(
+    ("given", "expected"),
+    [
+        ({"memory": 0}, [0, 0, 0]),
+        ({"agent": 0}, [0, 1, 1]),
+        ({"memory": 0, "remember": lambda count, step: count - 1 + 3 * step.truncated}, [0, 0, 1]),
+    ],
+)
+def test_each_episode_has_the_memory_that_its_rule_leaves(given, expected):
+    def policy(key, obs, count):
+        return jnp.int32(count >= 5), count + 1
+
+    result = evaluate_meta(
+        Says(),
+        Says.default_params,
+        policy,
+        KEY,
+        adaptation_episodes=2,
+        evaluation_episodes=1,
+        **given,
+    )
+    assert result.success_by_episode.tolist() == expected

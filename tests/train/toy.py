@@ -1,4 +1,4 @@
-"""A small environment with every kind of space, two tasks, and known best actions and values."""
+"""Small environments whose best actions and values are known."""
 
 import jax
 import jax.numpy as jnp
@@ -71,3 +71,53 @@ class Copy(Env):
         }
         state = state.replace(time=state.time + 1)
         return self.get_obs(state), state, reward, state.task_id == 1, info
+
+
+@struct.dataclass
+class DoorParams(Params):
+    max_steps_in_episode: int = 3
+    goal_id: int = -1
+
+
+@struct.dataclass
+class DoorState(environment.EnvState):
+    task_id: jax.Array
+    door: jax.Array
+    pinned: jax.Array
+
+
+class Doors(Env):
+    """The last step pays for naming one of two doors. A cue shows it at the first step alone."""
+
+    task_names = ("easy", "hopeless")
+    default_params = DoorParams()
+
+    def __init__(self, cue=True, hopeless=False):
+        self.cue, self.hopeless = cue, hopeless
+
+    def observation_space(self, params):
+        return spaces.Box(-1.0, 9.0, (2,))
+
+    def action_space(self, params):
+        return spaces.Discrete(2)
+
+    def reset_env(self, key, params):
+        task, door = jax.random.randint(key, (2,), 0, 2)
+        task = jnp.where(params.task_id < 0, task, params.task_id)
+        door = jnp.where(params.goal_id < 0, door, params.goal_id % 2)
+        state = DoorState(jnp.int32(0), task, door, jnp.zeros((), bool))
+        return self.get_obs(state), state
+
+    def _restart(self, key, state, params, ended):
+        fresh = self.reset_env(key, params)[1]
+        state = fresh.replace(door=jnp.where(state.pinned, state.door, fresh.door))
+        return self.get_obs(state), state
+
+    def get_obs(self, state, params=None):
+        return jnp.float32([self.cue * (state.time == 0) * (2 * state.door - 1), state.time])
+
+    def step_env(self, key, state, action, params):
+        wins = (state.time == 2) & (action == state.door) & ~(self.hopeless & (state.task_id == 1))
+        state = state.replace(time=state.time + 1)
+        info = {"success": wins, "task_id": state.task_id}
+        return self.get_obs(state), state, 1.0 * wins, jnp.zeros((), bool), info

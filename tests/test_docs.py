@@ -116,6 +116,10 @@ def test_commands_run(page, sandbox, monkeypatch):
         if set(arguments) & set(NOT_HERE):
             continue
         small = SMALL.get(arguments[0], "").split()
+        if "memory_size" in shlex.join(arguments):  # Each minibatch needs a world of its own.
+            small = ["--steps", "256", "--num-envs", "8"]
+        if "runs/rl2" in arguments and arguments[0] == "eval":  # It has a protocol of its own.
+            small = []
         if arguments[0] == "train" and "--out" not in arguments:
             small += ["--out", f"run{number}"]
         if "--table" in arguments:

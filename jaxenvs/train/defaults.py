@@ -44,14 +44,14 @@ _FOR_MIXES: dict[str, Any] = {
     "bound_weight": 0.02,
 }
 _FOR_RL2 = _FOR_MIXES | {
-    "total_steps": 10_000_000,
+    "total_steps": 8_000_000,
     "trial_episodes": 4,
     "episode_limit": None,
     "num_envs": 256,
     "num_steps": 64,
     "hidden_sizes": (128, 128),
     "task_focus": 0.0,
-    "entropy_weight": 0.01,
+    "entropy_weight": 0.003,
     "noise_correlation": 0.0,
     "gae_lambda": 0.95,
 }
@@ -61,7 +61,7 @@ _DEFAULTS: dict[str, dict[str, dict[str, Any]]] = {
     "ppo": {
         "MetaWorld/MT10": _FOR_MIXES | {"total_steps": 5_000_000},
         "MetaWorld/MT50": _FOR_MIXES
-        | {"total_steps": 50_000_000, "num_envs": 1024, "hidden_sizes": (192, 192, 192)},
+        | {"total_steps": 30_000_000, "num_envs": 1024, "hidden_sizes": (192, 192, 192)},
         # Only a policy that stays near to random finds the prize before it learns that going
         # right costs.
         "GoRight*": {

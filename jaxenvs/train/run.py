@@ -144,8 +144,11 @@ class _Session:
         self.eval_keys = keys[3]
         learner_key, worlds_key, self.update_key = keys[:3] if run.seeds > 1 else keys[:3, 0]
 
+        # In turn: under `vmap`, XLA's batched QR decompositions wait for each other's threads.
+        first = algorithm.initial_learner
+        first = partial(jax.lax.map, first) if run.seeds > 1 else first
         starts = {
-            "learner": partial(self._for_each_seed(algorithm.initial_learner, 0), learner_key),
+            "learner": partial(first, learner_key),
             "worlds": partial(
                 self._for_each_seed(algorithm.initial_worlds, 0), self._folded(worlds_key)
             ),

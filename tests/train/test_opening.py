@@ -110,7 +110,9 @@ def test_an_edited_file_is_noticed(tmp_path):
 
 @pytest.mark.integration
 def test_a_seed_that_trained_on_is_not_overwritten(tmp_path):
-    metrics = train.train("GoRight-v0", tmp_path, seeds=2, env_options=SHORT, **SMALL)
+    # Layers this wide deadlock two cores, if both seeds' weights are drawn under `vmap`.
+    wide = SMALL | {"hidden_sizes": [128, 128]}
+    metrics = train.train("GoRight-v0", tmp_path, seeds=2, env_options=SHORT, **wide)
     assert [point["steps"] for point in metrics["curve"]] == [16]
     train.resume(tmp_path, total_steps=32, quiet=True)
     train.resume(tmp_path / "seed-0", total_steps=48, quiet=True)

@@ -32,7 +32,8 @@ def collect(
     episodes: Annotated[int, typer.Option(min=1, help="In all; a mix's tasks take turns.")] = 50,
     format: Annotated[str, typer.Option(metavar="npz|minari|lerobot")] = "npz",
     policy: Annotated[
-        str, typer.Option(metavar="expert|random|DIR", help="DIR is the folder of a training run.")
+        str,
+        typer.Option(metavar="expert|random|mt50|DIR", help="DIR is the folder of a training run."),
     ] = "expert",
     sample: Annotated[
         bool, typer.Option("--sample", help="Draw a run's actions, not take the likeliest.")

@@ -14,7 +14,7 @@ def play(
     policy: Annotated[
         str | None,
         typer.Option(
-            metavar="expert|random|DIR",
+            metavar="expert|random|mt50|DIR",
             help="DIR is the folder of a training run. Default: the expert, where there is one.",
         ),
     ] = None,

@@ -25,7 +25,7 @@ def view(
     policy: Annotated[
         str | None,
         typer.Option(
-            metavar="expert|random|hand|DIR|MODULE:CALLABLE",
+            metavar="expert|random|hand|mt50|DIR|MODULE:CALLABLE",
             help="Who acts at first, in an id. Default: the expert, or with --out your hand.",
         ),
     ] = None,

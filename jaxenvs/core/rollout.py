@@ -76,10 +76,9 @@ class Agent(NamedTuple):
     @classmethod
     def of(cls, policy: _Policy | None, memory: Any = None, remember: Any = None) -> Agent:
         """From the arguments of `rollout`. A trained policy brings its own memory, if any."""
-        if memory is None:
-            memory = getattr(policy, "first_memory", None)
-        if remember is None and memory is not None:
-            remember = getattr(policy, "remember", None)
+        if (own := getattr(policy, "first_memory", None)) is not None:
+            memory = own if memory is None else memory
+            remember = remember or getattr(policy, "remember", None)
         if policy is not None and not callable(policy):
             raise TypeError(f"The policy must be a function (key, obs) -> action, not {policy!r}.")
         if memory is not None and policy is None:

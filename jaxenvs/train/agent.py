@@ -1,6 +1,6 @@
 """The networks, and the policy that a trained one makes."""
 
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
 from typing import Any, NamedTuple
 
 import flax.linen as nn
@@ -8,6 +8,7 @@ import jax
 import jax.numpy as jnp
 import numpy as np
 from flax import struct
+from jax.tree_util import Partial
 
 from jaxenvs.core.checks import check_shape
 from jaxenvs.core.rollout import Trajectory
@@ -195,12 +196,18 @@ class Policy(struct.PyTreeNode):
         """Whether it learns from one episode for the next, so that `evaluate_meta` scores it."""
         return getattr(self.network, "trial_episodes", 0) > 1
 
-    def remember(self, memory: Memory, step: Trajectory) -> Memory:
-        """The memory after a step. RL² keeps it through episodes; others start again."""
-        ended = step.terminated | step.truncated
-        if getattr(self.network, "trial_episodes", 0):
-            memory = memory.after_reward(step.reward, ended)
-        return memory if self.adapts else select(ended, self.first_memory, memory)  # type: ignore[return-value]
+    @property
+    def remember(self) -> Callable[[Memory, Trajectory], Memory]:
+        """`remember(memory, step)` gives the memory after a step."""
+        return Partial(_remember, self)  # a pytree, so that new weights do not compile again
+
+
+def _remember(policy: Policy, memory: Memory, step: Trajectory) -> Any:
+    """RL² keeps its memory through episodes, and other policies start again."""
+    ended = step.terminated | step.truncated
+    if getattr(policy.network, "trial_episodes", 0):
+        memory = memory.after_reward(step.reward, ended)
+    return memory if policy.adapts else select(ended, policy.first_memory, memory)
 
 
 def forward(policy: Policy, obs: Any, memory: Memory | None = None) -> Output:

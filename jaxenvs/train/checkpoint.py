@@ -198,13 +198,17 @@ def open_policy(
     policy = _policy_in(folder, run, arrays).replace(deterministic=deterministic)
     env, params = run.make_env(options, env_id)
     with closing_simulators(env):
-        if _is_part_of_mix(run, env, params):
-            for task in env.task_names:
-                check_choice("task for this policy", task, run.layout.tasks)
-            policy = policy.replace(tasks=tuple(env.task_names))
-        else:
-            check_fits(run, env, params)
-        yield run, env, params, policy
+        yield run, env, params, policy.replace(tasks=other_tasks(run, env, params))
+
+
+def other_tasks(run: Run, env: Env, params: Any) -> tuple[str, ...]:
+    """The `Policy.tasks` with which the run's policy plays in `env`. Raises if it cannot."""
+    if not _is_part_of_mix(run, env, params):
+        check_fits(run, env, params)
+        return ()
+    for task in env.task_names:
+        check_choice("task for this policy", task, run.layout.tasks)
+    return tuple(env.task_names)
 
 
 def _is_part_of_mix(run: Run, env: Env, params: Any) -> bool:

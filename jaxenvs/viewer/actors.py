@@ -84,11 +84,13 @@ class Following(Compiled):
 
     Attributes:
         seeds: Each seed's run and policy, as last read.
+        tasks: As for `Policy`, if it plays in another id than its own.
         error: Why the newest checkpoint is not the one that acts, if it is not.
     """
 
     def __init__(self, folder: Path) -> None:
         self.folder = folder
+        self.tasks: tuple[str, ...] = ()
         self._stamp, self.seeds = self._stamp_now(), load_seeds(folder)
         self.error: Exception | None = None
         self._reading: Future[Any] | None = None
@@ -100,7 +102,7 @@ class Following(Compiled):
         return self.seeds[self._index][0]
 
     def choose(self, index: int) -> None:
-        self._index, self.agent = index, Agent.of(self.seeds[index][1])
+        self._index, self.agent = index, Agent.of(self.seeds[index][1].replace(tasks=self.tasks))
 
     def refresh(self) -> None:
         """Take up a newer checkpoint, without waiting for it to be read."""

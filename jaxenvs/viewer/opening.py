@@ -10,7 +10,7 @@ from jaxenvs.core.registry import without_module
 from jaxenvs.core.rollout import Agent
 from jaxenvs.demonstrations.growing import GrowingDataset
 from jaxenvs.demonstrations.policies import make_player, users_policy
-from jaxenvs.train.checkpoint import CHECKPOINT, check_fits
+from jaxenvs.train.checkpoint import CHECKPOINT, other_tasks
 from jaxenvs.train.environment import THOR
 from jaxenvs.viewer.actors import Actor, Compiled, Following, OnHost
 from jaxenvs.viewer.hands import hands_for
@@ -54,7 +54,8 @@ def open_run(folder: Path, env_id: str | None, options: dict[str, Any], seed: in
     if run.options_on(env_id or run.env_id, options).get("backend") == "warp":
         options = {"backend": "auto"} | options  # Warp would take some of the run's GPU.
     env, params = run.make_env(options, env_id)
-    check_fits(run, env, params)
+    following.tasks = other_tasks(run, env, params)
+    following.choose(0)
     return _ready(World(env, params, seed), f"The run {folder.resolve().name}", following)
 
 

@@ -10,6 +10,7 @@ import pytest
 
 import jaxenvs
 from jaxenvs import demonstrations
+from jaxenvs.core.rollout import Agent
 from jaxenvs.metaworld import evaluate_meta
 from jaxenvs.train import checkpoint, load_env, load_policy, progress, resume, train
 from jaxenvs.train.agent import forward, log_prob
@@ -49,6 +50,8 @@ def test_a_policy_remembers_the_cue_wherever_it_plays(cued):
     (env, params), policy = load_env(cued), load_policy(cued)
     assert jaxenvs.rollout(env, params, policy, KEY, 16, 12).reward.sum() == 16 * 4
     assert demonstrations.collect("Doors-v0", 4, policy=cued).rewards.sum() == 4
+    agents = [Agent.of(load_policy(cued)) for _ in range(2)]
+    assert len(set(map(jax.tree.structure, agents))) == 1  # so new weights share a program
     obs, state = env.reset(KEY, params)
     memory = policy.first_memory
     for _ in range(3):

@@ -65,7 +65,7 @@ def report(tasks: str = MT10, simulators: str = SIMULATORS, runs: Path = RUNS) -
 
     The gap is the mean over tasks of that between the first simulator and the last.
     """
-    names, sims = tasks.split(","), simulators.split(",")
+    names, sims, rows = tasks.split(","), simulators.split(","), []
     figure = Figure(figsize=(4.5 * len(names), 3.2), layout="constrained")
     for task, axes in zip(names, figure.subplots(1, len(names), squeeze=False)[0], strict=True):
         seeds = []
@@ -85,8 +85,9 @@ def report(tasks: str = MT10, simulators: str = SIMULATORS, runs: Path = RUNS) -
         if "tasks" in metrics:
             rates = [seed["Success, %"] for seed in seeds]
             cells["Success, %"] += f" (IQM {interquartile_mean(rates):.1f})" * (len(rates) > 3)
-        yield {"Id": task, **budget(metrics, TIME_LIMIT), **cells}
+        rows.append({"Id": task, **budget(metrics, TIME_LIMIT), **cells})
     figure.savefig(runs / "curves.png", dpi=110)
+    yield from ({name: row.get(name, "") for name in max(rows, key=len)} for row in rows)
 
 
 def seeds_of(folder: Path) -> list[Path]:

@@ -16,7 +16,7 @@ from bench.tables import Row
 from jaxenvs import metaworld
 from jaxenvs import train as trainer
 from jaxenvs.metaworld.ids import TIME_LIMIT
-from jaxenvs.train.checkpoint import SHIPPED, load, save, seed_folder
+from jaxenvs.train.checkpoint import CHECKPOINT, SHIPPED, load, save, seed_folder
 from jaxenvs.train.comparison import interquartile_mean
 
 RUNS = ROOT / "bench" / "results" / "learning"
@@ -43,20 +43,24 @@ def train(
             print(task, seed, metrics["success_rate"], f"{metrics['seconds']:.0f} s", flush=True)
 
 
-def transfer(
-    tasks: str = MT10, simulators: str = SIMULATORS, seeds: int | None = None, runs: Path = RUNS
-) -> None:
-    """Take the mean action on 50 goals a task that training never saw, the same everywhere."""
+def transfer(tasks: str = MT10, simulators: str = SIMULATORS, runs: Path = RUNS) -> None:
+    """Take the mean action on 50 goals a task that training never saw, the same everywhere.
+
+    A policy that has been scored is skipped. To score it again, delete its transfer-*.json.
+    """
     for task in tasks.split(","):
-        folders = seeds_of(runs / task)[:seeds]
+        folders = seeds_of(runs / task)
         for simulator in simulators.split(","):
             is_ours = simulator != "original"
             backend = simulator if is_ours else "native"  # of which only the goals are then read
             env, params = trainer.load_env(folders[0], backend=backend, goals="set", seed=GOAL_SEED)
             for folder in folders:
+                path = folder / f"transfer-{simulator}.json"
+                if path.exists() and path.stat().st_mtime > (folder / CHECKPOINT).stat().st_mtime:
+                    continue
                 policy = trainer.load_policy(folder)
                 rates = (success_here if is_ours else success_in_original)(env, params, policy)
-                (folder / f"transfer-{simulator}.json").write_text(json.dumps(rates, indent=1))
+                path.write_text(json.dumps(rates, indent=1))
                 print(task, folder.name, simulator, rates, flush=True)
 
 
@@ -124,7 +128,7 @@ def hardest(mix: str = "MT50", below: float = 90, runs: Path = RUNS) -> Iterator
             yield {"Success, %": task, **rates}
 
 
-def ship(name: str = "mt50", folder: Path = RUNS / "MT50" / "seed-0") -> None:
+def ship(name: str = "mt50", folder: Path = RUNS / "MT50" / "seed-1") -> None:
     """Keep what playing needs, and the curve without its tasks."""
     run, arrays = load(folder)
     run.curve = [{key: x for key, x in point.items() if key != "tasks"} for point in run.curve]

@@ -129,11 +129,13 @@ def hardest(mix: str = "MT50", below: float = 90, runs: Path = RUNS) -> Iterator
 
 
 def ship(name: str = "mt50", folder: Path = RUNS / "MT50" / "seed-1") -> None:
-    """Keep what playing needs, and the curve without its tasks."""
+    """Keep what playing and comparing need. The curve loses its tasks."""
     run, arrays = load(folder)
     run.curve = [{key: x for key, x in point.items() if key != "tasks"} for point in run.curve]
     (SHIPPED / name).mkdir(parents=True, exist_ok=True)
     save(SHIPPED / name, run, {"learner": {"policy": arrays["learner"]["policy"]}, "worlds": None})
+    metrics = json.loads((folder / "metrics.json").read_text()) | {"curve": run.curve}
+    (SHIPPED / name / "metrics.json").write_text(json.dumps(metrics) + "\n")
 
 
 def success_here(env: Any, params: Any, policy: Any) -> dict[str, float]:

@@ -143,6 +143,8 @@ def plot(groups: Sequence[Group], kind: str = "png") -> bytes:
     lines = {}
     for axes, name in zip(figure.subplots(1, len(shown), squeeze=False)[0], shown, strict=True):
         axes.set(xlabel="steps", ylabel=name.replace("_", " "))
+        if name == "success_rate":
+            axes.set_ylim(-0.03, 1.03)
         for index, group in enumerate(groups):
             seeds = [x for x in group.seeds if x["curve"] and x["curve"][-1][name] is not None]
             if not seeds:

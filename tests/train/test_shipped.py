@@ -9,6 +9,7 @@ import pytest
 import jaxenvs
 from jaxenvs.metaworld import BENCHMARKS
 from jaxenvs.train import checkpoint, load_policy, resume
+from jaxenvs.train.comparison import compare
 from tests.command_line import exit_code
 
 KEY = jax.random.key(0)
@@ -17,6 +18,7 @@ TASKS = ["pick-place-v3", "peg-insert-side-v3", "door-open-v3", "hammer-v3"]
 
 def test_it_is_small_and_cannot_be_resumed():
     assert (checkpoint.run_folder("MT50") / checkpoint.CHECKPOINT).stat().st_size < 2e6
+    assert compare(["mt50"])[0].estimate("success_rate")["iqm"] > 0.88
     with pytest.raises(ValueError, match="shipped policy"):
         resume("mt50")
 

@@ -70,7 +70,7 @@ def evaluate_meta(
     """Let a separate copy of a policy adapt to each goal of each task, then evaluate that copy.
 
     Args:
-        policy, memory, remember: As for `rollout`. A trained policy brings the other two.
+        policy: As for `rollout`, with its `memory` and `remember`, which a trained one brings.
         agent: In place of `memory`, one that is kept when an episode ends: a tree of all that
             adapts, such as weights or a task embedding.
         explore: Takes the place of `policy` during adaptation. By default a trained policy

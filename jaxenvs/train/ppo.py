@@ -156,11 +156,8 @@ class PPO(Algorithm[PPOConfig]):
     def learn(
         self, learner: Learner, worlds: Worlds, key: jax.Array, schedule: Schedule
     ) -> tuple[Learner, Worlds, Report]:
-        config, policy, (rollout_key, shuffle_key) = (
-            self.config,
-            learner.policy,
-            jax.random.split(key),
-        )
+        config, policy = self.config, learner.policy
+        rollout_key, shuffle_key = jax.random.split(key)
         steps, worlds, report = self.collect(
             Partial(self._act, policy),
             worlds,
@@ -210,7 +207,7 @@ class PPO(Algorithm[PPOConfig]):
         if episode is not None:
             episode = episode + (step.terminated | step.truncated)
             is_over = episode == self.config.trial_episodes
-            memory, episode = select(is_over, self._first_explorer[::2], (memory, episode))
+            memory, episode = select(is_over, (policy.first_memory, 0), (memory, episode))
         return _Explorer(memory, noise, episode)
 
     def _prepare(
@@ -247,11 +244,8 @@ class PPO(Algorithm[PPOConfig]):
 
     def _entropy_weights(self, learner: Learner, progress: Any) -> jax.Array:
         """One for each task. With `task_focus`, a task explores less as it is solved more."""
-        config, first, last = (
-            self.config,
-            self.config.entropy_weight,
-            self.config.final_entropy_weight,
-        )
+        config = self.config
+        first, last = config.entropy_weight, config.final_entropy_weight
         weight = first if last is None else first + (last - first) * progress
         failures = 1 - learner.success_rates
         return weight * (failures**2 if config.task_focus else jnp.ones_like(failures))

@@ -79,7 +79,7 @@ def test_episodes_follow_one_another(tmp_path, capsys, suffix):
     ("args", "message"),
     [
         (["--policy", "expert"], "has no scripted expert"),
-        (["--policy", "exprt"], "expert, random or a run's folder"),
+        (["--policy", "exprt"], "expert, random, mt50 or a run's folder"),
         (["--policy", "."], "not the folder of a run"),
         (["--out", "x.mp4"], "Valid values: '.gif'"),
         (["--out", "kept.gif"], "--overwrite"),

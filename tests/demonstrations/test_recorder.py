@@ -108,7 +108,7 @@ def test_no_success_rate_is_claimed_without_a_flag(tmp_path, capsys):
         ("GoRight-v0", "no scripted expert"),
         ("GoRight-v0 --policy random --noise 0.1", "take no noise"),
         ("Walk --option flag=other --only-successes", "no success flag"),
-        ("Walk --policy exprt", "expert, random or a run's folder"),
+        ("Walk --policy exprt", "expert, random, mt50 or a run's folder"),
         ("Walk --policy .", "not the folder of a run"),
         ("Walk --sample", "Only a trained run"),
         ("Walk --patience 5", "only when only successes"),

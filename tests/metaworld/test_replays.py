@@ -41,7 +41,8 @@ def past_the_commands_limits(results):
     scope="module",
     params=[
         "auto",
-        *(pytest.param(x, marks=pytest.mark.integration) for x in ("native", "one lane")),
+        pytest.param("native", marks=pytest.mark.integration),
+        pytest.param("one lane", marks=pytest.mark.slow),
     ],
 )
 def results(request, quick_compiles):

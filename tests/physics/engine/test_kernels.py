@@ -113,7 +113,7 @@ def forward(stepper, index, *operands):
 @pytest.mark.parametrize(
     ("env_id", "mode"),
     [
-        pytest.param(x, mode, marks=integration if x.endswith("place-v3") else slow)
+        pytest.param(x, mode, marks=integration if "place-v3" in x and mode is reverse else slow)
         for x in ("MetaWorld/pick-place-v3", "MetaWorld/MT50", *FETCH)
         for mode in (reverse, forward)
     ],

@@ -1,11 +1,13 @@
 """What made a result, so that it can be cited and made again."""
 
 import platform
-from importlib import metadata
+from importlib import import_module, metadata
 
-_PACKAGES = ("jaxenvs", "jax", "jaxlib", "mujoco", "numpy")
+# Asked as modules, since MuJoCo's comes from a distribution of another name.
+_MODULES = ("jax", "jaxlib", "mujoco", "numpy")
 
 
 def versions() -> dict[str, str]:
     """The versions of Python, and of the packages that decide what an environment does."""
-    return {"python": platform.python_version()} | {x: metadata.version(x) for x in _PACKAGES}
+    own = {"python": platform.python_version(), "jaxenvs": metadata.version("jaxenvs")}
+    return own | {name: import_module(name).__version__ for name in _MODULES}

@@ -207,7 +207,7 @@ class PPO(Algorithm[PPOConfig]):
         if episode is not None:
             episode = episode + (step.terminated | step.truncated)
             is_over = episode == self.config.trial_episodes
-            memory, episode = select(is_over, (policy.first_memory, 0), (memory, episode))
+            memory, episode = select(is_over, policy.first_memory, memory), episode * ~is_over
         return _Explorer(memory, noise, episode)
 
     def _prepare(

@@ -44,15 +44,22 @@ def make_player(env_id: str, options: dict[str, Any], policy: Any, sample: bool)
     has_expert = hasattr(env.unwrapped, "expert")
     policy = policy or ("expert" if has_expert else "random")
     if policy == "random":
-        space = env.action_space(params)
-        return Player(env, params, options, policy, Agent.of(lambda key, _: space.sample(key)))
+        return Player(env, params, options, policy, random_agent(env, params))
     if not has_expert:
         raise ValueError(
             f"{env_id} has no scripted expert; the robots and the household do. The policy may"
             " also be random, or a run's folder."
         )
-    expert = Agent.reading_state(lambda key, obs, state: expert_in_state(env, state, params))
-    return Player(env, params, options, policy, expert)
+    return Player(env, params, options, policy, expert_agent(env, params))
+
+
+def random_agent(env: Env, params: Any) -> Agent:
+    space = env.action_space(params)
+    return Agent.of(lambda key, _: space.sample(key))
+
+
+def expert_agent(env: Env, params: Any) -> Agent:
+    return Agent.reading_state(lambda key, obs, state: expert_in_state(env, state, params))
 
 
 def _checked(env_id: str, env: Env) -> Env:

@@ -200,7 +200,7 @@ def deal(key: jax.Array, count: int, parts: int) -> jax.Array:
     seats = (
         jnp.arange(parts)[:, None] + jax.random.randint(seat_key, rounds.shape, 0, parts)
     ) % parts
-    # The cut decides which rows are left over.
+    # The cut decides which rows are left over. Taking `count` off keeps the sum within 32 bits.
     return (rounds * parts + seats + jax.random.randint(cut_key, (), 0, count) - count) % count
 
 

@@ -5,18 +5,15 @@ import time
 from pathlib import Path
 from typing import Any
 
-from jaxenvs.core.environment import Env
 from jaxenvs.core.registry import without_module
-from jaxenvs.core.rollout import Agent
 from jaxenvs.demonstrations.growing import GrowingDataset
-from jaxenvs.demonstrations.policies import make_player, users_policy
+from jaxenvs.demonstrations.policies import expert_agent, make_player, random_agent, users_policy
 from jaxenvs.train.checkpoint import CHECKPOINT, other_tasks
 from jaxenvs.train.environment import THOR
 from jaxenvs.viewer.actors import Actor, Compiled, Following, OnHost
 from jaxenvs.viewer.hands import hands_for
 from jaxenvs.viewer.session import BY_HAND, Session
 from jaxenvs.viewer.world import World
-from jaxenvs.wrappers.base import expert_in_state
 
 _EXPERT, _RANDOM = "The expert", "Random actions"
 _BUILT_IN = {"expert": _EXPERT, "random": _RANDOM, "hand": BY_HAND}
@@ -78,15 +75,13 @@ def _ready(
     dataset: GrowingDataset | None = None,
 ) -> Session:
     """Take a step beforehand, which compiles, and shows at once whether the actor works."""
-    env: Env = world.env
-    params, space = world.params, env.action_space(world.params)
+    env, params = world.env, world.params
     actors = {} if own is None else {acting: own}
     if has_expert and hasattr(world.inner, "expert"):
-        expert = Agent.reading_state(lambda key, obs, state: expert_in_state(env, state, params))
-        actors[_EXPERT] = Compiled(expert)
+        actors[_EXPERT] = Compiled(expert_agent(env, params))
     elif acting == _EXPERT:
         raise ValueError(f"{env.name} has no scripted expert.")
-    actors[_RANDOM] = Compiled(Agent.of(lambda key, _: space.sample(key)))
+    actors[_RANDOM] = Compiled(random_agent(env, params))
     actors[BY_HAND] = hands_for(world)
     session = Session(world, actors, acting, dataset)
     session.actor.step(world)

@@ -69,6 +69,7 @@ class _ThorEnv(HostEnv):
     action_names: tuple[str, ...]
     task_names: tuple[str, ...]
     task_descriptions: tuple[str, ...]
+    num_items: int
     sources: Mapping[str, Any]  # The content of the user's YAML file, by the file's name.
     success_at = "any step"
     _most_advancement: int
@@ -115,6 +116,7 @@ def make(
     env.action_names = sample.action_names
     env.task_names = sample.task_names
     env.task_descriptions = sample.task_descriptions
+    env.num_items = max(len(each.task.properties) for each in sample.task_blueprints)
     env.sources = sample.sources
     env._most_advancement = max(each.task.max_advancement for each in sample.task_blueprints)
     worlds: list[Any] = [wrapped.unwrapped for wrapped in pool.envs]

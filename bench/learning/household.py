@@ -16,6 +16,7 @@ from bench.tables import Row
 from envs_thor_bridge import PRESETS
 from jaxenvs import train
 from jaxenvs.thor.config.presets import BENCHMARK
+from jaxenvs.train.checkpoint import seed_folder
 
 RUNS = ROOT / "bench" / "results" / "household"
 
@@ -43,18 +44,27 @@ def expert(presets: Presets = None, episodes: int = 64, rooms: int = 32) -> Iter
         }
 
 
-def learn(runs: Path = RUNS, presets: Presets = None, steps: int = 0) -> Iterator[Row]:
-    """A PPO run for each benchmark task, scored on sampled actions in test rooms."""
+def learn(runs: Path = RUNS, presets: Presets = None, seeds: int = 1) -> Iterator[Row]:
+    """PPO with no option on each benchmark task, scored in test rooms. A cell has every seed."""
+    figures: list[list[Any]] = []
     for preset in presets or BENCHMARK:
-        env_id, total = f"Household/{preset}-v0", {"total_steps": steps} if steps else {}
-        metrics = finished_run(env_id, runs / preset, **total)
-        policy = train.load_policy(runs / preset, deterministic=False)
+        env_id = f"Household/{preset}-v0"
         env, params = jaxenvs.make(env_id, split="test")
-        result = jaxenvs.evaluate(env, params, policy, jax.random.key(0))
-        yield {
-            "Task": preset,
-            **budget(metrics, params.max_steps_in_episode),
-            "Minutes": f"{metrics['seconds'] / 60:.0f}",
-            "PPO's success, %": f"{100 * result.success_rate:.1f}",
-            "Its return": f"{result.mean_return:.1f}",
-        }
+        figures.append([])
+        for seed in range(seeds):
+            metrics = finished_run(env_id, folder := seed_folder(runs / preset, seed), seed=seed)
+            likeliest = train.load_policy(folder)
+            drawn, greedy = (
+                100 * jaxenvs.evaluate(env, params, policy, jax.random.key(0)).success_rate
+                for policy in (likeliest.sampling, likeliest)
+            )
+            figures[-1].append((metrics["seconds"] / 60, drawn, greedy))
+        yield {"Task": preset, **budget(metrics, params.max_steps_in_episode), **cells(figures[-1])}
+    blank = dict.fromkeys(budget(metrics, params.max_steps_in_episode), "")
+    yield {"Task": "Mean", **blank, **cells(np.mean(figures, 0))}
+
+
+def cells(seeds: Any) -> dict[str, str]:
+    names = "Minutes", "Success with drawn actions, %", "With the likeliest, %"
+    columns = zip(names, np.transpose(seeds), strict=True)
+    return {name: ", ".join(f"{x:.1f}" for x in column) for name, column in columns}

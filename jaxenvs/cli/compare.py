@@ -25,7 +25,7 @@ def compare(
     out = (out or Path(f"compare-{datetime.now():%Y%m%d-%H%M%S}.png")).expanduser()
     check_choice("picture format", out.suffix.lower(), (".png", ".svg", ".pdf"))
     check_writable(out, overwrite)
-    groups = comparison.compare([run.expanduser() for run in runs])
+    groups = comparison.compare(runs)
     if as_json:
         print(results.as_json({"groups": [group.as_dict() for group in groups]}))
     else:

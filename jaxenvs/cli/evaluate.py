@@ -56,12 +56,11 @@ def evaluate(
     """Evaluate a training run, or any policy on an id."""
     import jax
 
-    import jaxenvs
     from jaxenvs.core.versions import versions
-    from jaxenvs.metaworld import evaluate_meta
     from jaxenvs.storage.files import atomic_writer, check_writable
     from jaxenvs.storage.formats import EVALUATION
     from jaxenvs.train.results import as_json as json_of
+    from jaxenvs.train.results import score
 
     if policy is not None and out is None and not as_json:
         name = without_module(target).replace("/", "-")
@@ -72,25 +71,19 @@ def evaluate(
     with redirect_stdout(sys.stderr):  # What users' code prints must not get into the JSON.
         import_modules(imports)
         with _opened(target, policy, chosen, sample, num_envs) as subject:
-            env, key = subject.env, jax.random.key(seed)
-            if getattr(subject.policy, "adapts", False):
-                if episodes or num_envs or films:
-                    raise ValueError(
-                        "An RL² policy is scored by the meta-learning protocol, which takes no"
-                        " --episodes, --num-envs or --films."
-                    )
-                result: jaxenvs.Evaluation = evaluate_meta(*subject[:3], key)
-            else:
-                result = jaxenvs.evaluate(
-                    *subject[:3],
-                    key,
-                    episodes or subject.episodes,
-                    host=subject.host,
-                    num_envs=num_envs,
-                    films=films,
-                    films_per_task=films_per_task,
-                    progress=True,
-                )
+            env = subject.env
+            result = score(
+                env,
+                subject.params,
+                subject.policy,
+                jax.random.key(seed),
+                episodes or subject.episodes,
+                host=subject.host,
+                num_envs=num_envs,
+                films=films,
+                films_per_task=films_per_task,
+                progress=True,
+            )
     record = EVALUATION.header | result.as_dict() | subject.about
     record |= {
         "seed": seed,

@@ -38,7 +38,7 @@ def play(
     """Make a video of a policy."""
     import jax
 
-    from jaxenvs.demonstrations.policies import make_player
+    from jaxenvs.demonstrations.policies import make_player, showing_goal
     from jaxenvs.render.video import write_video
     from jaxenvs.storage.files import check_writable
 
@@ -46,9 +46,8 @@ def play(
     out = out or Path(f"{without_module(env_id).replace('/', '-')}.gif")
     check_writable(out, overwrite)
     chosen = parse_pairs(options, backend=backend)
-    is_scripted = policy is None or policy.lower() == "expert"
-    if is_scripted and without_module(env_id).startswith("MetaWorld/"):
-        chosen = {"goal_observable": True} | chosen  # for the experts; the video stays the same
+    if policy is None or policy.lower() == "expert":
+        chosen = showing_goal(env_id, chosen)
     env, params, _, _, agent = make_player(env_id, chosen, policy, sample=False)
     view = parse_pairs(None, camera=camera, width=width, height=height, look=chosen.get("look"))
     result = write_video(

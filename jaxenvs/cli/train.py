@@ -62,7 +62,7 @@ def train(
     choices = parse_pairs(None, algorithm=algorithm, seeds=seeds, tensorboard=tensorboard or None)
     if env_id is None and not (resume and out):
         raise ValueError("Name an environment, or a run to continue with --resume --out DIR.")
-    out = out or Path("runs", re.sub("[/:]", "-", str(env_id)))
+    out = out.expanduser() if out else Path("runs", re.sub("[/:]", "-", str(env_id)))
     if distributed or (coordinator, num_processes, process_id) != (None, None, None):
         _join_job(coordinator, num_processes, process_id)
 

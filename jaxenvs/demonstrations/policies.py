@@ -7,7 +7,7 @@ from typing import Any, NamedTuple
 
 from jaxenvs.core.environment import Env
 from jaxenvs.core.foreign import as_env
-from jaxenvs.core.registry import import_users_module, make
+from jaxenvs.core.registry import import_users_module, make, without_module
 from jaxenvs.core.rollout import Agent
 from jaxenvs.wrappers.base import expert_in_state, gymnax_wrapper_in
 
@@ -60,6 +60,12 @@ def random_agent(env: Env, params: Any) -> Agent:
 
 def expert_agent(env: Env, params: Any) -> Agent:
     return Agent.reading_state(lambda key, obs, state: expert_in_state(env, state, params))
+
+
+def showing_goal(env_id: str, options: dict[str, Any]) -> dict[str, Any]:
+    """For watching an expert. Meta-World's need to see the goal, which changes no picture."""
+    is_meta_world = without_module(env_id).startswith("MetaWorld/")
+    return {"goal_observable": True} | options if is_meta_world else options
 
 
 def _checked(env_id: str, env: Env) -> Env:

@@ -1,7 +1,6 @@
 """The household world as a gymnax environment."""
 
 import os
-import warnings
 from collections.abc import Mapping, Sequence
 from functools import cached_property, partial
 from typing import Any
@@ -24,7 +23,7 @@ from jaxenvs.household.expert.goals import goals_of
 from jaxenvs.household.expert.planner import next_subgoal
 from jaxenvs.household.expert.policy import next_command
 from jaxenvs.household.rooms.events import Events
-from jaxenvs.household.rooms.scene_files import find_scenes, load_scene, scene_digest
+from jaxenvs.household.rooms.scene_files import load_for_tasks
 from jaxenvs.household.rooms.start_table import StartTable
 from jaxenvs.household.rooms.starts import SPLITS, StartGenerator
 from jaxenvs.household.rules.commands import perform, refreshed
@@ -34,7 +33,6 @@ from jaxenvs.render.captions import Caption, Mark
 from jaxenvs.render.raycast.scenery import Solid
 from jaxenvs.storage.pickles import recipe
 from jaxenvs.thor.config.loading import (
-    Blueprint,
     ConfigFile,
     ConfigPath,
     load_config,
@@ -78,6 +76,7 @@ class Household(Renderable, Env):
         config: The configuration, with its defaults filled in.
         action_names: The name of each action index.
         task_names, task_descriptions: A name and an instruction for each value of `task_obs`.
+        num_items: The most items that one of its tasks has.
         sources: What was read from your files, by file name: the content of a configuration, and
             the SHA-256 of a scene.
     """
@@ -105,7 +104,9 @@ class Household(Renderable, Env):
             raise ValueError("split divides generated rooms. With scenes, list the ones to use.")
         file = None if config_path is None else ConfigFile.read(config_path)
         config = load_config(file, _with_preset(config_override, preset))
-        loaded, digests = (None, {}) if scenes is None else _load(scenes, make_blueprints(config))
+        loaded, digests = None, dict[str, str]()
+        if scenes is not None:
+            loaded, digests = load_for_tasks(scenes, make_blueprints(config))
         sources = (file.as_source() if file else {}) | digests
         self._build(config, loaded, sources, split, num_rooms, room_seed, look)
 
@@ -145,6 +146,7 @@ class Household(Renderable, Env):
         self.action_names = self._controls.names
         self.task_names = task_names(blueprints)
         self.task_descriptions = tuple(task.description for task in self._tasks)
+        self.num_items = max(len(task.properties) for task in self._tasks)
         self.param_rules = {
             "max_steps_in_episode": AT_LEAST_ONE,
             "task_id": index_rule(len(blueprints)),
@@ -425,27 +427,3 @@ def _with_preset(override: Any, preset: str | None) -> Any:
     if others and str(others[0]).lower() != str(preset).lower():
         raise ConfigError(f"The preset is {preset}, so config_override cannot make it {others[0]}.")
     return override if others else {**(override or {}), "preset": preset}
-
-
-def _load(
-    folder: str | os.PathLike[str], blueprints: Sequence[Blueprint]
-) -> tuple[list[list[Any]], dict[str, str]]:
-    """For each blueprint, those of its scenes that the folder has; and each file's digest."""
-    listed = dict.fromkeys(name for blueprint in blueprints for name in blueprint.scenes)
-    paths = find_scenes(folder, listed)
-    for index, blueprint in enumerate(blueprints):
-        if not paths.keys() & set(blueprint.scenes):
-            raise ValueError(
-                f"{folder} has no scene of blueprint {index}, such as {blueprint.scenes[0]}."
-            )
-    scenes = {name: load_scene(path, name) for name, path in paths.items()}
-    if absent := [name for name in listed if name not in paths]:
-        warnings.warn(
-            f"{len(absent)} of the configuration's {len(listed)} scenes are left out, as {folder}"
-            f" has no .json or .json.gz file of their name: {', '.join(absent)}.",
-            stacklevel=3,
-        )
-    return (
-        [[scenes[x] for x in blueprint.scenes if x in scenes] for blueprint in blueprints],
-        {path.name: scene_digest(path) for path in paths.values()},
-    )

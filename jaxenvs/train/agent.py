@@ -18,6 +18,7 @@ from jaxenvs.train.distributions import Categorical, Gaussian, to_action
 from jaxenvs.train.layout import Layout
 from jaxenvs.train.memory import GRU, Memory
 from jaxenvs.train.moments import Moments
+from jaxenvs.train.object_slots import Slots
 from jaxenvs.train.pictures import encode
 
 _CLIP_STDS = 5.0
@@ -129,12 +130,16 @@ class ActorCritic(Actor):
 
     @nn.nowrap
     def vector(self, obs: Any) -> jax.Array:
+        if self.layout.items:
+            return jnp.hstack([obs["agent"], Slots.of(obs, self.layout.items).vector()])
         return self.layout.with_differences(super().vector(obs))
 
     @nn.compact
     def __call__(self, obs: Any, moments: Moments, memory: Memory | None) -> Output:
         """`obs` may be several steps of each world, as `GRU` describes."""
         features, hidden = self.features(obs, moments), None
+        if self.layout.items:
+            features = jnp.hstack([features, Slots.of(obs, self.layout.items).embedded_types()])
         if memory is not None:
             features = jnp.concatenate([features, memory.inputs()], 1)
             hidden = GRU(self.memory_size)(features, memory)

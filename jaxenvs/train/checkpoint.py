@@ -153,7 +153,7 @@ def save(folder: Path, run: Run, arrays: dict[str, Any]) -> None:
 
 def run_folder(name: PathLike) -> Path:
     """The folder of that name, or where there is none, that of a shipped policy such as "mt50"."""
-    folder, shipped = Path(name), {path.name: path for path in SHIPPED.glob("*")}
+    folder, shipped = Path(name).expanduser(), {path.name: path for path in SHIPPED.glob("*")}
     return folder if folder.is_dir() else shipped.get(str(name).lower(), folder)
 
 

@@ -82,6 +82,7 @@ class PPOConfig(PassesConfig, frozen=True):
     activation: Literal["tanh", "relu"] = "tanh"
     layer_norm: StrictBool = False
     differences: StrictBool = False
+    object_slots: StrictBool = False
     noise_correlation: float = Field(0.0, ge=0, lt=1)
     task_focus: float = Field(0.0, ge=0, lt=1)
     memory_size: int = Field(0, ge=0, lt=2**16)

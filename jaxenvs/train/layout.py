@@ -1,4 +1,4 @@
-"""What a network is told about the entries of Meta-World's observation."""
+"""What a network is told about the entries of a family's observation."""
 
 from collections.abc import Sequence
 from typing import Any
@@ -15,6 +15,7 @@ from jaxenvs.metaworld.layout import FRAME_SIZE, GOAL, GRIPPER_SIZE
 from jaxenvs.metaworld.sawyer_env import MetaWorld
 
 _FINEST = 0.02  # metres; larger differences count by their logarithm
+_NEEDS = {"differences": "Meta-World's own vector", "object_slots": "the household's object list"}
 
 
 class Layout(BaseModel, frozen=True):
@@ -24,26 +25,24 @@ class Layout(BaseModel, frozen=True):
         differences: Pairs of entries whose difference is an input too. A grasp turns on
             millimetres between positions that vary by decimetres, which an MLP is slow to find.
         tasks: Those that the one-hot at the observation's end names, if there is one.
+        items: For `object_slots`, the most items that one of the household's tasks has.
     """
 
     differences: tuple[tuple[NonNegativeInt, NonNegativeInt], ...] = ()
     tasks: tuple[str, ...] = ()
-
-    @staticmethod
-    def is_known(env: Env, params: Any) -> bool:
-        """Whether `env` gives Meta-World's own vector, and no wrapper has changed its form."""
-        if not isinstance(env.unwrapped, MetaWorld):
-            return False
-        spaces = (each.observation_space(params) for each in (env, env.unwrapped))
-        outer, own = (FlatSpace.of_space(space).leaves for space in spaces)
-        return outer == own and not own[0].path
+    items: NonNegativeInt = 0
 
     @classmethod
-    def of(cls, env: Env, params: Any) -> "Layout":
-        """The object from the hand, the goal from the object, and the motion of both."""
-        if not cls.is_known(env, params):
-            raise ValueError(f"differences needs Meta-World's own vector, which {env.name} lacks.")
+    def of(cls, env: Env, params: Any, config: Any) -> "Layout":
+        """The layout that the settings ask for. Raises if the observation does not fit it."""
+        for name in unfit_settings(env, params, config):
+            raise ValueError(f"{name} needs {_NEEDS[name]}, which {env.name} lacks.")
         inner: Any = env.unwrapped
+        if getattr(config, "object_slots", False):
+            return cls(items=inner.num_items)
+        if not getattr(config, "differences", False):
+            return cls()
+        # The object from the hand, the goal from the object, and the motion of both.
         hand, obj = range(3), range(GRIPPER_SIZE, GRIPPER_SIZE + 3)
         pairs = [*zip(obj, hand, strict=True)]
         if inner.goal_observable:
@@ -70,3 +69,18 @@ class Layout(BaseModel, frozen=True):
         check_shape("observation", obs, (plain + len(tasks),))
         places = np.array([self.tasks.index(task) for task in tasks])
         return jnp.append(obs[:plain], jnp.zeros(len(self.tasks)).at[places].add(obs[plain:]))
+
+
+def unfit_settings(env: Env, params: Any, config: Any) -> list[str]:
+    """Those that are on, but need another family's observation, or one that no wrapper changed."""
+    chosen = [name for name in _NEEDS if getattr(config, name, False)]
+    if not chosen:
+        return []
+    spaces = (each.observation_space(params) for each in (env, env.unwrapped))
+    outer, own = (FlatSpace.of_space(space).leaves for space in spaces)
+    paths = [leaf.path for leaf in own]
+    fits = {
+        "differences": isinstance(env.unwrapped, MetaWorld) and paths == [()],
+        "object_slots": hasattr(env.unwrapped, "num_items") and ("objects",) in paths,
+    }
+    return [name for name in chosen if outer != own or not fits[name]]

@@ -31,15 +31,26 @@ FIGURES = ("return", "success_rate")
 _COUNTS = ("episodes", "diverged")
 
 
+def score(
+    env: Env, params: Any, policy: Any, key: jax.Array, episodes: int | None, **options: Any
+) -> Evaluation:
+    """`evaluate`, or `evaluate_meta` for a policy that adapts."""
+    if not getattr(policy, "adapts", False):
+        return evaluate(env, params, policy, key, episodes, **options)
+    if episodes or options.get("num_envs") or options.get("films"):
+        raise ValueError(
+            "An RL² policy is scored by the meta-learning protocol, which takes no --episodes,"
+            " --num-envs or --films."
+        )
+    return evaluate_meta(env, params, policy, key)
+
+
 def write_results(
     folder: Path, run: Run, env: Env, params: Any, policy: Policy, key: jax.Array
 ) -> dict[str, Any]:
     """Evaluate the final policy, and write every file of the run but its checkpoint."""
     policy = policy.replace(deterministic=True)
-    if policy.adapts:
-        result: Evaluation = evaluate_meta(env, params, policy, key)
-    else:
-        result = evaluate(env, params, policy, key, run.config.eval_episodes)
+    result = score(env, params, policy, key, run.config.eval_episodes)
     metrics = {
         "format_version": METRICS_FORMAT.version,
         **result.as_dict(),

@@ -32,7 +32,7 @@ from jaxenvs.train.checkpoint import PathLike, Run, spaces_of
 from jaxenvs.train.config import CONFIGS, configure, fit_to_machine
 from jaxenvs.train.environment import PROGRAM, closing_simulators, make_env
 from jaxenvs.train.folder import check_seed_is_copy, check_unused, claim, on_any_process
-from jaxenvs.train.layout import Layout
+from jaxenvs.train.layout import Layout, unfit_settings
 from jaxenvs.train.progress import Monitor
 from jaxenvs.train.results import TENSORBOARD, write_results, write_spread
 
@@ -62,7 +62,7 @@ def train(
         tensorboard: Whether to log the curve to `out/tensorboard` as well.
         settings: Any fields of `PPOConfig`, `SACConfig` or `CloneConfig`.
     """
-    folder, options = Path(out), dict(env_options or {})
+    folder, options = Path(out).expanduser(), dict(env_options or {})
     algorithm = match_choice("algorithm", algorithm, CONFIGS)
     config = fit_to_machine(env_id, options, settings, algorithm)
     check_count("seeds", seeds, most=min(_MOST_SEEDS, 2**32 - config.seed))
@@ -70,15 +70,15 @@ def train(
     check_unused(folder)
     env, params = make_env(env_id, options, config.num_envs)
     with closing_simulators(env):
-        has_differences = getattr(config, "differences", False)
-        if has_differences and "differences" not in settings and not Layout.is_known(env, params):
-            config, has_differences = config.model_copy(update={"differences": False}), False
+        # A family's default gives way to a wrapper that changes the observation.
+        unfit = [name for name in unfit_settings(env, params, config) if name not in settings]
+        config = config.model_copy(update=dict.fromkeys(unfit, False))
         run = Run(
             env_id=env_id,
             env_options=options,
             algorithm=algorithm,
             config=config,
-            layout=Layout.of(env, params) if has_differences else Layout(),
+            layout=Layout.of(env, params, config),
             seeds=seeds,
             tensorboard=tensorboard,
             sources=sources_of(env),
@@ -103,7 +103,7 @@ def resume(
         env_options: Any of those that the run began with, to name again a module or a program
             that they name. A run imports and starts nothing by itself.
     """
-    folder, options = Path(folder), dict(env_options or {})
+    folder, options = Path(folder).expanduser(), dict(env_options or {})
     if checkpoint.run_folder(folder).resolve().parent == checkpoint.SHIPPED.resolve():
         raise ValueError(f"{folder} is a shipped policy, without the rest of its run to resume.")
     began, _ = checkpoint.load(folder)  # Raises before a lock file is left where there is no run.

@@ -5,9 +5,14 @@ import time
 from pathlib import Path
 from typing import Any
 
-from jaxenvs.core.registry import without_module
 from jaxenvs.demonstrations.growing import GrowingDataset
-from jaxenvs.demonstrations.policies import expert_agent, make_player, random_agent, users_policy
+from jaxenvs.demonstrations.policies import (
+    expert_agent,
+    make_player,
+    random_agent,
+    showing_goal,
+    users_policy,
+)
 from jaxenvs.train.checkpoint import CHECKPOINT, other_tasks
 from jaxenvs.train.environment import THOR
 from jaxenvs.viewer.actors import Actor, Compiled, Following, OnHost
@@ -30,9 +35,7 @@ def open_policy(env_id: str, options: dict[str, Any], policy: str | None, seed: 
         env, params, _, name, agent = make_player(env_id, options, policy, sample=False)
         return _ready(World(env, params, seed), name, Compiled(agent))
     acting = _BUILT_IN[(policy or "expert").lower()]
-    if acting == _EXPERT and without_module(env_id).startswith("MetaWorld/"):
-        options = {"goal_observable": True} | options  # which the experts need
-    world = _world(env_id, options, seed)
+    world = _world(env_id, showing_goal(env_id, options) if acting == _EXPERT else options, seed)
     try:
         return _ready(world, acting)
     except (NotImplementedError, ValueError) as error:

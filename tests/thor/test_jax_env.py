@@ -10,6 +10,9 @@ import yaml
 
 import envs_thor_bridge
 from jaxenvs.host import StaleStateError
+from jaxenvs.train.config import configure
+from jaxenvs.train.layout import Layout
+from jaxenvs.train.object_slots import Slots
 from tests.command_line import exit_code
 from tests.thor.launcher import tasks
 
@@ -96,6 +99,16 @@ def test_the_train_command_learns_from_frames(stand_in, tmp_path):
     metrics = json.loads((tmp_path / "run" / "metrics.json").read_text())
     # Random play opens the fridge within two steps about one time in seven.
     assert metrics["success_rate"] > 0.8
+
+
+def test_a_learner_can_put_its_objects_in_slots(stand_in):
+    config = configure("THOR", {"object_slots": True})
+    goal = tasks("PlaceIn", placed_object_type="Mug", receptacle_type="CounterTop")
+    env, params = envs_thor_bridge.make(None, stand_in.config(tasks=goal), observation="objects")
+    with env:
+        layout = Layout.of(env, params, config)
+        slots = Slots.of(jax.tree.map(lambda x: x[None], env.reset(KEYS[0])[0]), layout.items)
+    assert slots.columns["item"][0, :2].tolist() == [1, 2]
 
 
 @pytest.mark.integration

@@ -147,6 +147,7 @@ def test_memory_means_trials_on_the_meta_learning_benchmarks_alone():
         ("Doors-v0 --set memory_size=4 --algorithm sac", "Unknown SAC setting 'memory_size'"),
         ("Doors-v0 --set noise_correlation=0.5", "needs continuous actions"),
         ("Doors-v0 --set differences=true", "Meta-World's own vector"),
+        ("Doors-v0 --set object_slots=true", "the household's object list"),
         ("Doors-v0 --set layer_norm=3", "Bad layer_norm"),
         ("GoRight-v0 --set memory_size=4 --set trial_episodes=2", "cannot repeat a goal"),
         ("GoRight-v0 --set task_focus=0.5", "tasks can be chosen"),

@@ -28,6 +28,14 @@ def without_videos(quick_compiles, monkeypatch):
 
 
 @pytest.mark.integration
+def test_a_runs_path_may_start_at_the_home_folder(tmp_path, monkeypatch):
+    monkeypatch.setenv("HOME", str(tmp_path))
+    train.train("GoRight-v0", "~/run", env_options=SHORT, **SMALL)
+    assert train.resume("~/run", quiet=True)["steps"] == checkpoint.load(tmp_path / "run")[0].steps
+    assert train.load_policy("~/run").deterministic
+
+
+@pytest.mark.integration
 def test_a_run_imports_only_what_the_user_names(tmp_path, monkeypatch, capsys):
     (tmp_path / "my_envs.py").write_text(MODULE)
     monkeypatch.syspath_prepend(tmp_path)

@@ -5,8 +5,9 @@ import hashlib
 import json
 import os
 import re
+import warnings
 import zlib
-from collections.abc import Iterable, Iterator
+from collections.abc import Iterable, Iterator, Sequence
 from contextlib import contextmanager
 from pathlib import Path
 from typing import Annotated, Any, Literal
@@ -19,6 +20,7 @@ from jaxenvs.household.rules.room_state import BIT, VISIBLE
 from jaxenvs.household.rules.sight import Lens, look
 from jaxenvs.storage.files import atomic_writer
 from jaxenvs.storage.formats import SCENE_FILE
+from jaxenvs.thor.config.loading import Blueprint
 from jaxenvs.thor.config.scenes import SCENES
 from jaxenvs.thor.config.schema import ControllerParameters
 from jaxenvs.thor.objects import Metadata
@@ -99,6 +101,30 @@ def find_scenes(folder: str | os.PathLike[str], names: Iterable[str] = SCENES) -
                     " Remove one."
                 )
     return found
+
+
+def load_for_tasks(
+    folder: str | os.PathLike[str], blueprints: Sequence[Blueprint]
+) -> tuple[list[list[Any]], dict[str, str]]:
+    """For each blueprint, those of its scenes that the folder has; and each file's digest."""
+    listed = dict.fromkeys(name for blueprint in blueprints for name in blueprint.scenes)
+    paths = find_scenes(folder, listed)
+    for index, blueprint in enumerate(blueprints):
+        if not paths.keys() & set(blueprint.scenes):
+            raise ValueError(
+                f"{folder} has no scene of blueprint {index}, such as {blueprint.scenes[0]}."
+            )
+    scenes = {name: load_scene(path, name) for name, path in paths.items()}
+    if absent := [name for name in listed if name not in paths]:
+        warnings.warn(
+            f"{len(absent)} of the configuration's {len(listed)} scenes are left out, as {folder}"
+            f" has no .json or .json.gz file of their name: {', '.join(absent)}.",
+            stacklevel=3,
+        )
+    return (
+        [[scenes[x] for x in blueprint.scenes if x in scenes] for blueprint in blueprints],
+        {path.name: scene_digest(path) for path in paths.values()},
+    )
 
 
 def save_scene(path: Path, name: str, metadata: Metadata) -> None:

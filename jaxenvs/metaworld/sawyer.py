@@ -1,7 +1,10 @@
 """The Sawyer arm, its gripper and its table: what every task's scene starts from."""
 
-from math import pi
+from dataclasses import replace
+from math import cos, pi, sin
 from typing import Any
+
+import numpy as np
 
 from jaxenvs.metaworld import looks
 from jaxenvs.metaworld.parts import UNSEEN
@@ -12,6 +15,7 @@ from jaxenvs.physics import (
     Cylinder,
     Hinge,
     Inertia,
+    Mesh,
     Part,
     Servo,
     Site,
@@ -54,6 +58,24 @@ PALM = Body(
     layer="palm",
     rgba=UNSEEN,
 )
+
+
+def _arc(radius: float, first: float, last: float, count: int) -> list[tuple[float, float]]:
+    angles = np.radians(np.linspace(first, last, count))
+    return [(radius * cos(angle), radius * sin(angle)) for angle in angles]
+
+
+def _palm_outline() -> list[tuple[float, float, float]]:
+    """The barrel's ends are bevelled, and lean in towards the fingers."""
+    rims = ((0.0475, _arc(0.0268, 0, 337.5, 16)), (0.0512, _arc(0.017, 0, 315, 8)))
+    half = [(end - 0.105 * z, 0.0027 + y, 0.079 + z) for end, rim in rims for y, z in rim]
+    half += [(0.036, -0.0227, 0.0545), (0.032, 0.029, 0.096)]  # the corners of its housing
+    flange = [(x, 0.0095 + y, 0.055) for x, y in _arc(0.032, 45, 135, 7)]
+    return [*half, *((-x, y, z) for x, y, z in half), *flange]
+
+
+# Within 2.5 mm of the gripper's outline, but twice as slow as `PALM` where there is no kernel.
+HULL_PALM = replace(PALM, parts=[Mesh(_palm_outline())])
 
 _CLAW = Surface(condim=4, solimp=(0.8, 0.9, 0.01), margin=0.001)
 _PAD = Surface((2.0, 0.1, 0.002), 4, solref=(0.01, 1.0), solimp=(0.95, 0.99, 0.01), margin=0.001)

@@ -6,7 +6,7 @@ from jaxenvs.metaworld import rewards
 from jaxenvs.metaworld.motions import Observation, crank, offset
 from jaxenvs.metaworld.parts import CHROME, HARD, STEEL
 from jaxenvs.metaworld.rewards import distance, hamacher_product, tolerance
-from jaxenvs.metaworld.sawyer import PALM_EDGE, PALM_HEIGHT
+from jaxenvs.metaworld.sawyer import HULL_PALM, PALM_EDGE, PALM_HEIGHT
 from jaxenvs.metaworld.task import FULL_REWARD, Array, Moment, Outcome, Variations
 from jaxenvs.metaworld.tasks.original import OriginalTask
 from jaxenvs.physics import Body, Box, Cylinder, Hinge, Inertia, Part, Site, Sphere
@@ -50,6 +50,7 @@ class LeverPull(OriginalTask):
     hand_start = (0.0, 0.4, 0.2)
     hand_range = ((-0.5, 0.4, -0.15), (0.5, 1.0, 0.5))
     goal_rgba = (0.8, 0.0, 0.0, 1.0)
+    palm = HULL_PALM  # The ball rides on its bevelled end, and would roll off a plain cylinder's.
     max_pairs, max_contacts = 20, 64
     success_angle = pi / 24  # from upright
     success_radius = 2 * _LENGTH * sin(success_angle / 2)

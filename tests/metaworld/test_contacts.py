@@ -126,3 +126,16 @@ def test_a_slippery_puck_is_twisted_out_of_the_fingers(backend):
     played = jaxenvs.rollout(env, scaled, lambda key, obs: env.expert(obs), KEY, 16, 150)
     grippy, slippery = np.asarray(played.info["success"]).max(0).reshape(2, 8).mean(1)
     assert grippy == 1 and slippery <= 0.25
+
+
+@pytest.mark.parametrize("backend", BACKENDS)
+def test_the_levers_ball_rides_on_the_end_of_the_palm(backend):
+    """The hand ends where it does in metaworld 3.1.2. With a palm of cylinders it is 14 mm off."""
+    strokes = [(1, -0.5, -0.8, -0.9), (1, 0.5, 0.2, -0.3), (0.9, 0.9, 1, -0.8)]
+    strokes += [(-0.1, 1, 1, -1), (-0.3, 0.6, 0.5, -0.7)]
+    env, params = jaxenvs.make("MetaWorld/lever-pull-v3", backend=backend)
+    obs, state = env.reset_to(np.float32([0.071, 0.703, 0]), params)
+    for action in np.float32(strokes).repeat(9, 0):
+        obs, state, *_ = env.step(KEY, state, action, params)
+    np.testing.assert_allclose(obs[:3], (0.1804, 0.5847, 0.3366), atol=0.008)
+    np.testing.assert_allclose(obs[4:7], (0.191, 0.6483, 0.4424), atol=0.008)

@@ -13,7 +13,7 @@ from jaxenvs.train.comparison import compare
 from tests.command_line import exit_code
 
 KEY = jax.random.key(0)
-TASKS = ["pick-place-v3", "peg-insert-side-v3", "door-open-v3", "hammer-v3"]
+TASKS = ["pick-place-v3", "peg-insert-side-v3", "door-open-v3", "lever-pull-v3"]
 
 
 def test_it_is_small_and_cannot_be_resumed():

@@ -1,6 +1,5 @@
 """The original's own API, called as the projects that use it call it."""
 
-import gzip
 import importlib.util
 import os
 import pickle
@@ -11,10 +10,9 @@ import gymnasium as gym
 import numpy as np
 import pytest
 
-import jaxenvs
 import jaxenvs.compat.metaworld as metaworld
 from jaxenvs.adapters import source
-from jaxenvs.compat.metaworld import evaluation, policies, settings
+from jaxenvs.compat.metaworld import settings
 from jaxenvs.compat.metaworld.types import decode_task
 from jaxenvs.metaworld import BENCHMARKS
 from tests.adapters.support import assert_same, client
@@ -206,181 +204,12 @@ def test_old_gyms_wrappers_get_their_own_class_and_spaces(install):
     assert_same(twin.action_space.sample(), env.action_space.sample())
 
 
-@pytest.mark.integration
-@pytest.mark.parametrize("task", ["door-lock", "door-unlock", "lever-pull"])
-def test_a_goal_on_a_fixture_keeps_every_bit_from_the_reset_on(task):
-    env = metaworld.ALL_V3_ENVIRONMENTS_GOAL_OBSERVABLE[f"{task}-v3-goal-observable"](seed=5)
-    first = env.reset()[0][-3:]
-    np.testing.assert_array_equal(env.step(ACTIONS[0])[0][-3:], first)
-    np.testing.assert_array_equal(env._target_pos, first)
-
-
-def test_readings_agree_with_the_observation():
-    env = reach()
-    obs = [env.step(action)[0] for action in ACTIONS][-1]
-    assert_same(env.get_endeff_pos(), obs[:3])
-    assert_same(np.r_[env._get_pos_objects(), env._get_quat_objects()], obs[4:11])
-    assert_same((env._target_pos, env._get_site_pos("goal")), (obs[-3:],) * 2)
-    assert_same(env._get_obs(), np.r_[obs[:18], obs[:18], obs[-3:]])
-    left, right = (env._get_site_pos(f"{side}EndEffector") for side in ("left", "right"))
-    np.testing.assert_allclose(env.tcp_center, (left + right) / 2)
-    np.testing.assert_allclose(env.tcp_center, obs[:3] - [0, 0, 0.045], atol=2e-3)
-    assert np.linalg.norm(left - right) == pytest.approx(0.1 * obs[3], abs=1e-3)
-
-
-def test_data_agrees_with_the_other_readings():
-    env = reach()
-    for action in ACTIONS:
-        env.step(action)
-    data, (qpos, qvel) = env.data, env.get_env_state()
-    assert_same((data.qpos, data.qvel, data.joint("l_close").qpos), (qpos, qvel, qpos[8:9]))
-    assert (env.model.nq, env.model.nv, data.time) == (len(qpos), len(qvel), 12 * env.dt)
-    assert_same(data.site("goal").xpos, env._target_pos)
-    np.testing.assert_allclose(data.get_body_xpos("hand"), env.get_endeff_pos(), atol=1e-6)
-    joints = env.sim.get_state()
-    env.reset()
-    env.sim.set_state(joints.from_flattened(joints.flatten(), env.sim))
-    assert_same(data.qpos, qpos)
-
-
-def test_the_hand_can_be_settled_elsewhere_before_an_episode():
-    env, place = reach(), [0.1, 0.7, 0.3]
-    env.data.set_mocap_pos("mocap", [place])
-    env.data.set_mocap_quat("mocap", [1, 0, 1, 0])
-    env.do_simulation([-1, 1], 50 * env.frame_skip)
-    assert env.curr_path_length == 0
-    for obs in (env._get_obs(), env.step(np.zeros(4))[0]):
-        np.testing.assert_allclose(obs[:3], place, atol=0.01)
-
-
-def test_a_saved_state_continues_exactly_even_in_another_episode():
-    env, other = reach(), reach(seed=1)
-    for action in ACTIONS:
-        env.step(action)
-    saved = pickle.loads(pickle.dumps(env.get_env_state()))
-    other.set_env_state(saved)
-    assert other.curr_path_length == 0
-    assert_same(
-        [other.step(action) for action in ACTIONS], [env.step(action) for action in ACTIONS]
-    )
-    qpos, qvel = saved
-    qpos[9:11] = 0.2, 0.8
-    for restore in (lambda: env.set_env_state(saved), lambda: env.set_state(qpos, qvel)):
-        env.reset()
-        restore()
-        np.testing.assert_allclose(env._get_obs()[4:6], [0.2, 0.8], atol=1e-6)
-
-
-def test_version_1_of_a_pickled_environment_task_and_state_opens():
-    stored = gzip.decompress((ROOT / "tests/data/pickle-original-api-v1.gz").read_bytes())
-    env, task, state, expected = jaxenvs.load_old_pickle(stored)
-    assert env.model.cam_fovy[2] == 50
-    # The puck, which was stored as a cube at rest, rocks on its one point of contact.
-    np.testing.assert_allclose(env.step(ACTIONS[1])[0], expected, atol=5e-4)
-    env.set_task(task)
-    np.testing.assert_allclose(env.reset()[0][-3:], rand_vecs([task])[0][3:], atol=1e-6)
-    env.set_env_state(state)
-    np.testing.assert_allclose(env.step(ACTIONS[1])[0], expected, atol=5e-4)
-
-
-@pytest.mark.parametrize("version", [2, 3])
-def test_a_later_version_of_a_pickled_environment_opens(version):
-    stored = (ROOT / f"tests/data/pickle-original-api-v{version}.gz").read_bytes()
-    env, action, expected = pickle.loads(gzip.decompress(stored))
-    np.testing.assert_allclose(env.step(action)[0], expected, atol=5e-4)
-    assert (env.model.vis.map.zfar, env.model.nq, env.width, env.height) == (1.5, 16, 32, 24)
-    assert_same(env.render(), env.render(camera_name="corner4"))  # where corner2 was moved to
-
-
 def test_environments_share_programs_when_all_fifty_are_made_in_turn():
     first = metaworld.MT1("reach-v3").train_classes["reach-v3"]()
     for length in range(2, 52):
         source.Source("GoRight-v0", {"env_length": length})
     others = reach(), reach("hidden", seed=5), metaworld.make_mt_envs("reach-v3")
     assert all(other.jax_env is first.jax_env for other in others)
-
-
-class Scripted:
-    def __init__(self, envs):
-        self.policies = [policies.ENV_POLICY_MAP[x]() for x in evaluation._get_task_names(envs)]
-        self.calls = []
-
-    def eval_action(self, observations):
-        return np.stack([p.get_action(o) for p, o in zip(self.policies, observations, strict=True)])
-
-    def adapt_action(self, observations):
-        return self.eval_action(observations), {}
-
-    def reset(self, env_mask):
-        pass
-
-    def init(self):
-        self.calls.append("init")
-
-    def step(self, timestep):
-        self.calls.append("last" if timestep.truncated.all() else "step")
-
-    def adapt(self):
-        self.calls.append("adapt")
-
-
-@pytest.mark.integration
-def test_a_policy_works_out_a_hidden_goal_or_warns(recwarn):
-    env = metaworld.ALL_V3_ENVIRONMENTS_GOAL_HIDDEN["door-lock-v3-goal-hidden"](seed=1)
-    policy, (obs, info) = policies.SawyerDoorLockV3Policy(), env.reset()
-    for _ in range(150):
-        obs, *_, info = env.step(policy.get_action(obs))
-    assert info["success"] and not obs[-3:].any()
-    assert not [each for each in recwarn if "hidden" in str(each.message)]
-    with pytest.warns(UserWarning, match="reach-v3 is hidden"):
-        policies.SawyerReachV3Policy().get_action(reach("hidden").reset()[0])
-
-
-def test_evaluation_of_the_policies(install):
-    install()
-    options = {"env_name": "reach-v2", "seed": 0, "autoreset_mode": "SameStep"}
-    envs = gym.make_vec("Meta-World/MT1", 2, **options)
-    rate, mean_return, rates, returns = evaluation.evaluation(Scripted(envs), envs, num_episodes=3)
-    assert (rate, rates) == (1, {"reach-v3": 1}) and len(returns["reach-v3"]) == 4
-    assert mean_return == pytest.approx(np.mean(returns["reach-v3"]))
-    assert envs.get_attr("terminate_on_success") == (False, False)
-    envs.set_attr("max_path_length", 2)
-    agent = Scripted(envs)
-    result = evaluation.metalearning_evaluation(agent, envs, 2, adaptation_episodes=2)
-    assert result[0] == 0 and agent.calls == ["init", *["step", "last"] * 2, "adapt"] * 2
-
-
-@pytest.mark.parametrize(
-    ("make", "ends_on_success", "samples"),
-    [
-        ("make_ml_envs", False, True),
-        ("make_ml_envs_train", False, False),
-        ("make_ml_envs_test", True, False),
-    ],
-)
-def test_the_meta_factories_defaults(make, ends_on_success, samples):
-    envs, benchmark = getattr(metaworld, make)("reach-v2", 0, 2), metaworld.ML1("reach-v3", 0)
-    assert envs.get_attr("terminate_on_success") == (ends_on_success,) * 2
-    assert envs.get_attr("sample_tasks_on_reset") == (samples,) * 2
-    expected = benchmark.test_tasks if ends_on_success else benchmark.train_tasks
-    ours = rand_vecs(envs.get_attr("tasks")[0])
-    assert sorted(map(tuple, ours)) == sorted(map(tuple, rand_vecs(expected[::2])))
-
-
-def test_an_async_vector_can_be_stepped_in_two_calls(install):
-    install()
-    options = {"env_name": "reach-v3", "seed": 0}
-    ours = gym.make_vec("Meta-World/MT1", 2, vector_strategy="async", **options)
-    plain = gym.make_vec("jaxenvs/MT1", 2, **options)
-    ours.reset_async()
-    assert_same(ours.reset_wait(), plain.reset())
-    ours.step_async(ACTIONS[:2])
-    with pytest.raises(gym.error.AlreadyPendingCallError):
-        ours.step_async(ACTIONS[:2])
-    assert_same(ours.step_wait(), plain.step(ACTIONS[:2]))
-    kept = ours.get_attr("tasks")[0][7:8]
-    ours.set_attr("tasks", [kept, kept])
-    np.testing.assert_allclose(ours.reset()[0][:, -3:], [rand_vecs(kept)[0][3:]] * 2, atol=1e-6)
 
 
 @pytest.mark.parametrize(

@@ -74,7 +74,7 @@ def _palm_outline() -> list[tuple[float, float, float]]:
     return [*half, *((-x, y, z) for x, y, z in half), *flange]
 
 
-# Within 2.5 mm of the gripper's outline, but twice as slow as `PALM` where there is no kernel.
+# Within 3 mm of the gripper's outline, but twice as slow as `PALM` where there is no kernel.
 HULL_PALM = replace(PALM, parts=[Mesh(_palm_outline())])
 
 _CLAW = Surface(condim=4, solimp=(0.8, 0.9, 0.01), margin=0.001)

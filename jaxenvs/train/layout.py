@@ -35,8 +35,8 @@ class Layout(BaseModel, frozen=True):
     @classmethod
     def of(cls, env: Env, params: Any, config: Any) -> "Layout":
         """The layout that the settings ask for. Raises if the observation does not fit it."""
-        for name in unfit_settings(env, params, config):
-            raise ValueError(f"{name} needs {_NEEDS[name]}, which {env.name} lacks.")
+        if unfit := unfit_settings(env, params, config):
+            raise ValueError(f"{unfit[0]} needs {_NEEDS[unfit[0]]}, which {env.name} lacks.")
         inner: Any = env.unwrapped
         if getattr(config, "object_slots", False):
             return cls(items=inner.num_items)
@@ -72,7 +72,7 @@ class Layout(BaseModel, frozen=True):
 
 
 def unfit_settings(env: Env, params: Any, config: Any) -> list[str]:
-    """Those that are on, but need another family's observation, or one that no wrapper changed."""
+    """The settings that are on, though the observation is another family's or a wrapper's."""
     chosen = [name for name in _NEEDS if getattr(config, name, False)]
     if not chosen:
         return []

@@ -45,7 +45,8 @@ class Slots(NamedTuple):
         chosen = [_nth(mask, 1) for mask in wanted + [rows[role] > 0 for role in _ROLES]]
         is_spare = (rows["present"] > 0) & ~jnp.stack(chosen).any(0)
         chosen += [_nth(is_spare, 1 + index) for index in range(_SPARE_SLOTS)]
-        row, is_filled = jnp.stack(chosen, 1).argmax(-1), jnp.stack(chosen, 1).any(-1)
+        masks = jnp.stack(chosen, 1)
+        row, is_filled = masks.argmax(-1), masks.any(-1)
         objects = jnp.take_along_axis(obs["objects"], row[..., None], 1) * is_filled[..., None]
         types = jnp.take_along_axis(obs["object_types"], row, 1) * is_filled
         return cls(items, _by_name(objects), types)
